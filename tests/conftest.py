@@ -1,0 +1,40 @@
+import fcntl
+import os
+import subprocess
+
+import pytest
+from support import ROOT, Engine
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-golden", action="store_true", help="rewrite golden/*/want and the generated docs")
+
+
+@pytest.fixture(autouse=True)
+def usual_umask():
+    previous = os.umask(0o022)
+    yield
+    os.umask(previous)
+
+
+@pytest.fixture(scope="session")
+def toolchain():
+    """The folder that scripts/toolchain fills."""
+    script = ROOT / "scripts" / "toolchain"
+    with script.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # one worker installs, the others wait
+        done = subprocess.run(["bash", script], capture_output=True, text=True)
+    if done.returncode:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"Terraform and its providers could not be installed: {done.stderr.strip()[-300:]}")
+    return ROOT / done.stdout.strip()
+
+
+@pytest.fixture(scope="session")
+def terraform(toolchain):
+    return Engine(toolchain, "bin/terraform")
+
+
+@pytest.fixture(scope="session")
+def tofu(toolchain):
+    return Engine(toolchain, "bin/tofu")
