@@ -1,0 +1,1 @@
+"""HCL syntax: parsing, templates and layout. Nothing outside this package knows tree-sitter."""

@@ -1,0 +1,115 @@
+"""A configuration file: its top-level blocks, each parsed on first use, and what could not be read."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from typing import NamedTuple
+
+from codemod.hcl.nodes import Attribute, Block, Source, Word
+from codemod.hcl.parser import parse_body
+from codemod.hcl.scan import COMMENT, HclError, closing_brace, skip
+
+_BETWEEN_BLOCKS = re.compile(rf"(?:[\s\ufeff]++|{COMMENT})*+")
+_WORD = re.compile(r'/\*.*?\*/|"([^"\n]*)"|([\w-]++)')
+_HEADER = re.compile(r'[\w-]++(?:[ \t]*+(?:"[^"\n]*+"|[\w-]++|/\*.*?\*/))*+\s*+\{')
+_NEXT_HEADER = re.compile(rf"\n(?={_HEADER.pattern})")
+_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+
+
+def decode(data: bytes) -> str:
+    """Text from which `encode` gives the same bytes back, whatever they are."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+class Damage(NamedTuple):
+    start: int
+    end: int
+    error: HclError
+
+
+class HclFile(Source):
+    @property
+    def stored(self) -> str:
+        """The text as it is on disk."""
+        return self.text
+
+    def to_stored(self, text: str) -> str:
+        """What to save, for this file to read as `text`."""
+        return text
+
+    @cached_property
+    def searchable(self) -> str:
+        """The text, such that a word in a UTF-16 file is found too and leads to its damage."""
+        return self.text.replace("\0", "")
+
+    @cached_property
+    def _outline(self) -> list[Block | Damage]:
+        return self._read_outline()
+
+    def _read_outline(self) -> list[Block | Damage]:
+        text = self.text
+        if "\0" in text:
+            return [self._damage(0, len(text), HclError("UTF-16 or binary data, not UTF-8 text", 0))]
+        found: list[Block | Damage] = []
+        position = 0
+        while (position := skip(_BETWEEN_BLOCKS, text, position)) < len(text):
+            try:
+                found.append(self._block(position))
+            except HclError as error:
+                if conflict := _CONFLICT.search(text):
+                    return [self._damage(0, len(text), HclError("merge conflict markers", conflict.start()))]
+                resume = None if error.runs_on else _NEXT_HEADER.search(text, position)
+                found.append(self._damage(position, resume.end() if resume else len(text), error))
+            position = found[-1].end
+        return found
+
+    def _block(self, start: int) -> Block:
+        header = _HEADER.match(self.text, start)
+        if not header:
+            unclosed = self.text.startswith("/*", start)
+            raise HclError("unclosed comment" if unclosed else "expected a block", start, runs_on=unclosed)
+        words = _WORD.finditer(self.text, start, header.end())
+        names = [Word(word[word.lastindex], *word.span()) for word in words if word.lastindex]
+        return Block(self, names, header.end() - 1, closing_brace(self.text, header.end()) + 1, parse_body)
+
+    def _damage(self, start: int, end: int, error: HclError) -> Damage:
+        error.source = self
+        return Damage(start, end, error)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return [part for part in self._outline if isinstance(part, Block)]
+
+    @cached_property
+    def damage(self) -> list[Damage]:
+        return [part for part in self._outline if isinstance(part, Damage)]
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+
+    def line(self, position: int) -> int:
+        return bisect_right(self._line_starts, position)
+
+    def block_at(self, position: int) -> Block | None:
+        """The top-level block around a position. Raises HclError where the file is damaged."""
+        index = bisect_right(self._outline, position, key=lambda part: part.start) - 1
+        part = self._outline[index] if index >= 0 else None
+        if part is None or position >= part.end:
+            return None
+        if isinstance(part, Damage):
+            raise part.error
+        return part
+
+    def attribute_at(self, position: int) -> Attribute | None:
+        item: Block | Attribute | None = self.block_at(position)
+        while isinstance(item, Block):
+            index = bisect_right(item.children, position, key=lambda child: child.start) - 1
+            item = item.children[index] if index >= 0 and position < item.children[index].end else None
+        return item

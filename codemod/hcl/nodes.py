@@ -1,0 +1,264 @@
+"""The syntax tree. Every node knows its text, its range in it, and its parent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+Address = tuple[str, ...]
+
+
+class Source:
+    """Text that nodes point into: a file, or a template taken out of a string."""
+
+    def __init__(self, text: str, path: str = "") -> None:
+        self.text = text
+        self.path = path
+
+    def line(self, position: int) -> int:
+        return self.text.count("\n", 0, position) + 1
+
+    @cached_property
+    def newline(self) -> str:
+        return "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
+
+
+class Word(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+class Node:
+    source: Source
+    start: int
+    end: int
+    parent: Node | None = None
+
+    def __init__(self, source: Source, start: int, end: int, children: Sequence[Node] = ()) -> None:
+        self.source, self.start, self.end, self._children = source, start, end, children
+        for child in children:
+            child.parent = self
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def children(self) -> Sequence[Node]:
+        return self._children
+
+    def walk(self) -> Iterator[Node]:
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            stack.extend(reversed(node.children))
+
+    def ancestors(self) -> Iterator[Node]:
+        node = self.parent
+        while node is not None:
+            yield node
+            node = node.parent
+
+    def binds(self, name: str, child: Node) -> bool:
+        """Whether this node declares `name` for its child."""
+        return False
+
+    @cached_property
+    def references(self) -> list[Ref]:
+        """The references inside, without those to a `for` variable or an iterator."""
+        return [node for node in self.walk() if isinstance(node, Ref) and node.binder() is None]
+
+
+class Literal(Node):
+    """A number, a bool, null, or an object's bare key."""
+
+    kind: str
+
+
+class Step(NamedTuple):
+    """What follows a value: `.name`, `[key]`, `.0` (legacy), `.*` (attribute splat) or `[*]` (splat)."""
+
+    kind: str
+    start: int
+    end: int
+    name: str = ""
+    key: Node | None = None
+
+
+class Traversal(Node):
+    steps: list[Step]
+
+
+class Ref(Traversal):
+    root: str
+
+    @cached_property
+    def names(self) -> Address:
+        """The root and the attribute names that follow it directly."""
+        names = [self.root]
+        for step in self.steps:
+            if step.kind != "attribute":
+                break
+            names.append(step.name)
+        return tuple(names)
+
+    @property
+    def address(self) -> Address:
+        """What is referred to, such as ("var", "port") or ("data", "http", "page")."""
+        return self.names[: 3 if self.root in ("data", "ephemeral") else 2]
+
+    @property
+    def rest(self) -> list[Step]:
+        return self.steps[len(self.address) - 1 :]
+
+    @property
+    def address_end(self) -> int:
+        length = len(self.address)
+        return self.steps[length - 2].end if length > 1 else self.start + len(self.root)
+
+    def binder(self) -> Node | None:
+        child: Node = self
+        while (node := child.parent) is not None:
+            if node.binds(self.root, child):
+                return node
+            child = node
+        return None
+
+
+class Access(Traversal):
+    base: Node
+
+
+class Call(Node):
+    name: str
+    expands: bool
+
+
+class Tuple(Node):
+    pass
+
+
+class Item(Node):
+    """A key and its value, in an object or as a block's attribute."""
+
+    name: str | None  # None when the key is computed
+
+    @property
+    def value(self) -> Node:
+        return self.children[-1]
+
+
+class Object(Node):
+    items: list[Item]
+
+
+class Loop(Node):
+    """A `for` expression or directive."""
+
+    variables: Sequence[Word] = ()
+    collection: Node | None = None
+
+    def binds(self, name: str, child: Node) -> bool:
+        return child is not self.collection and any(word.text == name for word in self.variables)
+
+
+class For(Loop):
+    key: Node | None
+    value: Node
+
+
+class Conditional(Node):
+    pass
+
+
+class Operation(Node):
+    operator: str
+
+
+class Parens(Node):
+    pass
+
+
+class Attribute(Item):
+    name: str
+
+    def __init__(self, source: Source, start: int, end: int, name: str, build: Callable[[], Node]) -> None:
+        super().__init__(source, start, end)
+        self.name, self._build = name, build
+
+    @cached_property
+    def children(self) -> Sequence[Node]:
+        value = self._build()
+        value.parent = self
+        return [value]
+
+    @cached_property
+    def references_by_address(self) -> dict[Address, list[Ref]]:
+        found: dict[Address, list[Ref]] = {}
+        for ref in self.references:
+            found.setdefault(ref.address, []).append(ref)
+        return found
+
+
+class Block(Node):
+    def __init__(
+        self,
+        source: Source,
+        header: Sequence[Word],
+        brace: int,
+        end: int,
+        build: Callable[[Block], list[Attribute | Block]],
+    ) -> None:
+        super().__init__(source, header[0].start, end)
+        self.header, self.brace, self._build = header, brace, build
+        self.type = header[0].text
+        self.labels = tuple(word.text for word in header[1:])
+
+    @cached_property
+    def children(self) -> Sequence[Attribute | Block]:
+        items = self._build(self)
+        for item in items:
+            item.parent = self
+        return items
+
+    @cached_property
+    def attributes(self) -> dict[str, Attribute]:
+        return {item.name: item for item in self.children if isinstance(item, Attribute)}
+
+    def blocks(self, block_type: str) -> list[Block]:
+        return [item for item in self.children if isinstance(item, Block) and item.type == block_type]
+
+    def get(self, name: str) -> Node | None:
+        attribute = self.attributes.get(name)
+        return attribute.value if attribute else None
+
+    @property
+    def address(self) -> Address:
+        """How code refers to this block."""
+        if self.type == "resource":
+            return self.labels
+        return ("var" if self.type == "variable" else self.type, *self.labels)
+
+    def binds(self, name: str, child: Node) -> bool:
+        if self.type != "dynamic" or not isinstance(child, Block):
+            return False
+        iterator = self.get("iterator")
+        return (name,) == ((iterator.text,) if iterator else self.labels)
+
+
+def top_block(node: Node) -> Block:
+    *_, top = node, *node.ancestors()
+    assert isinstance(top, Block)
+    return top
+
+
+def owner(node: Node) -> Attribute:
+    """The attribute whose value holds the node."""
+    return next(item for item in (node, *node.ancestors()) if isinstance(item, Attribute))
+
+
+def references_in(nodes: Iterable[Node]) -> list[Ref]:
+    return [ref for node in nodes for ref in node.references]

@@ -1,0 +1,115 @@
+"""Finds where strings, heredocs, comments and braces end, without parsing.
+
+This is several times faster than a parse, so only the blocks that a decision needs get parsed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+MAX_NESTING = 200
+NAME = r"[^\W\d][\w-]*"
+COMMENT = r"#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
+
+_STRING_TEXT = r'(?:[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)|\$\{[^"{}#/<]*+\})*+'
+_TO_STRING_STOP = re.compile(_STRING_TEXT)
+_TO_BRACE = re.compile(rf'(?:[^"{{}}#/<]++|"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<))*+')
+_OPAQUE_START = re.compile(rf'"|<<|{COMMENT}')
+HEREDOC_START = re.compile(r"<<(-?)([\w-]+)\r?\n")
+_HEREDOC_STOP = re.compile(r"\$\$\{|%%\{|([$%]\{)|\n[ \t]*+([\w-]++)(?=[ \t\r]*+(?:\n|\Z))")
+
+
+class HclError(Exception):
+    """Code that cannot be read. `source` is filled in by whoever knows the file."""
+
+    def __init__(self, message: str, position: int, *, runs_on: bool = False) -> None:
+        super().__init__(message)
+        self.position = position
+        self.runs_on = runs_on  # nothing after it can be trusted to be code
+        self.source: object = None
+
+
+def too_deep(position: int) -> HclError:
+    return HclError(f"nested deeper than the limit of {MAX_NESTING}", position, runs_on=True)
+
+
+def closing_brace(text: str, position: int, depth: int = 1) -> int:
+    """The index of the `}` that closes the brace just before `position`."""
+    start, outer = position, depth
+    while True:
+        if depth > MAX_NESTING:
+            raise too_deep(position)
+        position = skip(_TO_BRACE, text, position)
+        char = text[position : position + 1]
+        if char == "}":
+            if depth == outer:
+                return position
+            depth, position = depth - 1, position + 1
+        elif char == "{":
+            depth, position = depth + 1, position + 1
+        elif char == '"':
+            position = string_end(text, position, depth)
+        elif char == "<":
+            position = heredoc_end(text, position, depth)
+        elif char == "/":
+            raise HclError("unclosed comment", position, runs_on=True)
+        else:
+            raise HclError("unclosed brace", start - 1)
+
+
+def string_end(text: str, start: int, depth: int = 0) -> int:
+    position = start + 1
+    while True:
+        position = skip(_TO_STRING_STOP, text, position)
+        if text.startswith('"', position):
+            return position + 1
+        if text.startswith(("${", "%{"), position):
+            position = closing_brace(text, position + 2, depth + 1) + 1
+        elif text[start - 1] == "(" and position < len(text):
+            position += 1  # 0.11 lets a function's string argument span lines
+        else:
+            raise HclError("unclosed string", start)
+
+
+def heredoc_end(text: str, start: int, depth: int = 0) -> int:
+    """The index just after the closing marker."""
+    opening = HEREDOC_START.match(text, start)
+    if not opening:
+        raise HclError("'<<' does not start a heredoc", start)
+    marker, position = opening[2], opening.end() - 1
+    while (stop := _HEREDOC_STOP.search(text, position)) and stop[2] != marker:
+        position = closing_brace(text, stop.end(), depth + 1) + 1 if stop[1] else stop.end()
+    end = stop.end() if stop else len(text)
+    if not stop or text.find(f"= <<{marker}", opening.end(), end) >= 0:
+        # 0.11 also ends a heredoc at a line that merely ends with the marker.
+        early = re.compile(rf"(?<![<\s-]){marker}(?=\r?\n)").search(text, opening.end(), end)
+        if early:
+            return early.end()
+    if not stop:
+        raise HclError(f"unclosed heredoc: no line holds only {marker}", start, runs_on=True)
+    return end
+
+
+def opaque_ranges(text: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
+    """Each outermost string, heredoc or comment: its start, its end, and whether it is a comment."""
+    while found := _OPAQUE_START.search(text, start, end):
+        first = found.start()
+        if found[0] == '"':
+            start = string_end(text, first)
+        elif found[0] == "<<":
+            start = heredoc_end(text, first)
+        else:
+            start = found.end()
+        yield first, start, text[first] in "#/"
+
+
+def comments(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    """The comments outside strings, without their line ends."""
+    found = opaque_ranges(text, start, end)
+    return [(first, last - (text[last - 1] == "\r")) for first, last, is_comment in found if is_comment]
+
+
+def skip(pattern: re.Pattern[str], text: str, position: int) -> int:
+    found = pattern.match(text, position)
+    return found.end() if found else position

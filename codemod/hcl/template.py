@@ -1,0 +1,246 @@
+"""The one model of templates: quoted strings, heredocs and template files, in each dialect."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from enum import Enum
+from functools import cached_property
+
+from codemod.hcl.nodes import Loop, Node, Parens, Source, Word
+from codemod.hcl.scan import HEREDOC_START, MAX_NESTING, NAME, HclError, closing_brace, skip, too_deep
+
+
+class Dialect(Enum):
+    CURRENT = "Terraform 0.12 and later"
+    HCL_2019 = "template provider 2.x"
+    HIL = "template provider 1.x and Terraform 0.11"
+
+
+# The 2019 scanner takes `$` or `%` together with the next character, whatever that is.
+_TEXT = {
+    Dialect.CURRENT: re.compile(r"(?:[^$%]++|\$\$\{|%%\{|[$%](?!\{))*+"),
+    Dialect.HCL_2019: re.compile(r"(?:[^$%]++|[$%](?:[^{]|\Z))*+"),
+    Dialect.HIL: re.compile(r"(?:[^$]++|\$\$|\$(?!\{))*+"),
+}
+_ESCAPE = {
+    Dialect.CURRENT: re.compile(r"\$(\$\{)|%(%\{)"),
+    Dialect.HCL_2019: re.compile(r"\$(\$\{)|%(%\{)|(\$\$|%%)"),
+    Dialect.HIL: re.compile(r"\$(\$)"),
+}
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_LINE_2019 = re.compile(r"(?:[$%].|[^\n])*+\n|.+", re.DOTALL)
+_BACKSLASH = re.compile(r"\\(?:u(\w{4})|U(\w{8})|(.))")
+_CONTROL = {"n": "\n", "r": "\r", "t": "\t"}
+_DIRECTIVE = re.compile(rf"\s*(?:(if|else|endif|endfor)(?![\w-])|for\s+({NAME})(?:\s*,\s*({NAME}))?\s+in(?![\w-]))")
+_CLOSES = {"else": ("if",), "endif": ("if", "else"), "endfor": ("for",)}
+
+ParseExpression = Callable[[Source, int, int], Node]
+
+
+class Text(Node):
+    """Literal text. `written` has its escapes resolved; `value` is what is left after `~` and `<<-`."""
+
+    written: str
+    value: str
+
+
+class Tag(Loop):
+    """`${...}` (kind "value") or a directive. Its parent is the directive it stands in, or the template."""
+
+    kind: str
+    expression: Node | None
+    strips_before: bool
+    strips_after: bool
+
+
+class Template(Node):
+    """`style` is "quoted", "heredoc" or "file"."""
+
+    def __init__(
+        self,
+        source: Source,
+        start: int,
+        end: int,
+        style: str,
+        parse: ParseExpression,
+        dialect: Dialect = Dialect.CURRENT,
+    ) -> None:
+        super().__init__(source, start, end)
+        self.style, self.dialect, self._parse = style, dialect, parse
+
+    def read_as(self, dialect: Dialect) -> Template:
+        other = Template(self.source, self.start, self.end, self.style, self._parse, dialect)
+        other.parent = self.parent
+        return other
+
+    @property
+    def body(self) -> tuple[int, int]:
+        text = self.source.text
+        if self.style == "quoted":
+            return self.start + 1, self.end - 1
+        if self.style == "heredoc":
+            first = skip(HEREDOC_START, text, self.start)
+            last = self.end - len(text[self.start : first].strip().lstrip("<-"))
+            return first, first + len(text[first:last].rstrip(" \t"))
+        return self.start + text.startswith("\ufeff", self.start), self.end
+
+    @cached_property
+    def children(self) -> Sequence[Text | Tag]:
+        try:
+            parts = self._split()
+            self._nest(parts)
+        except HclError as error:
+            error.source = self.source
+            raise
+        self._resolve_text(parts)
+        return parts
+
+    @property
+    def tags(self) -> list[Tag]:
+        return [part for part in self.children if isinstance(part, Tag)]
+
+    @property
+    def constant(self) -> str | None:
+        """The value, if it is text alone."""
+        return None if self.tags else "".join(part.value for part in self.children if isinstance(part, Text))
+
+    @property
+    def sole(self) -> Node | None:
+        """The expression of `"${x}"`, which keeps its type."""
+        parts = self.children
+        return parts[0].expression if len(parts) == 1 and isinstance(parts[0], Tag) else None
+
+    def _split(self) -> list[Text | Tag]:
+        text, (position, end) = self.source.text, self.body
+        parts: list[Text | Tag] = []
+        while position < end:
+            found = _TEXT[self.dialect].match(text, position, end)
+            stop = found.end() if found else position
+            parts.append(Text(self.source, position, stop) if stop > position else self._tag(position))
+            position = parts[-1].end
+        return parts
+
+    def _tag(self, start: int) -> Tag:
+        text = self.source.text
+        close = closing_brace(text, start + 2)
+        strips_before, strips_after = text[start + 2] == "~", text[close - 1] == "~"
+        first, last = start + 2 + strips_before, close - strips_after
+        kind, variables = "value", []
+        if text[start] == "%":
+            directive = _DIRECTIVE.match(text, first, last)
+            if not directive:
+                raise HclError("'%{' does not start a directive", start)
+            kind, first = directive[1] or "for", directive.end()
+            variables = [Word(directive[group], *directive.span(group)) for group in (2, 3) if directive[group]]
+        expression = None if kind in _CLOSES else self._parse(self.source, first, last)
+        tag = Tag(self.source, start, close + 1, [expression] if expression else [])
+        tag.kind, tag.expression, tag.variables = kind, expression, variables
+        tag.collection = expression if kind == "for" else None
+        tag.strips_before, tag.strips_after = strips_before, strips_after
+        return tag
+
+    def _nest(self, parts: list[Text | Tag]) -> None:
+        unclosed: list[Tag] = []
+        for part in parts:
+            kind = part.kind if isinstance(part, Tag) else "text"
+            if kind in _CLOSES and (not unclosed or unclosed.pop().kind not in _CLOSES[kind]):
+                raise HclError(f"unexpected {kind} directive", part.start)
+            part.parent = unclosed[-1] if unclosed else self
+            if isinstance(part, Tag) and kind in ("if", "else", "for"):
+                unclosed.append(part)
+            if len(unclosed) > MAX_NESTING:
+                raise too_deep(part.start)
+        if unclosed:
+            raise HclError(f"unclosed {unclosed[-1].kind} directive", unclosed[-1].start)
+
+    def _resolve_text(self, parts: list[Text | Tag]) -> None:
+        flush = self.style == "heredoc" and self.source.text[self.start + 2] == "-"
+        lines: dict[int, list[str]] = {}
+        for index, part in enumerate(parts):
+            if isinstance(part, Tag):
+                continue
+            part.written = part.value = self._unescape(part.text)
+            before, after = parts[index - 1] if index else None, parts[index + 1] if index + 1 < len(parts) else None
+            strip_start = isinstance(before, Tag) and before.strips_after
+            strip_end = isinstance(after, Tag) and after.strips_before
+            if flush or strip_start or strip_end:
+                # `~` reaches one token only, and outside quotes a token is a line.
+                pattern = _LINE_2019 if self.dialect is Dialect.HCL_2019 else _LINE
+                tokens = lines[index] = [part.value] if self.style == "quoted" else pattern.findall(part.value)
+                tokens[0] = tokens[0].lstrip() if strip_start else tokens[0]
+                tokens[-1] = tokens[-1].rstrip() if strip_end else tokens[-1]
+        if flush:
+            _unindent([lines.get(index) for index in range(len(parts))])
+        for index, tokens in lines.items():
+            part = parts[index]
+            assert isinstance(part, Text)
+            part.value = "".join(tokens)
+
+    def _unescape(self, raw: str) -> str:
+        raw = unescape(raw, self.dialect)
+        if self.style != "quoted" or "\\" not in raw:
+            return raw
+        try:
+            return _BACKSLASH.sub(lambda m: _CONTROL.get(m[3], m[3]) if m[3] else chr(int(m[1] or m[2], 16)), raw)
+        except (ValueError, OverflowError):
+            error = HclError("invalid escape sequence", self.start)
+            error.source = self.source
+            raise error from None
+
+
+def _unindent(parts: list[list[str] | None]) -> None:
+    """Applies `<<-` to the lines of each text; None stands for a tag."""
+    starts: list[tuple[list[str], int]] = []
+    at_line_start = True
+    for tokens in parts:
+        if tokens is None:
+            if at_line_start:
+                return
+            continue
+        for index, token in enumerate(tokens):
+            if at_line_start and (token.strip() or not token.endswith("\n")):
+                starts.append((tokens, index))
+            at_line_start = token.endswith("\n")
+    margin = min((len(tokens[index]) - len(tokens[index].lstrip()) for tokens, index in starts), default=0)
+    for tokens, index in starts:
+        tokens[index] = tokens[index][margin:]
+
+
+def unwrap(node: Node) -> Node:
+    """The expression inside any parentheses and `"${...}"`."""
+    while True:
+        if isinstance(node, Parens):
+            node = node.children[0]
+        elif isinstance(node, Template) and node.text.startswith('"${') and node.sole:
+            node = node.sole
+        else:
+            return node
+
+
+def constant(node: Node | None) -> str | None:
+    """The text of a string that has no tags."""
+    node = node and unwrap(node)
+    return node.constant if isinstance(node, Template) else None
+
+
+def unescape(raw: str, dialect: Dialect) -> str:
+    if "$$" not in raw and "%%" not in raw:
+        return raw
+    return _ESCAPE[dialect].sub(lambda found: found[found.lastindex or 0], raw)
+
+
+def escape(text: str, *, quoted: bool, before: str = "") -> str:
+    """Text as the current dialect must spell it. `before` is the opening of the tag that follows."""
+    if quoted:
+        text = text.replace("\\", "\\\\").replace('"', '\\"')
+        text = text.replace("\n", "\\n").replace("\r", "\\r").replace("\t", "\\t")
+    text = text.replace("${", "$${").replace("%{", "%%{")
+    if before and text.endswith(before[0]):
+        kept = text.rstrip("$%")
+        return f'{kept}${{"{text[len(kept) :]}"}}'
+    return text
+
+
+def quote(text: str) -> str:
+    return f'"{escape(text, quoted=True)}"'
