@@ -1,0 +1,1 @@
+"""Migrates many repositories, each in its own clone."""

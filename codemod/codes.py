@@ -1,0 +1,273 @@
+"""Every finding's stable code, with its cause and its cure. `codemod explain` and docs/codes.md are made from this."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Explanation(NamedTuple):
+    title: str
+    next_step: str  # one line, shown in reports
+    cause: str
+    example: str
+    fix: str
+
+
+CODES: dict[str, Explanation] = {
+    "T001": Explanation(
+        "A path cannot be read",
+        "Check the path and its permissions, then run again.",
+        "The path does not exist, may not be read, or is larger than 64 MB. A module with such a file is left "
+        "whole, because the file could refer to any of its blocks.",
+        "codemod apply ./modlues",
+        "Correct the path or the permissions, or pass --exclude for the folder.",
+    ),
+    "T002": Explanation(
+        "Code cannot be parsed",
+        "Repair the code at the place named, then run again.",
+        "Code that holds a template block, or could hide a reference to one, has a syntax error, conflict "
+        "markers, an encoding other than UTF-8, or nesting deeper than 200. Errors elsewhere stop nothing.",
+        'output "boot" {\n  value = trimspace(data.template_file.boot.rendered\n}',
+        "`terraform fmt` shows the same error. Save the file as UTF-8 if it is UTF-16.",
+    ),
+    "T003": Explanation(
+        "The rewrite did not parse",
+        "Report this with the block; nothing of it was written.",
+        "Every rewrite is parsed again before it is saved, and this one failed. That is a fault in codemod.",
+        "",
+        "Migrate the block by hand, following the closest rule in the docs.",
+    ),
+    "T004": Explanation(
+        "Changes could not be saved",
+        "Remove the cause and run again; the module is as it was.",
+        "A file was read-only, the disk was full, or a file changed after it was read. Modules that call each "
+        "other are saved together or not at all.",
+        "",
+        "Free some space, make the file writable, or let the other program finish.",
+    ),
+    "T005": Explanation(
+        "An earlier run was cut off",
+        "Run `codemod apply` on this folder; it first finishes or undoes that run.",
+        "A run was killed while it saved, so some files may be old and others new.",
+        "",
+        "Without codemod, restore the module from git and delete the files named .codemod-*.",
+    ),
+    "T101": Explanation(
+        "An argument has no counterpart",
+        "Move that argument's work to a block of its own, then run again.",
+        "A local cannot run a provisioner, ignore changes or check a condition, and local_file would do so once "
+        "for each file.",
+        'resource "template_file" "token" {\n  provisioner "local-exec" {\n    command = "./register.sh"\n  }\n}',
+        "Put the provisioner or condition in a terraform_data resource, and give that the rendered text as input.",
+    ),
+    "T102": Explanation(
+        "A reference has no counterpart",
+        "Rewrite the reference at the place named, then run again.",
+        "Something needs the block to stay a resource or data source, such as replace_triggered_by, a moved "
+        "block or a test's override, or reads an attribute that the replacement lacks.",
+        "lifecycle {\n  replace_triggered_by = [template_file.boot]\n}",
+        "Trigger on a terraform_data resource whose input is the rendered text, or read single attributes.",
+    ),
+    "T103": Explanation(
+        "A needed change is out of reach",
+        "Run again on a folder that includes the file named.",
+        "The block can only migrate together with a change to a file that is ignored, excluded, or outside the "
+        "given paths. Such files are never written.",
+        "codemod apply modules/app   # and live/outputs.tf must mark an output sensitive",
+        "Run codemod on the repository's top folder, or make that change first.",
+    ),
+    "T104": Explanation(
+        "A shared file needs different code for different modules",
+        "Give one of the modules its own copy of the file, then run again.",
+        "A .tf file is linked into several modules, and no single rewrite is right for all of them.",
+        "aws/boot.tf -> ../common/boot.tf\ngcp/boot.tf -> ../common/boot.tf",
+        "Replace the link by a copy in the module that differs.",
+    ),
+    "T201": Explanation(
+        "A version pin rules out the replacement",
+        "Pass --terraform-version with the version that will run.",
+        "templatefile needs Terraform 0.12 and templatestring 1.9. The module, a caller or a version file forbids "
+        "that version.",
+        'terraform {\n  required_version = "~> 1.5.0"\n}',
+        "Upgrade Terraform and pass --terraform-version, which also rewrites required_version. Or move the "
+        "template into a file, so that templatefile can read it.",
+    ),
+    "T202": Explanation(
+        "A provider's name or pin is in the way",
+        "Change the provider's declaration, then run again.",
+        "The name template, local or cloudinit means another provider here, or the pinned release lacks what the "
+        "new code needs: file_permission came in local 1.4, and cloudinit 2.3.0 and 2.3.1 reject empty parts.",
+        'required_providers {\n  local = "~> 1.2.0"\n}',
+        "Raise the pin, or give the other provider another local name.",
+    ),
+    "T203": Explanation(
+        "A module from elsewhere needs the provider",
+        "Upgrade that module, or migrate its repository.",
+        "A downloaded module still has template blocks, or the provider is handed to a module that is not in this "
+        "repository. The provider stays declared until that ends.",
+        'module "eks" {\n  source  = "terraform-aws-modules/eks/aws"\n  version = "13.2.1"\n}',
+        "Move to a release without the provider, run `terraform init -upgrade`, and run codemod again.",
+    ),
+    "T301": Explanation(
+        "The result depends on Terraform 0.11 or provider 1.x",
+        "Pin the provider version that runs today, or pass --unsafe-fixes if the assumption holds.",
+        'Provider 1.x reads every $$ as $ and has no %{ directives; Terraform 0.11 turns true into "1" and '
+        "divides whole numbers. It matters here, and either the code does not say which version runs, or no "
+        "rewrite is exact.",
+        'data "template_file" "boot" {\n  template = "${file("boot.sh")}" # holds: echo $$HOME\n  vars {}\n}',
+        'Add provider "template" { version = "1.0.0" } or "2.2.0", whichever `terraform version` shows, and run again.',
+    ),
+    "T302": Explanation(
+        "A template needs an edit, but has another reader",
+        "Give the block its own copy of the template, then run again.",
+        "The template has text that Terraform reads differently, such as $$${ or list(). Editing it would change "
+        "what something else reads: a hash, an upload, or a block that stays.",
+        'template = file("boot.tpl")    # holds: cost $$${price}\netag     = filemd5("boot.tpl")',
+        "Copy the template and point the block at the copy.",
+    ),
+    "T303": Explanation(
+        "Terraform would read a template differently",
+        "Respell the template at the place named, then run again.",
+        "The template uses something of the provider's 2019 dialect that cannot be converted where it stands, or "
+        "calls a function that Terraform's templates do not allow.",
+        '${templatefile("inner.tpl", { name = name })}',
+        'Render the inner template in the module and pass it as a var. Write $$${x} as ${"$$"}${x}, and %${ as %$${.',
+    ),
+    "T304": Explanation(
+        "A template file is broken",
+        "Repair the template, then run again.",
+        "The template cannot be read, is not UTF-8 text, or has a syntax error. The provider fails on it too "
+        "whenever the block is evaluated.",
+        "echo ${HOME:-/root}",
+        "Write a shell's ${...} as $${...}.",
+    ),
+    "T305": Explanation(
+        "Text from elsewhere is read as a template",
+        "Pass --terraform-version 1.9 or later, or --unsafe-fixes if the assumption holds.",
+        "The provider reads text that is interpolated into an inline template as a template too. Only "
+        "templatestring does the same, and a pin rules out Terraform 1.9.",
+        'template = "#!/bin/sh\\n${var.script}"',
+        "If the text never holds template syntax, a plain string gives the same bytes: --unsafe-fixes writes it.",
+    ),
+    "T401": Explanation(
+        "Apply writes the template",
+        "Make the file before Terraform runs, or pass the changing text as a var.",
+        "The provider could read a file after a provisioner or local_file had written it. templatefile and fileset "
+        "read during the plan, and would see the old file or none.",
+        'data "template_file" "task" {\n  template   = file("task.json")\n  depends_on = [null_resource.edit_task]\n}',
+        "Replace the edit by a var. If the provisioner leaves the file alone, --unsafe-fixes migrates the block.",
+    ),
+    "T402": Explanation(
+        "The source folder cannot be listed safely",
+        "Rename or check in the folder, then run again.",
+        "fileset takes [, {, * and ? in a folder's path for a pattern and finds nothing. The files' modes must be "
+        "known too, so the folder must be here, with no links in it.",
+        'source_dir = "${path.module}/conf[1]"',
+        "Rename the folder. For one that is not here, --unsafe-fixes assumes mode 0644, "
+        "and the plan fails if it is empty.",
+    ),
+    "T403": Explanation(
+        "A resource would be replaced once",
+        "Pass --unsafe-fixes if that is acceptable, and check the plan with `codemod verify --plan`.",
+        "The id of a template_dir cannot be reproduced, and a data source that waits for the new files is unknown "
+        "in the first plan. A resource that keeps such a value may be replaced. The same happens in any fresh "
+        "checkout today, since the old id depends on file times.",
+        "triggers = {\n  assets = template_dir.assets.id\n}",
+        "For a data source, apply the new files first with -target. "
+        "For the id, add ignore_changes for the first apply.",
+    ),
+    "T404": Explanation(
+        "A pin rules out the removed block",
+        "Pass --terraform-version 1.7 or later, or --unsafe-fixes and run `codemod state --apply` before applying.",
+        "Destroying a template_dir deletes its destination while the new files are being written. A removed block "
+        "prevents that, and needs Terraform 1.7 or OpenTofu 1.10.",
+        'terraform {\n  required_version = "< 1.6"\n}',
+        "With --unsafe-fixes, take the resource out of every state before the next apply.",
+    ),
+    "T405": Explanation(
+        "A destination moves out of its module",
+        "Check that nothing outside the module reads the old place.",
+        "With --unsafe-fixes, a child module's destination inside its own folder moves to generated/MODULE under "
+        "the root, with the module's own paths that lead into it.",
+        'destination_dir = "${path.module}/build"',
+        "Pass --paths keep to leave it where it is.",
+    ),
+    "T501": Explanation(
+        "A secret would reach for_each",
+        "Key the for_each on something that is not secret, then run again.",
+        "The provider dropped the sensitive mark of its vars. A function keeps it, and for_each rejects a "
+        "sensitive value.",
+        'for_each = toset(split("\\n", data.template_file.users.rendered))',
+        "Build the keys from plain values, or wrap them in nonsensitive() if they may be shown.",
+    ),
+    "T601": Explanation(
+        "The new code renders other bytes",
+        "Report this with the block; nothing of its module was written.",
+        "With --verify, the real engine rendered the old block and the new code, and they differ. That is a fault "
+        "in codemod.",
+        "",
+        "Mark the block `# codemod: ignore`, migrate it by hand, and check it with `codemod verify --base HEAD`.",
+    ),
+    "T901": Explanation(
+        "required_version changed",
+        "Run this module with a version that fits.",
+        "The new code needs Terraform 1.7 (removed) or 1.9 (templatestring), or --terraform-version named a "
+        "version that the constraint ruled out.",
+        'required_version = ">= 1.7"',
+        "To keep the old floor, pass --skip template-dir or --skip template-string.",
+    ),
+    "T902": Explanation(
+        "The module needs Terraform's own upgrade",
+        "Upgrade the rest of the module to Terraform 0.12 syntax.",
+        "The new code needs Terraform 0.12 or later, and the module has other syntax or pins that only suit 0.11.",
+        'tags {\n  Name = "web"\n}',
+        "`terraform 0.12upgrade` only reads 0.11 syntax: revert, run it, and run codemod again, or upgrade by hand.",
+    ),
+    "T903": Explanation(
+        "A template file was edited",
+        "Check that no tool other than Terraform reads it.",
+        "The file had text that Terraform reads differently from the provider. It now renders the same bytes. No "
+        "other Terraform code in the repository reads it.",
+        'cost $$${price}   becomes   cost ${"$$"}${price}',
+        "Nothing, unless a script reads the file too.",
+    ),
+    "T904": Explanation(
+        "A module writes inside its own folder",
+        "Write under path.root instead; --unsafe-fixes moves it.",
+        "A downloaded module's folder is a cache that `terraform init` may replace, and all its instances share it.",
+        'destination_dir = "${path.module}/build"',
+        "Take the destination as an input variable, or put it under path.root.",
+    ),
+    "T905": Explanation(
+        "An output is now sensitive",
+        "Read it with `terraform output NAME` where you need the text.",
+        "The provider dropped the sensitive mark of its vars. A function keeps it, and a root output that gets a "
+        "secret must say so.",
+        "sensitive = true",
+        "Nothing. The value is the same.",
+    ),
+    "T906": Explanation(
+        "A template is only known when Terraform runs",
+        "Check the plan with `codemod verify --plan`.",
+        "The text comes from a caller or a data source. What the repository shows of it was checked; the rest "
+        "could use $$${, %${, list(), map() or file(), which templatestring reads differently or rejects.",
+        "template = var.user_data_template",
+        "Search the callers' templates for those forms.",
+    ),
+    "T907": Explanation(
+        "Gzipped cloud-init bytes depend on the provider's build",
+        "Check the plan with `codemod verify --plan`.",
+        "cloudinit_config builds the same MIME text. Its gzip bytes were the same as the old provider's when "
+        "measured, but they can change with the Go release that built a provider.",
+        'data "cloudinit_config" "node" {\n  gzip = true\n}',
+        "If the plan shows other user data, pin a cloudinit release that does not, or ignore that change.",
+    ),
+    "T908": Explanation(
+        "A change is left outside the given paths",
+        "Make that change, or run codemod on that folder too.",
+        "A caller outside the given paths still declares the provider or pins another version, or a version file "
+        "selects another version than --terraform-version. Those files are never written.",
+        "codemod apply modules   # and live/versions.tf declares the provider",
+        "Run codemod on the repository's top folder. Edit version files by hand.",
+    ),
+}

@@ -1,0 +1,1 @@
+"""One file for each subcommand. Heavy imports wait until the command runs."""

@@ -1,0 +1,192 @@
+"""Finds the modules under the given paths, and the callers that the enclosing repository holds."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+import stat
+from collections.abc import Iterable, Sequence
+
+from codemod.ignore import GitRules, Patterns
+from codemod.options import Options
+from codemod.results import Finding
+
+MAX_FILE_BYTES = 64 * 1024 * 1024
+CONFIG_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
+TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json")
+LOCK_FILE = ".terraform.lock.hcl"
+SCRATCH_PREFIX = ".codemod-"  # starts the name of each file that exists only while changes are saved
+
+_SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
+_LOCAL_SOURCE = re.compile(rb'source"?\s*[=:]\s*"(\.\.?(?:[/\\][^"\n]*)?)"')
+_BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
+_PROVIDER = re.compile(
+    rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template))'
+)
+
+
+def read_bytes(path: str) -> bytes:
+    """A regular file of a size within the limit. Anything else is an OSError."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "not a regular file", path)
+        if status.st_size > MAX_FILE_BYTES:
+            raise OSError(errno.EFBIG, f"larger than the limit of {MAX_FILE_BYTES >> 20} MB", path)
+        data = os.read(descriptor, status.st_size + 1)
+        while len(data) < status.st_size and (more := os.read(descriptor, status.st_size)):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
+
+
+def unreadable(error: OSError) -> Finding:
+    return Finding("T001", "error", os.path.abspath(error.filename), 0, f"cannot read: {error.strerror}")
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+class Folder:
+    """What a quick look at a folder's Terraform files shows. It may overstate, never understate."""
+
+    def __init__(self, path: str, rules: GitRules) -> None:
+        self.path, self.rules = path, rules
+        self.files: dict[str, str] = {}  # name -> the real file, which differs for a link
+        self.calls: set[str] = set()
+        self.mentions_provider = False
+        self.errors: list[Finding] = []
+
+    def add(self, entry: os.DirEntry[str]) -> None:
+        if not os.path.isfile(entry) if entry.is_symlink() else not entry.is_file():
+            return
+        self.files[entry.name] = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+        try:
+            data = read_bytes(entry.path)
+        except OSError as error:
+            self.errors.append(unreadable(error))
+            return
+        if b"\0" in data:
+            data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
+        if not self.mentions_provider and b"template" in data:
+            self.mentions_provider = bool(_BLOCK_TYPE.search(data) or (b"provider" in data and _PROVIDER.search(data)))
+        is_test = entry.name.endswith(TEST_SUFFIXES)
+        base = os.path.dirname(self.path) if is_test and os.path.basename(self.path) == "tests" else self.path
+        for source in set(_LOCAL_SOURCE.findall(data)):
+            self.calls.add(os.path.normpath(os.path.join(base, os.fsdecode(source).replace("\\", "/"))))
+        if is_test:
+            self.calls.add(base)
+
+
+class Repository:
+    def __init__(self, paths: Sequence[str], options: Options) -> None:
+        self.folders: dict[str, Folder] = {}
+        self.scope: list[str] = []
+        self.errors: list[Finding] = []
+        self.leftovers: list[str] = []  # scratch files of a run that is saving now, or was cut off
+        self._rules: dict[str, GitRules] = {}
+        self._excluded = Patterns(os.path.realpath(options.exclude_from), options.exclude)
+        self._shallow: set[str] = set()
+        for path in paths:
+            self._add_path(path)
+        for path in [*self.scope, *self._shallow]:
+            # A path that the user names is searched even if it is ignored.
+            for start in (enclosing_repository(path), path):
+                self._walk(start)
+
+    def _add_path(self, path: str) -> None:
+        try:
+            if stat.S_ISDIR(os.stat(path).st_mode):
+                self.scope.append(os.path.realpath(path))
+            else:
+                self._shallow.add(os.path.realpath(os.path.dirname(path)))
+        except OSError as error:
+            self.errors.append(unreadable(error))
+
+    def _walk(self, start: str) -> None:
+        stack = [(start, GitRules())]
+        while stack:
+            path, rules = stack.pop()
+            if path not in self._rules:
+                inner = self._read_folder(path, rules)
+                rules = self._rules[path]
+                stack += [(folder, rules) for folder in inner if not rules.ignores(folder, is_folder=True)]
+
+    def _read_folder(self, path: str, rules: GitRules) -> list[str]:
+        """Records the folder and returns the folders in it."""
+        try:
+            entries = list(os.scandir(path))
+        except OSError as error:
+            entries = []
+            if self.in_scope(path):
+                self.errors.append(unreadable(error))
+        rules = self._rules[path] = rules.entering(path, {entry.name for entry in entries})
+        folder, inner = Folder(path, rules), []
+        for entry in entries:
+            name = entry.name
+            if entry.is_dir(follow_symlinks=False):
+                inner += [] if name in _SKIPPED_FOLDERS else [entry.path]
+            elif name == LOCK_FILE or (name.endswith(CONFIG_SUFFIXES + TEST_SUFFIXES) and name[0] != "."):
+                folder.add(entry)
+            elif name.startswith(SCRATCH_PREFIX):
+                self.leftovers.append(entry.path)
+        if folder.files:
+            self.folders[path] = folder
+        return inner
+
+    def in_scope(self, folder: str) -> bool:
+        """Whether the user asked for this folder. A file argument stands for its folder and that folder's tests."""
+        named = folder.removesuffix(os.sep + "tests") in self._shallow or folder in self._shallow
+        asked = named or any(is_within(folder, path) for path in self.scope)
+        return asked and not self._excluded.verdict(folder, is_folder=True)
+
+    def is_ignored(self, file: str) -> bool:
+        rules = self._rules.get(os.path.dirname(file))
+        return rules is None or rules.ignores(file) or bool(self._excluded.verdict(file, is_folder=False))
+
+    def may_write(self, file: str) -> bool:
+        folder = os.path.dirname(file)
+        asked = self.in_scope(folder) or any(is_within(folder, path) for path in self._shallow)
+        return asked and not self.is_ignored(file)
+
+    def groups(self) -> list[list[Folder]]:
+        """Folders joined by calls or shared files, where at least one in scope may use the provider."""
+        neighbours: dict[str, set[str]] = {path: set() for path in self.folders}
+        for folder in self.folders.values():
+            folder.calls = {call if call in neighbours else os.path.realpath(call) for call in folder.calls}
+            folder.calls &= neighbours.keys()
+            for other in [*folder.calls, *_link_targets(folder)]:
+                neighbours[folder.path].add(other)
+                neighbours.setdefault(other, set()).add(folder.path)
+        groups = []
+        for path in sorted(self.folders):
+            folder = self.folders[path]
+            if path in neighbours and (folder.mentions_provider or folder.errors) and self.in_scope(path):
+                members, stack = [], [path]
+                while stack:
+                    member = stack.pop()
+                    if member in neighbours:
+                        members.append(member)
+                        stack += neighbours.pop(member)
+                groups.append([self.folders[member] for member in sorted(members) if member in self.folders])
+        return groups
+
+
+def _link_targets(folder: Folder) -> Iterable[str]:
+    return {os.path.dirname(real) for name, real in folder.files.items() if real != folder.path + os.sep + name}
+
+
+def enclosing_repository(folder: str) -> str:
+    """The git work tree around a folder; without one, the current folder if that holds it."""
+    path = folder
+    while not os.path.exists(os.path.join(path, ".git")):
+        path, previous = os.path.dirname(path), path
+        if path == previous:
+            current = os.path.realpath(".")
+            too_wide = is_within(os.path.realpath(os.path.expanduser("~")), current)
+            return current if is_within(folder, current) and not too_wide else folder
+    return path

@@ -1,0 +1,168 @@
+"""Edits as ranges of a file, and the text they make. Everything outside an edit is kept."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from codemod.hcl.file import HclFile
+from codemod.hcl.layout import lay_out
+from codemod.hcl.nodes import Address, Block, Node, Source
+
+_BARE_NEWLINE = re.compile(r"(?<!\r)\n")
+_COMMENT_ON_LINE = re.compile(r"[^\n]*?(?:#|//|/\*)")
+
+
+class Span(NamedTuple):
+    """Existing text that a replacement keeps. Edits inside it still apply."""
+
+    source: Source
+    start: int
+    end: int
+
+
+class Link(NamedTuple):
+    """A block's address, as it is once the other rewrites are known."""
+
+    address: Address
+
+
+class LineEnd:
+    """Follows a heredoc, whose closing marker must end its line."""
+
+
+LINE_END = LineEnd()
+Piece = str | Span | Link | LineEnd
+Code = list[Piece]
+Renames = Mapping[tuple[str, Address], str]  # by module folder and old address
+
+
+class Edit(NamedTuple):
+    source: Source
+    start: int
+    end: int
+    pieces: tuple[Piece, ...] = ()
+    module: str = ""  # where its links are looked up
+    is_block: bool = False  # whole top-level blocks, laid out afresh
+
+    @classmethod
+    def replacing(cls, node: Node, *pieces: Piece) -> Edit:
+        return cls(node.source, node.start, node.end, pieces)
+
+
+class Overlap(Exception):
+    """Two edits disagree about the same text."""
+
+
+def in_newline_of(source: Source, text: str) -> str:
+    return text if source.newline == "\n" else _BARE_NEWLINE.sub("\r\n", text)
+
+
+def splice(source: Source, start: int, end: int, edits: Iterable[Edit]) -> Code:
+    """A range of text with the edits that lie in it. Of two that nest, the outer one counts."""
+    inside = (edit for edit in edits if edit.source is source and start <= edit.start and edit.end <= end)
+    pieces: Code = []
+    for edit in sorted(inside, key=lambda edit: (edit.start, edit.start != edit.end, -edit.end)):
+        if edit.start >= start:
+            pieces += [Span(source, start, edit.start), *edit.pieces]
+            start = edit.end
+    return [*pieces, Span(source, start, end)]
+
+
+def plain_text(pieces: Iterable[Piece]) -> str:
+    """The pieces without any edits inside them: for text that no other rewrite touches, or for measuring."""
+    return "".join(
+        p.source.text[p.start : p.end] if isinstance(p, Span) else p if isinstance(p, str) else "" for p in pieces
+    )
+
+
+class Patch:
+    def __init__(self, edits: Iterable[Edit], renames: Renames) -> None:
+        self.renames = renames
+        self.by_source: dict[Source, list[Edit]] = {}
+        for edit in {edit[:4]: edit for edit in edits}.values():
+            self.by_source.setdefault(edit.source, []).append(edit)
+        for found in self.by_source.values():
+            found.sort(key=lambda edit: (edit.start, edit.start != edit.end, -edit.end))
+
+    def address(self, module: str, address: Address) -> str:
+        return self.renames.get((module, address)) or ".".join(address)
+
+    def _outermost(self, span: Span) -> list[Edit]:
+        edits = self.by_source.get(span.source, [])
+        found: list[Edit] = []
+        for index in range(bisect_left(edits, span.start, key=lambda edit: edit.start), len(edits)):
+            edit = edits[index]
+            if edit.start > span.end:
+                break
+            if edit.start == span.end < edit.end:
+                continue
+            last = found[-1] if found else None
+            if edit.end > span.end or (
+                last and edit.start < last.end and (edit.end > last.end or edit[:3] == last[:3])
+            ):
+                raise Overlap(f"{span.source.path}:{span.source.line(edit.start)}")
+            if last is None or edit.start >= last.end:
+                found.append(edit)
+        return found
+
+    def _render(self, edit: Edit) -> str:
+        texts: list[str] = []
+        needs_line_end = False
+        for piece in edit.pieces:
+            if isinstance(piece, LineEnd):
+                needs_line_end = True
+                continue
+            if isinstance(piece, Span):
+                text = self._apply(piece, self._outermost(piece)) if piece.start < piece.end else ""
+            elif isinstance(piece, Link):
+                text = self.address(edit.module, piece.address)
+            else:
+                text = in_newline_of(edit.source, piece)
+            if text and needs_line_end:
+                texts.append("" if text.lstrip(" \t").startswith(("\n", "\r\n")) else edit.source.newline)
+                needs_line_end = False
+            texts.append(text)
+        return lay_out("".join(texts)) if edit.is_block else "".join(texts)
+
+    def _apply(self, span: Span, edits: Sequence[Edit]) -> str:
+        text, position, texts = span.source.text, span.start, []
+        for edit in edits:
+            texts += [text[position : edit.start], self._render(edit)]
+            position = edit.end
+        return "".join(texts) + text[position : span.end]
+
+    def text(self, source: Source) -> str:
+        whole = Span(source, 0, len(source.text))
+        edits = self._outermost(whole)
+        if not isinstance(source, HclFile):
+            return self._apply(whole, edits)
+        texts, position = [], 0
+        for block, run in groupby(edits, lambda edit: _block_around(source, edit)):
+            group = list(run)
+            start, end = (block.start, block.end) if block else (group[0].start, group[-1].end)
+            new = self._apply(Span(source, start, end), group)
+            if block and any(map(_may_move_neighbours, group)) and lay_out(block.text) == block.text:
+                new = lay_out(new)
+            texts += [source.text[position:start], new]
+            position = end
+        return "".join(texts) + source.text[position:]
+
+
+def _block_around(file: HclFile, edit: Edit) -> Block | None:
+    index = bisect_left(file.blocks, edit.start, key=lambda block: block.end)
+    block = file.blocks[index] if index < len(file.blocks) else None
+    is_inside = block and block.start <= edit.start < block.end and edit.end <= block.end and not edit.is_block
+    return block if is_inside and block and (edit.start, edit.end) != (block.start, block.end) else None
+
+
+def _may_move_neighbours(edit: Edit) -> bool:
+    text = edit.source.text
+    changes_lines = "\n" in text[edit.start : edit.end] or "\n" in plain_text(edit.pieces)
+    changes_spacing = not edit.pieces or plain_text(edit.pieces).startswith("[")
+    return (
+        changes_lines or (changes_spacing and text[edit.start] != ".") or bool(_COMMENT_ON_LINE.match(text, edit.end))
+    )

@@ -1,0 +1,228 @@
+"""Plans the migration of one group of modules: modules in, changed files and findings out. Nothing is written.
+
+First each block is drafted alone. Then the accepted drafts are applied, the result is parsed again, and a
+second pass makes the edits that depend on all of them: order, sensitive outputs, versions and providers.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from codemod.assemble import Assembly, assemble
+from codemod.discover import Folder, Repository
+from codemod.edits import Edit, Overlap
+from codemod.hcl.nodes import Source
+from codemod.hcl.scan import MAX_NESTING, HclError
+from codemod.options import Options
+from codemod.results import Finding, Migration, Status, Use
+from codemod.rewrite.changes import Changes
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.target import Refusal, Target, Unit, find_units
+from codemod.terraform.module import Module
+from codemod.terraform.workspace import Workspace
+from codemod.transforms import rewrite_block
+
+_PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
+_BLOCK_HEADER = re.compile(r'(?:data|resource)\W+template_(?:file|dir|cloudinit_config)\b|"template_\w+"\s*:')
+
+
+class Outcome:
+    """What becomes of one unit."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.status: Status = "migrated"
+        self.drafts: list[Draft] = []
+        self.refusal: Refusal | None = None
+
+    def refuse(self, problem: Exception) -> None:
+        self.status, self.refusal = "manual", _as_refusal(problem, self.unit.targets[0])
+
+
+def _as_refusal(problem: Exception, target: Target | None) -> Refusal:
+    def show(path: str) -> str:
+        return os.path.relpath(path, target.module.path) if target else path
+
+    if isinstance(problem, HclError):
+        source = problem.source
+        place = (
+            f"{show(source.path)}:{source.line(problem.position)}: "
+            if isinstance(source, Source) and source.path
+            else ""
+        )
+        return Refusal("T002", f"code that may bear on it cannot be read: {place}{problem}")
+    if isinstance(problem, OSError):
+        return Refusal("T002", f"cannot read {show(str(problem.filename))}: {problem.strerror}")
+    if isinstance(problem, RecursionError):
+        return Refusal("T002", f"an expression is nested deeper than the limit of {MAX_NESTING}, or refers to itself")
+    if isinstance(problem, Overlap):
+        return Refusal("T104", f"modules that share a file need different code at {show(str(problem))}")
+    assert isinstance(problem, Refusal)
+    return problem
+
+
+def plan_group(repository: Repository, folders: list[Folder], options: Options) -> Migration:
+    workspace = Workspace(repository, folders)
+    wanted = [module for module in workspace.modules.values() if repository.in_scope(module.path)]
+    findings = [error for module in wanted for error in module.folder.errors]
+    users = [module for module in wanted if module.folder.mentions_provider and not module.folder.errors]
+    outcomes: list[Outcome] = []
+    try:
+        findings += [finding for module in users for finding in _damage(module)]
+        outcomes = [_decide(unit, options) for unit in find_units(workspace, users)]
+        assembly = _assemble_what_holds(workspace, outcomes, options)
+    except _PROBLEMS as problem:
+        findings.append(_group_failure(problem, folders[0]))
+        assembly = Assembly([], Changes())
+        for outcome in outcomes:
+            if outcome.status == "migrated":
+                outcome.refuse(problem)
+    uses = []
+    for outcome in outcomes:
+        for target in outcome.unit.targets:
+            if repository.in_scope(target.module.path):
+                uses.append(_use(outcome, target))
+                findings += _findings(outcome, target, uses[-1])
+    findings = list(dict.fromkeys(findings + assembly.second_pass.findings))
+    return Migration(
+        [module.path for module in wanted], assembly.files, uses, assembly.second_pass.declarations, findings
+    )
+
+
+def _group_failure(problem: Exception, folder: Folder) -> Finding:
+    source = problem.source if isinstance(problem, HclError) else None
+    if isinstance(problem, HclError) and isinstance(source, Source) and source.path:
+        return Finding("T002", "left", source.path, source.line(problem.position), str(problem))
+    refusal = _as_refusal(problem, None)
+    return Finding(refusal.code, "left", folder.path, 0, str(refusal))
+
+
+def _damage(module: Module) -> list[Finding]:
+    """Unreadable code that may hold a block or a declaration of the provider."""
+    found = []
+    for file in module.files:
+        for start, end, error in file.damage if "template" in file.searchable else []:
+            text = file.searchable[start:end]
+            if _BLOCK_HEADER.search(text) or ("provider" in text and re.search(r'\btemplate"?\s*[={]', text)):
+                message = f"{error}; a use of the provider is out of reach"
+                found.append(Finding("T002", "left", file.path, file.line(error.position), message))
+    return found
+
+
+def _decide(unit: Unit, options: Options) -> Outcome:
+    outcome, repository = Outcome(unit), unit.targets[0].module.workspace.repository
+    if any(target.has_ignore_comment or repository.is_ignored(target.block.source.path) for target in unit.targets):
+        outcome.status = "ignored"
+        return outcome
+    try:
+        _draft(outcome, options)
+        if not _agree(outcome.drafts):
+            unit.cautious = True
+            _draft(outcome, options)
+            if not _agree(outcome.drafts):
+                raise Refusal("T104", "the modules that share its file need different code")
+        for draft in outcome.drafts:
+            _check_reach(draft)
+    except _PROBLEMS as problem:
+        outcome.refuse(problem)
+    is_declined = any((target.module.path, ".".join(target.address)) in options.declined for target in unit.targets)
+    if is_declined or not all(options.runs(draft.rule) for draft in outcome.drafts):
+        outcome.status = "skipped"
+    elif outcome.status == "migrated" and not options.unsafe_fixes and any(d.assumptions for d in outcome.drafts):
+        outcome.status = "unsafe"
+    return outcome
+
+
+def _draft(outcome: Outcome, options: Options) -> None:
+    outcome.drafts = []
+    for target in outcome.unit.targets:
+        outcome.drafts.append(Draft(target, outcome.unit, options))
+        rewrite_block(outcome.drafts[-1])
+
+
+def _agree(drafts: list[Draft]) -> bool:
+    """Whether the drafts make the same edits wherever they edit the same text."""
+    made: dict[tuple[Source, int, int], Edit] = {}
+    edits = (edit for draft in drafts for edit in draft.edits) if len(drafts) > 1 else ()
+    return all(made.setdefault(edit[:3], edit).pieces == edit.pieces for edit in edits)
+
+
+def _check_reach(draft: Draft) -> None:
+    workspace = draft.module.workspace
+    if not workspace.repository.in_scope(draft.module.path):
+        raise Refusal("T103", f"it shares a file with {draft.module.path}, which is outside the given paths")
+    for source in dict.fromkeys(edit.source for edit in draft.edits):
+        if not workspace.repository.may_write(source.path):
+            raise Refusal(
+                "T103", f"it needs a change in {draft.show(source.path)}, which is ignored or outside the given paths"
+            )
+
+
+def _keep_together(outcomes: list[Outcome]) -> list[Outcome]:
+    """Those that migrate, less each whose edit of a template file would mislead a block that stays."""
+    while True:
+        accepted = [outcome for outcome in outcomes if outcome.status == "migrated"]
+        drafts = {(draft.module, draft.target.address): draft for outcome in accepted for draft in outcome.drafts}
+        for outcome in accepted:
+            for draft in outcome.drafts:
+                for module, address, path in draft.together:
+                    other = drafts.get((module, address))
+                    if other is not draft and (other is None or _edits_of(other, path) != _edits_of(draft, path)):
+                        reason = f"{draft.show(path)} needs an edit, but {'.'.join(address)} reads it too and stays"
+                        outcome.refuse(Refusal("T302", reason))
+        if all(outcome.status == "migrated" for outcome in accepted):
+            return accepted
+
+
+def _edits_of(draft: Draft, path: str) -> set[Edit]:
+    return {edit for edit in draft.edits if edit.source.path == path}
+
+
+def _assemble_what_holds(workspace: Workspace, outcomes: list[Outcome], options: Options) -> Assembly:
+    def attempt(chosen: list[Outcome]) -> Assembly:
+        return assemble(workspace, [draft for outcome in chosen for draft in outcome.drafts], options)
+
+    def refuse_failing(chosen: list[Outcome]) -> None:
+        try:
+            attempt(chosen)
+        except _PROBLEMS as problem:
+            if len(chosen) == 1:
+                chosen[0].refuse(problem)
+            elif chosen:
+                refuse_failing(chosen[: len(chosen) // 2])
+                refuse_failing(chosen[len(chosen) // 2 :])
+
+    accepted = _keep_together(outcomes)
+    try:
+        return attempt(accepted)
+    except _PROBLEMS:
+        attempt([])  # if even this fails, no block is to blame
+        refuse_failing(accepted)
+        return attempt(_keep_together(outcomes))
+
+
+def _use(outcome: Outcome, target: Target) -> Use:
+    block = target.block
+    rule = outcome.drafts[0].rule if outcome.drafts else ""
+    replacement = ".".join(outcome.unit.replacement) if outcome.status in ("migrated", "unsafe") else ""
+    line = block.source.line(block.start)
+    return Use(target.module.path, block.source.path, line, ".".join(target.address), outcome.status, rule, replacement)
+
+
+def _findings(outcome: Outcome, target: Target, use: Use) -> list[Finding]:
+    if outcome.status == "manual" and outcome.refusal:
+        return [Finding(outcome.refusal.code, "left", use.path, use.line, str(outcome.refusal), use.address)]
+    drafts = [draft for draft in outcome.drafts if draft.target is target]
+    if outcome.status == "unsafe":
+        assumptions = [remark for draft in drafts for remark in draft.assumptions]
+        assumptions = assumptions or [remark for draft in outcome.drafts for remark in draft.assumptions]
+        return [
+            Finding(code, "left", use.path, use.line, f"exact only if {text}", use.address)
+            for code, text in assumptions
+        ]
+    if outcome.status != "migrated":
+        return []
+    remarks = [(code, f"assumed that {text}") for draft in drafts for code, text in draft.assumptions]
+    remarks += [remark for draft in drafts for remark in draft.notes]
+    return [Finding(code, "note", use.path, use.line, text, use.address) for code, text in remarks]

@@ -1,0 +1,31 @@
+"""What the user can choose about a migration."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+RULES = (
+    "template-file",
+    "inline-template",
+    "template-string",
+    "template-dir",
+    "cloudinit",
+    "path-root",
+    "provider-cleanup",
+)
+PATH_MODES = ("auto", "root", "keep")
+
+
+class Options(NamedTuple):
+    unsafe_fixes: bool = False
+    terraform_version: str | None = None
+    paths: str = "auto"
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()  # gitignore patterns, relative to `exclude_from`
+    exclude_from: str = "."
+    declined: frozenset[tuple[str, str]] = frozenset()  # the `Use.key` of blocks to leave alone
+    jobs: int | None = None  # None: as many as pay off
+
+    def runs(self, rule: str) -> bool:
+        return rule not in self.skip and (not self.only or rule in self.only)

@@ -1,0 +1,1 @@
+"""Every form of report, each made from the same results."""

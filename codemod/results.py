@@ -1,0 +1,71 @@
+"""What a migration would do. Every report, diff and write is made from these. Paths are absolute."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+# migrated; unsafe: left, but --unsafe-fixes migrates it; manual: left for a person;
+# skipped: left by --only, --skip or an answer; ignored: left by a comment or an ignore rule.
+Status = Literal["migrated", "unsafe", "manual", "skipped", "ignored"]
+
+
+class Finding(NamedTuple):
+    code: str
+    level: Literal["error", "left", "note"]  # could not run here; a person must act; worth knowing
+    path: str
+    line: int
+    message: str
+    address: str = ""
+
+
+class Use(NamedTuple):
+    """One block of the template provider, as one module sees it."""
+
+    module: str
+    path: str
+    line: int
+    address: str
+    status: Status
+    rule: str = ""
+    replacement: str = ""  # such as "local.boot" or "local_file.manifests"
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.module, self.address
+
+
+class Declaration(NamedTuple):
+    """A place that names the provider without being one of its blocks."""
+
+    path: str
+    line: int
+    what: str
+    removed: bool
+
+
+class FileChange(NamedTuple):
+    path: str
+    old: bytes
+    new: bytes | None  # None: nothing is left in the file, so it goes
+
+
+class Verdict(NamedTuple):
+    """What the real engine says of one migrated block."""
+
+    module: str
+    path: str
+    line: int
+    address: str
+    result: Literal["same", "different", "not checked"]
+    detail: str = ""  # the sample and the first differing line, or the reason
+
+
+class Migration(NamedTuple):
+    """The outcome for modules that call each other or share files. Its changes land together."""
+
+    modules: list[str]
+    changes: list[FileChange]
+    uses: list[Use]
+    declarations: list[Declaration]
+    findings: list[Finding]
+    verdicts: tuple[Verdict, ...] = ()

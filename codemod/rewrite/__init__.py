@@ -1,0 +1,1 @@
+"""What the transforms build on: the block being rewritten and the draft of its replacement."""

@@ -1,0 +1,106 @@
+"""Finds a template or source folder that apply creates or edits, which a function would read too early."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from codemod.hcl.nodes import Block, Node
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.target import Refusal
+from codemod.terraform.graph import dependency_list, upstream
+from codemod.terraform.module import Module, ModuleCall
+from codemod.terraform.paths import absolute_patterns, may_cover
+from codemod.terraform.values import ANY, patterns
+
+_WRITTEN_PATH = {
+    "local_file": "filename",
+    "local_sensitive_file": "filename",
+    "template_dir": "destination_dir",
+    "archive_file": "output_path",
+}
+_SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
+_ONLY_READS = frozenset("echo printf sleep true false test [ cat date exit ls pwd : wait".split())
+_WRITES_ITS_ARGUMENTS = frozenset(["cp", "mv", "rm", "mkdir", "touch", "chmod", "tee"])
+_UNSEEN_TARGET = re.compile(rf"`|\$\(|>\s*\S*[{ANY}$*]")
+
+
+def refuse_late_files(draft: Draft, path: Node) -> None:
+    module, target = draft.module, draft.target
+    wanted = absolute_patterns(path, module)
+    stated = [(module, dependency_list(target.get("depends_on")))]
+    for call in (call for member in module.lineage for call in member.callers if "depends_on" in call.block.text):
+        stated.append((call.caller, dependency_list(call.block.get("depends_on"))))
+    for scope, block in (found for caller, refs in stated for found in upstream(caller, refs)):
+        _refuse_writer(draft, scope, block, wanted)
+        if not all(map(_touches_only_what_it_names, _commands(scope, block))):
+            address = ".".join(block.address)
+            draft.assume(
+                "T401", f"the provisioner of {address} does not write {path.text}, which is now read before it runs"
+            )
+    # Following every reference is slow, so first look for anything that writes there at all.
+    related = [*module.lineage, *(call.target for call in _children(module) if call.target)]
+    if any(_writes(scope, block, wanted) for scope in related for block in _possible_writers(scope)):
+        for scope, block in upstream(module, target.inputs):
+            _refuse_writer(draft, scope, block, wanted)
+
+
+def _children(module: Module) -> list[ModuleCall]:
+    others = (module.workspace.modules.get(path) for path in module.folder.calls)
+    return module.calls if any(other and _possible_writers(other) for other in others) else []
+
+
+def _possible_writers(module: Module) -> list[Block]:
+    if "writers" not in module.memo:
+        found = [block for kind in _WRITTEN_PATH if kind != "archive_file" for block in module.blocks("resource", kind)]
+        for file in module.files:
+            found += [block for block in file.blocks if "local-exec" in block.text] if "local-exec" in file.text else []
+        module.memo["writers"] = found
+    writers: list[Block] = module.memo["writers"]
+    return writers
+
+
+def _refuse_writer(draft: Draft, module: Module, block: Block, wanted: list[str]) -> None:
+    if block is not draft.target.block and _writes(module, block, wanted):
+        address = ".".join(block.address)
+        raise Refusal("T401", f"{address} at {draft.place(block)} writes what this block reads, and only during apply")
+
+
+def _commands(module: Module, block: Block) -> Iterator[str]:
+    if "local-exec" in block.text:
+        for provisioner in block.blocks("provisioner"):
+            command, when = provisioner.get("command"), provisioner.get("when")
+            if provisioner.labels == ("local-exec",) and command and not (when and "destroy" in when.text):
+                yield from patterns(command, module)
+
+
+def _writes(module: Module, block: Block, wanted: list[str]) -> bool:
+    argument = _WRITTEN_PATH.get(block.labels[0], "") if block.labels else ""
+    if argument and (written := block.get(argument)):
+        pairs = ((mine, theirs) for theirs in absolute_patterns(written, module) for mine in wanted)
+        if any(may_cover(mine, theirs) or may_cover(theirs, mine) for mine, theirs in pairs):
+            return True
+    commands = list(_commands(module, block))
+    return bool(commands) and any(word.search(command) for word in _words(module, wanted) for command in commands)
+
+
+def _words(module: Module, wanted: list[str]) -> Iterator[re.Pattern[str]]:
+    """How a command would spell one of the paths, or the folder that holds it."""
+    for path in wanted:
+        folder, name = os.path.split(path)
+        if known := name.rpartition(ANY)[2]:
+            yield re.compile(("" if ANY in name else r"(?<![\w.-])") + re.escape(known) + r"(?![\w-])")
+        if folder != module.path and ANY not in os.path.basename(folder) and folder:
+            yield re.compile(rf"(?<![\w.-]){re.escape(os.path.basename(folder))}/?(?![\w./-])")
+
+
+def _touches_only_what_it_names(command: str) -> bool:
+    for step in filter(None, map(str.strip, _SEPARATOR.split(command))):
+        program, *arguments = step.split()
+        is_plain_write = program in _WRITES_ITS_ARGUMENTS and not any(
+            re.search(rf"[{ANY}$*?]|(?:^|/)\.\.?/?$", argument) for argument in arguments
+        )
+        if _UNSEEN_TARGET.search(step) or not (program in _ONLY_READS or is_plain_write):
+            return False
+    return True

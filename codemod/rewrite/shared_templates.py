@@ -1,0 +1,99 @@
+"""Makes sure that nothing but the migrated blocks reads a template file that must be edited."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from codemod.discover import read_bytes
+from codemod.hcl.nodes import Attribute, Block, Call, Node, Source, owner, top_block
+from codemod.hcl.template import constant
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.target import Refusal
+from codemod.terraform.module import Module
+from codemod.terraform.paths import absolute_patterns, may_cover
+from codemod.terraform.providers import is_template_block
+from codemod.terraform.values import ANY
+from codemod.terraform.workspace import Workspace
+
+_PATH_ARGUMENT = re.compile(r"(?:\w+_)?(?:source|filename|file|dir|path|context|chart|script)s?")
+_MAY_READ = re.compile(r"file|source|dir|path|context|chart|script|command")
+
+
+def claim_template_file(draft: Draft, template: Source) -> None:
+    """Refuses if something else reads the file. Other template blocks that read it must migrate too."""
+    workspace, name = draft.module.workspace, draft.show(template.path)
+    for module in _modules_near(workspace, template.path):
+        for reader in _readers(module, template.path):
+            blocks = _template_blocks_behind(module, reader)
+            if blocks is None or (blocks and module.workspace is not workspace):
+                raise Refusal(
+                    "T302", f"{name} needs an edit to keep its meaning, but {draft.place(reader)} reads it too"
+                )
+            draft.together += [(module, block.address, template.path) for block in blocks]
+
+
+def _modules_near(workspace: Workspace, path: str) -> Iterator[Module]:
+    """The modules of this group, and the others that spell the file's name or reach for its folder."""
+    yield from (module for module in workspace.modules.values() if not module.folder.errors)
+    folder_name = re.escape(os.fsencode(os.path.basename(os.path.dirname(path))))
+    words = re.compile(
+        re.escape(os.fsencode(os.path.basename(path))) + rb'|\.\./(?:[^"\n]*/)?' + folder_name + rb'[/"]'
+    )
+    for folder in workspace.repository.folders.values():
+        is_candidate = folder.path not in workspace.modules and not folder.errors
+        if is_candidate and any(words.search(read_bytes(file)) for file in folder.files.values()):
+            yield Workspace(workspace.repository, [folder]).modules[folder.path]
+
+
+def _path_expressions(module: Module) -> list[Node]:
+    if "path expressions" not in module.memo:
+        found: list[Node] = []
+        for block in (block for file in module.files for block in file.blocks):
+            if block.type not in ("terraform", "variable") and _MAY_READ.search(block.text):
+                for node in block.walk():
+                    if isinstance(node, Call) and node.children and re.match("(template)?file", node.name):
+                        found.append(node.children[0])
+                    elif isinstance(node, Attribute) and block.type != "locals":
+                        is_module_source = block.type == "module" and node.name == "source"
+                        if node.name == "command" or (_PATH_ARGUMENT.fullmatch(node.name) and not is_module_source):
+                            found.append(node.value)
+        module.memo["path expressions"] = found
+    known: list[Node] = module.memo["path expressions"]
+    return known
+
+
+def _readers(module: Module, path: str) -> Iterator[Node]:
+    for node in _path_expressions(module):
+        parent = node.parent
+        if isinstance(parent, Attribute) and parent.name == "command":
+            yield from [node] * (os.path.basename(path) in node.text)
+            continue
+        for pattern in absolute_patterns(node, module):
+            pattern = pattern if ANY in pattern else os.path.realpath(pattern)
+            if isinstance(parent, Call) and parent.name == "fileset" and ANY not in pattern:
+                wildcard = re.sub(r"\*\*/?|\{.*\}", "*", constant(parent.children[-1]) or "*")
+                reads = may_cover(pattern, path) and fnmatchcase(os.path.relpath(path, pattern), wildcard)
+            else:
+                reads = may_cover(pattern, path)
+            if reads:
+                yield node
+                break
+
+
+def _template_blocks_behind(module: Module, node: Node, depth: int = 0) -> list[Block] | None:
+    """The blocks that take this expression as their template, or None if anything else may see it."""
+    block, attribute = top_block(node), owner(node)
+    is_raw_read = isinstance(node.parent, Call) and node.parent.name != "file" and depth == 0
+    if is_template_block(block) and attribute.name in ("template", "source_dir") and not is_raw_read:
+        return [block]
+    if block.type != "locals" or is_raw_read or depth > 20:
+        return None
+    found: list[Block] = []
+    for ref in module.references(("local", attribute.name)):
+        if (behind := _template_blocks_behind(module, ref, depth + 1)) is None:
+            return None
+        found += behind
+    return found

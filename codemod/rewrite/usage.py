@@ -1,0 +1,116 @@
+"""What the templates of a block do with their vars."""
+
+from __future__ import annotations
+
+import os
+
+from codemod.hcl.nodes import Call, Conditional, For, Node, Operation, Ref, Source
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import Dialect, Tag, Template
+from codemod.rewrite.dialect import provider_dialect, understand
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.shared_templates import claim_template_file
+from codemod.rewrite.target import Refusal
+from codemod.terraform.paths import Places
+from codemod.terraform.types import type_matters, type_of
+
+
+class Usage:
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.complete = not draft.unit.cautious  # every template that may be rendered was read
+        self.uses: dict[str, list[Ref]] = {}
+        self.functions: set[str] = set()
+        self.has_text = False  # known to be more than a single `${...}`
+        self._has_typed_result = False
+
+    def add(self, template: Template) -> None:
+        for ref in template.references:
+            self.uses.setdefault(ref.root, []).append(ref)
+        for tag in template.tags:
+            if tag.expression and (tag.expression.children or isinstance(tag.expression, Call)):
+                self.functions.update(node.name for node in tag.expression.walk() if isinstance(node, Call))
+        if (sole := template.sole) and not (isinstance(sole, Ref) and not sole.steps):
+            self._has_typed_result |= type_of(sole, self.draft.module) != "string"
+
+    def add_files(self, found: Places) -> None:
+        draft = self.draft
+        self.complete &= found.complete
+        for path in found.named:
+            self.add_file(path)
+        for path in found.matching:
+            self.add_possible_file(path)
+        if not found.named and not found.matching and provider_dialect(draft) is Dialect.HIL:
+            draft.assume("T301", "the template, which cannot be read here, has no $$ or %{: provider 1.x differs there")
+
+    def add_file(self, path: str) -> None:
+        draft, name = self.draft, self.draft.show(path)
+        source = self._read(path)
+        try:
+            template, text_edits, function_edits = understand(draft, source, name)
+        except HclError as error:
+            raise Refusal("T304", f"{name}:{source.line(error.position)}: {error}") from None
+        if text_edits or function_edits:
+            claim_template_file(draft, source)
+            draft.edits += text_edits + function_edits
+            draft.note("T903", f"edited {name} so that Terraform reads it as the provider did")
+        self.add(template)
+
+    def add_possible_file(self, path: str) -> None:
+        """A file that only fits the known part of a path is never edited, and may be no template at all."""
+        if path.endswith((".tf", ".tofu", ".tfvars", ".md")) or os.path.getsize(path) > 1 << 20:
+            return
+        name = self.draft.show(path)
+        try:
+            template, text_edits, function_edits = understand(
+                self.draft, self.draft.module.workspace.template(path), name
+            )
+        except HclError:
+            return
+        except Refusal:
+            self.draft.assume("T303", f"{name}, which Terraform would read differently, is never the template")
+            return
+        if text_edits or function_edits:
+            self.draft.assume("T303", f"{name}, which Terraform would read differently, is never the template")
+        self.add(template)
+
+    def _read(self, path: str) -> Source:
+        try:
+            source = self.draft.module.workspace.template(path)
+            source.text.encode()
+        except OSError as error:
+            raise Refusal("T304", f"cannot read {self.draft.show(path)}: {error.strerror}") from None
+        except UnicodeEncodeError:
+            raise Refusal("T304", f"{self.draft.show(path)} is not UTF-8 text, which templatefile demands") from None
+        return source
+
+    def may_use(self, name: str) -> bool:
+        return name in self.uses or not self.complete
+
+    def needs_string(self, name: str, value_type: str | None) -> bool:
+        if value_type == "string":
+            return False
+        return not self.complete or any(type_matters(ref, value_type) for ref in self.uses.get(name, []))
+
+    @property
+    def may_give_non_string(self) -> bool:
+        """A template that is one `${...}` keeps that value's type."""
+        return not self.has_text and (self._has_typed_result or not self.complete)
+
+    @property
+    def optional_names(self) -> list[str]:
+        """Names that stand in a branch, so the provider did not miss them while it was not taken."""
+        return [name for name, refs in self.uses.items() if any(map(_is_in_branch, refs))]
+
+
+def _is_in_branch(ref: Ref) -> bool:
+    child: Node = ref
+    for node in ref.ancestors():
+        if isinstance(node, Tag) and child is not node.expression:
+            return True
+        if isinstance(node, Conditional | For) and child is not node.children[0]:
+            return True
+        if isinstance(node, Operation) and node.operator in ("&&", "||"):
+            return True
+        child = node
+    return False

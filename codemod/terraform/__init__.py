@@ -1,0 +1,1 @@
+"""What the code means to Terraform: modules, callers, versions and static values."""

@@ -1,0 +1,173 @@
+"""Follows a value forwards, through locals, outputs and local modules, to the places that use it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from codemod.hcl.nodes import (
+    Access,
+    Address,
+    Attribute,
+    Block,
+    Call,
+    Conditional,
+    For,
+    Item,
+    Loop,
+    Node,
+    Parens,
+    Ref,
+    Step,
+    Tuple,
+    top_block,
+)
+from codemod.hcl.template import Tag, Template, constant
+from codemod.terraform.module import Module
+
+# Where the followed value sits inside the one at hand: keys from the outside in, None for any key.
+Path = tuple[str | None, ...]
+
+_KEEP_SHAPE = ("merge", "concat", "try", "tomap", "tolist", "coalesce", "slice", "reverse")
+_SHAPE_ONLY = ("length", "keys")
+
+
+class Sink(NamedTuple):
+    """An argument that receives the value. `whole` is false when the value is only an element of it."""
+
+    module: Module
+    attribute: Attribute
+    whole: bool
+
+    @property
+    def block(self) -> Block:
+        return top_block(self.attribute)
+
+
+def after_steps(path: Path, steps: Sequence[Step]) -> Path | None:
+    """The path that is left once the steps are taken, or None if they lead elsewhere."""
+    for index, step in enumerate(steps):
+        if not path:
+            break
+        if "splat" in step.kind:
+            inner = after_steps(path[1:] if path[0] is None else path, steps[index + 1 :])
+            indexed = step.kind == "attribute splat" and steps[-1].kind == "index"
+            return inner if inner is None or indexed else (None, *inner)
+        if path[0] is not None and step.name and step.name != path[0]:
+            return None
+        path = path[1:]
+    return path
+
+
+class Flow:
+    """With `secret`, it follows what carries a sensitive mark. Otherwise it follows what affects a result."""
+
+    def __init__(self, *, secret: bool) -> None:
+        self.secret = secret
+        self._seen: set[tuple[Module, Node, Path]] = set()
+        self._pending: list[tuple[Module, Node, Path]] = []
+
+    def from_attribute(self, module: Module, address: Address, name: str | None) -> Iterator[Sink]:
+        """Where an attribute of a block ends up; None stands for all of them."""
+        self._follow_attribute(module, address, (name,) if name else ())
+        return self._sinks()
+
+    def may_read(self, module: Module, references: list[Ref], name: str) -> bool:
+        """Whether an attribute can be seen through these references to whole instances of a block."""
+        for ref in references:
+            self._push(module, ref, after_steps((None, name), ref.rest))
+        escapes = any(sink.attribute.name not in ("for_each", "depends_on") for sink in self._sinks())
+        return escapes or any(not path for _, _, path in self._seen)
+
+    def _sinks(self) -> Iterator[Sink]:
+        while self._pending:
+            module, node, path = self._pending.pop()
+            if isinstance(node, Attribute):
+                yield from self._arrive(module, node, path)
+            else:
+                self._rise(module, node, path)
+
+    def _push(self, module: Module, node: Node | None, path: Path | None) -> None:
+        if node is not None and path is not None and (module, node, path[:8]) not in self._seen:
+            self._seen.add((module, node, path[:8]))
+            self._pending.append((module, node, path[:8]))
+
+    def _follow(self, module: Module, address: Address, path: Path) -> None:
+        for ref in module.references(address):
+            self._push(module, ref, after_steps(path, ref.rest))
+
+    def _follow_attribute(self, module: Module, address: Address, path: Path) -> None:
+        self._follow(module, address, (None, *path) if module.is_multiple(address) else path)
+
+    def _rise(self, module: Module, node: Node, path: Path) -> None:
+        parent = node.parent
+        if isinstance(parent, Attribute | Parens):
+            self._push(module, parent, path)
+        elif isinstance(parent, Item):
+            self._push(module, parent.parent, (parent.name, *path) if node is parent.value else ())
+        elif isinstance(parent, Tuple) or (isinstance(parent, For) and node is parent.value):
+            self._push(module, parent, (None, *path))
+        elif isinstance(parent, Loop) and node is parent.collection and path:
+            scope = (
+                parent if isinstance(parent, For) else next(n for n in parent.ancestors() if isinstance(n, Template))
+            )
+            for ref in scope.walk():
+                if isinstance(ref, Ref) and ref.root == parent.variables[-1].text and ref.binder() is parent:
+                    self._push(module, ref, after_steps(path[1:], ref.steps))
+        elif isinstance(parent, Conditional):
+            self._push(module, parent, () if node is parent.children[0] else path)
+        elif isinstance(parent, Access) and node is parent.base:
+            self._push(module, parent, after_steps(path, parent.steps))
+        elif isinstance(parent, Call):
+            self._push(module, parent, self._through_call(parent, node, path))
+        else:
+            is_wrapper = isinstance(parent, Tag) or (isinstance(parent, Template) and parent.sole is not None)
+            self._push(module, parent, path if is_wrapper else ())
+
+    def _through_call(self, call: Call, argument: Node, path: Path) -> Path | None:
+        if self.secret and call.name == "nonsensitive" and not path:
+            return None
+        if path and call.name in _SHAPE_ONLY and (self.secret or path[0] is None):
+            return None
+        if call.name in _KEEP_SHAPE:
+            return path[1:] if call.expands else path
+        if path and call.name == "values" and (self.secret or path[0] is None):
+            return (None, *path[1:])
+        if path and call.name in ("lookup", "element") and argument is call.children[0]:
+            key = constant(call.children[1]) if len(call.children) > 1 else None
+            return None if key and path[0] not in (key, None) else path[1:]
+        if call.name == "zipmap" and argument is call.children[-1]:
+            return path
+        return ()
+
+    def _arrive(self, module: Module, attribute: Attribute, path: Path) -> Iterator[Sink]:
+        block, name = top_block(attribute), attribute.name
+        is_direct = attribute.parent is block
+        if block.type == "locals":
+            self._follow(module, ("local", name), path)
+            return
+        yield Sink(module, attribute, not path)
+        if name == "for_each":
+            iterated = attribute.parent
+            assert isinstance(iterated, Block)
+            for ref in iterated.walk():
+                if isinstance(ref, Ref) and ref.names[1:2] == ("value",):
+                    is_each = is_direct and ref.root == "each"
+                    if is_each or ref.binder() is iterated:
+                        self._push(module, ref, after_steps(path[1:], ref.steps[1:]))
+        elif block.type == "output" and name == "value":
+            for call in module.callers:
+                self._follow_attribute(call.caller, call.block.address, (*block.labels, *path))
+        elif block.type == "module":
+            call_of_block = module.call(block.labels[0])
+            if call_of_block and call_of_block.target:
+                self._follow(call_of_block.target, ("var", name), path)
+        elif block.type in ("resource", "data") and name != "depends_on":
+            outer = next(n for n in (attribute, *attribute.ancestors()) if n.parent is block)
+            if not self.secret:
+                if block.type == "data":
+                    self._follow_attribute(module, block.address, ())
+            elif isinstance(outer, Block):
+                self._follow_attribute(module, block.address, (outer.labels[0] if outer.labels else outer.type,))
+            elif block.labels[0] != "template_file":
+                self._follow_attribute(module, block.address, (name, *path))

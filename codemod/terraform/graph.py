@@ -1,0 +1,76 @@
+"""Terraform's order of work: what a block waits for, and what waits for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from codemod.discover import TEST_SUFFIXES
+from codemod.hcl.nodes import Address, Block, Node, Ref, Tuple, owner, top_block
+from codemod.hcl.parser import parse_expression
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import Template
+from codemod.terraform.module import Module
+
+
+def dependency_list(depends_on: Node | None) -> list[Ref]:
+    """The entries of a depends_on, looking inside the quotes that 0.11 put around them."""
+    found = []
+    for entry in depends_on.children if isinstance(depends_on, Tuple) else []:
+        if isinstance(entry, Template):
+            quoted, entry = entry, entry.sole or parse_expression(entry.source, *entry.body)
+            entry.parent = entry.parent or quoted
+        if not isinstance(entry, Ref):
+            error = HclError("depends_on holds something that is not an address", entry.start)
+            error.source = entry.source
+            raise error
+        found.append(entry)
+    return found
+
+
+def all_references(module: Module, address: Address) -> list[Ref]:
+    """References to an address, quoted depends_on entries included."""
+    lists = (attribute for attribute in module.attributes_naming(address) if attribute.name == "depends_on")
+    quoted = (ref for item in lists for ref in dependency_list(item.value) if isinstance(ref.parent, Template))
+    return module.references(address) + [ref for ref in quoted if ref.address == address]
+
+
+def consumers(module: Module, references: Iterable[Ref]) -> list[Block]:
+    """The blocks that these references lead to, looking through locals and template_file blocks."""
+    found: dict[Block, None] = {}
+    seen: set[Address] = set()
+    pending = list(references)
+    while pending:
+        ref = pending.pop()
+        block = top_block(ref)
+        if block.type == "locals" or block.labels[:1] == ("template_file",):
+            address = ("local", owner(ref).name) if block.type == "locals" else block.address
+            pending += [] if address in seen else all_references(module, address)
+            seen.add(address)
+        elif not block.source.path.endswith(TEST_SUFFIXES):
+            found[block] = None
+    return list(found)
+
+
+def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module, Block]]:
+    """Every resource and data source that these references wait for, in this module and beyond it."""
+    seen: set[tuple[Module, Address]] = set()
+    pending = [(module, ref.address) for ref in references]
+    while pending:
+        if (step := pending.pop()) in seen:
+            continue
+        seen.add(step)
+        module, address = step
+        if address[0] == "var":
+            given = module.given_values(address[-1])
+            pending += [(scope, ref.address) for node, scope in given for ref in node.references]
+        elif address[0] == "local":
+            pending += [(module, ref.address) for item in module.local(address[-1]) for ref in item.references]
+        else:
+            for block in module.definitions(address):
+                waits = block.references + dependency_list(block.get("depends_on"))
+                pending += [(module, ref.address) for ref in waits]
+                if block.type != "module":
+                    yield module, block
+                elif (call := module.call(address[1])) and (child := call.target):
+                    inside = child.blocks("resource") + child.blocks("module")
+                    pending += [(child, inner.address) for inner in inside]

@@ -1,0 +1,257 @@
+"""One module: its blocks, references and callers. Each question parses only the blocks that can answer it."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from codemod.discover import CONFIG_SUFFIXES, LOCK_FILE, TEST_SUFFIXES, Folder
+from codemod.hcl.file import HclFile
+from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
+from codemod.hcl.parser import parse_attributes
+from codemod.hcl.scan import COMMENT, HclError
+from codemod.hcl.template import constant
+
+if TYPE_CHECKING:
+    from codemod.terraform.workspace import Workspace
+
+_OVERRIDE = re.compile(r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$")
+_ASSIGNED_NAME = re.compile(r'([\w-]++)"?\s*+(?:=|/\*)')
+_GAP = rf"(?:\s|{COMMENT})*+"
+_DOT_NAME = re.compile(rf"{_GAP}\.{_GAP}([\w-]++)")
+_ROOT_MARKERS = (LOCK_FILE, ".terraform", "terraform.tfstate", "terraform.tfvars")
+
+
+def is_override(node: Node) -> bool:
+    return bool(_OVERRIDE.search(node.source.path))
+
+
+@cache
+def _header_pattern(block_type: str) -> re.Pattern[str]:
+    return re.compile(rf'{block_type}(?:[ \t]*+(?:"[^"\n]*+"|[ \t][\w-]++|/\*.*?\*/|(?<=[ \t])[\w-]++))*+\s*+\{{')
+
+
+class ModuleCall(NamedTuple):
+    caller: Module
+    block: Block
+    target: Module | None  # None: not a folder of this repository
+
+
+class Module:
+    def __init__(self, workspace: Workspace, folder: Folder) -> None:
+        self.workspace, self.folder, self.path = workspace, folder, folder.path
+        self.memo: dict[object, Any] = {}
+        self._blocks: dict[Address, list[Block]] = {}
+        self._mentions: dict[str, dict[str, list[tuple[HclFile, int]]]] = {}
+
+    def _files_ending(self, suffixes: tuple[str, ...]) -> list[HclFile]:
+        paths = (real for name, real in sorted(self.folder.files.items()) if name.endswith(suffixes))
+        return sorted(map(self.workspace.file, paths), key=lambda file: bool(_OVERRIDE.search(file.path)))
+
+    @cached_property
+    def files(self) -> list[HclFile]:
+        """Configuration files, overrides last."""
+        return self._files_ending(CONFIG_SUFFIXES)
+
+    @cached_property
+    def lock_files(self) -> list[HclFile]:
+        return self._files_ending((LOCK_FILE,))
+
+    @cached_property
+    def test_files(self) -> list[HclFile]:
+        tests = self.workspace.modules.get(os.path.join(self.path, "tests"))
+        return self._files_ending(TEST_SUFFIXES) + (tests._files_ending(TEST_SUFFIXES) if tests else [])
+
+    @cached_property
+    def test_blocks(self) -> list[Block]:
+        """The top-level blocks of test files whose references are to this module."""
+        found = []
+        others = self.workspace.possible_callers.get(self.path, [])
+        parents = [self.workspace.modules.get(os.path.dirname(other.path)) for other in others]
+        for tested in dict.fromkeys(filter(None, [self, *others, *parents])):
+            for block in (block for file in tested.test_files for block in file.blocks):
+                sources = [constant(other.get("source")) for other in block.blocks("module")]
+                if (self.workspace.module_at(tested.path, sources[0] or "") if sources else tested) is self:
+                    found.append(block)
+        return found
+
+    def mentions(self, text: str) -> bool:
+        return any(text in file.text for file in self.files)
+
+    def blocks(self, block_type: str, *labels: str) -> list[Block]:
+        """The top-level blocks whose header starts this way, overrides last."""
+        kind = (block_type, *labels[:1]) if block_type in ("resource", "data", "ephemeral") else (block_type,)
+        if kind not in self._blocks:
+            self._blocks[kind] = []
+            header = _header_pattern(block_type)
+            for file in self.files:
+                if kind[-1] in file.text and header.search(file.text):
+                    for block in file.blocks:
+                        words = (block.type, *block.labels)
+                        if words[: len(kind)] == kind:
+                            self._blocks[kind].append(block)
+                            if len(words) == len(kind) + 1 and (len(kind) == 2 or len(words) == 2):
+                                self._blocks.setdefault(words, []).append(block)
+        return self._blocks.get((block_type, *labels), [])
+
+    def definitions(self, address: Address) -> list[Block]:
+        if address[0] in ("data", "ephemeral", "module", "output"):
+            return self.blocks(*address) if len(address) == 2 + (address[0] in ("data", "ephemeral")) else []
+        if len(address) != 2 or address[0] in ("local", "path", "count", "each", "self", "terraform"):
+            return []
+        return self.blocks("variable", address[1]) if address[0] == "var" else self.blocks("resource", *address)
+
+    def argument(self, address: Address, name: str) -> Node | None:
+        """An argument of the block at this address, after overrides."""
+        values = (block.get(name) for block in reversed(self.definitions(address)))
+        return next(filter(None, values), None)
+
+    def is_multiple(self, address: Address) -> bool:
+        return bool(self.argument(address, "count") or self.argument(address, "for_each"))
+
+    @cached_property
+    def _locals_blocks(self) -> dict[str, list[Block]]:
+        found: dict[str, list[Block]] = {}
+        for block in self.blocks("locals"):
+            for name in set(_ASSIGNED_NAME.findall(block.source.text, block.start, block.end)):
+                found.setdefault(name, []).append(block)
+        return found
+
+    def local(self, name: str) -> list[Attribute]:
+        """The definitions in force: one, or two where a .tofu file shadows a .tf file."""
+        found = [block.attributes[name] for block in self._locals_blocks.get(name, []) if name in block.attributes]
+        return found[-1:] if found and is_override(found[-1]) else found
+
+    def may_define(self, address: Address) -> bool:
+        """Whether the address is taken, or might be by code that cannot be read."""
+        damaged = (file.text[part.start : part.end] for file in self._damaged_files for part in file.damage)
+        if any(address[-1] in text for text in damaged):
+            return True
+        try:
+            return bool(self.local(address[1]) if address[0] == "local" else self.definitions(address))
+        except HclError:
+            return True
+
+    @cached_property
+    def _damaged_files(self) -> list[HclFile]:
+        return [file for file in self.files if file.damage]
+
+    def references(self, address: Address) -> list[Ref]:
+        """Every reference to an address. Raises HclError if unreadable code could hide one."""
+        places = self._places(address[-2]).get(address[-1], [])
+        attributes = dict.fromkeys(filter(None, (file.attribute_at(position) for file, position in places)))
+        found = [ref for attribute in attributes for ref in attribute.references_by_address.get(address, [])]
+        return [
+            ref for ref in found if not ref.source.path.endswith(TEST_SUFFIXES) or top_block(ref) in self.test_blocks
+        ]
+
+    def attributes_naming(self, address: Address) -> Iterator[Attribute]:
+        """The attributes that spell the address anywhere, even inside a string."""
+        places = self._places(address[-2]).get(address[-1], [])
+        yield from dict.fromkeys(filter(None, (file.attribute_at(position) for file, position in places)))
+
+    def _places(self, word: str) -> dict[str, list[tuple[HclFile, int]]]:
+        """Where the text says `word.name`, by name."""
+        if word not in self._mentions:
+            found = self._mentions[word] = {}
+            tests = [block.source for block in self.test_blocks if isinstance(block.source, HclFile)]
+            for file in dict.fromkeys([*self.files, *self.test_files, *tests]):
+                position = 0
+                while (position := file.searchable.find(word, position)) >= 0:
+                    if dotted := _DOT_NAME.match(file.searchable, position + len(word)):
+                        found.setdefault(dotted[1], []).append((file, position))
+                    position += len(word)
+        return self._mentions[word]
+
+    def call(self, name: str) -> ModuleCall | None:
+        blocks = self.blocks("module", name)
+        if not blocks:
+            return None
+        source = constant(self.argument(("module", name), "source")) or ""
+        return ModuleCall(self, blocks[0], self.workspace.module_at(self.path, source))
+
+    @cached_property
+    def calls(self) -> list[ModuleCall]:
+        names = dict.fromkeys(block.labels[0] for block in self.blocks("module") if block.labels)
+        return list(filter(None, map(self.call, names)))
+
+    @cached_property
+    def _calls_by_folder_name(self) -> dict[Module | None, list[str]]:
+        """Call names by their target, from the text alone, so that unrelated calls are never parsed."""
+        found: dict[Module | None, list[str]] = {}
+        for block in self.blocks("module"):
+            for source in re.findall(r'source"?\s*=\s*"(\.[^"\n]*)"', block.text):
+                found.setdefault(self.workspace.module_at(self.path, source), []).extend(block.labels[:1])
+        return found
+
+    @cached_property
+    def callers(self) -> list[ModuleCall]:
+        calls = (
+            other.call(name)
+            for other in self.workspace.possible_callers.get(self.path, [])
+            if other is not self and not other.folder.errors
+            for name in dict.fromkeys(other._calls_by_folder_name.get(self, []))
+        )
+        return [call for call in calls if call and call.target is self]
+
+    @cached_property
+    def lineage(self) -> list[Module]:
+        """This module and every module that calls it, directly or not."""
+        found = {self: None}
+        stack = [self]
+        while stack:
+            for call in stack.pop().callers:
+                if call.caller not in found:
+                    found[call.caller] = None
+                    stack.append(call.caller)
+        return list(found)
+
+    @cached_property
+    def roots(self) -> list[Module]:
+        return [module for module in self.lineage if module.may_be_root] or [self]
+
+    def position_under(self, root: Module) -> str:
+        """What path.module is when Terraform runs in `root`."""
+        return posixpath.normpath(os.path.relpath(self.path, root.path).replace(os.sep, "/"))
+
+    @cached_property
+    def may_be_root(self) -> bool:
+        return not self.callers or self._keeps_state
+
+    @cached_property
+    def is_surely_root(self) -> bool:
+        """A module that nothing here calls may still be a library that other repositories call."""
+        if self.callers:
+            return False
+        has_marker = any(os.path.exists(os.path.join(self.path, name)) for name in _ROOT_MARKERS)
+        return has_marker or self._keeps_state
+
+    @cached_property
+    def _keeps_state(self) -> bool:
+        settings = self.blocks("terraform")
+        has_backend = any(block.blocks("backend") or block.blocks("cloud") for block in settings)
+        return has_backend or os.path.exists(os.path.join(self.path, "terraform.tfstate"))
+
+    @cached_property
+    def variable_files(self) -> list[dict[str, Attribute]]:
+        """The values in the .tfvars files that stand in the module's folder."""
+        found = []
+        for name in sorted(os.listdir(self.path)):
+            if name.endswith((".tfvars", ".tfvars.json")):
+                try:
+                    file = self.workspace.file(os.path.join(self.path, name))
+                    found.append(parse_attributes(Source(file.text, file.path)))
+                except (OSError, HclError):
+                    continue  # only a source of likely values: the variable stays unknown either way
+        return found
+
+    def given_values(self, variable: str) -> list[tuple[Node, Module]]:
+        """Each value that this repository gives an input variable, and the module that holds it."""
+        own = [self.argument(("var", variable), "default")]
+        own += [values[variable].value for values in self.variable_files if variable in values]
+        passed = [(call.caller.argument(call.block.address, variable), call.caller) for call in self.callers]
+        return [(node, module) for node, module in [*((node, self) for node in own), *passed] if node]

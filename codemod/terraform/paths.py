@@ -1,0 +1,65 @@
+"""Which files or folders a path expression may name."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from codemod.hcl.nodes import Node
+from codemod.terraform.module import Module
+from codemod.terraform.values import ANY, patterns
+
+
+class Places(NamedTuple):
+    named: list[str]  # the repository spells these paths out
+    matching: list[str]  # these only fit a partly known path
+    complete: bool  # the value cannot be anything but one of `named`
+
+
+def absolute_patterns(node: Node, module: Module) -> list[str]:
+    """A relative path is read from the folder that Terraform runs in: a root module."""
+    found = []
+    for text in patterns(node, module):
+        bases = [""] if os.path.isabs(text) or text.startswith(ANY) else [root.path for root in module.roots]
+        found += [normalize(os.path.join(base, text)) for base in bases]
+    return list(dict.fromkeys(found))
+
+
+def normalize(pattern: str) -> str:
+    return os.path.normpath(pattern.replace(ANY, "\1")).replace("\1", ANY)
+
+
+def may_cover(pattern: str, path: str) -> bool:
+    """Whether the pattern may name the path or a folder above it. One with no known name says nothing."""
+    if not pattern.strip(ANY + os.sep):
+        return False
+    expression = ".*".join(map(re.escape, re.split(f"{ANY}+", pattern)))
+    return bool(re.match(rf"{expression}(?:{re.escape(os.sep)}|$)", path))
+
+
+def places(node: Node, module: Module, exists: Callable[[str], bool]) -> Places:
+    named, matching, complete = [], [], True
+    for pattern in absolute_patterns(node, module):
+        if ANY not in pattern and exists(pattern):
+            named.append(pattern)
+            continue
+        complete = False
+        if ANY not in pattern:
+            matching += _inside_module(pattern, module, exists)
+        elif not pattern.startswith(ANY):
+            import glob
+
+            wildcard = "*".join(map(glob.escape, re.split(f"{ANY}+", pattern)))
+            matching += sorted(filter(exists, glob.glob(wildcard)))
+    return Places(named, [path for path in dict.fromkeys(matching) if path not in named], complete and bool(named))
+
+
+def _inside_module(path: str, module: Module, exists: Callable[[str], bool]) -> list[str]:
+    """A library may name its own files from a root that is not here, as in "vendor/this/files"."""
+    if module.callers or module.is_surely_root:
+        return []
+    names = os.path.relpath(path, module.path).split(os.sep)
+    tails = (os.path.join(module.path, *names[start:]) for start in range(1, len(names) - 1))
+    return list(filter(exists, tails))[:1]

@@ -1,0 +1,175 @@
+"""The type of a value, whether that type matters where it is used, and what its text can hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from codemod.hcl.nodes import Attribute, Call, Conditional, Literal, Node, Object, Operation, Parens, Ref, top_block
+from codemod.hcl.template import Tag, Template, Text, constant
+from codemod.terraform.module import Module
+from codemod.terraform.values import Origin, is_null, origins, select
+
+_HASHES = "md5 sha1 sha256 sha512 base64sha256 base64sha512"
+_ENCODED = frozenset(
+    f"{_HASHES} {' '.join('file' + name for name in _HASHES.split())} base64encode base64gzip filebase64 "
+    "cidrhost cidrnetmask cidrsubnet uuid uuidv5 timestamp timeadd".split()
+)
+_RESPELLING = frozenset("upper lower title trim trimspace trimprefix trimsuffix chomp substr tostring indent".split())
+# Every parameter of these is a string or a number, so Terraform converts the argument either way.
+_CONVERTING = (_ENCODED | _RESPELLING).union(
+    "abspath basename dirname base64decode file fileexists pathexpand replace split urlencode jsondecode "
+    "yamldecode csvdecode formatdate regex regexall strrev abs ceil floor max min pow log signum".split()
+)
+_RETURNS = {
+    **dict.fromkeys(_ENCODED | _RESPELLING, "string"),
+    **dict.fromkeys(
+        "abspath basename dirname base64decode bcrypt file format formatdate join jsonencode pathexpand replace "
+        "rsadecrypt strrev textencodebase64 textdecodebase64 urlencode yamlencode".split(),
+        "string",
+    ),
+    **dict.fromkeys(
+        "abs ceil floor index length log max min parseint pow signum sum tonumber".split(),
+        "number",
+    ),
+    **dict.fromkeys(
+        "alltrue anytrue can contains endswith fileexists startswith strcontains tobool".split(),
+        "bool",
+    ),
+}
+_ARITHMETIC = frozenset("+-*/%")
+_MAY_JOIN_A_TAG = re.compile(r"\A\{|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
+_CLOUDS = ("aws_", "azurerm_", "azuread_", "google_", "oci_", "digitalocean_", "openstack_", "hcloud_", "alicloud_")
+_CLOUD_ID = re.compile(r"(?:.*_)?(?:id|arn|ip|ip_address|ipv[46]_address|cidr_block|dns_name|fqdn|self_link|dns)")
+_NAMED_FREELY = re.compile(r"object|blob|secret|parameter|tag|record|log_stream")  # their ids hold the user's text
+
+
+def type_of(node: Node, module: Module) -> str | None:
+    """ "string", "number" or "bool" where that is certain."""
+    return _common_type(origins(node, module))
+
+
+def element_type(node: Node, module: Module) -> str | None:
+    return _common_type(select(origins(node, module), None, inputs=False))
+
+
+def _common_type(values: list[Origin]) -> str | None:
+    found = {_origin_type(origin) for origin in values if not is_null(origin.node)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _origin_type(origin: Origin) -> str | None:
+    node, module, keys = origin
+    if isinstance(node, Ref) and node.root == "var" and node.binder() is None:
+        if any("splat" in step.kind for step in node.rest):
+            return None
+        steps = [step.name or None for step in node.rest]
+        return _declared(module.argument(node.address, "type"), [*steps, *keys])
+    if keys:
+        return "string" if isinstance(node, Call) and node.name in ("split", "keys") and len(keys) == 1 else None
+    if isinstance(node, Literal):
+        return node.kind
+    if isinstance(node, Template):
+        return "string" if node.sole is None else None
+    if isinstance(node, Operation):
+        return "number" if node.operator in _ARITHMETIC else "bool"
+    if isinstance(node, Call):
+        return _RETURNS.get(node.name)
+    if not isinstance(node, Ref) or node.binder():
+        return None
+    if node.names == ("count", "index"):
+        return "number"
+    if node.root in ("path", "terraform") or node.names == ("each", "key"):
+        return "string"
+    is_resource = node.root not in ("module", "local", "each") and not node.address[-2:][0].startswith("terraform_")
+    steps = [step.name for step in node.rest if step.kind != "index"]
+    return "string" if is_resource and steps in (["id"], ["arn"], ["rendered"]) else None
+
+
+def _declared(declaration: Node | None, keys: Sequence[str | None]) -> str | None:
+    if isinstance(declaration, Call) and declaration.children:
+        inner = declaration.children[0]
+        if declaration.name == "optional":
+            return _declared(inner, keys)
+        if keys and declaration.name in ("list", "set", "map"):
+            return _declared(inner, keys[1:])
+        if keys and isinstance(inner, Object):
+            return _declared(next((item.value for item in inner.items if item.name == keys[0]), None), keys[1:])
+    name = declaration and (constant(declaration) or declaration.text)
+    return name if name in ("string", "number", "bool") and not keys else None
+
+
+def type_matters(node: Node, value_type: str | None) -> bool:
+    """Whether the code around an expression could tell a number or a bool from its text."""
+    parent = node.parent
+    if isinstance(parent, Parens):
+        return type_matters(parent, value_type)
+    if isinstance(parent, Tag):
+        if parent.kind != "value":
+            return not (parent.kind == "if" and value_type == "bool")
+        template = parent.parent
+        is_sole = isinstance(template, Template) and template.sole is not None
+        return is_sole and template is not None and type_matters(template, value_type)
+    if isinstance(parent, Call):
+        return parent.name not in _CONVERTING or parent.expands
+    if isinstance(parent, Operation) and parent.operator not in ("==", "!="):
+        return value_type != ("bool" if parent.operator in ("!", "&&", "||") else "number")
+    if isinstance(parent, Conditional) and parent.children[0] is node:
+        return value_type != "bool"
+    if isinstance(parent, Attribute):
+        block = top_block(parent)
+        return block.type not in ("resource", "data") or block.labels[:1] == ("terraform_data",)
+    return True
+
+
+def is_inert(node: Node, module: Module) -> bool:
+    """Whether the value's text is sure to hold nothing that a template would act on."""
+    key = ("inert", node)
+    if key not in module.memo:
+        module.memo[key] = False
+        module.memo[key] = all(map(_origin_is_inert, origins(node, module)))
+    return bool(module.memo[key])
+
+
+def _origin_is_inert(origin: Origin) -> bool:
+    node, module, keys = origin
+    if is_null(node) or _origin_type(origin) in ("number", "bool"):
+        return True
+    if isinstance(node, Ref) and node.binder() is None:
+        if node.names == ("each", "key") and (for_each := top_block(node).get("for_each")):
+            return all(map(_keys_are_inert, origins(for_each, module)))
+        resource_type, last = node.address[-2:][0], (*(step.name for step in node.rest), *filter(None, keys))
+        is_cloud = resource_type.startswith(_CLOUDS) and not _NAMED_FREELY.search(resource_type)
+        is_region = resource_type == "aws_region"
+        return is_cloud and bool(last) and (is_region or bool(_CLOUD_ID.fullmatch(last[-1]))) and "tags" not in last
+    if keys:
+        return isinstance(node, Call) and node.name == "range"
+    if isinstance(node, Template):
+        return all(_part_is_inert(part, module) for part in node.children)
+    if not isinstance(node, Call) or node.expands:
+        return False
+    if node.name == "join" and len(node.children) == 2:
+        elements = select(origins(node.children[1], module), None, inputs=False)
+        return is_inert(node.children[0], module) and all(map(_origin_is_inert, elements))
+    if node.name == "format" and node.children and (text := constant(node.children[0])) is not None:
+        rest = re.sub(r"%0?\d*[sdv]", "", text)
+        return is_inert_text(rest) and all(is_inert(child, module) for child in node.children[1:])
+    if node.name in _RESPELLING:
+        return all(is_inert(child, module) for child in node.children)
+    return node.name in _ENCODED
+
+
+def _keys_are_inert(origin: Origin) -> bool:
+    if isinstance(origin.node, Object) and not origin.keys:
+        return all(item.name is not None and is_inert_text(item.name) for item in origin.node.items)
+    return origin.node.text.startswith("[") and all(map(_origin_is_inert, select([origin], None, inputs=False)))
+
+
+def _part_is_inert(part: Text | Tag, module: Module) -> bool:
+    if isinstance(part, Text):
+        return is_inert_text(part.value)
+    return part.kind != "value" or part.expression is None or is_inert(part.expression, module)
+
+
+def is_inert_text(text: str) -> bool:
+    return not _MAY_JOIN_A_TAG.search(text)

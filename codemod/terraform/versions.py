@@ -1,0 +1,136 @@
+"""Version constraints: what they allow, what they guarantee, and where a module states them."""
+
+from __future__ import annotations
+
+import operator
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codemod.discover import enclosing_repository, read_bytes
+from codemod.hcl.file import decode
+from codemod.hcl.nodes import Attribute
+from codemod.hcl.template import constant
+from codemod.terraform.module import Module, is_override
+
+Version = tuple[int, int, int]
+NEVER: Version = (9999, 0, 0)
+
+FUNCTIONS: Version = (0, 12, 0)  # templatefile
+RANGE: Version = (0, 12, 2)
+FILESET: Version = (0, 12, 8)
+CAN: Version = (0, 12, 20)
+REMOVED: Version = (1, 7, 0)
+TEMPLATESTRING: Version = (1, 9, 0)
+_OPENTOFU_REMOVED: Version = (1, 10, 0)  # the first that takes `lifecycle` in a `removed` block
+
+_CLAUSE = re.compile(r"\s*(~>|>=|<=|!=|=|>|<)?\s*v?(\d+(?:\.\d+){0,2})(?:[-+.][\w.+-]*)?\s*")
+_COMPARE = {"=": operator.eq, "!=": operator.ne, ">": operator.gt, ">=": operator.ge, "<": operator.lt,
+            "<=": operator.le}  # fmt: skip
+_VERSION_FILES = {".terraform-version": "terraform", ".opentofu-version": "opentofu", ".tool-versions": ""}
+
+
+def parse_version(text: str) -> Version:
+    major, minor, patch = (*map(int, text.split(".")), 0, 0)[:3]
+    return major, minor, patch
+
+
+def show(version: Version) -> str:
+    return ".".join(map(str, version if version[2] else version[:2]))
+
+
+def stated_range(text: str) -> tuple[Version, Version]:
+    """What --terraform-version means: 1.15 is any 1.15.x."""
+    low = parse_version(text)
+    return low, ((*low[:2], low[2] + 1) if text.count(".") == 2 else (low[0], low[1] + 1, 0))
+
+
+class Clause(NamedTuple):
+    text: str
+    operator: str
+    version: Version
+    digits: int
+
+    def allows(self, version: Version) -> bool:
+        if self.operator == "~>":
+            fixed = self.digits - 1
+            return version >= self.version and version[:fixed] == self.version[:fixed]
+        return bool(_COMPARE[self.operator](version, self.version))
+
+
+class Constraint:
+    def __init__(self, text: str) -> None:
+        matches = filter(None, map(_CLAUSE.fullmatch, text.split(",")))
+        self.clauses = [Clause(m[0].strip(), m[1] or "=", parse_version(m[2]), m[2].count(".") + 1) for m in matches]
+
+    def allows_between(self, low: Version, high: Version = NEVER) -> bool:
+        """Whether some version from `low` up to but without `high` fits. It is enough to try the edges."""
+        edges = [low, *(clause.version for clause in self.clauses)]
+        tried = edges + [(major, minor, patch + 1) for major, minor, patch in edges]
+        return any(low <= v < high and all(clause.allows(v) for clause in self.clauses) for v in tried)
+
+    def guarantees(self, floor: Version) -> bool:
+        return not self.allows_between((0, 0, 0), floor)
+
+
+def required_versions(module: Module) -> list[Attribute]:
+    blocks = module.blocks("terraform")
+    found = [block.attributes["required_version"] for block in blocks if "required_version" in block.attributes]
+    return found[-1:] if found and is_override(found[-1]) else found
+
+
+def required(module: Module) -> Constraint:
+    return Constraint(",".join(constant(attribute.value) or "" for attribute in required_versions(module)))
+
+
+class Pin(NamedTuple):
+    path: str
+    line: int
+    text: str
+    opentofu: bool = False
+
+    def forbids(self, floor: Version) -> bool:
+        needed = _OPENTOFU_REMOVED if self.opentofu and floor == REMOVED else floor
+        return not Constraint(self.text).allows_between(needed)
+
+
+def pins(module: Module) -> list[Pin]:
+    """What limits the version that runs this module: its own code, its callers' and version files."""
+    if "pins" not in module.memo:
+        found = [
+            Pin(attribute.source.path, attribute.source.line(attribute.start), constant(attribute.value) or "")
+            for member in module.lineage
+            for attribute in required_versions(member)
+        ]
+        module.memo["pins"] = found + version_file_pins(module)
+    known: list[Pin] = module.memo["pins"]
+    return known
+
+
+def version_file_pins(module: Module) -> list[Pin]:
+    return [pin for member in dict.fromkeys([module, *module.roots]) for pin in _nearest_version_file(member)]
+
+
+def _nearest_version_file(module: Module) -> list[Pin]:
+    if "version file" not in module.memo:
+        folder, top = module.path, enclosing_repository(module.path)
+        while not (found := list(_version_files_in(folder))) and folder != top:
+            folder = os.path.dirname(folder)
+        module.memo["version file"] = found
+    known: list[Pin] = module.memo["version file"]
+    return known
+
+
+def _version_files_in(folder: str) -> Iterator[Pin]:
+    for name, tool in _VERSION_FILES.items():
+        path = folder + os.sep + name
+        if not os.path.isfile(path):
+            continue
+        for number, line in enumerate(decode(read_bytes(path)).lstrip("\ufeff").splitlines(), 1):
+            words = f"{tool} {line}".split()
+            if len(words) > 1 and words[0] in ("terraform", "opentofu"):
+                # "latest:^1.5" and "1.5" both mean the newest 1.5.x.
+                version = words[1].removeprefix("latest:^").replace("\\", "").rstrip(".")
+                text = f"~> {version}.0" if version.count(".") == 1 else version
+                yield Pin(path, number, text, words[0] == "opentofu")

@@ -1,0 +1,69 @@
+"""A group of related modules and their files, each read on first use."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+
+from codemod.discover import Folder, Repository, read_bytes
+from codemod.hcl.file import HclFile, decode
+from codemod.hcl.nodes import Source
+from codemod.terraform.module import Module
+
+
+class Workspace:
+    def __init__(self, repository: Repository, folders: list[Folder]) -> None:
+        self.repository, self.folders = repository, folders
+        self.modules = {folder.path: Module(self, folder) for folder in folders}
+        self._files: dict[str, HclFile] = {}
+        self._templates: dict[str, Source] = {}
+
+    def file(self, real_path: str) -> HclFile:
+        if real_path not in self._files:
+            text = decode(read_bytes(real_path))
+            if real_path.endswith(".json"):
+                from codemod.hcl.json_file import JsonFile
+
+                self._files[real_path] = JsonFile(text, real_path)
+            else:
+                self._files[real_path] = HclFile(text, real_path)
+        return self._files[real_path]
+
+    def template(self, path: str) -> Source:
+        real_path = os.path.realpath(path)
+        if real_path not in self._templates:
+            self._templates[real_path] = Source(decode(read_bytes(real_path)), real_path)
+        return self._templates[real_path]
+
+    def after(self, changed: list[HclFile]) -> Workspace:
+        """The same modules as they stand once these files replace the ones at their paths."""
+        later = Workspace(self.repository, self.folders)
+        later._files = self._files | {file.path: file for file in changed}
+        return later
+
+    @cached_property
+    def possible_callers(self) -> dict[str, list[Module]]:
+        found: dict[str, list[Module]] = {}
+        for folder in self.folders:
+            for target in folder.calls:
+                found.setdefault(target, []).append(self.modules[folder.path])
+        return found
+
+    @cached_property
+    def _readers(self) -> dict[str, list[Module]]:
+        found: dict[str, list[Module]] = {}
+        for folder in self.folders:
+            for real_path in folder.files.values():
+                found.setdefault(real_path, []).append(self.modules[folder.path])
+        return found
+
+    def sharers(self, source: Source) -> list[Module]:
+        """The modules that hold this file, themselves or through a link."""
+        return self._readers.get(source.path, [])
+
+    def module_at(self, base: str, source: str) -> Module | None:
+        """The module that a local `source` argument names."""
+        if source not in (".", "..") and not source.startswith(("./", "../", ".\\", "..\\")):
+            return None
+        path = os.path.normpath(os.path.join(base, source.replace("\\", "/")))
+        return self.modules.get(path) or self.modules.get(os.path.realpath(path))

@@ -1,0 +1,1 @@
+"""Proves a migration with the real engine and the real template provider."""

@@ -1,0 +1,56 @@
+"""template_cloudinit_config becomes the cloudinit provider's data source, which has the same arguments."""
+
+from __future__ import annotations
+
+from codemod.edits import Edit
+from codemod.hcl.nodes import Attribute
+from codemod.hcl.template import Template, unwrap
+from codemod.rewrite import items
+from codemod.rewrite.copier import Copier
+from codemod.rewrite.dialect import as_written
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.references import Readers
+from codemod.rewrite.strings import respell
+from codemod.rewrite.target import Refusal
+from codemod.terraform import providers, versions
+from codemod.terraform.flow import Flow
+
+_SAME_ATTRIBUTES = ("id", "rendered", "gzip", "base64_encode")
+
+
+def rewrite(draft: Draft) -> None:
+    draft.rule = "cloudinit"
+    draft.accept_only("gzip", "base64_encode", "part", "dynamic")
+    draft.require(versions.FUNCTIONS, "hashicorp/cloudinit")
+    draft.use_provider("cloudinit")
+    target, name = draft.target, draft.unit.replacement[-1]
+    gzip, base64 = (
+        unwrap(v).text.strip('"') if (v := target.get(key)) else "true" for key in ("gzip", "base64_encode")
+    )
+    if (gzip, base64) == ("true", "false"):
+        raise Refusal("T101", "gzip without base64_encode gives raw bytes, which Terraform 0.12 cannot hold")
+    for module in draft.module.lineage:
+        limit = providers.constraint(module, "cloudinit")
+        if not limit.allows_between((0, 0, 0), (2, 3, 0)) and not limit.allows_between((2, 3, 2)):
+            draft.assume("T202", "no part is ever empty: the pinned cloudinit 2.3.0 or 2.3.1 rejects that")
+
+    for block in (target.block, *target.overrides):
+        header = f'data "cloudinit_config" "{name}"'
+        draft.edits.append(Edit(block.source, block.start, block.header[-1].end, (header,)))
+        dropped = [block.attributes.get("provider"), *block.blocks("lifecycle")]
+        draft.edits += items.remove(list(filter(None, dropped)))
+        for part in block.blocks("part"):
+            for value in (item.value for item in part.children if isinstance(item, Attribute)):
+                if isinstance(value, Template) and (old := as_written(draft, value)) is not value:
+                    draft.edits.append(Edit.replacing(value, *respell(old, Copier())))
+
+    readers = Readers(draft, _SAME_ATTRIBUTES)
+    whole = [reading.ref for reading in readers.readings if not reading.attribute and not reading.is_dependency]
+    if whole and (not target.is_multiple or Flow(secret=False).may_read(draft.module, whole, "part")):
+        draft.assume(
+            "T102", f"what reads the whole object at {draft.place(whole[0])} does not mind its new boundary attribute"
+        )
+    readers.needs_objects = True
+    readers.redirect(".".join(draft.unit.replacement), lambda attribute: ("", ""))
+    if gzip != "false":
+        draft.note("T907", "gzip bytes depend on how a provider was built: check the plan with `codemod verify --plan`")

@@ -1,0 +1,273 @@
+"""An inline template becomes a plain string or heredoc: one layer of escapes goes, and vars are written in place."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from codemod.edits import Code, Edit, Span, plain_text, splice
+from codemod.hcl.nodes import Literal, Loop, Node, Ref, Source
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import Tag, Template, Text, unwrap
+from codemod.rewrite.copier import call
+from codemod.rewrite.dialect import as_written, understand
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.instances import Locals
+from codemod.rewrite.strings import Part, TagPart, TextPart, copy_tag, parts_of, text_part, write_string
+from codemod.rewrite.variables import Variables, is_impure
+from codemod.terraform import versions
+from codemod.terraform.types import is_inert, type_matters, type_of
+from codemod.terraform.values import is_null, origins
+
+_FIRST_HOLE = 0xF0000  # a private use area, whose characters stand for the outer string's tags
+HOLE = re.compile("[\U000f0000-\U000ffffd]")
+_OPEN_SIGN = re.compile(f"[$%]({HOLE.pattern})(?=[{{$%]|{HOLE.pattern})")
+_LONGEST_REPEATED_VALUE = 60
+
+
+class NotPlain(Exception):
+    """Only a second evaluation gives the same result."""
+
+
+class Layers:
+    """The text that a string hands to the provider, with one character for each tag of the string itself."""
+
+    def __init__(self, draft: Draft, template: Template, *, look_through: bool) -> None:
+        self.draft, self.look_through = draft, look_through
+        self.holes: list[Tag] = []
+        self.text = self._flatten(template)
+
+    def _flatten(self, template: Template) -> str:
+        texts = []
+        for part in as_written(self.draft, template).children:
+            if isinstance(part, Text):
+                if HOLE.search(part.value):
+                    raise NotPlain
+                texts.append(part.value)
+            elif known := self._known_string(part):
+                texts.append(self._flatten(known))
+            else:
+                texts.append(chr(_FIRST_HOLE + len(self.holes)))
+                self.holes.append(part)
+        return "".join(texts)
+
+    def _known_string(self, tag: Tag) -> Template | None:
+        """The string behind a tag, where it may hold template syntax and can be written in its place."""
+        module, node = self.draft.module, tag.expression
+        if not self.look_through or tag.kind != "value" or node is None or is_inert(node, module):
+            return None
+        node = unwrap(node)
+        while isinstance(node, Ref) and node.root == "local" and not node.rest and not self.draft.unit.cautious:
+            definitions = module.local(node.address[-1])
+            if len(definitions) != 1 or is_impure(definitions[0]) or len(origins(node, module)) != 1:
+                return None
+            if isinstance(origins(node, module)[0].node, Ref):
+                return None
+            node = unwrap(definitions[0].value)
+        return node if isinstance(node, Template) else None
+
+    def hole(self, char: str) -> Tag:
+        return self.holes[ord(char) - _FIRST_HOLE]
+
+    def parts(self, text: str, variables: Variables) -> list[Part]:
+        pieces = re.split(f"({HOLE.pattern})", text)
+        return [copy_tag(self.hole(p), variables.copier) if i % 2 else text_part(p) for i, p in enumerate(pieces)]
+
+
+class _Inline:
+    """One inline template, checked to be expressible as a plain string."""
+
+    def __init__(self, draft: Draft, outer: Template, *, trusts: bool) -> None:
+        self.draft, self.outer = draft, outer
+        self.layers = layers = Layers(draft, outer, look_through=True)
+        for hole in layers.holes:
+            if hole.kind == "value" and hole.expression:
+                _check_inert(draft, hole.expression, trusts=trusts)
+        try:
+            self.inner, _, self.function_edits = understand(draft, Source(layers.text), "the inline template")
+        except HclError:
+            raise NotPlain from None
+        tags = self.inner.tags
+        has_logic = any(tag.kind != "value" or tag.strips_before or tag.strips_after for tag in tags)
+        if has_logic and any(hole.kind != "value" for hole in layers.holes):
+            raise NotPlain
+        if self.inner.end < len(layers.text) or any(HOLE.search(tag.text) for tag in tags):
+            raise NotPlain
+        # A hole that may be empty, or start with a space, changes what its neighbours mean.
+        if not all(map(self._is_solid, [*_OPEN_SIGN.findall(layers.text), *self._holes_at_stripped_edges()])):
+            raise NotPlain
+
+    def _is_solid(self, char: str) -> bool:
+        hole = self.layers.hole(char)
+        is_value = hole.kind == "value" and hole.expression is not None
+        return is_value and type_of(hole.children[0], self.draft.module) in ("number", "bool")
+
+    def _holes_at_stripped_edges(self) -> list[str]:
+        parts, edges = self.inner.children, ""
+        for index, part in enumerate(parts):
+            if isinstance(part, Tag):
+                before, after = parts[index - 1] if index else None, parts[index + 1 : index + 2]
+                edges += before.value[-1:] if part.strips_before and isinstance(before, Text) else ""
+                edges += after[0].value[:1] if part.strips_after and after and isinstance(after[0], Text) else ""
+        return HOLE.findall(edges)
+
+
+def _check_inert(draft: Draft, node: Node, *, trusts: bool) -> None:
+    is_known = not (draft.unit.cautious and any(ref.root in ("var", "local", "module") for ref in node.references))
+    if not (is_known and is_inert(node, draft.module)):
+        if not trusts:
+            raise NotPlain
+        draft.assume("T305", f"{' '.join(node.text.split())} never holds template syntax such as ${{...}}")
+
+
+def prepare(draft: Draft, choices: list[Node], variables: Variables, found: Locals) -> Inliner | None:
+    """None if a choice needs templatestring. Where that is ruled out, text is assumed to be plain instead."""
+    for trusts in (False, True):
+        assumptions = list(draft.assumptions)
+        try:
+            return Inliner(draft, choices, variables, found, trusts=trusts)
+        except NotPlain:
+            draft.assumptions = assumptions
+            if not draft.forbidden(versions.TEMPLATESTRING):
+                break
+    return None
+
+
+class Inliner:
+    def __init__(self, draft: Draft, choices: list[Node], variables: Variables, found: Locals, *, trusts: bool) -> None:
+        self.draft, self.variables, self.instances = draft, variables, found.instances
+        self.inlines: dict[Node, _Inline] = {}
+        for choice in choices:
+            if isinstance(choice, Template):
+                self.inlines[choice] = _Inline(draft, choice, trusts=trusts)
+            elif not is_null(choice):
+                # Text that came with vars is meant as a template, so it cannot be assumed to be plain.
+                _check_inert(draft, choice, trusts=trusts and variables.node is None)
+        self.names_in_use = {"local", self.instances.index, self.instances.key, self.instances.value}
+        self.names_in_use.update(ref.root for ref in draft.target.inputs)
+        holes = [hole for inline in self.inlines.values() for hole in inline.layers.holes]
+        if any(word.text in self.names_in_use for hole in holes for word in hole.variables):
+            raise NotPlain
+        self.names_in_use.update(ref.root for hole in holes for ref in hole.references)
+
+        uses = [ref for inline in self.inlines.values() for ref in inline.inner.references]
+        times = Counter(ref.root for ref in uses)
+        if (
+            uses
+            and not variables.shared
+            and (not variables.is_literal or any(self._must_share(r, times) for r in uses))
+        ):
+            variables.shared = found.helper("vars", variables.strings())
+        if not variables.is_literal and not uses and variables.node:
+            variables.dropped += variables.node.references
+        if not (variables.shared and uses):
+            unused = (value for name, value in variables.values.items() if name not in times)
+            variables.dropped += [ref for value in unused for ref in value.references]
+
+    def _must_share(self, ref: Ref, times: Counter[str]) -> bool:
+        value = self.variables.values.get(ref.root)
+        if value is None:
+            return False
+        in_loop = any(isinstance(node, Loop) and node.variables for node in ref.ancestors())
+        in_loop |= any(hole.variables for inline in self.inlines.values() for hole in inline.layers.holes)
+        repeats = times[ref.root] > 1
+        is_long = repeats and len(value.text) > _LONGEST_REPEATED_VALUE
+        return "\n" in value.text or is_long or (is_impure(value) and (repeats or in_loop))
+
+    def write(self, choice: Node) -> Code:
+        copier = self.variables.copier
+        if choice not in self.inlines:
+            return ['""'] if is_null(choice) else self._string(choice, copier.argument(choice))
+        inline = self.inlines[choice]
+        inner = inline.inner
+        if not inner.tags and inline.layers.text == "".join(p.value for p in inner.children if isinstance(p, Text)):
+            is_same = as_written(self.draft, inline.outer) is inline.outer and inline.layers.holes == inline.outer.tags
+            if is_same and inline.outer.sole is None:
+                return copier.argument(choice)
+        edits = inline.function_edits + self._loop_renames(inner)
+        parts: list[Part] = []
+        for part in inner.children:
+            parts += self._text(inline, part) if isinstance(part, Text) else self._tag(part, edits)
+        solid = [part for part in parts if not isinstance(part, TextPart) or part.value]
+        if len(solid) == 1 and isinstance(solid[0], TagPart):
+            return self._sole(inline, solid[0].code)
+        return write_string(parts, inline.outer)
+
+    def _string(self, node: Node, code: Code) -> Code:
+        return code if self.variables.type_of(node) == "string" else call("tostring", code)
+
+    def _sole(self, inline: _Inline, code: Code) -> Code:
+        """`"${x}"` would keep the type of x, where the provider gave a string."""
+        tags = [*inline.inner.tags, *inline.layers.holes]
+        node = tags[0].expression if len(tags) == 1 else None
+        if isinstance(node, Ref) and tags[0] in inline.inner.tags:
+            node = self.variables.values.get(node.root)
+        is_simple = node is not None and not isinstance(unwrap(node), Template) and "\n" not in node.text
+        return self._string(node, code) if node and is_simple else call("tostring", code)
+
+    def _text(self, inline: _Inline, text: Text) -> list[Part]:
+        parts = inline.layers.parts(text.value, self.variables)
+        written = inline.layers.parts(text.written, self.variables)
+        pairs = zip(parts, written, strict=True)
+        return [
+            TextPart(p.value, w.value) if isinstance(p, TextPart) and isinstance(w, TextPart) else p for p, w in pairs
+        ]
+
+    def _loop_renames(self, inner: Template) -> list[Edit]:
+        """A loop variable of the template must not capture a name in the code that is written into it."""
+        edits, nodes = [], list(inner.walk())
+        for loop in (node for node in nodes if isinstance(node, Loop)):
+            for word in (word for word in loop.variables if word.text in self.names_in_use):
+                name = word.text + "_"
+                while name in inner.text or name in self.names_in_use:
+                    name += "_"
+                bound = [n for n in nodes if isinstance(n, Ref) and n.root == word.text and n.binder() is loop]
+                starts = [word.start, *(ref.start for ref in bound)]
+                edits += [Edit(inner.source, start, start + len(word.text), (name,)) for start in starts]
+        return edits
+
+    def _tag(self, tag: Tag, edits: list[Edit]) -> list[Part]:
+        expression = tag.expression
+        is_bare = tag.kind == "value" and isinstance(expression, Ref) and not expression.steps
+        if is_bare and tag.references and not (tag.strips_before or tag.strips_after):
+            if (known := self._known_parts(tag.references[0].root)) is not None:
+                return known
+        edits = edits + [
+            Edit(ref.source, ref.start, ref.start + len(ref.root), tuple(self._variable(ref, is_bare=is_bare)))
+            for ref in tag.references
+        ]
+        start, end = tag.start + 2 + tag.strips_before, tag.end - 1 - tag.strips_after
+        if expression and tag.kind == "value" and not re.search("[#/]", tag.text):
+            start, end = expression.start, expression.end
+        pieces = splice(tag.source, start, end, edits)
+        code = [plain_text([p]) if isinstance(p, Span) and p.source is tag.source else p for p in pieces]
+        return [TagPart(tag.kind, code, tag.strips_before, tag.strips_after)]
+
+    def _known_parts(self, name: str) -> list[Part] | None:
+        """A var that is a literal or a plain string, as text."""
+        value = self.variables.values.get(name)
+        if value is None or self.variables.shared or self.variables.old_value(value):
+            return None
+        value = unwrap(value)
+        if isinstance(value, Literal) and re.fullmatch(r"true|false|0|[1-9]\d*", value.text):
+            return [text_part(value.text)]
+        if isinstance(value, Template) and all(tag.kind == "value" for tag in value.tags):
+            return parts_of(value, self.variables.copier)
+        return None
+
+    def _variable(self, ref: Ref, *, is_bare: bool) -> Code:
+        variables = self.variables
+        value = variables.values.get(ref.root)
+        if variables.is_literal and (value is None or is_null(unwrap(value))):
+            return ["null"]  # only valid in a branch that is not taken, as it was before
+        if variables.shared:
+            return [*variables.shared, f".{ref.root}"]
+        assert value
+        if old := variables.old_value(value):
+            return old if is_bare else ["(", *old, ")"]
+        if is_bare:
+            return variables.copier.argument(value)
+        value_type = variables.type_of(value)
+        if value_type != "string" and type_matters(ref, value_type):
+            return variables.as_string(value)
+        return variables.copier.operand(value)

@@ -1,0 +1,144 @@
+"""template_file becomes a local. `file(...)` becomes templatefile; other templates go to the rules beside this."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from codemod.edits import Code, Edit
+from codemod.hcl.nodes import Conditional, Node, Ref
+from codemod.hcl.template import unwrap
+from codemod.rewrite.copier import Copier, call
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.instances import Instances, Locals, replace_block
+from codemod.rewrite.late_files import refuse_late_files
+from codemod.rewrite.references import Readers
+from codemod.rewrite.usage import Usage
+from codemod.rewrite.variables import Variables, is_impure
+from codemod.terraform import versions
+from codemod.terraform.graph import dependency_list
+from codemod.terraform.paths import places
+from codemod.terraform.types import is_inert, type_matters
+from codemod.terraform.values import is_call
+from codemod.transforms import ordering, path_root, sensitive_outputs
+
+ATTRIBUTES = ("filename", "id", "rendered", "template", "vars")
+
+
+def rewrite(draft: Draft) -> None:
+    draft.rule = "template-file"
+    draft.accept_only("template", "vars")
+    draft.require(versions.FUNCTIONS, "the replacement")
+    target, name = draft.target, draft.unit.replacement[-1]
+    readers, instances = Readers(draft, ATTRIBUTES), Instances(draft)
+    found = Locals(instances)
+    renderer = _Renderer(draft, found, readers)
+    values: dict[str, Code] = {
+        attribute: renderer.shared(attribute) for attribute in ("template", "vars") if attribute in readers.attributes
+    }
+    body = renderer.rendered()
+    if readers.needs_objects:
+        rendered = found.helper("rendered", body) if "id" in readers.attributes else body
+        values |= {"filename": ["null"], "id": call("sha256", rendered), "rendered": rendered}
+        lines = ([f"{attribute} = ", *values[attribute], "\n"] for attribute in readers.attributes)
+        body = ["{\n", *(piece for line in lines for piece in line), "}"]
+    elif "filename" in readers.attributes:
+        found.helper("filename", ["null"])
+
+    waits_for = [ref.address for ref in dependency_list(target.get("depends_on"))]
+    waits_for += ordering.carrying_order(draft.module, renderer.variables.dropped)
+    anchor = ordering.hand_on(draft, waits_for, target.references)
+    found.define(name, *anchor(instances.collect(body)))
+    replace_block(draft, "locals", found.body, [])
+
+    def local_for(attribute: str) -> tuple[str, str]:
+        holder = name if attribute in ("id", "rendered") else found.name(attribute)
+        return f"local.{holder}", "sha256" if attribute == "id" else ""
+
+    readers.redirect(f"local.{name}", local_for)
+    sensitive_outputs.follow(draft, readers.attributes)
+
+
+class _Renderer:
+    def __init__(self, draft: Draft, found: Locals, readers: Readers) -> None:
+        self.draft, self.locals, self.readers = draft, found, readers
+        self.template = draft.target.get("template")
+        self.choices = self._choices(self.template) if self.template else []
+        self.paths = [choice.children[0] for choice in self.choices if is_call(choice, "file")]
+        self.copier = found.instances.copier.also(path_root.anchor_read_paths(draft, self.paths))
+        self.variables = Variables(draft, self.copier)
+
+    def _local_behind(self, node: Node) -> Node | None:
+        module = self.draft.module
+        if isinstance(node, Ref) and node.root == "local" and not node.rest and not self.draft.unit.cautious:
+            definitions = module.local(node.address[-1])
+            if len(definitions) == 1 and not is_inert(node, module) and not is_impure(definitions[0]):
+                return definitions[0].value
+        return None
+
+    def _choices(self, node: Node) -> list[Node]:
+        """The expressions that the template may be, behind conditions and locals."""
+        node = unwrap(node)
+        if isinstance(node, Conditional):
+            return [choice for branch in node.children[1:] for choice in self._choices(branch)]
+        behind = self._local_behind(node)
+        return self._choices(behind) if behind else [node]
+
+    def _rebuild(self, node: Node, code_for: Callable[[Node], Code]) -> Copier:
+        """A copier that writes `node` with each choice replaced."""
+        node = unwrap(node)
+        if isinstance(node, Conditional):
+            branches = (self._rebuild(branch, code_for).substitutions for branch in node.children[1:])
+            return Copier(dict.fromkeys(edit for edits in branches for edit in edits))
+        behind = self._local_behind(node)
+        if behind is None:
+            return self.copier.also([Edit.replacing(node, *code_for(node))])
+        inner = self._rebuild(behind, code_for)
+        is_branch = isinstance(node.parent, Conditional)
+        return self.copier.also([Edit.replacing(node, *(inner.operand(behind) if is_branch else inner.value(behind)))])
+
+    def shared(self, attribute: str) -> Code:
+        """A local for an argument that other code reads back."""
+        variables = self.variables
+        if attribute == "template":
+            return self.locals.helper("template", self.copier.value(self.template) if self.template else ["null"])
+        if variables.is_literal and not variables.values:
+            return self.locals.helper("vars", ["null"])
+        reference = self.locals.helper("vars", call("tomap", variables.strings()))
+        variables.shared = reference if variables.node and is_impure(variables.node) else None
+        return reference
+
+    def rendered(self) -> Code:
+        draft, template = self.draft, self.template
+        if template and len(self.paths) == len(self.choices):
+            path = self._rebuild(template, lambda choice: self.copier.argument(choice.children[0])).argument(template)
+            return self._templatefile(self.paths, path)
+        from codemod.transforms import inline_template, template_string
+
+        draft.rule = "inline-template"
+        texts = [choice for choice in self.choices if not is_call(choice, "file")]
+        inliner = inline_template.prepare(draft, texts, self.variables, self.locals)
+        if template is None:
+            return ['""']
+        if inliner is None:
+            code, usage = template_string.rendered(draft, template, self.variables, self.locals)
+            return self._as_string(code, usage)
+
+        def code_for(choice: Node) -> Code:
+            if choice in texts:
+                return inliner.write(choice)
+            return self._templatefile(list(choice.children), self.copier.argument(choice.children[0]))
+
+        return self._rebuild(template, code_for).value(template)
+
+    def _templatefile(self, paths: list[Node], path: Code) -> Code:
+        usage = Usage(self.draft)
+        for node in paths:
+            refuse_late_files(self.draft, node)
+            usage.add_files(places(node, self.draft.module, os.path.isfile))
+        return self._as_string(call("templatefile", path, self.variables.argument(usage)), usage)
+
+    def _as_string(self, code: Code, usage: Usage) -> Code:
+        readings = [reading for reading in self.readers.readings if not reading.is_dependency]
+        is_seen = self.draft.unit.cautious or any(type_matters(reading.ref, None) for reading in readings)
+        return call("tostring", code) if usage.may_give_non_string and is_seen else code

@@ -1,0 +1,161 @@
+"""A template that is only known when Terraform runs is rendered by templatestring."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from codemod.edits import Code, plain_text, splice
+from codemod.hcl.nodes import Call, Conditional, Node, Ref, Source
+from codemod.hcl.parser import parse_template
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import Dialect, Template, Text, quote, unwrap
+from codemod.rewrite.copier import call
+from codemod.rewrite.dialect import as_written, provider_dialect, understand
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.instances import Locals
+from codemod.rewrite.late_files import refuse_late_files
+from codemod.rewrite.strings import respell, write_string
+from codemod.rewrite.target import Refusal
+from codemod.rewrite.usage import Usage
+from codemod.rewrite.variables import Variables
+from codemod.terraform import versions
+from codemod.terraform.module import Module
+from codemod.terraform.paths import places
+from codemod.terraform.values import is_call, is_null, origins
+from codemod.transforms.inline_template import HOLE, Layers, NotPlain
+
+_STAND_IN = "\U000f0000"
+_READS_FILES = re.compile(r"file\w*|templatefile")
+
+
+def rendered(draft: Draft, template: Node, variables: Variables, found: Locals) -> tuple[Code, Usage]:
+    draft.rule = "template-string"
+    draft.require(versions.TEMPLATESTRING, "templatestring, for a template that is only known when Terraform runs,")
+    node, usage = unwrap(template), Usage(draft)
+    usage.complete = False
+    usage.has_text = isinstance(node, Template) and _has_text(node)
+    if provider_dialect(draft) is Dialect.HIL:
+        text = _from_provider_1(draft, node, variables)
+    else:
+        respelled = _own_string(draft, node, variables, usage) if isinstance(node, Template) else None
+        _check_known_text(draft, node, usage, skip=node if respelled else None)
+        text = respelled or variables.copier.value(node)
+    if reader := next(filter(_READS_FILES.fullmatch, sorted(usage.functions)), None):
+        raise Refusal("T303", f"the template calls {reader}(), which templatestring does not allow")
+
+    is_reference = isinstance(node, Ref) and bool(node.steps) and not any("splat" in step.kind for step in node.steps)
+    if _may_be_null(node, draft.module):
+        text, is_reference = [*variables.copier.operand(node), ' == null ? "" : ', *text], False
+    if not is_reference or provider_dialect(draft) is Dialect.HIL:
+        text = found.helper("source", text)
+    draft.note("T906", "templatestring reads $$${, %${, list() and map() differently, and cannot call file()")
+    return call("templatestring", text, variables.argument(usage)), usage
+
+
+def _has_text(template: Template) -> bool:
+    """Whether the provider surely saw more than a single `${...}`."""
+    first, last = template.children[0], template.children[-1]
+    starts_plainly = isinstance(first, Text) and first.value[:1] not in ("", "$")
+    ends_plainly = isinstance(last, Text) and last.value[-1:] not in ("", "}")
+    texts = "".join(part.value for part in template.children if isinstance(part, Text) and part.parent is template)
+    return starts_plainly or ends_plainly or (bool(texts) and not re.search(r"[${}]", texts))
+
+
+def _may_be_null(node: Node, module: Module) -> bool:
+    """The provider took a null template for an empty one."""
+    if isinstance(node, Conditional):
+        tested = node.children[0].text
+        branches = map(unwrap, node.children[1:])
+        return any(_may_be_null(branch, module) for branch in branches if branch.text not in tested or is_null(branch))
+    is_lookup = isinstance(node, Call) and node.name in ("lookup", "try", "element")
+    can_be = is_lookup or isinstance(node, Ref) or is_null(node)
+    return can_be and any(is_null(origin.node) for origin in origins(node, module, inputs=True))
+
+
+def _from_provider_1(draft: Draft, node: Node, variables: Variables) -> Code:
+    """Provider 1.x took every $$ for $, and had no directives. Unknown text is respelled when it is known."""
+    old = as_written(draft, node) if isinstance(node, Template) else node
+    text = respell(old, variables.copier) if isinstance(old, Template) and old is not node else None
+    text = call("replace", text or variables.copier.argument(node), ['"$$"'], [quote('${"$"}')])
+    if not isinstance(node, Template) or "%{" in node.text:
+        text = call("replace", text, [quote("%{")], [quote("%%{")])
+    for fragment, what in _fragments(draft, node, draft.module, set()):
+        try:
+            understand(draft, Source(fragment), what)
+        except HclError:
+            continue
+    return text
+
+
+def _own_string(draft: Draft, node: Template, variables: Variables, usage: Usage) -> Code | None:
+    """The block's own string, respelled, if the provider read its known text differently."""
+    try:
+        layers = Layers(draft, node, look_through=False)
+        source = Source(layers.text)
+        template, text_edits, function_edits = understand(draft, source, "the inline template")
+    except (HclError, NotPlain):
+        return None
+    if not text_edits and not function_edits:
+        return None
+    usage.add(template)
+    text = plain_text(splice(source, 0, len(source.text), text_edits + function_edits))
+    return write_string(layers.parts(text, variables), node)
+
+
+def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None) -> None:
+    module, seen = draft.module, set[Node]()
+    for origin in origins(node, module):
+        if is_call(origin.node, "file") and not origin.keys and origin.module is module:
+            seen.add(origin.node)
+            refuse_late_files(draft, origin.node.children[0])
+            usage.add_files(places(origin.node.children[0], module, os.path.isfile))
+    fragments = _fragments(draft, node, module, seen)
+    if skip:
+        next(fragments)
+    for fragment, what in fragments:
+        try:
+            template, text_edits, function_edits = understand(draft, Source(fragment), what)
+        except HclError:
+            continue  # a piece that only makes a template together with others
+        if text_edits or function_edits:
+            raise Refusal("T303", f"Terraform would read the template in {what} differently")
+        usage.add(template)
+
+
+def _fragments(draft: Draft, node: Node, module: Module, seen: set[Node]) -> Iterator[tuple[str, str]]:
+    """Each piece of known text that may end up in the template, and where it is from."""
+    for origin, scope, _ in origins(node, module, inputs=True):
+        if origin in seen:
+            continue
+        seen.add(origin)
+        if isinstance(origin, Template):
+            yield _with_stand_ins(origin), f"the string at {draft.place(origin)}"
+        if isinstance(origin, Call) and origin.name in ("file", "templatefile") and origin.children:
+            for path in places(origin.children[0], scope, os.path.isfile).named:
+                yield from _file_fragment(draft, path, is_rendered=origin.name == "templatefile")
+        elif isinstance(origin, Ref) and origin.address[-2:-1] == ("template_file",) and origin.binder() is None:
+            if template := scope.argument(origin.address, "template"):
+                for text, what in _fragments(draft, template, scope, seen):
+                    yield from _rendered_once(text, Dialect.HCL_2019, what)
+        if isinstance(origin, Template | Call):
+            inner = [tag.children[0] for tag in origin.tags if tag.children] if isinstance(origin, Template) else None
+            for child in origin.children if inner is None else inner:
+                yield from _fragments(draft, child, scope, seen)
+
+
+def _file_fragment(draft: Draft, path: str, *, is_rendered: bool) -> Iterator[tuple[str, str]]:
+    text, what = draft.module.workspace.template(path).text, draft.show(path)
+    yield from _rendered_once(text, Dialect.CURRENT, what) if is_rendered else [(text, what)]
+
+
+def _rendered_once(text: str, dialect: Dialect, what: str) -> Iterator[tuple[str, str]]:
+    try:
+        yield _with_stand_ins(parse_template(Source(text), dialect, len(text))), f"what {what} renders"
+    except HclError:
+        return
+
+
+def _with_stand_ins(template: Template) -> str:
+    return "".join(HOLE.sub("_", part.value) if isinstance(part, Text) else _STAND_IN for part in template.children)
