@@ -1,0 +1,1 @@
+${name} ${debug == "true" ? "loud" : "quiet"}

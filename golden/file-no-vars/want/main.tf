@@ -1,0 +1,11 @@
+locals {
+  script = templatefile("script.sh", {})
+}
+
+locals {
+  unreferenced = templatefile("script.sh", {})
+}
+
+output "script" {
+value = local.script
+}

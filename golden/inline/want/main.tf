@@ -1,0 +1,37 @@
+variable "big" {
+  type    = bool
+  default = true
+}
+
+locals {
+  quoted = "${upper("db")}:${(1 + 2) * 2}\t\"q\" $${host} ${"$$"}${upper("db")} %{if tostring(var.big) == "true"}on%{endif}"
+}
+
+locals {
+  heredoc = [
+    for i in range(2) :
+    <<EOT
+name: ${var.big ? "large" : "small"}
+  slot: ${i}
+%{for name in split(",", "a,b")~}
+- ${name}
+%{endfor~}
+EOT
+  ]
+}
+
+locals {
+  number = tostring(1 + 1)
+}
+
+locals {
+  empty = ""
+}
+
+resource "null_resource" "n" {
+  count = local.number
+}
+
+output "all" {
+  value = [local.quoted, local.heredoc, local.number, local.empty]
+}

@@ -1,0 +1,7 @@
+locals {
+  native = templatefile("${path.module}/t.tpl", { n = "overridden" })
+}
+
+output "from_json" {
+  value = local.json
+}

@@ -1,0 +1,1 @@
+%{ if debug == "true" }set -x%{ endif }

@@ -1,0 +1,5 @@
+locals {
+  boot_rendered = tostring(templatefile("${path.module}/boot.tpl", {
+    debug = tostring(var.debug)
+  }))
+}

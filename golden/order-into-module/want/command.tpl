@@ -1,0 +1,1 @@
+cat ${file} > out/copy

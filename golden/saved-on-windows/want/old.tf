@@ -1,0 +1,2 @@
+# café
+output "b" { value = local.a }

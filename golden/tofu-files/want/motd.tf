@@ -1,0 +1,3 @@
+locals {
+  motd = templatefile("${path.module}/motd.tpl", { engine = "Terraform" })
+}

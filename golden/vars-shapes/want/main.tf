@@ -1,0 +1,35 @@
+variable "extra" {
+  type    = any
+  default = {}
+}
+
+variable "nothing" {
+  type    = map(string)
+  default = null
+}
+
+locals {
+  merged = templatefile("${path.module}/on.tpl", {
+    for name, text in merge({ on = false }, var.extra) : name => tostring(text)
+    if can(regex("^[\\pL_][\\pL\\pN_-]*$", name))
+  })
+}
+
+locals {
+  null = templatefile("${path.module}/plain.tpl", {
+    for name, text in merge({}, var.nothing) : name => text
+    if can(regex("^[\\pL_][\\pL\\pN_-]*$", name))
+  })
+}
+
+locals {
+  keys = templatefile("${path.module}/dead.tpl", {
+    "with-dash" = "d"
+    unused      = null
+    missing     = null
+  })
+}
+
+output "all" {
+  value = [local.merged, local.null, local.keys]
+}

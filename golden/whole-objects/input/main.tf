@@ -1,0 +1,29 @@
+data "template_file" "site" {
+  for_each = toset(["a", "b"])
+  template = file("${path.module}/site.tpl")
+  vars     = { name = each.key }
+}
+
+data "template_file" "node" {
+  count    = 2
+  template = file("${path.module}/site.tpl")
+  vars     = { name = count.index }
+}
+
+resource "terraform_data" "site" {
+  for_each = data.template_file.site
+  input    = each.value.rendered
+}
+
+module "reader" {
+  source = "./reader"
+  pages  = data.template_file.node
+}
+
+output "sites" {
+  value = { for name, site in data.template_file.site : name => [site.id, terraform_data.site[name].output] }
+}
+
+output "nodes" {
+  value = [length(data.template_file.node), module.reader.text]
+}

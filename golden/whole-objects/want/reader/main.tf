@@ -1,0 +1,5 @@
+variable "pages" {}
+
+output "text" {
+  value = join("", var.pages[*].rendered)
+}
