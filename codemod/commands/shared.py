@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
 
+from codemod.config import ConfigError, find_config, moved_pattern, read_config, version_text
 from codemod.options import PATH_MODES, RULES, Options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,9 +19,10 @@ class CouldNotRun(click.ClickException):
 
 
 def _version(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
-    if value is not None and not re.fullmatch(r"v?[0-9]{1,4}\.[0-9]{1,4}(\.[0-9]{1,4})?", value):
-        raise click.BadParameter("give a version such as 1.9 or 1.9.8")
-    return value and value.removeprefix("v")
+    try:
+        return None if value is None else version_text(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def migration_options(command: Function) -> Function:
@@ -29,7 +31,9 @@ def migration_options(command: Function) -> Function:
     for option in reversed(
         [
             click.option(
-                "--unsafe-fixes", is_flag=True, help="Also make the rewrites that rest on a stated assumption."
+                "--unsafe-fixes/--no-unsafe-fixes",
+                default=None,
+                help="Also make the rewrites that rest on a stated assumption.",
             ),
             click.option(
                 "--terraform-version", metavar="V", callback=_version, help="The version that will run. Overrides pins."
@@ -38,10 +42,16 @@ def migration_options(command: Function) -> Function:
                 "--paths",
                 "path_mode",
                 type=click.Choice(PATH_MODES),
-                default="auto",
-                help="When path.module becomes path.root.",
+                help="When path.module becomes path.root: in destinations where it is the same place (auto, the "
+                "default), in read paths too (root), or never (keep).",
             ),
-            click.option("--only", type=rules, multiple=True, metavar="RULE", help="Run only this rule. Repeatable."),
+            click.option(
+                "--only",
+                type=rules,
+                multiple=True,
+                metavar="RULE",
+                help=f"Run only this rule. Repeatable. Rules: {', '.join(RULES)}.",
+            ),
             click.option("--skip", type=rules, multiple=True, metavar="RULE", help="Do not run this rule. Repeatable."),
             click.option(
                 "--exclude",
@@ -55,12 +65,32 @@ def migration_options(command: Function) -> Function:
     return command
 
 
-def to_options(settings: dict[str, Any]) -> Options:
+def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence[str] = ()) -> Options:
+    """The command line's values, as if typed in `folder`, laid over .codemod.toml. Raises CouldNotRun if that is bad.
+
+    The file is the one for `folder`, or for `targets`: real paths of folders that share one.
+    """
+    folder = os.path.realpath(folder)
+    config = find_config(targets[0] if targets else folder)
+    try:
+        saved = Options(**read_config(config)) if config else Options()
+    except ConfigError as error:
+        raise CouldNotRun(str(error)) from None
+    top = os.path.abspath(os.sep)
+    exclude = [moved_pattern(pattern, os.path.dirname(config or ""), top) for pattern in saved.exclude]
+    for pattern in settings["exclude"]:
+        if pattern.startswith(os.path.join(folder, "")):
+            pattern = pattern.removeprefix(folder)
+        # A bare name is meant for every target, also one that lies outside the current folder.
+        bases = [folder] if "/" in pattern.rstrip("/") else dict.fromkeys([folder, *targets])
+        exclude += [moved_pattern(pattern, base, top) for base in bases]
     return Options(
-        unsafe_fixes=settings["unsafe_fixes"],
-        terraform_version=settings["terraform_version"],
-        paths=settings["path_mode"],
-        only=settings["only"],
-        skip=settings["skip"],
-        exclude=settings["exclude"],
+        unsafe_fixes=saved.unsafe_fixes if settings["unsafe_fixes"] is None else settings["unsafe_fixes"],
+        terraform_version=settings["terraform_version"] or saved.terraform_version,
+        paths=settings["path_mode"] or saved.paths,
+        only=settings["only"] or saved.only,
+        skip=(*(rule for rule in saved.skip if rule not in settings["only"]), *settings["skip"]),
+        exclude=tuple(exclude),
+        exclude_from=top,
+        jobs=settings.get("jobs"),
     )

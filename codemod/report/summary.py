@@ -1,0 +1,117 @@
+"""One run as a whole: its counts, what is left, what to do next, and its exit code."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from codemod.results import Finding, Migration, Status, Use
+
+JSON_VERSION = 1
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+def relative(path: str, base: str) -> str:
+    """A path as every report spells it."""
+    return os.path.relpath(path, base).replace(os.sep, "/")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+class Summary:
+    """Made from migrations as `carry_out` returned them. `written` is false for a dry run."""
+
+    def __init__(self, migrations: Iterable[Migration], *, written: bool) -> None:
+        self.migrations, self.written = list(migrations), written
+        self.uses = sorted((use for m in self.migrations for use in m.uses), key=_place)
+        self.declarations = sorted({d for m in self.migrations for d in m.declarations})
+        self.findings = sorted(dict.fromkeys(f for m in self.migrations for f in m.findings), key=_place)
+        self.verdicts = sorted(verdict for m in self.migrations for verdict in m.verdicts)
+        self.changes = sorted((change for m in self.migrations for change in m.changes), key=lambda c: c.path)
+        self.counts = {status: len(self.with_status(status)) for status in STATUSES}
+
+    def with_status(self, *statuses: Status) -> list[Use]:
+        return [use for use in self.uses if use.status in statuses]
+
+    def at_level(self, level: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == level]
+
+    @property
+    def blocks_left(self) -> list[Use]:
+        """The blocks that wait for a person. `at_level("left")` has the reasons."""
+        return self.with_status("unsafe", "manual")
+
+    @property
+    def floors_raised(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.code == "T901"]
+
+    @property
+    def verdict_counts(self) -> dict[str, int]:
+        results = [verdict.result for verdict in self.verdicts]
+        return {result: results.count(result) for result in ("same", "different", "not checked")}
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.at_level("error") else int(bool(self.blocks_left or self.at_level("left")))
+
+    @property
+    def next_steps(self) -> list[str]:
+        """Sentences in the order to follow them, with commands in backticks."""
+        steps = []
+        if self.changes and not self.written:
+            steps.append("Run the same command without `--dry-run` to write these changes.")
+        elif self.changes:
+            steps += self.rollout_steps
+        return steps + self.steps_for_what_is_left
+
+    @property
+    def rollout_steps(self) -> list[str]:
+        """What each root module needs once the changes are in."""
+        steps = ["Run `terraform init` and `terraform plan` in each root module."]
+        if any(finding.code == "T404" for finding in self.at_level("note")):
+            steps.append("Run `codemod state --apply` there before any apply, or template_dir deletes the new files.")
+        elif self.counts["migrated"]:
+            steps.append(
+                "If init still asks for hashicorp/template, state lists old blocks: run `codemod state` there."
+            )
+        return steps
+
+    @property
+    def steps_for_what_is_left(self) -> list[str]:
+        steps = []
+        if unsafe := self.counts["unsafe"]:
+            steps.append(f"If the stated assumptions hold, `--unsafe-fixes` migrates {plural(unsafe, 'more block')}.")
+        if codes := sorted({finding.code for finding in self.at_level("left")}):
+            others = f" (also {', '.join(codes[1:])})" if codes[1:] else ""
+            steps.append(f"For the fix by hand, run `codemod explain {codes[0]}`{others}.")
+        return steps
+
+    def to_json(self, base: str) -> dict[str, Any]:
+        """The form that docs/reports.md describes, with paths relative to the folder `base`."""
+        from codemod.codes import CODES
+
+        def record(fields: dict[str, Any]) -> dict[str, Any]:
+            paths = {name: relative(fields[name], base) for name in ("module", "path") if name in fields}
+            return {name: None if value == "" else value for name, value in (fields | paths).items()} | {
+                "line": fields["line"] or None
+            }
+
+        return {
+            "version": JSON_VERSION,
+            "written": self.written,
+            "exit_code": self.exit_code,
+            "counts": {"blocks": len(self.uses), **self.counts},
+            "blocks": [record(use._asdict()) for use in self.uses],
+            "declarations": [record(declaration._asdict()) for declaration in self.declarations],
+            "findings": [record(f._asdict()) | {"next_step": CODES[f.code].next_step} for f in self.findings],
+            "verdicts": [record(verdict._asdict()) for verdict in self.verdicts],
+            "files": [{"path": relative(c.path, base), "deleted": c.new is None} for c in self.changes],
+            "next_steps": self.next_steps,
+        }
+
+
+def _place(item: Use | Finding) -> tuple[str, int]:
+    return item.path, item.line
