@@ -73,7 +73,9 @@ def is_harmless(resource):
     }.get("+".join(change["actions"]), change["actions"] in (["no-op"], ["read"], ["forget"]))
 
 
-def assert_equivalent(engine, old_code, new_code, scratch, *, root=".", values=None, changing=(), random=(), left=False):
+def assert_equivalent(
+    engine, old_code, new_code, scratch, *, root=".", values=None, changing=(), random=(), left=False
+):
     """`changing` outputs are never compared; `random` ones only over the old state. `left`: the provider stays."""
     scratch.mkdir(exist_ok=True)
     (scratch / "values.tfvars.json").write_text(json.dumps(values or {}))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from codemod.edits import Edit
 from codemod.hcl.nodes import Attribute
-from codemod.hcl.template import Template, unwrap
+from codemod.hcl.template import Template, constant, unwrap
 from codemod.rewrite import items
-from codemod.rewrite.copier import Copier
+from codemod.rewrite.copier import Copier, call
 from codemod.rewrite.dialect import as_written
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.references import Readers
@@ -14,8 +14,10 @@ from codemod.rewrite.strings import respell
 from codemod.rewrite.target import Refusal
 from codemod.terraform import providers, versions
 from codemod.terraform.flow import Flow
+from codemod.terraform.values import ANY, patterns
 
 _SAME_ATTRIBUTES = ("id", "rendered", "gzip", "base64_encode")
+_DEFAULT_TYPE = '"text/plain"'
 
 
 def rewrite(draft: Draft) -> None:
@@ -39,10 +41,10 @@ def rewrite(draft: Draft) -> None:
         draft.edits.append(Edit(block.source, block.start, block.header[-1].end, (header,)))
         dropped = [block.attributes.get("provider"), *block.blocks("lifecycle")]
         draft.edits += items.remove(list(filter(None, dropped)))
-        for part in block.blocks("part"):
-            for value in (item.value for item in part.children if isinstance(item, Attribute)):
-                if isinstance(value, Template) and (old := as_written(draft, value)) is not value:
-                    draft.edits.append(Edit.replacing(value, *respell(old, Copier())))
+        dynamic = [content for inner in block.blocks("dynamic") for content in inner.blocks("content")]
+        for part in block.blocks("part") + dynamic:
+            for item in part.attributes.values():
+                _keep_meaning(draft, item)
 
     readers = Readers(draft, _SAME_ATTRIBUTES)
     whole = [reading.ref for reading in readers.readings if not reading.attribute and not reading.is_dependency]
@@ -54,3 +56,16 @@ def rewrite(draft: Draft) -> None:
     readers.redirect(".".join(draft.unit.replacement), lambda attribute: ("", ""))
     if gzip != "false":
         draft.note("T907", "gzip bytes depend on how a provider was built: check the plan with `codemod verify --plan`")
+
+
+def _keep_meaning(draft: Draft, item: Attribute) -> None:
+    value = item.value
+    if item.name == "content_type" and any(not text.strip(ANY) for text in patterns(value, draft.module)):
+        # The old provider read an empty type as the default. The new one rejects it.
+        if constant(value) == "":
+            draft.edits.append(Edit.replacing(value, _DEFAULT_TYPE))
+        else:
+            defaulted = call("coalesce", Copier().argument(value), [_DEFAULT_TYPE])
+            draft.edits.append(Edit.replacing(item, item.text[: value.start - item.start], *defaulted))
+    elif isinstance(value, Template) and (old := as_written(draft, value)) is not value:
+        draft.edits.append(Edit.replacing(value, *respell(old, Copier())))

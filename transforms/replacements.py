@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from codemod.hcl.nodes import Block
+from codemod.hcl.nodes import Block, Tuple
 from codemod.rewrite.draft import Draft
 from codemod.terraform.flow import Flow, Sink
 from codemod.terraform.graph import consumers
@@ -12,6 +12,12 @@ from codemod.terraform.module import Module
 
 # A change to one of these never replaces its resource.
 _UPDATED_IN_PLACE = ("source_code_hash", "source_hash", "etag", "depends_on")
+_UPDATED_IN_PLACE_BY_TYPE = {
+    "terraform_data": ("input",),
+    "aws_s3_object": ("source",),
+    "aws_s3_bucket_object": ("source",),
+    "aws_lambda_function": ("filename",),
+}
 
 
 def check_template_dir(draft: Draft, *, reads_id: bool) -> None:
@@ -43,12 +49,29 @@ def _data_sources(module: Module, blocks: Iterable[Block], depth: int = 0) -> It
 def _first_at_risk(sinks: Iterable[Sink]) -> Sink | None:
     for sink in sinks:
         block = sink.block
-        nested = {node.type for node in sink.attribute.ancestors() if isinstance(node, Block)}
         call = sink.module.call(block.labels[0]) if block.type == "module" else None
-        is_kept = block.type == "resource" and not nested & {"provisioner", "connection", "lifecycle"}
-        if (is_kept or (call and not call.target)) and sink.attribute.name not in _UPDATED_IN_PLACE:
+        if sink.attribute.name not in _UPDATED_IN_PLACE and (_may_replace(sink) or (call and not call.target)):
             return sink
     return None
+
+
+def _may_replace(sink: Sink) -> bool:
+    block = sink.block
+    if block.type != "resource":
+        return False
+    argument = next(node for node in (sink.attribute, *sink.attribute.ancestors()) if node.parent is block)
+    if isinstance(argument, Block):
+        name = argument.labels[0] if argument.type == "dynamic" else argument.type
+    else:
+        name = sink.attribute.name
+    if name in ("provisioner", "connection", "lifecycle") or name in _UPDATED_IN_PLACE_BY_TYPE.get(block.labels[0], ()):
+        return False
+    return name in ("count", "for_each") or not _ignored_changes(block) & {name, "all", "*"}
+
+
+def _ignored_changes(block: Block) -> set[str]:
+    lists = filter(None, (lifecycle.get("ignore_changes") for lifecycle in block.blocks("lifecycle")))
+    return {entry.text.strip('"') for node in lists for entry in (node.children if isinstance(node, Tuple) else [node])}
 
 
 def _describe(draft: Draft, sink: Sink) -> str:

@@ -59,6 +59,14 @@ def after_steps(path: Path, steps: Sequence[Step]) -> Path | None:
     return path
 
 
+def _is_followed(sink: Sink) -> bool:
+    """Whether the argument only hands the value on, to code that is here. A variable's type may ask for more."""
+    name, block = sink.attribute.name, sink.block
+    call = sink.module.call(block.labels[0]) if block.type == "module" else None
+    is_untyped = call and call.target and not call.target.argument(("var", name), "type")
+    return name in ("for_each", "depends_on") or bool(is_untyped)
+
+
 class Flow:
     """With `secret`, it follows what carries a sensitive mark. Otherwise it follows what affects a result."""
 
@@ -76,7 +84,7 @@ class Flow:
         """Whether an attribute can be seen through these references to whole instances of a block."""
         for ref in references:
             self._push(module, ref, after_steps((None, name), ref.rest))
-        escapes = any(sink.attribute.name not in ("for_each", "depends_on") for sink in self._sinks())
+        escapes = not all(map(_is_followed, self._sinks()))
         return escapes or any(not path for _, _, path in self._seen)
 
     def _sinks(self) -> Iterator[Sink]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from codemod.discover import TEST_SUFFIXES
 from codemod.hcl.nodes import Address, Block, Node, Ref, Tuple, owner, top_block
@@ -51,10 +52,21 @@ def consumers(module: Module, references: Iterable[Ref]) -> list[Block]:
     return list(found)
 
 
+def _target(ref: Ref) -> Address:
+    """The address, with the output's name if the reference picks one of a module's."""
+    names = (step.name for step in ref.rest if step.kind == "attribute")
+    is_output = ref.root == "module" and owner(ref).name != "depends_on"
+    return (*ref.address, *islice(names, int(is_output)))
+
+
+def _awaited(block: Block) -> list[Ref]:
+    return block.references + dependency_list(block.get("depends_on"))
+
+
 def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module, Block]]:
     """Every resource and data source that these references wait for, in this module and beyond it."""
     seen: set[tuple[Module, Address]] = set()
-    pending = [(module, ref.address) for ref in references]
+    pending = [(module, _target(ref)) for ref in references]
     while pending:
         if (step := pending.pop()) in seen:
             continue
@@ -62,15 +74,27 @@ def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module
         module, address = step
         if address[0] == "var":
             given = module.given_values(address[-1])
-            pending += [(scope, ref.address) for node, scope in given for ref in node.references]
+            pending += [(scope, _target(ref)) for node, scope in given for ref in node.references]
         elif address[0] == "local":
-            pending += [(module, ref.address) for item in module.local(address[-1]) for ref in item.references]
+            pending += [(module, _target(ref)) for item in module.local(address[-1]) for ref in item.references]
+        elif address[0] == "module":
+            pending += _awaited_by_call(module, address)
         else:
             for block in module.definitions(address):
-                waits = block.references + dependency_list(block.get("depends_on"))
-                pending += [(module, ref.address) for ref in waits]
-                if block.type != "module":
+                pending += [(module, _target(ref)) for ref in _awaited(block)]
+                if block.type != "output":
                     yield module, block
-                elif (call := module.call(address[1])) and (child := call.target):
-                    inside = child.blocks("resource") + child.blocks("module")
-                    pending += [(child, inner.address) for inner in inside]
+
+
+def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Address]]:
+    """One output waits for what it refers to; the whole call waits for all that is in it."""
+    blocks = module.definitions(address[:2])
+    child = call.target if blocks and (call := module.call(address[1])) else None
+    references = [ref for block in blocks for ref in _awaited(block)]
+    inside: list[Address] = []
+    if child and address[2:] and child.blocks("output", address[2]):
+        references = [ref for ref in references if owner(ref).name in ("count", "for_each", "depends_on")]
+        inside = [("output", address[2])]
+    elif child:
+        inside = [inner.address for inner in child.blocks("resource") + child.blocks("module")]
+    return [(module, _target(ref)) for ref in references] + [(child, found) for found in inside if child]

@@ -2,6 +2,10 @@ variable "scripts" {
   default = ["echo one", "echo two"]
 }
 
+variable "script_type" {
+  default = ""
+}
+
 data "template_file" "init" {
   count    = 2
   template = file("${path.module}/init.tpl")
@@ -23,7 +27,8 @@ data "template_cloudinit_config" "node" {
   dynamic "part" {
     for_each = var.scripts
     content {
-      content = part.value
+      content_type = var.script_type
+      content      = part.value
     }
   }
 

@@ -2,6 +2,10 @@ variable "scripts" {
   default = ["echo one", "echo two"]
 }
 
+variable "script_type" {
+  default = ""
+}
+
 locals {
   init = [for i in range(2) : templatefile("${path.module}/init.tpl", { name = "node-${i}" })]
 }
@@ -21,7 +25,8 @@ data "cloudinit_config" "node" {
   dynamic "part" {
     for_each = var.scripts
     content {
-      content = part.value
+      content_type = coalesce(var.script_type, "text/plain")
+      content      = part.value
     }
   }
 
@@ -33,7 +38,7 @@ data "cloudinit_config" "node" {
   }
 
   part {
-    content_type = ""
+    content_type = "text/plain"
     content      = "untyped"
   }
 }

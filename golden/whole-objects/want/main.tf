@@ -8,18 +8,8 @@ locals {
 }
 
 locals {
-  node_template = [for _ in range(2) : file("${path.module}/site.tpl")]
-
-  node_vars = [for i in range(2) : tomap({ name = tostring(i) })]
-
-  node_rendered = [for i in range(2) : templatefile("${path.module}/site.tpl", { name = i })]
-
   node = [for i in range(2) : {
-    filename = null
-    id       = sha256(local.node_rendered[i])
-    rendered = local.node_rendered[i]
-    template = local.node_template[i]
-    vars     = local.node_vars[i]
+    rendered = templatefile("${path.module}/site.tpl", { name = i })
   }]
 }
 
