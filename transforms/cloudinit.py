@@ -38,7 +38,7 @@ def rewrite(draft: Draft) -> None:
 
     for block in (target.block, *target.overrides):
         header = f'data "cloudinit_config" "{name}"'
-        draft.edits.append(Edit(block.source, block.start, block.header[-1].end, (header,)))
+        draft.edits.append(Edit(block.source, block.start, block.header_end, (header,)))
         dropped = [block.attributes.get("provider"), *block.blocks("lifecycle")]
         draft.edits += items.remove(list(filter(None, dropped)))
         dynamic = [content for inner in block.blocks("dynamic") for content in inner.blocks("content")]

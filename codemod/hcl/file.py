@@ -7,14 +7,11 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
-from codemod.hcl.nodes import Attribute, Block, Source, Word
-from codemod.hcl.parser import parse_body
-from codemod.hcl.scan import COMMENT, HclError, closing_brace, skip
+from codemod.hcl.body import HEADER, read_block
+from codemod.hcl.nodes import Attribute, Block, Source
+from codemod.hcl.scan import COMMENT, HclError, skip
 
 _BETWEEN_BLOCKS = re.compile(rf"(?:[\s\ufeff]++|{COMMENT})*+")
-_WORD = re.compile(r'/\*.*?\*/|"([^"\n]*)"|([\w-]++)')
-_HEADER = re.compile(r'[\w-]++(?:[ \t]*+(?:"[^"\n]*+"|[\w-]++|/\*.*?\*/))*+\s*+\{')
-_NEXT_HEADER = re.compile(rf"\n(?={_HEADER.pattern})")
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 
@@ -60,23 +57,14 @@ class HclFile(Source):
         position = 0
         while (position := skip(_BETWEEN_BLOCKS, text, position)) < len(text):
             try:
-                found.append(self._block(position))
+                found.append(read_block(self, position))
             except HclError as error:
                 if conflict := _CONFLICT.search(text):
                     return [self._damage(0, len(text), HclError("merge conflict markers", conflict.start()))]
-                resume = None if error.runs_on else _NEXT_HEADER.search(text, position)
+                resume = None if error.runs_on else re.compile(rf'\n(?!")(?={HEADER.pattern})').search(text, position)
                 found.append(self._damage(position, resume.end() if resume else len(text), error))
             position = found[-1].end
         return found
-
-    def _block(self, start: int) -> Block:
-        header = _HEADER.match(self.text, start)
-        if not header:
-            unclosed = self.text.startswith("/*", start)
-            raise HclError("unclosed comment" if unclosed else "expected a block", start, runs_on=unclosed)
-        words = _WORD.finditer(self.text, start, header.end())
-        names = [Word(word[word.lastindex], *word.span()) for word in words if word.lastindex]
-        return Block(self, names, header.end() - 1, closing_brace(self.text, header.end()) + 1, parse_body)
 
     def _damage(self, start: int, end: int, error: HclError) -> Damage:
         error.source = self

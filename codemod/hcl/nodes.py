@@ -185,13 +185,15 @@ class Parens(Node):
 class Attribute(Item):
     name: str
 
-    def __init__(self, source: Source, start: int, end: int, name: str, build: Callable[[], Node]) -> None:
-        super().__init__(source, start, end)
-        self.name, self._build = name, build
+    def __init__(
+        self, source: Source, start: int, end: int, name: str, value_start: int, parse: Callable[[Source, int, int], Node]
+    ) -> None:
+        self.source, self.start, self.end = source, start, end
+        self.name, self.value_start, self._parse = name, value_start, parse
 
     @cached_property
     def children(self) -> Sequence[Node]:
-        value = self._build()
+        value = self._parse(self.source, self.value_start, self.end)
         value.parent = self
         return [value]
 
@@ -207,19 +209,20 @@ class Block(Node):
     def __init__(
         self,
         source: Source,
-        header: Sequence[Word],
-        brace: int,
+        start: int,
         end: int,
-        build: Callable[[Block], list[Attribute | Block]],
+        words: list[str],
+        header_end: int,
+        brace: int,
+        read: Callable[[Source, int, int], list[Attribute | Block]],
     ) -> None:
-        super().__init__(source, header[0].start, end)
-        self.header, self.brace, self._build = header, brace, build
-        self.type = header[0].text
-        self.labels = tuple(word.text for word in header[1:])
+        self.source, self.start, self.end = source, start, end
+        self.type, self.labels = words[0], tuple(words[1:])
+        self.header_end, self.brace, self._read = header_end, brace, read
 
     @cached_property
     def children(self) -> Sequence[Attribute | Block]:
-        items = self._build(self)
+        items = self._read(self.source, self.brace + 1, self.end - 1)
         for item in items:
             item.parent = self
         return items

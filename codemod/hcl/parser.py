@@ -1,4 +1,4 @@
-"""Turns tree-sitter's parse into nodes.
+"""Turns tree-sitter's parse of an expression into nodes.
 
 Tree-sitter sees a masked copy of the same length: ASCII only, so its byte offsets are our
 character offsets, and with each string reduced to a name, because `template` reads those.
@@ -7,14 +7,11 @@ character offsets, and with each string reduced to a name, because `template` re
 from __future__ import annotations
 
 import re
-from functools import cache, partial
-from itertools import accumulate
+from functools import cache
 from typing import TYPE_CHECKING
 
 from codemod.hcl.nodes import (
     Access,
-    Attribute,
-    Block,
     Call,
     Conditional,
     For,
@@ -31,7 +28,7 @@ from codemod.hcl.nodes import (
     Tuple,
     Word,
 )
-from codemod.hcl.scan import MAX_NESTING, NAME, HclError, opaque_ranges, too_deep
+from codemod.hcl.scan import MAX_NESTING, NAME, HclError, opaque_ranges, string_end, too_deep
 from codemod.hcl.template import Dialect, Template, constant
 
 if TYPE_CHECKING:
@@ -41,8 +38,7 @@ if TYPE_CHECKING:
 _DOTTED_NAME = re.compile(rf"\s*(?!(?:true|false|null)(?![\w-]))({NAME}(?:\.{NAME})*)\s*")
 _BRACKET = re.compile(r"[][{}()]")
 _NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|:(?=:)|(?<=:):")
-_REPAIR_POINT = re.compile(r"[][{}(),]|\n[ \t]*+([\w-]+(?:\.[\w-]+)++)(?=\s*=(?!=))")
-_KEY_IN_PARENS = re.compile(r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:)")
+_KEY_IN_PARENS = re.compile(r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))")
 _PRECEDENCE = {
     operator: level
     for level, operators in enumerate(["||", "&&", "== !=", "< <= > >=", "+ -", "* / %"])
@@ -65,27 +61,23 @@ def _parser() -> Parser:
     return tree_sitter.Parser(tree_sitter.Language(tree_sitter_hcl.language()))
 
 
-def parse_body(block: Block) -> list[Attribute | Block]:
-    reader = _Reader(block.source, block.brace + 1, block.end - 1, "b{\n", "\n}")
-    return reader.items(reader.root)
-
-
-def parse_attributes(source: Source) -> dict[str, Attribute]:
-    """The top-level attributes of a file such as terraform.tfvars."""
-    reader = _Reader(source, int(source.text.startswith("\ufeff")), len(source.text), "b{\n", "\n}")
-    return {item.name: item for item in reader.items(reader.root) if isinstance(item, Attribute)}
-
-
 def parse_expression(source: Source, start: int, end: int) -> Node:
-    if dotted := _DOTTED_NAME.fullmatch(source.text, start, end):
+    """Most values are one name or one string, which need no grammar."""
+    text = source.text
+    if dotted := _DOTTED_NAME.fullmatch(text, start, end):
         root, *names = dotted[1].split(".")
-        ends = list(accumulate((len(name) + 1 for name in names), initial=dotted.start(1) + len(root)))
-        ref = Ref(source, *dotted.span(1))
+        position, ref = dotted.start(1) + len(root), Ref(source, *dotted.span(1))
         ref.root = root
-        ref.steps = [Step("attribute", ends[index], ends[index + 1], name) for index, name in enumerate(names)]
+        ref.steps = [Step("attribute", position, position := position + len(name) + 1, name) for name in names]
         return ref
-    reader = _Reader(source, start, end, "a=(", ")")
-    return reader.expression(reader.root.children[-1]).children[0]
+    try:
+        if text.startswith('"', start) and string_end(text, start) == end:
+            return Template(source, start, end, "quoted", parse_expression)
+        reader = _Reader(source, start, end)
+    except HclError as error:
+        error.source = source
+        raise
+    return reader.expression(reader.root).children[0]
 
 
 def parse_template(source: Source, dialect: Dialect, end: int) -> Template:
@@ -93,44 +85,26 @@ def parse_template(source: Source, dialect: Dialect, end: int) -> Template:
 
 
 def _repair(code: str) -> str:
-    """Respells, at the same length, the valid code that the grammar rejects."""
-    chars, in_block = list(code), [True]
-    for found in _REPAIR_POINT.finditer(code):
-        position, char = found.start(), found[0][0]
-        previous = code[max(0, position - 400) : position].rstrip()
-        if char == "\n":
-            if in_block[-1]:  # 0.11 allows dots in a name
-                chars[found.start(1) : found.end(1)] = found[1].replace(".", "_")
-        elif char == ",":
-            if in_block[-1]:  # 0.11 allows a comma after an attribute
-                chars[position] = " "
-        elif char in ")]}":
-            in_block = in_block[:-1] or [False]
-        else:
-            line_end = code.rfind("\n", 0, position)
-            starts_line = not code[line_end + 1 : position].strip()
-            if starts_line and previous[-1:] not in "{[(,?:" and _KEY_IN_PARENS.match(code, position):
-                chars[line_end] = ","
-            in_block.append(char == "{" and in_block[-1] and (previous[-1:].isalnum() or previous[-1:] in "_-"))
+    """Puts a comma before each `(key) =` that starts a line, where the grammar sees a call."""
+    chars = list(code)
+    for found in _KEY_IN_PARENS.finditer(code):
+        if code[max(0, found.start() - 400) : found.start()].rstrip()[-1:] not in "{[(,?:":
+            chars[found.start()] = ","
     return "".join(chars)
 
 
 class _Reader:
-    def __init__(self, source: Source, start: int, end: int, before: str, after: str) -> None:
-        self.source, self.offset = source, start - len(before)
+    def __init__(self, source: Source, start: int, end: int) -> None:
+        self.source, self.offset = source, start - len("a=(")
         self.strings: dict[int, int] = {}
-        try:
-            code = before + self._mask(start, end) + after
-            self._check_nesting(code)
-            tree = _parser().parse(code.encode()).root_node
-            if tree.has_error:
-                tree = _parser().parse(_repair(code).encode()).root_node
-            if tree.has_error or tree.children[0].child_count != 1:
-                raise HclError("syntax error", min(max(self._first_error(tree), start), end))
-        except HclError as error:
-            error.source = source
-            raise
-        self.root = tree.children[0].children[0]
+        code = f"a=({self._mask(start, end)})"
+        self._check_nesting(code)
+        tree = _parser().parse(code.encode()).root_node
+        if tree.has_error:
+            tree = _parser().parse(_repair(code).encode()).root_node
+        if tree.has_error or (body := tree.children[0]).child_count != 1:
+            raise HclError("syntax error", min(max(self._first_error(tree), start), end))
+        self.root = body.children[0].children[-1]
 
     def _mask(self, start: int, end: int) -> str:
         text, pieces = self.source.text, []
@@ -162,20 +136,6 @@ class _Reader:
     def _word(self, tree: Tree) -> Word:
         start, end = self._range(tree)
         return Word(self.source.text[start:end].strip('"'), start, end)
-
-    def items(self, block: Tree) -> list[Attribute | Block]:
-        body = block.children[-2]
-        return [self._item(tree) for tree in body.children] if body.type == "body" else []
-
-    def _item(self, tree: Tree) -> Attribute | Block:
-        start, end = self._range(tree)
-        children = tree.children
-        if tree.type == "attribute":
-            name = self._word(children[0]).text
-            return Attribute(self.source, start, end, name, partial(self.expression, children[-1]))
-        header = [self._word(child) for child in children if child.type == "identifier"]
-        brace = children[len(header)].start_byte + self.offset
-        return Block(self.source, header, brace, end, lambda _: self.items(tree))
 
     def expression(self, tree: Tree) -> Node:
         # The grammar's precedence is not HCL's, so operators and operands are regrouped from a flat list.

@@ -15,6 +15,11 @@ COMMENT = r"#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
 _STRING_TEXT = r'(?:[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)|\$\{[^"{}#/<]*+\})*+'
 _TO_STRING_STOP = re.compile(_STRING_TEXT)
 _TO_BRACE = re.compile(rf'(?:[^"{{}}#/<]++|"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<))*+')
+_ASSIGNMENT = re.compile(rf'([\w.-]++|"(?:[^"\\\n]|\\.)*+")(?:[ \t]|/\*.*?\*/)*+=(?![=>])(?:\s++|{COMMENT})*+')
+# In a value: what is skipped, then the character that needs a closer look. 0.11 allows `a = "b" c = "d"`.
+_TO_VALUE_STOP = re.compile(r'(?:[^][(){}"#/<,\s]++|[ \t\r]++(?=[^\s,#/])(?![\w.-]+ *= )|/(?![/*])|<(?!<))*+')
+_TO_BRACKET = re.compile(rf'(?:[^][(){{}}"#/<]++|{COMMENT}|/(?!\*)|<(?!<))*+')
+_VALUE_GOES_ON = re.compile(r"(?:[ \t]|/\*(?s:.*?)\*/)*+(?=[^\s,#/]|/[^/*])(?![\w.-]+ *= )")
 _OPAQUE_START = re.compile(rf'"|<<|{COMMENT}')
 HEREDOC_START = re.compile(r"<<(-?)([\w-]+)\r?\n")
 _HEREDOC_STOP = re.compile(r"\$\$\{|%%\{|([$%]\{)|\n[ \t]*+([\w-]++)(?=[ \t\r]*+(?:\n|\Z))")
@@ -56,6 +61,41 @@ def closing_brace(text: str, position: int, depth: int = 1) -> int:
             raise HclError("unclosed comment", position, runs_on=True)
         else:
             raise HclError("unclosed brace", start - 1)
+
+
+def assignment(text: str, start: int, limit: int) -> tuple[str, int, int] | None:
+    """If `name = value` stands here: the name as written, and where the value starts and ends."""
+    found = _ASSIGNMENT.match(text, start, limit)
+    if not found:
+        return None
+    position = found.end()
+    brackets: list[int] = []
+    while True:
+        skipped = (_TO_BRACKET if brackets else _TO_VALUE_STOP).match(text, position, limit)
+        position = skipped.end() if skipped else position
+        char = text[position] if position < limit else "}"
+        if char == '"':
+            position = string_end(text, position)
+        elif char == "{":
+            position = closing_brace(text, position + 1) + 1
+        elif char in "([":
+            brackets.append(position)
+            position += 1
+            if len(brackets) > MAX_NESTING:
+                raise too_deep(position)
+        elif char == "<":
+            position = heredoc_end(text, position)
+        elif brackets and char in ")]":
+            brackets.pop()
+            position += 1
+        elif brackets:
+            raise HclError("unclosed bracket", brackets[-1])
+        elif char in " \t/" and (more := _VALUE_GOES_ON.match(text, position, limit)) and more.end() > position:
+            position = more.end()
+        elif position == found.end():
+            raise HclError("expected a value", position)
+        else:
+            return found[1], found.end(), position
 
 
 def string_end(text: str, start: int, depth: int = 0) -> int:

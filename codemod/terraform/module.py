@@ -10,9 +10,9 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codemod.discover import CONFIG_SUFFIXES, LOCK_FILE, TEST_SUFFIXES, Folder
+from codemod.hcl.body import read_attributes
 from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
-from codemod.hcl.parser import parse_attributes
 from codemod.hcl.scan import COMMENT, HclError
 from codemod.hcl.template import constant
 
@@ -244,7 +244,7 @@ class Module:
             if name.endswith((".tfvars", ".tfvars.json")):
                 try:
                     file = self.workspace.file(os.path.join(self.path, name))
-                    found.append(parse_attributes(Source(file.text, file.path)))
+                    found.append(read_attributes(Source(file.text, file.path)))
                 except (OSError, HclError):
                     continue  # only a source of likely values: the variable stays unknown either way
         return found

@@ -1,0 +1,48 @@
+"""Splits a body into attributes and blocks. A value is parsed only when someone asks for it."""
+
+from __future__ import annotations
+
+import re
+
+from codemod.hcl.nodes import Attribute, Block, Source
+from codemod.hcl.parser import parse_expression
+from codemod.hcl.scan import COMMENT, HclError, assignment, closing_brace
+
+HEADER = re.compile(r'((?:[\w-]++|"[^"\n]*+")(?:[ \t]*+(?:"[^"\n]*+"|[\w-]++|/\*.*?\*/))*+)\s*+\{')
+_WORD = re.compile(r'/\*.*?\*/|("[^"\n]*"|[\w-]++)')
+_BETWEEN_ITEMS = re.compile(rf"(?:[\s,\ufeff]++|{COMMENT})*+")  # 0.11 allows a comma after an attribute
+
+
+def read_block(source: Source, start: int) -> Block:
+    text = source.text
+    header = HEADER.match(text, start)
+    if not header:
+        unclosed = text.startswith("/*", start)
+        raise HclError("unclosed comment" if unclosed else "expected a block", start, runs_on=unclosed)
+    words = [word.strip('"') for word in _WORD.findall(header[1]) if word]
+    brace = header.end() - 1
+    return Block(source, start, closing_brace(text, brace + 1) + 1, words, header.end(1), brace, read_items)
+
+
+def read_items(source: Source, position: int, end: int) -> list[Attribute | Block]:
+    text = source.text
+    items: list[Attribute | Block] = []
+    try:
+        while (gap := _BETWEEN_ITEMS.match(text, position, end)) and (start := gap.end()) < end:
+            if found := assignment(text, start, end):
+                name, value_start, position = found
+                items.append(Attribute(source, start, position, name.strip('"'), value_start, parse_expression))
+            elif HEADER.match(text, start, end):
+                items.append(read_block(source, start))
+                position = items[-1].end
+            else:
+                raise HclError("syntax error", start)
+    except HclError as error:
+        error.source = source
+        raise
+    return items
+
+
+def read_attributes(source: Source) -> dict[str, Attribute]:
+    """The top-level attributes of a file such as terraform.tfvars."""
+    return {item.name: item for item in read_items(source, 0, len(source.text)) if isinstance(item, Attribute)}
