@@ -1,0 +1,133 @@
+"""The real git, in a clone of our own, with no prompts."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from functools import cache
+
+from codemod.bulk.errors import CannotStart, Failure
+from codemod.redact import without_credentials
+
+# Set inside a hook or an alias, these would turn a command on the user's own repository.
+_ANOTHER_REPOSITORY = (
+    "GIT_DIR GIT_WORK_TREE GIT_IMPLICIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_NAMESPACE "
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_SHALLOW_FILE GIT_GRAFT_FILE GIT_PREFIX GIT_CONFIG GH_REPO"
+).split()
+_UNATTENDED = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "GH_PROMPT_DISABLED": "1",
+    "LANGUAGE": "en",  # some of git's messages are read
+}
+_STAND_IN_AUTHOR = ("-c", "user.name=codemod", "-c", "user.email=codemod@localhost")
+
+
+def prepare_environment() -> None:
+    """For this process and all that it starts."""
+    for name in _ANOTHER_REPOSITORY:
+        os.environ.pop(name, None)
+    os.environ.update(_UNATTENDED)
+    os.environ.setdefault("SSH_ASKPASS_REQUIRE", "never")
+
+
+@cache
+def program(name: str) -> str:
+    if found := shutil.which(name):
+        return os.path.abspath(found)
+    raise CannotStart(f"cannot find {name} on PATH")
+
+
+def is_checkout(url: str) -> bool:
+    """Whether it is a folder that someone works in, as opposed to a bare repository."""
+    return os.path.isabs(url) and os.path.exists(os.path.join(url, ".git"))
+
+
+class Git:
+    """`url` is the remote. Its credentials reach git in the environment, so that no file stores them."""
+
+    def __init__(self, folder: str, url: str = "") -> None:
+        self.folder, self.url, self.public_url = folder, url, without_credentials(url)
+        self._environment = None
+        if self.public_url != url:
+            count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+            self._environment = os.environ | {
+                "GIT_CONFIG_COUNT": str(count + 1),
+                f"GIT_CONFIG_KEY_{count}": f"url.{url}.insteadOf",
+                f"GIT_CONFIG_VALUE_{count}": self.public_url,
+            }
+
+    def _run(self, doing: str, arguments: Sequence[str], stdin: bytes = b"") -> str:
+        done = subprocess.run(
+            [program("git"), "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments],
+            input=stdin,
+            capture_output=True,
+            env=self._environment,
+        )
+        if done.returncode:
+            said = without_credentials(os.fsdecode(done.stderr or done.stdout), [self.url])
+            lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("hint:")]
+            raise Failure(f"git {doing} failed: {' '.join(lines[-12:]) or f'exit code {done.returncode}'}")
+        return os.fsdecode(done.stdout).strip()
+
+    def __call__(self, command: str, *arguments: str, stdin: bytes = b"") -> str:
+        """Naming the git folder keeps git from finding a repository around a damaged clone."""
+        here = ["-C", self.folder, "--git-dir=.git"]
+        try:
+            return self._run(command, [*here, command, *arguments], stdin)
+        except Failure as failure:
+            if "identity unknown" not in str(failure):
+                raise
+            return self._run(command, [*here, *_STAND_IN_AUTHOR, command, *arguments], stdin)
+
+    def answer(self, command: str, *arguments: str) -> str | None:
+        """None where git says no with its exit code."""
+        try:
+            return self(command, *arguments)
+        except Failure:
+            return None
+
+    def clone(self, *, share_objects: bool) -> None:
+        """The newest commit of the default branch, with line ends as committed."""
+        command = ["clone", "--quiet", "--template=", "--origin=origin", "--no-tags", "--config=core.autocrlf=false"]
+        places = ["--", self.public_url, self.folder]
+        if share_objects:  # hard links are quicker than any transfer
+            self._run("clone", [*command, *places])
+            return
+        try:
+            self._run("clone", [*command, "--no-local", "--depth=1", *places])
+        except Failure as failure:
+            if "does not support shallow" not in str(failure):
+                raise
+            self._run("clone", [*command, *places])
+
+    def head(self) -> str:
+        """Empty in a repository with no commits."""
+        commit = self.answer("rev-parse", "--verify", "--quiet", "HEAD")
+        if not commit and self("ls-remote", "--heads", "origin"):
+            raise Failure("it has branches, but its HEAD names none of them; set its default branch")
+        return commit or ""
+
+    def commit(self, branch: str, paths: Sequence[str], message: str) -> str:
+        """Commits these files alone: others can look changed in a fresh clone, through their attributes."""
+        if self.answer("switch", "--quiet", "--no-track", "--create", branch) is None:
+            if self("branch", "--show-current") == branch:
+                raise Failure(f"{branch} is its default branch; pass another --branch")
+            self("switch", "--quiet", "--no-track", "--create", branch)
+        self(
+            "commit",
+            *("--quiet", "--cleanup=whitespace", f"--message={message}"),
+            *("--include", "--pathspec-from-file=-", "--pathspec-file-nul"),
+            stdin=b"\0".join(b":(literal)" + os.fsencode(path) for path in paths),
+        )
+        return self("rev-parse", "HEAD")
+
+    def holds_other_work(self, known_commits: Sequence[str]) -> bool:
+        tips = self("rev-list", "--no-walk", "HEAD", "--branches", "--glob=refs/stash*").split()
+        return bool(
+            set(tips) - set(known_commits)
+            or self("ls-files", "--others", "--exclude-standard")
+            or self("diff", "--ignore-cr-at-eol", "--no-ext-diff", "HEAD", "--")
+        )

@@ -1,0 +1,129 @@
+"""Takes one repository from the list to its branch, and saves its record after each stage."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple
+
+from codemod.bulk.describe import commit_message, pull_request_text
+from codemod.bulk.errors import Failure
+from codemod.bulk.git import Git, is_checkout
+from codemod.bulk.listing import Entry
+from codemod.bulk.order import remote_sources
+from codemod.bulk.push import checkout_origin, push
+from codemod.bulk.workdir import Record, WorkFolder, write_whole
+from codemod.commands.shared import CouldNotRun, to_options
+from codemod.diff import unified_diff
+from codemod.migrate import carry_out
+from codemod.plan import Plan
+from codemod.redact import without_credentials
+from codemod.report.summary import Summary, relative
+from codemod.results import Migration
+from codemod.terraform.binary import Engine, EngineError
+
+Review = Callable[[Entry, Plan, str], list[Migration]]
+
+
+class Request(NamedTuple):
+    """What the user asks for each repository."""
+
+    goal: str  # one of workdir.STAGES
+    branch: str
+    settings: dict[str, Any]  # for `to_options`
+    engine: Engine | None = None  # given for --verify
+    refresh: bool = False
+    review: Review | None = None  # given for --interactive
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Only those given, so that an option of a later release makes no stored record stale."""
+        given = {name: value for name, value in self.settings.items() if value not in (None, ())}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
+
+    def needs_migration(self, record: Record, clone: str) -> bool:
+        if self.refresh or not record.reached("planned") or record.options != self.options:
+            return True
+        if not record.has_changes:
+            return False
+        if self.engine and not record.verified:
+            return True
+        if self.goal == "planned":
+            return False
+        if not record.reached("committed") or record.branch != self.branch:
+            return True
+        return not os.path.isdir(clone) and not (record.reached("pushed") and record.reached(self.goal))
+
+    def needs_push(self, record: Record) -> bool:
+        return self.goal in ("pushed", "opened") and record.stage == "committed"
+
+
+def advance(entry: Entry, work: WorkFolder, request: Request) -> str:
+    """Returns why it stopped short, or nothing."""
+    try:
+        record = work.load(entry)
+        record.error = ""
+        if request.needs_migration(record, work.clone(entry)):
+            record = _start_afresh(entry, work, request, record)
+            _migrate(entry, work, request, record)
+            work.save(entry, record)
+        if request.needs_push(record):
+            try:
+                push(entry, work.clone(entry), record)
+                record.stage = "pushed"
+            finally:
+                work.save(entry, record)
+    except (Failure, EngineError, OSError) as problem:
+        return str(problem)
+    except CouldNotRun as problem:
+        return problem.message
+    except Exception as problem:
+        return f"a fault in codemod; please report it: {problem!r}"
+    return ""
+
+
+def _start_afresh(entry: Entry, work: WorkFolder, request: Request, old: Record) -> Record:
+    """Forgets all but what is on the remote."""
+    clone = work.clone(entry)
+    if old.base and os.path.isdir(clone) and Git(clone).holds_other_work([old.base, old.commit]):
+        raise Failure(f"{clone} holds changes that codemod did not make; move or delete it to migrate afresh")
+    record = Record(entry.name, options=request.options, verified=bool(request.engine), branch=request.branch)
+    if request.goal == "planned" or old.branch == request.branch:
+        record.branch, record.pushed, record.pull_request = old.branch, old.pushed, old.pull_request
+    if old.reached("planned"):
+        work.save(entry, record)
+    for suffix in (".patch", ".md"):
+        with suppress(FileNotFoundError):
+            os.unlink(work.result(entry, suffix))
+    if os.path.lexists(clone):
+        shutil.rmtree(clone)
+    return record
+
+
+def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -> None:
+    clone, write = work.clone(entry), request.goal != "planned"
+    git = Git(clone, entry.url)
+    git.clone(share_objects=os.path.isabs(entry.url) and not is_checkout(entry.folder))
+    record.base, record.origin = git.head(), without_credentials(checkout_origin(entry))
+    plan = Plan([clone], to_options(request.settings, clone)._replace(jobs=1), will_write=write)
+    record.sources = remote_sources(plan.repository)
+    with ExitStack() as stack:
+        prove = None
+        if request.engine:
+            from codemod.verify.prover import Prover
+
+            prove = stack.enter_context(Prover(request.engine)).check
+        migrations = request.review(entry, plan, clone) if request.review else plan
+        summary = Summary((carry_out(migration, write=write, prove=prove) for migration in migrations), written=write)
+    if errors := summary.at_level("error"):
+        raise Failure("; ".join(f"{relative(error.path, clone)}: {error.code} {error.message}" for error in errors[:3]))
+    write_whole(work.result(entry, ".patch"), b"".join(unified_diff(change, clone) for change in summary.changes))
+    write_whole(work.result(entry, ".md"), pull_request_text(summary, clone, verified=record.verified))
+    record.summary, record.stage = summary.to_json(clone), "planned"
+    if not write:
+        shutil.rmtree(clone)
+    elif summary.changes:
+        paths = [relative(change.path, clone) for change in summary.changes]
+        record.commit, record.stage = git.commit(request.branch, paths, commit_message(summary, clone)), "committed"

@@ -1,0 +1,92 @@
+"""Reads the list of repositories."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from codemod.bulk.errors import CannotStart
+from codemod.redact import without_credentials
+
+MAX_LIST_BYTES = 16 << 20
+
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+_URL = re.compile(r"[A-Za-z][\w+.:-]*://(?:[^/]*@)?(?P<host>[^/]*)(?P<path>[^?]*)")
+_SCP_STYLE = re.compile(r"(?:[^/:]*@)?(?P<host>[^/:]+):(?P<path>[^?]*)")
+_PASSWORD_WITHOUT_SCHEME = re.compile(r"^[^/:@]+:(?!//|:)[^/]*@")
+
+
+class Location(NamedTuple):
+    """Where a repository is, however its URL is spelled."""
+
+    host: str  # with any port; empty on this machine
+    path: str
+
+    @classmethod
+    def of(cls, url: str) -> Location:
+        found = _URL.match(url) or _SCP_STYLE.match(url)
+        if found is None or not found["host"]:
+            return cls("", os.path.realpath(unquote(found["path"]) if found else url).removesuffix("/.git"))
+        return cls(found["host"].lower(), found["path"].strip("/").removesuffix(".git"))
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path).removesuffix(".git")
+
+
+class Entry(NamedTuple):
+    url: str  # for git alone: it may hold credentials
+    name: str  # the line without them
+    location: Location
+
+    @classmethod
+    def of(cls, line: str) -> Entry:
+        if _URL.match(line):
+            url = re.sub(r"\s", "%20", line)
+        elif _SCP_STYLE.match(line) and not line.startswith("-"):
+            url = line
+        else:
+            url = os.path.abspath(os.path.expanduser(line))  # which git cannot take for an option
+        name = _PASSWORD_WITHOUT_SCHEME.sub("", without_credentials(line if os.path.isabs(url) else url))
+        return cls(url, name, Location.of(url if os.path.isabs(url) else name))
+
+    @property
+    def folder(self) -> str:
+        """Empty unless it is on this machine."""
+        return "" if self.location.host else self.location.path
+
+    @property
+    def id(self) -> str:
+        """Names the repository's files. Stored work folders depend on it."""
+        stem = re.sub(r"[^A-Za-z0-9_-]+", "-", self.location.name)[:60].strip("-") or "repository"
+        return f"{stem}-{_digest('/'.join(self.location))[:10]}"
+
+    def shard(self, count: int) -> int:
+        """From 1 to `count`. It depends neither on the other lines nor on the machine's folders."""
+        return int(_digest("/".join(self.location) if self.location.host else self.name), 16) % count + 1
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()
+
+
+def read_list(path: str) -> list[Entry]:
+    """The repositories in the file's order, each once."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_LIST_BYTES + 1)
+    except OSError as error:
+        raise CannotStart(f"cannot read {without_credentials(path)}: {error.strerror}") from None
+    if len(data) > MAX_LIST_BYTES:
+        raise CannotStart(f"{path} is larger than the limit of {MAX_LIST_BYTES >> 20} MB")
+    if b"\0" in data:
+        raise CannotStart(f"{path} is UTF-16 or binary data; save it as UTF-8")
+    entries: dict[Location, Entry] = {}
+    for line in data.decode("utf-8-sig", "surrogateescape").splitlines():
+        if text := _COMMENT.sub("", line).strip():
+            entry = Entry.of(text)
+            entries.setdefault(entry.location, entry)
+    return list(entries.values())

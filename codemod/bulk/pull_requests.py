@@ -1,0 +1,87 @@
+"""Opens draft pull requests through gh, one at a time."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import time
+
+from codemod.bulk.describe import TITLE
+from codemod.bulk.errors import Failure
+from codemod.bulk.git import program
+from codemod.bulk.workdir import Record, write_whole
+
+# GitHub asks for at least a minute after a rate limit, and for longer each time.
+_WAITS_WHEN_LIMITED = (60, 120, 240)
+_LIMITED = ("rate limit", "submitted too quickly", "http 429")
+
+
+class _RateLimited(Failure):
+    pass
+
+
+class PullRequests:
+    def __init__(self, *, interval: float, timeout: float) -> None:
+        self.interval, self.timeout = interval, timeout
+        self._not_before = 0.0
+        self._limit: _RateLimited | None = None
+
+    def open(self, clone: str, record: Record, text: str) -> str:
+        """The URL of the branch's one pull request, which may have been there already."""
+        if self._limit:
+            raise Failure(f"not tried, as the rate limit did not lift; run again later. {self._limit}")
+        waits = list(_WAITS_WHEN_LIMITED)
+        while True:
+            try:
+                return self._existing(clone, record.branch) or self._create(clone, record, text)
+            except _RateLimited as limit:
+                if not waits:
+                    self._limit = limit
+                    raise
+                time.sleep(waits.pop(0))
+
+    def _existing(self, clone: str, branch: str) -> str | None:
+        listing = self._gh(clone, "list", "--head", branch, "--state", "all", "--json", "url,state,isCrossRepository")
+        try:
+            found = {pull["url"]: pull["state"] for pull in json.loads(listing) if not pull["isCrossRepository"]}
+        except (ValueError, KeyError, TypeError):
+            raise Failure(f"gh pr list gave an answer that cannot be read: {listing[:200]}") from None
+        for url, state in sorted(found.items(), key=lambda item: item[1] != "OPEN"):
+            if state != "OPEN":
+                raise Failure(f"{url} is {state.lower()}, and a branch gets no second one; pass another --branch")
+            return str(url)
+        return None
+
+    def _create(self, clone: str, record: Record, text: str) -> str:
+        body = os.path.join(clone, ".git", "PULL_REQUEST.md")
+        write_whole(body, text)
+        time.sleep(max(0.0, self._not_before - time.monotonic()))
+        try:
+            branches = "--base", record.default_branch, "--head", record.branch
+            printed = self._gh(clone, "create", "--draft", *branches, "--title", TITLE, "--body-file", body)
+        finally:
+            self._not_before = time.monotonic() + self.interval
+        return printed.rpartition("\n")[2]
+
+    def _gh(self, clone: str, command: str, *arguments: str) -> str:
+        """gh finds the repository from the clone's origin, which is how it understands ssh host aliases."""
+        forced_styles = ("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG")
+        try:
+            done = subprocess.run(
+                [program("gh"), "pr", command, *arguments],
+                cwd=clone,
+                env={name: value for name, value in os.environ.items() if name not in forced_styles},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=self.timeout,
+            )
+        except subprocess.TimeoutExpired:
+            raise Failure(f"gh pr {command} timed out after {self.timeout:g} s (--timeout)") from None
+        if done.returncode:
+            said = " ".join(done.stderr.split())
+            kind = _RateLimited if any(sign in said.lower() for sign in _LIMITED) else Failure
+            raise kind(f"gh pr {command} failed: {said or f'exit code {done.returncode}'}")
+        return done.stdout.strip()

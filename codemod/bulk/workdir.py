@@ -1,0 +1,142 @@
+"""The work folder. docs/bulk.md describes its format, and every release opens the folders of those before it.
+
+A new field of Record needs a default, and no more. Raise FORMAT only when a stored name or field changes its
+meaning, and convert the older form in `load`.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import time
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from codemod.bulk.errors import CannotStart, Failure
+from codemod.bulk.listing import Entry
+
+FORMAT = 1
+MARKER = "codemod-bulk.json"
+STAGES = ("listed", "planned", "committed", "pushed", "opened")
+
+_OWN_NAMES = ("results", "clones", "report.json", "report.md")
+_SECONDS_FOR_A_KILLED_RUN_TO_END = 2
+
+
+@dataclass
+class Record:
+    """What has been done to one repository."""
+
+    repository: str = ""
+    stage: str = "listed"  # the last of STAGES that is complete
+    error: str = ""  # why the latest attempt stopped
+    options: dict[str, Any] = field(default_factory=dict)  # those given on the command line
+    verified: bool = False
+    origin: str = ""  # of a listed checkout
+    base: str = ""  # the commit that was migrated
+    branch: str = ""
+    commit: str = ""
+    pushed: str = ""  # the remote branch's tip, if it holds nothing but codemod's work
+    default_branch: str = ""
+    pull_request: str = ""
+    sources: list[str] = field(default_factory=list)  # of the modules that it takes from elsewhere
+    summary: dict[str, Any] = field(default_factory=dict)  # as `apply --format json` prints it
+
+    def reached(self, stage: str) -> bool:
+        return STAGES.index(self.stage) >= STAGES.index(stage)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.summary.get("files"))
+
+    @property
+    def needs_a_person(self) -> bool:
+        return bool(self.summary.get("exit_code"))
+
+    def count(self, *statuses: str) -> int:
+        return sum(self.summary.get("counts", {}).get(status, 0) for status in statuses)
+
+
+class WorkFolder:
+    """Opening one makes it if need be, and locks it until `close`."""
+
+    def __init__(self, path: str) -> None:
+        self.path, self.given = os.path.realpath(path), path
+        marker = os.path.join(self.path, MARKER)
+        taken = [name for name in _OWN_NAMES if os.path.lexists(os.path.join(self.path, name))]
+        if taken and not os.path.exists(marker):
+            raise CannotStart(f"{path} holds {taken[0]} but no {MARKER}, so it is no work folder; choose another")
+        os.makedirs(self.path, exist_ok=True)
+        self._marker = open(marker, "a+b")  # noqa: SIM115
+        try:
+            self._lock()
+            self._check_format()
+        except BaseException:
+            self.close()
+            raise
+        for name in ("results", "clones"):
+            os.makedirs(os.path.join(self.path, name), exist_ok=True)
+
+    def close(self) -> None:
+        self._marker.close()
+
+    def _lock(self) -> None:
+        deadline = time.monotonic() + _SECONDS_FOR_A_KILLED_RUN_TO_END
+        while True:
+            try:
+                return fcntl.flock(self._marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise CannotStart(f"another run is using {self.given}; give each run its own --workdir") from None
+                time.sleep(0.05)
+
+    def _check_format(self) -> None:
+        self._marker.seek(0)
+        if not (stored := self._marker.read()):
+            self._marker.write(json_bytes({"format": FORMAT}))
+            self._marker.flush()
+            return
+        try:
+            is_newer = json.loads(stored)["format"] > FORMAT
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise CannotStart(f"{os.path.join(self.given, MARKER)} is damaged: it gives no format number") from None
+        if is_newer:
+            raise CannotStart(f"{self.given} has a newer format than {FORMAT}; upgrade codemod to open it")
+
+    def clone(self, entry: Entry) -> str:
+        return os.path.join(self.path, "clones", entry.id)
+
+    def result(self, entry: Entry, suffix: str) -> str:
+        return os.path.join(self.path, "results", entry.id + suffix)
+
+    def load(self, entry: Entry) -> Record:
+        path, blank = self.result(entry, ".json"), Record()
+        try:
+            with open(path, "rb") as file:
+                stored = json.load(file)
+            known = {f.name: stored[f.name] for f in fields(Record) if f.name in stored}
+            for name, value in known.items():
+                if not isinstance(value, type(getattr(blank, name))):
+                    raise ValueError(f"{name} has the wrong type")
+            if not isinstance(stored, dict) or stored.get("stage") not in STAGES:
+                raise ValueError("it names no known stage")
+        except FileNotFoundError:
+            known = {}
+        except (OSError, ValueError, TypeError, RecursionError) as error:
+            raise Failure(f"cannot read {path}: {error}. Delete it to start this repository again") from None
+        return replace(Record(**known), repository=entry.name)
+
+    def save(self, entry: Entry, record: Record) -> None:
+        write_whole(self.result(entry, ".json"), json.dumps(vars(record)).encode() + b"\n")
+
+
+def json_bytes(value: object) -> bytes:
+    return json.dumps(value, indent=2).encode() + b"\n"
+
+
+def write_whole(path: str, content: bytes | str) -> None:
+    """A kill leaves the old file or the new one."""
+    with open(path + ".new", "wb") as file:
+        file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+    os.replace(path + ".new", path)
