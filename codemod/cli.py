@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import io
+import os
+import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
 from codemod import __version__
 
-COMMANDS = ("apply", "check", "explain", "verify", "state", "bulk")
+COMMANDS = ("apply", "check", "explain", "verify", "state", "bulk", "completion")
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+_EXAMPLES = """\b
+Examples:
+  codemod check              where is the provider used?
+  codemod apply --dry-run    see the diff
+  codemod apply              migrate in place
+  codemod explain T201       why was a block left?
+  codemod state              what does state still hold?
+
+`codemod COMMAND --help` gives each command's options.
+"""
 
 
 class _Commands(click.Group):
@@ -21,8 +36,41 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"codemod.commands.{cmd_name}"), cmd_name)
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from difflib import get_close_matches
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="codemod")
+            if close := get_close_matches(args[0], COMMANDS, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Every command ends the same way on Ctrl-C, a closed pipe or a failing disk."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the locale
+        try:
+            return super().invoke(ctx)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            _discard_output(1, 2)
+            ctx.exit(_PIPE_CLOSED)
+        except OSError as error:
+            _discard_output(1)
+            click.echo(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", err=True)
+            ctx.exit(2)
+
+
+def _discard_output(*descriptors: int) -> None:
+    """Otherwise Python fails once more, and aloud, when it flushes at exit."""
+    for descriptor in descriptors:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+@click.group(
+    cls=_Commands, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, "--version", "-V", prog_name="codemod", message="%(prog)s %(version)s")
 def main() -> None:
     """Move Terraform code off the archived hashicorp/template provider, with the same rendered bytes."""

@@ -52,6 +52,15 @@ CODES: dict[str, Explanation] = {
         "",
         "Without codemod, restore the module from git and delete the files named .codemod-*.",
     ),
+    "T100": Explanation(
+        "A block uses the archived template provider",
+        "Run `codemod apply`.",
+        "hashicorp/template is archived, and has no build for Apple silicon. `codemod check` gives this code to a "
+        "block that needs no person, in its SARIF and GitHub formats.",
+        'data "template_file" "boot" {\n  template = file("${path.module}/boot.tpl")\n  vars     = { port = 80 }\n}',
+        "Call templatefile in a local, and pass through tostring each var that the template compares or encodes. "
+        "To keep the block, put `# codemod: ignore` on the line above it.",
+    ),
     "T101": Explanation(
         "An argument has no counterpart",
         "Move that argument's work to a block of its own, then run again.",
@@ -82,6 +91,15 @@ CODES: dict[str, Explanation] = {
         "A .tf file is linked into several modules, and no single rewrite is right for all of them.",
         "aws/boot.tf -> ../common/boot.tf\ngcp/boot.tf -> ../common/boot.tf",
         "Replace the link by a copy in the module that differs.",
+    ),
+    "T200": Explanation(
+        "The archived template provider is declared",
+        "Run `codemod apply` on a folder that holds this module and those it calls.",
+        "A declaration alone makes `terraform init` fetch the provider. `codemod check` gives this code to a "
+        "required_providers entry, a provider block, a providers argument or a lock file entry, in its SARIF and "
+        "GitHub formats.",
+        'required_providers {\n  template = { source = "hashicorp/template" }\n}',
+        "Delete it once no block of this module, or of one it calls, uses the provider.",
     ),
     "T201": Explanation(
         "A version pin rules out the replacement",

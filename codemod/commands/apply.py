@@ -4,40 +4,124 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from codemod.commands.shared import migration_options, to_options
+from codemod.commands.shared import CouldNotRun, jobs_option, migration_options, paths_argument, to_options
+
+if TYPE_CHECKING:
+    from codemod.migrate import Prove
+    from codemod.results import Migration
+
+_EXAMPLES = """\b
+Examples:
+  codemod apply --dry-run ./modules        see the diff, write nothing
+  codemod apply ./modules                  migrate in place
+  codemod apply --interactive              decide block by block
+  codemod apply --verify                   have Terraform compare the bytes
+  codemod apply --terraform-version 1.9    migrate despite older pins
+
+Exit 0: done or nothing to do. 1: work is left for you. 2: could not run.
+"""
 
 
-@click.command()
-@click.argument("paths", nargs=-1, type=click.Path(), metavar="[PATH]...")
+@click.command(epilog=_EXAMPLES, short_help="Migrate in place, or print the diff.")
+@paths_argument
 @click.option("--dry-run", is_flag=True, help="Write nothing. Print the diff to stdout and the report to stderr.")
-@click.option("--exit-zero", is_flag=True, help="Exit 0 even if blocks are left.")
+@click.option("--interactive", "-i", is_flag=True, help="Show each block's change and ask. Needs a terminal.")
+@click.option("--verify", is_flag=True, help="Render old and new with Terraform, and write no module that differs.")
+@click.option("--engine", metavar="NAME", help="For --verify: a name or a path. Default: terraform, else tofu.")
 @migration_options
-def apply(paths: tuple[str, ...], dry_run: bool, exit_zero: bool, **settings: Any) -> None:
-    """Migrate the modules under each PATH (default: the current folder)."""
-    from codemod.codes import CODES
-    from codemod.diff import unified_diff
-    from codemod.plan import Plan
-    from codemod.write import save
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="The report's format.")
+@click.option("--verbose", "-v", is_flag=True, help="List every block and note, however many there are.")
+@click.option("--exit-zero", is_flag=True, help="Exit 0 even if blocks are left. Errors still exit 2.")
+@jobs_option
+def apply(
+    paths: tuple[str, ...],
+    dry_run: bool,
+    interactive: bool,
+    verify: bool,
+    engine: str | None,
+    form: str,
+    verbose: bool,
+    exit_zero: bool,
+    **settings: Any,
+) -> None:
+    """Migrate the modules under each PATH (default: the current folder).
 
-    base, findings, uses = os.path.realpath("."), [], []
-    for migration in Plan(paths or ["."], to_options(settings)):
-        findings += migration.findings
-        uses += migration.uses
-        if dry_run:
-            for change in migration.changes:
-                sys.stdout.buffer.write(unified_diff(change, base))
-        elif failure := save(migration.changes):
-            findings.append(failure)
-    for finding in findings:
-        place = f"{os.path.relpath(finding.path, base)}:{finding.line}"
-        click.echo(
-            f"{place}: {finding.code} {finding.address}: {finding.message}. {CODES[finding.code].next_step}",
-            err=dry_run,
-        )
-    click.echo(f"{sum(use.status == 'migrated' for use in uses)} of {len(uses)} blocks migrated.", err=dry_run)
-    levels = {finding.level for finding in findings}
-    sys.exit(2 if "error" in levels else int("left" in levels and not exit_zero))
+    \b
+    A block with no exact rewrite stays as it is, and the report says why.
+    To keep a block yourself, put `# codemod: ignore` above it.
+    Options that you would repeat can stand in .codemod.toml.
+    """
+    from codemod.migrate import carry_out
+    from codemod.report.applied import AppliedReport
+    from codemod.report.summary import Summary
+    from codemod.report.terminal import Progress, Screen
+    from codemod.survey import Survey
+    from codemod.undisturbed import signals_held
+
+    base, review = os.path.realpath("."), None
+    if engine and not verify:
+        raise click.UsageError("--engine only has an effect with --verify.")
+    if interactive:
+        from codemod.interactive import Review
+
+        review = Review(Screen(err=True), base)
+        if not (sys.stdin and sys.stdin.isatty() and review.screen.is_terminal):
+            raise CouldNotRun("--interactive needs a terminal. To see the changes without one, use --dry-run.")
+    survey = Survey(paths or ["."], lambda targets: to_options(settings, targets=targets), will_write=not dry_run)
+    done: list[Migration] = []
+    stop: BaseException | None = None
+    try:
+        with ExitStack() as stack:
+            prove = stack.enter_context(_proving(engine)) if verify else None
+            label = "Verifying" if verify else "Planning" if dry_run else "Migrating"
+            progress = stack.enter_context(Progress(label, len(survey), at_once=verify, hidden=interactive))
+            for migration in survey.migrations(review.migrations if review else iter):
+                proved = carry_out(migration, write=False, prove=prove)
+                with signals_held():  # what is saved must also be reported
+                    done.append(carry_out(proved, write=not dry_run))
+                progress.advance()
+    except (KeyboardInterrupt, CouldNotRun) as problem:
+        if dry_run or not any(migration.changes for migration in done):
+            raise  # nothing was written, and part of a diff could pass for the whole
+        stop = problem
+        click.echo("\n" * isinstance(problem, KeyboardInterrupt), err=True, nl=False)
+
+    summary, screen = Summary(done, written=not dry_run), Screen(err=dry_run)
+    code = 130 if isinstance(stop, KeyboardInterrupt) else 2 if stop else summary.exit_code
+    if code < 2:
+        code = 0 if exit_zero else code or int(bool(review and review.has_declined))
+    if dry_run and summary.changes:
+        from codemod.diff import unified_diff
+
+        output = Screen()
+        for change in summary.changes:
+            output.write_diff(unified_diff(change, base))
+        screen.write("\n" * (output.is_terminal and screen.is_terminal), end="")
+    report = AppliedReport(summary, screen, base, verbose=verbose)
+    if form == "json":
+        screen.write_json(summary.to_json(base) | {"exit_code": code})
+        if not dry_run:
+            report.write_errors()
+    else:
+        report.write(survey.module_count, is_complete=not stop)
+    if isinstance(stop, CouldNotRun):
+        raise stop
+    sys.exit(code)
+
+
+@contextmanager
+def _proving(engine: str | None) -> Iterator[Prove]:
+    from codemod.terraform.binary import Engine, EngineError
+    from codemod.verify.prover import Prover
+
+    try:
+        with Prover(Engine(engine)) as prover:
+            yield prover.check
+    except EngineError as error:
+        raise CouldNotRun(str(error)) from None

@@ -18,6 +18,16 @@ class CouldNotRun(click.ClickException):
     exit_code = 2
 
 
+paths_argument = click.argument("paths", nargs=-1, type=click.Path(readable=False), metavar="[PATH]...")
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Use at most N processes. Default: as many as pay off.",
+)
+
+
 def _version(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
     try:
         return None if value is None else version_text(value)
@@ -50,7 +60,7 @@ def migration_options(command: Function) -> Function:
                 type=rules,
                 multiple=True,
                 metavar="RULE",
-                help=f"Run only this rule. Repeatable. Rules: {', '.join(RULES)}.",
+                help="\b\nRun only this rule. Repeatable. Rules:\n" + "\n".join(f"  {rule}" for rule in RULES),
             ),
             click.option("--skip", type=rules, multiple=True, metavar="RULE", help="Do not run this rule. Repeatable."),
             click.option(
@@ -82,7 +92,8 @@ def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence
         if pattern.startswith(os.path.join(folder, "")):
             pattern = pattern.removeprefix(folder)
         # A bare name is meant for every target, also one that lies outside the current folder.
-        bases = [folder] if "/" in pattern.rstrip("/") else dict.fromkeys([folder, *targets])
+        outside = [target for target in targets if not os.path.join(target, "").startswith(os.path.join(folder, ""))]
+        bases = [folder] if "/" in pattern.rstrip("/") else [folder, *outside]
         exclude += [moved_pattern(pattern, base, top) for base in bases]
     return Options(
         unsafe_fixes=saved.unsafe_fixes if settings["unsafe_fixes"] is None else settings["unsafe_fixes"],

@@ -1,0 +1,103 @@
+"""The text report of `apply`: what changed, what is worth knowing, what is left, and what to do next."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import takewhile
+
+from codemod.report.sections import MOST_ROWS, Sections, counted, grouped, not_migrated, nothing_found, place
+from codemod.report.summary import Summary, plural, relative
+from codemod.report.terminal import Screen
+from codemod.results import Finding, Use
+
+_MOST_NOTES = 5
+
+
+class AppliedReport(Sections):
+    def __init__(self, summary: Summary, screen: Screen, base: str, *, verbose: bool) -> None:
+        super().__init__(summary, screen, base)
+        self.verbose = verbose
+
+    def write(self, modules: int, *, is_complete: bool = True) -> None:
+        summary = self.summary
+        migrated = summary.with_status("migrated")
+        title = f"{'Migrated' if summary.written else 'Would migrate'}: {plural(len(migrated), 'block')}"
+        self.write_report(
+            [
+                self.section(title, self._listing(migrated), "green"),
+                *self.left_on_purpose(self._listing),
+                self.section("Worth knowing", self.by_code(summary.at_level("note"), self._notes)),
+                self._unchecked(),
+            ],
+            list(self._outcome(modules, is_complete)),
+        )
+
+    def _listing(self, uses: list[Use]) -> list[str]:
+        """Each block if they are few; otherwise counts for the deepest folders that fit on a screen."""
+        if self.verbose or len(uses) <= MOST_ROWS:
+            return self.blocks(uses)
+        paths = [relative(use.path, self.base).split("/") for use in uses]
+        shallowest = 1 + sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False)))
+        for depth in range(max(shallowest, *map(len, paths)), shallowest - 1, -1):
+            counts = Counter("/".join(parts[:depth]) + "/" * (depth < len(parts)) for parts in paths)
+            if len(counts) <= MOST_ROWS:
+                break
+        rows = [(path, plural(count, "block")) for path, count in counts.items()]
+        return self.table(rows[:MOST_ROWS]) + self._more(sum(list(counts.values())[MOST_ROWS:]), "  ")
+
+    def _more(self, count: int, indent: str) -> list[str]:
+        return [indent + self.screen.style(f"and {count:,} more; --verbose lists all", dim=True)] if count > 0 else []
+
+    def _notes(self, notes: list[Finding]) -> list[str]:
+        """A message that repeats stands once, above its places."""
+        lines = []
+        hidden = 0
+        for index, (message, same) in enumerate(grouped(notes, lambda note: note.message).items()):
+            room = len(same) if self.verbose else _MOST_NOTES if index < _MOST_NOTES else 0
+            shown = same if len(same) == room + 1 and room else same[:room]
+            hidden += len(same) - len(shown)
+            if shown:
+                rows = [(place(note.path, note.line, self.base), note.address) for note in shown]
+                lines += [self.screen.prose(f"{message}:", "    "), *self.table(rows, " " * 6)]
+        return lines + self._more(hidden, "    ")
+
+    def _unchecked(self) -> list[str]:
+        verdicts = [verdict for verdict in self.summary.verdicts if verdict.result == "not checked"]
+        lines = []
+        for reason, same in grouped(verdicts, lambda verdict: verdict.detail).items():
+            rows = [(place(verdict.path, verdict.line, self.base), verdict.address) for verdict in same]
+            lines += [self.screen.prose(f"{reason}:", "  "), *self.table(list(dict.fromkeys(rows)), "    ")]
+        return self.section(f"Not checked by --verify: {plural(len(verdicts), 'block')}", lines, "yellow")
+
+    def _outcome(self, modules: int, is_complete: bool) -> Iterator[str]:
+        summary, counts = self.summary, self.summary.counts
+        if not is_complete:
+            yield "Stopped early: this covers only the modules that were finished. Run again for the rest."
+        if summary.uses:
+            verb = "Migrated" if summary.written else "Would migrate"
+            yield f"{verb} {counts['migrated']:,} of {plural(len(summary.uses), 'block')}. {self._files()}"
+        elif summary.changes or summary.declarations:
+            yield f"No blocks to migrate. {self._files()}"
+        elif is_complete:
+            yield from nothing_found(summary, modules)
+        removed = sum(declaration.removed for declaration in summary.declarations)
+        if summary.declarations:
+            kept = len(summary.declarations) - removed
+            parts = [(removed, "removed" if summary.written else "to remove"), (kept, "kept")]
+            yield f"Declarations of the provider: {counted(parts)}."
+        if summary.verdicts:
+            yield f"Verified: {counted((count, result) for result, count in summary.verdict_counts.items())}."
+        if counts["migrated"] < len(summary.uses):
+            yield f"Left: {counted(not_migrated(summary))}. The provider is still needed."
+
+    def _files(self) -> str:
+        changes = self.summary.changes
+        if not changes:
+            return "No file changed." if self.summary.written else "No file would change."
+        deleted = [relative(change.path, self.base) for change in changes if change.new is None]
+        text = f"{plural(len(changes), 'file')} {'changed' if self.summary.written else 'would change'}"
+        if not deleted:
+            return text + "."
+        names = ", ".join(deleted) if self.verbose or len(deleted) <= 3 else f"{len(deleted)} of them"
+        return f"{text}; {names}, left empty, {'deleted' if self.summary.written else 'to be deleted'}."

@@ -1,0 +1,93 @@
+"""What `check` finds: each use of the provider that remains, and how it migrates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from codemod.report.sections import Sections, counted, not_migrated, nothing_found, place
+from codemod.report.summary import Summary, plural
+from codemod.report.terminal import Screen
+from codemod.results import Finding, Migration
+
+_DECLARATIONS = {
+    "requirement": "required_providers entry",
+    "configuration": "provider block",
+    "lock entry": "lock file entry",
+    "hand-over": "providers argument",
+}
+
+
+class Inventory(Summary):
+    """A declaration that stays for ignored blocks passes, as does one in a module that is `beside_excluded_code`."""
+
+    def __init__(self, migrations: Iterable[Migration], beside_excluded_code: set[str]) -> None:
+        super().__init__(migrations, written=False)
+        self.findings = [
+            finding._replace(message=finding.message.replace(" is now ", " would become ").replace(", was ", ", is "))
+            if finding.code == "T901"
+            else finding
+            for finding in self.findings
+        ]
+        excused = beside_excluded_code | {use.module for use in self.with_status("ignored")}
+        self.open_declarations = sorted(
+            {d for m in self.migrations for d in m.declarations if d.removed or excused.isdisjoint(m.modules)}
+        )
+
+    @property
+    def exit_code(self) -> int:
+        return super().exit_code or int(bool(self.with_status("migrated", "skipped") or self.open_declarations))
+
+    @property
+    def next_steps(self) -> list[str]:
+        apply = ["See the diff with `codemod apply --dry-run`, and write it with `codemod apply`."]
+        return (apply if self.changes else []) + self.steps_for_what_is_left
+
+    def annotations(self) -> list[Finding]:
+        """All that the text report shows and that fails the check, as findings; and the floors, as notes."""
+        found = [finding for finding in self.findings if finding.level != "note"] + self.floors_raised
+        for use in self.with_status("migrated", "skipped"):
+            how = f"migrates by default, to {use.replacement}" if use.replacement else "left by --only or --skip"
+            found.append(Finding("T100", "left", use.path, use.line, how, use.address))
+        for declaration in self.open_declarations:
+            fate = "`codemod apply` removes it" if declaration.removed else "it stays while anything needs it"
+            message = f"this {_DECLARATIONS.get(declaration.what, declaration.what)} names the provider; {fate}"
+            found.append(Finding("T200", "left", declaration.path, declaration.line, message))
+        return sorted(dict.fromkeys(found), key=lambda finding: (finding.path, finding.line, finding.code))
+
+
+class InventoryReport(Sections):
+    def __init__(self, inventory: Inventory, screen: Screen, base: str) -> None:
+        super().__init__(inventory, screen, base)
+        self.inventory = inventory
+
+    def write(self, modules: int) -> None:
+        migrated = self.inventory.with_status("migrated")
+        floors = [
+            (place(floor.path, floor.line, self.base), floor.message.removeprefix("required_version "))
+            for floor in self.inventory.floors_raised
+        ]
+        self.write_report(
+            [
+                self.section(f"Migrates by default: {plural(len(migrated), 'block')}", self.blocks(migrated), "green"),
+                self._declarations("Declarations that `codemod apply` removes", removed=True),
+                self._declarations("Declarations that stay while anything needs the provider", removed=False),
+                self.section("Version floors that would rise (required_version)", self.table(floors)),
+                *self.left_on_purpose(self.blocks),
+            ],
+            self.outcome(modules),
+        )
+
+    def _declarations(self, title: str, *, removed: bool) -> list[str]:
+        chosen = (d for d in self.inventory.open_declarations if d.removed == removed)
+        rows = [(place(d.path, d.line, self.base), _DECLARATIONS.get(d.what, d.what)) for d in chosen]
+        return self.section(title, self.table(rows))
+
+    def outcome(self, modules: int) -> list[str]:
+        inventory = self.inventory
+        if inventory.uses:
+            ways = counted([(inventory.counts["migrated"], "migratable by default"), *not_migrated(inventory)])
+            where = plural(len({use.module for use in inventory.uses}), "module")
+            return [f"{plural(len(inventory.uses), 'block')} of hashicorp/template in {where}: {ways}."]
+        if inventory.open_declarations:
+            return [f"No blocks, but {plural(len(inventory.open_declarations), 'declaration')} of hashicorp/template."]
+        return nothing_found(inventory, modules)

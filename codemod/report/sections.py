@@ -1,0 +1,145 @@
+"""The parts that the text reports of `apply` and `check` share. Each is a list of lines, empty if it has nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from codemod.codes import CODES
+from codemod.report.summary import Summary, plural, relative
+from codemod.report.terminal import Screen
+from codemod.results import Finding, Use
+
+MOST_ROWS = 20
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def place(path: str, line: int, base: str) -> str:
+    return relative(path, base) + (f":{line}" if line else "")
+
+
+class Sections:
+    def __init__(self, summary: Summary, screen: Screen, base: str) -> None:
+        self.summary, self.screen, self.base = summary, screen, base
+
+    def section(self, title: str, lines: Sequence[str], colour: str | None = None) -> list[str]:
+        return [self.screen.style(title, bold=True, fg=colour), *lines] if lines else []
+
+    def table(self, rows: Sequence[tuple[str, str]], indent: str = "  ") -> list[str]:
+        """Two columns, aligned unless that would push a line past the edge."""
+        width = max((len(left) for left, _ in rows), default=0)
+        if len(indent) + width + 2 + max((len(right) for _, right in rows), default=0) > (self.screen.width or 120):
+            width = 0
+        style = self.screen.style
+        return [
+            f"{indent}{style(left, fg='cyan')}{' ' * (width - len(left))}  {style(right)}".rstrip()
+            for left, right in rows
+        ]
+
+    def blocks(self, uses: Iterable[Use]) -> list[str]:
+        """A line for each block. One in a file that modules share stands once."""
+        rows = []
+        for use, *copies in grouped(uses, lambda use: (use.path, use.line, use.address)).values():
+            shared = f" (in {len(copies) + 1} modules)" if copies else ""
+            rows.append((place(use.path, use.line, self.base), use.address + shared))
+        if len(rows) <= MOST_ROWS:
+            return self.table(rows)
+        # A long list is broken between folders, into runs that the eye can take in.
+        runs: list[list[tuple[str, str]]] = [[]]
+        for same in grouped(rows, lambda row: row[0].rpartition("/")[0]).values():
+            if runs[-1] and len(runs[-1]) + len(same) > MOST_ROWS // 2:
+                runs.append([])
+            runs[-1] += same
+        return [line for run in runs for line in ("", *self.table(run))][1:]
+
+    def finding(self, finding: Finding, colour: str | None = None) -> str:
+        """One line that a search finds whole. On a terminal a long reason goes beneath its place."""
+        where, style = place(finding.path, finding.line, self.base), self.screen.style
+        address = f" {finding.address}" if finding.address else ""
+        head = f"    {style(where, fg='cyan')}: {style(finding.code, fg=colour)}{style(address)}:"
+        if self.screen.width and len(f"    {where}: {finding.code}{address}: {finding.message}") > self.screen.width:
+            return f"{head}\n{self.screen.prose(finding.message, ' ' * 8)}"
+        return f"{head} {style(finding.message)}"
+
+    def by_code(self, findings: Iterable[Finding], body: Callable[[list[Finding]], Iterable[str]]) -> list[str]:
+        """Findings under the title of their code, with the next step said once."""
+        lines = []
+        for code, same in sorted(grouped(findings, lambda finding: finding.code).items()):
+            lines.append(f"  {self.screen.style(f'{code} {CODES[code].title}', bold=True)}")
+            lines += [*body(same), self.screen.prose(CODES[code].next_step, "    ", "Next: "), ""]
+        return lines[:-1]
+
+    def problems(self, title: str, findings: Iterable[Finding], colour: str) -> list[str]:
+        lines = self.by_code(findings, lambda same: (self.finding(finding, colour) for finding in same))
+        return self.section(title, lines, colour)
+
+    def left_on_purpose(self, listing: Callable[[list[Use]], list[str]]) -> Iterator[list[str]]:
+        ignored, skipped = self.summary.with_status("ignored"), self.summary.with_status("skipped")
+        for uses, why in ((ignored, "Ignored by a comment or a pattern"), (skipped, "Skipped at your request")):
+            yield self.section(f"{why}: {plural(len(uses), 'block')}", listing(uses))
+
+    def _needing_a_person(self) -> Iterator[list[str]]:
+        """From the least work to the most, since the end of a report is what stays in view."""
+        summary, counts = self.summary, self.summary.counts
+        statuses = {(use.path, use.line, use.address): use.status for use in summary.blocks_left}
+        found = grouped(summary.at_level("left"), lambda f: statuses.get((f.path, f.line, f.address), "other"))
+        explained = {(f.path, f.line, f.address) for f in summary.at_level("left")}
+        held = [use for use in summary.blocks_left if (use.path, use.line, use.address) not in explained]
+        by_hand = counts["manual"] - sum(use.status == "manual" for use in held)
+        yield self.problems(
+            f"Needs --unsafe-fixes: {plural(counts['unsafe'], 'block')}", found.get("unsafe", []), "yellow"
+        )
+        yield self.section(f"Held back by a problem below: {plural(len(held), 'block')}", self.blocks(held), "yellow")
+        yield self.problems(f"To migrate by hand: {plural(by_hand, 'block')}", found.get("manual", []), "red")
+        yield self.problems("Also to do", found.get("other", []), "red")
+
+    def write_errors(self, end: str = "\n") -> None:
+        """To standard error, wherever the rest of the report goes."""
+        errors = Sections(self.summary, Screen(err=True), self.base)
+        errors.screen.write_sections([errors.problems("Errors", self.summary.at_level("error"), "red")], end=end)
+
+    def write_report(self, sections: Iterable[list[str]], outcome: Sequence[str]) -> None:
+        """The given sections, then what needs a person, and last the outcome and the next steps."""
+        self.screen.write_sections([*sections, *self._needing_a_person()], end="\n\n")
+        self.write_errors(end="\n\n")
+        self.screen.write_sections([self._closing([*outcome, *failure(self.summary)])])
+
+    def _closing(self, sentences: Sequence[str]) -> list[str]:
+        lines = [self.screen.style(sentences[0], bold=True)] if len(sentences[0]) <= self.screen.width else []
+        lines += [self.screen.prose(sentence) for sentence in sentences[len(lines) :]]
+        steps = self.summary.next_steps
+        if len(steps) == 1:
+            return [*lines, self.screen.prose(steps[0], label="Next: ")]
+        numbered = [self.screen.prose(step, "  ", f"{number}. ") for number, step in enumerate(steps, 1)]
+        return [*lines, *(["Next:", *numbered] if steps else [])]
+
+
+def counted(parts: Iterable[tuple[int, str]]) -> str:
+    """Such as "3 by hand, 1 ignored", without the parts that count none."""
+    return ", ".join(f"{count:,} {text}" for count, text in parts if count)
+
+
+def not_migrated(summary: Summary) -> list[tuple[int, str]]:
+    ways = {"unsafe": "with --unsafe-fixes", "manual": "by hand", "skipped": "skipped", "ignored": "ignored"}
+    return [(count, ways[status]) for status, count in summary.counts.items() if status in ways]
+
+
+def failure(summary: Summary) -> list[str]:
+    errors = len(summary.at_level("error"))
+    return [f"The run is incomplete: {plural(errors, 'error')}."] if errors else []
+
+
+def nothing_found(summary: Summary, modules: int) -> list[str]:
+    if summary.at_level("error"):
+        return []
+    if summary.at_level("left"):
+        return ["No block of hashicorp/template was found, but the provider may still be needed."]
+    return [f"No use of hashicorp/template in {plural(modules, 'module')}." if modules else "No Terraform files found."]
