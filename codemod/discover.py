@@ -7,9 +7,11 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from codemod.ignore import GitRules, Patterns
 from codemod.options import Options
+from codemod.parallel import spread, workers_for
 from codemod.results import Finding
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -18,6 +20,7 @@ TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json
 LOCK_FILE = ".terraform.lock.hcl"
 SCRATCH_PREFIX = ".codemod-"  # starts the name of each file that exists only while changes are saved
 
+_FOLDERS_WORTH_A_WORKER = 200
 _SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
 _LOCAL_SOURCE = re.compile(rb'source"?\s*[=:]\s*"(\.\.?(?:[/\\][^"\n]*)?)"')
 _BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
@@ -51,35 +54,56 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
 
 
-class Folder:
+class Glance(NamedTuple):
     """What a quick look at a folder's Terraform files shows. It may overstate, never understate."""
 
+    calls: set[str]
+    provider_files: int
+    climbs: bool
+    errors: list[Finding]
+
+
+class Folder:
     def __init__(self, path: str, rules: GitRules) -> None:
         self.path, self.rules = path, rules
         self.files: dict[str, str] = {}  # name -> the real file, which differs for a link
         self.calls: set[str] = set()
-        self.mentions_provider = False
+        self.provider_files = 0  # how many mention the provider
+        self.climbs = False  # a path other than a module's source goes up with ..
         self.errors: list[Finding] = []
 
+    @property
+    def mentions_provider(self) -> bool:
+        return self.provider_files > 0
+
     def add(self, entry: os.DirEntry[str]) -> None:
-        if not os.path.isfile(entry) if entry.is_symlink() else not entry.is_file():
-            return
-        self.files[entry.name] = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-        try:
-            data = read_bytes(entry.path)
-        except OSError as error:
-            self.errors.append(unreadable(error))
-            return
-        if b"\0" in data:
-            data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
-        if not self.mentions_provider and b"template" in data:
-            self.mentions_provider = bool(_BLOCK_TYPE.search(data) or (b"provider" in data and _PROVIDER.search(data)))
-        is_test = entry.name.endswith(TEST_SUFFIXES)
-        base = os.path.dirname(self.path) if is_test and os.path.basename(self.path) == "tests" else self.path
-        for source in set(_LOCAL_SOURCE.findall(data)):
-            self.calls.add(os.path.normpath(os.path.join(base, os.fsdecode(source).replace("\\", "/"))))
-        if is_test:
-            self.calls.add(base)
+        if not entry.is_symlink():
+            if entry.is_file():
+                self.files[entry.name] = entry.path
+        elif os.path.isfile(entry):
+            self.files[entry.name] = os.path.realpath(entry.path)
+
+    def glance(self) -> Glance:
+        calls, provider_files, climbs, errors = set(), 0, False, []
+        for name in self.files:
+            try:
+                data = read_bytes(self.path + os.sep + name)
+            except OSError as error:
+                errors.append(unreadable(error))
+                continue
+            if b"\0" in data:
+                data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
+            if b"template" in data:
+                provider_files += bool(_BLOCK_TYPE.search(data) or (b"provider" in data and _PROVIDER.search(data)))
+            base = self.path
+            if name.endswith(TEST_SUFFIXES):
+                base = base.removesuffix(os.sep + "tests")
+                calls.add(base)
+            if b'".' in data or b"/.." in data:
+                sources = _LOCAL_SOURCE.findall(data)
+                climbs = climbs or data.count(b"../") > b"".join(sources).count(b"../")
+                calls.update(os.path.normpath(os.path.join(base, os.fsdecode(s).replace("\\", "/"))) for s in sources)
+        return Glance(calls, provider_files, climbs, errors)
 
 
 class Repository:
@@ -97,6 +121,10 @@ class Repository:
             # A path that the user names is searched even if it is ignored.
             for start in (enclosing_repository(path), path):
                 self._walk(start)
+        folders = list(self.folders.values())
+        jobs = min(options.jobs or len(folders), workers_for(len(folders), _FOLDERS_WORTH_A_WORKER))
+        for folder, glance in zip(folders, spread(Folder.glance, folders, jobs), strict=True):
+            folder.calls, folder.provider_files, folder.climbs, folder.errors = glance
 
     def _add_path(self, path: str) -> None:
         try:

@@ -20,11 +20,13 @@ from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal, Target, Unit, find_units
 from codemod.terraform.module import Module
+from codemod.terraform.providers import TEMPLATE_TYPES
 from codemod.terraform.workspace import Workspace
 from codemod.transforms import rewrite_block
 
 _PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
 _BLOCK_HEADER = re.compile(r'(?:data|resource)\W+template_(?:file|dir|cloudinit_config)\b|"template_\w+"\s*:')
+_DECLARATION = re.compile(r'template(?<!\wtemplate)"?\s*[={]')
 
 
 class Outcome:
@@ -98,13 +100,17 @@ def _group_failure(problem: Exception, folder: Folder) -> Finding:
     return Finding(refusal.code, "left", folder.path, 0, str(refusal))
 
 
+def _may_use_provider(text: str) -> bool:
+    is_declared = "provider" in text and _DECLARATION.search(text)
+    return bool(is_declared or (any(name in text for name in TEMPLATE_TYPES) and _BLOCK_HEADER.search(text)))
+
+
 def _damage(module: Module) -> list[Finding]:
     """Unreadable code that may hold a block or a declaration of the provider."""
     found = []
     for file in module.files:
-        for start, end, error in file.damage if "template" in file.searchable else []:
-            text = file.searchable[start:end]
-            if _BLOCK_HEADER.search(text) or ("provider" in text and re.search(r'\btemplate"?\s*[={]', text)):
+        for start, end, error in file.damage if _may_use_provider(file.searchable) else []:
+            if _may_use_provider(file.searchable[start:end]):
                 message = f"{error}; a use of the provider is out of reach"
                 found.append(Finding("T002", "left", file.path, file.line(error.position), message))
     return found

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import gc
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from codemod.discover import Folder, Repository
 from codemod.options import Options
+from codemod.parallel import spread, workers_for
 from codemod.results import Migration
 
 _STACK_FOR_DEEPEST_NESTING = 6000
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000  # syntax trees live as long as their group, so looking sooner finds nothing
+_FILES_WORTH_A_WORKER = 8
 
 
 class Plan:
@@ -17,6 +21,7 @@ class Plan:
 
     def __init__(self, paths: Sequence[str], options: Options, *, will_write: bool = False) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FOR_DEEPEST_NESTING))
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self.options = options
         self.repository = Repository(paths, options)
         if self.repository.leftovers:
@@ -31,10 +36,21 @@ class Plan:
         return len(self.groups) + bool(self.repository.errors)
 
     def __iter__(self) -> Iterator[Migration]:
-        if self.repository.errors:
-            yield Migration([], [], [], [], self.repository.errors)
-        for group in self.groups:
-            yield self.migration(group)
+        return iter(self.migrations())
+
+    def migrations(self, tick: Callable[[int], None] = lambda _: None) -> list[Migration]:
+        """All are planned before any is saved, so that none depends on the order or the number of workers."""
+        found = [Migration([], [], [], [], self.repository.errors)] if self.repository.errors else []
+        if not self.groups:
+            return found
+        from codemod.engine import plan_group
+
+        sizes = [sum(folder.provider_files + len(folder.files) / 20 for folder in group) for group in self.groups]
+        largest_first = sorted(range(len(sizes)), key=lambda index: -sizes[index])
+        jobs = self.options.jobs or workers_for(int(sum(sizes) - max(sizes)), _FILES_WORTH_A_WORKER)
+        planned = spread(lambda i: plan_group(self.repository, self.groups[i], self.options), largest_first, jobs, tick)
+        by_index = dict(zip(largest_first, planned, strict=True))
+        return found + [by_index[index] for index in range(len(sizes))]
 
     def migration(self, group: list[Folder], options: Options | None = None) -> Migration:
         """Plans one group afresh from the files on disk, with other options if given."""

@@ -6,11 +6,10 @@ import re
 
 from codemod.hcl.nodes import Attribute, Block, Source
 from codemod.hcl.parser import parse_expression
-from codemod.hcl.scan import COMMENT, HclError, assignment, closing_brace
+from codemod.hcl.scan import BETWEEN_ITEMS, HclError, assignment, closing_brace
 
 HEADER = re.compile(r'((?:[\w-]++|"[^"\n]*+")(?:[ \t]*+(?:"[^"\n]*+"|[\w-]++|/\*.*?\*/))*+)\s*+\{')
 _WORD = re.compile(r'/\*.*?\*/|("[^"\n]*"|[\w-]++)')
-_BETWEEN_ITEMS = re.compile(rf"(?:[\s,\ufeff]++|{COMMENT})*+")  # 0.11 allows a comma after an attribute
 
 
 def read_block(source: Source, start: int) -> Block:
@@ -28,7 +27,7 @@ def read_items(source: Source, position: int, end: int) -> list[Attribute | Bloc
     text = source.text
     items: list[Attribute | Block] = []
     try:
-        while (gap := _BETWEEN_ITEMS.match(text, position, end)) and (start := gap.end()) < end:
+        while (gap := BETWEEN_ITEMS.match(text, position, end)) and (start := gap.end()) < end:
             if found := assignment(text, start, end):
                 name, value_start, position = found
                 items.append(Attribute(source, start, position, name.strip('"'), value_start, parse_expression))

@@ -8,10 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from codemod.hcl.body import HEADER, read_block
-from codemod.hcl.nodes import Attribute, Block, Source
-from codemod.hcl.scan import COMMENT, HclError, skip
+from codemod.hcl.nodes import Address, Attribute, Block, Source
+from codemod.hcl.scan import BETWEEN_ITEMS, HclError, skip
 
-_BETWEEN_BLOCKS = re.compile(rf"(?:[\s\ufeff]++|{COMMENT})*+")
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 
@@ -22,6 +21,11 @@ def decode(data: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
+
+
+def block_kind(block_type: str, labels: Address) -> Address:
+    """A block's header without its name."""
+    return (block_type, *labels[:1]) if block_type in ("resource", "data", "ephemeral") else (block_type,)
 
 
 class Damage(NamedTuple):
@@ -55,7 +59,7 @@ class HclFile(Source):
             return [self._damage(0, len(text), HclError("UTF-16 or binary data, not UTF-8 text", 0))]
         found: list[Block | Damage] = []
         position = 0
-        while (position := skip(_BETWEEN_BLOCKS, text, position)) < len(text):
+        while (position := skip(BETWEEN_ITEMS, text, position)) < len(text):
             try:
                 found.append(read_block(self, position))
             except HclError as error:
@@ -73,6 +77,13 @@ class HclFile(Source):
     @cached_property
     def blocks(self) -> list[Block]:
         return [part for part in self._outline if isinstance(part, Block)]
+
+    @cached_property
+    def blocks_by_kind(self) -> dict[Address, list[Block]]:
+        found: dict[Address, list[Block]] = {}
+        for block in self.blocks:
+            found.setdefault(block_kind(block.type, block.labels), []).append(block)
+        return found
 
     @cached_property
     def damage(self) -> list[Damage]:

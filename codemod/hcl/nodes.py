@@ -45,6 +45,9 @@ class Node:
     def text(self) -> str:
         return self.source.text[self.start : self.end]
 
+    def mentions(self, text: str) -> bool:
+        return self.source.text.find(text, self.start, self.end) >= 0
+
     @property
     def children(self) -> Sequence[Node]:
         return self._children
@@ -186,7 +189,13 @@ class Attribute(Item):
     name: str
 
     def __init__(
-        self, source: Source, start: int, end: int, name: str, value_start: int, parse: Callable[[Source, int, int], Node]
+        self,
+        source: Source,
+        start: int,
+        end: int,
+        name: str,
+        value_start: int,
+        parse: Callable[[Source, int, int], Node],
     ) -> None:
         self.source, self.start, self.end = source, start, end
         self.name, self.value_start, self._parse = name, value_start, parse
@@ -232,10 +241,11 @@ class Block(Node):
         return {item.name: item for item in self.children if isinstance(item, Attribute)}
 
     def blocks(self, block_type: str) -> list[Block]:
-        return [item for item in self.children if isinstance(item, Block) and item.type == block_type]
+        items = self.children if self.mentions(block_type) else []
+        return [item for item in items if isinstance(item, Block) and item.type == block_type]
 
     def get(self, name: str) -> Node | None:
-        attribute = self.attributes.get(name)
+        attribute = self.attributes.get(name) if self.mentions(name) else None
         return attribute.value if attribute else None
 
     @property

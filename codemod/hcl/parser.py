@@ -28,7 +28,17 @@ from codemod.hcl.nodes import (
     Tuple,
     Word,
 )
-from codemod.hcl.scan import MAX_NESTING, NAME, HclError, opaque_ranges, string_end, too_deep
+from codemod.hcl.scan import (
+    BETWEEN_ITEMS,
+    MAX_NESTING,
+    NAME,
+    HclError,
+    assignment,
+    opaque_ranges,
+    skip,
+    string_end,
+    too_deep,
+)
 from codemod.hcl.template import Dialect, Template, constant
 
 if TYPE_CHECKING:
@@ -36,6 +46,7 @@ if TYPE_CHECKING:
     from tree_sitter import Parser
 
 _DOTTED_NAME = re.compile(rf"\s*(?!(?:true|false|null)(?![\w-]))({NAME}(?:\.{NAME})*)\s*")
+_BARE_KEY = re.compile(NAME)
 _BRACKET = re.compile(r"[][{}()]")
 _NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|:(?=:)|(?<=:):")
 _KEY_IN_PARENS = re.compile(r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))")
@@ -73,11 +84,46 @@ def parse_expression(source: Source, start: int, end: int) -> Node:
     try:
         if text.startswith('"', start) and string_end(text, start) == end:
             return Template(source, start, end, "quoted", parse_expression)
+        if text.startswith("{", start) and (plain := _plain_object(source, start, end)):
+            return plain
         reader = _Reader(source, start, end)
     except HclError as error:
         error.source = source
         raise
     return reader.expression(reader.root).children[0]
+
+
+def _plain_object(source: Source, start: int, end: int) -> Object | None:
+    """An object whose keys are all bare names splits like a body."""
+    text, position, items = source.text, start + 1, []
+    while (position := skip(BETWEEN_ITEMS, text, position)) < end - 1:
+        found = assignment(text, position, end - 1)
+        if not found or not _BARE_KEY.fullmatch(found[0]):
+            return None
+        name, value_start, value_end = found
+        items.append(
+            _item(_bare_key(source, position, position + len(name)), parse_expression(source, value_start, value_end))
+        )
+        position = value_end
+    return _object(source, start, end, items) if text[position:end] == "}" else None
+
+
+def _bare_key(source: Source, start: int, end: int) -> Literal:
+    key = Literal(source, start, end)
+    key.kind = "string"
+    return key
+
+
+def _item(key: Node, value: Node) -> Item:
+    item = Item(key.source, key.start, value.end, [key, value])
+    item.name = key.text if isinstance(key, Literal) else constant(key)
+    return item
+
+
+def _object(source: Source, start: int, end: int, items: list[Item]) -> Object:
+    mapping = Object(source, start, end, items)
+    mapping.items = items
+    return mapping
 
 
 def parse_template(source: Source, dialect: Dialect, end: int) -> Template:
@@ -230,10 +276,7 @@ class _Reader:
         if kind == "tuple":
             return Tuple(source, start, end, self._expressions(children))
         if kind == "object":
-            items = [self._object_item(child) for child in children if child.type == "object_elem"]
-            mapping = Object(source, start, end, items)
-            mapping.items = items
-            return mapping
+            return _object(source, start, end, [self._item(child) for child in children if child.type == "object_elem"])
         intro, results = children[1].children, self._expressions(children)
         collection = self._expressions(intro)
         condition = self._expressions(children[-2].children) if children[-2].type == "for_cond" else []
@@ -242,11 +285,8 @@ class _Reader:
         loop.collection, loop.key, loop.value = collection[0], results[0] if results[1:] else None, results[-1]
         return loop
 
-    def _object_item(self, tree: Tree) -> Item:
+    def _item(self, tree: Tree) -> Item:
         key, value = self._expressions(tree.children)
-        if isinstance(key, Ref) and not key.steps:
-            key = bare = Literal(self.source, key.start, key.end)
-            bare.kind = "string"
-        item = Item(self.source, key.start, value.end, [key, value])
-        item.name = key.text if isinstance(key, Literal) else constant(key)
-        return item
+        return _item(
+            _bare_key(self.source, key.start, key.end) if isinstance(key, Ref) and not key.steps else key, value
+        )

@@ -30,7 +30,7 @@ def refuse_late_files(draft: Draft, path: Node) -> None:
     module, target = draft.module, draft.target
     wanted = absolute_patterns(path, module)
     stated = [(module, dependency_list(target.get("depends_on")))]
-    for call in (call for member in module.lineage for call in member.callers if "depends_on" in call.block.text):
+    for call in (call for member in module.lineage for call in member.callers if call.block.mentions("depends_on")):
         stated.append((call.caller, dependency_list(call.block.get("depends_on"))))
     for scope, block in (found for caller, refs in stated for found in upstream(caller, refs)):
         _refuse_writer(draft, scope, block, wanted)
@@ -55,7 +55,9 @@ def _possible_writers(module: Module) -> list[Block]:
     if "writers" not in module.memo:
         found = [block for kind in _WRITTEN_PATH if kind != "archive_file" for block in module.blocks("resource", kind)]
         for file in module.files:
-            found += [block for block in file.blocks if "local-exec" in block.text] if "local-exec" in file.text else []
+            found += (
+                [block for block in file.blocks if block.mentions("local-exec")] if "local-exec" in file.text else []
+            )
         module.memo["writers"] = found
     writers: list[Block] = module.memo["writers"]
     return writers
@@ -68,7 +70,7 @@ def _refuse_writer(draft: Draft, module: Module, block: Block, wanted: list[str]
 
 
 def _commands(module: Module, block: Block) -> Iterator[str]:
-    if "local-exec" in block.text:
+    if block.mentions("local-exec"):
         for provisioner in block.blocks("provisioner"):
             command, when = provisioner.get("command"), provisioner.get("when")
             if provisioner.labels == ("local-exec",) and command and not (when and "destroy" in when.text):
@@ -81,18 +83,20 @@ def _writes(module: Module, block: Block, wanted: list[str]) -> bool:
         pairs = ((mine, theirs) for theirs in absolute_patterns(written, module) for mine in wanted)
         if any(may_cover(mine, theirs) or may_cover(theirs, mine) for mine, theirs in pairs):
             return True
-    commands = list(_commands(module, block))
-    return bool(commands) and any(word.search(command) for word in _words(module, wanted) for command in commands)
+    return any(_names(command, path, module) for command in _commands(module, block) for path in wanted)
 
 
-def _words(module: Module, wanted: list[str]) -> Iterator[re.Pattern[str]]:
-    """How a command would spell one of the paths, or the folder that holds it."""
-    for path in wanted:
-        folder, name = os.path.split(path)
-        if known := name.rpartition(ANY)[2]:
-            yield re.compile(("" if ANY in name else r"(?<![\w.-])") + re.escape(known) + r"(?![\w-])")
-        if folder != module.path and ANY not in os.path.basename(folder) and folder:
-            yield re.compile(rf"(?<![\w.-]){re.escape(os.path.basename(folder))}/?(?![\w./-])")
+def _names(command: str, path: str, module: Module) -> bool:
+    """Whether the command spells the path's last name, or that of the folder that holds it."""
+    folder, name = os.path.split(path)
+    known, holder = name.rpartition(ANY)[2], os.path.basename(folder)
+    if known and known in command:
+        if re.search(("" if ANY in name else r"(?<![\w.-])") + re.escape(known) + r"(?![\w-])", command):
+            return True
+    is_telling = holder and folder != module.path and ANY not in holder
+    return bool(
+        is_telling and holder in command and re.search(rf"(?<![\w.-]){re.escape(holder)}/?(?![\w./-])", command)
+    )
 
 
 def _touches_only_what_it_names(command: str) -> bool:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codemod.discover import CONFIG_SUFFIXES, LOCK_FILE, TEST_SUFFIXES, Folder
 from codemod.hcl.body import read_attributes
-from codemod.hcl.file import HclFile
+from codemod.hcl.file import HclFile, block_kind
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
 from codemod.hcl.scan import COMMENT, HclError
 from codemod.hcl.template import constant
@@ -46,6 +46,8 @@ class Module:
         self.workspace, self.folder, self.path = workspace, folder, folder.path
         self.memo: dict[object, Any] = {}
         self._blocks: dict[Address, list[Block]] = {}
+        self._damaged: dict[str, list[str]] = {}
+        self._holders: dict[str, list[HclFile]] = {}
         self._mentions: dict[str, dict[str, list[tuple[HclFile, int]]]] = {}
 
     def _files_ending(self, suffixes: tuple[str, ...]) -> list[HclFile]:
@@ -84,19 +86,20 @@ class Module:
 
     def blocks(self, block_type: str, *labels: str) -> list[Block]:
         """The top-level blocks whose header starts this way, overrides last."""
-        kind = (block_type, *labels[:1]) if block_type in ("resource", "data", "ephemeral") else (block_type,)
+        kind = block_kind(block_type, labels)
         if kind not in self._blocks:
             self._blocks[kind] = []
-            header = _header_pattern(block_type)
-            for file in self.files:
-                if kind[-1] in file.text and header.search(file.text):
-                    for block in file.blocks:
-                        words = (block.type, *block.labels)
-                        if words[: len(kind)] == kind:
-                            self._blocks[kind].append(block)
-                            if len(words) == len(kind) + 1 and (len(kind) == 2 or len(words) == 2):
-                                self._blocks.setdefault(words, []).append(block)
+            for file in self._files_that_may_hold(block_type):
+                for block in file.blocks_by_kind.get(kind, ()) if kind[-1] in file.text else ():
+                    self._blocks[kind].append(block)
+                    if len(block.labels) == len(kind):
+                        self._blocks.setdefault((block_type, *block.labels), []).append(block)
         return self._blocks.get((block_type, *labels), [])
+
+    def _files_that_may_hold(self, block_type: str) -> list[HclFile]:
+        if block_type not in self._holders:
+            self._holders[block_type] = [file for file in self.files if _header_pattern(block_type).search(file.text)]
+        return self._holders[block_type]
 
     def definitions(self, address: Address) -> list[Block]:
         if address[0] in ("data", "ephemeral", "module", "output"):
@@ -107,8 +110,10 @@ class Module:
 
     def argument(self, address: Address, name: str) -> Node | None:
         """An argument of the block at this address, after overrides."""
-        values = (block.get(name) for block in reversed(self.definitions(address)))
-        return next(filter(None, values), None)
+        for block in reversed(self.definitions(address)):
+            if value := block.get(name):
+                return value
+        return None
 
     def is_multiple(self, address: Address) -> bool:
         return bool(self.argument(address, "count") or self.argument(address, "for_each"))
@@ -128,17 +133,19 @@ class Module:
 
     def may_define(self, address: Address) -> bool:
         """Whether the address is taken, or might be by code that cannot be read."""
-        damaged = (file.text[part.start : part.end] for file in self._damaged_files for part in file.damage)
-        if any(address[-1] in text for text in damaged):
+        word = "locals" if address[0] == "local" else address[-2]
+        if any(address[-1] in text for text in self._damaged_code_with(word)):
             return True
         try:
             return bool(self.local(address[1]) if address[0] == "local" else self.definitions(address))
         except HclError:
             return True
 
-    @cached_property
-    def _damaged_files(self) -> list[HclFile]:
-        return [file for file in self.files if file.damage]
+    def _damaged_code_with(self, word: str) -> list[str]:
+        if word not in self._damaged:
+            files = (file for file in self.files if word in file.searchable)
+            self._damaged[word] = [file.searchable[part.start : part.end] for file in files for part in file.damage]
+        return self._damaged[word]
 
     def references(self, address: Address) -> list[Ref]:
         """Every reference to an address. Raises HclError if unreadable code could hide one."""

@@ -20,11 +20,15 @@ class Places(NamedTuple):
 
 def absolute_patterns(node: Node, module: Module) -> list[str]:
     """A relative path is read from the folder that Terraform runs in: a root module."""
-    found = []
-    for text in patterns(node, module):
-        bases = [""] if os.path.isabs(text) or text.startswith(ANY) else [root.path for root in module.roots]
-        found += [normalize(os.path.join(base, text)) for base in bases]
-    return list(dict.fromkeys(found))
+    key = ("absolute", node)
+    if key not in module.memo:
+        found = []
+        for text in patterns(node, module):
+            bases = [""] if os.path.isabs(text) or text.startswith(ANY) else [root.path for root in module.roots]
+            found += [normalize(os.path.join(base, text)) for base in bases]
+        module.memo[key] = list(dict.fromkeys(found))
+    known: list[str] = module.memo[key]
+    return known
 
 
 def normalize(pattern: str) -> str:
@@ -35,8 +39,13 @@ def may_cover(pattern: str, path: str) -> bool:
     """Whether the pattern may name the path or a folder above it. One with no known name says nothing."""
     if not pattern.strip(ANY + os.sep):
         return False
-    expression = ".*".join(map(re.escape, re.split(f"{ANY}+", pattern)))
-    return bool(re.match(rf"{expression}(?:{re.escape(os.sep)}|$)", path))
+    first, *others = (pattern + os.sep).split(ANY)
+    path += os.sep
+    position = len(first) if path.startswith(first) else -1
+    for text in others:
+        if position >= 0 and (position := path.find(text, position)) >= 0:
+            position += len(text)
+    return position >= 0
 
 
 def places(node: Node, module: Module, exists: Callable[[str], bool]) -> Places:
