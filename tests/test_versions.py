@@ -1,0 +1,75 @@
+import pytest
+from planning import MODULE, Planned, folder_block, under
+
+from codemod.terraform.versions import Constraint
+
+FOLDER = {"main.tf": folder_block(), "conf/a": "a"}
+
+
+def pinned(constraint):
+    return f'terraform {{\n  required_version = "{constraint}"\n}}\n'
+
+
+@pytest.mark.parametrize(
+    ("was", "stated", "now"),
+    [
+        (">= 0.13", None, ">= 1.7"),
+        ("~> 1.3", None, "~> 1.7"),
+        (">= 1.0, < 2.0", None, ">= 1.7, < 2.0"),
+        (">= 1.0, != 1.8.0", None, ">= 1.7, != 1.8.0"),
+        (">= 1.8", None, None),
+        ("1.9.8", None, None),
+        ("~> 1.5.0", "1.9", ">= 1.7"),
+        ("= 0.12.31", "1.15", ">= 1.7"),
+        ("~> 1.8.0", "1.15", ">= 1.8"),
+    ],
+)
+def test_the_floor_rises_as_little_as_it_must(was, stated, now, tmp_path):
+    planned = Planned(tmp_path, FOLDER | {"versions.tf": pinned(was)}, terraform_version=stated)
+    assert planned.new.get("versions.tf") == (now and pinned(now))
+    assert planned.notes == ["T901"] * bool(now)
+
+
+def test_templatefile_raises_no_floor(tmp_path):
+    assert list(Planned(tmp_path, MODULE | {"versions.tf": pinned(">= 0.12")}).new) == ["main.tf"]
+
+
+@pytest.mark.parametrize(
+    "pin",
+    [
+        {"app/versions.tf": pinned("~> 1.5.0")},
+        {"live/main.tf": pinned("< 1.7") + 'module "app" {\n  source = "../app"\n}\n'},
+        {".terraform-version": "1.5.7\n"},
+        {"app/.terraform-version": "\ufefflatest:^1.6\r\n"},
+        {".tool-versions": "nodejs 20.1.0\nterraform 1.5.7\n"},
+        {".tool-versions": "opentofu 1.9.1\n"},
+    ],
+    ids=repr,
+)
+def test_a_pin_is_respected_until_a_version_is_stated(pin, tmp_path):
+    planned = Planned(tmp_path, under("app", FOLDER) | pin)
+    assert (planned.left, planned.new) == (["T404"], {})
+    assert "removed {" in Planned(tmp_path, {}, terraform_version="1.15").new["app/main.tf"]
+
+
+def test_the_nearest_version_file_counts(tmp_path):
+    files = under("app", FOLDER) | {".terraform-version": "1.5.7", "app/.terraform-version": "1.9.0"}
+    assert Planned(tmp_path, files).left == []
+
+
+def test_a_stated_version_can_be_too_old(tmp_path):
+    assert Planned(tmp_path, FOLDER, terraform_version="1.5").left == ["T404"]
+
+
+def test_other_old_syntax_is_reported(tmp_path):
+    planned = Planned(tmp_path, MODULE | {"vars.tf": 'variable "zones" {\n  type = "list"\n}\n'})
+    assert (planned.left, planned.notes) == ([], ["T902"])
+
+
+@pytest.mark.parametrize(
+    "text", ["~> 1", "~> 1.14", "~> 1.14.0", "~> 1.15.2", "1.15", "> 1.15.5", "!= 1.15.5", "<= 1.15.5"]
+)
+def test_constraints_mean_what_terraform_says(text, terraform, tmp_path):
+    (tmp_path / "main.tf").write_text(pinned(text))
+    accepted = terraform.run(tmp_path, "validate", check=False).returncode == 0
+    assert Constraint(text).allows_between((1, 15, 5), (1, 15, 6)) == accepted
