@@ -18,11 +18,12 @@ MAX_FILE_BYTES = 64 * 1024 * 1024
 CONFIG_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json")
 LOCK_FILE = ".terraform.lock.hcl"
+LOCAL_SOURCE = r'source"?(?:\s|/\*.*?\*/)*+[=:](?:\s|/\*.*?\*/)*+"(\.\.?(?:[/\\][^"\n]*)?)"'
 SCRATCH_PREFIX = ".codemod-"  # starts the name of each file that exists only while changes are saved
 
 _FOLDERS_WORTH_A_WORKER = 200
 _SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
-_LOCAL_SOURCE = re.compile(rb'source"?\s*[=:]\s*"(\.\.?(?:[/\\][^"\n]*)?)"')
+_LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
 _BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
 _PROVIDER = re.compile(
     rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template))'

@@ -154,3 +154,14 @@ def test_a_syntax_error_that_could_hide_a_reference_stops_the_block(value, tmp_p
 def test_a_name_in_unreadable_code_is_not_taken(tmp_path):
     planned = Planned(tmp_path, MODULE | {"locals.tf": 'locals {\n  boot = "open\n}\n'})
     assert "local.boot_rendered" in planned.new["main.tf"]
+
+
+@pytest.mark.parametrize("loop", ["for i in", "for /* c */ i in", "for # c\n i in", "for k, /* c */ i in"])
+def test_the_index_is_never_captured(loop, tmp_path):
+    block = inside(BLOCK, "count = 2").replace('"web"', f"length([{loop} range(3) : i if i != count.index])")
+    assert "if i != index]" in Planned(tmp_path, FILES | {"main.tf": block}).new["main.tf"]
+
+
+def test_a_spaced_splat_goes_whole(tmp_path):
+    text = inside(BLOCK, "count = 2") + READER.replace(".rendered", "[ * ].rendered")
+    assert "value = local.boot\n" in Planned(tmp_path, FILES | {"main.tf": text}).new["main.tf"]

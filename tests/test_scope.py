@@ -64,3 +64,10 @@ def test_only_and_skip_choose_rules_and_keep_the_provider(options, migrated, tmp
     planned = Planned(tmp_path, files, **options)
     assert {address for address, status in planned.statuses.items() if status == "migrated"} == migrated
     assert 'provider "template"' in planned.new["main.tf"]
+
+
+@pytest.mark.parametrize("source", ['source /* c */ = "../app"', 'source = /* c */ "../app/"', 'source="./../app"'])
+def test_a_caller_is_found_however_it_is_spelled(source, tmp_path):
+    call = CALL.replace('source = "../app"', source)
+    files = under("app", SECRET_MODULE) | {"live/main.tf": call + 'output "x" {\n  value = module.app.boot\n}\n'}
+    assert "sensitive = true" in Planned(tmp_path, files).new["live/main.tf"]

@@ -31,6 +31,8 @@ def outline(block):
         "f(<<EOT\n)\nEOT\n)",
         "provider::aws::arn_parse(a).région",
         "a[*].b.0",
+        "a[ * ].b. *",
+        "1e3 + 2E-1",
     ],
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])

@@ -49,7 +49,8 @@ _DOTTED_NAME = re.compile(rf"\s*(?!(?:true|false|null)(?![\w-]))({NAME}(?:\.{NAM
 _BARE_KEY = re.compile(NAME)
 _BRACKET = re.compile(r"[][{}()]")
 _NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|:(?=:)|(?<=:):")
-_KEY_IN_PARENS = re.compile(r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))")
+_KEY_IN_PARENS = r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))"
+_SPLAT = r"\[\s*\*\s*\]|\.\s*\*"
 _PRECEDENCE = {
     operator: level
     for level, operators in enumerate(["||", "&&", "== !=", "< <= > >=", "+ -", "* / %"])
@@ -131,9 +132,11 @@ def parse_template(source: Source, dialect: Dialect, end: int) -> Template:
 
 
 def _repair(code: str) -> str:
-    """Puts a comma before each `(key) =` that starts a line, where the grammar sees a call."""
+    """Respells, at the same length, the valid code that the grammar rejects."""
+    code = re.sub(r"(?<![\w.])\d+[eE][+-]?\d+", lambda number: "1" * len(number[0]), code)
+    code = re.sub(_SPLAT, lambda splat: "".join(splat[0].split()).ljust(len(splat[0])), code)
     chars = list(code)
-    for found in _KEY_IN_PARENS.finditer(code):
+    for found in re.finditer(_KEY_IN_PARENS, code):  # it would see a call of the line before
         if code[max(0, found.start() - 400) : found.start()].rstrip()[-1:] not in "{[(,?:":
             chars[found.start()] = ","
     return "".join(chars)
@@ -143,7 +146,7 @@ class _Reader:
     def __init__(self, source: Source, start: int, end: int) -> None:
         self.source, self.offset = source, start - len("a=(")
         self.strings: dict[int, int] = {}
-        code = f"a=({self._mask(start, end)})"
+        code = self.code = f"a=({self._mask(start, end)})"
         self._check_nesting(code)
         tree = _parser().parse(code.encode()).root_node
         if tree.has_error:
@@ -249,6 +252,8 @@ class _Reader:
 
     def _step(self, kind: str, tree: Tree) -> Step:
         start, end = self._range(tree)
+        if "*" in kind and (written := re.compile(_SPLAT).match(self.code, tree.start_byte)):
+            end = written.end() + self.offset
         if kind == "new_index":
             key = self.expression(tree.children[1])
             return Step("index", start, end, constant(key) or "", key)

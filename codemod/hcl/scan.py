@@ -11,6 +11,7 @@ from collections.abc import Iterator
 MAX_NESTING = 200
 NAME = r"[^\W\d][\w-]*"
 COMMENT = r"#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
+GAP = rf"(?:\s|{COMMENT})*+"
 BETWEEN_ITEMS = re.compile(rf"(?:[\s,\ufeff]++|{COMMENT})*+")  # 0.11 allows a comma after an attribute
 
 _STRING_TEXT = r'(?:[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)|\$\{[^"{}#/<]*+\})*+'

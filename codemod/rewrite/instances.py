@@ -8,7 +8,7 @@ from itertools import count
 
 from codemod.edits import Code, Edit, Span, plain_text
 from codemod.hcl.nodes import Ref
-from codemod.hcl.scan import comments
+from codemod.hcl.scan import GAP, comments
 from codemod.rewrite import items
 from codemod.rewrite.copier import Copier, call
 from codemod.rewrite.draft import Draft
@@ -19,7 +19,7 @@ from codemod.terraform.values import patterns
 
 _RANGE_LIMIT = 1024
 _LONG_LINE = 110
-_LOOP_VARIABLES = re.compile(r"for\s+([\w-]+)(?:\s*,\s*([\w-]+))?")
+_LOOP_VARIABLES = re.compile(rf"for{GAP}([\w-]+)(?:{GAP},{GAP}([\w-]+))?")
 INDEX, KEY, VALUE = ("count", "index"), ("each", "key"), ("each", "value")
 
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from codemod.discover import CONFIG_SUFFIXES, LOCK_FILE, TEST_SUFFIXES, Folder
+from codemod.discover import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, Folder
 from codemod.hcl.body import read_attributes
 from codemod.hcl.file import HclFile, block_kind
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
-from codemod.hcl.scan import COMMENT, HclError
+from codemod.hcl.scan import GAP, HclError
 from codemod.hcl.template import constant
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 _OVERRIDE = re.compile(r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$")
 _ASSIGNED_NAME = re.compile(r'([\w-]++)"?\s*+(?:=|/\*)')
-_GAP = rf"(?:\s|{COMMENT})*+"
-_DOT_NAME = re.compile(rf"{_GAP}\.{_GAP}([\w-]++)")
+_DOT_NAME = re.compile(rf"{GAP}\.{GAP}([\w-]++)")
+_LOCAL_SOURCE = re.compile(LOCAL_SOURCE)
 _ROOT_MARKERS = (LOCK_FILE, ".terraform", "terraform.tfstate", "terraform.tfvars")
 
 
@@ -191,7 +191,7 @@ class Module:
         """Call names by their target, from the text alone, so that unrelated calls are never parsed."""
         found: dict[Module | None, list[str]] = {}
         for block in self.blocks("module"):
-            for source in re.findall(r'source"?\s*=\s*"(\.[^"\n]*)"', block.text):
+            for source in _LOCAL_SOURCE.findall(block.text):
                 found.setdefault(self.workspace.module_at(self.path, source), []).extend(block.labels[:1])
         return found
 
