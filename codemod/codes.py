@@ -34,7 +34,7 @@ CODES: dict[str, Explanation] = {
         "The rewrite did not parse",
         "Report this with the block; nothing of it was written.",
         "Every rewrite is parsed again before it is saved, and this one failed. That is a fault in codemod.",
-        "",
+        "main.tf:4: T003 data.template_file.boot: the rewritten main.tf would not parse",
         "Migrate the block by hand, following the closest rule in the docs.",
     ),
     "T004": Explanation(
@@ -42,14 +42,14 @@ CODES: dict[str, Explanation] = {
         "Remove the cause and run again; the module is as it was.",
         "A file was read-only, the disk was full, or a file changed after it was read. Modules that call each "
         "other are saved together or not at all.",
-        "",
+        "chmod a-w outputs.tf\ncodemod apply",
         "Free some space, make the file writable, or let the other program finish.",
     ),
     "T005": Explanation(
         "An earlier run was cut off",
         "Run `codemod apply` on this folder; it first finishes or undoes that run.",
         "A run was killed while it saved, so some files may be old and others new.",
-        "",
+        "codemod apply --dry-run   # in a folder that holds files named .codemod-*",
         "Without codemod, restore the module from git and delete the files named .codemod-*.",
     ),
     "T100": Explanation(
@@ -223,7 +223,7 @@ CODES: dict[str, Explanation] = {
         "Report this with the block; nothing of its module was written.",
         "With --verify, the real engine rendered the old block and the new code, and they differ. That is a fault "
         "in codemod.",
-        "",
+        'old: {"port":"80"}\nnew: {"port":80}',
         "Mark the block `# codemod: ignore`, migrate it by hand, and check it with `codemod verify --base HEAD`.",
     ),
     "T901": Explanation(

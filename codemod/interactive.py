@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from codemod.diff import unified_diff
@@ -11,7 +11,7 @@ from codemod.discover import Folder
 from codemod.migrate import withheld
 from codemod.plan import Plan
 from codemod.report.sections import place
-from codemod.report.terminal import Screen
+from codemod.report.terminal import Progress, Screen
 from codemod.results import FileChange, Migration, Use
 
 Answer = Literal["yes", "no", "all", "quit"]
@@ -24,8 +24,12 @@ _HELP = """\
   q  stop asking; the changes you accepted are kept"""
 
 
+def _keys(uses: Iterable[Use]) -> Keys:
+    return frozenset(use.key for use in uses)
+
+
 def _migrated(migration: Migration) -> Keys:
-    return frozenset(use.key for use in migration.uses if use.status == "migrated")
+    return _keys(use for use in migration.uses if use.status == "migrated")
 
 
 def _step(before: list[FileChange], after: list[FileChange]) -> Iterator[FileChange]:
@@ -35,56 +39,77 @@ def _step(before: list[FileChange], after: list[FileChange]) -> Iterator[FileCha
     return (FileChange(path, old[path] or b"", new[path]) for path in sorted(on_disk) if old[path] != new[path])
 
 
+class _Choices:
+    """The plans for one group that migrate only some of its blocks."""
+
+    def __init__(self, plan: Plan, group: list[Folder], whole: Migration) -> None:
+        self.plan, self.group, self.options = plan, group, plan.options
+        self.offered = [use for use in whole.uses if use.status == "migrated"]
+
+    def planned(self, accepted: Keys) -> Migration:
+        declined = _keys(self.offered) - accepted
+        while True:
+            migration = self.plan.migration(self.group, self.options._replace(declined=declined))
+            unasked = _migrated(migration) - accepted  # such as a block that only a declined one stood in the way of
+            if not unasked:
+                return migration
+            declined |= unasked
+
+    def smallest_step(self, accepted: Keys, pending: list[Use]) -> Migration:
+        """Adds the first pending block, and those it cannot go without, such as other readers of an edited template."""
+        first, everything = pending[0], accepted | _keys(pending)
+        copies = _keys(use for use in pending if (use.path, use.line) == (first.path, first.line))
+        proposal = self.planned(accepted | copies)
+        if first.key not in _migrated(proposal):
+            partners = everything - _migrated(self.planned(everything - copies))
+            proposal = self.planned(accepted | partners)
+        if first.key not in _migrated(proposal):
+            proposal = self.planned(everything)
+        return proposal if first.key in _migrated(proposal) else self.planned(accepted)
+
+
 class Review:
     """One conversation, over any number of plans."""
 
     def __init__(self, screen: Screen, base: str) -> None:
         self.screen, self.base = screen, base
         self.has_declined = False
+        self._done = self._total = 0
         self._standing: Answer | None = None  # "all" or "quit" answers every later question
 
     def migrations(self, plan: Plan) -> Iterator[Migration]:
+        """Each is given once all its questions are answered, and is exactly what the accepted diffs showed."""
+        with Progress("Planning", len(plan)) as progress:
+            wholes = list(progress.over(plan))
+        self._total += sum(len(_migrated(whole)) for whole in wholes)
         if plan.repository.errors:
-            yield Migration([], [], [], [], plan.repository.errors)
-        for group in plan.groups:
-            whole = plan.migration(group)
-            chosen = self._choose(plan, group, whole) if whole.changes else whole
+            yield wholes.pop(0)
+        for group, whole in zip(plan.groups, wholes, strict=True):
+            if not whole.changes or self._standing == "all":
+                yield whole
+                continue
+            chosen = withheld(whole, "skipped") if self._standing else self._choose(_Choices(plan, group, whole))
             self.has_declined |= chosen.changes != whole.changes
             yield chosen
 
-    def _choose(self, plan: Plan, group: list[Folder], whole: Migration) -> Migration:
-        if self._standing:
-            return whole if self._standing == "all" else withheld(whole, "skipped")
-        options, offered = plan.options, _migrated(whole)
-
-        def planned(accepted: Keys) -> Migration:
-            return plan.migration(group, options._replace(declined=offered - accepted))
-
-        current = planned(frozenset())
+    def _choose(self, choices: _Choices) -> Migration:
+        current = choices.planned(frozenset())
         if current.changes:
             self._show(["Declarations of the provider that nothing needs"], [], current.changes)
             if self._ask("Remove them?") in ("no", "quit"):
-                options = options._replace(skip=(*options.skip, "provider-cleanup"))
-                current = planned(frozenset())
-        pending = [use for use in whole.uses if use.key in offered]
-        pending.sort(key=lambda use: (use.path, use.line))
+                choices.options = choices.options._replace(skip=(*choices.options.skip, "provider-cleanup"))
+                current = choices.planned(frozenset())
+        pending = sorted(choices.offered, key=lambda use: (use.path, use.line))
         while pending and not self._standing:
-            first, accepted, rest = pending[0], _migrated(current), frozenset(use.key for use in pending)
-            # Copies in a shared file, and readers of one edited template, only migrate together.
-            bundle = frozenset(use.key for use in pending if (use.path, use.line) == (first.path, first.line))
-            proposal = planned(accepted | bundle)
-            if first.key not in _migrated(proposal):
-                bundle = rest - _migrated(planned((accepted | rest) - bundle))
-                proposal = planned(accepted | bundle)
-            if first.key not in _migrated(proposal):
-                proposal = planned(accepted | rest)
-                bundle = rest & _migrated(proposal) if first.key in _migrated(proposal) else frozenset([first.key])
-            uses = [use for use in pending if use.key in bundle and use.key in _migrated(proposal)]
-            pending = [use for use in pending if use.key not in bundle]
-            if first in uses and self._offer(uses, current, proposal) in ("yes", "all"):
+            proposal = choices.smallest_step(_migrated(current), pending)
+            uses = [use for use in pending if use.key in _migrated(proposal)]
+            if uses and self._offer(uses, current, proposal) in ("yes", "all"):
                 current = proposal
+            settled = uses or pending[:1]  # none: it needed a block that was declined
+            self._done += len(settled)
+            pending = [use for use in pending if use not in settled]
         if self._standing == "all" and pending:
-            return planned(_migrated(current) | {use.key for use in pending})
+            return choices.planned(_migrated(current) | _keys(pending))
         return current
 
     def _offer(self, uses: list[Use], current: Migration, proposal: Migration) -> Answer:
@@ -95,7 +120,8 @@ class Review:
             if note.level == "note" and note not in current.findings:
                 subject = note.address or place(note.path, note.line, self.base)
                 self.screen.write(self.screen.prose(f"{subject}: {note.message}", label=f"Note {note.code}: "))
-        return self._ask(f"Migrate {uses[0].address}?" if len(titles) == 1 else f"Migrate these {len(titles)} blocks?")
+        subject = uses[0].address if len(titles) == 1 else f"these {len(titles)} blocks"
+        return self._ask(f"({self._done + 1}/{self._total}) Migrate {subject}?")
 
     def _show(self, titles: list[str], before: list[FileChange], after: list[FileChange]) -> None:
         for title in titles:
@@ -104,6 +130,7 @@ class Review:
             self.screen.write_diff(unified_diff(change, self.base))
 
     def _ask(self, question: str) -> Answer:
+        self.screen.write("")
         while True:
             self.screen.write(self.screen.style(f"{question} [y]es, [n]o, [a]ll, [q]uit:", bold=True), end=" ")
             typed = (sys.stdin.buffer.readline() or b"quit").decode(errors="replace").strip().lower()

@@ -81,11 +81,10 @@ def apply(
             prove = stack.enter_context(_proving(engine)) if verify else None
             label = "Verifying" if verify else "Planning" if dry_run else "Migrating"
             progress = stack.enter_context(Progress(label, len(survey), at_once=verify, hidden=interactive))
-            for migration in survey.migrations(review.migrations if review else iter):
+            for migration in progress.over(survey.migrations(review.migrations if review else iter)):
                 proved = carry_out(migration, write=False, prove=prove)
                 with signals_held():  # what is saved must also be reported
                     done.append(carry_out(proved, write=not dry_run))
-                progress.advance()
     except (KeyboardInterrupt, CouldNotRun) as problem:
         if dry_run or not any(migration.changes for migration in done):
             raise  # nothing was written, and part of a diff could pass for the whole

@@ -47,11 +47,9 @@ def check(paths: tuple[str, ...], form: str, exit_zero: bool, **settings: Any) -
     from codemod.survey import Survey
 
     paths = paths or (".",)
-    survey, migrations = Survey(paths, lambda targets: to_options(settings, targets=targets)), []
+    survey = Survey(paths, lambda targets: to_options(settings, targets=targets))
     with Progress("Checking", len(survey)) as progress:
-        for migration in survey.migrations():
-            migrations.append(migration)
-            progress.advance()
+        migrations = list(progress.over(survey.migrations()))
     inventory, screen, base = Inventory(migrations, survey.beside_excluded_code()), Screen(), os.path.realpath(".")
     code = 0 if exit_zero and inventory.exit_code == 1 else inventory.exit_code
     report = InventoryReport(inventory, screen, base)

@@ -96,8 +96,9 @@ class AppliedReport(Sections):
         if not changes:
             return "No file changed." if self.summary.written else "No file would change."
         deleted = [relative(change.path, self.base) for change in changes if change.new is None]
-        text = f"{plural(len(changes), 'file')} {'changed' if self.summary.written else 'would change'}"
-        if not deleted:
-            return text + "."
-        names = ", ".join(deleted) if self.verbose or len(deleted) <= 3 else f"{len(deleted)} of them"
-        return f"{text}; {names}, left empty, {'deleted' if self.summary.written else 'to be deleted'}."
+        edited = plural(len(changes) - len(deleted), "file")
+        text = f"{edited} {'changed' if self.summary.written else 'would change'}"
+        if deleted:
+            text += f", {len(deleted):,} {'' if self.summary.written else 'would be '}emptied and deleted"
+            text += f" ({', '.join(deleted)})" if self.verbose or len(deleted) <= _MOST_NOTES else ""
+        return text + "."

@@ -74,9 +74,7 @@ class Summary:
         if any(finding.code == "T404" for finding in self.at_level("note")):
             steps.append("Run `codemod state --apply` there before any apply, or template_dir deletes the new files.")
         elif self.counts["migrated"]:
-            steps.append(
-                "If init still asks for hashicorp/template, state lists old blocks: run `codemod state` there."
-            )
+            steps.append("Run `codemod state` there: init needs the provider for as long as state lists its blocks.")
         return steps
 
     @property

@@ -6,11 +6,12 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 import click
 
+Item = TypeVar("Item")
 _WIDEST = 120
 _SECONDS_BEFORE_PROGRESS = 0.5
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -89,10 +90,15 @@ class Progress:
         self._bar: Any = None
 
     def __enter__(self) -> Progress:
-        self.advance(0)
+        self._advance(0)
         return self
 
-    def advance(self, steps: int = 1) -> None:
+    def over(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            yield item
+            self._advance(1)
+
+    def _advance(self, steps: int) -> None:
         self._done += steps
         if self._bar is not None:
             self._bar.update(steps)
