@@ -21,7 +21,12 @@ class Engine:
         self.name = name or os.path.basename(found)  # as the user would type it
 
     def run(
-        self, folder: str, *arguments: str, env: Mapping[str, str | None] | None = None, stdin: str = ""
+        self,
+        folder: str,
+        *arguments: str,
+        env: Mapping[str, str | None] | None = None,
+        stdin: str = "",
+        umask: int = -1,
     ) -> subprocess.CompletedProcess[str]:
         """Runs without prompts. `env` is laid over the user's environment; None unsets a variable."""
         merged = {**os.environ, "CHECKPOINT_DISABLE": "1", "TF_INPUT": "0", "TF_IN_AUTOMATION": "1", **(env or {})}
@@ -31,6 +36,7 @@ class Engine:
                 cwd=folder,
                 env={name: value for name, value in merged.items() if value is not None},
                 input=stdin,
+                umask=umask,
                 capture_output=True,
                 encoding="utf-8",
                 errors="surrogateescape",

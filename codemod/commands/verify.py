@@ -1,0 +1,96 @@
+"""codemod verify: has the real engine compare the old blocks with the new code, or checks a plan."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from codemod.commands.shared import CouldNotRun, migration_options, paths_argument, to_options
+
+if TYPE_CHECKING:
+    from codemod.verify.prover import Prover
+    from codemod.verify.report import Report
+
+_EXAMPLES = """\b
+Examples:
+  codemod verify ./modules           prove what apply would write
+  codemod verify --base HEAD         prove what is written, with later edits
+  codemod verify --plan plan.json    check `terraform show -json` of your plan
+
+Exit 0: no difference. 1: a difference. 2: could not run.
+"""
+
+
+@click.command(epilog=_EXAMPLES, short_help="Prove with Terraform that the new code renders the same bytes.")
+@paths_argument
+@click.option("--base", metavar="REV", help="Take the old blocks from git and the new code from the working tree.")
+@click.option("--plan", metavar="PLAN.json", type=click.Path(allow_dash=True), help="Check a plan of your own instead.")
+@click.option("--engine", metavar="NAME", help="A name or a path. Default: terraform, else tofu.")
+@migration_options
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="The report's format.")
+def verify(
+    paths: tuple[str, ...], base: str | None, plan: str | None, engine: str | None, form: str, **settings: Any
+) -> None:
+    """Render each block under each PATH (default: the current folder) and its replacement, and compare the bytes.
+
+    This needs no credentials, backend or state, and writes nothing outside a temporary folder.
+    """
+    if plan is not None:
+        if paths or base is not None or form != "text":
+            raise click.UsageError("--plan goes with no PATH, --base or --format.")
+        from codemod.verify.plan_check import run
+
+        sys.exit(run(plan))
+
+    from codemod.terraform.binary import Engine, EngineError
+    from codemod.verify.prover import Prover
+    from codemod.verify.report import Report
+
+    report = Report(os.path.realpath("."), base)
+    try:
+        with Prover(Engine(engine)) as prover:
+            if base is None:
+                _check_planned(prover, list(paths or ["."]), settings, report)
+            else:
+                _check_written(prover, base, list(paths or ["."]), settings, report)
+    except EngineError as error:
+        from codemod.verify.scratch import USE_A_PLAN
+
+        raise CouldNotRun(str(error) if "--plan" in str(error) else f"{error}. {USE_A_PLAN}") from None
+    report.write_json() if form == "json" else report.write()
+    sys.exit(report.exit_code)
+
+
+def _check_planned(prover: Prover, paths: list[str], settings: dict[str, Any], report: Report) -> None:
+    from codemod.report.terminal import Progress
+    from codemod.survey import Survey
+
+    survey = Survey(paths, lambda targets: to_options(settings, targets=targets))
+    with Progress("Verifying", len(survey), at_once=True) as progress:
+        for migration in progress.over(survey.migrations()):
+            report.verdicts += prover.check(migration)
+            report.left += sum(use.status != "migrated" for use in migration.uses)
+            report.errors += [finding for finding in migration.findings if finding.level == "error"]
+
+
+def _check_written(prover: Prover, base: str, paths: list[str], settings: dict[str, Any], report: Report) -> None:
+    from codemod.discover import enclosing_repository
+    from codemod.report.sections import grouped
+    from codemod.report.terminal import Progress
+    from codemod.survey import folder_of
+    from codemod.verify.base import GitError, Revision
+
+    for own in grouped(paths, lambda path: enclosing_repository(folder_of(path))).values():
+        try:
+            revision = Revision(base, own, to_options(settings, targets=list(map(folder_of, own))), prover.scratch)
+        except GitError as error:
+            raise CouldNotRun(str(error)) from None
+        with Progress("Verifying", len(revision.groups), at_once=True) as progress:
+            for changes in progress.over(revision.changes()):
+                report.verdicts += prover.judge(changes)
+        report.verdicts += revision.without_a_module
+        report.left += revision.left
+        report.errors += revision.errors

@@ -1,0 +1,173 @@
+"""A module before and after a migration, and where each side's files are."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from functools import cached_property
+from typing import NamedTuple
+
+from codemod.discover import CONFIG_SUFFIXES, LOCK_FILE, TEST_SUFFIXES, Folder, Repository, enclosing_repository
+from codemod.hcl.file import HclFile, decode
+from codemod.hcl.json_file import JsonFile
+from codemod.hcl.nodes import Address
+from codemod.hcl.template import quote
+from codemod.options import Options
+from codemod.results import FileChange, Migration
+from codemod.rewrite.target import Target
+from codemod.terraform.module import Module
+from codemod.terraform.providers import TEMPLATE_TYPES
+from codemod.terraform.workspace import Workspace
+from codemod.verify.scratch import Scratch
+
+
+class Tree(NamedTuple):
+    """The repository at `top`, as one side has it: read from `copy`, which may be a link to it."""
+
+    top: str
+    copy: str
+
+    def path_code(self, code: str, root: str) -> str:
+        """Code for the path to read, given code for the one that Terraform would read when run in `root`."""
+        top = quote("/^" + re.sub(r"([][\\.+*?()|{}^$])", r"\\\1", _slashed(self.top)) + "(/|$)/")
+        return f"replace({absolute_code(f'pathexpand({code})', root)}, {top}, {_replacement(self.copy, '${1}')})"
+
+
+def absolute_code(code: str, root: str) -> str:
+    """What `abspath` would give when run in `root`."""
+    return f'abspath(replace({code}, "/^([^/:]+(?:/|$))/", {_replacement(root, "/${1}")}))'
+
+
+def _slashed(path: str) -> str:
+    return path.replace(os.sep, "/").rstrip("/")
+
+
+def _replacement(path: str, rest: str) -> str:
+    return quote(_slashed(path).replace("$", "$$") + rest)
+
+
+class Side(NamedTuple):
+    module: Module
+    tree: Tree
+
+    def target(self, address: Address) -> Target | None:
+        """The block at an address, with its overrides."""
+        blocks = self.module.definitions(address)
+        if not blocks and address[0] == "data":
+            blocks = [b for check in self.module.blocks("check") for b in check.blocks("data") if b.address == address]
+        return Target(self.module, blocks[0], blocks[1:]) if blocks else None
+
+
+class Claim(NamedTuple):
+    """A block that is said to be migrated."""
+
+    address: Address
+    path: str
+    line: int
+    replacement: Address
+    assumed: frozenset[str]  # the codes of the assumptions that the user accepted
+
+
+class Change:
+    """`is_planned`: codemod itself made the new code, so each claim's replacement is certain."""
+
+    def __init__(self, old: Side, new: Side, claims: list[Claim], *, is_planned: bool) -> None:
+        self.old, self.new, self.is_planned = old, new, is_planned
+        self.claims = {claim.address: claim for claim in claims}
+
+    @cached_property
+    def position(self) -> str:
+        """What path.module is."""
+        return self.old.module.position_under(self.old.module.roots[0])
+
+    @cached_property
+    def root(self) -> str:
+        """The folder that Terraform runs in."""
+        way_up = os.path.relpath(self.old.module.roots[0].path, self.old.module.path)
+        return os.path.normpath(os.path.join(self.new.module.path, way_up))
+
+    def is_rendered(self, address: Address) -> bool:
+        """Whether it is a block of the old provider or one that replaces it, and so gets no sample value."""
+        kind = address[-2] if len(address) > 1 else ""
+        is_successor = kind in ("cloudinit_config", "local_file", "local_sensitive_file")
+        return kind in TEMPLATE_TYPES or (is_successor and self.old.target(address) is None)
+
+
+def linked_tree(top: str, scratch: Scratch) -> Tree:
+    """The files on disk, under a name that holds nothing fileset could take for a pattern."""
+    link = os.path.join(scratch.new_folder(), "tree")
+    os.symlink(top, link, target_is_directory=True)
+    return Tree(top, link)
+
+
+def planned_changes(migration: Migration, scratch: Scratch, known: dict[str, Folder]) -> list[Change]:
+    """The old code is on disk. `known` keeps the folders that were read, for the next migration to use."""
+    if not migration.changes or not migration.modules:
+        return []
+    top = enclosing_repository(os.path.commonpath([*migration.modules, *(file.path for file in migration.changes)]))
+    if not known.keys() >= set(migration.modules):
+        repository = Repository([top, *migration.modules], Options())
+        repository.groups()  # resolves the calls between folders
+        known |= repository.folders
+    old = Workspace(Repository([], Options()), _with_relatives(migration.modules, known))
+    is_code = (*CONFIG_SUFFIXES, *TEST_SUFFIXES, LOCK_FILE)
+    new = old.after([_read(file) for file in migration.changes if file.path.endswith(is_code)])
+    templates = [file for file in migration.changes if not file.path.endswith(is_code)]
+    on_disk = linked_tree(top, scratch)
+    edited = _edited_tree(top, templates, scratch) if templates else on_disk
+    claims = _claims(migration)
+    return [
+        Change(Side(old.modules[path], on_disk), Side(new.modules[path], edited), claims.get(path, []), is_planned=True)
+        for path in migration.modules
+    ]
+
+
+def _with_relatives(modules: list[str], known: dict[str, Folder]) -> list[Folder]:
+    """The modules, their callers, and what those call."""
+    found = {path: known[path] for path in modules}
+    while True:
+        called = {path for folder in found.values() for path in folder.calls}
+        more = {p: f for p, f in known.items() if p not in found and (p in called or not f.calls.isdisjoint(found))}
+        if not more:
+            return [found[path] for path in sorted(found)]
+        found |= more
+
+
+def _read(file: FileChange) -> HclFile:
+    kind = JsonFile if file.new and file.path.endswith(".json") else HclFile
+    return kind(decode(file.new or b""), file.path)
+
+
+def _claims(migration: Migration) -> dict[str, list[Claim]]:
+    noted: dict[tuple[str, str], set[str]] = {}
+    for finding in migration.findings:
+        noted.setdefault((finding.path, finding.address), set()).add(finding.code)
+    claims: dict[str, list[Claim]] = {}
+    for use in migration.uses:
+        if use.status == "migrated":
+            address = tuple(use.address.split(".", 1 + use.address.startswith("data.")))
+            codes = frozenset(noted.get((use.path, use.address), ()))
+            claim = Claim(address, use.path, use.line, tuple(use.replacement.split(".")), codes)
+            claims.setdefault(use.module, []).append(claim)
+    return claims
+
+
+def _edited_tree(top: str, templates: list[FileChange], scratch: Scratch) -> Tree:
+    """Links to the files on disk, but for the edited templates."""
+    copy = os.path.join(scratch.new_folder(), "tree")
+    edited = {file.path: file.new or b"" for file in templates}
+
+    def place(source: str, destination: str) -> None:
+        if (real := os.path.realpath(source)) in edited:
+            with open(destination, "xb") as file:
+                file.write(edited[real])
+        else:
+            os.symlink(source, destination)
+
+    def unneeded(folder: str, names: list[str]) -> list[str]:
+        closed = (n for n in names if os.path.isdir(path := os.path.join(folder, n)) and not os.access(path, os.R_OK))
+        return [".git", ".terraform", os.path.basename(scratch.path), *closed]
+
+    shutil.copytree(top, copy, symlinks=True, ignore=unneeded, copy_function=place)
+    return Tree(top, copy)

@@ -1,0 +1,124 @@
+"""Finds the first difference between two results, and says it in one line."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Mapping
+from itertools import zip_longest
+from typing import Any
+
+from codemod.hcl.file import decode
+from codemod.verify.excerpt import SOURCE
+from codemod.verify.scratch import File, Number
+from codemod.verify.secrecy import masked
+
+_SHOWN_BEFORE, _SHOWN_AFTER = 60, 60
+_GZIP_IN_BASE64 = "H4sI"
+Files = Mapping[str, list[File]]  # several instances may write to one path
+
+
+class Comparer:
+    """With `is_private`, it says where two values differ but not what they hold."""
+
+    def __init__(self, *, is_private: bool) -> None:
+        self._is_private = is_private
+
+    def values(self, old: Any, new: Any, *, minds_type: bool, at: str = "") -> str | None:
+        if old == new and type(old) is type(new) and not isinstance(old, list | dict):
+            return None
+        if isinstance(old, dict) and (SOURCE in old or {"id", "rendered"} <= old.keys()):
+            old, new = _as_read(old, new)
+        if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+            pairs = [(f"{at}[{index}]", *pair) for index, pair in enumerate(zip(old, new, strict=True))]
+        elif isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+            pairs = [(f"{at}[{self._quoted(key)}]", old[key], new[key]) for key in old]
+        else:
+            problem = self._scalars(old, new, minds_type=minds_type)
+            return problem and (f"at {at}, {problem}" if at else problem)
+        differences = (self.values(a, b, minds_type=minds_type, at=place) for place, a, b in pairs)
+        return next(filter(None, differences), None)
+
+    def files(self, old: Files, new: Files, root: str) -> str | None:
+        for path in sorted(old.keys() | new.keys(), key=lambda path: (path not in old, path)):
+            name = "a file" if self._is_private else json.dumps(os.path.relpath(path, root))
+            before, after = sorted(set(old.get(path, []))), sorted(set(new.get(path, [])))
+            if len(before) != len(after):
+                return f"{name} is {'no longer' if len(after) < len(before) else 'newly'} written"
+            for was, now in zip(before, after, strict=True):
+                if was.content != now.content:
+                    return f"in {name}, {self._texts(decode(was.content), decode(now.content))}"
+                if was.mode != now.mode:
+                    return f"{name} had mode {was.mode:04o} and now has {now.mode:04o}"
+        return None
+
+    def _scalars(self, old: Any, new: Any, *, minds_type: bool) -> str | None:
+        texts = [json.dumps(value) if isinstance(value, bool) else value for value in (old, new)]
+        if all(isinstance(text, str) for text in texts):
+            if texts[0] != texts[1]:
+                return self._texts(*texts)
+            if not minds_type:
+                return None
+        return f"{self._kind(old)} became {self._kind(new)}"
+
+    def _kind(self, value: Any) -> str:
+        if isinstance(value, dict):
+            keys = "" if self._is_private else f" ({masked(', '.join(map(json.dumps, value)))[:80]})"
+            return f"a map of {len(value)}{keys}"
+        if isinstance(value, list):
+            return f"a list of {len(value)}"
+        return {Number: "a number", str: "a string", bool: "a bool"}.get(type(value), "null")
+
+    def _texts(self, old: str, new: str) -> str:
+        unpacked = [_unzipped(old), _unzipped(new)]
+        if unpacked[0] is not None and unpacked[1] is not None:
+            if unpacked[0] == unpacked[1]:
+                return "the text is the same, but it is gzipped to other bytes"
+            return f"in the gzipped text, {self._texts(unpacked[0], unpacked[1])}"
+        lines = zip_longest(_lines(old), _lines(new), fillvalue="")
+        number, (was, now) = next((number, pair) for number, pair in enumerate(lines, 1) if pair[0] != pair[1])
+        column = _first_difference(was, now)
+        if self._is_private or masked(was) == masked(now):
+            return f"line {number} differs from column {column + 1} on (not shown, as it may hold a secret)"
+        if was.endswith("\n") and now.endswith("\n"):
+            was, now = was[:-1], now[:-1]
+        was, now = masked(was), masked(now)
+        column = _first_difference(was, now)
+        return f"line {number} was {_excerpt(was, column)} and is now {_excerpt(now, column)}"
+
+    def _quoted(self, key: str) -> str:
+        return "..." if self._is_private else json.dumps(masked(key))
+
+
+def _as_read(instance: dict[str, Any], new: Any) -> tuple[Any, Any]:
+    """An old block's object gives way to its text, or to an object with only the attributes that are read."""
+    if not isinstance(new, dict):
+        return instance.get("rendered", instance), new
+    skipped = ("id", SOURCE) if SOURCE in instance else ("part",)
+    names = [name for name in new if name in instance and name not in skipped]
+    names.sort(key=lambda name: name != "rendered")
+    return {name: instance[name] for name in names}, {name: new[name] for name in names}
+
+
+def _first_difference(old: str, new: str) -> int:
+    return next(index for index, (was, now) in enumerate(zip_longest(old, new)) if was != now)
+
+
+def _lines(text: str) -> list[str]:
+    *whole, last = text.split("\n")
+    return [*(line + "\n" for line in whole), last]
+
+
+def _excerpt(line: str, column: int) -> str:
+    start, end = max(column - _SHOWN_BEFORE, 0), column + _SHOWN_AFTER
+    return json.dumps("..." * (start > 0) + line[start:end] + "..." * (end < len(line)))
+
+
+def _unzipped(text: str) -> str | None:
+    try:
+        return decode(gzip.decompress(base64.b64decode(text))) if text.startswith(_GZIP_IN_BASE64) else None
+    except (ValueError, OSError, EOFError, zlib.error):
+        return None

@@ -1,0 +1,275 @@
+"""Works out, from how code and templates use each outside reference, what values are worth trying for it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+
+from codemod.hcl.nodes import (
+    Access,
+    Address,
+    Block,
+    Call,
+    Conditional,
+    For,
+    Item,
+    Literal,
+    Loop,
+    Node,
+    Object,
+    Operation,
+    Ref,
+    Source,
+    Step,
+    Traversal,
+    Tuple,
+    top_block,
+)
+from codemod.hcl.template import Tag, Template, constant, unwrap
+from codemod.terraform.module import Module
+from codemod.terraform.types import is_inert, type_of
+from codemod.terraform.values import origins
+from codemod.verify.wants import (
+    ANYTHING,
+    BOOL,
+    COUNT,
+    IN_TEMPLATE,
+    KEY,
+    NUMBER,
+    SCALAR,
+    SIZE,
+    Part,
+    Path,
+    Scalar,
+    Want,
+    Wants,
+    asked_of_argument,
+)
+
+_DEEPEST_PATH = 8
+_SAME_VALUE = ("coalesce", "try", "sensitive", "nonsensitive", "merge", "tomap")
+_SAME_ELEMENTS = ("coalescelist", "compact", "concat", "distinct", "reverse", "sort", "tolist", "toset", "setunion")
+_SAME_TEXT = (
+    "lower",
+    "upper",
+    "title",
+    "trimspace",
+    "chomp",
+    "tostring",
+    "tonumber",
+    "tobool",
+    "abspath",
+    "pathexpand",
+)
+_SEARCHES = ("startswith", "endswith", "strcontains", "replace", "trimprefix", "trimsuffix")
+
+
+def literal(node: Node) -> list[Scalar]:
+    """The value of a literal, in a list that is empty for any other expression."""
+    node = unwrap(node)
+    if isinstance(node, Literal) and re.fullmatch(r"true|false|null|(?:0|[1-9]\d{0,17})(?:\.\d+)?", node.text):
+        return [json.loads(node.text)]
+    return [] if (text := constant(node)) is None else [text]
+
+
+class Demands:
+    """`sampled` are the locals that count as outside references."""
+
+    def __init__(self, module: Module, wants: dict[Address, Wants], sampled: set[Address]) -> None:
+        self.module, self.wants, self._sampled = module, wants, sampled
+        self.template_reads: list[Call] = []  # the calls of file() whose text is a template
+        self.template_strings: list[Template] = []
+        self._vars: dict[Source, Node | None] = {}
+        self._seen: set[tuple[Node, Path, Want]] = set()
+
+    def visit_template(self, template: Template, variables: Node | None) -> None:
+        self._vars[template.source] = variables
+        self.visit(template)
+
+    def visit(self, expression: Node) -> None:
+        """Notes what each part of an expression asks of its operands."""
+        for node in expression.walk():
+            if isinstance(node, Call):
+                self._visit_call(node)
+            elif isinstance(node, Operation):
+                self._visit_operation(node)
+            elif isinstance(node, Conditional) or (isinstance(node, Tag) and node.kind == "if"):
+                self.need(node.children[0], (), BOOL)
+            elif isinstance(node, Loop) and node.collection:
+                self.need(node.collection, (Part.OF_EITHER,), ANYTHING)
+                if isinstance(node, For) and node.children[-1] is not node.value:
+                    self.need(node.children[-1], (), BOOL)
+            elif isinstance(node, Template) and node.sole is None:
+                for tag in node.tags:
+                    self.need(tag.expression if tag.kind == "value" else None, (), SCALAR)
+            elif isinstance(node, Traversal):
+                self.need(node, (), ANYTHING)
+                for step in node.steps:
+                    if step.key and not literal(step.key):
+                        self._visit_key(node if step is node.steps[-1] else None, step.key)
+
+    def _visit_call(self, call: Call) -> None:
+        arguments = call.children
+        for index, argument in enumerate(arguments):
+            path, want = asked_of_argument(call.name, index)
+            self.need(argument, (Part.OF_LIST, *path) if call.expands and argument is arguments[-1] else path, want)
+        if len(arguments) < 2:
+            return
+        first, second, text = arguments[0], arguments[1], constant(arguments[0]) or ""
+        if call.name == "lookup" and not literal(second):
+            self._visit_key(first, second)
+        elif call.name == "split" and text:
+            self.need(second, (), Want("joined", text))
+        elif call.name in ("format", "formatlist"):
+            for verb, argument in zip(re.findall(r"%[^a-z%]*([a-z])", text), arguments[1:], strict=False):
+                is_list = call.name == "formatlist" and argument is arguments[-1] and len(arguments) == 2
+                self.need(argument, (Part.OF_LIST,) * is_list, NUMBER if verb in "dfbox" else ANYTHING)
+        elif call.name in ("contains", "index"):
+            self._compare(first, (Part.OF_LIST,), [second])
+            self._compare(second, (), [item for found in self._values(first) for item in found.children])
+        elif call.name in _SEARCHES:
+            self._compare(first, (), [second])
+
+    def _visit_operation(self, operation: Operation) -> None:
+        operator, operands = operation.operator, operation.children
+        for operand, other in zip(operands, reversed(operands), strict=True):
+            if operator in ("==", "!="):
+                self._compare(operand, (), self._values(other))
+                continue
+            self.need(operand, (), BOOL if operator in ("!", "&&", "||") else NUMBER)
+            for value in literal(other) if operator[0] in "<>" else []:
+                for near in (value - 1, value, value + 1) if isinstance(value, int | float) else ():
+                    self.need(operand, (), Want("equals", near) if near >= 0 else ANYTHING)
+
+    def _visit_key(self, collection: Node | None, key: Node) -> None:
+        if isinstance(collection, Access) and len(collection.steps) == 1:
+            collection = collection.base
+        elif isinstance(collection, Ref) and collection.steps and collection.steps[-1].key is key:
+            collection = self._defined_as(collection.address) if len(collection.rest) == 1 else None
+        found = self._values(collection) if collection else []
+        names = [item.name for value in found if isinstance(value, Object) for item in value.items if item.name]
+        self.need(key, (), KEY)
+        for name in names[:6]:
+            self.need(key, (), Want("like", name))
+            self.need(collection, (name,), ANYTHING)
+
+    def _defined_as(self, address: Address) -> Node | None:
+        return next((item.value for item in self.module.local(address[-1]) if address[0] == "local"), None)
+
+    def _values(self, node: Node) -> list[Node]:
+        if node.source in self._vars:
+            return [unwrap(node)]
+        return [origin.node for origin in origins(node, self.module) if not origin.keys]
+
+    def _compare(self, node: Node, path: Path, others: Sequence[Node]) -> None:
+        for value in (value for other in others for value in literal(other)):
+            self.need(node, path, Want("equals", value))
+
+    def need(self, node: Node | None, path: Path, want: Want) -> None:
+        """Follows a demand on a part of a value back to the outside references that supply it."""
+        if node is None or len(path) > _DEEPEST_PATH:
+            return
+        node = unwrap(node)
+        if node.source not in self._vars:
+            if (node, path, want) in self._seen or (want == IN_TEMPLATE and not path and is_inert(node, self.module)):
+                return
+            self._seen.add((node, path, want))
+            if want == SCALAR and not path and (known := type_of(node, self.module)):
+                self.need(node, path, Want("is", known))
+        if isinstance(node, Ref):
+            self._need_of_reference(node, path, want)
+        elif isinstance(node, Access):
+            self.need(node.base, _through(node.steps, path), want)
+        elif isinstance(node, Conditional):
+            for branch in node.children[1:]:
+                self.need(branch, path, want)
+        elif isinstance(node, Call) and node.children:
+            self._need_of_call(node, path, want)
+        elif isinstance(node, Template) and not path and want.kind in ("template", IN_TEMPLATE.kind):
+            self.template_strings.append(node)
+            for tag in node.tags:
+                self.need(tag.expression if tag.kind == "value" else None, (), IN_TEMPLATE)
+        elif isinstance(node, Operation) and want == COUNT and node.operator in "+-*":
+            for operand in node.children:
+                self.need(operand, (), COUNT)
+        elif isinstance(node, For) and path:
+            self.need(node.value, path[1:], want)
+        elif isinstance(node, Object | Block | Tuple) and path:
+            for index, child in enumerate(node.children):
+                if isinstance(path[0], Part) or path[0] == (child.name if isinstance(child, Item) else index):
+                    self.need(child.value if isinstance(child, Item) else child, path[1:], want)
+
+    def _need_of_reference(self, ref: Ref, path: Path, want: Want) -> None:
+        binder, address = ref.binder(), ref.address
+        if isinstance(binder, Loop):
+            if binder.variables[-1].text == ref.root:
+                self.need(binder.collection, (Part.OF_EITHER, *_through(ref.steps, path)), want)
+        elif ref.source in self._vars:
+            self.need(self._vars[ref.source], (ref.root, *_through(ref.steps, path)), want)
+        elif binder or ref.root == "each":
+            block = binder if isinstance(binder, Block) else top_block(ref)
+            if address[1:] == ("value",):
+                self.need(block.get("for_each"), (Part.OF_MAP, *_through(ref.rest, path)), want)
+        elif ref.root == "local" and address not in self._sampled:
+            self.need(self._defined_as(address), _through(ref.rest, path), want)
+        else:
+            self.wants.setdefault(address, []).append((_through(ref.rest, path), want))
+            index = next(iter(_through(ref.rest, path)), None)
+            if isinstance(index, int) and index > 2:
+                self.need(self.module.argument(address, "count"), (), Want("equals", index + 1))
+
+    def _need_of_call(self, call: Call, path: Path, want: Want) -> None:
+        name, arguments = call.name, call.children
+        spread: Path = (Part.OF_LIST,) if call.expands else ()
+        if name in _SAME_VALUE:
+            for argument in arguments:
+                self.need(argument, (*spread, *path), want)
+        elif name in ("lookup", "element") and arguments[1:]:
+            key = Part.OF_LIST if name == "element" else constant(arguments[1]) or Part.OF_MAP
+            self.need(arguments[0], (key, *path), want)
+            self.need(arguments[2] if arguments[2:] else None, path, want)
+        elif name == "one":
+            self.need(arguments[0], (Part.OF_LIST, *path), want)
+        elif path and name in ("jsondecode", "yamldecode"):
+            self.need(arguments[0], (), Want("like", json.dumps(_holding(path))))
+        elif path and name in (*_SAME_ELEMENTS, "slice", "values", "zipmap", "flatten"):
+            holder = Part.OF_MAP if name == "values" else Part.OF_LIST
+            chosen = arguments if name in _SAME_ELEMENTS else arguments[-1:] if name == "zipmap" else arguments[:1]
+            is_nested = name == "flatten" and isinstance(unwrap(arguments[0]), For | Tuple)
+            for argument in chosen if not is_nested or path[1:] else []:
+                self.need(argument, (*spread, holder, *[holder] * is_nested, *path[1:]), want)
+        elif not path and name == "file" and want.kind in ("template", IN_TEMPLATE.kind):
+            self.template_reads.append(call)
+            self.need(arguments[0], (), Want("template file", want.value or "sample"))
+        elif not path and (want == SIZE or want.kind == "is"):
+            for argument in arguments if name in _SAME_ELEMENTS else []:
+                self.need(argument, (), SIZE)
+        elif not path and name in _SAME_TEXT:
+            self.need(arguments[0], (), want)
+        elif (
+            not path and want.kind in ("template", IN_TEMPLATE.kind) and name in ("join", "format", "replace", "indent")
+        ):
+            for argument in arguments[name == "indent" :]:
+                self.need(argument, (Part.OF_LIST,) * (name == "join" and argument is not arguments[0]), IN_TEMPLATE)
+
+
+def _through(steps: Sequence[Step], path: Path) -> Path:
+    """Where a part of a traversal's result is in the value that it starts from."""
+    if not steps:
+        return path
+    step, rest = steps[0], steps[1:]
+    if step.kind == "splat":
+        return (Part.OF_LIST, *_through(rest, path[1:]))
+    if step.kind == "attribute splat":  # it ends at the first index
+        end = next((number for number, later in enumerate(rest) if later.kind == "index"), len(rest))
+        return (Part.OF_LIST, *_through(rest[:end], _through(rest[end:], path)[1:]))
+    index = step.key.text if step.key else step.name if step.kind == "legacy" else ""
+    part = int(index) if re.fullmatch(r"[0-9]{1,2}", index) else step.name or Part.OF_EITHER
+    return (part, *_through(rest, path))
+
+
+def _holding(path: Path) -> object:
+    if not path:
+        return "sample"
+    return {path[0]: _holding(path[1:])} if isinstance(path[0], str) else [_holding(path[1:])] * 3

@@ -1,0 +1,64 @@
+"""The blocks that today's engine and provider 2.2.0 cannot judge, whatever they render."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from codemod.hcl.nodes import Conditional, Literal, Node, Operation
+from codemod.hcl.template import Dialect, Template, Text
+from codemod.options import Options
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.old_values import is_bare_bool
+from codemod.rewrite.target import Names, Target, Unit
+from codemod.rewrite.vintage import Vintage, vintage
+from codemod.terraform.values import origins
+from codemod.verify.change import Claim
+from codemod.verify.excerpt import IMPURE
+from codemod.verify.experiment import Experiment
+from codemod.verify.readers import reads_folder_id
+
+_OTHER_IN_PROVIDER_1 = re.compile(r"(?<!\$)\$\$(?!\{)|\$\$\$|%\{|\A\ufeff")
+
+
+def vintage_of(target: Target) -> Vintage:
+    return vintage(Draft(target, Unit(Names([target.module])), Options()))
+
+
+def limits(experiment: Experiment, claim: Claim) -> Iterator[str]:
+    reading, era = experiment.reading, vintage_of(experiment.target)
+    if len([block for block in experiment.target.overrides if "override." not in block.source.path]):
+        yield "it is defined twice, as in a .tf and a .tofu file"
+    if not experiment.replacements and (experiment.target.kind == "template_dir" or not experiment.readers):
+        yield f"nothing was found in its place, such as {'.'.join(claim.replacement)}"
+    if any(target.get("source") for target in experiment.new.targets.values()):
+        yield "a local_file in its place copies a file instead of having content"
+    if "T405" in claim.assumed:
+        yield "its destination moves, as --unsafe-fixes allows"
+    if any(map(reads_folder_id, experiment.references)):
+        yield "it depends on the id of a template_dir, which differs in every checkout"
+    for name in sorted(reading.calls & {*IMPURE, "bcrypt"}):
+        yield f"its template calls {name}(), which gives another value each time"
+    if era.dialect is Dialect.HIL and any(map(_OTHER_IN_PROVIDER_1.search, reading.texts)):
+        yield "provider 1.x is pinned, which reads the $$ or %{ in its template differently from 2.2.0"
+    for target in experiment.old.targets.values() if era.is_0_11 else []:
+        blocks = (target.block, *target.overrides)
+        values = [target.get("template"), target.get("vars"), *(part for b in blocks for part in b.blocks("part"))]
+        for value in filter(None, values):
+            yield from (f"Terraform 0.11 {what}, and today's engine does not" for what in _other_in_0_11(value, target))
+
+
+def _other_in_0_11(node: Node, target: Target) -> Iterator[str]:
+    if isinstance(node, Template) and _texts(node) != _texts(node.read_as(Dialect.HIL)):
+        yield "has its own way to read the $$, %{ or heredoc in it"
+    if isinstance(node, Literal) and re.match(r"0\w", node.text) and len(node.text.lstrip("0")) > 1:
+        yield "reads a number with a leading 0 as octal"
+    if any(map(is_bare_bool, origins(node, target.module, inputs=True))):
+        yield 'makes "1" or "0" of a true or false in it'
+    if not (isinstance(node, Operation) and node.operator in ("==", "!=", "!", "&&", "||")):
+        for child in node.children[isinstance(node, Conditional) :]:
+            yield from _other_in_0_11(child, target)
+
+
+def _texts(template: Template) -> list[str]:
+    return [part.value for part in template.children if isinstance(part, Text)]

@@ -1,0 +1,39 @@
+"""Tells what may be a secret, so that a report never shows it. When in doubt, it is one."""
+
+from __future__ import annotations
+
+import re
+
+from codemod.hcl.nodes import Call, Item, Literal, Node, owner
+from codemod.hcl.template import Text
+from codemod.redact import without_credentials
+
+_WORDS = (
+    r"pass(?:word|wd|phrase|code|(?![a-z]))|pwd|secret|token|keys?(?![a-z])|credential|auth(?:orization|(?![a-z]))"
+    r"|bearer|psk|salt|connection.?string|webhook"
+)
+_SECRET_NAME = re.compile(_WORDS, re.IGNORECASE)
+_AFTER_A_SECRET_NAME = re.compile(rf"((?:{_WORDS})[\w.-]*+[\"']?\s*[=:\s]\s*)\S.*", re.IGNORECASE)
+_RANDOM_LOOKING = re.compile(r"(?<![\w+/])(?=[A-Za-z+/]*\d)[A-Za-z0-9+/]{20,}")
+
+
+def sounds_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def holds_secret_text(expression: Node) -> bool:
+    """Whether code spells out a value under a name such as `password`, or marks one as sensitive."""
+    for node in expression.walk():
+        if isinstance(node, Call) and node.name == "sensitive":
+            return True
+        if isinstance(node, Text) and masked(node.value) != node.value and owner(node).name != "template":
+            return True
+        if isinstance(node, Text) or (isinstance(node, Literal) and node.kind == "number"):
+            if any(isinstance(item, Item) and sounds_secret(item.name or "") for item in node.ancestors()):
+                return True
+    return False
+
+
+def masked(line: str) -> str:
+    """Without what a template itself may spell out: a value after a name such as `password`, or a long random word."""
+    return _RANDOM_LOOKING.sub("***", _AFTER_A_SECRET_NAME.sub(r"\1***", without_credentials(line)))

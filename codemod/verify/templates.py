@@ -1,0 +1,116 @@
+"""Reads the templates of an excerpt, for what they ask of their vars and for what would mislead a comparison."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from codemod.hcl.nodes import Address, Call, Item, Node, Source
+from codemod.hcl.parser import parse_template
+from codemod.hcl.scan import NAME, HclError
+from codemod.hcl.template import Dialect, Template, Text, unwrap
+from codemod.rewrite.target import Target
+from codemod.terraform.paths import places
+from codemod.terraform.types import element_type
+from codemod.terraform.values import is_null
+from codemod.verify.demands import Demands
+from codemod.verify.excerpt import Excerpt
+from codemod.verify.wants import ANYTHING, BOOL, COUNT, SCALAR, Part, Want, Wants
+
+_MOST_MATCHES = 8
+
+
+class Reading:
+    """Adds to `wants` all that an excerpt asks of its outside references."""
+
+    def __init__(self, excerpt: Excerpt, wants: dict[Address, Wants], sampled: set[Address]) -> None:
+        self._module, self._demands = excerpt.module, Demands(excerpt.module, wants, sampled)
+        self.texts: list[str] = []  # of the templates
+        self.calls: set[str] = set()  # the functions that they call
+        self.folders: set[str] = set()  # the real paths that a source_dir may be
+        for target in excerpt.targets.values():
+            self._read_block(target)
+        for expression in excerpt.expressions:
+            self._demands.visit(expression)
+            for call in expression.walk():
+                if isinstance(call, Call) and call.name == "templatefile" and len(call.children) == 2:
+                    self._read_files(call.children[0], call.children[1], Dialect.CURRENT)
+        for count, for_each in excerpt.repetitions:
+            self._demands.need(count, (), COUNT)
+            self._demands.need(for_each, (Part.OF_MAP,), ANYTHING)
+        self.template_reads = {call.text for call in self._demands.template_reads}
+
+    def _read_block(self, target: Target) -> None:
+        demands, variables = self._demands, target.get("vars")
+        demands.need(target.get("count"), (), COUNT)
+        demands.need(target.get("for_each"), (Part.OF_MAP,), ANYTHING)
+        demands.need(variables, (Part.OF_MAP,), SCALAR)
+        if variables and (known := element_type(variables, self._module)):
+            demands.need(variables, (Part.OF_MAP,), Want("is", known))
+        for name in ("gzip", "base64_encode"):
+            demands.need(target.get(name), (), BOOL)
+        reads, strings = len(demands.template_reads), len(demands.template_strings)
+        demands.need(target.get("template"), (), Want("template", _template_using(variables)))
+        for call in demands.template_reads[reads:]:
+            self._read_files(call.children[0], variables, Dialect.HCL_2019)
+        for string in demands.template_strings[strings:]:
+            text = "".join(part.value if isinstance(part, Text) else "x" for part in string.children)
+            self._read_text(text, variables, Dialect.HCL_2019)
+        if source := target.get("source_dir"):
+            folders = self._candidates(source, is_folder=True)
+            self.folders.update(map(os.path.realpath, folders))
+            if not folders:
+                demands.need(source, (), Want("template folder", _template_using(variables)))
+            for path in (path for folder in folders for path in _files_in(folder)):
+                self._read_file(path, variables, Dialect.HCL_2019)
+
+    def _candidates(self, path: Node, *, is_folder: bool) -> list[str]:
+        """Also proposes, for an unknown part of the path, the values that lead to something."""
+        found = places(path, self._module, os.path.isdir if is_folder else os.path.isfile)
+        candidates, path = found.named + found.matching[:_MOST_MATCHES], unwrap(path)
+        if isinstance(path, Template):
+            tags = [tag for tag in path.tags if tag.expression and not tag.expression.text.startswith("path.")]
+            parts = (
+                re.escape(re.sub(r"^.*\.\./|^\./", "", part.value))
+                if isinstance(part, Text)
+                else "([^/]*)"
+                if part in tags
+                else ""
+                for part in path.children
+            )
+            pattern = re.compile("".join(parts) + "$")
+            for match in filter(None, (pattern.search(c) for c in candidates if path.children[0] not in tags)):
+                for tag, text in zip(tags, match.groups(), strict=True):
+                    self._demands.need(tag.expression, (), Want("like", text))
+        return candidates
+
+    def _read_files(self, path: Node, variables: Node | None, dialect: Dialect) -> None:
+        for file in self._candidates(path, is_folder=False):
+            self._read_file(file, variables, dialect)
+
+    def _read_file(self, path: str, variables: Node | None, dialect: Dialect) -> None:
+        with suppress(OSError):  # the engine will say so, if a sample leads to this file
+            self._read_text(self._module.workspace.template(path).text, variables, dialect)
+
+    def _read_text(self, text: str, variables: Node | None, dialect: Dialect) -> None:
+        self.texts.append(text)
+        with suppress(HclError):
+            key = ("template", text, dialect)
+            if key not in self._module.memo:
+                self._module.memo[key] = parse_template(Source(text), dialect, len(text))
+            template = self._module.memo[key]
+            self.calls.update(node.name for node in template.walk() if isinstance(node, Call))
+            self._demands.visit_template(template, variables)
+
+
+def _files_in(folder: str) -> Iterator[str]:
+    return (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in sorted(names))
+
+
+def _template_using(variables: Node | None) -> str:
+    """A template that shows each var and its type."""
+    items = [item for item in (unwrap(variables).children if variables else []) if isinstance(item, Item)]
+    names = [item.name for item in items if re.fullmatch(NAME, item.name or "") and not is_null(unwrap(item.value))]
+    return "sample $${template}\n" + "".join(f"{name} = ${{jsonencode({name})}}\n" for name in names)

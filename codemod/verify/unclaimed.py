@@ -1,0 +1,141 @@
+"""Has python-hcl2, a reader that shares no code with the rewrite, confirm that other blocks are unchanged."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from codemod.hcl.file import HclFile
+from codemod.hcl.nodes import Address, top_block
+from codemod.results import Verdict
+from codemod.terraform.providers import local_names
+from codemod.verify.change import Change
+
+Header = tuple[str, ...]  # a block's type and labels; a local has ("locals", its name)
+Place = tuple[str, ...]  # nested blocks, then an argument's name
+Body = dict[Place, Any]
+
+_BLOCK = "__is_block__"
+# What a migration may change in a block that it does not rewrite, by the block's type.
+_MAY_CHANGE = {
+    "terraform": ("required_version", "required_providers"),
+    "output": ("sensitive",),
+    "module": ("providers",),
+}
+
+
+def changed_files(change: Change) -> tuple[list[HclFile], list[HclFile]]:
+    """The old files and the new files that have no equal on the other side."""
+    old, new = change.old.module.files, change.new.module.files
+    old_texts, new_texts = {file.text for file in old}, {file.text for file in new}
+    return [file for file in old if file.text not in new_texts], [file for file in new if file.text not in old_texts]
+
+
+def read(texts: set[str]) -> dict[str, Any]:
+    """What python-hcl2 makes of each text, or None. It touches nothing else, so it may run beside other work."""
+    import hcl2
+
+    found = dict.fromkeys(texts)
+    for text in texts:
+        try:
+            options = hcl2.SerializationOptions(with_comments=False)
+            found[text] = hcl2.loads(text.lstrip("\ufeff").replace("\r\n", "\n") + "\n", serialization_options=options)
+        except Exception:  # it has no common error class, and rejects some valid code
+            continue
+    return found
+
+
+def unclaimed_changes(change: Change, parsed: Mapping[str, Any]) -> Iterator[Verdict]:
+    old_files, new_files = changed_files(change)
+    module, unread = change.new.module, [file for file in new_files if parsed[file.text] is None]
+    known_damage = {str(part.error) for file in old_files for part in file.damage}
+    for file in unread:
+        for error in (part.error for part in file.damage if str(part.error) not in known_damage):
+            yield Verdict(module.path, file.path, file.line(error.position), "", "different", f"new damage: {error}")
+    if unread or any(parsed[file.text] is None for file in old_files):
+        # A block may have moved to or from a file that it cannot read, so only pairs of files can be compared.
+        names = {_name(file) for file in (*old_files, *new_files) if parsed[file.text] is None}
+        old_files, new_files = ([f for f in files if _name(f) not in names] for files in (old_files, new_files))
+    old, new = _blocks(old_files, parsed), _blocks(new_files, parsed)
+    for header, bodies in old.items():
+        if not _is_claimed(header, change):
+            if problem := _problem(header, bodies, new.get(header, []), change):
+                address = ("local", header[1]) if header[0] == "locals" else header[header[0] == "resource" :]
+                yield Verdict(module.path, *_position(header, change), ".".join(address), "different", problem)
+
+
+def _name(file: HclFile) -> str:
+    return re.split(r"[/\\]", file.path)[-1]
+
+
+def _blocks(files: list[HclFile], parsed: Mapping[str, Any]) -> dict[Header, list[Body]]:
+    found: dict[Header, list[Body]] = {}
+    for file in files:
+        for block_type, blocks in parsed[file.text].items():
+            for labels, body in _labelled(blocks):
+                if block_type == "locals":
+                    for name in body.keys() - {_BLOCK}:
+                        found.setdefault((block_type, name), []).append({("value",): body[name]})
+                else:
+                    found.setdefault((block_type, *labels), []).append(dict(_arguments(body, ())))
+    if ("terraform",) in found:  # these blocks add up, and come and go with their settings
+        found["terraform",] = [{place: value for body in found["terraform",] for place, value in body.items()}]
+    return found
+
+
+def _labelled(blocks: Any) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
+    """The labels and the body of each block in a value. An argument's value has none."""
+    for body in blocks if isinstance(blocks, list) else []:
+        labels: tuple[str, ...] = ()
+        while isinstance(body, dict) and _BLOCK not in body and len(body) == 1:
+            ((label, body),) = body.items()
+            labels += (str(label).strip('"'),)
+        if isinstance(body, dict) and _BLOCK in body:
+            yield labels, body
+
+
+def _arguments(body: dict[str, Any], outer: Place) -> Iterator[tuple[Place, Any]]:
+    for name, value in body.items():
+        blocks = list(_labelled(value))
+        if not blocks and name != _BLOCK:
+            yield (*outer, name), value
+        for number, (labels, inner) in enumerate(blocks):
+            if not (name == "data" and labels[0].endswith(("template_file", "cloudinit_config"))):  # in a check
+                yield from _arguments(inner, (*outer, name, *labels, str(number)))
+
+
+def _is_claimed(header: Header, change: Change) -> bool:
+    if header[0] == "provider":
+        return header[-1] in local_names(change.old.module, "template")
+    if header[0] == "locals":  # one that only migrated blocks read is checked with them
+        readers = change.old.module.references(("local", header[1]))
+        is_gone = not change.new.module.local(header[1]) and not change.new.module.references(("local", header[1]))
+        return is_gone or (bool(readers) and all(top_block(ref).address in change.claims for ref in readers))
+    return header[header[0] == "resource" :] in change.claims
+
+
+def _problem(header: Header, old: list[Body], new: list[Body], change: Change) -> str | None:
+    if len(old) != len(new) and header != ("terraform",):
+        return "the migration does not explain why it is gone" if len(new) < len(old) else "it has a new override"
+    for before, after in zip(old, new or [{}], strict=True):
+        for place in sorted(before.keys() | after.keys()):
+            is_open = place[0] == "depends_on" or place[0] in _MAY_CHANGE.get(header[0], ())
+            if before.get(place) != after.get(place) and not is_open and not _is_explained(before.get(place), change):
+                name = ".".join(word for word in place if not word.isdigit())
+                return f"its {name} changed, which the migration does not explain"
+    return None
+
+
+def _is_explained(old: Any, change: Change) -> bool:
+    """An argument that read a migrated block is evaluated with that block."""
+    text = str(old)
+    moves = "path.module" in text and any("T405" in claim.assumed for claim in change.claims.values())
+    named: Iterator[Address] = (tuple(found.groups()) for found in re.finditer(r"(template_\w+)\.([\w-]+)", text))
+    return moves or any(address in change.claims or ("data", *address) in change.claims for address in named)
+
+
+def _position(header: Header, change: Change) -> tuple[str, int]:
+    module = change.new.module
+    nodes = module.local(header[1]) if header[0] == "locals" else module.blocks(*header)
+    return (nodes[0].source.path, nodes[0].source.line(nodes[0].start)) if nodes else (module.path, 0)

@@ -1,0 +1,81 @@
+"""What code can ask of a value, and what each function asks of its arguments."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+Scalar = str | int | float | bool | None
+
+
+class Part(Enum):
+    """An element of a collection."""
+
+    OF_LIST = "list"
+    OF_MAP = "map"
+    OF_EITHER = "either"
+
+
+# Leads into a value: by an attribute's name, by a list's index, or to any element.
+Path = tuple[str | int | Part, ...]
+
+
+class Want(NamedTuple):
+    """`kind` is one of those below, or:
+
+    is: it surely has this type. equals: it is compared with this. like: it only works with a value such as this.
+    template, template file, template folder: it is read as that, and this is a template that would work.
+    """
+
+    kind: str
+    value: Scalar = None
+
+
+Wants = list[tuple[Path, Want]]
+
+ANYTHING, SCALAR, BOOL, NUMBER = Want("anything"), Want("scalar"), Want("bool"), Want("number")
+COUNT = Want("count")  # a number of instances
+KEY = Want("key")  # picks an element of a collection
+SIZE = Want("size")  # it may be empty or not
+IN_TEMPLATE = Want("in template")  # its text becomes a part of a template
+
+_LIST: tuple[Path, Want] = (Part.OF_LIST,), ANYTHING
+_TEXTS: tuple[Path, Want] = (Part.OF_LIST,), SCALAR
+_MAP: tuple[Path, Want] = (Part.OF_MAP,), ANYTHING
+_ANY, _TEXT, _NUMBER, _BOOL = (((), want) for want in (ANYTHING, SCALAR, NUMBER, BOOL))
+_NETWORK: tuple[Path, Want] = (), Want("like", "10.0.0.0/16")
+_TIME: tuple[Path, Want] = (), Want("like", "2020-01-02T03:04:05Z")
+
+# The last entry holds for all further arguments. A function that is not here takes strings.
+_SIGNATURES: dict[str, list[tuple[Path, Want]]] = {
+    "abs ceil floor log max min pow signum tonumber": [_NUMBER],
+    "alltrue anytrue": [((Part.OF_LIST,), BOOL)],
+    "base64decode textdecodebase64": [((), Want("like", "c2FtcGxl")), _TEXT],
+    "can coalesce formatlist jsonencode list map nonsensitive sensitive try yamlencode format": [_ANY],
+    "chunklist element slice": [_LIST, _NUMBER],
+    "cidrhost cidrnetmask cidrsubnet cidrsubnets": [_NETWORK, _NUMBER],
+    "coalescelist concat distinct flatten matchkeys one reverse tolist zipmap": [_LIST],
+    "compact setintersection setproduct setsubtract setunion sort toset": [_LIST],
+    "contains index": [_TEXTS, _TEXT],
+    "formatdate": [_TEXT, _TIME],
+    "indent": [_NUMBER, _TEXT],
+    "join": [_TEXT, _TEXTS],
+    "jsondecode yamldecode": [((), Want("like", "{}"))],
+    "keys merge tomap values": [_MAP],
+    "length": [((), SIZE)],
+    "lookup": [_MAP, _TEXT, _ANY],
+    "parseint": [_NUMBER],
+    "range": [((), COUNT)],
+    "substr": [_TEXT, _NUMBER],
+    "sum": [((Part.OF_LIST,), NUMBER)],
+    "templatefile templatestring": [_TEXT, _MAP],
+    "timeadd": [_TIME, ((), Want("like", "1h"))],
+    "tobool": [_BOOL],
+    "transpose": [((Part.OF_MAP, Part.OF_LIST), SCALAR)],
+}
+_BY_NAME = {name: signature for names, signature in _SIGNATURES.items() for name in names.split()}
+
+
+def asked_of_argument(function: str, index: int) -> tuple[Path, Want]:
+    signature = _BY_NAME.get(function, [_TEXT])
+    return signature[min(index, len(signature) - 1)]
