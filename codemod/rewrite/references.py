@@ -11,6 +11,7 @@ from codemod.hcl.template import Template
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal, Target
 from codemod.terraform.flow import Flow
+from codemod.terraform.values import is_call
 
 _NEEDS_A_RESOURCE = ("replace_triggered_by", "expect_failures", "target")
 
@@ -104,6 +105,8 @@ class Readers:
 
     def _redirect(self, reading: Reading, head: str, function: str, *, keep_attribute: bool) -> None:
         ref, selector, attribute = reading
+        if reading.is_splat and ref.steps[-1] is attribute and ref.parent and is_call(ref.parent, "length"):
+            function = ""
         is_multiple, closing = self.draft.target.is_multiple, ")" if function else ""
         drops_selector = selector is not None and not is_multiple and not reading.is_splat  # 0.11: block.0.rendered
         if is_multiple and not selector and attribute:

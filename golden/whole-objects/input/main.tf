@@ -20,6 +20,15 @@ module "reader" {
   pages  = data.template_file.node
 }
 
+data "template_file" "spare" {
+  count    = 2
+  template = "spare"
+}
+
+output "spares" {
+  value = [length(data.template_file.spare.*.id), data.template_file.spare.*.id]
+}
+
 output "sites" {
   value = { for name, site in data.template_file.site : name => [site.id, terraform_data.site[name].output] }
 }

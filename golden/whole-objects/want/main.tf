@@ -23,6 +23,14 @@ module "reader" {
   pages  = local.node
 }
 
+locals {
+  spare = [for _ in range(2) : "spare"]
+}
+
+output "spares" {
+  value = [length(local.spare), [for text in local.spare : sha256(text)]]
+}
+
 output "sites" {
   value = { for name, site in local.site : name => [site.id, terraform_data.site[name].output] }
 }

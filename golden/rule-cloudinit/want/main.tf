@@ -1,0 +1,10 @@
+data "cloudinit_config" "node" {
+  part {
+    content_type = "text/x-shellscript"
+    content      = "systemctl start app"
+  }
+}
+
+output "user_data" {
+  value = data.cloudinit_config.node.rendered
+}

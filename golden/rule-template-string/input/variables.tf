@@ -1,0 +1,4 @@
+variable "motd_template" {
+  type    = string
+  default = "Welcome to $${host}."
+}
