@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-# A password may hold an unescaped slash. A bare name is a token, except for ssh, where it is a login name.
-_USER_INFO = re.compile(r"(?<=://)(?:[^/\s:]*:\S*|(?<!ssh://)[^/\s]*)@")
+_HOST_AND_PORT = r"[\w-]+\.[\w.-]+:[0-9]+/"
+# A password may hold an unescaped slash. A name alone may be a token, except for ssh, where it is a login name.
+_USER_INFO = re.compile(rf"(?<=://)(?:(?!{_HOST_AND_PORT})[^/\s:]*:\S*|(?<!ssh://)[^/\s]*)@")
+_SHORTEST_TOKEN = 16
 _SECRET_PARAMETER = re.compile(
     r"(?i)([?&][\w-]*(?:key|token|secret|password|signature|sig|credential)[\w-]*=)([^&\s]*)"
 )
@@ -20,7 +22,8 @@ def without_credentials(text: str, urls: Iterable[str] = ()) -> str:
 
         secrets = [value for _, value in _SECRET_PARAMETER.findall(url)]
         for user_info in _USER_INFO.findall(url):
-            secrets += user_info[:-1].split(":", 1)
+            name, _, password = user_info[:-1].partition(":")
+            secrets += [password, name] if not password or len(name) >= _SHORTEST_TOKEN else [password]
         for secret in sorted({*secrets, *map(unquote, secrets)} - {"", "git"}, key=len, reverse=True):
             text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
     return text

@@ -8,9 +8,13 @@ import signal
 import subprocess
 import sys
 
+import pexpect
 import pytest
 from support import codemod, read_tree
 from test_bulk_support import BRANCH, CLEAN, SIMPLE, STUCK, TWO_MODULES, Site, eventually, password_server
+
+from codemod.commands.apply import apply
+from codemod.commands.bulk import bulk
 
 
 @pytest.fixture
@@ -53,6 +57,7 @@ def test_every_outcome_in_one_run_and_only_failures_are_retried(site):
     site.bulk("--open-prs", expect=1)  # a block is still left
     assert site.statuses == ["opened", "nothing to do", "opened", "opened", "opened"]
     assert len(site.hub["pulls"]) == 4
+    assert "stuck/main.tf:1: T101: template_file.token" in site.bulk("--verbose", "--exit-zero").stdout
     assert json.loads(site.bulk("--open-prs", "--exit-zero", "--format", "json").stdout) == site.report
     assert len(site.hub["pulls"]) == 4
 
@@ -82,7 +87,9 @@ def test_each_further_option_does_the_work_that_remains(site):
 
 
 def test_changed_options_and_refresh_migrate_again(site):
-    remote = site.remote("app", TWO_MODULES | {".codemod.toml": 'exclude = ["c"]\n'})
+    remote = site.remote(
+        "app", TWO_MODULES | {".codemod.toml": 'exclude = ["c"]\n', "e/.codemod.toml": 'only = ["cloudinit"]'}
+    )
     site.list(remote)
 
     def changed(*options):
@@ -91,7 +98,7 @@ def test_changed_options_and_refresh_migrate_again(site):
 
     assert changed("--exclude", "/a") == ["b/main.tf"]
     assert changed() == ["a/main.tf", "b/main.tf"]
-    site.commit(remote, {f"{folder}/{name}": text for folder in "cd" for name, text in SIMPLE.items()})
+    site.commit(remote, {f"{folder}/{name}": text for folder in "cde" for name, text in SIMPLE.items()})
     assert changed() == ["a/main.tf", "b/main.tf"]
     assert changed("--refresh") == ["a/main.tf", "b/main.tf", "d/main.tf"]
     site.bulk("--branch", "other")
@@ -258,6 +265,28 @@ def test_the_report_says_which_to_merge_first(site):
     assert f"1. `{library}`\n2. `{app}`" in (site.work / "report.md").read_text()
     first, second = site.hub["pulls"]
     assert f"## Merge first\n\nThis code uses modules from:\n\n- `{library}` (pinned) {first['url']}" in second["body"]
+
+
+def test_interactive_asks_even_after_a_plain_run_and_quit_leaves_the_rest_for_later(site):
+    remotes = [site.remote(name, TWO_MODULES) for name in ("first", "second")]
+    site.list(*remotes)
+    site.bulk()
+    arguments = ["-m", "codemod", "bulk", "repos.txt", "--workdir", "work", "--interactive", "--push"]
+    with pexpect.spawn(sys.executable, arguments, cwd=site.root, env=os.environ | site.env, timeout=60) as run:
+        for answer in "yq":
+            run.expect_exact("[q]uit:")
+            run.sendline(answer)
+        run.expect(pexpect.EOF)
+    assert site.statuses == ["pushed", "failed"]
+    assert site.git(remotes[0], "diff", "--name-only", "main", BRANCH) == "a/main.tf"
+    assert BRANCH not in site.branches(remotes[1])
+
+
+def test_every_option_of_apply_is_one_of_bulk():
+    def options(command):
+        return {name for parameter in command.params for name in parameter.opts if name.startswith("-")}
+
+    assert options(apply) <= options(bulk)
 
 
 def test_shards_share_out_the_list(site):

@@ -92,6 +92,14 @@ def test_a_checkout_is_not_pushed_to_and_its_private_commits_stay_private(site, 
     assert list(site.branches(remote)) == list(site.branches(alone)) == ["main"]
 
 
+def test_a_push_uses_the_lines_credentials(site, remote):
+    ssh = site.script("ssh", '#!/bin/sh\n[ "$1" = me:s3cr3t@127.0.0.1 ] && exec sh -c "$2"\n')
+    site.list(f"ssh://me:s3cr3t@127.0.0.1{remote}")
+    site.bulk("--push", env={"GIT_SSH_COMMAND": str(ssh), "GIT_SSH_VARIANT": "simple"})
+    assert BRANCH in site.branches(remote)
+    assert not [path for path in site.work.rglob("*") if path.is_file() and b"s3cr3t" in path.read_bytes()]
+
+
 def test_a_closed_pull_request_gets_no_second_but_a_forks_does_not_count(site, remote):
     pull = {"origin": remote.as_uri(), "head": BRANCH, "url": "https://example.com/pull/1"}
     site.set_hub(pulls=[pull | {"state": "CLOSED", "isCrossRepository": False}])

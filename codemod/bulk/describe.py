@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from codemod.bulk.markdown import code, numbered, one_line, table
 from codemod.codes import CODES
+from codemod.report.sections import place
 from codemod.report.summary import Summary, plural, relative
 from codemod.results import Finding, Use, Verdict
 
@@ -17,7 +18,7 @@ _LINES_IN_A_COMMIT = 30
 
 
 def _place(item: Use | Finding | Verdict, base: str) -> str:
-    return relative(item.path, base) + (f":{item.line}" if item.line else "")
+    return place(item.path, item.line, base)
 
 
 def _outcome(summary: Summary) -> str:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codemod.bulk.describe import commit_message, pull_request_text
 from codemod.bulk.errors import Failure
@@ -17,14 +18,16 @@ from codemod.bulk.push import checkout_origin, push
 from codemod.bulk.workdir import Record, WorkFolder, write_whole
 from codemod.commands.shared import CouldNotRun, to_options
 from codemod.diff import unified_diff
-from codemod.migrate import carry_out
-from codemod.plan import Plan
+from codemod.discover import is_within
+from codemod.migrate import Prove, carry_out
 from codemod.redact import without_credentials
 from codemod.report.summary import Summary, relative
-from codemod.results import Migration
+from codemod.results import FileChange
+from codemod.survey import Survey
 from codemod.terraform.binary import Engine, EngineError
 
-Review = Callable[[Entry, Plan, str], list[Migration]]
+if TYPE_CHECKING:
+    from codemod.bulk.review import ListReview
 
 
 class Request(NamedTuple):
@@ -35,7 +38,7 @@ class Request(NamedTuple):
     settings: dict[str, Any]  # for `to_options`
     engine: Engine | None = None  # given for --verify
     refresh: bool = False
-    review: Review | None = None  # given for --interactive
+    review: ListReview | None = None  # given for --interactive
 
     @property
     def options(self) -> dict[str, Any]:
@@ -48,7 +51,7 @@ class Request(NamedTuple):
             return True
         if not record.has_changes:
             return False
-        if self.engine and not record.verified:
+        if (self.engine and not record.verified) or (self.review and not record.reviewed):
             return True
         if self.goal == "planned":
             return False
@@ -65,6 +68,8 @@ def advance(entry: Entry, work: WorkFolder, request: Request) -> str:
     try:
         record = work.load(entry)
         record.error = ""
+        if request.review and request.review.has_quit:
+            raise Failure("not started, as you quit")
         if request.needs_migration(record, work.clone(entry)):
             record = _start_afresh(entry, work, request, record)
             _migrate(entry, work, request, record)
@@ -89,7 +94,8 @@ def _start_afresh(entry: Entry, work: WorkFolder, request: Request, old: Record)
     clone = work.clone(entry)
     if old.base and os.path.isdir(clone) and Git(clone).holds_other_work([old.base, old.commit]):
         raise Failure(f"{clone} holds changes that codemod did not make; move or delete it to migrate afresh")
-    record = Record(entry.name, options=request.options, verified=bool(request.engine), branch=request.branch)
+    record = Record(entry.name, options=request.options, branch=request.branch)
+    record.verified, record.reviewed = bool(request.engine), bool(request.review)
     if request.goal == "planned" or old.branch == request.branch:
         record.branch, record.pushed, record.pull_request = old.branch, old.pushed, old.pull_request
     if old.reached("planned"):
@@ -107,23 +113,43 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
     git = Git(clone, entry.url)
     git.clone(share_objects=os.path.isabs(entry.url) and not is_checkout(entry.folder))
     record.base, record.origin = git.head(), without_credentials(checkout_origin(entry))
-    plan = Plan([clone], to_options(request.settings, clone)._replace(jobs=1), will_write=write)
-    record.sources = remote_sources(plan.repository)
-    with ExitStack() as stack:
-        prove = None
-        if request.engine:
-            from codemod.verify.prover import Prover
-
-            prove = stack.enter_context(Prover(request.engine)).check
-        migrations = request.review(entry, plan, clone) if request.review else plan
-        summary = Summary((carry_out(migration, write=write, prove=prove) for migration in migrations), written=write)
+    options = partial(to_options, request.settings | {"jobs": 1}, clone)
+    survey = Survey([clone], lambda targets: options(targets=targets))
+    record.sources = remote_sources(survey.plans[0].repository)
+    prove = _prover(request.engine) if request.engine else None
+    migrations = survey.migrations(request.review.begin(entry, clone) if request.review else iter)
+    summary = Summary((carry_out(migration, write=False, prove=prove) for migration in migrations), written=write)
     if errors := summary.at_level("error"):
         raise Failure("; ".join(f"{relative(error.path, clone)}: {error.code} {error.message}" for error in errors[:3]))
     write_whole(work.result(entry, ".patch"), b"".join(unified_diff(change, clone) for change in summary.changes))
     write_whole(work.result(entry, ".md"), pull_request_text(summary, clone, verified=record.verified))
     record.summary, record.stage = summary.to_json(clone), "planned"
+    for key, text in (("findings", "message"), ("verdicts", "detail")):
+        for item in record.summary[key]:
+            item[text] = item[text] and without_credentials(item[text])
     if not write:
         shutil.rmtree(clone)
     elif summary.changes:
+        _write(summary.changes, clone)
         paths = [relative(change.path, clone) for change in summary.changes]
         record.commit, record.stage = git.commit(request.branch, paths, commit_message(summary, clone)), "committed"
+
+
+@cache
+def _prover(engine: Engine) -> Prove:
+    """One for each process, which installs the providers once. Its files go with the run's temporary folder."""
+    from codemod.verify.prover import Prover
+
+    return Prover(engine).__enter__().check
+
+
+def _write(changes: Sequence[FileChange], clone: str) -> None:
+    """Needs none of the care of `save`: a clone that a kill leaves half written is made again."""
+    for change in changes:
+        if not is_within(os.path.realpath(change.path), clone):
+            raise Failure(f"{change.path} lies outside the clone")
+        if change.new is None:
+            os.unlink(change.path)
+        else:
+            with open(change.path, "wb") as file:
+                file.write(change.new)

@@ -13,10 +13,10 @@ from codemod.redact import without_credentials
 
 MAX_LIST_BYTES = 16 << 20
 
-_COMMENT = re.compile(r"(?:^|\s)#.*")
+_COMMENT = re.compile(r"^\s*#.*|\s#(?!\S+@[\w-]+\.\S*/).*")  # but not the end of a password
 _URL = re.compile(r"[A-Za-z][\w+.:-]*://(?:[^/]*@)?(?P<host>[^/]*)(?P<path>[^?]*)")
 _SCP_STYLE = re.compile(r"(?:[^/:]*@)?(?P<host>[^/:]+):(?P<path>[^?]*)")
-_PASSWORD_WITHOUT_SCHEME = re.compile(r"^[^/:@]+:(?!//|:)[^/]*@")
+_PASSWORD_WITHOUT_SCHEME = re.compile(r"^[^/:@]+:(?!//|:)[^/]*@(?=[^/:]+[/:])")
 
 
 class Location(NamedTuple):
@@ -47,10 +47,10 @@ class Entry(NamedTuple):
         if _URL.match(line):
             url = re.sub(r"\s", "%20", line)
         elif _SCP_STYLE.match(line) and not line.startswith("-"):
-            url = line
+            url = line = _PASSWORD_WITHOUT_SCHEME.sub("", line)  # git has no such form, and would print it
         else:
             url = os.path.abspath(os.path.expanduser(line))  # which git cannot take for an option
-        name = _PASSWORD_WITHOUT_SCHEME.sub("", without_credentials(line if os.path.isabs(url) else url))
+        name = without_credentials(line if os.path.isabs(url) else url)
         return cls(url, name, Location.of(url if os.path.isabs(url) else name))
 
     @property

@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 
 from codemod.redact import without_credentials
+from codemod.report.terminal import printable
 
 
 def one_line(text: str) -> str:
     """Safe for a terminal or a commit message too."""
-    text = without_credentials(text)
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return printable(without_credentials(text))
 
 
 def code(text: str) -> str:

@@ -115,12 +115,15 @@ class Report:
             parts += ["## Merge order", "Merge a module before those that use it.", numbered(steps)]
         return "\n\n".join(parts + self._pin_advice()) + "\n"
 
-    def to_text(self, folder: str) -> str:
+    def to_text(self, folder: str, *, verbose: bool) -> str:
         rows = [[*_HEADINGS, ""]]
         rows += [[one_line(r.repository), *_cells(r), one_line(r.pull_request)] for r in self.records.values()]
         width = max(len(row[0]) for row in rows)
         lines = [f"{name:{width}}  {state:13}  {done:>8}  {left:>4}  {url}" for name, state, done, left, url in rows]
         parts = ["\n".join(map(str.rstrip, lines))]
+        for record in self.records.values() if verbose else []:
+            if findings := record.summary.get("findings"):
+                parts.append("\n".join(map(one_line, [record.repository, *map(_finding_line, findings)])))
         if failed := [one_line(f"  {r.repository}: {r.error}") for r in self.records.values() if r.error]:
             parts.append("\n".join(["Failed:", *failed]))
         if steps := self._merge_steps(one_line):
@@ -132,6 +135,11 @@ class Report:
             "committed": "Add --push to push the branches, or --open-prs to open pull requests too.",
         }
         return "\n\n".join([*parts, "\n".join(closing + [text for name, text in advice.items() if self.counts[name]])])
+
+
+def _finding_line(finding: dict[str, Any]) -> str:
+    parts = [f"{finding['path']}:{finding['line'] or 1}", finding["code"], finding["address"], finding["message"]]
+    return "  " + ": ".join(filter(None, parts))
 
 
 def _cells(record: Record) -> list[str]:

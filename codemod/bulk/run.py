@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Sequence
-from contextlib import closing, suppress
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from importlib import import_module
 
 import click
@@ -26,6 +26,7 @@ class Run:
         self.listed, self.work, self.request = listed, work, request
         self.records: dict[Entry, Record] = {}
         self.waiting: list[Entry] = []
+        self.finished = 0
         for entry in (entry for entry in listed if entry.shard(shard[1]) == shard[0]):
             try:
                 record = self.records[entry] = work.load(entry)
@@ -34,7 +35,9 @@ class Run:
                 continue
             if request.needs_migration(record, work.clone(entry)) or request.needs_push(record):
                 self.waiting.append(entry)
-            elif record.error:
+                continue
+            self.finished += record.reached(request.goal) or not record.has_changes
+            if record.error:
                 self._settle(entry, "")  # what failed is a pull request, or is not asked for now
 
     def _settle(self, entry: Entry, problem: str) -> Record:
@@ -51,14 +54,11 @@ class Run:
         return record
 
     def migrate(self, *, jobs: int, timeout: float) -> None:
-        if finished := sum(not record.error for e, record in self.records.items() if e not in self.waiting):
-            click.echo(f"Resuming: {finished} of {len(self.records)} need no more work in git.", err=True)
+        if self.finished:
+            click.echo(f"Skipping {self.finished} of {len(self.records)}: finished in an earlier run.", err=True)
         if not self.waiting:
             return
-        for name in ("codemod.engine", "codemod.write"):
-            import_module(name)  # once, before the workers fork
-        for stream in (sys.stdout, sys.stderr):
-            stream.flush()
+        import_module("codemod.engine")  # once, before the workers fork
 
         def work_on(entry: Entry) -> str:
             return advance(entry, self.work, self.request)
@@ -67,7 +67,7 @@ class Run:
             ended = ((entry, work_on(entry)) for entry in self.waiting)
         else:
             ended = run_each(work_on, self.waiting, jobs=jobs, timeout=timeout)
-        with closing(ended):
+        with _own_temporary_folder(), closing(ended):
             for number, (entry, problem) in enumerate(ended, 1):
                 _show_progress(number, len(self.waiting), self._settle(entry, problem))
 
@@ -95,6 +95,17 @@ class Run:
         write_whole(os.path.join(self.work.path, "report.json"), json_bytes(report.to_json()))
         write_whole(os.path.join(self.work.path, "report.md"), report.to_markdown())
         return report
+
+
+@contextmanager
+def _own_temporary_folder() -> Iterator[None]:
+    """Workers end by a signal, so they cannot clear up after themselves."""
+    with tempfile.TemporaryDirectory(prefix="codemod-bulk-", ignore_cleanup_errors=True) as folder:
+        previous, tempfile.tempdir = tempfile.tempdir, folder
+        try:
+            yield
+        finally:
+            tempfile.tempdir = previous
 
 
 def _show_progress(number: int, total: int, record: Record) -> None:

@@ -33,6 +33,7 @@ class Record:
     error: str = ""  # why the latest attempt stopped
     options: dict[str, Any] = field(default_factory=dict)  # those given on the command line
     verified: bool = False
+    reviewed: bool = False
     origin: str = ""  # of a listed checkout
     base: str = ""  # the commit that was migrated
     branch: str = ""
@@ -119,7 +120,7 @@ class WorkFolder:
             for name, value in known.items():
                 if not isinstance(value, type(getattr(blank, name))):
                     raise ValueError(f"{name} has the wrong type")
-            if not isinstance(stored, dict) or stored.get("stage") not in STAGES:
+            if known.get("stage") not in STAGES:
                 raise ValueError("it names no known stage")
         except FileNotFoundError:
             known = {}

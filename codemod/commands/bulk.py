@@ -11,7 +11,16 @@ import click
 
 from codemod.commands.shared import CouldNotRun, migration_options
 
+_EXAMPLES = """\b
+Examples:
+  codemod bulk repos.txt --workdir work --dry-run     patches and reports only
+  codemod bulk repos.txt --workdir work               commit in each clone
+  codemod bulk repos.txt --workdir work --open-prs    push, and open drafts
+
+Exit 0: done. 1: a block is left or a repository failed. 2: could not run.
+"""
 _DAY = 86400
+_BRANCH = "codemod/remove-template-provider"
 _NOT_A_BRANCH = re.compile(r"^[-/]|(?:^|/)\.|\.\.|//|@\{|[\x00-\x20\x7f~^:?*\[\\]|\.lock(?:/|$)|[./]$|^(?:@|HEAD|)$")
 
 
@@ -28,17 +37,17 @@ def _branch(context: click.Context, parameter: click.Parameter, value: str) -> s
     return value
 
 
-@click.command()
+@click.command(epilog=_EXAMPLES, short_help="Migrate a list of repositories, up to their pull requests.")
 @click.argument("repos_file", type=click.Path())
 @click.option("--workdir", required=True, metavar="DIR", help="Holds the clones and reports. Reuse it to resume.")
 @click.option("--dry-run", is_flag=True, help="Make only patches and reports.")
 @click.option("--push", is_flag=True, help="Push each branch. Never forces, and never to the default branch.")
 @click.option("--open-prs", is_flag=True, help="Push, and open a draft pull request for each branch with gh.")
 @click.option(
-    "--branch", default="codemod/remove-template-provider", metavar="NAME", callback=_branch, show_default=True
+    "--branch", default=_BRANCH, metavar="NAME", callback=_branch, help=f"The branch to commit on. Default: {_BRANCH}."
 )
 @click.option("--refresh", is_flag=True, help="Migrate finished repositories again, from their newest commit.")
-@click.option("-j", "--jobs", type=click.IntRange(1), default=8, metavar="N", help="Repositories at once. Default: 8.")
+@click.option("--jobs", "-j", type=click.IntRange(1), default=8, metavar="N", help="Repositories at once. Default: 8.")
 @click.option("--shard", default="1/1", metavar="I/N", callback=_shard, help="Do only part I of the list's N parts.")
 @click.option(
     "--timeout",
@@ -54,10 +63,12 @@ def _branch(context: click.Context, parameter: click.Parameter, value: str) -> s
     metavar="SECONDS",
     help="Pause between pull requests. Default: 3.",
 )
+@click.option("--interactive", "-i", is_flag=True, help="Show each change and ask, one repository at a time.")
 @click.option("--verify", is_flag=True, help="Render old and new code with the real engine, and keep what agrees.")
 @click.option("--engine", metavar="NAME", help="The engine for --verify. Default: terraform, else tofu.")
 @click.option("--exit-zero", is_flag=True, help="Exit 0 even if blocks are left. A failed repository still gives 1.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print to stdout.")
+@click.option("--verbose", "-v", is_flag=True, help="Also print each block left and each note.")
 @migration_options
 def bulk(
     repos_file: str,
@@ -71,10 +82,12 @@ def bulk(
     shard: tuple[int, int],
     timeout: float,
     pr_interval: float,
+    interactive: bool,
     verify: bool,
     engine: str | None,
     exit_zero: bool,
     form: str,
+    verbose: bool,
     **settings: Any,
 ) -> None:
     """Migrate every repository in REPOS_FILE: git URLs or local paths, one a line.
@@ -84,6 +97,8 @@ def bulk(
     """
     if dry_run and (push or open_prs):
         raise click.UsageError("--dry-run makes no commits, so it cannot go with --push or --open-prs.")
+    if engine and not verify:
+        raise click.UsageError("--engine only has an effect with --verify.")
     if os.name != "posix":
         raise CouldNotRun("bulk needs Linux or macOS; on Windows, run it in WSL")
     from contextlib import closing
@@ -94,15 +109,23 @@ def bulk(
     from codemod.bulk.listing import read_list
     from codemod.bulk.pull_requests import PullRequests
     from codemod.bulk.run import Run
-    from codemod.bulk.workdir import WorkFolder, json_bytes
+    from codemod.bulk.workdir import WorkFolder
+    from codemod.report.terminal import Screen
     from codemod.terraform.binary import Engine, EngineError
 
+    review = None
+    if interactive:
+        from codemod.bulk.review import ListReview
+
+        review = ListReview(Screen(err=True), workdir)
+        if not (sys.stdin and sys.stdin.isatty() and review.screen.is_terminal):
+            raise CouldNotRun("--interactive needs a terminal. To see the changes without one, use --dry-run.")
     goal = "opened" if open_prs else "pushed" if push else "planned" if dry_run else "committed"
     git.prepare_environment()
     try:
         for name in ["git", "gh"] if open_prs else ["git"]:
             git.program(name)
-        request = Request(goal, branch, settings, Engine(engine) if verify else None, refresh)
+        request = Request(goal, branch, settings, Engine(engine) if verify else None, refresh, review)
         listed = read_list(repos_file)
         with closing(WorkFolder(workdir)) as work:
             run = Run(listed, shard, work, request)
@@ -115,5 +138,8 @@ def bulk(
         raise CouldNotRun(str(problem)) from None
     except OSError as error:
         raise CouldNotRun(f"cannot work in {error.filename or workdir}: {error.strerror}") from None
-    click.echo(json_bytes(report.to_json()) if form == "json" else report.to_text(workdir) + "\n", nl=False)
+    if form == "json":
+        Screen().write_json(report.to_json())
+    else:
+        Screen().write(report.to_text(workdir, verbose=verbose))
     sys.exit(report.exit_code(exit_zero=exit_zero))
