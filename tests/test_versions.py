@@ -30,6 +30,11 @@ def test_the_floor_rises_as_little_as_it_must(was, stated, now, tmp_path):
     assert planned.notes == ["T901"] * bool(now)
 
 
+def test_a_new_floor_does_not_land_in_a_comment(tmp_path):
+    planned = Planned(tmp_path, FOLDER | {"versions.tf": 'terraform { /* a\n b */\n  backend "s3" {}\n}\n'})
+    assert 'b */\n  required_version = ">= 1.7"\n\n  backend' in planned.new["versions.tf"]
+
+
 def test_templatefile_raises_no_floor(tmp_path):
     assert list(Planned(tmp_path, MODULE | {"versions.tf": pinned(">= 0.12")}).new) == ["main.tf"]
 

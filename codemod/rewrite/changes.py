@@ -15,7 +15,7 @@ class Changes:
         self.findings: list[Finding] = []
         self.declarations: list[Declaration] = []
         self._appended: dict[Block, dict[str, None]] = {}
-        self._prepended: dict[Block, str] = {}
+        self._prepended: dict[Block, tuple[int, str]] = {}
         self._removed: dict[Node, None] = {}
         self._settings: dict[HclFile, dict[str, None]] = {}
 
@@ -25,11 +25,11 @@ class Changes:
 
     def prepend(self, block: Block, code: str) -> None:
         """Adds an attribute before a block's nested blocks, where one is expected."""
-        first = block.children[0] if block.children else None
-        if not isinstance(first, Block) or "\n" not in block.source.text[block.brace : first.start]:
+        start = items.next_line(block.source, block.brace + 1)
+        if start is not None and block.children and isinstance(block.children[0], Block):
+            self._prepended[block] = start, code
+        else:
             self.append(block, code)
-            return
-        self._prepended[block] = code
 
     def add_settings(self, file: HclFile, code: str) -> None:
         """Adds lines to a new terraform block at the top of a file."""
@@ -53,8 +53,7 @@ class Changes:
                 self._removed[node] = None
         outermost = [node for node in self._removed if not any(outer in self._removed for outer in node.ancestors())]
         edits = self.edits + items.remove(outermost)
-        for block, code in self._prepended.items():
-            start = block.source.text.index("\n", block.brace) + 1
+        for block, (start, code) in self._prepended.items():
             gap = "" if all(item in self._removed for item in block.children) else "\n"
             edits.append(Edit(block.source, start, start, (f"{items.indentation(block.children[0])}{code}\n{gap}",)))
         for block, lines in self._appended.items():
