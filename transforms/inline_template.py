@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from codemod.edits import Code, Edit, Span, plain_text, splice
-from codemod.hcl.nodes import Literal, Loop, Node, Ref, Source
+from codemod.hcl.nodes import Call, Literal, Loop, Node, Parens, Ref, Source, Tuple
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Tag, Template, Text, unwrap
 from codemod.rewrite.copier import call
@@ -14,9 +14,9 @@ from codemod.rewrite.dialect import as_written, understand
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Locals
 from codemod.rewrite.strings import Part, TagPart, TextPart, copy_tag, parts_of, text_part, write_string
-from codemod.rewrite.variables import Variables, is_impure
+from codemod.rewrite.variables import PLAIN_LITERAL, Variables, is_impure
 from codemod.terraform import versions
-from codemod.terraform.types import is_inert, type_matters, type_of
+from codemod.terraform.types import is_condition, is_inert, type_matters, type_of
 from codemod.terraform.values import is_null, origins
 
 _FIRST_HOLE = 0xF0000  # a private use area, whose characters stand for the outer string's tags
@@ -71,7 +71,11 @@ class Layers:
 
     def parts(self, text: str, variables: Variables) -> list[Part]:
         pieces = re.split(f"({HOLE.pattern})", text)
-        return [copy_tag(self.hole(p), variables.copier) if i % 2 else text_part(p) for i, p in enumerate(pieces)]
+        return [self._copy(self.hole(p), variables) if i % 2 else text_part(p) for i, p in enumerate(pieces)]
+
+    @staticmethod
+    def _copy(tag: Tag, variables: Variables) -> TagPart:
+        return copy_tag(tag, variables.copier_for(tag.expression) if tag.expression else variables.copier)
 
 
 class _Inline:
@@ -175,7 +179,7 @@ class Inliner:
         return "\n" in value.text or is_long or (is_impure(value) and (repeats or in_loop))
 
     def write(self, choice: Node) -> Code:
-        copier = self.variables.copier
+        copier = self.variables.copier_for(choice)
         if choice not in self.inlines:
             return ['""'] if is_null(choice) else self._string(choice, copier.argument(choice))
         inline = self.inlines[choice]
@@ -246,10 +250,10 @@ class Inliner:
     def _known_parts(self, name: str) -> list[Part] | None:
         """A var that is a literal or a plain string, as text."""
         value = self.variables.values.get(name)
-        if value is None or self.variables.shared or self.variables.old_value(value):
+        if value is None or self.variables.shared or self.variables.copier_for(value) is not self.variables.copier:
             return None
         value = unwrap(value)
-        if isinstance(value, Literal) and re.fullmatch(r"true|false|0|[1-9]\d*", value.text):
+        if isinstance(value, Literal) and PLAIN_LITERAL.fullmatch(value.text):
             return [text_part(value.text)]
         if isinstance(value, Template) and all(tag.kind == "value" for tag in value.tags):
             return parts_of(value, self.variables.copier)
@@ -263,11 +267,13 @@ class Inliner:
         if variables.shared:
             return [*variables.shared, f".{ref.root}"]
         assert value
-        if old := variables.old_value(value):
-            return old if is_bare else ["(", *old, ")"]
+        copier = variables.copier_for(value, is_shown=not is_condition(ref))
         if is_bare:
-            return variables.copier.argument(value)
+            return copier.argument(value)
         value_type = variables.type_of(value)
         if value_type != "string" and type_matters(ref, value_type):
-            return variables.as_string(value)
-        return variables.copier.operand(value)
+            return variables.as_string(value, copier)
+        if copier is not variables.copier and " ? " in plain_text(copier.argument(value)):
+            return ["(", *copier.argument(value), ")"]
+        stands_alone = isinstance(ref.parent, Call | Parens | Tag | Tuple) and not ref.steps
+        return copier.argument(value) if stands_alone else copier.operand(value)

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from codemod.edits import Code, plain_text, splice
-from codemod.hcl.nodes import Call, Conditional, Node, Ref, Source
+from codemod.hcl.nodes import Access, Call, Conditional, For, Node, Object, Ref, Source, Tuple
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Template, Text, quote, unwrap
 from codemod.rewrite.copier import call
-from codemod.rewrite.dialect import as_written, provider_dialect, understand
+from codemod.rewrite.dialect import understand
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Locals
 from codemod.rewrite.late_files import refuse_late_files
-from codemod.rewrite.strings import respell, write_string
+from codemod.rewrite.strings import write_string
 from codemod.rewrite.target import Refusal
 from codemod.rewrite.usage import Usage
 from codemod.rewrite.variables import Variables
+from codemod.rewrite.vintage import vintage
 from codemod.terraform import versions
 from codemod.terraform.module import Module
 from codemod.terraform.paths import places
+from codemod.terraform.types import type_of
 from codemod.terraform.values import is_call, is_null, origins
 from codemod.transforms.inline_template import HOLE, Layers, NotPlain
 
@@ -36,19 +38,22 @@ def rendered(draft: Draft, template: Node, variables: Variables, found: Locals) 
     node, usage = unwrap(template), Usage(draft)
     usage.complete = False
     usage.has_text = isinstance(node, Template) and _has_text(node)
-    if provider_dialect(draft) is Dialect.HIL:
-        text = _from_provider_1(draft, node, variables)
+    is_hil = vintage(draft).dialect is Dialect.HIL
+    if is_hil:
+        text = _from_provider_1(draft, node, variables, usage)
     else:
         respelled = _own_string(draft, node, variables, usage) if isinstance(node, Template) else None
         _check_known_text(draft, node, usage, skip=node if respelled else None)
-        text = respelled or variables.copier.value(node)
+        text = respelled or variables.copier_for(node).value(node)
     if reader := next(filter(_READS_FILES.fullmatch, sorted(usage.functions)), None):
         raise Refusal("T303", f"the template calls {reader}(), which templatestring does not allow")
 
     is_reference = isinstance(node, Ref) and bool(node.steps) and not any("splat" in step.kind for step in node.steps)
     if _may_be_null(node, draft.module):
         text, is_reference = [*variables.copier.operand(node), ' == null ? "" : ', *text], False
-    if not is_reference or provider_dialect(draft) is Dialect.HIL:
+    elif not is_hil and _may_be_no_string(node, draft.module):
+        text, is_reference = call("tostring", text), False
+    if not is_reference or is_hil:
         text = found.helper("source", text)
     draft.note("T906", "templatestring reads $$${, %${, list() and map() differently, and cannot call file()")
     return call("templatestring", text, variables.argument(usage)), usage
@@ -74,18 +79,24 @@ def _may_be_null(node: Node, module: Module) -> bool:
     return can_be and any(is_null(origin.node) for origin in origins(node, module, inputs=True))
 
 
-def _from_provider_1(draft: Draft, node: Node, variables: Variables) -> Code:
+def _may_be_no_string(node: Node, module: Module) -> bool:
+    given = (type_of(origin.node, origin.module) for origin in origins(node, module, inputs=True) if not origin.keys)
+    return type_of(node, module) != "string" and not {"number", "bool"}.isdisjoint(given)
+
+
+def _from_provider_1(draft: Draft, node: Node, variables: Variables, usage: Usage) -> Code:
     """Provider 1.x took every $$ for $, and had no directives. Unknown text is respelled when it is known."""
-    old = as_written(draft, node) if isinstance(node, Template) else node
-    text = respell(old, variables.copier) if isinstance(old, Template) and old is not node else None
-    text = call("replace", text or variables.copier.argument(node), ['"$$"'], [quote('${"$"}')])
+    text = call("replace", variables.copier_for(node).argument(node), ['"$$"'], [quote('${"$"}')])
     if not isinstance(node, Template) or "%{" in node.text:
         text = call("replace", text, [quote("%{")], [quote("%%{")])
     for fragment, what in _fragments(draft, node, draft.module, set()):
         try:
-            understand(draft, Source(fragment), what)
+            template, _, function_edits = understand(draft, Source(fragment), what)
         except HclError:
             continue
+        if function_edits or fragment.startswith("\ufeff"):
+            raise Refusal("T303", f"Terraform would read the template in {what} differently")
+        usage.add(template)
     return text
 
 
@@ -139,10 +150,16 @@ def _fragments(draft: Draft, node: Node, module: Module, seen: set[Node]) -> Ite
             if template := scope.argument(origin.address, "template"):
                 for text, what in _fragments(draft, template, scope, seen):
                     yield from _rendered_once(text, Dialect.HCL_2019, what)
-        if isinstance(origin, Template | Call):
-            inner = [tag.children[0] for tag in origin.tags if tag.children] if isinstance(origin, Template) else None
-            for child in origin.children if inner is None else inner:
-                yield from _fragments(draft, child, scope, seen)
+        for child in _ingredients(origin):
+            yield from _fragments(draft, child, scope, seen)
+
+
+def _ingredients(node: Node) -> Sequence[Node]:
+    if isinstance(node, Template):
+        return [tag.expression for tag in node.tags if tag.expression]
+    if isinstance(node, Object):
+        return [item.value for item in node.items]
+    return node.children if isinstance(node, Call | Tuple | For | Access) else []
 
 
 def _file_fragment(draft: Draft, path: str, *, is_rendered: bool) -> Iterator[tuple[str, str]]:

@@ -23,14 +23,19 @@ _TEXT = {
     Dialect.HCL_2019: re.compile(r"(?:[^$%]++|[$%](?:[^{]|\Z))*+"),
     Dialect.HIL: re.compile(r"(?:[^$]++|\$\$|\$(?!\{))*+"),
 }
+# A string such as "%{http_code}" is valid in 0.11 alone. It is read as text, so that it stops no search for references.
+STRAY_DIRECTIVE = re.compile(r'(?<!%)%\{(?!if|for|else|end|[^}]*template_)[^\s{}~"]*\}')
 _ESCAPE = {
     Dialect.CURRENT: re.compile(r"\$(\$\{)|%(%\{)"),
     Dialect.HCL_2019: re.compile(r"\$(\$\{)|%(%\{)|(\$\$|%%)"),
     Dialect.HIL: re.compile(r"\$(\$)"),
 }
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+# Today's scanner ends a token early at a line that ends in `$` or `%` and one blank.
+_LINE = re.compile(r"[^\n]*?[$%][ \t\r](?=\r?\n)|[^\n]*\n|[^\n]+")
 _LINE_2019 = re.compile(r"(?:[$%].|[^\n])*+\n|.+", re.DOTALL)
+_MARGIN = re.compile(r"[ \t]*")
 _BACKSLASH = re.compile(r"\\(?:u(\w{4})|U(\w{8})|(.))")
+_BACKSLASH_0_11 = re.compile(rf"{_BACKSLASH.pattern}|\$\{{[^}}]*")  # kept inside braces, even those of `$${`
 _CONTROL = {"n": "\n", "r": "\r", "t": "\t"}
 _DIRECTIVE = re.compile(rf"\s*(?:(if|else|endif|endfor)(?![\w-])|for\s+({NAME})(?:\s*,\s*({NAME}))?\s+in(?![\w-]))")
 _CLOSES = {"else": ("if",), "endif": ("if", "else"), "endfor": ("for",)}
@@ -83,7 +88,7 @@ class Template(Node):
             first = skip(HEREDOC_START, text, self.start)
             last = self.end - len(text[self.start : first].strip().lstrip("<-"))
             return first, first + len(text[first:last].rstrip(" \t"))
-        return self.start + text.startswith("\ufeff", self.start), self.end
+        return self.start + (self.dialect is not Dialect.HIL and text.startswith("\ufeff", self.start)), self.end
 
     @cached_property
     def children(self) -> Sequence[Text | Tag]:
@@ -93,7 +98,10 @@ class Template(Node):
         except HclError as error:
             error.source = self.source
             raise
-        self._resolve_text(parts)
+        if self.style == "heredoc" and self.dialect is Dialect.HIL:
+            self._resolve_old_heredoc(parts)
+        else:
+            self._resolve_text(parts)
         return parts
 
     @property
@@ -115,8 +123,12 @@ class Template(Node):
         text, (position, end) = self.source.text, self.body
         parts: list[Text | Tag] = []
         while position < end:
-            found = _TEXT[self.dialect].match(text, position, end)
-            stop = found.end() if found else position
+            stop = position
+            while found := _TEXT[self.dialect].match(text, stop, end):
+                stop = found.end()
+                if self.style == "file" or not (stray := STRAY_DIRECTIVE.match(text, stop, end)):
+                    break
+                stop = stray.end()
             parts.append(Text(self.source, position, stop) if stop > position else self._tag(position))
             position = parts[-1].end
         return parts
@@ -177,16 +189,33 @@ class Template(Node):
             assert isinstance(part, Text)
             part.value = "".join(tokens)
 
+    def _resolve_old_heredoc(self, parts: list[Text | Tag]) -> None:
+        """0.11 read CRLF as LF. Its `<<-` took off the closing marker's margin, but only if every line had it."""
+        text, (start, end) = self.source.text, self.body
+        margin = skip(_MARGIN, text, end) - end if text[self.start + 2] == "-" else 0
+        indent = text[end : end + margin]
+        indent = indent if all(line.startswith(indent) for line in text[start:end].split("\n")[:-1]) else ""
+        for part in parts:
+            if isinstance(part, Text):
+                raw = part.text.removeprefix(indent) if part.start == start else part.text
+                part.written = part.value = self._unescape(raw.replace("\r\n", "\n").replace("\n" + indent, "\n"))
+
     def _unescape(self, raw: str) -> str:
         raw = unescape(raw, self.dialect)
         if self.style != "quoted" or "\\" not in raw:
             return raw
+        is_outermost = self.dialect is Dialect.HIL and not any(isinstance(node, Tag) for node in self.ancestors())
         try:
-            return _BACKSLASH.sub(lambda m: _CONTROL.get(m[3], m[3]) if m[3] else chr(int(m[1] or m[2], 16)), raw)
+            return (_BACKSLASH_0_11 if is_outermost else _BACKSLASH).sub(_escaped_character, raw)
         except (ValueError, OverflowError):
             error = HclError("invalid escape sequence", self.start)
             error.source = self.source
             raise error from None
+
+
+def _escaped_character(found: re.Match[str]) -> str:
+    code = found[1] or found[2]
+    return chr(int(code, 16)) if code else _CONTROL.get(found[3], found[3]) if found[3] else found[0]
 
 
 def _unindent(parts: list[list[str] | None]) -> None:

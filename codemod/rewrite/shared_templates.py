@@ -11,11 +11,13 @@ from codemod.discover import read_bytes
 from codemod.hcl.nodes import Attribute, Block, Call, Node, Source, owner, top_block
 from codemod.hcl.template import constant
 from codemod.rewrite.draft import Draft
+from codemod.rewrite.references import readings
 from codemod.rewrite.target import Refusal
+from codemod.terraform.flow import Flow
 from codemod.terraform.module import Module
-from codemod.terraform.paths import absolute_patterns, may_cover
+from codemod.terraform.paths import absolute_patterns, may_cover, normalize
 from codemod.terraform.providers import is_template_block
-from codemod.terraform.values import ANY
+from codemod.terraform.values import ANY, patterns
 from codemod.terraform.workspace import Workspace
 
 _PATH_ARGUMENT = re.compile(r"(?:\w+_)?(?:source|filename|file|dir|path|context|chart|script)s?")
@@ -25,6 +27,8 @@ _MAY_READ = re.compile(r"file|source|dir|path|context|chart|script|command")
 def claim_template_file(draft: Draft, template: Source) -> None:
     """Refuses if something else reads the file. Other template blocks that read it must migrate too."""
     workspace, name = draft.module.workspace, draft.show(template.path)
+    if _is_read_back(draft):
+        raise Refusal("T302", f"{name} needs an edit to keep its meaning, but the block's template attribute is read")
     for module in _modules_near(workspace, template.path):
         for reader in _readers(module, template.path):
             blocks = _template_blocks_behind(module, reader)
@@ -33,6 +37,16 @@ def claim_template_file(draft: Draft, template: Source) -> None:
                     "T302", f"{name} needs an edit to keep its meaning, but {draft.place(reader)} reads it too"
                 )
             draft.together += [(module, block.address, template.path) for block in blocks]
+
+
+def _is_read_back(draft: Draft) -> bool:
+    found = [reading for reading in readings(draft.target) if not reading.is_dependency]
+    if any(reading.attribute and reading.attribute.name == "template" for reading in found):
+        return True
+    whole = [reading.ref for reading in found if not reading.attribute and draft.target.kind == "template_file"]
+    return bool(whole) and (
+        not draft.target.is_multiple or Flow(secret=False).may_read(draft.module, whole, "template")
+    )
 
 
 def _modules_near(workspace: Workspace, path: str) -> Iterator[Module]:
@@ -71,7 +85,7 @@ def _readers(module: Module, path: str) -> Iterator[Node]:
         if isinstance(parent, Attribute) and parent.name == "command":
             yield from [node] * (os.path.basename(path) in node.text)
             continue
-        for pattern in absolute_patterns(node, module):
+        for pattern in _named_paths(node, module):
             pattern = pattern if ANY in pattern else os.path.realpath(pattern)
             if isinstance(parent, Call) and parent.name == "fileset" and ANY not in pattern:
                 wildcard = re.sub(r"\*\*/?|\{.*\}", "*", constant(parent.children[-1]) or "*")
@@ -81,6 +95,14 @@ def _readers(module: Module, path: str) -> Iterator[Node]:
             if reads:
                 yield node
                 break
+
+
+def _named_paths(node: Node, module: Module) -> list[str]:
+    """An empty string switches an argument off: it does not name the root module's folder."""
+    texts = patterns(node, module)
+    spelled = {normalize(text) for text in texts if text}
+    unnamed = {root.path for root in module.roots} - spelled if "" in texts and "." not in spelled else set()
+    return [pattern for pattern in absolute_patterns(node, module) if pattern not in unnamed]
 
 
 def _template_blocks_behind(module: Module, node: Node, depth: int = 0) -> list[Block] | None:

@@ -7,12 +7,13 @@ import os
 from codemod.hcl.nodes import Call, Conditional, For, Node, Operation, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Tag, Template
-from codemod.rewrite.dialect import provider_dialect, understand
+from codemod.rewrite.dialect import understand
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.shared_templates import claim_template_file
 from codemod.rewrite.target import Refusal
+from codemod.rewrite.vintage import vintage
 from codemod.terraform.paths import Places
-from codemod.terraform.types import type_matters, type_of
+from codemod.terraform.types import is_condition, type_matters, type_of
 
 
 class Usage:
@@ -40,7 +41,7 @@ class Usage:
             self.add_file(path)
         for path in found.matching:
             self.add_possible_file(path)
-        if not found.named and not found.matching and provider_dialect(draft) is Dialect.HIL:
+        if not found.named and not found.matching and vintage(draft).dialect is Dialect.HIL:
             draft.assume("T301", "the template, which cannot be read here, has no $$ or %{: provider 1.x differs there")
 
     def add_file(self, path: str) -> None:
@@ -86,6 +87,10 @@ class Usage:
 
     def may_use(self, name: str) -> bool:
         return name in self.uses or not self.complete
+
+    def shows(self, name: str) -> bool:
+        """Whether the text of a var may be used, and not just its truth."""
+        return not self.complete or not all(map(is_condition, self.uses.get(name, [])))
 
     def needs_string(self, name: str, value_type: str | None) -> bool:
         if value_type == "string":

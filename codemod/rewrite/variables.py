@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import re
 
-from codemod.edits import Code, Edit
-from codemod.hcl.nodes import Block, Call, For, Item, Literal, Node, Object, Operation, Ref
+from codemod.edits import Code, Edit, plain_text
+from codemod.hcl.nodes import Block, Call, For, Item, Literal, Node, Object, Ref
 from codemod.hcl.scan import NAME
-from codemod.hcl.template import Dialect, Tag, Template, unwrap
+from codemod.hcl.template import Template, unwrap
 from codemod.rewrite import items
 from codemod.rewrite.copier import Copier, call
-from codemod.rewrite.dialect import ASSUME_PROVIDER_2, as_written, provider_dialect
 from codemod.rewrite.draft import Draft
-from codemod.rewrite.strings import respell
+from codemod.rewrite.old_values import is_bare_bool, value_edits
 from codemod.rewrite.usage import Usage
+from codemod.rewrite.vintage import vintage
 from codemod.terraform import versions
 from codemod.terraform.module import Module
 from codemod.terraform.types import element_type, type_of
-from codemod.terraform.values import Origin, is_null, origins
+from codemod.terraform.values import Origin, is_call, is_null, origins
 
 _VALID_NAME = re.compile(NAME)
 _NAME_FILTER = r'can(regex("^[\\pL_][\\pL\\pN_-]*$", {}))'
+PLAIN_LITERAL = re.compile(r"true|false|0|[1-9]\d*")  # spelled as it renders
+_MOST_SINGLE_CONVERSIONS = 3
 _IMPURE = re.compile(r"\b(?:uuid|bcrypt|timestamp)\(")
 
 
@@ -49,44 +51,18 @@ class Variables:
             return "string" if isinstance(unwrap(value), Template) else None
         return type_of(value, self.module)
 
-    def old_value(self, value: Node) -> Code | None:
-        """The string that Terraform 0.11 made of a value, where today's Terraform would make another."""
-        draft, dialect = self.draft, provider_dialect(self.draft)
-        if dialect is Dialect.HCL_2019:
-            return None
-        if isinstance(value, Template) and (old := as_written(draft, value)) is not value:
-            return respell(old, self.copier)
-        for node in value.walk():
-            is_odd_number = isinstance(node, Literal) and node.kind == "number" and re.match(r"0\w", node.text)
-            if is_odd_number or (isinstance(node, Operation) and node.operator == "/"):
-                draft.assume("T301", f"{node.text} at {draft.place(node)} needs no 0.11 arithmetic: 7 / 2 was 3")
-        found = origins(value, self.module, inputs=True)
-        if not any(map(_is_bare_bool, found)):
-            return None
-        if dialect is None:
-            draft.assume(
-                "T301", f'{ASSUME_PROVIDER_2}: 0.11 turned the true or false at {draft.place(value)} into "1" or "0"'
-            )
-            return None
-        if isinstance(value, Literal):
-            return ['"1"' if value.text == "true" else '"0"']
-        # A computed bool was "true" in 0.11, and a declared type converts the literal before it can be told apart.
-        if (
-            any(type_of(o.node, o.module) == "bool" and not _is_bare_bool(o) for o in found)
-            or self.type_of(value) == "string"
-        ):
-            draft.assume("T301", f'the template does not mind "true" for the "1" that 0.11 gave {draft.place(value)}')
-            return None
-        name = self.copier.operand(value)
-        return [*name, ' == true ? "1" : ', *name, ' == false ? "0" : ', *name]
+    def copier_for(self, value: Node, *, is_shown: bool = True) -> Copier:
+        """A copier that keeps what Terraform 0.11 made of a value. It is `self.copier` if that takes no edit."""
+        edits = value_edits(self.draft, value, self.copier, is_shown=is_shown)
+        return self.copier.also(edits) if edits else self.copier
 
-    def as_string(self, value: Node) -> Code:
+    def as_string(self, value: Node, copier: Copier) -> Code:
         inner = unwrap(value)
-        if isinstance(inner, Literal) and re.fullmatch(r"true|false|0|[1-9]\d*", inner.text):
-            return [f'"{inner.text}"']
+        if isinstance(inner, Literal) and PLAIN_LITERAL.fullmatch(inner.text):
+            return copier.value(value) if plain_text(copier.value(value))[0] == '"' else [f'"{inner.text}"']
         if self.type_of(value) == "string" or is_null(inner):
-            return self.copier.value(value)
-        return call("tostring", self.copier.argument(value))
+            return copier.value(value)
+        return call("tostring", copier.argument(value))
 
     def argument(self, usage: Usage) -> Code:
         """The second argument of templatefile or templatestring."""
@@ -115,22 +91,22 @@ class Variables:
         if not self.is_literal:
             return self._rebuild(self._collection(), converts=True, keep="{1} != null")
         edits = [
-            Edit.replacing(value, *(self.old_value(value) or self.as_string(value))) for value in self.values.values()
+            Edit.replacing(value, *self.as_string(value, self.copier_for(value))) for value in self.values.values()
         ]
         return self._object(edits + items.remove([e for e in self.entries if is_null(e.value)], keep_comments=False))
 
     def _collection(self) -> Code:
         assert self.node
-        if provider_dialect(self.draft) is not Dialect.HCL_2019:
+        if vintage(self.draft).is_0_11 is not False:
             for origin in origins(self.node, self.module, inputs=True):
-                if any(_is_bare_bool(Origin(node, origin.module)) for node in origin.node.walk()):
+                if any(is_bare_bool(Origin(node, origin.module)) for node in origin.node.walk()):
                     self.draft.assume("T301", f'the template does not mind "true" for 0.11\'s "1" in {self.node.text}')
-        code = self.copier.argument(self.node)
+        code = self.copier_for(self.node, is_shown=False).argument(self.node)
         may_be_null = self.draft.unit.cautious or any(map(_may_be_null, origins(self.node, self.module)))
         return call("merge", ["{}"], code) if may_be_null else code  # merge skips a null
 
     def _rebuild(self, code: Code, *, converts: bool, keep: str | None) -> Code:
-        name, value = "name", "text"
+        name, value = "name", "value"
         if keep == _NAME_FILTER:
             self.draft.require(versions.CAN, "can")
         result = f"{name} => tostring({value})" if converts else f"{name} => {value}"
@@ -138,24 +114,33 @@ class Variables:
         return [f"{{\nfor {name}, {value} in ", *code, f" : {result}{condition}\n}}"]
 
     def _literal(self, usage: Usage, missing: list[str]) -> Code:
-        edits, invalid = [], []
-        for entry in self.entries:
-            name, value = entry.name or "", entry.value
-            if not _VALID_NAME.fullmatch(name):
-                invalid.append(entry)
-                self.dropped += value.references
-                continue
-            code = self.old_value(value) if usage.may_use(name) else None
-            if code is None and usage.needs_string(name, self.type_of(value)):
-                code = self.as_string(value)
-            if code or unwrap(value) is not value:
-                edits.append(Edit.replacing(value, *(code or self.copier.value(value))))
+        invalid = [entry for entry in self.entries if not _VALID_NAME.fullmatch(entry.name or "")]
+        self.dropped += [ref for entry in invalid for ref in entry.value.references]
         added = [f"{name} = null" for name in missing]
         if self.node is None or len(invalid) == len(self.entries):
             return ["{ " + ", ".join(added) + " }" if added else "{}"]
-        if added:
-            edits.append(_insert_entries(self.node, self.entries[0], added))
-        return self._object(edits + items.remove(invalid, keep_comments=False))
+        valid = [(entry.name or "", entry.value) for entry in self.entries if entry not in invalid]
+        converted = {name for name, value in valid if self._needs_string(usage, name, value)}
+        converts_all = not usage.complete and len(converted) > _MOST_SINGLE_CONVERSIONS
+        edits = [_insert_entries(self.node, self.entries[0], added)] if added else []
+        for name, value in valid:
+            matters = usage.may_use(name) or "%{" in value.text
+            copier = self.copier_for(value, is_shown=usage.shows(name)) if matters else self.copier
+            if name in converted and not converts_all:
+                edits.append(Edit.replacing(value, *self.as_string(value, copier)))
+            elif copier is not self.copier or unwrap(value) is not value:
+                edits.append(Edit.replacing(value, *copier.value(value)))
+        code = self._object(edits + items.remove(invalid, keep_comments=False))
+        if not converts_all:
+            return code
+        # One string among them makes tomap convert the others.
+        strings = (value for name, value in valid if name not in converted)
+        has_string = any(not any(is_null(found.node) for found in origins(value, self.module)) for value in strings)
+        return call("tomap", code) if has_string else self._rebuild(code, converts=True, keep=None)
+
+    def _needs_string(self, usage: Usage, name: str, value: Node) -> bool:
+        # Most vars are only interpolated, which needs no search for their type.
+        return usage.needs_string(name, None) and usage.needs_string(name, self.type_of(value))
 
     def _object(self, edits: list[Edit]) -> Code:
         assert self.node
@@ -179,11 +164,12 @@ def _insert_entries(node: Node, first: Item, entries: list[str]) -> Edit:
     return Edit(node.source, first.start, first.start, ("".join(f"{entry}, " for entry in entries),))
 
 
-def _is_bare_bool(origin: Origin) -> bool:
-    """0.11 read true as "1" outside `${...}`, and as "true" inside."""
-    node = origin.node
-    is_bool = isinstance(node, Literal) and node.kind == "bool" and not origin.keys
-    return is_bool and not any(isinstance(parent, Tag) for parent in node.ancestors())
+def _declared_keys(ref: Ref, module: Module) -> list[str] | None:
+    """The attributes of a variable of an object type, which drops any others."""
+    is_variable = ref.root == "var" and not ref.rest and ref.binder() is None
+    declaration = module.argument(ref.address, "type") if is_variable else None
+    fields = declaration.children[0] if declaration and is_call(declaration, "object") else None
+    return [item.name or "" for item in fields.items] if isinstance(fields, Object) else None
 
 
 def _known_keys(node: Node | None, module: Module, *, certain: bool) -> list[str] | None:
@@ -194,6 +180,8 @@ def _known_keys(node: Node | None, module: Module, *, certain: bool) -> list[str
             parts: list[list[str] | None] = [None if item.name is None else [item.name] for item in origin.items]
         elif isinstance(origin, Call) and origin.name == "merge" and not origin.expands and not keys:
             parts = [_known_keys(part, scope, certain=certain) for part in origin.children]
+        elif isinstance(origin, Ref) and not (keys or certain) and (declared := _declared_keys(origin, scope)):
+            parts = [declared]
         else:
             parts = [[] if is_null(origin) else None]
         if None in parts and not certain:

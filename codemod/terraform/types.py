@@ -39,6 +39,8 @@ _RETURNS = {
 }
 _ARITHMETIC = frozenset("+-*/%")
 _MAY_JOIN_A_TAG = re.compile(r"\A\{|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
+_TEXT_ATTRIBUTE = re.compile(r"id|rendered|content|hex|(?:\w+_)?(?:arn|name|pem|openssh|ip_address|cidr_block|fqdn)")
+_RANDOM_TEXT = {(f"random_{kind}", "result") for kind in ("string", "password", "uuid")}
 _CLOUDS = ("aws_", "azurerm_", "azuread_", "google_", "oci_", "digitalocean_", "openstack_", "hcloud_", "alicloud_")
 _CLOUD_ID = re.compile(r"(?:.*_)?(?:id|arn|ip|ip_address|ipv[46]_address|cidr_block|dns_name|fqdn|self_link|dns)")
 _NAMED_FREELY = re.compile(r"object|blob|secret|parameter|tag|record|log_stream")  # their ids hold the user's text
@@ -83,7 +85,8 @@ def _origin_type(origin: Origin) -> str | None:
         return "string"
     is_resource = node.root not in ("module", "local", "each") and not node.address[-2:][0].startswith("terraform_")
     steps = [step.name for step in node.rest if step.kind != "index"]
-    return "string" if is_resource and steps in (["id"], ["arn"], ["rendered"]) else None
+    is_text = len(steps) == 1 and (_TEXT_ATTRIBUTE.fullmatch(steps[0]) or (node.root, *steps) in _RANDOM_TEXT)
+    return "string" if is_resource and is_text else None
 
 
 def _declared(declaration: Node | None, keys: Sequence[str | None]) -> str | None:
@@ -99,23 +102,38 @@ def _declared(declaration: Node | None, keys: Sequence[str | None]) -> str | Non
     return name if name in ("string", "number", "bool") and not keys else None
 
 
+def takes_text(node: Call) -> bool:
+    """Whether a function sees no more of its arguments than their text."""
+    return node.name in _CONVERTING and not node.expands
+
+
+def is_condition(node: Node) -> bool:
+    """Whether only the truth of an expression is used."""
+    parent = node.parent
+    if isinstance(parent, Parens):
+        return is_condition(parent)
+    if isinstance(parent, Operation):
+        return parent.operator in ("!", "&&", "||")
+    return (isinstance(parent, Tag) and parent.kind == "if") or (
+        isinstance(parent, Conditional) and parent.children[0] is node
+    )
+
+
 def type_matters(node: Node, value_type: str | None) -> bool:
     """Whether the code around an expression could tell a number or a bool from its text."""
     parent = node.parent
+    if is_condition(node):  # "1" is true, but 1 is an error
+        return value_type != "bool"
     if isinstance(parent, Parens):
         return type_matters(parent, value_type)
     if isinstance(parent, Tag):
-        if parent.kind != "value":
-            return not (parent.kind == "if" and value_type == "bool")
         template = parent.parent
         is_sole = isinstance(template, Template) and template.sole is not None
-        return is_sole and template is not None and type_matters(template, value_type)
+        return parent.kind != "value" or (is_sole and template is not None and type_matters(template, value_type))
     if isinstance(parent, Call):
-        return parent.name not in _CONVERTING or parent.expands
+        return not takes_text(parent)
     if isinstance(parent, Operation) and parent.operator not in ("==", "!="):
-        return value_type != ("bool" if parent.operator in ("!", "&&", "||") else "number")
-    if isinstance(parent, Conditional) and parent.children[0] is node:
-        return value_type != "bool"
+        return value_type != "number"
     if isinstance(parent, Attribute):
         block = top_block(parent)
         return block.type not in ("resource", "data") or block.labels[:1] == ("terraform_data",)

@@ -1,0 +1,139 @@
+"""The expressions in a template that the provider evaluated differently from today's Terraform."""
+
+from __future__ import annotations
+
+import re
+
+from codemod.edits import Edit
+from codemod.hcl.nodes import Call, Conditional, For, Item, Literal, Node, Operation, Parens, Ref, Tuple
+from codemod.hcl.template import Dialect, Tag, Template, constant, unwrap
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.target import Refusal
+from codemod.terraform.types import type_of
+
+# The functions of provider 1.x that give today's result, by the kind of that result.
+_SAME_IN_HIL = {
+    **dict.fromkeys(
+        "base64decode base64encode base64sha256 base64sha512 basename bcrypt chomp cidrhost cidrnetmask cidrsubnet "
+        "dirname element file join jsonencode lower md5 pathexpand replace sha1 sha256 sha512 timestamp title "
+        "trimspace upper uuid".split(),
+        "string",
+    ),
+    **dict.fromkeys("compact concat distinct list matchkeys slice sort split".split(), "list"),
+    **dict.fromkeys("ceil floor index signum".split(), "int"),
+}
+_HIL_FUNCTIONS = frozenset(_SAME_IN_HIL).union(
+    "coalesce coalescelist contains format formatlist length log map max merge min pow substr zipmap".split()
+)
+_WHOLE_NUMBER = re.compile(r"0|[1-9]\d*")
+_NOT_ZERO = re.compile(r"-?[1-9]\d*")
+_MAKES_A_SET = ("toset", "setunion", "setintersection")
+_IGNORES_ORDER = (*_MAKES_A_SET, "contains", "length", "sethaselement", "sort")
+_MADE_A_LIST = ("coalescelist", "contains", "slice")  # of a tuple, which converted its elements to one type
+
+
+def needs_provider_2(template: Template) -> bool:
+    nodes = (node for tag in template.tags for node in tag.walk())
+    return any(
+        (isinstance(node, Tag) and node.kind != "value")
+        or (isinstance(node, Call) and node.name not in _HIL_FUNCTIONS)
+        or isinstance(node, For | Item | Tuple)
+        for node in nodes
+    )
+
+
+def unsure_in_hil(template: Template) -> Node | None:
+    """An expression that 0.11's looser types or older functions may have evaluated differently."""
+    return next((tag.children[0] for tag in template.tags if tag.children and not _hil_kind(tag.children[0])), None)
+
+
+def _hil_kind(node: Node) -> str | None:
+    """ "string", "int", "bool" or "list", if provider 1.x gave the value that Terraform gives."""
+    if isinstance(node, Ref):
+        return None if node.steps else "string"
+    if isinstance(node, Literal):
+        return "bool" if node.kind == "bool" else "int" if _WHOLE_NUMBER.fullmatch(node.text) else None
+    if isinstance(node, Template):
+        is_same = not re.search(r"\$\$(?!\{)|%\{", node.text) and not unsure_in_hil(node)
+        return "string" if is_same else None
+    kinds = [_hil_kind(child) for child in node.children]
+    if None in kinds:
+        return None
+    if isinstance(node, Parens):
+        return kinds[0]
+    if isinstance(node, Conditional):
+        return kinds[1] if kinds[1] == kinds[2] else None
+    if isinstance(node, Operation):
+        if node.operator in ("==", "!="):  # it converted one side to the other's type
+            return "bool" if kinds[0] == kinds[1] else None
+        return None if node.operator == "/" else "int" if node.operator in "+-*%" else "bool"
+    return _hil_result(node, kinds) if isinstance(node, Call) else None
+
+
+def _hil_result(node: Call, kinds: list[str | None]) -> str | None:
+    if node.name in ("format", "formatlist") and node.children:
+        spec = (constant(node.children[0]) or "%").replace("%%", "")
+        is_plain = spec.count("%") == spec.count("%s") == len(kinds) - 1 and set(kinds) <= {"string", "list"}
+        return None if not is_plain else "string" if node.name == "format" else "list"
+    if node.name == "length":  # of a string, it counted bytes
+        return "int" if kinds == ["list"] else None
+    if node.name == "contains":
+        return "bool" if kinds == ["list", "string"] else None
+    return _SAME_IN_HIL.get(node.name)
+
+
+def function_edits(draft: Draft, node: Node, dialect: Dialect, what: str) -> list[Edit]:
+    """The edits for one node of an expression, without those for its children."""
+    if isinstance(node, Item):  # a name in parentheses was still the key itself
+        key = node.children[0]
+        name = key.children[0] if isinstance(key, Parens) else None
+        return [Edit.replacing(key, name.text)] if isinstance(name, Ref) and not name.steps else []
+    if not isinstance(node, Call):
+        return []
+    if node.name in ("list", "map") and not node.expands:
+        return _collection_edits(node, what)
+    if node.name in ("list", "map", "templatefile"):
+        raise Refusal("T303", f"{what} calls {node.name}() in a way that Terraform's templates cannot")
+    if node.name == "sethaselement":
+        return [Edit(node.source, node.start, node.start + len(node.name), ("contains",))]
+    if node.name == "substr" and len(node.children) == 3 and dialect is Dialect.HCL_2019:
+        length = node.children[2]
+        if length.text == "0":
+            return [Edit.replacing(length, "-1")]
+        if not _NOT_ZERO.fullmatch(length.text):
+            draft.assume("T303", f"the length in {node.text} in {what} is never 0, which meant 'to the end'")
+    elif node.name in _MAKES_A_SET and not (isinstance(node.parent, Call) and node.parent.name in _IGNORES_ORDER):
+        draft.assume("T303", f"the order of {node.text} in {what} may change: the provider did not sort sets")
+    elif node.name == "flatten" and any(map(_holds_tuples, node.children)):
+        draft.assume("T303", f"{node.text} in {what} may now flatten tuples, which the provider left nested")
+    elif node.name in _MADE_A_LIST and _mixes_types(draft, node):
+        draft.assume("T303", f"{node.text} in {what} needs no conversion of its elements to strings")
+    return []
+
+
+def _holds_tuples(node: Node) -> bool:
+    elements = [node.value] if isinstance(node, For) else node.children if isinstance(node, Tuple) else []
+    return "jsondecode" in node.text or any(isinstance(element, Tuple | For) for element in elements)
+
+
+def _mixes_types(draft: Draft, node: Call) -> bool:
+    elements = (element for child in node.children if isinstance(child, Tuple) for element in child.children)
+    kinds = {"string" if isinstance(element, Ref) else type_of(element, draft.module) for element in elements}
+    return len(kinds) > 1 and bool(kinds & {"number", "bool"})
+
+
+def _collection_edits(node: Call, what: str) -> list[Edit]:
+    source, arguments = node.source, node.children
+    opening, closing = ("tolist([", "])") if node.name == "list" else ("tomap({ ", " })")
+    edits = [
+        Edit(source, node.start, source.text.index("(", node.start) + 1, (opening,)),
+        Edit(source, node.end - 1, node.end, (closing,)),
+    ]
+    if node.name == "map":
+        if len(arguments) % 2 or "\n" in node.text:
+            raise Refusal("T303", f"{what} calls map() in a form that is not converted")
+        for key, value in zip(arguments[::2], arguments[1::2], strict=True):
+            is_plain = isinstance(unwrap(key), Template)
+            edits += [] if is_plain else [Edit(source, key.start, key.start, ("(",))]
+            edits.append(Edit(source, key.end, value.start, (" = " if is_plain else ") = ",)))
+    return edits

@@ -1,0 +1,119 @@
+"""Which Terraform and which provider render a block today. Provider 2.x runs on 0.11 too, so these are two questions.
+
+A block that one run leaves must be left by the next. So nothing that a migration writes counts as a sign of 0.12,
+and code without such a sign stays in doubt when the signs of 0.11 have been migrated away.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from codemod.hcl.nodes import Attribute, Block, Call, Conditional, For, Item, Node, Object, Ref, Tuple, top_block
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import Dialect
+from codemod.rewrite.draft import Draft
+from codemod.terraform import providers, versions
+from codemod.terraform.module import Module
+
+_PROVIDER_2 = (2, 0, 0)
+_UNQUOTED_VALUE = re.compile(r"= *[\[{]?\s*(?!true\b|false\b)[a-z]")
+_MAP_AS_BLOCK = re.compile(r"\n[ \t]+(vars|default|tags|triggers|keepers|config)[ \t]*\{")
+# How the header of a block starts in which that name is a map, which only 0.11 takes without `=`.
+_HOLDERS = {"vars": "template_", "default": "variable", "tags": "aws_", "triggers": "null_resource",
+            "keepers": "random_", "config": "terraform_remote_state"}  # fmt: skip
+
+
+class Vintage(NamedTuple):
+    """None: it may be either."""
+
+    is_0_11: bool | None
+    dialect: Dialect | None
+
+
+def vintage(draft: Draft) -> Vintage:
+    module, block = draft.module, draft.target.block
+    key = ("vintage", block)
+    if key not in module.memo:
+        own = True if block.blocks("vars") else False if any(map(_needs_0_12, block.children)) else None
+        if ("vintage", own) not in module.memo:
+            cores, dialects = map(set, zip(*(_under(root, module, own) for root in module.roots), strict=True))
+            module.memo["vintage", own] = Vintage(*(s.pop() if len(s) == 1 else None for s in (cores, dialects)))
+        module.memo[key] = module.memo["vintage", own]
+    found: Vintage = module.memo[key]
+    return found
+
+
+def _under(root: Module, module: Module, is_0_11: bool | None) -> Vintage:
+    members = [member for member in module.lineage if root in member.lineage]
+    limits = [providers.constraint(member, "template") for member in members if member.folder.mentions_provider]
+    if any(not limit.allows_between(_PROVIDER_2) for limit in limits):
+        return Vintage(True, Dialect.HIL)  # Terraform 0.12 cannot load provider 1.x
+    if is_0_11 is None:
+        is_0_11 = _runs_on_0_11(module, members)
+    is_provider_2 = is_0_11 is False or any(limit.guarantees(_PROVIDER_2) for limit in limits)
+    return Vintage(is_0_11, Dialect.HCL_2019 if is_provider_2 else None)
+
+
+def _runs_on_0_11(module: Module, members: list[Module]) -> bool | None:
+    if any(map(_shows_0_12, members)):
+        return False
+    if any(map(_shows_0_11, members)) or any(pin.forbids(versions.FUNCTIONS) for pin in versions.pins(module)):
+        return True
+    # JSON is spelled alike in every version, and the tools that write it came after 0.11.
+    return False if all(file.path.endswith(".json") for file in module.files) else None
+
+
+def _needs_0_12(node: Node) -> bool:
+    """Whether there is an expression outside quotes."""
+    if isinstance(node, Attribute) and node.name == "depends_on":
+        return False
+    if isinstance(node, Item | Object | Tuple):
+        return any(map(_needs_0_12, node.children))
+    return isinstance(node, Call | Ref | Conditional | For)
+
+
+def _shows_0_12(module: Module) -> bool:
+    if "shows 0.12" not in module.memo:
+        module.memo["shows 0.12"] = _states_0_12(module) or _has_unquoted_expression(module)
+    return bool(module.memo["shows 0.12"])
+
+
+def _states_0_12(module: Module) -> bool:
+    if module.lock_files or providers.requirements(module, "template"):
+        return True
+    required = versions.required(module)
+    if required.guarantees(versions.FUNCTIONS) and not required.guarantees(versions.REMOVED):  # as migrations write
+        return True
+    return any(
+        versions.Constraint(pin.text).guarantees(versions.FUNCTIONS) for pin in versions.version_file_pins(module)
+    )
+
+
+def _has_unquoted_expression(module: Module) -> bool:
+    for file in module.files:
+        for found in _UNQUOTED_VALUE.finditer(file.text):
+            try:
+                attribute = file.attribute_at(found.start())
+                if attribute and not _may_be_generated(top_block(attribute)) and _needs_0_12(attribute):
+                    return True
+            except HclError:
+                continue
+    return False
+
+
+def _may_be_generated(block: Block) -> bool:
+    return block.type in ("locals", "removed") or block.labels[:1] == ("local_file",)
+
+
+def _shows_0_11(module: Module) -> bool:
+    for file in module.files:
+        for found in _MAP_AS_BLOCK.finditer(file.text):
+            try:
+                block = file.block_at(found.end() - 1)
+                kind = block and (block.labels[0] if len(block.labels) == 2 else block.type)
+                if block and kind and kind.startswith(_HOLDERS[found[1]]) and block.blocks(found[1]):
+                    return True
+            except HclError:
+                continue
+    return False
