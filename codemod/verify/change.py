@@ -8,7 +8,15 @@ import shutil
 from functools import cached_property
 from typing import NamedTuple
 
-from codemod.discover import CONFIG_SUFFIXES, LOCK_FILE, TEST_SUFFIXES, Folder, Repository, enclosing_repository
+from codemod.discover import (
+    CONFIG_SUFFIXES,
+    LOCK_FILE,
+    TEST_SUFFIXES,
+    Folder,
+    Repository,
+    enclosing_repository,
+    is_within,
+)
 from codemod.hcl.file import HclFile, decode
 from codemod.hcl.json_file import JsonFile
 from codemod.hcl.nodes import Address
@@ -27,6 +35,9 @@ class Tree(NamedTuple):
 
     top: str
     copy: str
+
+    def path(self, real: str) -> str:
+        return self.copy + real.removeprefix(self.top) if is_within(real, self.top) else real
 
     def path_code(self, code: str, root: str) -> str:
         """Code for the path to read, given code for the one that Terraform would read when run in `root`."""

@@ -13,7 +13,7 @@ from codemod.verify.scratch import PREFIX, Input, Program
 READS_A_FILE = frozenset(
     "file filebase64 filebase64sha256 filebase64sha512 filemd5 filesha1 filesha256 filesha512".split()
 )
-_TAKES_A_PATH = READS_A_FILE | {"fileexists", "fileset", "templatefile"}
+TAKES_A_PATH = READS_A_FILE | {"fileexists", "fileset", "templatefile"}
 # Each call would give another value, so both sides get the same fixed one.
 IMPURE = {
     "uuid": '"00000000-0000-4000-8000-000000000000"',
@@ -46,6 +46,7 @@ class Excerpt:
         self.expressions: list[Node] = []  # all that were copied
         self.repetitions: list[tuple[Node | None, Node | None]] = []  # each count and for_each outside a block
         self.targets: dict[Address, Target] = {}
+        self.neighbours = ""
         self._names: dict[Address, str] = {}
         self._blocks: list[str] = []
         self._pending: list[Address] = []
@@ -75,7 +76,7 @@ class Excerpt:
 
     def program(self, values: Mapping[Address, Input]) -> Program:
         providers = frozenset("cloudinit" for target in self.targets.values() if target.kind == "cloudinit_config")
-        return Program(self._code, tuple(values[address] for address in self.inputs), providers)
+        return Program(self._code, tuple(values[address] for address in self.inputs), providers, self.neighbours)
 
     def for_each_instance(self, count: Node | None, for_each: Node | None, body: str) -> str:
         """A list or a map of the body's values, in which count.index and each mean what they did."""
@@ -184,7 +185,7 @@ class Excerpt:
         name = call.name.removeprefix("core::")
         if name in IMPURE:
             return IMPURE[name]
-        if name not in (*_TAKES_A_PATH, "abspath", "bcrypt", "list", "map"):
+        if name not in (*TAKES_A_PATH, "abspath", "bcrypt", "list", "map"):
             return None
         arguments = [grouped(self._text(child)) for child in call.children]
         if name == "list":

@@ -14,7 +14,7 @@ from codemod.rewrite.target import Target
 from codemod.terraform.graph import dependency_list
 from codemod.verify.change import Change, Claim
 from codemod.verify.compare import Comparer, Files
-from codemod.verify.excerpt import READS_A_FILE, SOURCE, Excerpt
+from codemod.verify.excerpt import READS_A_FILE, SOURCE, TAKES_A_PATH, Excerpt
 from codemod.verify.readers import readers
 from codemod.verify.scratch import Failure, File, Folder
 from codemod.verify.secrecy import holds_secret_text
@@ -38,7 +38,9 @@ class Experiment:
         self._build(set())
         self.reading = Reading(self.old, self.wants, sampled)
         self._build(self.reading.template_reads)
-        Reading(self.new, self.wants, sampled)
+        if (Reading(self.new, self.wants, sampled).calls | self.reading.calls) & TAKES_A_PATH:
+            for excerpt in (self.old, self.new):
+                excerpt.neighbours = excerpt.side.tree.path(change.root)
         self.wants = {address: self.wants.get(address, []) for address in (*self.old.inputs, *self.new.inputs)}
 
     def _replacements(self, claim: Claim) -> list[Address]:
@@ -78,6 +80,12 @@ class Experiment:
     def references(self) -> list[Ref]:
         return [ref for expression in self.old.expressions for ref in expression.references]
 
+    @property
+    def is_always_off(self) -> bool:
+        """Given that it has no instances: whether no other sample could change that."""
+        repetition = self.target.get("count") or self.target.get("for_each")
+        return not (self.old.inputs and repetition and repetition.references)
+
     def instances(self, old: Any) -> list[Any]:
         return _instances(old[0][0], self.target)
 
@@ -86,7 +94,7 @@ class Experiment:
         for instance in self.instances(old) if self.target.kind == "template_dir" else []:
             source = os.path.realpath(instance[SOURCE])
             if source in self.reading.folders or (is_within(source, scratch) and os.path.isdir(source)):
-                yield Folder(source, tuple((instance["vars"] or {}).items()))
+                yield Folder(source, tuple((instance["vars"] or {}).items()), self.old.neighbours)
             else:
                 yield Failure("its source_dir is no folder that the repository names")
 

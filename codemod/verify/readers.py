@@ -14,6 +14,7 @@ from codemod.hcl.template import Tag, Text, unwrap
 from codemod.rewrite.target import Target
 from codemod.terraform.module import Module
 from codemod.terraform.types import type_matters
+from codemod.terraform.values import is_call
 from codemod.verify.change import Change
 from codemod.verify.excerpt import Excerpt
 
@@ -108,8 +109,8 @@ def _narrowed(old: Node, new: Node, ref: Ref, change: Change) -> tuple[Node, Nod
         pairs = list(zip(old.children, new.children, strict=True))
         if not all(_is_same(a, b) or any(r.address in change.claims for r in a.references) for a, b in pairs):
             break
-        if is_whole and _passes_objects(old, ref):
-            break  # the objects have fewer attributes now, so compare what is made of them
+        if (is_whole and _passes_objects(old, ref)) or is_call(old, "length", "keys"):
+            break  # the elements need not be alike, so compare what is made of them
         old, new = next((unwrap(a), unwrap(b)) for a, b in pairs if a.start <= ref.start < a.end)
         if not isinstance(old, Tag | Item):
             pair = old, new

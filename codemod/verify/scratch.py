@@ -10,10 +10,12 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from codemod.hcl.file import encode
 from codemod.redact import without_credentials
+from codemod.report.sections import grouped
 from codemod.terraform.binary import Engine, EngineError
 
 PREFIX = "\0"  # stands in a program for what makes its names unique
@@ -23,6 +25,9 @@ _BATCH = 400  # beyond this the engine's graph grows faster than starting it aga
 _PATH_SETTINGS = ("TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TF_PLUGIN_CACHE_DIR", "TF_PROVIDER_CACHE_DIR")
 # These would send logs, state or working files somewhere else, or pass arguments meant for the user's own stack.
 _FOREIGN_SETTINGS = re.compile(r"TF_(?:LOG|CLI_ARGS|VAR_|DATA_DIR|WORKSPACE|CLOUD_|ENCRYPTION|TEMP_LOG|REATTACH)")
+# The names that the engine or a version manager reads or writes. Such a link could lead a write to the user's files.
+_ENGINES_OWN = re.compile(r"\.(?:tf|tofu)|^\.?(?:terraform|opentofu|tool-versions|mise)|^crash.*\.log$", re.IGNORECASE)
+_PLAN = "scratch.tfplan"
 _CRASH = re.compile(r"Plugin did not respond|Request cancelled|Plugin error|rpc error")
 
 
@@ -47,6 +52,7 @@ class Program(NamedTuple):
     code: str
     inputs: tuple[Input, ...]
     providers: frozenset[str]
+    neighbours: str = ""  # a folder whose files its templates may read by a relative path
 
 
 class Folder(NamedTuple):
@@ -54,6 +60,7 @@ class Folder(NamedTuple):
 
     source_dir: str
     vars: tuple[tuple[str, str], ...]
+    neighbours: str
 
 
 class File(NamedTuple):
@@ -102,7 +109,8 @@ class Scratch:
         """Each program's output, or its Failure."""
         distinct, results = list(dict.fromkeys(programs)), dict[Program, Any]()
         self.install(frozenset().union(*({"template", *program.providers} for program in distinct)))
-        batches = [distinct[start : start + _BATCH] for start in range(0, len(distinct), _BATCH)]
+        groups = grouped(distinct, lambda program: program.neighbours).values()
+        batches = [group[start : start + _BATCH] for group in groups for start in range(0, len(group), _BATCH)]
         while batches:
             batch = batches.pop()
             settled, said = self._plan(batch)
@@ -119,9 +127,11 @@ class Scratch:
 
     def render(self, folders: Sequence[Folder]) -> dict[Folder, dict[str, File] | Failure]:
         """The files that template_dir makes, by their paths under the destination."""
-        distinct, output = list(dict.fromkeys(folders)), self.new_folder()
-        if not distinct:
-            return {}
+        groups = grouped(dict.fromkeys(folders), lambda folder: folder.neighbours).values()
+        return {folder: files for group in groups for folder, files in self._apply(group).items()}
+
+    def _apply(self, distinct: list[Folder]) -> dict[Folder, dict[str, File] | Failure]:
+        output = self.new_folder()
         values = {
             str(n): {"from": f.source_dir, "to": f"{output}/{n}", "vars": dict(f.vars)} for n, f in enumerate(distinct)
         }
@@ -132,7 +142,7 @@ class Scratch:
         }
         resources = {"template_dir": {"old": {"for_each": "${var.folders}", **arguments}}}
         configuration = {"variable": {"folders": {"default": values}}, "resource": resources}
-        self._configure({"main.tf.json": json.dumps(configuration)}, self._providers)
+        self._configure({"main.tf.json": json.dumps(configuration)}, self._providers, distinct[0].neighbours)
         # With no umask, no bit of a mode is hidden. Nobody else may enter the scratch folder.
         errors, said = self._run("apply", "-auto-approve", umask=0)
         failed = {error.get("address"): Failure(_message(error)) for error in errors}
@@ -154,9 +164,9 @@ class Scratch:
                 concerned.setdefault(f"{name}.tf", []).append(program)
         for given, name in variables.items():
             files[f"{name}.tf"] = f'variable "{name}" {{\ntype = {given.type}\ndefault = {given.value}\n}}\n'
-        self._configure(files, self._providers)
-        errors, said = self._run("plan", "-out=plan")
-        outputs = _planned_outputs(os.path.join(self._work, "plan"))
+        self._configure(files, self._providers, programs[0].neighbours)
+        errors, said = self._run("plan", f"-out={_PLAN}")
+        outputs = _planned_outputs(os.path.join(self._work, _PLAN))
         settled = {p: outputs[f"p{n}"]["value"] for n, p in enumerate(programs) if f"p{n}" in outputs}
         for error in sorted(errors, key=_message):
             if not _CRASH.search(error["summary"]):
@@ -170,10 +180,12 @@ class Scratch:
         if list(settled.values()) != [[""]]:
             raise self._unusable("run hashicorp/template", said)
 
-    def _configure(self, files: Mapping[str, str], providers: set[str]) -> None:
+    def _configure(self, files: Mapping[str, str], providers: set[str], neighbours: str = "") -> None:
         """Leaves no state, so a run has nothing to destroy."""
         for name in set(os.listdir(self._work)) - {".terraform.lock.hcl"}:
             os.remove(os.path.join(self._work, name))
+        for name in filterfalse(_ENGINES_OWN.search, os.listdir(neighbours) if neighbours else []):
+            os.symlink(os.path.join(neighbours, name), os.path.join(self._work, name))
         required = "".join(f'{name} = {{ source = "hashicorp/{name}" }}\n' for name in sorted(providers))
         for name, text in {**files, "providers.tf": f"terraform {{\nrequired_providers {{\n{required}}}\n}}\n"}.items():
             _write(os.path.join(self._work, name), text)
@@ -195,7 +207,7 @@ def _named(code: str, prefix: str, variables: list[str]) -> str:
 
 
 def _write(path: str, text: str) -> None:
-    with open(path, "wb") as file:
+    with open(path, "xb") as file:
         file.write(encode(text))
 
 

@@ -6,20 +6,22 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 
 from codemod.hcl.nodes import Address, Call, Item, Node, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import NAME, HclError
-from codemod.hcl.template import Dialect, Template, Text, unwrap
+from codemod.hcl.template import Dialect, Template, Text, constant, unwrap
 from codemod.rewrite.target import Target
 from codemod.terraform.paths import places
 from codemod.terraform.types import element_type
-from codemod.terraform.values import is_null
+from codemod.terraform.values import is_null, origins
 from codemod.verify.demands import Demands
 from codemod.verify.excerpt import Excerpt
 from codemod.verify.wants import ANYTHING, BOOL, COUNT, SCALAR, Part, Want, Wants
 
 _MOST_MATCHES = 8
+_DOTS = re.compile(r"^.*\.\./|^\./")
 
 
 class Reading:
@@ -69,21 +71,15 @@ class Reading:
     def _candidates(self, path: Node, *, is_folder: bool) -> list[str]:
         """Also proposes, for an unknown part of the path, the values that lead to something."""
         found = places(path, self._module, os.path.isdir if is_folder else os.path.isfile)
-        candidates, path = found.named + found.matching[:_MOST_MATCHES], unwrap(path)
-        if isinstance(path, Template):
-            tags = [tag for tag in path.tags if tag.expression and not tag.expression.text.startswith("path.")]
-            parts = (
-                re.escape(re.sub(r"^.*\.\./|^\./", "", part.value))
-                if isinstance(part, Text)
-                else "([^/]*)"
-                if part in tags
-                else ""
-                for part in path.children
-            )
-            pattern = re.compile("".join(parts) + "$")
-            for match in filter(None, (pattern.search(c) for c in candidates if path.children[0] not in tags)):
-                for tag, text in zip(tags, match.groups(), strict=True):
-                    self._demands.need(tag.expression, (), Want("like", text))
+        candidates = found.named + found.matching[:_MOST_MATCHES]
+        for origin in origins(path, self._module):
+            pieces = _pieces(origin.node) if origin.module is self._module else []
+            unknown = [piece for piece in pieces if isinstance(piece, Node)]
+            texts = ("([^/]*)" if isinstance(p, Node) else re.escape(_DOTS.sub("", p)) for p in pieces)
+            pattern = re.compile("".join(texts) + "$")
+            for match in filter(None, map(pattern.search, candidates if unknown and pieces[0] not in unknown else [])):
+                for node, text in zip(unknown, match.groups(), strict=True):
+                    self._demands.need(node, (), Want("like", text))
         return candidates
 
     def _read_files(self, path: Node, variables: Node | None, dialect: Dialect) -> None:
@@ -103,6 +99,17 @@ class Reading:
             template = self._module.memo[key]
             self.calls.update(node.name for node in template.walk() if isinstance(node, Call))
             self._demands.visit_template(template, variables)
+
+
+def _pieces(path: Node) -> list[str | Node]:
+    """The texts and the expressions that a path is put together from, without path.module and the like."""
+    pieces: list[str | Node] = []
+    if isinstance(path, Template):
+        pieces = [part.value if isinstance(part, Text) else part.expression or "" for part in path.children]
+    elif isinstance(path, Call) and path.name == "format" and path.children:
+        texts = re.split("%[sdv]", constant(path.children[0]) or "")
+        pieces = [piece for pair in zip_longest(texts, path.children[1:], fillvalue="") for piece in pair]
+    return [piece for piece in pieces if piece and not (isinstance(piece, Node) and piece.text.startswith("path."))]
 
 
 def _files_in(folder: str) -> Iterator[str]:

@@ -25,6 +25,7 @@ Job = Program | Folder
 Steps = Generator[list[Job], dict[Job, Any], Verdict]
 
 _LONGEST_MESSAGE = 300
+_ADVICE = "; this function works only"
 _ENGINE_TOO_OLD = 'no function named "templatestring"'
 
 
@@ -149,7 +150,8 @@ class _Attempt:
             failed = next((o for o in self._outcomes.values() if isinstance(o.old, Failure)), None)
             if failed:
                 return f"the old block renders on no sample{self._cause(failed.sample, failed.old)}"
-            return "no sample switches it on"
+            if not self.experiment.is_always_off:
+                return "no sample switches it on"
         for index, reader in enumerate(self.experiment.readers, 1):
             if not any(outcome.old[index] for outcome in self.proofs):
                 return f"{reader.label}, which reads it, fails on every sample in the old code"
@@ -165,4 +167,4 @@ class _Attempt:
             message = message.replace(side.tree.copy + "/", "")
         if self._is_private(sample):
             message = re.split(r'\s*[:"]', message)[0]
-        return f" ({masked(message)[:_LONGEST_MESSAGE].rstrip('.')})"
+        return f" ({masked(message.partition(_ADVICE)[0])[:_LONGEST_MESSAGE].rstrip('.')})"

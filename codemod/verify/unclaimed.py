@@ -17,6 +17,7 @@ Place = tuple[str, ...]  # nested blocks, then an argument's name
 Body = dict[Place, Any]
 
 _BLOCK = "__is_block__"
+_REFERRED_TO_AS = {"locals": "local", "variable": "var", "resource": ""}
 # What a migration may change in a block that it does not rewrite, by the block's type.
 _MAY_CHANGE = {
     "terraform": ("required_version", "required_providers"),
@@ -61,7 +62,7 @@ def unclaimed_changes(change: Change, parsed: Mapping[str, Any]) -> Iterator[Ver
     for header, bodies in old.items():
         if not _is_claimed(header, change):
             if problem := _problem(header, bodies, new.get(header, []), change):
-                address = ("local", header[1]) if header[0] == "locals" else header[header[0] == "resource" :]
+                address = filter(None, [_REFERRED_TO_AS.get(header[0], header[0]), *header[1:]])
                 yield Verdict(module.path, *_position(header, change), ".".join(address), "different", problem)
 
 
