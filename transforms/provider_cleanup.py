@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from codemod.hcl.nodes import Attribute, Block, Item, Node, Object, Ref
-from codemod.hcl.template import constant, unwrap
-from codemod.redact import without_credentials
+from codemod.hcl.nodes import Block, Item, Node, Object
 from codemod.results import Declaration, Finding
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
 from codemod.terraform import providers
+from codemod.terraform.downloaded import Downloaded, downloaded_modules
 from codemod.terraform.module import Module, is_override
+from codemod.terraform.state_holds import HOLD_COMMENT, held_by_state
 from codemod.terraform.workspace import Workspace
 
 # file_permission came in local 1.4; cloudinit 2.3.0 and 2.3.1 reject empty parts.
 _VERSIONS = {"local": ">= 1.4", "cloudinit": ">= 2.3.2"}
+_HELD = (
+    "state may still name this provider block, and a plan would fail without it: "
+    "run `codemod state --apply` for every state, then delete the block"
+)
 
 
 def declare_successors(workspace: Workspace, drafts: list[Draft], changes: Changes) -> None:
@@ -37,97 +43,168 @@ def declare_successors(workspace: Workspace, drafts: list[Draft], changes: Chang
         changes.append(blocks[0], code)
 
 
+class _Mention(NamedTuple):
+    node: Node
+    what: str
+    user: Module | None  # the module that it serves; None for one that is not here
+    call: str = ""  # for a hand-over, the name of the module block
+
+
 class Cleanup:
     """Compares the modules before and after their blocks were rewritten: the report points at the old lines."""
 
     def __init__(self, before: Workspace, after: Workspace, changes: Changes, *, enabled: bool) -> None:
         self.before, self.after, self.changes, self.enabled = before, after, changes, enabled
-        self._needs: dict[Module, bool] = {}
+        self.repository = after.repository
+        self.modules = [m for m in after.modules.values() if m.folder.mentions_provider and not m.folder.errors]
+        self.mentions = {module: list(_mentions(module)) for module in self.modules}
+        self.held = held_by_state(before, after) if any(self.mentions.values()) else {}
+        self.downloads = {m: _downloads(m) for m in after.modules.values() if not m.folder.errors}
 
     def run(self) -> None:
-        seen: set[Node] = set()
-        for path, module in self.after.modules.items():
-            if not module.folder.mentions_provider or module.folder.errors:
-                continue
-            pairs = zip(_declarations(self.before.modules[path]), _declarations(module), strict=True)
-            for (old, _, _), (node, what, user) in pairs:
-                if node not in seen:
-                    seen.add(node)
-                    self._settle(module, old, node, what, user)
-            if self.after.repository.in_scope(path):
+        sharing: dict[Node, list[tuple[Module, _Mention]]] = {}
+        for module, mentions in self.mentions.items():
+            for old, mention in zip(_mentions(self.before.modules[module.path]), mentions, strict=True):
+                sharing.setdefault(old.node, []).append((module, mention))
+        for old_node, holders in sharing.items():
+            self._settle(old_node, holders)
+        for module in self.downloads:
+            if self.repository.in_scope(module.path):
                 self._report_downloads(module)
 
-    def _settle(self, module: Module, old: Node, node: Node, what: str, user: Module | None) -> None:
-        repository, path, line = self.after.repository, old.source.path, old.source.line(old.start)
-        users = [user] if user not in (module, None) else [module, *self.after.sharers(node.source)]
-        is_needed = user is None or any(self._needs_provider(other) for other in users if other)
-        removes = self.enabled and not is_needed and repository.may_write(path)
+    def _settle(self, old: Node, holders: list[tuple[Module, _Mention]]) -> None:
+        """Removes one declaration, or says why it stays. A linked file gives it several holders."""
+        module, (node, what, _, _) = holders[0]
+        path, line = old.source.path, old.source.line(old.start)
+        is_writable = self.repository.may_write(path)
+        users = {mention.user for _, mention in holders if mention.user}
+        elsewhere = [holder for holder, mention in holders if self._serves_elsewhere(holder, mention)]
+        is_needed = bool(elsewhere or users & self._needing)
+        stays = is_needed or bool(users & self._declaring or (what == "hand-over" and users & self._out_of_reach))
+        removes = self.enabled and is_writable and not stays
+
+        def report(code: str, message: str) -> None:
+            self.changes.findings.append(Finding(code, "note" if code == "T908" else "left", path, line, message))
+
         if removes:
-            is_last_entry = isinstance(node.parent, Object) and all(
-                _passes_template(module, i) for i in node.parent.items
-            )
-            self.changes.remove(node.parent.parent if is_last_entry and node.parent and node.parent.parent else node)
-        elif self.enabled and not is_needed and not repository.is_ignored(path):
-            self.changes.findings.append(Finding("T908", "note", path, line, f"this {what} of the provider can go"))
-        elif user is None and repository.in_scope(module.path):
-            message = "the provider is passed to a module from elsewhere, which may still need it"
-            self.changes.findings.append(Finding("T203", "left", path, line, message))
-        if repository.may_write(path):
+            self.changes.remove(_with_emptied_map(module, node))
+        elif old in self.held and is_writable:
+            assert isinstance(node, Block)
+            if self.held[old].is_new and HOLD_COMMENT not in node.text and not path.endswith(".json"):
+                self.changes.append(node, HOLD_COMMENT)
+            if self.enabled:
+                report("T202", _HELD)
+        elif any(self.repository.in_scope(holder.path) for holder in elsewhere):
+            report("T203", "the provider is passed to a module from elsewhere, which may still need it")
+        elif self.enabled and not (is_needed or is_writable or self.repository.is_ignored(path)):
+            report("T908", f"this {what} of the provider can go")
+        if is_writable:
             self.changes.declarations.append(Declaration(path, line, what, removes))
 
     def _report_downloads(self, module: Module) -> None:
-        for key, source in providers.downloaded_users(module.path):
-            blocks = self.before.modules[module.path].blocks("module", key.partition(".")[0])
-            path, line = (blocks[0].source.path, blocks[0].source.line(blocks[0].start)) if blocks else (module.path, 0)
-            message = f"the downloaded module {without_credentials(source)} still uses the provider"
-            self.changes.findings.append(
-                Finding("T203", "left", path, line, message, "module." + ".module.".join(key.split(".")))
-            )
+        for download in self.downloads[module]:
+            if download.needs_provider:
+                block = self.before.modules[module.path].blocks("module", download.key.partition(".")[0])[0]
+                path, line = block.source.path, block.source.line(block.start)
+                message = f"the downloaded module {download.source} still uses the provider"
+                self.changes.findings.append(Finding("T203", "left", path, line, message, download.address))
 
-    def _needs_provider(self, module: Module) -> bool:
-        if module not in self._needs:
-            self._needs[module] = False
-            self._needs[module] = bool(module.folder.errors) or self._uses_provider(module)
-        return self._needs[module]
+    @cached_property
+    def _needing(self) -> set[Module]:
+        """The modules that cannot do without the provider."""
+        return self._with_dependents(filter(self._uses_provider, self.after.modules.values()))
+
+    @cached_property
+    def _out_of_reach(self) -> set[Module]:
+        """The modules with a declaration that may not be removed. They may demand a hand-over."""
+        return {module for module in self.modules if not all(map(self._may_remove, self._own(module)))}
+
+    @cached_property
+    def _declaring(self) -> set[Module]:
+        """The modules that must go on declaring the provider, because of a file that may not be written."""
+        found = [call.caller for module in self._out_of_reach for call in module.callers]
+        for mention in (mention for mentions in self.mentions.values() for mention in mentions):
+            if mention.call and mention.user and not self._may_remove(mention.node):
+                # Under its usual name the provider is understood without a declaration.
+                if providers.name_and_alias(mention.node.children[0])[0] != "template":
+                    found.append(mention.user)
+        return self._with_dependents(found)
+
+    def _may_remove(self, node: Node) -> bool:
+        return self.repository.may_write(node.source.path)
+
+    def _own(self, module: Module) -> list[Node]:
+        mentions = self.mentions.get(module, [])
+        return [mention.node for mention in mentions if mention.what in ("requirement", "configuration")]
+
+    def _with_dependents(self, modules: Iterable[Module]) -> set[Module]:
+        """These modules, their callers, and those that share a declaration with them."""
+        found, stack = set[Module](), list(modules)
+        while stack:
+            if (module := stack.pop()) not in found:
+                found.add(module)
+                stack += [call.caller for call in module.callers]
+                files = module.files if module.folder.errors else [node.source for node in self._own(module)]
+                stack += [other for file in files for other in self.after.sharers(file)]
+        return found
 
     def _uses_provider(self, module: Module) -> bool:
-        if module.folder.mentions_provider:
-            damaged = (
-                file.searchable[d.start : d.end]
-                for file in module.files
-                if "template_" in file.searchable
-                for d in file.damage
-            )
-            if providers.template_blocks(module) or any("template_" in text for text in damaged):
-                return True
-            if any(user is None for _, _, user in _declarations(module)):
-                return True
-        called = (self.after.modules[path] for path in module.folder.calls if path != module.path)
-        if any(self._needs_provider(other) and module in {c.caller for c in other.callers} for other in called):
+        if module.folder.errors or any(download.needs_provider for download in self.downloads[module]):
             return True
-        return any(providers.downloaded_users(module.path))
+        if not module.folder.mentions_provider:
+            return False
+        files = [file for file in module.files if "template_" in file.searchable]
+        return (
+            bool(providers.template_blocks(module))
+            or any("template_" in file.searchable[part.start : part.end] for file in files for part in file.damage)
+            or any(_is_of_namesake(block) for file in files for block in file.blocks)
+            or any(hold.module == module.path for hold in self.held.values())
+            or any(self._serves_elsewhere(module, mention) for mention in self.mentions[module])
+        )
+
+    def _serves_elsewhere(self, module: Module, mention: _Mention) -> bool:
+        """Whether it hands the provider to a module that is not here, and that no download shows to be free of it."""
+        if mention.user:
+            return False
+        copies = list(self._downloads_under(module, mention.call))
+        return not copies or any(copy.needs_provider for copy in copies)
+
+    def _downloads_under(self, module: Module, key: str) -> Iterator[Downloaded]:
+        yield from (found for found in self.downloads.get(module, []) if f"{found.key}.".startswith(f"{key}."))
+        for call in module.callers if key.count(".") < providers.DEEPEST_CALL else []:
+            yield from self._downloads_under(call.caller, f"{call.block.labels[0]}.{key}")
 
 
-def _passes_template(module: Module, item: Item) -> bool:
-    value = unwrap(item.value)
-    name = value.root if isinstance(value, Ref) else (constant(value) or "").partition(".")[0]
-    return name in providers.local_names(module, "template")
+def _downloads(module: Module) -> list[Downloaded]:
+    """The cache outlives a call that was deleted."""
+    return [found for found in downloaded_modules(module.path) if module.blocks("module", found.key.partition(".")[0])]
 
 
-def _declarations(module: Module) -> Iterator[tuple[Node, str, Module | None]]:
-    """Each declaration, what it is, and the module that it serves: None for one that is not here."""
-    yield from ((entry, "requirement", module) for entry in providers.requirements(module, "template"))
-    yield from ((block, "configuration", module) for block in providers.configurations(module, "template"))
-    yield from ((block, "lock entry", module) for block in providers.lock_entries(module, "template"))
-    holders: list[tuple[Block, Module | None]] = []
+def _is_of_namesake(block: Block) -> bool:
+    """A type that only another publisher's provider named template can have."""
+    return block.type in ("resource", "data") and "".join(block.labels).startswith("template_")
+
+
+def _with_emptied_map(module: Module, node: Node) -> Node:
+    """A hand-over takes its `providers` map with it if that passes nothing else."""
+    if isinstance(node, Item) and isinstance(passed := node.parent, Object) and passed.parent:
+        block = passed.parent.parent
+        if isinstance(block, Block) and providers.hand_overs(module, block, "template") == passed.items:
+            return passed.parent
+    return node
+
+
+def _mentions(module: Module) -> Iterator[_Mention]:
+    yield from (_Mention(entry, "requirement", module) for entry in providers.requirements(module, "template"))
+    yield from (_Mention(block, "configuration", module) for block in providers.configurations(module, "template"))
+    yield from (_Mention(block, "lock entry", module) for block in providers.lock_entries(module, "template"))
     for block in module.blocks("module") if module.mentions("providers") else []:
-        if "providers" in block.text and (call := module.call(block.labels[0])):
-            holders.append((block, call.target))
+        if "providers" in block.text and block.labels and (call := module.call(block.labels[0])):
+            entries = providers.hand_overs(module, block, "template")
+            yield from (_Mention(item, "hand-over", call.target, block.labels[0]) for item in entries)
     for block in (block for file in module.test_files for block in file.blocks):
-        if block.type in ("provider", "mock_provider") and block.labels == ("template",):
-            yield block, "configuration", module
-        holders.append((block, module))
-    for block, user in holders:
-        passed = block.attributes.get("providers")
-        entries = passed.value.items if isinstance(passed, Attribute) and isinstance(passed.value, Object) else []
-        yield from ((item, "hand-over", user) for item in entries if _passes_template(module, item))
+        if block.type in ("provider", "mock_provider"):
+            if "".join(block.labels) in providers.local_names(module, "template"):
+                yield _Mention(block, "configuration", module)
+        else:
+            yield from (_Mention(item, "hand-over", module) for item in providers.hand_overs(module, block, "template"))

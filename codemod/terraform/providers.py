@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 
-from codemod.discover import CONFIG_SUFFIXES, read_bytes
-from codemod.hcl.file import HclFile, decode
-from codemod.hcl.nodes import Attribute, Block, Node, Object
-from codemod.hcl.template import constant
+from codemod.hcl.nodes import Attribute, Block, Item, Node, Object
+from codemod.hcl.template import constant, unwrap
 from codemod.terraform.module import Module
 from codemod.terraform.versions import Constraint
 
 TEMPLATE_TYPES = ("template_file", "template_dir", "template_cloudinit_config")
+DEEPEST_CALL = 20  # ends a circle of calls, which Terraform rejects
 
 
 def is_template_block(block: Block) -> bool:
@@ -55,7 +53,10 @@ def requirements(module: Module, provider: str) -> list[Attribute]:
 
 
 def local_names(module: Module, provider: str) -> set[str]:
-    return {provider, *(entry.name for entry in requirements(module, provider))}
+    """What the module calls a provider. Its usual name counts unless it is given to another provider."""
+    names = {entry.name for entry in requirements(module, provider)}
+    blocks = requirement_blocks(module) if module.mentions("required_providers") else []
+    return names if any(provider in block.attributes for block in blocks) else names | {provider}
 
 
 def configurations(module: Module, provider: str) -> list[Block]:
@@ -78,30 +79,34 @@ def constraint(module: Module, provider: str) -> Constraint:
     return found
 
 
-def downloaded_users(folder: str) -> Iterator[tuple[str, str]]:
-    """The key and source of each module in `.terraform` that still has a template block."""
-    manifest = os.path.join(folder, ".terraform", "modules", "modules.json")
-    if not os.path.isfile(manifest):
-        return
-    import json
-
-    try:
-        records = [(m["Key"], m["Source"], m["Dir"]) for m in json.loads(read_bytes(manifest))["Modules"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        return  # a cache that Terraform itself would rebuild
-    for key, source, path in sorted(records):
-        path = os.path.join(folder, path)
-        if ".terraform" in os.path.relpath(path, folder).split(os.sep) and _has_template_block(path):
-            yield key, source
+def name_and_alias(node: Node) -> tuple[str, str]:
+    """The parts of a reference to a configuration, such as template.east, quoted or not."""
+    name, _, alias = (constant(node) or unwrap(node).text).partition(".")
+    return name.strip(), alias.strip()
 
 
-def _has_template_block(folder: str) -> bool:
-    from codemod.hcl.json_file import JsonFile
+def alias_of(configuration: Block) -> str:
+    return constant(configuration.get("alias")) or ""
 
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    for path in (os.path.join(folder, name) for name in names if name.endswith(CONFIG_SUFFIXES)):
-        text = decode(read_bytes(path)) if os.path.isfile(path) else ""
-        file = JsonFile if path.endswith(".json") else HclFile
-        if "template_" in text and any(map(is_template_block, file(text, path).blocks)):
-            return True
-    return False
+
+def hand_overs(module: Module, block: Block, provider: str) -> list[Item]:
+    """The entries of a block's `providers` map that pass this provider on."""
+    passed = block.get("providers")
+    entries = passed.items if isinstance(passed, Object) else []
+    return [item for item in entries if name_and_alias(item.value)[0] in local_names(module, provider)]
+
+
+def serving(module: Module, provider: str, alias: str, depth: int = 0) -> Iterator[tuple[Module, Block]]:
+    """The provider blocks that state records for a resource of this module: one for each way it is called."""
+    own = [(module, block) for block in configurations(module, provider) if alias_of(block) == alias]
+    if module.may_be_root:
+        yield from own
+    for call in module.callers if depth < DEEPEST_CALL else []:
+        blocks = call.caller.definitions(call.block.address)
+        entries = (item for block in blocks for item in hand_overs(call.caller, block, provider))
+        if passed := [item.value for item in entries if name_and_alias(item.children[0])[1] == alias]:
+            yield from serving(call.caller, provider, name_and_alias(passed[-1])[1], depth + 1)
+        elif own:
+            yield from own
+        elif not alias:
+            yield from serving(call.caller, provider, "", depth + 1)
