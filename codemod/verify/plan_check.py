@@ -1,0 +1,195 @@
+"""codemod verify --plan: accepts what the migration explains in the user's own plan, and nothing else."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import click
+
+from codemod.report.summary import plural
+from codemod.report.terminal import printable
+from codemod.verify.plan_check_files import has_migrated_form, is_outside_old_folders, is_taken_over, matches_file_here
+from codemod.verify.plan_check_model import BadPlan, Change, Path, PlanFile, read_plan, spell
+
+_MOST_NAMED = 8
+_WHY_REPLACED = {
+    "replace_because_tainted": "it is tainted",
+    "replace_by_request": "-replace asks for it",
+    "replace_by_triggers": "of replace_triggered_by",
+}
+_UNKNOWN = "known only after apply"
+_PARTS_NOT_CHECKED = {"deferred_changes": "it puts off some changes", "action_invocations": "it invokes actions"}
+
+
+class Judgement(NamedTuple):
+    address: str
+    is_explained: bool
+    text: str
+
+
+def run(path: str) -> int:
+    """Prints the report and returns the exit code."""
+    try:
+        judgements = judge(read_plan(path))
+    except BadPlan as problem:
+        click.echo(printable(f"Error: {path}: {problem}."), err=True)
+        return 2
+    click.echo("\n".join(map(printable, _report(judgements))))
+    return int(not all(judgement.is_explained for judgement in judgements))
+
+
+def judge(plan: PlanFile) -> list[Judgement]:
+    try:
+        found = [judgement for change in plan.resources for judgement in _judge_resource(plan, change)]
+        found += [_judge_output(change) for change in plan.outputs if change.actions != ("no-op",)]
+        return found + list(_judge_drift(plan)) + list(_judge_extent(plan))
+    except (LookupError, TypeError, AttributeError, RecursionError):
+        raise BadPlan("its parts are not those that `terraform show -json` writes") from None
+
+
+def _judgement(change: Change, is_explained: bool, text: str) -> Judgement:
+    """What is accepted is told once for a block, a problem for each instance."""
+    return Judgement(change.block if is_explained else change.address, is_explained, text)
+
+
+def _judge_resource(plan: PlanFile, change: Change) -> Iterator[Judgement]:
+    if change.change.get("importing") is not None:
+        yield Judgement(change.address, False, "imported")
+    if change.actions != ("no-op",):
+        is_explained, text = _judge_action(plan, change)
+        if not is_explained and change.address in plan.drift:
+            text += " (it also changed outside Terraform)"
+        yield _judgement(change, is_explained, text)
+    elif change.resource.get("previous_address"):
+        yield Judgement(change.block, True, "moved in state, with the same values")
+
+
+def _judge_action(plan: PlanFile, change: Change) -> tuple[bool, str]:
+    actions = change.actions
+    if change.resource.get("mode") == "data" and actions == ("read",):
+        return True, "read during apply; what uses it is checked on its own"
+    if change.is_template and actions in (("forget",), ("delete",)):
+        return _judge_leaving(plan, change, is_destroyed=actions == ("delete",))
+    if actions == ("create",):
+        return _judge_creation(plan, change)
+    if actions == ("update",):
+        if differences := _describe(*change.differences()):
+            return False, f"updated: {differences}"
+        if change.change.get("before_sensitive") != change.change.get("after_sensitive"):
+            return True, "only a sensitive mark changes"
+        return False, "updated, and the plan does not show in what"
+    if len(actions) == 2 and "create" in actions:
+        return False, _describe_replacement(change)
+    return False, {("delete",): "destroyed", ("forget",): "forgotten"}.get(actions, "an action that is not known here")
+
+
+def _judge_leaving(plan: PlanFile, change: Change, *, is_destroyed: bool) -> tuple[bool, str]:
+    if change.resource["type"] == "template_dir":
+        if is_destroyed:
+            return (
+                False,
+                "destroyed, which deletes its whole destination_dir: run `codemod state --apply` and plan again",
+            )
+        if not is_taken_over(plan, change):
+            return False, "forgotten, but no local_file is in its destination_dir"
+    return True, "leaves state; nothing is deleted"
+
+
+def _judge_creation(plan: PlanFile, change: Change) -> tuple[bool, str]:
+    if not change.is_of("local", "local_file", "local_sensitive_file"):
+        return False, "created"
+    inputs = {"filename", "content", "content_base64", "sensitive_content", "source"}
+    unknown: list[Path] = [(name,) for name in sorted(inputs) if change.change.get("after_unknown", {}).get(name)]
+    if (lost := plan.drift.get(change.address)) and lost.actions == ("delete",):
+        differences = _describe(change.differences(lost.before)[0], unknown)
+        return not differences, "gone or edited here, and written again" + (
+            f": {differences}" if differences else " as it was"
+        )
+    if not has_migrated_form(plan, change):
+        return False, "created, and not in the form that replaces a template_dir"
+    if unknown:
+        return False, f"created: {_describe([], unknown)}"
+    if is_outside_old_folders(plan, change):
+        return False, "created: filename is in no destination_dir of a template_dir"
+    matches = matches_file_here(change)
+    if matches is None:
+        return True, "new in place of a template_dir; no old file is here to compare with"
+    if matches:
+        return True, "new in place of a template_dir, with the bytes of the file that is here"
+    return False, "created: content differs from the file that is here"
+
+
+def _describe_replacement(change: Change) -> str:
+    if reason := _WHY_REPLACED.get(change.resource.get("action_reason", "")):
+        return f"replaced, because {reason}"
+    changed, unknown = change.differences()
+    # Whatever the provider computes is unknown in any replacement, so only the causes are worth naming.
+    causes = {path[0] for path in change.change.get("replace_paths") or []}
+    forcing = _describe(*([path for path in paths if causes & set(path[:1])] for paths in (changed, unknown)))
+    differences = forcing or _describe(changed, [] if changed else unknown)
+    return f"replaced: {differences}" if differences else "replaced"
+
+
+def _judge_output(change: Change) -> Judgement:
+    changed, unknown = change.differences()
+    if change.actions == ("update",) and not changed and not unknown:
+        return Judgement(change.address, True, "the same value; only its sensitive mark or type changes")
+    inside_value: list[list[Path]] = [[("value", *path) for path in paths] for paths in (changed, unknown)]
+    text = {("create",): "added", ("delete",): "removed"}.get(change.actions) or _describe(*inside_value)
+    return Judgement(change.address, False, text or "an action that is not known here")
+
+
+def _judge_drift(plan: PlanFile) -> Iterator[Judgement]:
+    acted_on = {change.address for change in plan.resources if change.actions != ("no-op",)}
+    for change in plan.drift.values():
+        if change.address in acted_on or change.actions == ("no-op",):
+            continue
+        if change in plan.old_folders:
+            yield _judgement(change, *_judge_leaving(plan, change, is_destroyed=False))
+        else:
+            yield Judgement(change.block, True, "changed outside Terraform; the plan leaves it so")
+
+
+def _judge_extent(plan: PlanFile) -> Iterator[Judgement]:
+    whole = "Plan without -target, -exclude or -refresh-only"
+    if left_out := plan.left_out():
+        yield Judgement("the plan", False, f"it leaves out {_some(left_out)}. {whole}")
+    elif plan.document.get("complete") is False:
+        yield Judgement("the plan", False, f"it is marked incomplete. {whole}")
+    yield from (
+        Judgement("the plan", False, text) for key, text in _PARTS_NOT_CHECKED.items() if plan.document.get(key)
+    )
+
+
+def _describe(changed: Sequence[Path], unknown: Sequence[Path]) -> str:
+    parts = []
+    for paths, one, many in ((changed, "changes", "change"), (unknown, f"is {_UNKNOWN}", f"are {_UNKNOWN}")):
+        if paths:
+            parts.append(f"{_some([spell(path) or 'its value' for path in paths])} {many if paths[1:] else one}")
+    return "; ".join(parts)
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _report(judgements: list[Judgement]) -> Iterator[str]:
+    accepted = Counter(judgement for judgement in judgements if judgement.is_explained)
+    problems = [judgement for judgement in judgements if not judgement.is_explained]
+    if accepted:
+        yield "Accepted:"
+        for (address, _, text), count in accepted.items():
+            yield f"  {address}{f' ({count:,} instances)' if count > 1 else ''}: {text}"
+        yield ""
+    if not problems:
+        yield "The migration explains this plan." if accepted else "The plan changes nothing."
+        return
+    yield "Not explained by the migration:"
+    yield from (f"  {address}: {text}" for address, _, text in problems)
+    yield ""
+    if any(_UNKNOWN in problem.text for problem in problems):
+        yield "An unknown value may turn out the same. If it waits for the new files, apply those first with -target."
+    yield f"{plural(len(problems), 'change')} to look at. A plan of the old code shows which were due anyway."
