@@ -105,7 +105,7 @@ def test_changed_options_and_refresh_migrate_again(site):
     assert list(site.branches(site.clone())) == ["main", "other"]
 
 
-@pytest.mark.parametrize("kind", ["edit", "new file", "commit", "stash"])
+@pytest.mark.parametrize("kind", ["edit", "new file", "commit", "stash", "lost record"])
 def test_work_by_hand_in_a_clone_is_never_thrown_away(site, kind):
     site.list(site.remote("app", SIMPLE))
     site.bulk()
@@ -113,8 +113,11 @@ def test_work_by_hand_in_a_clone_is_never_thrown_away(site, kind):
     (clone / ("notes.txt" if kind == "new file" else "boot.tpl")).write_text("mine\n")
     if kind in ("commit", "stash"):
         site.git(clone, kind, *["--all", "--message=Mine"] * (kind == "commit"))
+    if kind == "lost record":
+        shutil.rmtree(site.work / "results")
     before = read_tree(clone)
-    assert "holds changes that codemod did not make" in site.bulk("--refresh", expect=1).stdout
+    for _ in range(2):
+        assert "holds changes that are not on record" in site.bulk("--refresh", expect=1).stdout
     assert read_tree(clone) == before
 
 
@@ -224,7 +227,6 @@ def test_a_checkout_is_not_touched_even_from_inside_its_hook(site):
 def test_only_the_migration_is_committed_whatever_the_users_git_settings(site):
     files = {f"é [1]/{name}": text.replace("\n", "\r\n") for name, text in SIMPLE.items()}
     remote = site.remote("app", files | SIMPLE | {"notes.txt": "crlf\r\n"})
-    site.git(site.checkout(remote), "config", "core.trustctime", "false")
     (site.checkout(remote) / ".git/info/attributes").write_text("* -text\n")
     site.commit(remote, {".gitattributes": "*.txt text\n"})
     site.config.write_text("[core]\nautocrlf = true\n[clone]\ndefaultRemoteName = up\n[user]\nuseConfigOnly = true\n")
@@ -235,8 +237,7 @@ def test_only_the_migration_is_committed_whatever_the_users_git_settings(site):
     assert changed == "main.tf\0é [1]/main.tf\0"
     assert "\r" not in site.git(remote, "show", f"{BRANCH}:main.tf")
     assert "\n" not in site.git(remote, "show", f"{BRANCH}:é [1]/main.tf").replace("\r\n", "")
-    if not {"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"} & os.environ.keys():
-        assert site.git(remote, "log", "-1", "--format=%an", BRANCH) == "codemod"
+    assert site.git(remote, "log", "-1", "--format=%an", BRANCH) == "codemod"
 
 
 def test_odd_repositories(site):
@@ -245,7 +246,8 @@ def test_odd_repositories(site):
     site.git(headless, "symbolic-ref", "HEAD", "refs/heads/gone")
     misconfigured = site.remote("config", SIMPLE | {".codemod.toml": "unsafe = 1\n"})
     site.list(empty, headless.as_uri(), misconfigured, site.remote("stuck", STUCK), site.root / "bin")
-    site.bulk("--push", "--exit-zero", expect=1)
+    site.bulk(expect=1)
+    site.bulk("--push", "--refresh", "--exit-zero", expect=1)
     assert site.statuses == ["nothing to do", "failed", "failed", "unchanged", "failed"]
     assert "default branch" in site.rows[1]["error"]
     assert ".codemod.toml: unknown key" in site.rows[2]["error"]
@@ -300,14 +302,17 @@ def test_shards_share_out_the_list(site):
 
 
 def test_verify_is_done_when_asked_for_and_then_kept(site, toolchain):
-    site.list(site.remote("app", SIMPLE))
+    site.list(site.remote("app", SIMPLE), site.remote("two", TWO_MODULES))
     site.bulk()
     mirror = f'provider_installation {{\n  filesystem_mirror {{\n    path = "{toolchain}/with-template"\n  }}\n}}\n'
     (site.root / "terraformrc").write_text(mirror)
-    env = {"TF_CLI_CONFIG_FILE": str(site.root / "terraformrc")}
-    site.bulk("--verify", "--engine", toolchain / "bin/terraform", env=env)
+    (site.root / "tmp").mkdir()
+    env = {"TF_CLI_CONFIG_FILE": str(site.root / "terraformrc"), "TMPDIR": str(site.root / "tmp")}
+    site.bulk("--jobs", "1", "--verify", "--engine", toolchain / "bin/terraform", env=env)
     site.bulk("--open-prs")
     assert "1 same, 0 different, 0 not checked" in site.hub["pulls"][0]["body"]
+    assert "2 same, 0 different, 0 not checked" in site.hub["pulls"][1]["body"]
+    assert not list((site.root / "tmp").iterdir())
     assert site.git(site.clone(), "status", "--porcelain", "--ignored") == ""
 
 

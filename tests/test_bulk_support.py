@@ -86,6 +86,7 @@ class Site:
         self.script("bin/gh", f"#!{sys.executable} -S{GH}")
         self.set_hub(pulls=[], refusals=[])
         self.env = {
+            "GIT_CONFIG_COUNT": "0",
             "GIT_CONFIG_GLOBAL": str(self.config),
             "GIT_CONFIG_NOSYSTEM": "1",
             "PATH": f"{root / 'bin'}{os.pathsep}{os.environ['PATH']}",

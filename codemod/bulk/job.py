@@ -29,6 +29,8 @@ from codemod.terraform.binary import Engine, EngineError
 if TYPE_CHECKING:
     from codemod.bulk.review import ListReview
 
+_UNFINISHED = ".unfinished"  # a file beside a clone that is being made, and so holds nobody's work
+
 
 class Request(NamedTuple):
     """What the user asks for each repository."""
@@ -74,6 +76,7 @@ def advance(entry: Entry, work: WorkFolder, request: Request) -> str:
             record = _start_afresh(entry, work, request, record)
             _migrate(entry, work, request, record)
             work.save(entry, record)
+            os.unlink(work.clone(entry) + _UNFINISHED)
         if request.needs_push(record):
             try:
                 push(entry, work.clone(entry), record)
@@ -92,8 +95,10 @@ def advance(entry: Entry, work: WorkFolder, request: Request) -> str:
 def _start_afresh(entry: Entry, work: WorkFolder, request: Request, old: Record) -> Record:
     """Forgets all but what is on the remote."""
     clone = work.clone(entry)
-    if old.base and os.path.isdir(clone) and Git(clone).holds_other_work([old.base, old.commit]):
-        raise Failure(f"{clone} holds changes that codemod did not make; move or delete it to migrate afresh")
+    was_finished = os.path.isdir(clone) and (old.base or not os.path.exists(clone + _UNFINISHED))
+    if was_finished and Git(clone).holds_other_work([old.base, old.commit]):
+        raise Failure(f"{clone} holds changes that are not on record; move or delete it to migrate afresh")
+    write_whole(clone + _UNFINISHED, b"")
     record = Record(entry.name, options=request.options, branch=request.branch)
     record.verified, record.reviewed = bool(request.engine), bool(request.review)
     if request.goal == "planned" or old.branch == request.branch:
@@ -127,7 +132,7 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
     for key, text in (("findings", "message"), ("verdicts", "detail")):
         for item in record.summary[key]:
             item[text] = item[text] and without_credentials(item[text])
-    if not write:
+    if not write or not record.base:
         shutil.rmtree(clone)
     elif summary.changes:
         _write(summary.changes, clone)

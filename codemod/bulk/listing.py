@@ -28,7 +28,7 @@ class Location(NamedTuple):
     @classmethod
     def of(cls, url: str) -> Location:
         found = _URL.match(url) or _SCP_STYLE.match(url)
-        if found is None or not found["host"]:
+        if found is None or not found["host"] or url.startswith("file://"):
             return cls("", os.path.realpath(unquote(found["path"]) if found else url).removesuffix("/.git"))
         return cls(found["host"].lower(), found["path"].strip("/").removesuffix(".git"))
 

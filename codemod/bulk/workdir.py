@@ -125,7 +125,9 @@ class WorkFolder:
         except FileNotFoundError:
             known = {}
         except (OSError, ValueError, TypeError, RecursionError) as error:
-            raise Failure(f"cannot read {path}: {error}. Delete it to start this repository again") from None
+            raise Failure(
+                f"cannot read {path}: {error}. Delete it and its clone to start this repository again"
+            ) from None
         return replace(Record(**known), repository=entry.name)
 
     def save(self, entry: Entry, record: Record) -> None:
