@@ -220,6 +220,14 @@ def test_a_default_block_is_held_where_other_repositories_call_the_module(tmp_pa
     assert ('provider "template"' in tree[f"{folder}/main.tf"]) == is_held
 
 
+def test_a_default_block_shared_with_a_root_goes(tmp_path):
+    write_tree(
+        tmp_path, {"live/config.tf": DEFAULT + "locals {}\n", "modules/job/main.tf": DIR, "modules/job/src/a": ""}
+    )
+    (tmp_path / "modules/job/config.tf").symlink_to("../../live/config.tf")
+    assert migrate(tmp_path, {})[0]["live/config.tf"] == "locals {}\n"
+
+
 def test_a_block_in_json_is_held_without_a_comment(tmp_path):
     files = {"provider.tf.json": '{"provider": {"template": {"alias": "a"}}}\n', "m/src/a": "x", "m/main.tf": DIR}
     tree, _ = migrate(tmp_path, files | {"main.tf": call("m", "template = template.a")}, status=1)

@@ -53,7 +53,10 @@ def _aliases_leaving(before: Module, after: Module) -> Iterator[str]:
 
 def _is_implied(module: Module, configuration: Block) -> bool:
     """Whether Terraform does as well without the block: it is a root's default one."""
-    return not (providers.alias_of(configuration) or module.callers or _is_library(module))
+    if providers.alias_of(configuration) or module.callers:
+        return False
+    # A file of settings that roots share makes a root of whatever links it, wherever that lies.
+    return any(not (other.callers or _is_library(other)) for other in module.workspace.sharers(configuration.source))
 
 
 def _forgets_template(removed: Block) -> bool:
