@@ -126,6 +126,16 @@ CODES: dict[str, Explanation] = {
         'module "eks" {\n  source  = "terraform-aws-modules/eks/aws"\n  version = "13.2.1"\n}',
         "Move to a release without the provider, run `terraform init -upgrade`, and run codemod again.",
     ),
+    "T204": Explanation(
+        "State still names a provider block",
+        "Run `codemod state --apply` for every state that uses this module, then delete the block.",
+        "State records which provider block served each resource. While it lists a template resource, a plan "
+        'without that block fails with "Provider configuration not present". Only a root module\'s default block '
+        "can go at once.",
+        'provider "template" {\n  alias = "assets"\n}',
+        "Take each template resource out of state with `terraform state rm`, then delete the block and the "
+        "provider's other declarations.",
+    ),
     "T301": Explanation(
         "The result depends on Terraform 0.11 or provider 1.x",
         "Pin the provider version that runs today, or pass --unsafe-fixes if the assumption holds.",
@@ -281,11 +291,19 @@ CODES: dict[str, Explanation] = {
         "If the plan shows other user data, pin a cloudinit release that does not, or ignore that change.",
     ),
     "T908": Explanation(
-        "A change is left outside the given paths",
-        "Make that change, or run codemod on that folder too.",
+        "A change is left in a file that was not written",
+        "Make that change by hand, or for a .tf file run codemod on its folder too.",
         "A caller outside the given paths still declares the provider or pins another version, or a version file "
         "selects another version than --terraform-version. Those files are never written.",
         "codemod apply modules   # and live/versions.tf declares the provider",
         "Run codemod on the repository's top folder. Edit version files by hand.",
+    ),
+    "T909": Explanation(
+        "The local provider's pin is too old",
+        "Raise the pin of hashicorp/local to 1.4 or later.",
+        "The new local_file sets file_permission, which came in hashicorp/local 1.4. The module is still written for "
+        "Terraform 0.11 and pins an older release.",
+        'provider "local" {\n  version = "1.0.0"\n}',
+        "Raise the pin when you upgrade the module, and run `terraform init -upgrade`.",
     ),
 }

@@ -80,7 +80,7 @@ class Review:
     def migrations(self, plan: Plan) -> Iterator[Migration]:
         """Each is given once all its questions are answered, and is exactly what the accepted diffs showed."""
         with Progress("Planning", len(plan)) as progress:
-            wholes = list(progress.over(plan))
+            wholes = plan.migrations(progress.advance)
         self._total += sum(len(_migrated(whole)) for whole in wholes)
         if plan.repository.errors:
             yield wholes.pop(0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from codemod.config import find_config, literal_pattern
 from codemod.discover import Folder, Repository, is_within
@@ -41,7 +41,7 @@ class Survey:
     def __len__(self) -> int:
         return sum(map(len, self.plans))
 
-    def migrations(self, source: Callable[[Plan], Iterator[Migration]] = iter) -> Iterator[Migration]:
+    def migrations(self, source: Callable[[Plan], Iterable[Migration]] = iter) -> Iterator[Migration]:
         """Those of each plan, then one for downloaded modules that they did not name."""
         for plan in self.plans:
             named = set()
@@ -51,6 +51,10 @@ class Survey:
             found = (f for folder in _initialised(plan.repository) for f in _downloads(plan.repository, folder))
             if findings := [finding for finding in found if (finding.path, finding.address) not in named]:
                 yield Migration([], [], [], [], findings)
+
+    def plan_all(self, tick: Callable[[int], None]) -> list[Migration]:
+        """The same, all planned before any is saved. `tick` hears how many more groups are done."""
+        return list(self.migrations(lambda plan: plan.migrations(tick)))
 
     @property
     def module_count(self) -> int:

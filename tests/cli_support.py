@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import signal
 import sys
 
 import pexpect
@@ -90,6 +91,7 @@ class Terminal:
             dimensions=(40, columns),
             encoding="utf-8",
             timeout=120,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
         )
         self.child.delaybeforesend = None
 

@@ -180,7 +180,7 @@ def colours(text):
 def test_colour_is_for_a_terminal_that_wants_it(tmp_path, command):
     mixed(tmp_path)
     assert colours(Terminal(tmp_path, command, NO_COLOR="").finish()[1])
-    assert not colours(Terminal(tmp_path, command, NO_COLOR="1").finish()[1])
+    assert "\x1b" not in Terminal(tmp_path, command, NO_COLOR="1").finish()[1]
     assert "\x1b" not in Terminal(tmp_path, command, TERM="dumb").finish()[1]
     piped = codemod(tmp_path, *command.split())
     assert "\x1b" not in piped.stdout + piped.stderr
@@ -196,6 +196,7 @@ def test_a_redirected_diff_is_exact_while_the_report_has_colour(tmp_path):
 
 
 def test_reasons_and_steps_fit_a_narrow_terminal(tmp_path):
+    module(tmp_path / "modules/with/a/long/path", "and_a_long_name")
     _, shown = Terminal(mixed(tmp_path), "apply", columns=64).finish()
     assert max(len(line.split("\r")[-1]) for line in without_escapes(shown).split("\n")) <= 64
 
@@ -224,8 +225,8 @@ def test_a_long_run_has_a_progress_bar_on_a_terminal_only(tmp_path, seconds, is_
     )
     program = ["-c", start + "; cli.main()"]
     code, shown = Terminal(tmp_path, "check", program=program).finish()
-    assert (code, bool(re.search(r"Checking .* 50%", shown))) == (1, is_shown)
-    assert shown.count("\x1b[?25h") == is_shown  # the cursor is given back
+    assert (code, bool(re.search(r"Checking .*100%", shown))) == (1, is_shown)
+    assert bool(re.search(r"100%\r {42,}\r", shown)) == is_shown  # wiped before the report
     assert subprocess.run([sys.executable, *program, "check"], cwd=tmp_path, capture_output=True).stderr == b""
 
 

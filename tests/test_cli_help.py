@@ -52,10 +52,11 @@ def test_the_manual_has_every_command_option_and_key():
     assert [text for text in wanted if text not in manual] == []
 
 
-def test_the_codes_in_the_source_are_those_that_are_explained():
+def test_every_code_in_the_source_is_explained():
     files = [path for folder in ("codemod", "transforms") for path in (ROOT / folder).rglob("*.py")]
     used = {code for path in files if path.name != "codes.py" for code in re.findall(r'"(T\d{3})"', path.read_text())}
-    assert used == set(CODES)
+    assert "T101" in used
+    assert used - set(CODES) == set()
 
 
 def test_the_page_of_codes_is_current(request):

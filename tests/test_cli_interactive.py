@@ -64,6 +64,13 @@ def test_accepting_everything_equals_a_plain_run(tmp_path, answers):
     assert read_tree(tmp_path / "asked") == read_tree(tmp_path / "plain")
 
 
+def test_a_missing_path_does_not_disturb_the_questions(tmp_path):
+    one, two = module(tmp_path / "one", "a"), module(tmp_path / "two", "b")
+    terminal = Terminal(tmp_path, "apply -i missing one two")
+    terminal.answer("n", "y")
+    assert (terminal.finish()[0], blocks_in(one), blocks_in(two)) == (2, ["a"], [])
+
+
 def test_all_does_not_take_back_an_earlier_no(tmp_path):
     terminal = Terminal(module(tmp_path, "a", "b", "c"), "apply -i")
     terminal.answer("n", "a")

@@ -79,9 +79,15 @@ def apply(
     try:
         with ExitStack() as stack:
             prove = stack.enter_context(_proving(engine)) if verify else None
-            label = "Verifying" if verify else "Planning" if dry_run else "Migrating"
-            progress = stack.enter_context(Progress(label, len(survey), at_once=verify, hidden=interactive))
-            for migration in progress.over(survey.migrations(review.migrations if review else iter)):
+            if review:
+                migrations = survey.migrations(review.migrations)
+            else:
+                with Progress("Planning", len(survey)) as progress:
+                    planned = survey.plan_all(progress.advance)
+                label, is_quick = "Verifying" if verify else "Saving", dry_run and not verify
+                progress = stack.enter_context(Progress(label, len(planned), at_once=verify, hidden=is_quick))
+                migrations = progress.over(planned)
+            for migration in migrations:
                 proved = carry_out(migration, write=False, prove=prove)
                 with signals_held():  # what is saved must also be reported
                     done.append(carry_out(proved, write=not dry_run))

@@ -49,7 +49,7 @@ def check(paths: tuple[str, ...], form: str, exit_zero: bool, **settings: Any) -
     paths = paths or (".",)
     survey = Survey(paths, lambda targets: to_options(settings, targets=targets))
     with Progress("Checking", len(survey)) as progress:
-        migrations = list(progress.over(survey.migrations()))
+        migrations = survey.plan_all(progress.advance)
     inventory, screen, base = Inventory(migrations, survey.beside_excluded_code()), Screen(), os.path.realpath(".")
     code = 0 if exit_zero and inventory.exit_code == 1 else inventory.exit_code
     report = InventoryReport(inventory, screen, base)

@@ -49,7 +49,7 @@ class Inventory(Summary):
             how = f"migrates by default, to {use.replacement}" if use.replacement else "left by --only or --skip"
             found.append(Finding("T100", "left", use.path, use.line, how, use.address))
         for declaration in self.open_declarations:
-            fate = "`codemod apply` removes it" if declaration.removed else "it stays while anything needs it"
+            fate = "`codemod apply` removes it" if declaration.removed else "it has to stay for now"
             message = f"this {_DECLARATIONS.get(declaration.what, declaration.what)} names the provider; {fate}"
             found.append(Finding("T200", "left", declaration.path, declaration.line, message))
         return sorted(dict.fromkeys(found), key=lambda finding: (finding.path, finding.line, finding.code))
@@ -70,7 +70,7 @@ class InventoryReport(Sections):
             [
                 self.section(f"Migrates by default: {plural(len(migrated), 'block')}", self.blocks(migrated), "green"),
                 self._declarations("Declarations that `codemod apply` removes", removed=True),
-                self._declarations("Declarations that stay while anything needs the provider", removed=False),
+                self._declarations("Declarations that have to stay for now", removed=False),
                 self.section("Version floors that would rise (required_version)", self.table(floors)),
                 *self.left_on_purpose(self.blocks),
             ],

@@ -34,15 +34,16 @@ class Sections:
         return [self.screen.style(title, bold=True, fg=colour), *lines] if lines else []
 
     def table(self, rows: Sequence[tuple[str, str]], indent: str = "  ") -> list[str]:
-        """Two columns, aligned unless that would push a line past the edge."""
-        width = max((len(left) for left, _ in rows), default=0)
-        if len(indent) + width + 2 + max((len(right) for _, right in rows), default=0) > (self.screen.width or 120):
+        """Two columns, aligned if all rows fit. A row too long for the terminal takes two lines."""
+        width, edge = max((len(left) for left, _ in rows), default=0), self.screen.width
+        if any(len(indent) + width + 2 + len(right) > (edge or 120) for _, right in rows):
             width = 0
-        style = self.screen.style
-        return [
-            f"{indent}{style(left, fg='cyan')}{' ' * (width - len(left))}  {style(right)}".rstrip()
-            for left, right in rows
-        ]
+        lines = []
+        for left, right in rows:
+            is_too_long = edge and len(f"{indent}{left}  {right}") > edge
+            gap = f"\n{indent}    " if is_too_long else " " * (2 + max(width - len(left), 0))
+            lines.append(f"{indent}{self.screen.style(left, fg='cyan')}{gap}{self.screen.style(right)}".rstrip())
+        return lines
 
     def blocks(self, uses: Iterable[Use]) -> list[str]:
         """A line for each block. One in a file that modules share stands once."""

@@ -13,6 +13,8 @@ import click
 
 Item = TypeVar("Item")
 _WIDEST = 120
+_BAR_WIDTH = 24
+_STARTED = time.monotonic()
 _SECONDS_BEFORE_PROGRESS = 0.5
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -31,8 +33,7 @@ class Screen:
         self.err = err
         stream = sys.stderr if err else sys.stdout
         self.is_terminal = stream is not None and stream.isatty()
-        self.moves_cursor = self.is_terminal and os.environ.get("TERM") != "dumb"
-        self.has_colour = self.moves_cursor and not os.environ.get("NO_COLOR")
+        self.has_colour = self.is_terminal and os.environ.get("TERM") != "dumb" and not os.environ.get("NO_COLOR")
         self.width = min(os.get_terminal_size(stream.fileno()).columns or 80, _WIDEST) if self.is_terminal else 0
 
     def style(self, text: str, **look: Any) -> str:
@@ -84,31 +85,32 @@ class Progress:
     """A bar on standard error. It appears once a run proves long, and is wiped at the end."""
 
     def __init__(self, label: str, length: int, *, at_once: bool = False, hidden: bool = False) -> None:
-        self._screen, self._label, self._length, self._done = Screen(err=True), label, length, 0
-        self._due = time.monotonic() + (0 if at_once else _SECONDS_BEFORE_PROGRESS)
-        self._hidden = hidden or not self._screen.moves_cursor
+        self._label, self._length, self._done = label, length, 0
+        self._due = _STARTED + (0 if at_once else _SECONDS_BEFORE_PROGRESS)
+        self._hidden = hidden or not Screen(err=True).is_terminal
         self._bar: Any = None
 
     def __enter__(self) -> Progress:
-        self._advance(0)
+        self.advance(0)
         return self
 
     def over(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
             yield item
-            self._advance(1)
+            self.advance(1)
 
-    def _advance(self, steps: int) -> None:
+    def advance(self, steps: int) -> None:
         self._done += steps
         if self._bar is not None:
             self._bar.update(steps)
         elif not self._hidden and self._done < self._length and time.monotonic() >= self._due:
+            # Without colour, click leaves the cursor visible: a killed run could not give it back.
             self._bar = click.progressbar(
-                length=self._length, label=self._label, file=sys.stderr, show_eta=False, show_percent=True, width=24
+                length=self._length, label=self._label, file=sys.stderr, show_eta=False, width=_BAR_WIDTH, color=False
             ).__enter__()
             self._bar.update(self._done)
 
     def __exit__(self, *problem: object) -> None:
         if self._bar is not None:
-            self._bar.render_finish()
-            click.echo("\x1b[A\x1b[2K", err=True, nl=False)
+            drawn = len(f"{self._label}  []  100%^C") + _BAR_WIDTH
+            click.echo(f"\r{' ' * drawn}\r", err=True, nl=False)
