@@ -78,7 +78,8 @@ def _attributes(block: Block) -> Iterator[Attribute]:
 def _file_change(workspace: Workspace, new: Source) -> FileChange:
     path = new.path
     if not workspace.repository.may_write(path):
-        raise Refusal("T103", f"it needs a change in {path}, which is ignored or outside the given paths")
+        name = next(iter(workspace.modules.values())).show(path)
+        raise Refusal("T103", f"it needs a change in {name}, which is ignored or outside the given paths")
     if not isinstance(new, HclFile):
         return FileChange(path, encode(workspace.template(path).text), encode(new.text))
     old, sharers = workspace.file(path), workspace.sharers(new)

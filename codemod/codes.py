@@ -220,6 +220,15 @@ CODES: dict[str, Explanation] = {
         'destination_dir = "${path.module}/build"',
         "Pass --paths keep to leave it where it is.",
     ),
+    "T406": Explanation(
+        "A data source in another module would be read earlier",
+        "Pass --unsafe-fixes if it does not need the resource, or give its module call a depends_on first.",
+        "The block waited for a resource, so its result was unknown until that was applied. A local is known during "
+        "the plan, and a data source in another module cannot be told to wait for the resource.",
+        'module "probe" {\n  source = "./probe" # has a data "http" for this URL\n'
+        "  url    = data.template_file.url.rendered\n}",
+        "Add the resource to the depends_on of the module call, then pass --unsafe-fixes.",
+    ),
     "T501": Explanation(
         "A secret would reach for_each",
         "Key the for_each on something that is not secret, then run again.",

@@ -179,7 +179,8 @@ class Repository:
 
     def may_write(self, file: str) -> bool:
         folder = os.path.dirname(file)
-        asked = self.in_scope(folder) or any(is_within(folder, path) for path in self._shallow)
+        is_template = not file.endswith((*CONFIG_SUFFIXES, *TEST_SUFFIXES, LOCK_FILE))
+        asked = self.in_scope(folder) or (is_template and any(is_within(folder, path) for path in self._shallow))
         return asked and not self.is_ignored(file)
 
     def groups(self) -> list[list[Folder]]:

@@ -6,7 +6,6 @@ second pass makes the edits that depend on all of them: order, sensitive outputs
 
 from __future__ import annotations
 
-import os
 import re
 
 from codemod.assemble import Assembly, assemble
@@ -44,7 +43,7 @@ class Outcome:
 
 def _as_refusal(problem: Exception, target: Target | None) -> Refusal:
     def show(path: str) -> str:
-        return os.path.relpath(path, target.module.path) if target else path
+        return target.module.show(path) if target else path
 
     if isinstance(problem, HclError):
         source = problem.source
@@ -157,7 +156,9 @@ def _agree(drafts: list[Draft]) -> bool:
 def _check_reach(draft: Draft) -> None:
     workspace = draft.module.workspace
     if not workspace.repository.in_scope(draft.module.path):
-        raise Refusal("T103", f"it shares a file with {draft.module.path}, which is outside the given paths")
+        raise Refusal(
+            "T103", f"it shares a file with {draft.show(draft.module.path)}, which is outside the given paths"
+        )
     for source in dict.fromkeys(edit.source for edit in draft.edits):
         if not workspace.repository.may_write(source.path):
             raise Refusal(

@@ -99,7 +99,7 @@ def judge(engine, name, values, scratch):
     )
 
 
-@pytest.mark.parametrize(("name", "values"), [run for run in RUNS if not CASES[run.values[0]].get("opentofu_only")])
+@pytest.mark.parametrize(("name", "values"), RUNS)
 def test_terraform_gives_the_same_results(name, values, terraform, tmp_path):
     judge(terraform, name, values, tmp_path)
 

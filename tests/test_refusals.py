@@ -115,6 +115,16 @@ def test_only_the_output_that_is_read_leads_to_a_writer(output, left, tmp_path):
     assert Planned(tmp_path, FILES | {"main.tf": main, "m/main.tf": child}).left == left
 
 
+@pytest.mark.parametrize(
+    ("attribute", "reader", "left"), [("filename", "http", ["T406"]), ("id", "http", []), ("filename", "ct_config", [])]
+)
+def test_a_data_source_in_a_child_is_not_read_too_early(attribute, reader, left, tmp_path):
+    main = BLOCK.replace('"web"', f"local_file.t.{attribute}") + 'resource "local_file" "t" { filename = "t" }\n'
+    main += 'module "m" {\n  source = "./m"\n  text   = data.template_file.boot.rendered\n}\n'
+    child = f'variable "text" {{}}\ndata "{reader}" "x" {{ url = var.text }}\n'
+    assert Planned(tmp_path, FILES | {"main.tf": main, "m/main.tf": child}).left == left
+
+
 def test_a_link_in_the_source_folder_is_refused(tmp_path):
     (tmp_path / "conf").mkdir()
     (tmp_path / "conf/link").symlink_to("a.conf")

@@ -19,6 +19,16 @@ def test_a_file_stands_for_its_folder_alone(tmp_path):
     assert list(Planned(tmp_path, files, "app/other.tf").new) == ["app/main.tf"]
 
 
+def test_a_file_does_not_stand_for_a_module_that_its_folder_calls(tmp_path):
+    files = MODULE | {"calls.tf": 'module "m" {\n  source = "./m"\n}\n', "m/main.tf": 'provider "template" {}\n'}
+    assert list(Planned(tmp_path, files, "main.tf").new) == ["main.tf"]
+
+
+def test_places_in_a_reason_are_seen_from_the_repository(tmp_path):
+    planned = Planned(tmp_path, under("app", MODULE) | {".terraform-version": "0.11.14"}, "app")
+    assert 'but .terraform-version:1 asks for "0.11.14"' in planned.findings[0].message
+
+
 def test_overlapping_paths_count_once(tmp_path):
     write_tree(tmp_path, under("app", MODULE))
     once = codemod(tmp_path, "apply", "--dry-run", ".").stdout

@@ -35,6 +35,11 @@ def test_a_new_floor_does_not_land_in_a_comment(tmp_path):
     assert 'b */\n  required_version = ">= 1.7"\n\n  backend' in planned.new["versions.tf"]
 
 
+def test_a_rewritten_pin_rules_out_0_11(tmp_path):
+    planned = Planned(tmp_path, MODULE | {"versions.tf": pinned("= 0.11.15")}, terraform_version="1.9")
+    assert planned.new["versions.tf"] == pinned(">= 0.12")
+
+
 def test_templatefile_raises_no_floor(tmp_path):
     assert list(Planned(tmp_path, MODULE | {"versions.tf": pinned(">= 0.12")}).new) == ["main.tf"]
 

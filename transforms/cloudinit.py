@@ -55,7 +55,7 @@ def rewrite(draft: Draft) -> None:
     readers.needs_objects = True
     readers.redirect(".".join(draft.unit.replacement), lambda attribute: ("", ""))
     if gzip != "false":
-        draft.note("T907", "gzip bytes depend on how a provider was built: check the plan with `codemod verify --plan`")
+        draft.note("T907", "its result is gzipped")
 
 
 def _keep_meaning(draft: Draft, item: Attribute) -> None:

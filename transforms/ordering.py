@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from codemod.edits import Code, Link, Patch
 from codemod.hcl.nodes import Address, Block, Ref, Tuple
@@ -10,22 +10,57 @@ from codemod.rewrite import items
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.copier import joined
 from codemod.rewrite.draft import Draft, Wait
+from codemod.terraform.flow import Flow
 from codemod.terraform.graph import consumers, dependency_list, upstream
 from codemod.terraform.module import Module, is_override
 from codemod.terraform.workspace import Workspace
 
 _TAKE_DEPENDS_ON = ("resource", "data", "output", "ephemeral")
+_NOT_RESOURCES = ("var", "local", "data", "ephemeral", "path", "count", "each", "self", "terraform")
+# These give the same result whenever they are read.
+_ONLY_COMPUTE = ("template_", "cloudinit_", "ct_config", "ignition_", "aws_iam_policy_document", "google_iam_policy")
 
 Anchor = Callable[[Code], tuple[Code, str]]
 
 
-def carrying_order(module: Module, references: Iterable[Ref]) -> list[Address]:
-    """Those of the references that make Terraform wait for a resource."""
-    return [
-        ref.address
-        for ref in references
-        if ref.root == "module" or any(block.type == "resource" for _, block in upstream(module, [ref]))
-    ]
+def keep_order(draft: Draft, dropped: list[Ref]) -> Anchor:
+    """For a block that becomes a local, which keeps all its references but depends_on and the `dropped` ones."""
+    module, target = draft.module, draft.target
+    stated = dependency_list(target.get("depends_on"))
+    lost = stated + [ref for ref in dropped if _waits_for_a_resource(module, ref)]
+    gone = {*stated, *dropped}
+    kept = dict.fromkeys(ref.address for ref in target.inputs if ref not in gone and ref.root != "module")
+    if target.block.type == "data":
+        _keep_data_sources_waiting(draft, stated, [ref for ref in target.inputs if ref.root not in _NOT_RESOURCES])
+    return hand_on(draft, [ref.address for ref in lost if ref.address not in kept], target.references)
+
+
+def _keep_data_sources_waiting(draft: Draft, stated: list[Ref], resources: list[Ref]) -> None:
+    """A data source that names a resource is put off while that has changes, and so is whatever reads it."""
+    module, target = draft.module, draft.target
+    awaited = dict.fromkeys(ref.address for ref in resources)
+    blocks = consumers(module, target.references) if resources or stated else []
+    for block in filter(_reads_the_world, blocks):
+        named = {ref.address for ref in block.references}
+        draft.waits.append(Wait(block.address, tuple(address for address in awaited if address not in named)))
+    if all(block.type not in ("module", "output") for block in blocks):
+        return
+    # An attribute that the provider computes keeps the value unknown, and the reader waiting, by itself.
+    known = (ref for ref in resources if ref.rest and module.argument(ref.address, ref.rest[-1].name or "id"))
+    first = next((ref for ref in (*stated, *known) if _waits_for_a_resource(module, ref)), None)
+    for sink in Flow(secret=False).from_attribute(module, target.address, "rendered") if first else []:
+        if first and sink.module is not module and _reads_the_world(sink.block):
+            reader = f"{'.'.join(sink.block.address)} at {draft.place(sink.block)}"
+            draft.assume("T406", f"{reader} can be read before {'.'.join(first.address)} is applied")
+            break
+
+
+def _reads_the_world(block: Block) -> bool:
+    return block.type == "data" and not block.labels[0].startswith(_ONLY_COMPUTE)
+
+
+def _waits_for_a_resource(module: Module, ref: Ref) -> bool:
+    return ref.root == "module" or any(block.type == "resource" for _, block in upstream(module, [ref]))
 
 
 def hand_on(draft: Draft, dependencies: list[Address], references: list[Ref]) -> Anchor:

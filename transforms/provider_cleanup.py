@@ -93,7 +93,7 @@ class Cleanup:
             if self.held[old].is_new and HOLD_COMMENT not in node.text and not path.endswith(".json"):
                 self.changes.append(node, HOLD_COMMENT)
             if self.enabled:
-                report("T202", _HELD)
+                report("T204", _HELD)
         elif any(self.repository.in_scope(holder.path) for holder in elsewhere):
             report("T203", "the provider is passed to a module from elsewhere, which may still need it")
         elif self.enabled and not (is_needed or is_writable or self.repository.is_ignored(path)):

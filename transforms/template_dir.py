@@ -80,7 +80,7 @@ def _check_local_provider(draft: Draft) -> None:
         if limit.allows_between((1, 2, 0)):
             raise Refusal("T202", problem)
         # That old, it cannot be loaded by Terraform 0.12, so the pin must be raised in any case.
-        draft.note("T902", "raise the pin of hashicorp/local to 1.4 or later, for file_permission")
+        draft.note("T909", "raise the pin of hashicorp/local to 1.4 or later, for file_permission")
 
 
 def _removed(draft: Draft) -> Code:

@@ -16,7 +16,6 @@ from codemod.rewrite.references import Readers
 from codemod.rewrite.usage import Usage
 from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import versions
-from codemod.terraform.graph import dependency_list
 from codemod.terraform.paths import places
 from codemod.terraform.types import is_inert, type_matters
 from codemod.terraform.values import is_call
@@ -29,7 +28,7 @@ def rewrite(draft: Draft) -> None:
     draft.rule = "template-file"
     draft.accept_only("template", "vars")
     draft.require(versions.FUNCTIONS, "the replacement")
-    target, name = draft.target, draft.unit.replacement[-1]
+    name = draft.unit.replacement[-1]
     readers, instances = Readers(draft, ATTRIBUTES), Instances(draft)
     found = Locals(instances)
     renderer = _Renderer(draft, found, readers)
@@ -45,9 +44,7 @@ def rewrite(draft: Draft) -> None:
     elif "filename" in readers.attributes:
         found.helper("filename", ["null"])
 
-    waits_for = [ref.address for ref in dependency_list(target.get("depends_on"))]
-    waits_for += ordering.carrying_order(draft.module, renderer.variables.dropped)
-    anchor = ordering.hand_on(draft, waits_for, target.references)
+    anchor = ordering.keep_order(draft, renderer.variables.dropped)
     found.define(name, *anchor(instances.collect(body)))
     replace_block(draft, "locals", found.body, [])
 

@@ -88,7 +88,7 @@ def _fit(constraint: Constraint, floor: Version, stated: tuple[Version, Version]
         return None
     texts = [clause.text for clause in clauses if clause not in unfit]
     lower = [clause.version for clause in unfit if clause.operator in ("=", "~>", ">=", ">")]
-    floor = max(floor, min(max(lower), stated[0]) if lower and stated else _NONE)
+    floor = max(floor, min(max([*lower, versions.FUNCTIONS]), stated[0]) if lower and stated else _NONE)
     if Constraint(",".join(texts)).guarantees(floor):
         return ", ".join(texts) or f">= {show(stated[0] if stated else floor)}"
     kept = [clause for clause in clauses if clause not in unfit and not _is_outdated(clause, floor)]

@@ -9,7 +9,7 @@ import click
 from codemod.commands.shared import CouldNotRun
 
 
-@click.command()
+@click.command(short_help="List the provider's addresses in state, or take them out.")
 @click.argument("folder", default=".", type=click.Path(exists=True, file_okay=False), metavar="[DIR]")
 @click.option("--apply", is_flag=True, help="Save a backup, then remove the addresses.")
 @click.option("--all-workspaces", is_flag=True, help="Every workspace, not only the selected one.")

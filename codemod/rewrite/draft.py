@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import NamedTuple
 
 from codemod.edits import Edit
@@ -53,8 +52,7 @@ class Draft:
             self.notes.append(Remark(code, text))
 
     def show(self, path: str) -> str:
-        """A path for a message, seen from the block's folder."""
-        return os.path.relpath(path, self.module.path).replace(os.sep, "/")
+        return self.module.show(path)
 
     def place(self, node: Node) -> str:
         return f"{self.show(node.source.path)}:{node.source.line(node.start)}"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from codemod.discover import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, Folder
+from codemod.discover import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, Folder, enclosing_repository
 from codemod.hcl.body import read_attributes
 from codemod.hcl.file import HclFile, block_kind
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
@@ -80,6 +80,15 @@ class Module:
                 if (self.workspace.module_at(tested.path, sources[0] or "") if sources else tested) is self:
                     found.append(block)
         return found
+
+    @cached_property
+    def top(self) -> str:
+        return enclosing_repository(self.path)
+
+    def show(self, path: str) -> str:
+        """A path for a message, seen from the top of the repository."""
+        relative = path.removeprefix(self.top + os.sep)
+        return (os.path.relpath(path, self.top) if relative == path else relative).replace(os.sep, "/")
 
     def mentions(self, text: str) -> bool:
         return any(text in file.text for file in self.files)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codemod.discover import enclosing_repository, read_bytes
+from codemod.discover import read_bytes
 from codemod.hcl.file import decode
 from codemod.hcl.nodes import Attribute
 from codemod.hcl.template import constant
@@ -114,7 +114,7 @@ def version_file_pins(module: Module) -> list[Pin]:
 
 def _nearest_version_file(module: Module) -> list[Pin]:
     if "version file" not in module.memo:
-        folder, top = module.path, enclosing_repository(module.path)
+        folder, top = module.path, module.top
         while not (found := list(_version_files_in(folder))) and folder != top:
             folder = os.path.dirname(folder)
         module.memo["version file"] = found
