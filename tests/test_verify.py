@@ -10,8 +10,9 @@ from codemod.migrate import carry_out
 from codemod.options import Options
 from codemod.plan import Plan
 from codemod.terraform.binary import Engine
+from codemod.verify.program import PREFIX, Input, Program
 from codemod.verify.prover import Prover
-from codemod.verify.scratch import PREFIX, Failure, Input, Program, Scratch
+from codemod.verify.scratch import Failure, Scratch
 
 T = "data.template_file.t"
 PLAIN = {"main.tf": template_file("n = var.n", before='variable "n" {}'), "t.tpl": "${jsonencode(n)}\n"}
@@ -71,6 +72,22 @@ SAME = {
         "main.tf": template_file("k = each.key", inside="for_each = toset(module.a.names)", reader=T),
         "t.tpl": "${k}\n",
     },
+    "vars-from-a-child": {
+        "main.tf": template_file(before='module "m" {\n  source = "./m"\n}').replace("{  }", "module.m.settings"),
+        "m/main.tf": 'output "settings" {\n  value = { a = "x", n = 1 }\n}\n',
+        "t.tpl": '${a == "x"} ${n}\n',
+    },
+    "vars-from-a-loop": {
+        "main.tf": template_file(before='variable "m" {}').replace("{  }", "{ for k, v in var.m : k => upper(v) }"),
+        "t.tpl": "${a}.",
+    },
+    "objects-in-a-loop": {
+        "main.tf": template_file(
+            inside='for_each = toset(["a", "b"])', reader=f"{{ for k, t in {T} : k => [t.id, aws_x.a[k].id] }}"
+        ),
+        "t.tpl": "x",
+    },
+    "counted-ids": {"main.tf": template_file(inside="count = 2", reader=f"length({T}.*.id)"), "t.tpl": "x"},
     "old-style": {"main.tf": OLD_STYLE, "t.tpl": "${first} ${zone}\n"},
     "provider-1-alike": {"main.tf": PROVIDER_1 + OLD_STYLE, "t.tpl": "${first} $${HOME}\n"},
 }

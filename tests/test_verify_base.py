@@ -117,6 +117,12 @@ CASES = {
         T,
         ("different", "a list of 0 became a list of 1", "var.on = false"),
     ),
+    "null-vars": Case(
+        {"main.tf": template_file(before='variable "m" {}').replace("{  }", "var.m"), "t.tpl": "text"},
+        ("main.tf", "merge({}, var.m)", "var.m"),
+        T,
+        ("different", "only the new code fails", "var.m = null"),
+    ),
     "swapped-index": Case(NODES, ("main.tf", "local.t[0]", "local.t[1]"), T, ("different", "output.text.value")),
     "shifted-element": Case(
         NODES,

@@ -36,8 +36,12 @@ class Tree(NamedTuple):
     top: str
     copy: str
 
-    def path(self, real: str) -> str:
-        return self.copy + real.removeprefix(self.top) if is_within(real, self.top) else real
+    def folders_from(self, real: str) -> tuple[str, ...]:
+        """This side's copy of a folder, and of each one above it in the repository."""
+        if not is_within(real, self.top):
+            return ()
+        above = self.folders_from(os.path.dirname(real)) if real != self.top else ()
+        return self.copy + real.removeprefix(self.top), *above
 
     def path_code(self, code: str, root: str) -> str:
         """Code for the path to read, given code for the one that Terraform would read when run in `root`."""

@@ -195,6 +195,8 @@ class Demands:
                 self.need(operand, (), COUNT)
         elif isinstance(node, For) and path:
             self.need(node.value, path[1:], want)
+            if node.key and isinstance(path[0], str) and node.variables[1:] and node.key.text == node.variables[0].text:
+                self.need(node.collection, path[:1], ANYTHING)
         elif isinstance(node, Object | Block | Tuple) and path:
             for index, child in enumerate(node.children):
                 if isinstance(path[0], Part) or path[0] == (child.name if isinstance(child, Item) else index):

@@ -8,7 +8,7 @@ from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Ref, top_bl
 from codemod.hcl.template import quote
 from codemod.rewrite.target import Target
 from codemod.verify.change import Change, Side, absolute_code
-from codemod.verify.scratch import PREFIX, Input, Program
+from codemod.verify.program import PREFIX, Input, Program
 
 READS_A_FILE = frozenset(
     "file filebase64 filebase64sha256 filebase64sha512 filemd5 filesha1 filesha256 filesha512".split()
@@ -46,7 +46,7 @@ class Excerpt:
         self.expressions: list[Node] = []  # all that were copied
         self.repetitions: list[tuple[Node | None, Node | None]] = []  # each count and for_each outside a block
         self.targets: dict[Address, Target] = {}
-        self.neighbours = ""
+        self.neighbours: tuple[str, ...] = ()
         self._names: dict[Address, str] = {}
         self._blocks: list[str] = []
         self._pending: list[Address] = []

@@ -40,7 +40,7 @@ class Experiment:
         self._build(self.reading.template_reads)
         if (Reading(self.new, self.wants, sampled).calls | self.reading.calls) & TAKES_A_PATH:
             for excerpt in (self.old, self.new):
-                excerpt.neighbours = excerpt.side.tree.path(change.root)
+                excerpt.neighbours = excerpt.side.tree.folders_from(change.root)
         self.wants = {address: self.wants.get(address, []) for address in (*self.old.inputs, *self.new.inputs)}
 
     def _replacements(self, claim: Claim) -> list[Address]:

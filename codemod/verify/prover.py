@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from codemod import discover
@@ -12,7 +12,8 @@ from codemod.results import Migration, Verdict
 from codemod.terraform.binary import Engine
 from codemod.verify import unclaimed
 from codemod.verify.change import Change, planned_changes
-from codemod.verify.scratch import Folder, Program, Scratch
+from codemod.verify.program import Program
+from codemod.verify.scratch import Folder, Scratch
 from codemod.verify.trial import Job, Steps, trial
 
 _TRIALS_AT_ONCE = 50  # what they render is held in memory
@@ -46,14 +47,16 @@ class Prover:
         texts = {file.text for change in changes for files in unclaimed.changed_files(change) for file in files}
         verdicts: list[Verdict] = []
         with ThreadPoolExecutor() as pool:
-            parsed = pool.submit(unclaimed.read, texts)  # while this thread waits for the engine
+            parsing = cache(lambda: pool.submit(unclaimed.read, texts))
             for start in range(0, len(trials), _TRIALS_AT_ONCE):
-                verdicts += self._run(trials[start : start + _TRIALS_AT_ONCE])
-            verdicts += [found for change in changes for found in unclaimed.unclaimed_changes(change, parsed.result())]
+                verdicts += self._run(trials[start : start + _TRIALS_AT_ONCE], parsing)
+            verdicts += [
+                found for change in changes for found in unclaimed.unclaimed_changes(change, parsing().result())
+            ]
         return sorted(verdicts)
 
-    def _run(self, trials: list[Steps]) -> Iterator[Verdict]:
-        """Takes all trials a step further with each run of the engine."""
+    def _run(self, trials: list[Steps], meanwhile: Callable[[], object]) -> Iterator[Verdict]:
+        """Takes all trials a step further with each run of the engine. `meanwhile` starts work to fill the wait."""
         results: Any = None
         while trials:
             waiting: dict[Steps, list[Job]] = {}
@@ -63,5 +66,6 @@ class Prover:
                 except StopIteration as end:
                     yield end.value
             trials, jobs = list(waiting), [job for wanted in waiting.values() for job in wanted]
+            meanwhile()
             results = self.scratch.evaluate([job for job in jobs if isinstance(job, Program)])
             results |= self.scratch.render([job for job in jobs if isinstance(job, Folder)])

@@ -27,6 +27,7 @@ class Reader(NamedTuple):
     ref: Ref
     old: Node
     new: Node | None  # None: the argument is gone
+    is_extra: bool = False  # the check is complete without it
 
     @property
     def minds_type(self) -> bool:
@@ -63,7 +64,7 @@ def _for_each_key(node: Node, ref: Ref, selector: Node, excerpt: Excerpt) -> str
 
 def readers(change: Change, target: Target) -> Iterator[Reader]:
     """Not those inside another migrated block: that block's own check covers them."""
-    seen = set()
+    seen: set[Node] = set()
     for ref in target.references:
         attribute = owner(ref)
         holders = [node for node in ref.ancestors() if isinstance(node, Block)]
@@ -72,11 +73,18 @@ def readers(change: Change, target: Target) -> Iterator[Reader]:
         if any(block.address in change.claims or block.type in ("moved", "removed") for block in holders):
             continue
         twin = _twin(attribute, change.old.module, change.new.module)
-        old, new = _narrowed(attribute.value, twin.value, ref, change) if twin else (attribute.value, None)
-        if old not in seen:
-            seen.add(old)
-            names = ["local"] if holders[-1].type == "locals" else [*holders[-1].address]
-            yield Reader(".".join([*names, *(b.type for b in holders[-2::-1]), attribute.name]), ref, old, new)
+        names = ["local"] if holders[-1].type == "locals" else [*holders[-1].address]
+        label = ".".join([*names, *(block.type for block in holders[-2::-1]), attribute.name])
+        if twin is None:
+            yield Reader(label, ref, attribute.value, None)
+            continue
+        *outer, smallest = _narrowed(attribute.value, twin.value, ref, change)
+        found = [Reader(label, ref, *smallest)]
+        if not any(step.kind == "attribute" for step in ref.rest):
+            # Whole objects have fewer attributes now, so what is made of them is compared too.
+            found += [Reader(label, ref, *pair, is_extra=True) for pair in outer if _passes_objects(pair[0], ref)][:1]
+        yield from (reader for reader in found if reader.old not in seen)
+        seen.update(reader.old for reader in found)
 
 
 def reads_folder_id(ref: Ref) -> bool:
@@ -101,20 +109,18 @@ def _twin(attribute: Attribute, old: Module, new: Module) -> Attribute | None:
     return None
 
 
-def _narrowed(old: Node, new: Node, ref: Ref, change: Change) -> tuple[Node, Node]:
-    """The smallest expressions around the reference outside which nothing but such references changed."""
-    pair = old, new = unwrap(old), unwrap(new)
-    is_whole = not any(step.kind == "attribute" for step in ref.rest)
-    while old is not ref and _has_same_frame(old, new):
+def _narrowed(old: Node, new: Node, ref: Ref, change: Change) -> list[tuple[Node, Node]]:
+    """Ever smaller expressions around the reference, outside which nothing but such references changed."""
+    old, new = unwrap(old), unwrap(new)
+    found = [(old, new)]
+    while old is not ref and _has_same_frame(old, new) and not is_call(old, "length", "keys"):  # blind to elements
         pairs = list(zip(old.children, new.children, strict=True))
         if not all(_is_same(a, b) or any(r.address in change.claims for r in a.references) for a, b in pairs):
             break
-        if (is_whole and _passes_objects(old, ref)) or is_call(old, "length", "keys"):
-            break  # the elements need not be alike, so compare what is made of them
         old, new = next((unwrap(a), unwrap(b)) for a, b in pairs if a.start <= ref.start < a.end)
         if not isinstance(old, Tag | Item):
-            pair = old, new
-    return pair
+            found.append((old, new))
+    return found
 
 
 def _passes_objects(outer: Node, ref: Ref) -> bool:

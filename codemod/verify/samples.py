@@ -15,7 +15,7 @@ from codemod.terraform.module import Module
 from codemod.terraform.values import ANY, is_true, patterns
 from codemod.verify.change import Change
 from codemod.verify.excerpt import grouped
-from codemod.verify.scratch import Input
+from codemod.verify.program import Input
 from codemod.verify.secrecy import holds_secret_text, sounds_secret
 from codemod.verify.shapes import Choice, Fill, Shape, Shaper
 from codemod.verify.wants import Wants
@@ -86,18 +86,18 @@ class Samples:
         for fill in self._fills:
             yield self._varied(base, dict.fromkeys(self._open, fill))
         # Where the type is unknown a number shows most, since the provider made a string of it.
-        numbers = [{}, dict.fromkeys(self._open, Fill.NUMBER)]
+        numbers = dict.fromkeys(self._open, Fill.NUMBER)
         switches = {part: [part.usual, *part.others] for part in self._owners if part.others}
         for part, choices in switches.items():
             for choice in choices if self._owners[part] in base.given or part in base.choices else part.others:
-                yield from (self._varied(base, {**types, part: choice}) for types in numbers)
+                yield from (self._varied(base, {**types, part: choice}) for types in ({}, numbers))
         if prod(map(len, switches.values())) <= _MOST_COMBINATIONS:
             combinations = list(product(*switches.values()))
         else:
             seeded = random.Random(0)
             combinations = [tuple(map(seeded.choice, switches.values())) for _ in range(_MOST_COMBINATIONS)]
         for combination in combinations:
-            yield self._varied(base, numbers[1] | dict(zip(switches, combination, strict=True)))
+            yield self._varied(base, numbers | dict(zip(switches, combination, strict=True)))
 
     def each_type_alone(self, base: Sample) -> Iterator[Sample]:
         """For when the old block rejects a type in one place, which hides all the others."""

@@ -17,8 +17,8 @@ from codemod.hcl.file import encode
 from codemod.redact import without_credentials
 from codemod.report.sections import grouped
 from codemod.terraform.binary import Engine, EngineError
+from codemod.verify.program import PREFIX, Layout, Program
 
-PREFIX = "\0"  # stands in a program for what makes its names unique
 USE_A_PLAN = "Where it cannot run, as on Apple silicon, check your own plan with `codemod verify --plan PLAN.json`."
 
 _BATCH = 400  # beyond this the engine's graph grows faster than starting it again
@@ -27,7 +27,8 @@ _PATH_SETTINGS = ("TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TF_PLUGIN_CACHE_DIR
 _FOREIGN_SETTINGS = re.compile(r"TF_(?:LOG|CLI_ARGS|VAR_|DATA_DIR|WORKSPACE|CLOUD_|ENCRYPTION|TEMP_LOG|REATTACH)")
 # The names that the engine or a version manager reads or writes. Such a link could lead a write to the user's files.
 _ENGINES_OWN = re.compile(r"\.(?:tf|tofu)|^\.?(?:terraform|opentofu|tool-versions|mise)|^crash.*\.log$", re.IGNORECASE)
-_PLAN = "scratch.tfplan"
+_PLAN, _INNER = "scratch.tfplan", "in.tf.d"
+_LEVELS = 8  # how far a relative path in a template may climb
 _CRASH = re.compile(r"Plugin did not respond|Request cancelled|Plugin error|rpc error")
 
 
@@ -39,28 +40,12 @@ class Failure(NamedTuple):
     message: str  # may quote the values that caused it
 
 
-class Input(NamedTuple):
-    """A value as code, converted to a type as an input variable is."""
-
-    type: str
-    value: str
-
-
-class Program(NamedTuple):
-    """Blocks with one output, named PREFIX. Each input is read as the variable PREFIX + its index."""
-
-    code: str
-    inputs: tuple[Input, ...]
-    providers: frozenset[str]
-    neighbours: str = ""  # a folder whose files its templates may read by a relative path
-
-
 class Folder(NamedTuple):
     """The arguments of a template_dir."""
 
     source_dir: str
     vars: tuple[tuple[str, str], ...]
-    neighbours: str
+    neighbours: tuple[str, ...]  # as for a Program
 
 
 class File(NamedTuple):
@@ -73,7 +58,8 @@ class Scratch:
         self.engine = engine
         self._directory = tempfile.TemporaryDirectory(prefix="codemod-verify-", ignore_cleanup_errors=True)
         self.path = os.path.realpath(self._directory.name)
-        self._work = self.new_folder()
+        self._work = os.path.join(self.new_folder(), *[_INNER] * _LEVELS)
+        os.makedirs(self._work)
         self._providers: set[str] = set()
         self._environment: dict[str, str | None] = dict.fromkeys(filter(_FOREIGN_SETTINGS.match, os.environ))
         self._environment |= {name: os.path.abspath(os.environ[name]) for name in _PATH_SETTINGS if os.getenv(name)}
@@ -156,21 +142,14 @@ class Scratch:
 
     def _plan(self, programs: list[Program]) -> tuple[dict[Program, Any], str]:
         """The results that one run settles, and what the engine said."""
-        files, concerned, variables = {}, dict[str, list[Program]](), dict[Input, str]()
-        for number, program in enumerate(programs):
-            names = [variables.setdefault(given, f"v{len(variables)}") for given in program.inputs]
-            files[f"p{number}.tf"] = _named(program.code, f"p{number}", names)
-            for name in (f"p{number}", *names):
-                concerned.setdefault(f"{name}.tf", []).append(program)
-        for given, name in variables.items():
-            files[f"{name}.tf"] = f'variable "{name}" {{\ntype = {given.type}\ndefault = {given.value}\n}}\n'
-        self._configure(files, self._providers, programs[0].neighbours)
+        layout = Layout(programs)
+        self._configure(layout.files, self._providers, programs[0].neighbours)
         errors, said = self._run("plan", f"-out={_PLAN}")
         outputs = _planned_outputs(os.path.join(self._work, _PLAN))
-        settled = {p: outputs[f"p{n}"]["value"] for n, p in enumerate(programs) if f"p{n}" in outputs}
+        settled = {program: outputs[name]["value"] for name, program in layout.outputs.items() if name in outputs}
         for error in sorted(errors, key=_message):
-            if not _CRASH.search(error["summary"]):
-                for program in concerned.get(error.get("range", {}).get("filename"), []):
+            if "range" in error and not _CRASH.search(error["summary"]):
+                for program in layout.at(error["range"]["filename"], error["range"]["start"]["line"]):
                     settled.setdefault(program, Failure(_message(error)))
         return settled, said
 
@@ -180,12 +159,16 @@ class Scratch:
         if list(settled.values()) != [[""]]:
             raise self._unusable("run hashicorp/template", said)
 
-    def _configure(self, files: Mapping[str, str], providers: set[str], neighbours: str = "") -> None:
+    def _configure(self, files: Mapping[str, str], providers: set[str], neighbours: tuple[str, ...] = ()) -> None:
         """Leaves no state, so a run has nothing to destroy."""
-        for name in set(os.listdir(self._work)) - {".terraform.lock.hcl"}:
-            os.remove(os.path.join(self._work, name))
-        for name in filterfalse(_ENGINES_OWN.search, os.listdir(neighbours) if neighbours else []):
-            os.symlink(os.path.join(neighbours, name), os.path.join(self._work, name))
+        folder = self._work
+        for level in range(_LEVELS):
+            for name in set(os.listdir(folder)) - {".terraform.lock.hcl", _INNER}:
+                os.remove(os.path.join(folder, name))
+            for source in filter(os.path.isdir, neighbours[level : level + 1]):
+                for name in filterfalse(_ENGINES_OWN.search, os.listdir(source)):
+                    os.symlink(os.path.join(source, name), os.path.join(folder, name))
+            folder = os.path.dirname(folder)
         required = "".join(f'{name} = {{ source = "hashicorp/{name}" }}\n' for name in sorted(providers))
         for name, text in {**files, "providers.tf": f"terraform {{\nrequired_providers {{\n{required}}}\n}}\n"}.items():
             _write(os.path.join(self._work, name), text)
@@ -202,10 +185,6 @@ class Scratch:
         return EngineError(f"{self.engine.name} cannot {doing}: {cause}. {USE_A_PLAN}")
 
 
-def _named(code: str, prefix: str, variables: list[str]) -> str:
-    return re.sub(rf"{PREFIX}(\d*)", lambda found: variables[int(found[1])] if found[1] else prefix, code)
-
-
 def _write(path: str, text: str) -> None:
     with open(path, "xb") as file:
         file.write(encode(text))
@@ -217,7 +196,10 @@ def _message(error: dict[str, Any]) -> str:
 
 def _plugin_folders() -> list[str]:
     """Of the user's standing arguments for init, those that say where providers come from."""
-    words = shlex.split(os.getenv("TF_CLI_ARGS_init", ""))  # noqa: SIM112
+    try:
+        words = shlex.split(os.getenv("TF_CLI_ARGS_init", ""))  # noqa: SIM112
+    except ValueError as error:
+        raise EngineError(f"cannot read TF_CLI_ARGS_init: {error}. {USE_A_PLAN}") from None
     folders = re.findall(r"(?:^|\0)--?plugin-dir[=\0]([^\0]+)", "\0".join(words))
     return [f"-plugin-dir={os.path.abspath(folder)}" for folder in folders]
 

@@ -114,7 +114,8 @@ class Shaper:
         heads = list(dict.fromkeys(path[0] for path, _ in wants))
         names = [head for head in heads if isinstance(head, str)]
         is_indexed = Part.OF_LIST in heads or any(isinstance(head, int) for head in heads)
-        if kind in ("list", "set") or (kind != "map" and not names and (is_indexed or Part.OF_MAP not in heads)):
+        is_map = Part.OF_MAP in heads or Part.OF_VARS in heads
+        if kind in ("list", "set") or (kind != "map" and not names and (is_indexed or not is_map)):
             shape.is_list, names = True, []
         elif is_indexed and kind != "map":  # a splat takes a single object for a list of one
             wants = [(path if isinstance(path[0], str) else path[1:], want) for path, want in wants]
@@ -123,7 +124,7 @@ class Shaper:
         # The elements of a typed map must be alike.
         alike = [(path[1:], want) for path, want in wants if path[1:]] if kind == "map" else []
         shape.fields = {k: self.shape(f"{shape.name}.{k}", _under(wants, k) + alike, element_type) for k in names}
-        if shape.is_list or len(names) < len(heads) or not names:
+        if shape.is_list or not heads or set(heads) - {*names, Part.OF_VARS}:
             of_elements = [(path[1:], want) for path, want in wants if path[0] not in names]
             shape.element = self.shape(f"{shape.name}[*]", of_elements + alike, element_type)
             shape.length = max([_LENGTH, *(head + 1 for head in heads if isinstance(head, int))])
@@ -173,7 +174,7 @@ def _under(wants: Wants, key: str | int) -> Wants:
 def _spellings(value: Choice) -> list[Choice]:
     """A value that code compares with, and the values of other types that the provider took for the same."""
     if isinstance(value, bool) or value in ("true", "false"):
-        return [True, False, "true", "false"]
+        return [value in (True, "true"), str(value).lower()]
     if isinstance(value, str):
         return [value, *([int(value)] if _NUMERAL.fullmatch(value) else [])]
     return [None] if value is None else [value, str(value)]

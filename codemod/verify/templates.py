@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
-from codemod.hcl.nodes import Address, Call, Item, Node, Source
+from codemod.hcl.nodes import Address, Call, Item, Node, Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import NAME, HclError
 from codemod.hcl.template import Dialect, Template, Text, constant, unwrap
 from codemod.rewrite.target import Target
 from codemod.terraform.paths import places
 from codemod.terraform.types import element_type
-from codemod.terraform.values import is_null, origins
+from codemod.terraform.values import is_null, is_true, origins
 from codemod.verify.demands import Demands
 from codemod.verify.excerpt import Excerpt
 from codemod.verify.wants import ANYTHING, BOOL, COUNT, SCALAR, Part, Want, Wants
@@ -48,9 +48,12 @@ class Reading:
         demands, variables = self._demands, target.get("vars")
         demands.need(target.get("count"), (), COUNT)
         demands.need(target.get("for_each"), (Part.OF_MAP,), ANYTHING)
-        demands.need(variables, (Part.OF_MAP,), SCALAR)
+        demands.need(variables, (Part.OF_VARS,), SCALAR)
         if variables and (known := element_type(variables, self._module)):
-            demands.need(variables, (Part.OF_MAP,), Want("is", known))
+            demands.need(variables, (Part.OF_VARS,), Want("is", known))
+        if variables and isinstance(ref := unwrap(variables), Ref) and ref.root == "var" and not ref.rest:
+            nullable = self._module.argument(ref.address, "nullable")
+            demands.need(ref if nullable is None or is_true(nullable) else None, (), Want("equals", None))
         for name in ("gzip", "base64_encode"):
             demands.need(target.get(name), (), BOOL)
         reads, strings = len(demands.template_reads), len(demands.template_strings)

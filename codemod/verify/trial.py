@@ -15,8 +15,9 @@ from codemod.verify.change import Change, Claim
 from codemod.verify.compare import Comparer
 from codemod.verify.experiment import Experiment
 from codemod.verify.limits import limits, vintage_of
+from codemod.verify.program import Program
 from codemod.verify.samples import Sample, Samples
-from codemod.verify.scratch import Failure, File, Folder, Program, Scratch
+from codemod.verify.scratch import Failure, File, Folder, Scratch
 from codemod.verify.secrecy import masked
 from codemod.verify.shapes import Shaper
 
@@ -26,6 +27,9 @@ Steps = Generator[list[Job], dict[Job, Any], Verdict]
 
 _LONGEST_MESSAGE = 300
 _ADVICE = "; this function works only"
+_NAMES_ONLY = re.compile(
+    r'(?:no (?:variable|function) named|does not contain key|Call to function) "[\w-]+"|no file exists'
+)
 _ENGINE_TOO_OLD = 'no function named "templatestring"'
 
 
@@ -153,7 +157,7 @@ class _Attempt:
             if not self.experiment.is_always_off:
                 return "no sample switches it on"
         for index, reader in enumerate(self.experiment.readers, 1):
-            if not any(outcome.old[index] for outcome in self.proofs):
+            if not reader.is_extra and not any(outcome.old[index] for outcome in self.proofs):
                 return f"{reader.label}, which reads it, fails on every sample in the old code"
         return next((f"{label}, which read it, is gone" for label in self.experiment.lost_readers), None)
 
@@ -166,5 +170,5 @@ class _Attempt:
         for side in (change.old, change.new):
             message = message.replace(side.tree.copy + "/", "")
         if self._is_private(sample):
-            message = re.split(r'\s*[:"]', message)[0]
+            message = ": ".join([re.split(r'\s*[:"]', message)[0], *_NAMES_ONLY.findall(message)[:1]])
         return f" ({masked(message.partition(_ADVICE)[0])[:_LONGEST_MESSAGE].rstrip('.')})"

@@ -16,6 +16,7 @@ Header = tuple[str, ...]  # a block's type and labels; a local has ("locals", it
 Place = tuple[str, ...]  # nested blocks, then an argument's name
 Body = dict[Place, Any]
 
+_LONGEST_TEXT = 2 << 20  # about ten seconds of its time
 _BLOCK = "__is_block__"
 _REFERRED_TO_AS = {"locals": "local", "variable": "var", "resource": ""}
 # What a migration may change in a block that it does not rewrite, by the block's type.
@@ -38,7 +39,7 @@ def read(texts: set[str]) -> dict[str, Any]:
     import hcl2
 
     found = dict.fromkeys(texts)
-    for text in texts:
+    for text in (text for text in texts if len(text) <= _LONGEST_TEXT):
         try:
             options = hcl2.SerializationOptions(with_comments=False)
             found[text] = hcl2.loads(text.lstrip("\ufeff").replace("\r\n", "\n") + "\n", serialization_options=options)

@@ -14,6 +14,7 @@ class Part(Enum):
     OF_LIST = "list"
     OF_MAP = "map"
     OF_EITHER = "either"
+    OF_VARS = "vars"  # of a map that has only the names that a template asks for
 
 
 # Leads into a value: by an attribute's name, by a list's index, or to any element.
