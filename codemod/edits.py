@@ -9,10 +9,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from codemod.hcl.file import HclFile
-from codemod.hcl.layout import lay_out
+from codemod.hcl.layout import all_comments, lay_out
 from codemod.hcl.nodes import Address, Block, Node, Source
+from codemod.hcl.scan import COMMENT
 
 _BARE_NEWLINE = re.compile(r"(?<!\r)\n")
+_MAY_BE_COMMENT = re.compile(COMMENT)
+_COMMENT_AFTER_BLOCK = re.compile(r"(?:\n(?:\S.*)?\}|\*/) +(?:#|//)")
 _COMMENT_ON_LINE = re.compile(r"[^\n]*?(?:#|//|/\*)")
 
 
@@ -126,7 +129,9 @@ class Patch:
                 texts.append("" if text.lstrip(" \t").startswith(("\n", "\r\n")) else edit.source.newline)
                 needs_line_end = False
             texts.append(text)
-        return lay_out("".join(texts)) if edit.is_block else "".join(texts)
+        if edit.is_block:
+            return _with_lost_comments(edit.source, edit.start, edit.end, lay_out("".join(texts)))
+        return "".join(texts)
 
     def _apply(self, span: Span, edits: Sequence[Edit]) -> str:
         text, position, texts = span.source.text, span.start, []
@@ -147,9 +152,26 @@ class Patch:
             new = self._apply(Span(source, start, end), group)
             if block and any(map(_may_move_neighbours, group)) and lay_out(block.text) == block.text:
                 new = lay_out(new)
-            texts += [source.text[position:start], new]
+            texts += [source.text[position:start], _with_lost_comments(source, start, end, new) if block else new]
             position = end
-        return "".join(texts) + source.text[position:]
+        new = "".join(texts) + source.text[position:]
+        # A comment after a block lines up with those on the lines around it, so the block alone does not settle it.
+        if (
+            _COMMENT_AFTER_BLOCK.search("\n" + source.text)
+            and not source.damage
+            and lay_out(source.text) == source.text
+        ):
+            return lay_out(new)
+        return new
+
+
+def _with_lost_comments(source: Source, start: int, end: int, new: str) -> str:
+    """A block's new text, under each comment whose place is gone, such as one in the middle of a reference."""
+    old = source.text[start:end]
+    if set(_MAY_BE_COMMENT.findall(old)) <= set(_MAY_BE_COMMENT.findall(new)):
+        return new
+    kept = set(all_comments(new))
+    return "".join(comment + source.newline for comment in all_comments(old) if comment not in kept) + new
 
 
 def _block_around(file: HclFile, edit: Edit) -> Block | None:

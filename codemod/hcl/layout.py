@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Callable
-from itertools import groupby
+from collections.abc import Callable, Iterable
+from itertools import groupby, takewhile
 
 from codemod.hcl.scan import COMMENT, closing_brace, heredoc_end, string_end
 
@@ -17,6 +16,9 @@ _TOKEN = re.compile(
     r'|(?P<name>\w[\w-]*)|(?P<string>"|<<)|(?P<other>[=!<>]=|&&|\|\||=>|::|\.\.\.|(?s:.)))'
 )
 _TAG_OPENING = re.compile(r"\$\$\{|%%\{|([$%]\{~?)")
+_FLAG_HALF = "[\U0001f1e6-\U0001f1ff]"
+# A skin tone, a zero-width joiner with the emoji that it ties on, or the first half of a flag.
+_JOINED = f"[\U0001f3fb-\U0001f3ff\u200c]|\u200d[\u2190-\U0001faff]?|{_FLAG_HALF}(?={_FLAG_HALF})"
 _NESTING = {"{": 1, "[": 1, "(": 1, "tag": 1, "}": -1, "]": -1, ")": -1, "end tag": -1}
 _BEFORE_NEGATION = frozenset(
     ["", "(", "{", "[", "=", ":", ",", "?", "+", "*", "/", "%", "-", "==", "!=", ">", ">=", "<", "<=", "&&", "||", "!"]
@@ -39,7 +41,7 @@ def _tokenize(code: str, position: int, end: int, tokens: list[Token]) -> None:
 
 
 def _tokenize_template(code: str, start: int, end: int, tokens: list[Token]) -> None:
-    kind, position = "string", start
+    kind, position = "string" if code[start] == '"' else "heredoc", start
     while opening := _TAG_OPENING.search(code, position, end):
         position = opening.end()
         if opening[1]:
@@ -50,6 +52,13 @@ def _tokenize_template(code: str, start: int, end: int, tokens: list[Token]) -> 
             tokens.append(("end tag", code[last : close + 1]))
             kind, start, position = "text", close + 1, close + 1
     tokens.append((kind, code[start:end]))
+
+
+def all_comments(code: str) -> list[str]:
+    """Also those inside the `${ }` of a string."""
+    tokens: list[Token] = []
+    _tokenize(code, 0, len(code), tokens)
+    return [text for kind, text in tokens if kind == "comment"]
 
 
 def _spaced(before: str, token: Token, after: str) -> bool:
@@ -83,22 +92,33 @@ def _join(tokens: list[Token]) -> str:
     return "".join(pieces)
 
 
-def _net_nesting(tokens: list[Token]) -> int:
+def _net_nesting(tokens: Iterable[Token]) -> int:
     return sum([_NESTING.get(kind, 0) for kind, _ in tokens])
 
 
 def _width(text: str) -> int:
-    return len(text) if text.isascii() else sum(not unicodedata.combining(char) for char in text)
+    """In characters as a reader counts them: accents, vowel signs and the parts of an emoji add nothing."""
+    text = text.replace("\r\n", "\n")
+    if text.isascii():
+        return len(text)
+    import unicodedata
+
+    return sum(unicodedata.category(char)[0] != "M" for char in re.sub(_JOINED, "", text))
 
 
 class _Line:
     """A line as the three columns that get aligned."""
 
     def __init__(self, tokens: list[Token], ending: str, indents: list[int]) -> None:
-        self.ending, self.assignment, self.comment = ending, "", ""
+        self.ending, self.comment = ending, ""
         if len(tokens) > 1 and tokens[-1][0] == "comment" and not (ending and tokens[-1][1].startswith("/*")):
             self.comment = tokens.pop()[1]
-        change = _net_nesting(tokens)
+        assignment: list[Token] = []
+        if ("=", "=") in tokens[1:]:
+            equals = tokens.index(("=", "="), 1)
+            if _net_nesting(tokens[equals:]) == 0:
+                tokens, assignment = tokens[:equals], tokens[equals:]
+        change = _net_nesting(takewhile(lambda token: token[0] != "heredoc", tokens))
         closed = -change
         while closed > 0 and indents:
             closed -= indents.pop()
@@ -107,11 +127,7 @@ class _Line:
         indent = "  " * len(indents) if tokens else ""
         if change > 0:
             indents.append(change)
-        if ("=", "=") in tokens[1:]:
-            equals = tokens.index(("=", "="), 1)
-            if _net_nesting(tokens[equals:]) == 0:
-                tokens, self.assignment = tokens[:equals], _join(tokens[equals:])
-        self.code = indent + _join(tokens)
+        self.code, self.assignment = indent + _join(tokens), _join(assignment)
 
 
 def _align(lines: list[_Line], column: Callable[[_Line], str]) -> None:
@@ -136,4 +152,5 @@ def lay_out(code: str) -> str:
             start = index + 1
     _align(lines, lambda line: line.assignment)
     _align(lines, lambda line: line.comment)
-    return "".join(line.code + line.ending for line in lines)
+    text = "".join(line.code + line.ending for line in lines)
+    return text.rstrip(" ") + code[len(code.rstrip(" ")) :]  # fmt leaves the spaces that end a file

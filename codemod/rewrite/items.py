@@ -7,10 +7,14 @@ from collections.abc import Sequence
 
 from codemod.edits import Edit
 from codemod.hcl.file import HclFile
-from codemod.hcl.nodes import Block, Node
-from codemod.hcl.scan import COMMENT, comments
+from codemod.hcl.nodes import Block, Node, Source
+from codemod.hcl.scan import COMMENT, comments, skip
 
-_REST_OF_LINE = re.compile(rf"[ \t]*,?[ \t]*({COMMENT})?(\r?\n|\Z)?")
+_INLINE_COMMENTS = r"(?:[ \t]*+/\*(?s:.*?)\*/)*+"
+_OWN_COMMA = re.compile(rf"({_INLINE_COMMENTS})[ \t]*,")
+_SEPARATOR = re.compile(r"[ \t]*,?[ \t]*")
+_WHAT_FOLLOWS = re.compile(r"([ \t]*)(?:(?P<line_end>\r?\n|\Z)|(?P<closing>\}))?")
+_TO_NEXT_LINE = re.compile(rf"(?:[ \t\r]++|{COMMENT})*+\n")
 _BLANK_LINES = re.compile(r"(?:[ \t]*\r?\n)*")
 _PARAGRAPH_END = re.compile(r"(?:[ \t]*\r?\n){2,}")
 
@@ -39,55 +43,83 @@ def _blank_lines_before(text: str, position: int) -> int:
     return position
 
 
-def remove(nodes: Sequence[Node], *, keep_comments: bool = True) -> list[Edit]:
-    """Removes items, each with its line if it has one to itself. Comments inside them stay as lines."""
-    edits: list[Edit] = []
+def next_line(source: Source, position: int) -> int | None:
+    """Where the next line starts, past any comments. None if code comes first."""
+    found = _TO_NEXT_LINE.match(source.text, position)
+    return found.end() if found else None
+
+
+def _runs(nodes: Sequence[Node]) -> list[list[Node]]:
+    """In order, with neighbours on one line together."""
+    runs: list[list[Node]] = []
     for node in sorted(set(nodes), key=lambda node: (node.source.path, node.start)):
-        text, start = node.source.text, _line_start(node)
-        rest = _REST_OF_LINE.match(text, node.end)
-        assert rest
-        inside = comments_in(node) if keep_comments else []
-        kept = "".join(f"{indentation(node)}{comment}\n" for comment in inside)
-        if text[start : node.start].strip() or rest[2] is None or rest[1]:
-            end = rest.start(1) if rest[1] else rest.start(2) if rest[2] is not None else rest.end()
-            edits.append(Edit(node.source, node.start, end, (kept.lstrip() + indentation(node),) if kept else ()))
+        last = runs[-1][-1] if runs else None
+        if last and last.source is node.source and _SEPARATOR.fullmatch(node.source.text, last.end, node.start):
+            runs[-1].append(node)
+        else:
+            runs.append([node])
+    return runs
+
+
+def remove(nodes: Sequence[Node], *, keep_comments: bool = True) -> list[Edit]:
+    """Removes items, each with its comma, and its line if it has one to itself. Comments inside them stay as lines."""
+    edits: list[Edit] = []
+    for run in _runs(nodes):
+        source, text, start, end = run[0].source, run[0].source.text, run[0].start, run[-1].end
+        line_start, margin = _line_start(run[0]), indentation(run[0])
+        inside = [comment for node in run for comment in comments_in(node)] if keep_comments else []
+        kept = "".join(f"{margin}{comment}\n" for comment in inside)
+        comma = _OWN_COMMA.match(text, end)
+        if comma and comma[1]:
+            edits.append(Edit(source, comma.end(1), comma.end()))
+        elif comma:
+            end = comma.end()
+        follows, before = _WHAT_FOLLOWS.match(text, end), text[line_start:start].rstrip()
+        assert follows
+        if follows.lastgroup == "line_end" and not before:
+            start, end = line_start, follows.end()
+            if not kept:
+                if edits and edits[-1].source is source and edits[-1].end >= start and not edits[-1].pieces:
+                    start = edits.pop().start
+                start, end = _with_blank_lines(text, start, end)
+            edits.append(Edit(source, start, end, (kept,) if kept else ()))
             continue
-        end = rest.end()
-        if not kept:
-            if edits and edits[-1].source is node.source and edits[-1].end >= start and not edits[-1].pieces:
-                start = edits.pop().start
-            start, end = _with_blank_lines(text, start, end)
-        edits.append(Edit(node.source, start, end, (kept,) if kept else ()))
+        if not follows.lastgroup:
+            end = follows.end()
+        elif before and not kept:  # the space after it is left, since `append` may need it
+            start = line_start + len(before if comma or follows.lastgroup == "line_end" else before.removesuffix(","))
+        edits.append(Edit(source, start, end, (kept.lstrip() + margin,) if kept else ()))
     return edits
 
 
 def _with_blank_lines(text: str, start: int, end: int) -> tuple[int, int]:
-    """Widens a range of lines so that no doubled, leading or trailing blank line is left."""
-    following = _BLANK_LINES.match(text, end)
-    after, before = following.end() if following else end, _blank_lines_before(text, start)
-    if after == len(text) or text[after : after + 200].lstrip(" \t").startswith("}"):
+    """Widens a range of lines so that it leaves no doubled, leading or trailing blank line of its own making."""
+    after, before = skip(_BLANK_LINES, text, end), _blank_lines_before(text, start)
+    if after == len(text):
         return before, after
-    is_first = not text[max(0, before - 200) : before].strip("\ufeff") or text[:before][-200:].rstrip().endswith("{")
+    if text[after : after + 200].lstrip(" \t").startswith("}"):
+        return before, end  # `append` adds its lines at `end`
+    preceding = text[max(0, before - 200) : before]
+    is_first = not preceding.strip("\ufeff") or preceding.rstrip().endswith("{")
     return start, after if is_first or before < start else end
 
 
 def append(block: Block, code: str) -> list[Edit]:
     """Adds lines at the end of a block. Each two spaces that start a line of `code` are one level."""
     source, outer = block.source, indentation(block)
-    items = block.children
-    is_one_line = "\n" not in source.text[block.brace : items[0].start if items else block.end]
+    items, opening = block.children, block.brace + 1
+    is_one_line = next_line(source, opening) is None
     inner = indentation(items[0]) if items and not is_one_line else outer + "  "
     level = inner[len(outer) :] or "  "
     lines = (code if items else code.lstrip("\n")).split("\n")
     added = "".join(f"{inner}{level * _levels(line)}{line.lstrip()}\n" if line else "\n" for line in lines)
+    edits = [Edit(source, opening, skip(_SEPARATOR, source.text, opening), (f"\n{inner}",))] * bool(
+        items and is_one_line
+    )
     last = block.start + len(block.text[:-1].rstrip())
-    edits = [Edit(source, block.brace + 1, items[0].start, (f"\n{inner}",))] if items and is_one_line else []
-    if edits and source.text[block.brace + 1 : items[0].start].strip():
-        edits = [Edit(source, block.brace + 1, block.brace + 1, (f"\n{inner}",))]
-    line_end = source.text.find("\n", last, block.end)
-    if line_end < 0:
-        return [*edits, Edit(source, last, block.end - 1, (f"\n{added}{outer}",))]
-    return [*edits, Edit(source, line_end + 1, line_end + 1, (added,))]
+    if start := next_line(source, last):
+        return [*edits, Edit(source, start, start, (added,))]
+    return [*edits, Edit(source, last, block.end - 1, (f"\n{added}{outer}",))]
 
 
 def _levels(line: str) -> int:
@@ -99,10 +131,10 @@ def extend_list(items: Node, entries: Sequence[str]) -> Edit:
     if not items.children:
         return Edit(source, items.start + 1, items.start + 1, (", ".join(entries),))
     first = items.children[0]
-    if "\n" not in source.text[items.start : first.start]:
+    start = next_line(source, items.start + 1)
+    if start is None:
         return Edit(source, items.children[-1].end, items.children[-1].end, ("".join(f", {e}" for e in entries),))
     # At the front, since the last entry may have a comment and no comma.
-    start = source.text.index("\n", items.start) + 1
     return Edit(source, start, start, ("".join(f"{indentation(first)}{entry},\n" for entry in entries),))
 
 
