@@ -4,14 +4,35 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, TypeVar
 
+from codemod.hcl.nodes import Source
 from codemod.hcl.scan import MAX_NESTING, HclError, skip, too_deep
 
 Value = dict[str, "Value"] | list["Value"] | str | int | float | bool | None
 
 _SPACE = re.compile(r"[\s\ufeff]*")
+_MARGIN = re.compile(r"[ \t]*")
 _SEPARATORS = re.compile(r"[\s,:]*")
-_SCALAR = json.JSONDecoder()
+_DECODER = json.JSONDecoder(parse_int=float)  # Python limits the digits of an int, and numbers are kept as text
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_AGAIN = "\ud800"  # marks a repeated key; no string that was read holds it
+COMMENT_KEY = "//"
+
+T = TypeVar("T")
+
+
+def keyed(members: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """Members by key, such that a repeated key hides none of them."""
+    found: dict[str, T] = {}
+    seen: Counter[str] = Counter()
+    for key, value in members:
+        seen[key] += 1
+        found[key if seen[key] == 1 else f"{key}{_AGAIN}{seen[key]}"] = value
+    return found
 
 
 class Json:
@@ -28,19 +49,26 @@ class Json:
     def text(self) -> str:
         return self.source[self.start : self.end]
 
-    def member(self, key: str) -> Json | None:
-        return next((child for child in reversed(self.children) if child.key == key), None)
+    @cached_property
+    def members(self) -> dict[str, Json]:
+        return keyed((child.key, child) for child in self.children)
 
 
 def parse_json(text: str) -> Json:
     start = skip(_SPACE, text, 0)
     try:
-        json.loads(text[start:])
+        _DECODER.decode(text[start:])
     except json.JSONDecodeError as error:
         raise HclError(f"invalid JSON: {error.msg}", start + error.pos) from None
-    except (RecursionError, ValueError):
+    except RecursionError:
         raise too_deep(start) from None
     return _read(text, start, None, 1)
+
+
+def _scalar(text: str, start: int) -> tuple[Any, int]:
+    value, end = _DECODER.raw_decode(text, start)
+    # Terraform reads a stray byte, or half of a pair of escapes, as the replacement character.
+    return _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value, end
 
 
 def _read(text: str, start: int, parent: Json | None, depth: int) -> Json:
@@ -48,13 +76,13 @@ def _read(text: str, start: int, parent: Json | None, depth: int) -> Json:
         raise too_deep(start)
     node = Json(text, start, parent)
     if node.kind == "scalar":
-        node.value, node.end = _SCALAR.raw_decode(text, start)
+        node.value, node.end = _scalar(text, start)
         return node
     position = start + 1
     while text[position := skip(_SEPARATORS, text, position)] not in "]}":
         key, key_start = "", position
         if node.kind == "object":
-            key, position = _SCALAR.raw_decode(text, position)
+            key, position = _scalar(text, position)
         child = _read(text, skip(_SEPARATORS, text, position), node, depth + 1)
         child.key, child.key_start, position = key, key_start, child.end
         node.children.append(child)
@@ -71,8 +99,10 @@ class JsonEditor:
         self._added: dict[Json, dict[str, Value]] = {}
         self._appended: dict[Json, list[Value]] = {}
         self._touched: set[Json] = set()
+        self._kept: set[Json] = set()
         indented = re.search(r"\n([ \t]+)\S", text)
         self._indent = indented[1] if indented else None
+        self._newline = Source(text).newline
 
     def _touch(self, node: Json) -> None:
         self._touched.add(node)
@@ -85,12 +115,9 @@ class JsonEditor:
         if old == new:
             return
         self._touch(node)
-        if node.kind == "array" and len(node.children) == 1 and isinstance(old, dict):
-            self.update(node.children[0], old, new)  # a single block, written as a list of one
-        elif node.kind == "object" and isinstance(old, dict) and isinstance(new, dict) and all(map(node.member, old)):
-            for key, value in old.items():
-                member = node.member(key)
-                assert member
+        self.keep(node)
+        if isinstance(old, dict) and isinstance(new, dict) and (members := _members_for(node, old)) is not None:
+            for (key, value), member in zip(old.items(), members, strict=True):
                 if key in new:
                     self.update(member, value, new[key])
                 else:
@@ -104,15 +131,20 @@ class JsonEditor:
 
     def add(self, node: Json, path: tuple[str, ...], body: dict[str, Value], *, is_repeatable: bool) -> None:
         """Merges a block in under its type and labels. A repeatable one joins a list instead."""
-        while path and node.kind == "object" and (member := node.member(path[0])):
+        while path and node.kind == "object" and (member := node.members.get(path[0])):
             node, path = member, path[1:]
         self._touch(node)
         value: Value = [body] if is_repeatable and path else body
         for key in reversed(path):
             value = {key: value}
-        if node.kind == "array" or (is_repeatable and not path):
+        if node.kind == "scalar":  # null stands for no blocks
+            _merge(self._replaced, {node: value})
+        elif node.kind == "array" or (is_repeatable and not path):
             self._appended.setdefault(node, []).append(value)
         elif isinstance(value, dict):
+            if COMMENT_KEY in value and (comment := node.members.get(COMMENT_KEY)):
+                self._replaced.setdefault(comment, comment.value)
+                _merge(self._replaced, {comment: value.pop(COMMENT_KEY)})
             _merge(self._added.setdefault(node, {}), value)
 
     def remove(self, node: Json) -> None:
@@ -120,19 +152,23 @@ class JsonEditor:
         self._removed.add(node)
         self._touch(node)
 
+    def keep(self, node: Json) -> None:
+        """The value stays even if all that it holds is removed."""
+        self._kept.add(node)
+
     def _is_gone(self, node: Json) -> bool:
-        if self._added.get(node) or node in self._appended:
+        if self._added.get(node) or node in self._appended or node in self._kept:
             return False
         is_emptied = node in self._touched and bool(node.children) and all(map(self._is_gone, node.children))
         return node in self._removed or (is_emptied and not any(child.kind == "scalar" for child in node.children))
 
     def _margin(self, position: int) -> str:
-        line = self._text[self._text.rfind("\n", 0, position) + 1 : position]
-        return line[: len(line) - len(line.lstrip(" \t"))]
+        start = self._text.rfind("\n", 0, position) + 1 if self._indent else position
+        return self._text[start : skip(_MARGIN, self._text, start)]
 
     def _dump(self, value: Value, margin: str) -> str:
-        newline = "\r\n" if "\r\n" in self._text else "\n"
-        return json.dumps(value, indent=self._indent, ensure_ascii=False).replace("\n", newline + margin)
+        text = json.dumps(value, indent=self._indent, ensure_ascii=False)
+        return re.sub(_AGAIN + "[0-9]+", "", text).replace("\n", self._newline + margin)
 
     def _render(self, node: Json) -> str:
         if node in self._replaced:
@@ -166,10 +202,21 @@ class JsonEditor:
         return self._text if root is None else self._text[: root.start] + self._render(root) + self._text[root.end :]
 
 
-def _merge(into: dict[str, Value], other: dict[str, Value]) -> None:
+def _members_for(node: Json, old: dict[str, Value]) -> list[Json] | None:
+    """Where each of these stands in an object. A key may be spelled otherwise there, so a full set goes by order."""
+    if node.kind != "object":
+        return None
+    if old.keys() <= node.members.keys():
+        return [node.members[key] for key in old]
+    return node.children if len(node.children) == len(old) else None
+
+
+def _merge(into: dict[T, Value], other: dict[T, Value]) -> None:
     for key, value in other.items():
         known = into.get(key)
         if isinstance(known, dict) and isinstance(value, dict):
             _merge(known, value)
+        elif isinstance(known, str) and isinstance(value, str):
+            into[key] = f"{known} {value}"  # only comments meet like this
         else:
             into[key] = known + value if isinstance(known, list) and isinstance(value, list) else value
