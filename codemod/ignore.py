@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 
+_MAX_BYTES = 64 * 1024 * 1024
 _NOT_LITERAL = re.compile(r"\[.*\]|[*?/\\!\s]")
 _TRAILING_SPACES = re.compile(r"(\\.)| +$")
 _CLASSES = {"alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "digit": "0-9", "lower": "a-z", "upper": "A-Z",
@@ -42,7 +43,7 @@ def _compile(glob: str) -> re.Pattern[str] | None:
 
 def _read(path: str) -> str:
     try:
-        if os.path.isfile(path):
+        if os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES:
             with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
                 return file.read()
     except OSError:

@@ -14,6 +14,7 @@ from codemod.results import FileChange, Finding
 from codemod.undisturbed import signals_held, tree_locked
 
 _CHANGED = "it changed after it was read"
+_BY_HAND = "restore the module from git and delete the files named .codemod-*"
 
 # The first name under which each hard-linked file was saved, by the old file's device, inode and time.
 _hard_links: dict[tuple[int, int, int], str] = {}
@@ -140,7 +141,7 @@ def _close(journal: Journal) -> Finding | None:
         for entry in journal.to_undo():
             if entry.is_edited_since():
                 backup = os.path.basename(entry.backup)
-                return _cut_off(entry.path, f"this file was edited since, so its old text in {backup} is not put back")
+                return _cut_off(entry.path, f"this file was edited since (its old text is in {backup}): {_BY_HAND}")
         journal.close()
     except OSError as error:
         return _cut_off(error.filename or journal.path, f"that cannot be undone: {error.strerror}")
@@ -179,9 +180,9 @@ def _recover_one(repository: Repository, leftovers: list[str], write: bool) -> F
         if not _any_in_scope(repository, leftovers + files):
             return None
         if not is_journal(path):
-            return _cut_off(path, "its journal is gone, or lies outside the given paths")
+            return _cut_off(path, f"its journal is gone or outside the given paths: name them all, or {_BY_HAND}")
         if journal is None or (not files and leftovers[1:]):
-            return _cut_off(path, "its journal is damaged, or came from another copy of these files")
+            return _cut_off(path, f"its journal is damaged or from another copy: {_BY_HAND}")
         if outside := next((file for file in files if not repository.may_write(file)), None):
             return _cut_off(outside, "this file of that run is ignored or outside the given paths")
         if not write:
