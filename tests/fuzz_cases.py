@@ -95,6 +95,11 @@ class Case:
             return self.random.choice(
                 ['"a$$b"', '"$${raw}"', "010", '"%{x}"', '"${upper("c$$d")}"', "<<-V\n    a\n  V\n"]
             )
+        if roll < 0.03:
+            name = f"{self.name}_{len(self.blocks)}"
+            body = f'  template = "$${{x}}"\n  vars = {{\n    x = {literal}\n  }}\n'
+            self.blocks.append(f'data "template_file" "{name}" {{\n{body}}}\n')
+            return self.wrap(f"data.template_file.{name}.rendered")
         if roll < 0.45:
             return literal
         if roll < 0.75:
@@ -137,6 +142,11 @@ class Case:
         name = re.search(r"\w+\.tpl", self.file())[0]
         return f"file({self.variable(json.dumps(name))})"
 
+    def rendered_twice(self):
+        name = f"{self.name}_{len(self.files)}.tpl"
+        self.files[name] = "${first}" + self.templates.body().replace("${", "$${").replace("%{", "%%{")
+        return f'templatefile("{name}", {{ first = 1 }})'
+
     def template(self):
         switch = self.random.choice(["true", "false"])
         forms = [
@@ -150,6 +160,9 @@ class Case:
         if not self.is_0_11:
             forms += [
                 lambda: self.local(self.string()),
+                lambda: self.local(f'"<${{{self.local(self.string())}}}>"'),
+                lambda: f"chomp({self.file()})",
+                self.rendered_twice,
                 lambda: self.variable(self.string(), "string"),
                 lambda: f"({self.variable(switch)} ? {self.string(holes=True)} : {self.file()})",
                 lambda: f"({self.variable(switch)} ? {self.file()} : null)",

@@ -1,8 +1,21 @@
 """Random template text, as the provider gets it."""
 
 WORDS = ["a", "host", " ", " ", "  ", "\n", "\n", "\n  ", "\n\n", "\t", ": ", "=", "é", "日本", "#", "//", "/*", "~"]
-AWKWARD = ['"', "\\", "\\n", "'", "{", "}", "$", "$ ", "$$", "$x", "$$x", "%", "% ", "%%", "%d", "EOT", "\r\n"]
-ESCAPES = ["$${HOME}", "$${x:-y}", "%%{http_code}", "$$$${z}", "$$$$", "$%{v}", "$(id)"]
+AWKWARD = ['"', "\\", "\\n", "'", "{", "}", "$", "$ ", "$$", "$x", "$$x", "%", "% ", "%%", "%d", "END", "\r\n"]
+ESCAPES = [
+    "$${HOME}",
+    "$${x:-y}",
+    "%%{http_code}",
+    "$$$${z}",
+    "$$$$",
+    "$%{v}",
+    "$(id)",
+    "\nEND\n",
+    "\xa0",
+    "\r",
+    "$\n",
+    "% \n",
+]
 
 # {text}, {number}, {bool} and {csv} stand for the name of a var that holds such a value; {any} for any of them.
 EXPRESSIONS_0_11 = [
@@ -23,7 +36,8 @@ EXPRESSIONS = [
     "false ? upper(absent) : {any}", "jsonencode(true ? {any} : 0)", "substr({csv}, 1, 0)", "tonumber({number})",
     'lookup({{ "1" = "one", "true" = "yes" }}, {any}, "other")', '["x", "y", "z", "w"][{number}]',
     "jsonencode({any}[*])", "{any} /* why */", "\n  {any}\n", 'jsonencode("${{{any}}}")',
-    "jsonencode({{ ({any}) = 1 }})",
+    "jsonencode({{ ({any}) = 1 }})", 'jsonencode({bool} ? {any} : "d")', '{any} == "web"', '{any} != "1"',
+    'format("%03d|%-4s|%q", {number}, {any}, {any})', 'jsonencode({bool} == "true")', '!({bool} == "true") || false',
     'jsonencode({{ "${{{any}}}" = 1 }})', '"%{{ if {bool} }}y%{{ endif }}"', 'sethaselement(toset(["1"]), {any})',
 ]  # fmt: skip
 CONDITIONS = [

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from codemod.edits import Code, Edit, Span, plain_text, splice
-from codemod.hcl.nodes import Call, Literal, Loop, Node, Parens, Ref, Source, Tuple
+from codemod.hcl.nodes import Call, Literal, Loop, Node, Operation, Parens, Ref, Source, Tuple
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Tag, Template, Text, unwrap
 from codemod.rewrite.copier import call
@@ -14,6 +14,8 @@ from codemod.rewrite.dialect import as_written, understand
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Locals
 from codemod.rewrite.strings import Part, TagPart, TextPart, copy_tag, parts_of, text_part, write_string
+from codemod.rewrite.target import Refusal
+from codemod.rewrite.usage import is_in_branch
 from codemod.rewrite.variables import PLAIN_LITERAL, Variables, is_impure
 from codemod.terraform import versions
 from codemod.terraform.types import is_condition, is_inert, type_matters, type_of
@@ -156,11 +158,14 @@ class Inliner:
 
         uses = [ref for inline in self.inlines.values() for ref in inline.inner.references]
         times = Counter(ref.root for ref in uses)
-        if (
-            uses
-            and not variables.shared
-            and (not variables.is_literal or any(self._must_share(r, times) for r in uses))
+        if variables.is_literal and (
+            lacking := next((ref for ref in uses if ref.root not in variables.values and not is_in_branch(ref)), None)
         ):
+            raise Refusal("T304", f"the inline template uses {lacking.root}, which is not among its vars")
+        can_copy = variables.is_plain_reference or (
+            variables.is_literal and not any(self._must_share(ref, times) for ref in uses)
+        )
+        if uses and not variables.shared and not can_copy:
             variables.shared = found.helper("vars", variables.strings())
         if not variables.is_literal and not uses and variables.node:
             variables.dropped += variables.node.references
@@ -237,7 +242,8 @@ class Inliner:
             if (known := self._known_parts(tag.references[0].root)) is not None:
                 return known
         edits = edits + [
-            Edit(ref.source, ref.start, ref.start + len(ref.root), tuple(self._variable(ref, is_bare=is_bare)))
+            self._truth(ref)
+            or Edit(ref.source, ref.start, ref.start + len(ref.root), tuple(self._variable(ref, is_bare=is_bare)))
             for ref in tag.references
         ]
         start, end = tag.start + 2 + tag.strips_before, tag.end - 1 - tag.strips_after
@@ -246,6 +252,16 @@ class Inliner:
         pieces = splice(tag.source, start, end, edits)
         code = [plain_text([p]) if isinstance(p, Span) and p.source is tag.source else p for p in pieces]
         return [TagPart(tag.kind, code, tag.strips_before, tag.strips_after)]
+
+    def _truth(self, ref: Ref) -> Edit | None:
+        """`flag == "true"` is the flag itself, if that is a bool."""
+        variables, test, value = self.variables, ref.parent, self.variables.values.get(ref.root)
+        if not isinstance(test, Operation) or test.text != f'{ref.root} == "true"' or value is None or variables.shared:
+            return None
+        if variables.type_of(value) != "bool" or variables.copier_for(value) is not variables.copier:
+            return None
+        copy = variables.copier.argument if isinstance(test.parent, Tag) else variables.copier.operand
+        return Edit.replacing(test, *copy(value))
 
     def _known_parts(self, name: str) -> list[Part] | None:
         """A var that is a literal or a plain string, as text."""
@@ -266,7 +282,8 @@ class Inliner:
             return ["null"]  # only valid in a branch that is not taken, as it was before
         if variables.shared:
             return [*variables.shared, f".{ref.root}"]
-        assert value
+        if value is None:
+            return variables.member(ref)
         copier = variables.copier_for(value, is_shown=not is_condition(ref))
         if is_bare:
             return copier.argument(value)

@@ -29,6 +29,7 @@ from codemod.terraform.values import is_call, is_null, origins
 from codemod.transforms.inline_template import HOLE, Layers, NotPlain
 
 _STAND_IN = "\U000f0000"
+_OLD_DIALECT = re.compile(r"\$\$\$\{|%\$\{|[$%]\{[^}]*\b(?:list|map)\(")
 _READS_FILES = re.compile(r"file\w*|templatefile")
 
 
@@ -128,8 +129,10 @@ def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None)
     for fragment, what in fragments:
         try:
             template, text_edits, function_edits = understand(draft, Source(fragment), what)
-        except HclError:
-            continue  # a piece that only makes a template together with others
+        except HclError:  # a piece that only makes a template together with others
+            if _OLD_DIALECT.search(fragment):
+                raise Refusal("T303", f"Terraform may read the piece of a template in {what} differently") from None
+            continue
         if text_edits or function_edits:
             raise Refusal("T303", f"Terraform would read the template in {what} differently")
         usage.add(template)

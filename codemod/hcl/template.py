@@ -36,6 +36,7 @@ _LINE_2019 = re.compile(r"(?:[$%].|[^\n])*+\n|.+", re.DOTALL)
 _MARGIN = re.compile(r"[ \t]*")
 _BACKSLASH = re.compile(r"\\(?:u(\w{4})|U(\w{8})|(.))")
 _BACKSLASH_0_11 = re.compile(rf"{_BACKSLASH.pattern}|\$\{{[^}}]*")  # kept inside braces, even those of `$${`
+_INVISIBLE = re.compile(r"[\0-\x1f\x7f-\xa0\xad\u2000-\u200f\u2028-\u202f\ufeff]")
 _CONTROL = {"n": "\n", "r": "\r", "t": "\t"}
 _DIRECTIVE = re.compile(rf"\s*(?:(if|else|endif|endfor)(?![\w-])|for\s+({NAME})(?:\s*,\s*({NAME}))?\s+in(?![\w-]))")
 _CLOSES = {"else": ("if",), "endif": ("if", "else"), "endfor": ("for",)}
@@ -264,11 +265,16 @@ def escape(text: str, *, quoted: bool, before: str = "") -> str:
     if quoted:
         text = text.replace("\\", "\\\\").replace('"', '\\"')
         text = text.replace("\n", "\\n").replace("\r", "\\r").replace("\t", "\\t")
+        text = _INVISIBLE.sub(_code_point, text)
     text = text.replace("${", "$${").replace("%{", "%%{")
     if before and text.endswith(before[0]):
         kept = text.rstrip("$%")
         return f'{kept}${{"{text[len(kept) :]}"}}'
     return text
+
+
+def _code_point(found: re.Match[str]) -> str:
+    return f"\\u{ord(found[0]):04x}"
 
 
 def quote(text: str) -> str:

@@ -39,6 +39,8 @@ def understand(draft: Draft, source: Source, what: str) -> Understood:
     end = stop.start() if stop and dialect is not Dialect.HIL else len(source.text)
     if stop and dialect is Dialect.HIL and "$" in source.text[stop.start() :]:
         raise Refusal("T303", f"{what} has a carriage return with no line feed, where Terraform stops reading tags")
+    if stop and source.text.endswith(("$", "%"), 0, end) and "{" in source.text[end:]:
+        raise Refusal("T303", f"{what} has a carriage return after a $ or %, where the provider went on reading tags")
     template = parse_template(source, dialect, end)
     if dialect is Dialect.HIL and (odd := _unsure_part(template)):
         draft.assume("T301", f"{odd} in {what} gives the same result as it did with provider 1.x")

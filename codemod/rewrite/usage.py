@@ -24,8 +24,10 @@ class Usage:
         self.functions: set[str] = set()
         self.has_text = False  # known to be more than a single `${...}`
         self._has_typed_result = False
+        self._templates: list[Template] = []
 
     def add(self, template: Template) -> None:
+        self._templates.append(template)
         for ref in template.references:
             self.uses.setdefault(ref.root, []).append(ref)
         for tag in template.tags:
@@ -103,12 +105,18 @@ class Usage:
         return not self.has_text and (self._has_typed_result or not self.complete)
 
     @property
+    def needs_vars(self) -> bool:
+        """Whether the provider failed without any vars, whichever template it got."""
+        needs = [not all(map(is_in_branch, template.references)) for template in self._templates]
+        return self.complete and bool(needs) and all(needs)
+
+    @property
     def optional_names(self) -> list[str]:
         """Names that stand in a branch, so the provider did not miss them while it was not taken."""
-        return [name for name, refs in self.uses.items() if any(map(_is_in_branch, refs))]
+        return [name for name, refs in self.uses.items() if any(map(is_in_branch, refs))]
 
 
-def _is_in_branch(ref: Ref) -> bool:
+def is_in_branch(ref: Ref) -> bool:
     child: Node = ref
     for node in ref.ancestors():
         if isinstance(node, Tag) and child is not node.expression:

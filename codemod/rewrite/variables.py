@@ -16,19 +16,20 @@ from codemod.rewrite.usage import Usage
 from codemod.rewrite.vintage import vintage
 from codemod.terraform import versions
 from codemod.terraform.module import Module
-from codemod.terraform.types import element_type, type_of
+from codemod.terraform.types import element_type, type_matters, type_of
 from codemod.terraform.values import Origin, is_call, is_null, origins
 
 _VALID_NAME = re.compile(NAME)
 _NAME_FILTER = r'can(regex("^[\\pL_][\\pL\\pN_-]*$", {}))'
 PLAIN_LITERAL = re.compile(r"true|false|0|[1-9]\d*")  # spelled as it renders
 _MOST_SINGLE_CONVERSIONS = 3
-_IMPURE = re.compile(r"\b(?:uuid|bcrypt|timestamp)\(")
+_IMPURE = re.compile(r"\b(?:uuid|bcrypt|timestamp)\b")
 
 
 def is_impure(node: Node) -> bool:
     """Whether evaluating it twice may give two values."""
-    return bool(_IMPURE.search(node.text))
+    calls = (inner for inner in node.walk() if isinstance(inner, Call)) if _IMPURE.search(node.text) else ()
+    return any(_IMPURE.search(inner.name) for inner in calls)
 
 
 class Variables:
@@ -56,6 +57,19 @@ class Variables:
         edits = value_edits(self.draft, value, self.copier, is_shown=is_shown)
         return self.copier.also(edits) if edits else self.copier
 
+    @property
+    def is_plain_reference(self) -> bool:
+        """Whether each var can be read straight from the map, as in `var.settings.port`."""
+        node = self.node
+        is_plain = isinstance(node, Ref) and not node.children and not any("splat" in step.kind for step in node.steps)
+        return is_plain and not self.draft.unit.cautious and vintage(self.draft).is_0_11 is False
+
+    def member(self, use: Ref) -> Code:
+        assert self.node
+        code = [*self.copier.argument(self.node), f".{use.root}"]
+        value_type = element_type(self.node, self.module, use.root)
+        return call("tostring", code) if value_type != "string" and type_matters(use, value_type) else code
+
     def as_string(self, value: Node, copier: Copier) -> Code:
         inner = unwrap(value)
         if isinstance(inner, Literal) and PLAIN_LITERAL.fullmatch(inner.text):
@@ -79,7 +93,7 @@ class Variables:
             "string" if self.shared else None if self.draft.unit.cautious else element_type(self.node, self.module)
         )
         converts = any(usage.needs_string(name, value_type) for name in usage.uses or [""])
-        code = self.shared or self._collection()
+        code = self.shared or self._collection(is_needed=usage.needs_vars)
         if converts or not is_valid:
             code = self._rebuild(code, converts=converts, keep=None if is_valid else _NAME_FILTER)
         return call("merge", ["{ " + ", ".join(f"{name} = null" for name in missing) + " }"], code) if missing else code
@@ -95,7 +109,7 @@ class Variables:
         ]
         return self._object(edits + items.remove([e for e in self.entries if is_null(e.value)], keep_comments=False))
 
-    def _collection(self) -> Code:
+    def _collection(self, *, is_needed: bool = False) -> Code:
         assert self.node
         if vintage(self.draft).is_0_11 is not False:
             for origin in origins(self.node, self.module, inputs=True):
@@ -103,7 +117,7 @@ class Variables:
                     self.draft.assume("T301", f'the template does not mind "true" for 0.11\'s "1" in {self.node.text}')
         code = self.copier_for(self.node, is_shown=False).argument(self.node)
         may_be_null = self.draft.unit.cautious or any(map(_may_be_null, origins(self.node, self.module)))
-        return call("merge", ["{}"], code) if may_be_null else code  # merge skips a null
+        return call("merge", ["{}"], code) if may_be_null and not is_needed else code  # merge skips a null
 
     def _rebuild(self, code: Code, *, converts: bool, keep: str | None) -> Code:
         name, value = "name", "value"

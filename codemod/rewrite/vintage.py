@@ -17,7 +17,7 @@ from codemod.terraform import providers, versions
 from codemod.terraform.module import Module
 
 _PROVIDER_2 = (2, 0, 0)
-_UNQUOTED_VALUE = re.compile(r"= *[\[{]?\s*(?!true\b|false\b)[a-z]")
+_UNQUOTED_VALUE = re.compile(r"= *\[?(?:[a-z][\w-]*+[.(]|(?:string|number|bool|any)\b)")
 _MAP_AS_BLOCK = re.compile(r"\n[ \t]+(vars|default|tags|triggers|keepers|config)[ \t]*\{")
 # How the header of a block starts in which that name is a map, which only 0.11 takes without `=`.
 _HOLDERS = {"vars": "template_", "default": "variable", "tags": "aws_", "triggers": "null_resource",
@@ -103,7 +103,7 @@ def _has_unquoted_expression(module: Module) -> bool:
 
 
 def _may_be_generated(block: Block) -> bool:
-    return block.type in ("locals", "removed") or block.labels[:1] == ("local_file",)
+    return block.type in ("locals", "removed") or block.labels[:1] in (("local_file",), ("cloudinit_config",))
 
 
 def _shows_0_11(module: Module) -> bool:

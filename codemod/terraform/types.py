@@ -41,6 +41,8 @@ _ARITHMETIC = frozenset("+-*/%")
 _MAY_JOIN_A_TAG = re.compile(r"\A\{|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
 _TEXT_ATTRIBUTE = re.compile(r"id|rendered|content|hex|(?:\w+_)?(?:arn|name|pem|openssh|ip_address|cidr_block|fqdn)")
 _RANDOM_TEXT = {(f"random_{kind}", "result") for kind in ("string", "password", "uuid")}
+_TEXT_VERB = re.compile(r"%%|%-?\d*[sqd]")
+_NUMBER_OR_BOOL = re.compile(r"true|false|[-+]?(?:[\d.]+|Inf)")
 _CLOUDS = ("aws_", "azurerm_", "azuread_", "google_", "oci_", "digitalocean_", "openstack_", "hcloud_", "alicloud_")
 _CLOUD_ID = re.compile(r"(?:.*_)?(?:id|arn|ip|ip_address|ipv[46]_address|cidr_block|dns_name|fqdn|self_link|dns)")
 _NAMED_FREELY = re.compile(r"object|blob|secret|parameter|tag|record|log_stream")  # their ids hold the user's text
@@ -51,8 +53,8 @@ def type_of(node: Node, module: Module) -> str | None:
     return _common_type(origins(node, module))
 
 
-def element_type(node: Node, module: Module) -> str | None:
-    return _common_type(select(origins(node, module), None, inputs=False))
+def element_type(node: Node, module: Module, key: str | None = None) -> str | None:
+    return _common_type(select(origins(node, module), key, inputs=False))
 
 
 def _common_type(values: list[Origin]) -> str | None:
@@ -85,7 +87,7 @@ def _origin_type(origin: Origin) -> str | None:
         return "string"
     is_resource = node.root not in ("module", "local", "each") and not node.address[-2:][0].startswith("terraform_")
     steps = [step.name for step in node.rest if step.kind != "index"]
-    is_text = len(steps) == 1 and (_TEXT_ATTRIBUTE.fullmatch(steps[0]) or (node.root, *steps) in _RANDOM_TEXT)
+    is_text = len(steps) == 1 and (_TEXT_ATTRIBUTE.fullmatch(steps[0] or "") or (node.root, *steps) in _RANDOM_TEXT)
     return "string" if is_resource and is_text else None
 
 
@@ -104,6 +106,8 @@ def _declared(declaration: Node | None, keys: Sequence[str | None]) -> str | Non
 
 def takes_text(node: Call) -> bool:
     """Whether a function sees no more of its arguments than their text."""
+    if node.name == "format" and node.children and (spec := constant(node.children[0])) is not None:
+        return "%" not in _TEXT_VERB.sub("", spec) and not node.expands
     return node.name in _CONVERTING and not node.expands
 
 
@@ -131,9 +135,15 @@ def type_matters(node: Node, value_type: str | None) -> bool:
         is_sole = isinstance(template, Template) and template.sole is not None
         return parent.kind != "value" or (is_sole and template is not None and type_matters(template, value_type))
     if isinstance(parent, Call):
-        return not takes_text(parent)
+        is_index = parent.name == "element" and value_type == "number"
+        return not (is_index or takes_text(parent))
     if isinstance(parent, Operation) and parent.operator not in ("==", "!="):
         return value_type != "number"
+    if isinstance(parent, Operation | Conditional):
+        left, right = parent.children[-2:]
+        other = constant(right if left is node else left)
+        # A string in the other branch converts it; and no number or bool equals a word, in either form.
+        return other is None or (isinstance(parent, Operation) and bool(_NUMBER_OR_BOOL.fullmatch(other)))
     if isinstance(parent, Attribute):
         block = top_block(parent)
         return block.type not in ("resource", "data") or block.labels[:1] == ("terraform_data",)
