@@ -14,14 +14,12 @@ from codemod.hcl.nodes import (
     Conditional,
     For,
     Item,
-    Literal,
     Loop,
     Node,
     Object,
     Operation,
     Ref,
     Source,
-    Step,
     Traversal,
     Tuple,
     top_block,
@@ -41,10 +39,12 @@ from codemod.verify.wants import (
     SIZE,
     Part,
     Path,
-    Scalar,
     Want,
     Wants,
     asked_of_argument,
+    holding,
+    literal,
+    through,
 )
 
 _DEEPEST_PATH = 8
@@ -63,14 +63,6 @@ _SAME_TEXT = (
     "pathexpand",
 )
 _SEARCHES = ("startswith", "endswith", "strcontains", "replace", "trimprefix", "trimsuffix")
-
-
-def literal(node: Node) -> list[Scalar]:
-    """The value of a literal, in a list that is empty for any other expression."""
-    node = unwrap(node)
-    if isinstance(node, Literal) and re.fullmatch(r"true|false|null|(?:0|[1-9]\d{0,17})(?:\.\d+)?", node.text):
-        return [json.loads(node.text)]
-    return [] if (text := constant(node)) is None else [text]
 
 
 class Demands:
@@ -164,7 +156,7 @@ class Demands:
 
     def _compare(self, node: Node, path: Path, others: Sequence[Node]) -> None:
         for value in (value for other in others for value in literal(other)):
-            self.need(node, path, Want("equals", value))
+            self.need(node, path, Want("spells" if node.source in self._vars else "equals", value))
 
     def need(self, node: Node | None, path: Path, want: Want) -> None:
         """Follows a demand on a part of a value back to the outside references that supply it."""
@@ -180,7 +172,7 @@ class Demands:
         if isinstance(node, Ref):
             self._need_of_reference(node, path, want)
         elif isinstance(node, Access):
-            self.need(node.base, _through(node.steps, path), want)
+            self.need(node.base, through(node.steps, path), want)
         elif isinstance(node, Conditional):
             for branch in node.children[1:]:
                 self.need(branch, path, want)
@@ -206,18 +198,18 @@ class Demands:
         binder, address = ref.binder(), ref.address
         if isinstance(binder, Loop):
             if binder.variables[-1].text == ref.root:
-                self.need(binder.collection, (Part.OF_EITHER, *_through(ref.steps, path)), want)
+                self.need(binder.collection, (Part.OF_EITHER, *through(ref.steps, path)), want)
         elif ref.source in self._vars:
-            self.need(self._vars[ref.source], (ref.root, *_through(ref.steps, path)), want)
+            self.need(self._vars[ref.source], (ref.root, *through(ref.steps, path)), want)
         elif binder or ref.root == "each":
             block = binder if isinstance(binder, Block) else top_block(ref)
             if address[1:] == ("value",):
-                self.need(block.get("for_each"), (Part.OF_MAP, *_through(ref.rest, path)), want)
+                self.need(block.get("for_each"), (Part.OF_MAP, *through(ref.rest, path)), want)
         elif ref.root == "local" and address not in self._sampled:
-            self.need(self._defined_as(address), _through(ref.rest, path), want)
+            self.need(self._defined_as(address), through(ref.rest, path), want)
         else:
-            self.wants.setdefault(address, []).append((_through(ref.rest, path), want))
-            index = next(iter(_through(ref.rest, path)), None)
+            self.wants.setdefault(address, []).append((through(ref.rest, path), want))
+            index = next(iter(through(ref.rest, path)), None)
             if isinstance(index, int) and index > 2:
                 self.need(self.module.argument(address, "count"), (), Want("equals", index + 1))
 
@@ -234,7 +226,7 @@ class Demands:
         elif name == "one":
             self.need(arguments[0], (Part.OF_LIST, *path), want)
         elif path and name in ("jsondecode", "yamldecode"):
-            self.need(arguments[0], (), Want("like", json.dumps(_holding(path))))
+            self.need(arguments[0], (), Want("like", json.dumps(holding(path))))
         elif path and name in (*_SAME_ELEMENTS, "slice", "values", "zipmap", "flatten"):
             holder = Part.OF_MAP if name == "values" else Part.OF_LIST
             chosen = arguments if name in _SAME_ELEMENTS else arguments[-1:] if name == "zipmap" else arguments[:1]
@@ -254,24 +246,3 @@ class Demands:
         ):
             for argument in arguments[name == "indent" :]:
                 self.need(argument, (Part.OF_LIST,) * (name == "join" and argument is not arguments[0]), IN_TEMPLATE)
-
-
-def _through(steps: Sequence[Step], path: Path) -> Path:
-    """Where a part of a traversal's result is in the value that it starts from."""
-    if not steps:
-        return path
-    step, rest = steps[0], steps[1:]
-    if step.kind == "splat":
-        return (Part.OF_LIST, *_through(rest, path[1:]))
-    if step.kind == "attribute splat":  # it ends at the first index
-        end = next((number for number, later in enumerate(rest) if later.kind == "index"), len(rest))
-        return (Part.OF_LIST, *_through(rest[:end], _through(rest[end:], path)[1:]))
-    index = step.key.text if step.key else step.name if step.kind == "legacy" else ""
-    part = int(index) if re.fullmatch(r"[0-9]{1,2}", index) else step.name or Part.OF_EITHER
-    return (part, *_through(rest, path))
-
-
-def _holding(path: Path) -> object:
-    if not path:
-        return "sample"
-    return {path[0]: _holding(path[1:])} if isinstance(path[0], str) else [_holding(path[1:])] * 3

@@ -47,16 +47,23 @@ class Prover:
         texts = {file.text for change in changes for files in unclaimed.changed_files(change) for file in files}
         verdicts: list[Verdict] = []
         with ThreadPoolExecutor() as pool:
+            # init runs while the samples are chosen, and python-hcl2 while the engine evaluates them.
+            installing = pool.submit(self.scratch.install, frozenset(["template"] if trials else []))
             parsing = cache(lambda: pool.submit(unclaimed.read, texts))
+
+            def before_a_run() -> None:
+                installing.result()
+                parsing()
+
             for start in range(0, len(trials), _TRIALS_AT_ONCE):
-                verdicts += self._run(trials[start : start + _TRIALS_AT_ONCE], parsing)
+                verdicts += self._run(trials[start : start + _TRIALS_AT_ONCE], before_a_run)
             verdicts += [
                 found for change in changes for found in unclaimed.unclaimed_changes(change, parsing().result())
             ]
         return sorted(verdicts)
 
-    def _run(self, trials: list[Steps], meanwhile: Callable[[], object]) -> Iterator[Verdict]:
-        """Takes all trials a step further with each run of the engine. `meanwhile` starts work to fill the wait."""
+    def _run(self, trials: list[Steps], before_a_run: Callable[[], object]) -> Iterator[Verdict]:
+        """Takes all trials a step further with each run of the engine."""
         results: Any = None
         while trials:
             waiting: dict[Steps, list[Job]] = {}
@@ -66,6 +73,6 @@ class Prover:
                 except StopIteration as end:
                     yield end.value
             trials, jobs = list(waiting), [job for wanted in waiting.values() for job in wanted]
-            meanwhile()
+            before_a_run()
             results = self.scratch.evaluate([job for job in jobs if isinstance(job, Program)])
             results |= self.scratch.render([job for job in jobs if isinstance(job, Folder)])

@@ -12,7 +12,7 @@ from codemod.hcl.template import quote
 from codemod.verify.wants import BOOL, COUNT, IN_TEMPLATE, KEY, NUMBER, SCALAR, SIZE, Part, Want, Wants
 
 _LENGTH = 3
-_NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,17})")
+_NUMERAL = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _PRIMITIVES = ("string", "number", "bool")
 
 
@@ -124,7 +124,7 @@ class Shaper:
         # The elements of a typed map must be alike.
         alike = [(path[1:], want) for path, want in wants if path[1:]] if kind == "map" else []
         shape.fields = {k: self.shape(f"{shape.name}.{k}", _under(wants, k) + alike, element_type) for k in names}
-        if shape.is_list or not heads or set(heads) - {*names, Part.OF_VARS}:
+        if shape.is_list or (Part.OF_VARS not in heads and (len(names) < len(heads) or not names)):
             of_elements = [(path[1:], want) for path, want in wants if path[0] not in names]
             shape.element = self.shape(f"{shape.name}[*]", of_elements + alike, element_type)
             shape.length = max([_LENGTH, *(head + 1 for head in heads if isinstance(head, int))])
@@ -132,6 +132,7 @@ class Shaper:
     def _fill_scalar(self, shape: Shape, wants: list[Want], kind: str | None) -> None:
         kind = kind or next((str(want.value) for want in wants if want.kind == "is"), None)
         compared = [value for want in wants if want.kind == "equals" for value in _spellings(want.value)]
+        compared += [_spellings(want.value)[0] for want in wants if want.kind == "spells" and want.value is not None]
         if kind == "bool" or (BOOL in wants and kind != "number"):
             choices: list[Choice] = [True, False, "true"]
         elif COUNT in wants:
@@ -172,11 +173,11 @@ def _under(wants: Wants, key: str | int) -> Wants:
 
 
 def _spellings(value: Choice) -> list[Choice]:
-    """A value that code compares with, and the values of other types that the provider took for the same."""
+    """A value that code compares with, and the values of other types that the provider took for the same. Text last."""
     if isinstance(value, bool) or value in ("true", "false"):
         return [value in (True, "true"), str(value).lower()]
     if isinstance(value, str):
-        return [value, *([int(value)] if _NUMERAL.fullmatch(value) else [])]
+        return [int(value), value] if _NUMERAL.fullmatch(value) else [value]
     return [None] if value is None else [value, str(value)]
 
 

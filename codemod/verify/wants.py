@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import json
+import re
+from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
+
+from codemod.hcl.nodes import Literal, Node, Step
+from codemod.hcl.template import constant, unwrap
 
 Scalar = str | int | float | bool | None
 
@@ -24,7 +30,8 @@ Path = tuple[str | int | Part, ...]
 class Want(NamedTuple):
     """`kind` is one of those below, or:
 
-    is: it surely has this type. equals: it is compared with this. like: it only works with a value such as this.
+    is: it surely has this type. like: it only works with a value such as this. joined: it is split at this.
+    equals: it is compared with this. spells: a template compares its text with this.
     template, template file, template folder: it is read as that, and this is a template that would work.
     """
 
@@ -69,7 +76,7 @@ _SIGNATURES: dict[str, list[tuple[Path, Want]]] = {
     "range": [((), COUNT)],
     "substr": [_TEXT, _NUMBER],
     "sum": [((Part.OF_LIST,), NUMBER)],
-    "templatefile templatestring": [_TEXT, _MAP],
+    "templatefile templatestring": [_TEXT, ((Part.OF_VARS,), ANYTHING)],
     "timeadd": [_TIME, ((), Want("like", "1h"))],
     "tobool": [_BOOL],
     "transpose": [((Part.OF_MAP, Part.OF_LIST), SCALAR)],
@@ -80,3 +87,33 @@ _BY_NAME = {name: signature for names, signature in _SIGNATURES.items() for name
 def asked_of_argument(function: str, index: int) -> tuple[Path, Want]:
     signature = _BY_NAME.get(function, [_TEXT])
     return signature[min(index, len(signature) - 1)]
+
+
+def literal(node: Node) -> list[Scalar]:
+    """The value of a literal, in a list that is empty for any other expression."""
+    node = unwrap(node)
+    if isinstance(node, Literal) and re.fullmatch(r"true|false|null|(?:0|[1-9]\d{0,17})(?:\.\d+)?", node.text):
+        return [json.loads(node.text)]
+    return [] if (text := constant(node)) is None else [text]
+
+
+def through(steps: Sequence[Step], path: Path) -> Path:
+    """Where a part of a traversal's result is in the value that it starts from."""
+    if not steps:
+        return path
+    step, rest = steps[0], steps[1:]
+    if step.kind == "splat":
+        return (Part.OF_LIST, *through(rest, path[1:]))
+    if step.kind == "attribute splat":  # it ends at the first index
+        end = next((number for number, later in enumerate(rest) if later.kind == "index"), len(rest))
+        return (Part.OF_LIST, *through(rest[:end], through(rest[end:], path)[1:]))
+    index = step.key.text if step.key else step.name if step.kind == "legacy" else ""
+    part = int(index) if re.fullmatch(r"[0-9]{1,2}", index) else step.name or Part.OF_EITHER
+    return (part, *through(rest, path))
+
+
+def holding(path: Path) -> object:
+    """A value that has something at this path."""
+    if not path:
+        return "sample"
+    return {path[0]: holding(path[1:])} if isinstance(path[0], str) else [holding(path[1:])] * 3
