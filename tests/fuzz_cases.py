@@ -21,7 +21,7 @@ COMPUTED_0_11 = {
 COMPUTED = {
     "text": [*COMPUTED_0_11["text"], "1.50", "path.module", '"$${raw}"', '"%{ if true }y%{ endif }"', '"%%{raw}"',
              '"${VALUE}${VALUE}"', '"a ${~ VALUE ~} b"', '"${VALUE}"', "(VALUE)", "<<V\nline\nV\n",
-             'true ? 1 : "z"', '"a\\tb\\u00a0\\u0007"',
+             'true ? 1 : "z"', '"a\\rb"', '"a\\r\\nb"', '"x\\n  y\\nEND"', '"a\\tb\\u00a0\\u0007"',
              "<<-V\n    one\n      ${VALUE}\n    V\n", "(\n    false\n    ? \"x\"\n    : \"y\"\n  )"],
     "number": [*COMPUTED_0_11["number"], "3 - 2", '"${VALUE}"', "1.0", "-1 + 2", "[1, 2][1]", "{ k = 1 }.k"],
     "bool": [*COMPUTED_0_11["bool"], "can(1)", '"${VALUE}"', 'true ? true : "x"', "coalesce(VALUE, true)"],

@@ -33,6 +33,7 @@ ON_PROVIDER_1 = {
     "strings": from_file("${a} ${b} ${c}", '{\n a = "a$$b"\n b = "${upper("c$$d")}"\n c = "%{x}"\n}'),
     "an unused string that only 0.11 takes": from_file("text", '{\n a = "%{x}"\n}'),
     "a heredoc with a deeper margin than its marker": inline("<<-END\n    a\n      b\n  END"),
+    "a heredoc with a lone carriage return": inline("<<END\na\rb\nEND"),
     "a heredoc with an empty line": inline("<<-END\n    a\n\n    b\n    END"),
     "a heredoc with CRLF": {path: text.replace("\n", "\r\n") for path, text in inline("<<END\na\nb\nEND").items()},
     "backslashes in an escaped tag": inline('"$$$${a != \\"\\"}\\n"'),
@@ -95,6 +96,14 @@ def test_a_vars_block_means_0_11_whatever_the_provider(shared):
     assert 'a = "1"' in outcome(from_file("${a}.", "{\n a = true\n}"), shared)
 
 
+@pytest.mark.parametrize(
+    "sign",
+    ['variable "provider" {}', 'resource "aws_vpc" "a" {\n  tags {}\n}', 'variable "a" {\n  default {}\n}'],
+)
+def test_signs_of_0_11(sign):
+    assert 'a = "1"' in outcome(from_file("${a}.", "= { a = true }", before=sign), {})
+
+
 def test_a_boolean_that_is_only_tested_needs_no_version():
     assert "a = true" in outcome(from_file('${a ? "y" : "n"}.', "= { a = true }"), {})
 
@@ -115,6 +124,7 @@ def test_code_that_any_version_takes_needs_an_assumption(example):
         MODERN,
         {"other.tf": 'output "where" {\n  value = path.module\n}\n'},
         {"other.tf": 'variable "name" {\n  type = string\n}\n'},
+        {"other.tf": 'output "where" {\n  value = /* c */ upper ("a")\n}\n'},
         {".terraform.lock.hcl": ""},
         {".terraform-version": "1.5.7\n"},
     ],

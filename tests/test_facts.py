@@ -201,7 +201,8 @@ def test_a_missing_source_folder_fails_the_provider(terraform, tmp_path):
 
 
 def test_cloudinit_config_gives_the_same_bytes_and_id(terraform, tmp_path):
-    parts = 'part {\n content = "#!/bin/sh\\necho é"\n filename = "a.sh"\n}\npart {\n content = ""\n content_type = "text/cloud-config"\n}\n'
+    parts = 'part {\n content = "#!/bin/sh\\necho é"\n filename = "a.sh"\n}\n'
+    parts += 'part {\n content = ""\n content_type = "text/cloud-config"\n}\n'
     code = "".join(
         f'data "{kind}" "gzip_{gzip}" {{\n gzip = {gzip}\n base64_encode = {gzip}\n{parts}}}\n'
         f'output "{kind}_{gzip}" {{\n value = [data.{kind}.gzip_{gzip}.rendered, data.{kind}.gzip_{gzip}.id]\n}}\n'

@@ -23,6 +23,7 @@ EXAMPLES = {
     "one uuid": inline('"$${a == a}"', "= { a = uuid() }"),
     "one uuid, oddly spaced": inline('"$${a == a}"', "= { a = uuid /* once */ () }"),
     "a value that ends in a dollar": inline('"$${a}$${b}"', '= { a = "5$", b = upper("x") }'),
+    "a value with a carriage return": inline("<<END\n$${a}\nEND", '= { a = "x\\ry" }'),
     "a value that holds the marker": inline("<<END\n$${a}\nEND", '= { a = "x\\nEND\\ny" }'),
     "a strip marker in an indented heredoc": inline(
         "<<-END\n    a\n    %%{ if true ~}\n    b\n    %%{ endif ~}\n  END"

@@ -13,71 +13,17 @@ from codemod.rewrite.copier import call
 from codemod.rewrite.dialect import as_written, understand
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Locals
-from codemod.rewrite.strings import Part, TagPart, TextPart, copy_tag, parts_of, text_part, write_string
+from codemod.rewrite.layers import HOLE, Layers, NotPlain
+from codemod.rewrite.strings import Part, TagPart, TextPart, parts_of, text_part, write_string
 from codemod.rewrite.target import Refusal
 from codemod.rewrite.usage import is_in_branch
 from codemod.rewrite.variables import PLAIN_LITERAL, Variables, is_impure
 from codemod.terraform import versions
 from codemod.terraform.types import is_condition, is_inert, type_matters, type_of
-from codemod.terraform.values import is_null, origins
+from codemod.terraform.values import is_null
 
-_FIRST_HOLE = 0xF0000  # a private use area, whose characters stand for the outer string's tags
-HOLE = re.compile("[\U000f0000-\U000ffffd]")
 _OPEN_SIGN = re.compile(f"[$%]({HOLE.pattern})(?=[{{$%]|{HOLE.pattern})")
 _LONGEST_REPEATED_VALUE = 60
-
-
-class NotPlain(Exception):
-    """Only a second evaluation gives the same result."""
-
-
-class Layers:
-    """The text that a string hands to the provider, with one character for each tag of the string itself."""
-
-    def __init__(self, draft: Draft, template: Template, *, look_through: bool) -> None:
-        self.draft, self.look_through = draft, look_through
-        self.holes: list[Tag] = []
-        self.text = self._flatten(template)
-
-    def _flatten(self, template: Template) -> str:
-        texts = []
-        for part in as_written(self.draft, template).children:
-            if isinstance(part, Text):
-                if HOLE.search(part.value):
-                    raise NotPlain
-                texts.append(part.value)
-            elif known := self._known_string(part):
-                texts.append(self._flatten(known))
-            else:
-                texts.append(chr(_FIRST_HOLE + len(self.holes)))
-                self.holes.append(part)
-        return "".join(texts)
-
-    def _known_string(self, tag: Tag) -> Template | None:
-        """The string behind a tag, where it may hold template syntax and can be written in its place."""
-        module, node = self.draft.module, tag.expression
-        if not self.look_through or tag.kind != "value" or node is None or is_inert(node, module):
-            return None
-        node = unwrap(node)
-        while isinstance(node, Ref) and node.root == "local" and not node.rest and not self.draft.unit.cautious:
-            definitions = module.local(node.address[-1])
-            if len(definitions) != 1 or is_impure(definitions[0]) or len(origins(node, module)) != 1:
-                return None
-            if isinstance(origins(node, module)[0].node, Ref):
-                return None
-            node = unwrap(definitions[0].value)
-        return node if isinstance(node, Template) else None
-
-    def hole(self, char: str) -> Tag:
-        return self.holes[ord(char) - _FIRST_HOLE]
-
-    def parts(self, text: str, variables: Variables) -> list[Part]:
-        pieces = re.split(f"({HOLE.pattern})", text)
-        return [self._copy(self.hole(p), variables) if i % 2 else text_part(p) for i, p in enumerate(pieces)]
-
-    @staticmethod
-    def _copy(tag: Tag, variables: Variables) -> TagPart:
-        return copy_tag(tag, variables.copier_for(tag.expression) if tag.expression else variables.copier)
 
 
 class _Inline:

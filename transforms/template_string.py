@@ -16,6 +16,7 @@ from codemod.rewrite.dialect import understand
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Locals
 from codemod.rewrite.late_files import refuse_late_files
+from codemod.rewrite.layers import HOLE, Layers, NotPlain
 from codemod.rewrite.strings import write_string
 from codemod.rewrite.target import Refusal
 from codemod.rewrite.usage import Usage
@@ -26,7 +27,6 @@ from codemod.terraform.module import Module
 from codemod.terraform.paths import places
 from codemod.terraform.types import type_of
 from codemod.terraform.values import is_call, is_null, origins
-from codemod.transforms.inline_template import HOLE, Layers, NotPlain
 
 _STAND_IN = "\U000f0000"
 _OLD_DIALECT = re.compile(r"\$\$\$\{|%\$\{|[$%]\{[^}]*\b(?:list|map)\(")

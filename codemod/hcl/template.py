@@ -37,6 +37,7 @@ _MARGIN = re.compile(r"[ \t]*")
 _BACKSLASH = re.compile(r"\\(?:u(\w{4})|U(\w{8})|(.))")
 _BACKSLASH_0_11 = re.compile(rf"{_BACKSLASH.pattern}|\$\{{[^}}]*")  # kept inside braces, even those of `$${`
 _INVISIBLE = re.compile(r"[\0-\x1f\x7f-\xa0\xad\u2000-\u200f\u2028-\u202f\ufeff]")
+LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 _CONTROL = {"n": "\n", "r": "\r", "t": "\t"}
 _DIRECTIVE = re.compile(rf"\s*(?:(if|else|endif|endfor)(?![\w-])|for\s+({NAME})(?:\s*,\s*({NAME}))?\s+in(?![\w-]))")
 _CLOSES = {"else": ("if",), "endif": ("if", "else"), "endfor": ("for",)}

@@ -9,7 +9,17 @@ from codemod.edits import Edit, plain_text, splice
 from codemod.hcl.nodes import Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
-from codemod.hcl.template import STRAY_DIRECTIVE, Dialect, Tag, Template, Text, constant, escape, unescape
+from codemod.hcl.template import (
+    LONE_CARRIAGE_RETURN,
+    STRAY_DIRECTIVE,
+    Dialect,
+    Tag,
+    Template,
+    Text,
+    constant,
+    escape,
+    unescape,
+)
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.old_functions import function_edits, needs_provider_2, unsure_in_hil
 from codemod.rewrite.target import Refusal
@@ -22,7 +32,6 @@ _MAY_DIFFER = {
 }
 _STRING_MAY_DIFFER_IN_0_11 = re.compile(r"\$\$(?!\{)|%\{|\$\$\{[^}]*\\|\A<<-|\r")
 ASSUME_0_12 = "it last ran on Terraform 0.12 or later"
-_LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 
 
 class Understood(NamedTuple):
@@ -34,7 +43,7 @@ class Understood(NamedTuple):
 def understand(draft: Draft, source: Source, what: str) -> Understood:
     """Raises HclError if the provider could not have read the template either."""
     # Both scanners stop at a carriage return with no line feed, and pass the rest through as text.
-    stop = _LONE_CARRIAGE_RETURN.search(source.text) if "\r" in source.text else None
+    stop = LONE_CARRIAGE_RETURN.search(source.text) if "\r" in source.text else None
     dialect = vintage(draft).dialect or _infer_dialect(draft, source, what)
     end = stop.start() if stop and dialect is not Dialect.HIL else len(source.text)
     if stop and dialect is Dialect.HIL and "$" in source.text[stop.start() :]:
@@ -131,14 +140,15 @@ def as_written(draft: Draft, template: Template) -> Template:
     if is_0_11 is False or not _STRING_MAY_DIFFER_IN_0_11.search(template.text):
         return template
     old = template.read_as(Dialect.HIL)
+    needs_0_11 = STRAY_DIRECTIVE.search(template.text) or LONE_CARRIAGE_RETURN.search(template.text)
     try:
-        if meaning(old) == meaning(template) and not STRAY_DIRECTIVE.search(template.text):
+        if meaning(old) == meaning(template) and not needs_0_11:
             return template
     except HclError:
         if is_0_11:
             raise
         return template
-    if is_0_11 is None and not STRAY_DIRECTIVE.search(template.text):
+    if is_0_11 is None and not needs_0_11:
         draft.assume("T301", f"{ASSUME_0_12}: 0.11 reads the string at {draft.place(template)} differently")
         return template
     seen = {ref.start for ref in template.references}

@@ -10,7 +10,7 @@ from codemod.edits import LINE_END, Code, in_newline_of
 from codemod.hcl.nodes import Source
 from codemod.hcl.parser import parse_expression
 from codemod.hcl.scan import HEREDOC_START, HclError
-from codemod.hcl.template import Tag, Template, Text, escape
+from codemod.hcl.template import LONE_CARRIAGE_RETURN, Tag, Template, Text, escape
 from codemod.rewrite.copier import Copier
 
 _LINE_WITH_TEXT = re.compile(r"(?<=\n)(?=[^\S\n]*(?:\S|\Z))")
@@ -107,6 +107,8 @@ def _spell(parts: list[Part], start: str, indent: str, end: str) -> tuple[Code, 
 
 
 def _reads_as(code: str, parts: list[Part]) -> bool:
+    if LONE_CARRIAGE_RETURN.search(code):  # Terraform takes none in a heredoc
+        return False
     try:
         template = parse_expression(Source(code + "\n"), 0, len(code) + 1)
         if not isinstance(template, Template) or (template.style == "heredoc" and code[template.body[1] - 1] != "\n"):

@@ -9,7 +9,20 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from codemod.hcl.nodes import Attribute, Block, Call, Conditional, For, Item, Node, Object, Ref, Tuple, top_block
+from codemod.hcl.nodes import (
+    Attribute,
+    Block,
+    Call,
+    Conditional,
+    For,
+    Item,
+    Node,
+    Object,
+    Parens,
+    Ref,
+    Tuple,
+    top_block,
+)
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect
 from codemod.rewrite.draft import Draft
@@ -17,11 +30,14 @@ from codemod.terraform import providers, versions
 from codemod.terraform.module import Module
 
 _PROVIDER_2 = (2, 0, 0)
-_UNQUOTED_VALUE = re.compile(r"= *\[?(?:[a-z][\w-]*+[.(]|(?:string|number|bool|any)\b)")
+_UNQUOTED_VALUE = re.compile(
+    r"=(?:[ \t(\[]|/\*.*?\*/)*+(?:[a-z][\w-]*+[ \t]*+(?:[.(]|/\*)|(?:string|number|bool|any)\b)"
+)
 _MAP_AS_BLOCK = re.compile(r"\n[ \t]+(vars|default|tags|triggers|keepers|config)[ \t]*\{")
 # How the header of a block starts in which that name is a map, which only 0.11 takes without `=`.
 _HOLDERS = {"vars": "template_", "default": "variable", "tags": "aws_", "triggers": "null_resource",
             "keepers": "random_", "config": "terraform_remote_state"}  # fmt: skip
+_RESERVED_SINCE_0_12 = ("count", "depends_on", "for_each", "lifecycle", "provider", "providers", "source", "version")
 
 
 class Vintage(NamedTuple):
@@ -70,7 +86,7 @@ def _needs_0_12(node: Node) -> bool:
         return False
     if isinstance(node, Item | Object | Tuple):
         return any(map(_needs_0_12, node.children))
-    return isinstance(node, Call | Ref | Conditional | For)
+    return isinstance(node, Call | Ref | Conditional | For | Parens)
 
 
 def _shows_0_12(module: Module) -> bool:
@@ -107,6 +123,8 @@ def _may_be_generated(block: Block) -> bool:
 
 
 def _shows_0_11(module: Module) -> bool:
+    if any(module.blocks("variable", name) for name in _RESERVED_SINCE_0_12):
+        return True
     for file in module.files:
         for found in _MAP_AS_BLOCK.finditer(file.text):
             try:
