@@ -148,9 +148,9 @@ _IN_A_WHOLE_FILE = [tabs, cramped, crlf, byte_order_mark, no_final_newline]
 
 
 def samples(count):
-    """(seed's name, mutated files), the same on every run. Takes the seeds in turn."""
+    """(seed's name, mutated files), taking the seeds in turn. A new seed leaves the others' samples as they are."""
     for number, seed in zip(range(count), itertools.cycle(SEEDS)):
-        chance, files = random.Random(number), dict(SEEDS[seed])
+        chance, files = random.Random(f"{seed} {number // len(SEEDS)}"), dict(SEEDS[seed])
         for mutation in chance.choices(_IN_ONE_PLACE * 3 + _IN_A_WHOLE_FILE, k=chance.choice([3, 10, 25])):
             name = chance.choice(list(filter(is_code, files)))
             files[name] = encode(mutation(decode(files[name]), chance.randrange(10**5)))

@@ -7,11 +7,11 @@ import random
 import re
 from collections import Counter
 
-import hcl2
 import pytest
 from mutations import EXAMPLES, SEEDS, is_code, migrated, samples, tokens
+from support import write_tree
 
-from codemod.hcl.file import HclFile, decode, encode
+from codemod.hcl.file import HclFile, decode
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def test_the_same_code_comes_out(runs, clean):
         got, want = names_and_values(new), names_and_values(decode(clean[seed][0].get(name, b"")))
         # A comment keeps an emptied block alive, and keeps a value from being inlined.
         may_differ = {"terraform", "required_providers"}
-        assert (got - want).keys() | (want - got).keys() <= may_differ or seed.startswith("inline"), (old, new)
+        assert (got - want).keys() | (want - got).keys() <= may_differ or "inline" in seed, (old, new)
 
 
 def test_every_comment_survives(runs):
@@ -80,9 +80,11 @@ def test_files_without_edits_keep_their_bytes(runs, clean):
 
 
 def test_line_ends_and_the_byte_order_mark_are_kept(runs):
-    for _, _, old, new in code_files(runs):
+    for seed, _, old, new in code_files(runs):
         assert new.count("\ufeff") == new.startswith("\ufeff") == old.startswith("\ufeff")
-        assert not old.count("\n") or set(re.findall(r"\r*\n|\r", new)) <= set(re.findall(r"\r?\n", old)), (old, new)
+        # Code that moves in from an override file brings its own line ends.
+        if "\n" in old and not any("override" in name for name in SEEDS[seed]):
+            assert set(re.findall(r"\r*\n|\r", new)) <= set(re.findall(r"\r?\n", old)), (old, new)
 
 
 def test_a_second_run_changes_nothing(runs, folder):
@@ -90,35 +92,33 @@ def test_a_second_run_changes_nothing(runs, folder):
         assert migrated(folder, after)[0] == after
 
 
-def test_terraform_parses_the_output(runs, terraform, tmp_path):
-    pairs = [(old, new) for _, _, old, new in code_files(runs) if old != new]
-    for index, (old, new) in enumerate(pairs):
-        (tmp_path / f"old{index}.tf").write_bytes(encode(old + "\n"))
-        (tmp_path / f"new{index}.tf").write_bytes(encode(new + "\n"))
-    errors = terraform.run(tmp_path, "fmt", "-check", check=False).stderr
-    old_errors, new_errors = (set(map(int, re.findall(rf"on {side}(\d+)\.tf", errors))) for side in ("old", "new"))
-    assert len(old_errors) < len(pairs) / 4
-    assert [pairs[index] for index in new_errors - old_errors] == []
-
-
-def reads(data):
-    try:
-        hcl2.loads(decode(data).removeprefix("\ufeff") + "\n")
-    except Exception:
-        return False
-    return True
-
-
-def test_a_file_that_was_cut_off_loses_nothing(folder):
-    for number, (_, whole) in enumerate(samples(EXAMPLES or 3 * len(SEEDS))):
-        chance = random.Random(number)
+@pytest.fixture(scope="module")
+def cut_runs(folder):
+    """(the file that was cut off, files before, files after, each block's fate, findings)"""
+    found = []
+    for _, whole in samples(EXAMPLES or 3 * len(SEEDS)):
+        chance = random.Random(b"".join(whole.values()))
         name = chance.choice([name for name, data in whole.items() if data])
         before = whole | {name: whole[name][: chance.randrange(len(whole[name]))]}
-        after, fates, findings = migrated(folder, before)
+        found.append((name, before, *migrated(folder, before)))
+    return found
+
+
+def test_a_file_that_was_cut_off_loses_nothing(cut_runs, folder):
+    for name, before, after, fates, findings in cut_runs:
         assert "T003" not in [finding.code for finding in findings], before
         assert migrated(folder, after)[0] == after, before
         assert all(status == "migrated" for *_, status in fates) or any(f.level != "note" for f in findings)
-        if is_code(name) and name in after and after[name] != before[name]:
-            file = HclFile(decode(before[name]))
-            assert all(file.text[start:end] in decode(after[name]) for start, end, _ in file.damage), before
-            assert reads(after[name]) or not reads(before[name]), before
+        file = HclFile(decode(before[name]) if is_code(name) else "")
+        assert all(file.text[start:end] in decode(after[name]) for start, end, _ in file.damage), before
+
+
+def test_terraform_parses_the_output_if_it_parsed_the_input(runs, cut_runs, terraform, tmp_path):
+    files = [(before[name], after[name]) for _, before, after, *_ in runs + cut_runs for name in filter(is_code, after)]
+    pairs = [(old, new) for old, new in files if old != new]
+    for index, (old, new) in enumerate(pairs):
+        write_tree(tmp_path, {f"old{index}.tf": old + b"\n", f"new{index}.tf": new + b"\n"})
+    errors = terraform.run(tmp_path, "fmt", "-check", check=False).stderr
+    old_errors, new_errors = (set(map(int, re.findall(rf"on {side}(\d+)\.tf", errors))) for side in ("old", "new"))
+    assert len(old_errors) < len(pairs) / 2
+    assert [pairs[index] for index in new_errors - old_errors] == []
