@@ -110,8 +110,8 @@ class Git:
             raise Failure("it has branches, but its HEAD names none of them; set its default branch")
         return commit or ""
 
-    def commit(self, branch: str, paths: Sequence[str], message: str) -> str:
-        """Commits these files alone: others can look changed in a fresh clone, through their attributes."""
+    def commit(self, branch: str, paths: Sequence[str], message: str) -> list[str]:
+        """Returns the old commit and the new. It takes only `paths`: attributes can make other files look changed."""
         if self.answer("switch", "--quiet", "--no-track", "--create", branch) is None:
             if self("branch", "--show-current") == branch:
                 raise Failure(f"{branch} is its default branch; pass another --branch")
@@ -122,7 +122,7 @@ class Git:
             *("--include", "--pathspec-from-file=-", "--pathspec-file-nul"),
             stdin=b"\0".join(b":(literal)" + os.fsencode(path) for path in paths),
         )
-        return self("rev-parse", "HEAD")
+        return self("rev-parse", "HEAD^", "HEAD").split()
 
     def holds_other_work(self, known_commits: Sequence[str]) -> bool:
         tips = self("rev-list", "--no-walk", "HEAD", "--branches", "--glob=refs/stash*").split()

@@ -117,7 +117,7 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
     clone, write = work.clone(entry), request.goal != "planned"
     git = Git(clone, entry.url)
     git.clone(share_objects=os.path.isabs(entry.url) and not is_checkout(entry.folder))
-    record.base, record.origin = git.head(), without_credentials(checkout_origin(entry))
+    record.origin = without_credentials(checkout_origin(entry))
     options = partial(to_options, request.settings | {"jobs": 1}, clone)
     survey = Survey([clone], lambda targets: options(targets=targets))
     record.sources = remote_sources(survey.plans[0].repository)
@@ -132,12 +132,15 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
     for key, text in (("findings", "message"), ("verdicts", "detail")):
         for item in record.summary[key]:
             item[text] = item[text] and without_credentials(item[text])
-    if not write or not record.base:
-        shutil.rmtree(clone)
-    elif summary.changes:
+    if write and summary.changes:
         _write(summary.changes, clone)
         paths = [relative(change.path, clone) for change in summary.changes]
-        record.commit, record.stage = git.commit(request.branch, paths, commit_message(summary, clone)), "committed"
+        record.base, record.commit = git.commit(request.branch, paths, commit_message(summary, clone))
+        record.stage = "committed"
+    else:
+        record.base = git.head()
+    if not write or not record.base:
+        shutil.rmtree(clone)
 
 
 @cache
