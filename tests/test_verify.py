@@ -228,6 +228,14 @@ def test_a_migration_that_differs_is_not_written(tmp_path, engine):
     assert b"templatefile" in read_tree(top)["main.tf"]
 
 
+def test_apply_verify_reports_what_it_proved(tmp_path, engine):
+    top = write_tree(tmp_path / "top", PLAIN)
+    settings = {"TF_CLI_CONFIG_FILE": os.environ["TF_CLI_CONFIG_FILE"]}
+    done = codemod(top, "apply", "--verify", "--engine", engine.path, "--format", "json", env=settings)
+    assert verdicts(done)[".", T].startswith("same")
+    assert b"templatefile" in read_tree(top)["main.tf"]
+
+
 def test_one_bad_program_hides_no_other(engine):
     def program(value, *inputs, before=""):
         return Program(f'{before}\noutput "{PREFIX}" {{\nvalue = {value}\n}}\n', inputs, frozenset())

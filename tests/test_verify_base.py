@@ -143,6 +143,8 @@ CASES = {
         NODES, ("main.tf", '"small"', '"large"'), "aws_instance.web", ("different", "instance_type changed")
     ),
     "unclaimed-default": Case(PLAIN, ("main.tf", '"b" {}', '"b" { default = 1 }'), "var.b", ("different", "default")),
+    "broken-syntax": Case(NODES, ("main.tf", '"small"', "(small"), None, ("different", "does not parse")),
+    "misspelt-local": Case(PLAIN, ("main.tf", "local.t", "local.typo"), T, ("different", 'name "typo"')),
     "lost-reader": Case(
         NODES, ("main.tf", "user_data ", "user_text "), T, ("not checked", "user_data, which read it, is gone")
     ),
@@ -153,6 +155,12 @@ CASES = {
         NODES, ("main.tf", "element(local.t, count.index)", "local.t[count.index]"), T, ("same",)
     ),
     "renamed-files": Case(FOLDER, ("main.tf", '"local_file" "d"', '"local_file" "e"'), DIR, ("same",)),
+    "second-removed-block": Case(
+        FOLDER | {"main.tf": FOLDER["main.tf"] + "removed {\n  from = aws_x.old\n}\n"},
+        ("main.tf", '"0644"', '"644"'),
+        DIR,
+        ("same",),
+    ),
     "crlf": Case(
         {name: "\ufeff" * name.endswith(".tf") + text.replace("\n", "\r\n") for name, text in NODES.items()},
         ("main.tf", '"small"', '"small" # é'),

@@ -6,12 +6,14 @@ import os
 import shutil
 import stat
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from codemod.discover import CONFIG_SUFFIXES, Repository, enclosing_repository, is_within
+from codemod.hcl.nodes import Source
+from codemod.hcl.scan import HclError
 from codemod.options import Options
 from codemod.results import Finding, Verdict
-from codemod.rewrite.target import find_units
+from codemod.rewrite.target import Unit, find_units
 from codemod.terraform.module import Module
 from codemod.terraform.workspace import Workspace
 from codemod.verify.change import Change, Claim, Side, Tree, linked_tree
@@ -54,7 +56,7 @@ class Revision:
             self.errors += [error for side in sides.values() for error in side.module.folder.errors]
             sides = {old: side for old, side in sides.items() if not side.module.folder.errors}
             claims: dict[Module, list[Claim]] = {}
-            for unit in find_units(then, pairs):
+            for unit in self._units(then, pairs):
                 for target in (target for target in unit.targets if target.module in pairs):
                     file, new = target.block.source, sides.get(target.module)
                     claim = Claim(
@@ -74,6 +76,15 @@ class Revision:
                 for old, new in sides.items()
                 if claims
             ]
+
+    def _units(self, then: Workspace, modules: Iterable[Module]) -> list[Unit]:
+        try:
+            return find_units(then, modules)
+        except HclError as error:
+            source = error.source if isinstance(error.source, Source) else Source("", self._top)
+            place = self._moved(source.path), source.line(error.position)
+            self.errors.append(Finding("T002", "error", *place, f"in the old code: {error}"))
+            return []
 
     def _moved(self, path: str) -> str:
         """Where a path of the old code is in the working tree."""

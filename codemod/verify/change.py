@@ -70,7 +70,8 @@ class Side(NamedTuple):
         """The block at an address, with its overrides."""
         blocks = self.module.definitions(address)
         if not blocks and address[0] == "data":
-            blocks = [b for check in self.module.blocks("check") for b in check.blocks("data") if b.address == address]
+            checks = (check for check in self.module.blocks("check") if address[-2] in check.text)
+            blocks = [block for check in checks for block in check.blocks("data") if block.address == address]
         return Target(self.module, blocks[0], blocks[1:]) if blocks else None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Ref, top_block
@@ -66,6 +67,12 @@ class Excerpt:
             self._names[address] = f"{holder}.{PREFIX}_{len(self._names)}"
             self._pending.append(address)
         return self._names[address]
+
+    def in_own_words(self, message: str) -> str:
+        """A message of the engine, with the module's names and paths for those of the program."""
+        names = {str(number): address[-1] for number, address in enumerate(self._names)}
+        message = re.sub(r"\bp\d+_(\d+)\b", lambda found: names.get(found[1], found[0]), message)
+        return message.replace(self.side.tree.copy + "/", "")
 
     def finish(self, probes: Sequence[str]) -> None:
         """The output is a list with, for each probe, its value in a list, or an empty list if it fails."""

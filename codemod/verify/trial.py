@@ -13,6 +13,7 @@ from codemod.report.summary import plural
 from codemod.results import Verdict
 from codemod.verify.change import Change, Claim
 from codemod.verify.compare import Comparer
+from codemod.verify.excerpt import Excerpt
 from codemod.verify.experiment import Experiment
 from codemod.verify.limits import limits, vintage_of
 from codemod.verify.program import Program
@@ -120,6 +121,9 @@ class _Attempt:
             if (programs := self._programs(sample)) not in self._outcomes:
                 fresh.setdefault(programs, sample)
         values = yield [program for programs in fresh for program in programs]
+        for old, new in fresh:
+            if any(not isinstance(values[side], Failure) and None in (values[side] or [None]) for side in (old, new)):
+                values = values | {old: Failure("a value is only known after apply")}
         folders = {
             old: []
             if isinstance(values[old], Failure)
@@ -140,7 +144,7 @@ class _Attempt:
         """On a sample that may be shown, if there is one."""
         for sample, old, new, made in sorted(self.proofs, key=lambda outcome: self._samples.is_private(outcome.sample)):
             if isinstance(new, Failure):
-                found: str | None = f"only the new code fails{self._cause(sample, new)}"
+                found: str | None = f"only the new code fails{self._cause(sample, new, self.experiment.new)}"
             elif found := self.experiment.difference(old, new, list(made), Comparer(is_private=True)):
                 found = self.experiment.difference(old, new, list(made), Comparer(is_private=self._is_private(sample)))
             if found:
@@ -153,7 +157,9 @@ class _Attempt:
         if not any(map(self._renders, self._outcomes.values())):
             failed = next((o for o in self._outcomes.values() if isinstance(o.old, Failure)), None)
             if failed:
-                return f"the old block renders on no sample{self._cause(failed.sample, failed.old)}"
+                return (
+                    f"the old block renders on no sample{self._cause(failed.sample, failed.old, self.experiment.old)}"
+                )
             if not self.experiment.is_always_off:
                 return "no sample switches it on"
         for index, reader in enumerate(self.experiment.readers, 1):
@@ -164,11 +170,9 @@ class _Attempt:
     def _is_private(self, sample: Sample) -> bool:
         return self._samples.is_private(sample) or self.experiment.holds_secrets
 
-    def _cause(self, sample: Sample, failure: Failure) -> str:
+    def _cause(self, sample: Sample, failure: Failure, excerpt: Excerpt) -> str:
         """The engine quotes values in its details and in the provider's summaries, but not in its own."""
-        change, message = self.experiment.change, failure.message
-        for side in (change.old, change.new):
-            message = message.replace(side.tree.copy + "/", "")
+        message = excerpt.in_own_words(failure.message)
         if self._is_private(sample):
             message = ": ".join([re.split(r'\s*[:"]', message)[0], *_NAMES_ONLY.findall(message)[:1]])
         return f" ({masked(message.partition(_ADVICE)[0])[:_LONGEST_MESSAGE].rstrip('.')})"

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from codemod.hcl.file import HclFile
-from codemod.hcl.nodes import Address, top_block
+from codemod.hcl.nodes import Address, Node, top_block
+from codemod.hcl.scan import HclError
 from codemod.results import Verdict
 from codemod.terraform.providers import local_names
 from codemod.verify.change import Change
@@ -17,6 +21,7 @@ Place = tuple[str, ...]  # nested blocks, then an argument's name
 Body = dict[Place, Any]
 
 _LONGEST_TEXT = 2 << 20  # about ten seconds of its time
+_REPEATABLE = ("import", "moved", "provider", "removed")
 _BLOCK = "__is_block__"
 _REFERRED_TO_AS = {"locals": "local", "variable": "var", "resource": ""}
 # What a migration may change in a block that it does not rewrite, by the block's type.
@@ -51,24 +56,35 @@ def read(texts: set[str]) -> dict[str, Any]:
 def unclaimed_changes(change: Change, parsed: Mapping[str, Any]) -> Iterator[Verdict]:
     old_files, new_files = changed_files(change)
     module, unread = change.new.module, [file for file in new_files if parsed[file.text] is None]
-    known_damage = {str(part.error) for file in old_files for part in file.damage}
+    already_odd = {_name(file) for file in old_files if parsed[file.text] is None}
     for file in unread:
-        for error in (part.error for part in file.damage if str(part.error) not in known_damage):
-            yield Verdict(module.path, file.path, file.line(error.position), "", "different", f"new damage: {error}")
-    if unread or any(parsed[file.text] is None for file in old_files):
+        if _name(file) not in already_odd and (error := _syntax_error(file)):  # both readers reject it
+            yield Verdict(
+                module.path, file.path, file.line(error.position), "", "different", f"does not parse: {error}"
+            )
+    if unread or already_odd:
         # A block may have moved to or from a file that it cannot read, so only pairs of files can be compared.
-        names = {_name(file) for file in (*old_files, *new_files) if parsed[file.text] is None}
+        names = already_odd.union(map(_name, unread))
         old_files, new_files = ([f for f in files if _name(f) not in names] for files in (old_files, new_files))
     old, new = _blocks(old_files, parsed), _blocks(new_files, parsed)
     for header, bodies in old.items():
-        if not _is_claimed(header, change):
-            if problem := _problem(header, bodies, new.get(header, []), change):
+        if problem := _problem(header, bodies, new.get(header, []), change):
+            if not _is_claimed(header, change):
                 address = filter(None, [_REFERRED_TO_AS.get(header[0], header[0]), *header[1:]])
                 yield Verdict(module.path, *_position(header, change), ".".join(address), "different", problem)
 
 
+def _syntax_error(file: HclFile) -> HclError | None:
+    try:
+        for block in file.blocks:
+            deque(block.walk(), maxlen=0)
+    except HclError as error:
+        return error
+    return next((part.error for part in file.damage), None)
+
+
 def _name(file: HclFile) -> str:
-    return re.split(r"[/\\]", file.path)[-1]
+    return os.path.basename(file.path)
 
 
 def _blocks(files: list[HclFile], parsed: Mapping[str, Any]) -> dict[Header, list[Body]]:
@@ -111,13 +127,19 @@ def _is_claimed(header: Header, change: Change) -> bool:
     if header[0] == "provider":
         return header[-1] in local_names(change.old.module, "template")
     if header[0] == "locals":  # one that only migrated blocks read is checked with them
-        readers = change.old.module.references(("local", header[1]))
-        is_gone = not change.new.module.local(header[1]) and not change.new.module.references(("local", header[1]))
+        address, new = ("local", header[1]), change.new.module
+        try:
+            readers = change.old.module.references(address)
+            is_gone = not new.local(header[1]) and not new.references(address)
+        except HclError:
+            return False
         return is_gone or (bool(readers) and all(top_block(ref).address in change.claims for ref in readers))
     return header[header[0] == "resource" :] in change.claims
 
 
 def _problem(header: Header, old: list[Body], new: list[Body], change: Change) -> str | None:
+    if header[0] in _REPEATABLE and len(new) > len(old):
+        new = [body for body in old if body in new]
     if len(old) != len(new) and header != ("terraform",):
         return "the migration does not explain why it is gone" if len(new) < len(old) else "it has a new override"
     for before, after in zip(old, new or [{}], strict=True):
@@ -139,5 +161,7 @@ def _is_explained(old: Any, change: Change) -> bool:
 
 def _position(header: Header, change: Change) -> tuple[str, int]:
     module = change.new.module
-    nodes = module.local(header[1]) if header[0] == "locals" else module.blocks(*header)
+    nodes: Sequence[Node] = []
+    with suppress(HclError):
+        nodes = module.local(header[1]) if header[0] == "locals" else module.blocks(*header)
     return (nodes[0].source.path, nodes[0].source.line(nodes[0].start)) if nodes else (module.path, 0)
