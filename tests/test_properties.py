@@ -5,11 +5,12 @@ PROPERTY_EXAMPLES=5000 gives a wide run.
 
 import random
 import re
+import subprocess
 from collections import Counter
 
 import pytest
 from mutations import EXAMPLES, SEEDS, is_code, migrated, samples, tokens
-from support import write_tree
+from support import ENVIRONMENT, write_tree
 
 from codemod.hcl.file import HclFile, decode
 
@@ -118,7 +119,9 @@ def test_terraform_parses_the_output_if_it_parsed_the_input(runs, cut_runs, terr
     pairs = [(old, new) for old, new in files if old != new]
     for index, (old, new) in enumerate(pairs):
         write_tree(tmp_path, {f"old{index}.tf": old + b"\n", f"new{index}.tf": new + b"\n"})
-    errors = terraform.run(tmp_path, "fmt", "-check", check=False).stderr
+    # Its excerpts may cut a character in half, so they are not read as UTF-8.
+    command = [terraform.binary, "fmt", "-check", "-no-color"]
+    errors = subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT, capture_output=True, encoding="latin-1").stderr
     old_errors, new_errors = (set(map(int, re.findall(rf"on {side}(\d+)\.tf", errors))) for side in ("old", "new"))
     assert len(old_errors) < len(pairs) / 2
     assert [pairs[index] for index in new_errors - old_errors] == []
