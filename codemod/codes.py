@@ -47,7 +47,7 @@ CODES: dict[str, Explanation] = {
     ),
     "T005": Explanation(
         "An earlier run was cut off",
-        "Run `codemod apply` on this folder; it first finishes or undoes that run.",
+        "Unless the message says otherwise, run `codemod apply` on the same paths: it first undoes that run.",
         "A run was killed while it saved, so some files may be old and others new.",
         "codemod apply --dry-run   # in a folder that holds files named .codemod-*",
         "Without codemod, restore the module from git and delete the files named .codemod-*.",

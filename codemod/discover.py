@@ -26,7 +26,8 @@ _SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
 _LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
 _BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
 _PROVIDER = re.compile(
-    rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template))'
+    rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template)'
+    rb'|"?\s*(?:[=:]\s*)?/\*)'
 )
 
 

@@ -29,6 +29,11 @@ def test_places_in_a_reason_are_seen_from_the_repository(tmp_path):
     assert 'but .terraform-version:1 asks for "0.11.14"' in planned.findings[0].message
 
 
+def test_a_requirement_is_found_behind_a_comment(tmp_path):
+    text = 'terraform {\n  required_providers {\n    template /* c */ = "~> 2.1"\n  }\n}\n'
+    assert "template" not in Planned(tmp_path, {"main.tf": text}).new["main.tf"]
+
+
 def test_overlapping_paths_count_once(tmp_path):
     write_tree(tmp_path, under("app", MODULE))
     once = codemod(tmp_path, "apply", "--dry-run", ".").stdout

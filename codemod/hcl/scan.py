@@ -12,7 +12,7 @@ MAX_NESTING = 200
 NAME = r"[^\W\d][\w-]*"
 COMMENT = r"#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
 GAP = rf"(?:\s|{COMMENT})*+"
-BETWEEN_ITEMS = re.compile(rf"(?:[\s,\ufeff]++|{COMMENT})*+")  # 0.11 allows a comma after an attribute
+BETWEEN_ITEMS = re.compile(rf"(?:[ \t\r\n,\ufeff]++|{COMMENT})*+")  # 0.11 allows a comma after an attribute
 
 _STRING_TEXT = r'(?:[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)|\$\{[^"{}#/<]*+\})*+'
 _TO_STRING_STOP = re.compile(_STRING_TEXT)
