@@ -73,9 +73,11 @@ def test_a_name_that_vars_lack_is_not_turned_into_null():
     "template",
     [
         'join("", ["a", "$${length(list(1))}"])',
+        'join("", ["100%", "$${1}"])',
+        'join("", ["$ \\n", "$${~ 1}"])',
         'join("", [for n in [1] : "$${length(list(1))}"])',
         'join("", ["%%{ if true }$${length(list(1))}", "%%{ endif }"])',
     ],
 )
-def test_old_functions_are_found_in_any_piece_of_the_text(template):
+def test_the_old_dialect_is_found_in_any_piece_of_the_text(template):
     assert outcome(inline(template)).startswith("T303")

@@ -12,7 +12,7 @@ from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Template, Text, quote, unwrap
 from codemod.rewrite.copier import call
-from codemod.rewrite.dialect import understand
+from codemod.rewrite.dialect import may_differ_when_joined, understand
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Locals
 from codemod.rewrite.late_files import refuse_late_files
@@ -123,10 +123,10 @@ def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None)
             seen.add(origin.node)
             refuse_late_files(draft, origin.node.children[0])
             usage.add_files(places(origin.node.children[0], module, os.path.isfile))
-    fragments = _fragments(draft, node, module, seen)
-    if skip:
-        next(fragments)
-    for fragment, what in fragments:
+    fragments = list(_fragments(draft, node, module, seen))
+    if len(fragments) > 1 and may_differ_when_joined([fragment for fragment, _ in fragments]):
+        raise Refusal("T303", "Terraform may read the $ or % between two pieces of the template differently")
+    for fragment, what in fragments[bool(skip) :]:
         try:
             template, text_edits, function_edits = understand(draft, Source(fragment), what)
         except HclError:  # a piece that only makes a template together with others

@@ -31,6 +31,8 @@ _MAY_DIFFER = {
     Dialect.HIL: re.compile(r"\$\$(?!\{)|%\{|\A\ufeff"),
 }
 _STRING_MAY_DIFFER_IN_0_11 = re.compile(r"\$\$(?!\{)|%\{|\$\$\{[^}]*\\|\A<<-|\r")
+_OPEN_END = re.compile(r"[$%]+\s*\Z")
+_TAG_START = re.compile(r"\s*[$%]*\{~?")
 ASSUME_0_12 = "it last ran on Terraform 0.12 or later"
 
 
@@ -65,6 +67,14 @@ def understand(draft: Draft, source: Source, what: str) -> Understood:
     if not is_same:
         raise Refusal("T303", f"Terraform would read the $ and % signs in {what} differently")
     return Understood(template, text_edits, expression_edits)
+
+
+def may_differ_when_joined(pieces: list[str]) -> bool:
+    """Whether the end of one piece of a template and the start of another could be read differently together."""
+    ends = {found[0] for piece in pieces if (found := _OPEN_END.search(piece[-200:]))}
+    starts = {found[0] for piece in pieces if (found := _TAG_START.match(piece))} if ends else set()
+    joints = (end + between + start for end in ends for start in starts for between in ("", "\n"))
+    return any(map(_MAY_DIFFER[Dialect.HCL_2019].search, joints))
 
 
 def _infer_dialect(draft: Draft, source: Source, what: str) -> Dialect:
