@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from codemod.discover import CONFIG_SUFFIXES
 from codemod.edits import Patch
 from codemod.hcl.file import HclFile, encode
 from codemod.hcl.nodes import Attribute, Block, Source
+from codemod.hcl.parser import check_expression
 from codemod.hcl.scan import HclError
 from codemod.options import Options
 from codemod.results import FileChange
@@ -67,7 +67,7 @@ def _read_new_parts(new: list[Block], old: list[Block]) -> None:
     for block in new:
         for attribute in _attributes(block) if block.text not in old_texts else []:
             if attribute.text not in known:
-                deque(attribute.walk(), maxlen=0)
+                check_expression(attribute.source, attribute.value_start, attribute.end)
 
 
 def _attributes(block: Block) -> Iterator[Attribute]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 Address = tuple[str, ...]
 
@@ -37,9 +37,11 @@ class Node:
     parent: Node | None = None
 
     def __init__(self, source: Source, start: int, end: int, children: Sequence[Node] = ()) -> None:
-        self.source, self.start, self.end, self._children = source, start, end, children
-        for child in children:
-            child.parent = self
+        self.source, self.start, self.end = source, start, end
+        if children:
+            self.__dict__["children"] = children
+            for child in children:
+                child.parent = self
 
     @property
     def text(self) -> str:
@@ -48,16 +50,21 @@ class Node:
     def mentions(self, text: str) -> bool:
         return self.source.text.find(text, self.start, self.end) >= 0
 
-    @property
-    def children(self) -> Sequence[Node]:
-        return self._children
+    if TYPE_CHECKING:
+
+        @property
+        def children(self) -> Sequence[Node]: ...
+
+    else:
+        children = ()  # a plain attribute is read several times faster
 
     def walk(self) -> Iterator[Node]:
         stack = [self]
         while stack:
             node = stack.pop()
             yield node
-            stack.extend(reversed(node.children))
+            if children := node.children:
+                stack += children[::-1]
 
     def ancestors(self) -> Iterator[Node]:
         node = self.parent

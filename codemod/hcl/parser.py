@@ -7,6 +7,7 @@ character offsets, and with each string reduced to a name, because `template` re
 from __future__ import annotations
 
 import re
+from collections import deque
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -45,7 +46,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node as Tree
     from tree_sitter import Parser
 
-_DOTTED_NAME = re.compile(rf"\s*(?!(?:true|false|null)(?![\w-]))({NAME}(?:\.{NAME})*)\s*")
+_DOTTED_NAME = re.compile(rf"\s*({NAME}(?:\.{NAME})*)\s*")
+_PLAIN_STRING = re.compile(r'"(?:[^"\\$%]++|\$\{[a-z]\w*+(?:\.[a-z]\w*+)*+\})*+"')
+_KEYWORDS = {"true": "bool", "false": "bool", "null": "null"}
 _BARE_KEY = re.compile(NAME)
 _BRACKET = re.compile(r"[][{}()]")
 _NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|:(?=:)|(?<=:):")
@@ -77,14 +80,18 @@ def parse_expression(source: Source, start: int, end: int) -> Node:
     """Most values are one name or one string, which need no grammar."""
     text = source.text
     if dotted := _DOTTED_NAME.fullmatch(text, start, end):
+        if dotted[1] in _KEYWORDS:
+            return _literal(source, *dotted.span(1), _KEYWORDS[dotted[1]])
         root, *names = dotted[1].split(".")
         position, ref = dotted.start(1) + len(root), Ref(source, *dotted.span(1))
-        ref.root = root
+        ref.root, ref.names = root, (root, *names)
         ref.steps = [Step("attribute", position, position := position + len(name) + 1, name) for name in names]
         return ref
+    if text[start : start + 1].isdecimal() and text[start:end].isdecimal():
+        return _literal(source, start, end, "number")
     try:
         if text.startswith('"', start) and string_end(text, start) == end:
-            return Template(source, start, end, "quoted", parse_expression)
+            return _string(source, start, end)
         if text.startswith("{", start) and (plain := _plain_object(source, start, end)):
             return plain
         reader = _Reader(source, start, end)
@@ -92,6 +99,20 @@ def parse_expression(source: Source, start: int, end: int) -> Node:
         error.source = source
         raise
     return reader.expression(reader.root).children[0]
+
+
+def check_expression(source: Source, start: int, end: int) -> None:
+    """Raises what reading all of the expression would, without building its tree."""
+    if _DOTTED_NAME.fullmatch(source.text, start, end):
+        return
+    is_string = source.text.startswith('"', start) and string_end(source.text, start) == end
+    for first, last in [(start, end)] if is_string else _Reader(source, start, end).strings.items():
+        if not _PLAIN_STRING.fullmatch(source.text, first, last):
+            deque(_string(source, first, last).walk(), maxlen=0)
+
+
+def _string(source: Source, start: int, end: int) -> Template:
+    return Template(source, start, end, "quoted" if source.text[start] == '"' else "heredoc", parse_expression)
 
 
 def _plain_object(source: Source, start: int, end: int) -> Object | None:
@@ -103,16 +124,19 @@ def _plain_object(source: Source, start: int, end: int) -> Object | None:
             return None
         name, value_start, value_end = found
         items.append(
-            _item(_bare_key(source, position, position + len(name)), parse_expression(source, value_start, value_end))
+            _item(
+                _literal(source, position, position + len(name), "string"),
+                parse_expression(source, value_start, value_end),
+            )
         )
         position = value_end
     return _object(source, start, end, items) if text[position:end] == "}" else None
 
 
-def _bare_key(source: Source, start: int, end: int) -> Literal:
-    key = Literal(source, start, end)
-    key.kind = "string"
-    return key
+def _literal(source: Source, start: int, end: int, kind: str) -> Literal:
+    literal = Literal(source, start, end)
+    literal.kind = kind
+    return literal
 
 
 def _item(key: Node, value: Node) -> Item:
@@ -266,11 +290,9 @@ class _Reader:
     def _term(self, kind: str, tree: Tree, start: int, end: int) -> Node:
         source = self.source
         if kind == "variable_expr":
-            return Template(source, start, end, "quoted" if source.text[start] == '"' else "heredoc", parse_expression)
+            return _string(source, start, end)
         if kind in _LITERALS:
-            literal = Literal(source, start, end)
-            literal.kind = _LITERALS[kind]
-            return literal
+            return _literal(source, start, end, _LITERALS[kind])
         children = tree.children
         if kind == "function_call":
             arguments = children[2].children if len(children) > 3 else []
@@ -293,5 +315,6 @@ class _Reader:
     def _item(self, tree: Tree) -> Item:
         key, value = self._expressions(tree.children)
         return _item(
-            _bare_key(self.source, key.start, key.end) if isinstance(key, Ref) and not key.steps else key, value
+            _literal(self.source, key.start, key.end, "string") if isinstance(key, Ref) and not key.steps else key,
+            value,
         )
