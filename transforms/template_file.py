@@ -17,7 +17,7 @@ from codemod.rewrite.usage import Usage
 from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import versions
 from codemod.terraform.paths import places
-from codemod.terraform.types import is_inert, type_matters
+from codemod.terraform.types import is_inert, type_matters, type_of
 from codemod.terraform.values import is_call
 from codemod.transforms import ordering, path_root, sensitive_outputs
 
@@ -98,7 +98,10 @@ class _Renderer:
         """A local for an argument that other code reads back."""
         variables = self.variables
         if attribute == "template":
-            return self.locals.helper("template", self.copier.value(self.template) if self.template else ["null"])
+            template = self.template
+            if template and type_of(template, self.draft.module) != "string":
+                return self.locals.helper("template", call("tostring", self.copier.argument(template)))
+            return self.locals.helper("template", self.copier.value(template) if template else ["null"])
         if variables.is_literal and not variables.values:
             return self.locals.helper("vars", ["null"])
         reference = self.locals.helper("vars", call("tomap", variables.strings()))

@@ -4,7 +4,7 @@ variable "big" {
 }
 
 locals {
-  quoted = "${upper("db")}:${(1 + 2) * 2}\t\"q\" $${host} ${"$$"}${upper("db")} %{if tostring(var.big) == "true"}on%{endif}"
+  quoted = "${upper("db")}:${(1 + 2) * 2}\t\"q\" $${host} ${"$$"}${upper("db")} %{if var.big}on%{endif}"
 }
 
 locals {

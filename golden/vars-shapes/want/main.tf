@@ -10,14 +10,14 @@ variable "nothing" {
 
 locals {
   merged = templatefile("${path.module}/on.tpl", {
-    for name, text in merge({ on = false }, var.extra) : name => tostring(text)
+    for name, value in merge({ on = false }, var.extra) : name => tostring(value)
     if can(regex("^[\\pL_][\\pL\\pN_-]*$", name))
   })
 }
 
 locals {
   null = templatefile("${path.module}/plain.tpl", {
-    for name, text in merge({}, var.nothing) : name => text
+    for name, value in merge({}, var.nothing) : name => value
     if can(regex("^[\\pL_][\\pL\\pN_-]*$", name))
   })
 }

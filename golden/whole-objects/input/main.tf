@@ -25,6 +25,14 @@ data "template_file" "spare" {
   template = "spare"
 }
 
+data "template_file" "number" {
+  template = 5
+}
+
+output "number" {
+  value = data.template_file.number.template
+}
+
 output "spares" {
   value = [length(data.template_file.spare.*.id), data.template_file.spare.*.id]
 }

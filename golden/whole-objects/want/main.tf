@@ -27,6 +27,15 @@ locals {
   spare = [for _ in range(2) : "spare"]
 }
 
+locals {
+  number_template = tostring(5)
+  number          = tostring(5)
+}
+
+output "number" {
+  value = local.number_template
+}
+
 output "spares" {
   value = [length(local.spare), [for text in local.spare : sha256(text)]]
 }
