@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from codemod.discover import CONFIG_SUFFIXES
 from codemod.edits import Patch
 from codemod.hcl.file import HclFile, encode
-from codemod.hcl.nodes import Attribute, Block, Source
+from codemod.hcl.nodes import Block, Source
 from codemod.hcl.parser import check_expression
 from codemod.hcl.scan import HclError
 from codemod.options import Options
@@ -63,16 +62,11 @@ def _patched(source: Source, patch: Patch) -> Source:
 def _read_new_parts(new: list[Block], old: list[Block]) -> None:
     """Parses each changed block, and each expression in it that was not there before."""
     new_texts, old_texts = {block.text for block in new}, {block.text for block in old}
-    known = {item.text for block in old if block.text not in new_texts for item in _attributes(block)}
+    known = {item.text for block in old if block.text not in new_texts for item in block.all_attributes()}
     for block in new:
-        for attribute in _attributes(block) if block.text not in old_texts else []:
+        for attribute in block.all_attributes() if block.text not in old_texts else []:
             if attribute.text not in known:
                 check_expression(attribute.source, attribute.value_start, attribute.end)
-
-
-def _attributes(block: Block) -> Iterator[Attribute]:
-    for item in block.children:
-        yield from _attributes(item) if isinstance(item, Block) else [item]
 
 
 def _file_change(workspace: Workspace, new: Source) -> FileChange:

@@ -247,6 +247,11 @@ class Block(Node):
     def attributes(self) -> dict[str, Attribute]:
         return {item.name: item for item in self.children if isinstance(item, Attribute)}
 
+    def all_attributes(self) -> Iterator[Attribute]:
+        """Those of nested blocks too."""
+        for item in self.children:
+            yield from item.all_attributes() if isinstance(item, Block) else [item]
+
     def blocks(self, block_type: str) -> list[Block]:
         items = self.children if self.mentions(block_type) else []
         return [item for item in items if isinstance(item, Block) and item.type == block_type]

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from codemod.discover import read_bytes
+from codemod.discover import Folder, Repository, is_within, read_bytes
 from codemod.hcl.nodes import Attribute, Block, Call, Node, Source, owner, top_block
+from codemod.hcl.scan import GAP
 from codemod.hcl.template import constant
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.references import readings
@@ -21,6 +22,7 @@ from codemod.terraform.values import ANY, patterns
 from codemod.terraform.workspace import Workspace
 
 _PATH_ARGUMENT = re.compile(r"(?:\w+_)?(?:source|filename|file|dir|path|context|chart|script)s?")
+_CALLS_FILE = re.compile(rf"file\w*+{GAP}\(")
 _MAY_READ = re.compile(r"file|source|dir|path|context|chart|script|command")
 
 
@@ -56,24 +58,36 @@ def _modules_near(workspace: Workspace, path: str) -> Iterator[Module]:
     words = re.compile(
         re.escape(os.fsencode(os.path.basename(path))) + rb'|\.\./(?:[^"\n]*/)?' + folder_name + rb'[/"]'
     )
-    for folder in workspace.repository.folders.values():
+    for folder in _may_reach(workspace.repository, path):
         is_candidate = folder.path not in workspace.modules and not folder.errors
         if is_candidate and any(words.search(read_bytes(file)) for file in folder.files.values()):
             yield Workspace(workspace.repository, [folder]).modules[folder.path]
+
+
+def _may_reach(repository: Repository, path: str) -> list[Folder]:
+    """The folders above the file, those with a path that climbs, and all that these call."""
+    found = [f for f in repository.folders.values() if f.climbs or is_within(path, f.path)]
+    seen = {folder.path for folder in found}
+    for folder in found:
+        found += [repository.folders[call] for call in sorted(folder.calls - seen)]
+        seen |= folder.calls
+    return found
 
 
 def _path_expressions(module: Module) -> list[Node]:
     if "path expressions" not in module.memo:
         found: list[Node] = []
         for block in (block for file in module.files for block in file.blocks):
-            if block.type not in ("terraform", "variable") and _MAY_READ.search(block.text):
-                for node in block.walk():
+            if block.type in ("terraform", "variable") or not _MAY_READ.search(block.text):
+                continue
+            for attribute in block.all_attributes():
+                is_module_source = block.type == "module" and attribute.name == "source"
+                is_path = attribute.name == "command" or _PATH_ARGUMENT.fullmatch(attribute.name)
+                if is_path and block.type != "locals" and not is_module_source:
+                    found.append(attribute.value)
+                for node in attribute.walk() if _CALLS_FILE.search(attribute.text) else []:
                     if isinstance(node, Call) and node.children and re.match("(template)?file", node.name):
                         found.append(node.children[0])
-                    elif isinstance(node, Attribute) and block.type != "locals":
-                        is_module_source = block.type == "module" and node.name == "source"
-                        if node.name == "command" or (_PATH_ARGUMENT.fullmatch(node.name) and not is_module_source):
-                            found.append(node.value)
         module.memo["path expressions"] = found
     known: list[Node] = module.memo["path expressions"]
     return known
