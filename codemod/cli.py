@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -60,6 +61,8 @@ class _Commands(click.Group):
             _discard_output(1)
             click.echo(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", err=True)
             ctx.exit(2)
+        finally:
+            gc.freeze()  # the process ends now, and freeing its syntax trees one by one would only delay that
 
 
 def _discard_output(*descriptors: int) -> None:

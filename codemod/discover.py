@@ -114,6 +114,7 @@ class Repository:
         self.scope: list[str] = []
         self.errors: list[Finding] = []
         self.leftovers: list[str] = []  # scratch files of a run that is saving now, or was cut off
+        self._names: dict[str, set[str]] = {}
         self._rules: dict[str, GitRules] = {}
         self._excluded = Patterns(os.path.realpath(options.exclude_from), options.exclude)
         self._shallow: set[str] = set()
@@ -154,7 +155,8 @@ class Repository:
             entries = []
             if self.in_scope(path):
                 self.errors.append(unreadable(error))
-        rules = self._rules[path] = rules.entering(path, {entry.name for entry in entries})
+        names = self._names[path] = {entry.name for entry in entries}
+        rules = self._rules[path] = rules.entering(path, names)
         folder, inner = Folder(path, rules), []
         for entry in entries:
             name = entry.name
@@ -167,6 +169,18 @@ class Repository:
         if folder.files:
             self.folders[path] = folder
         return inner
+
+    def names_in(self, folder: str) -> set[str]:
+        if folder not in self._names:
+            self._names[folder] = set(os.listdir(folder) if os.access(folder, os.R_OK) else ())
+        return self._names[folder]
+
+    def was_walked(self, folder: str) -> bool:
+        """If so, the path has no link in it."""
+        return folder in self._rules
+
+    def has_anywhere(self, name: str) -> bool:
+        return any(name in names for names in self._names.values())
 
     def in_scope(self, folder: str) -> bool:
         """Whether the user asked for this folder. A file argument stands for its folder and that folder's tests."""

@@ -12,7 +12,7 @@ from codemod.parallel import spread, workers_for
 from codemod.results import Migration
 
 _STACK_FOR_DEEPEST_NESTING = 6000
-_OBJECTS_BETWEEN_COLLECTIONS = 300_000  # syntax trees live as long as their group, so looking sooner finds nothing
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # syntax trees live as long as their group, so looking sooner finds nothing
 _FILES_WORTH_A_WORKER = 8
 
 

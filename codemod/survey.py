@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from codemod.config import find_config, literal_pattern
+from codemod.config import CONFIG_FILE, find_config, literal_pattern
 from codemod.discover import Folder, Repository, is_within
 from codemod.options import Options
 from codemod.plan import Plan
@@ -76,6 +76,8 @@ class Survey:
 
 def _inner_configs(plan: Plan, config: str) -> list[str]:
     repository = plan.repository
+    if not repository.has_anywhere(CONFIG_FILE):
+        return []
     folders = [folder for group in plan.groups for folder in group] + _initialised(repository)
     found = {find_config(folder.path) or config for folder in folders if repository.in_scope(folder.path)}
     return sorted(path for path in found - {config} if any(is_within(path, top) for top in repository.scope))

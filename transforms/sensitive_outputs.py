@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain, islice
 
 from codemod.edits import Edit
 from codemod.hcl.nodes import Block
+from codemod.hcl.scan import HclError
 from codemod.results import Finding
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal
-from codemod.terraform.flow import Flow
+from codemod.terraform.flow import Flow, Sink
 from codemod.terraform.secrets import TEMPLATE_INPUTS, may_be_secret
 from codemod.terraform.values import is_true
 from codemod.terraform.workspace import Workspace
@@ -18,21 +20,35 @@ from codemod.terraform.workspace import Workspace
 
 def follow(draft: Draft, attributes: Sequence[str]) -> None:
     target, module = draft.target, draft.module
-    if not attributes or not any(may_be_secret(target.get(name), module) for name in TEMPLATE_INPUTS):
+    sinks = (sink for name in attributes for sink in Flow(secret=True).from_attribute(module, target.address, name))
+    minding = (sink for sink in sinks if _is_for_each(sink) or _is_plain_root_output(sink))
+    try:  # few results reach such a place, and that is found sooner than where the inputs come from
+        first = list(islice(minding, 1))
+    except HclError:
+        if _has_secret_input(draft):
+            raise
         return
-    for name in attributes:
-        for sink in Flow(secret=True).from_attribute(module, target.address, name):
-            block, argument = sink.block, sink.attribute
-            is_meta = argument.parent is block or (
-                isinstance(argument.parent, Block) and argument.parent.type == "dynamic"
-            )
-            if argument.name == "for_each" and is_meta and sink.whole:
-                raise Refusal(
-                    "T501", f"its result would now be sensitive, and for_each at {draft.place(argument)} rejects that"
-                )
-            if block.type == "output" and argument.name == "value" and sink.module.may_be_root:
-                if not is_true(sink.module.argument(block.address, "sensitive")):
-                    draft.secret_outputs.append((sink.module, block.address))
+    for sink in chain(first, minding) if first and _has_secret_input(draft) else []:
+        if _is_for_each(sink):
+            place = draft.place(sink.attribute)
+            raise Refusal("T501", f"its result would now be sensitive, and for_each at {place} rejects that")
+        draft.secret_outputs.append((sink.module, sink.block.address))
+
+
+def _has_secret_input(draft: Draft) -> bool:
+    return any(may_be_secret(draft.target.get(name), draft.module) for name in TEMPLATE_INPUTS)
+
+
+def _is_for_each(sink: Sink) -> bool:
+    holder = sink.attribute.parent
+    is_meta = holder is sink.block or (isinstance(holder, Block) and holder.type == "dynamic")
+    return sink.attribute.name == "for_each" and is_meta and sink.whole
+
+
+def _is_plain_root_output(sink: Sink) -> bool:
+    if sink.attribute.name != "value" or sink.block.type != "output" or not sink.module.may_be_root:
+        return False
+    return not is_true(sink.module.argument(sink.block.address, "sensitive"))
 
 
 def mark_outputs(workspace: Workspace, drafts: list[Draft], changes: Changes) -> None:

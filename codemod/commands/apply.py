@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from codemod.migrate import Prove
     from codemod.results import Migration
 
+_DIFFS_WORTH_A_WORKER = 150
 _EXAMPLES = """\b
 Examples:
   codemod apply --dry-run ./modules        see the diff, write nothing
@@ -103,10 +104,12 @@ def apply(
         code = 0 if exit_zero else code or int(bool(review and review.has_declined))
     if dry_run and summary.changes:
         from codemod.diff import unified_diff
+        from codemod.parallel import spread, workers_for
 
         output = Screen()
-        for change in summary.changes:
-            output.write_diff(unified_diff(change, base))
+        jobs = settings["jobs"] or workers_for(len(summary.changes), _DIFFS_WORTH_A_WORKER)
+        for diff in spread(lambda change: unified_diff(change, base), summary.changes, jobs):
+            output.write_diff(diff)
         screen.write("\n" * (output.is_terminal and screen.is_terminal), end="")
     report = AppliedReport(summary, screen, base, verbose=verbose)
     if form == "json":

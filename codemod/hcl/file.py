@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from functools import cached_property
 from typing import NamedTuple
 
 from codemod.hcl.body import HEADER, read_block
 from codemod.hcl.nodes import Address, Attribute, Block, Source
 from codemod.hcl.scan import BETWEEN_ITEMS, HclError, skip
+from codemod.lazy import cached_property
 
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 

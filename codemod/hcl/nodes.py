@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
+
+from codemod.lazy import cached_property
 
 Address = tuple[str, ...]
 
@@ -85,7 +86,8 @@ class Node:
 class Literal(Node):
     """A number, a bool, null, or an object's bare key."""
 
-    kind: str
+    def __init__(self, source: Source, start: int, end: int, kind: str) -> None:
+        self.source, self.start, self.end, self.kind = source, start, end, kind
 
 
 class Step(NamedTuple):
@@ -143,8 +145,11 @@ class Access(Traversal):
 
 
 class Call(Node):
-    name: str
-    expands: bool
+    def __init__(
+        self, source: Source, start: int, end: int, name: str, arguments: list[Node], *, expands: bool = False
+    ) -> None:
+        super().__init__(source, start, end, arguments)
+        self.name, self.expands = name, expands
 
 
 class Tuple(Node):
@@ -162,7 +167,9 @@ class Item(Node):
 
 
 class Object(Node):
-    items: list[Item]
+    def __init__(self, source: Source, start: int, end: int, items: list[Item]) -> None:
+        super().__init__(source, start, end, items)
+        self.items = items
 
 
 class Loop(Node):

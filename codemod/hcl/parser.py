@@ -1,100 +1,45 @@
-"""Turns tree-sitter's parse of an expression into nodes.
-
-Tree-sitter sees a masked copy of the same length: ASCII only, so its byte offsets are our
-character offsets, and with each string reduced to a name, because `template` reads those.
-"""
+"""Reads an expression. Names, strings and plain lists of values are most of what people write, and need no grammar."""
 
 from __future__ import annotations
 
 import re
 from collections import deque
-from functools import cache
-from typing import TYPE_CHECKING
 
-from codemod.hcl.nodes import (
-    Access,
-    Call,
-    Conditional,
-    For,
-    Item,
-    Literal,
-    Node,
-    Object,
-    Operation,
-    Parens,
-    Ref,
-    Source,
-    Step,
-    Traversal,
-    Tuple,
-    Word,
-)
-from codemod.hcl.scan import (
-    BETWEEN_ITEMS,
-    MAX_NESTING,
-    NAME,
-    HclError,
-    assignment,
-    opaque_ranges,
-    skip,
-    string_end,
-    too_deep,
-)
-from codemod.hcl.template import Dialect, Template, constant
-
-if TYPE_CHECKING:
-    from tree_sitter import Node as Tree
-    from tree_sitter import Parser
+from codemod.hcl.grammar import Reader, object_item
+from codemod.hcl.nodes import Call, Literal, Node, Object, Ref, Source, Step, Tuple
+from codemod.hcl.scan import BETWEEN_ITEMS, NAME, HclError, assignment, heredoc_end, skip, string_end, value_end
+from codemod.hcl.template import Dialect, Template
 
 _DOTTED_NAME = re.compile(rf"\s*({NAME}(?:\.{NAME})*)\s*")
 _PLAIN_STRING = re.compile(r'"(?:[^"\\$%]++|\$\{[a-z]\w*+(?:\.[a-z]\w*+)*+\})*+"')
+_LIST_START = re.compile(r"(?:([a-z]\w*+)\(|\[)\s*+(?![#/]|for(?![\w-]))")
+_AFTER_ELEMENT = re.compile(r"\s*+(?:,\s*+(?![#/])|(?=[])]))")
 _KEYWORDS = {"true": "bool", "false": "bool", "null": "null"}
 _BARE_KEY = re.compile(NAME)
-_BRACKET = re.compile(r"[][{}()]")
-_NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|:(?=:)|(?<=:):")
-_KEY_IN_PARENS = r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))"
-_SPLAT = r"\[\s*\*\s*\]|\.\s*\*"
-_PRECEDENCE = {
-    operator: level
-    for level, operators in enumerate(["||", "&&", "== !=", "< <= > >=", "+ -", "* / %"])
-    for operator in operators.split()
-}
-_GROUPING = frozenset(
-    ["operation", "binary_operation", "unary_operation", "conditional", "literal_value", "collection_value",
-     "for_expr", "index", "splat", "attr_splat", "full_splat"]
-)  # fmt: skip
-_STEPS = {"get_attr": "attribute", "new_index": "index", "legacy_index": "legacy", ".*": "attribute splat",
-          "[*]": "splat"}  # fmt: skip
-_LITERALS = {"numeric_lit": "number", "bool_lit": "bool", "null_lit": "null"}
-
-
-@cache
-def _parser() -> Parser:
-    import tree_sitter
-    import tree_sitter_hcl
-
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_hcl.language()))
 
 
 def parse_expression(source: Source, start: int, end: int) -> Node:
-    """Most values are one name or one string, which need no grammar."""
     text = source.text
     if dotted := _DOTTED_NAME.fullmatch(text, start, end):
         if dotted[1] in _KEYWORDS:
-            return _literal(source, *dotted.span(1), _KEYWORDS[dotted[1]])
+            return Literal(source, *dotted.span(1), _KEYWORDS[dotted[1]])
         root, *names = dotted[1].split(".")
         position, ref = dotted.start(1) + len(root), Ref(source, *dotted.span(1))
         ref.root, ref.names = root, (root, *names)
         ref.steps = [Step("attribute", position, position := position + len(name) + 1, name) for name in names]
         return ref
     if text[start : start + 1].isdecimal() and text[start:end].isdecimal():
-        return _literal(source, start, end, "number")
+        return Literal(source, start, end, "number")
     try:
-        if text.startswith('"', start) and string_end(text, start) == end:
+        if _is_string(text, start, end):
             return _string(source, start, end)
-        if text.startswith("{", start) and (plain := _plain_object(source, start, end)):
+        if text.startswith("{", start):
+            plain: Node | None = _plain_object(source, start, end)
+        else:
+            plain = _plain_list(source, start, end)
+        if plain:
             return plain
-        reader = _Reader(source, start, end)
+        reader = Reader(source, start, end, _string)
     except HclError as error:
         error.source = source
         raise
@@ -105,10 +50,16 @@ def check_expression(source: Source, start: int, end: int) -> None:
     """Raises what reading all of the expression would, without building its tree."""
     if _DOTTED_NAME.fullmatch(source.text, start, end):
         return
-    is_string = source.text.startswith('"', start) and string_end(source.text, start) == end
-    for first, last in [(start, end)] if is_string else _Reader(source, start, end).strings.items():
+    is_string = _is_string(source.text, start, end)
+    for first, last in [(start, end)] if is_string else Reader(source, start, end, _string).strings.items():
         if not _PLAIN_STRING.fullmatch(source.text, first, last):
             deque(_string(source, first, last).walk(), maxlen=0)
+
+
+def _is_string(text: str, start: int, end: int) -> bool:
+    if text.startswith('"', start):
+        return string_end(text, start) == end
+    return text.startswith("<<", start) and heredoc_end(text, start) == end
 
 
 def _string(source: Source, start: int, end: int) -> Template:
@@ -122,199 +73,28 @@ def _plain_object(source: Source, start: int, end: int) -> Object | None:
         found = assignment(text, position, end - 1)
         if not found or not _BARE_KEY.fullmatch(found[0]):
             return None
-        name, value_start, value_end = found
-        items.append(
-            _item(
-                _literal(source, position, position + len(name), "string"),
-                parse_expression(source, value_start, value_end),
-            )
-        )
-        position = value_end
-    return _object(source, start, end, items) if text[position:end] == "}" else None
+        key = Literal(source, position, position + len(found[0]), "string")
+        _, value_start, position = found
+        items.append(object_item(key, parse_expression(source, value_start, position)))
+    return Object(source, start, end, items) if text[position:end] == "}" else None
 
 
-def _literal(source: Source, start: int, end: int, kind: str) -> Literal:
-    literal = Literal(source, start, end)
-    literal.kind = kind
-    return literal
-
-
-def _item(key: Node, value: Node) -> Item:
-    item = Item(key.source, key.start, value.end, [key, value])
-    item.name = key.text if isinstance(key, Literal) else constant(key)
-    return item
-
-
-def _object(source: Source, start: int, end: int, items: list[Item]) -> Object:
-    mapping = Object(source, start, end, items)
-    mapping.items = items
-    return mapping
+def _plain_list(source: Source, start: int, end: int) -> Call | Tuple | None:
+    """A call or a tuple splits at its commas."""
+    text, ranges = source.text, []
+    opening = _LIST_START.match(text, start, end)
+    if not opening or text[end - 1] != (")" if opening[1] else "]"):
+        return None
+    position = opening.end()
+    while position < end - 1:
+        if text[position] in ",)]" or text[(stop := value_end(text, position, end - 1)) - 1] == ".":
+            return None
+        ranges.append((position, stop))
+        if (position := skip(_AFTER_ELEMENT, text, stop)) == stop < end - 1:
+            return None
+    elements = [parse_expression(source, *found) for found in ranges]
+    return Call(source, start, end, opening[1], elements) if opening[1] else Tuple(source, start, end, elements)
 
 
 def parse_template(source: Source, dialect: Dialect, end: int) -> Template:
     return Template(source, 0, end, "file", parse_expression, dialect)
-
-
-def _repair(code: str) -> str:
-    """Respells, at the same length, the valid code that the grammar rejects."""
-    code = re.sub(r"(?<![\w.])\d+[eE][+-]?\d+", lambda number: "1" * len(number[0]), code)
-    code = re.sub(_SPLAT, lambda splat: "".join(splat[0].split()).ljust(len(splat[0])), code)
-    chars = list(code)
-    for found in re.finditer(_KEY_IN_PARENS, code):  # it would see a call of the line before
-        if code[max(0, found.start() - 400) : found.start()].rstrip()[-1:] not in "{[(,?:":
-            chars[found.start()] = ","
-    return "".join(chars)
-
-
-class _Reader:
-    def __init__(self, source: Source, start: int, end: int) -> None:
-        self.source, self.offset = source, start - len("a=(")
-        self.strings: dict[int, int] = {}
-        code = self.code = f"a=({self._mask(start, end)})"
-        self._check_nesting(code)
-        tree = _parser().parse(code.encode()).root_node
-        if tree.has_error:
-            tree = _parser().parse(_repair(code).encode()).root_node
-        if tree.has_error or (body := tree.children[0]).child_count != 1:
-            raise HclError("syntax error", min(max(self._first_error(tree), start), end))
-        self.root = body.children[0].children[-1]
-
-    def _mask(self, start: int, end: int) -> str:
-        text, pieces = self.source.text, []
-        for first, last, is_comment in opaque_ranges(text, start, end):
-            pieces += [text[start:first], ("" if is_comment else " s").ljust(last - first)]
-            if not is_comment:
-                self.strings[first] = last
-            start = last
-        code = "".join(pieces) + text[start:end]
-        return code if code.isascii() and "::" not in code else _NOT_ASCII_OR_NAMESPACE.sub("_", code)
-
-    def _check_nesting(self, code: str) -> None:
-        if code.count("(") + code.count("[") + code.count("{") > MAX_NESTING:
-            depth = 0
-            for bracket in _BRACKET.finditer(code):
-                depth += 1 if bracket[0] in "([{" else -1
-                if depth > MAX_NESTING:
-                    raise too_deep(bracket.start() + self.offset)
-
-    def _first_error(self, tree: Tree) -> int:
-        while broken := next((child for child in tree.children if child.has_error), None):
-            tree = broken
-        return tree.start_byte + self.offset
-
-    def _range(self, tree: Tree) -> tuple[int, int]:
-        start, end = tree.start_byte + self.offset, tree.end_byte + self.offset
-        return start - (start - 1 in self.strings), self.strings.get(end - 2, end)
-
-    def _word(self, tree: Tree) -> Word:
-        start, end = self._range(tree)
-        return Word(self.source.text[start:end].strip('"'), start, end)
-
-    def expression(self, tree: Tree) -> Node:
-        # The grammar's precedence is not HCL's, so operators and operands are regrouped from a flat list.
-        tokens: list[tuple[str, Tree]] = []
-        stack = [tree]
-        while stack:
-            current = stack.pop()
-            kind = current.type
-            if kind == "expression" or kind in _GROUPING:
-                stack += current.children[::-1]
-            else:
-                tokens.append((kind, current))
-        tokens.append(("end", tree))
-        tokens.reverse()
-        return self._conditional(tokens)
-
-    def _conditional(self, tokens: list[tuple[str, Tree]]) -> Node:
-        condition = self._binary(tokens, 0)
-        if tokens[-1][0] != "?":
-            return condition
-        tokens.pop()
-        then = self._conditional(tokens)
-        tokens.pop()
-        otherwise = self._conditional(tokens)
-        return Conditional(self.source, condition.start, otherwise.end, [condition, then, otherwise])
-
-    def _binary(self, tokens: list[tuple[str, Tree]], lowest: int) -> Node:
-        left = self._operand(tokens)
-        while _PRECEDENCE.get(tokens[-1][0], -1) >= lowest:
-            operator = tokens.pop()[0]
-            right = self._binary(tokens, _PRECEDENCE[operator] + 1)
-            left = operation = Operation(self.source, left.start, right.end, [left, right])
-            operation.operator = operator
-        return left
-
-    def _operand(self, tokens: list[tuple[str, Tree]]) -> Node:
-        kind, tree = tokens.pop()
-        start, end = self._range(tree)
-        if kind in ("-", "!"):
-            operand = self._operand(tokens)
-            operation = Operation(self.source, start, operand.end, [operand])
-            operation.operator = kind
-            return operation
-        base: Node | None = None
-        if kind == "(":
-            inner = self._conditional(tokens)
-            base = Parens(self.source, start, self._range(tokens.pop()[1])[1], [inner])
-        elif kind != "variable_expr" or start in self.strings:
-            base = self._term(kind, tree, start, end)
-        steps = []
-        while tokens[-1][0] in _STEPS:
-            steps.append(self._step(*tokens.pop()))
-        keys = [step.key for step in steps if step.key]
-        node: Traversal
-        if base is None:
-            node = ref = Ref(self.source, start, steps[-1].end if steps else end, keys)
-            ref.root = self.source.text[start:end]
-        elif steps:
-            node = access = Access(self.source, start, steps[-1].end, [base, *keys])
-            access.base = base
-        else:
-            return base
-        node.steps = steps
-        return node
-
-    def _step(self, kind: str, tree: Tree) -> Step:
-        start, end = self._range(tree)
-        if "*" in kind and (written := re.compile(_SPLAT).match(self.code, tree.start_byte)):
-            end = written.end() + self.offset
-        if kind == "new_index":
-            key = self.expression(tree.children[1])
-            return Step("index", start, end, constant(key) or "", key)
-        name = self._word(tree.children[1]).text if kind == "get_attr" else ""
-        return Step(_STEPS[kind], start, end, self.source.text[start + 1 : end] if kind == "legacy_index" else name)
-
-    def _expressions(self, trees: list[Tree]) -> list[Node]:
-        return [self.expression(tree) for tree in trees if tree.type == "expression"]
-
-    def _term(self, kind: str, tree: Tree, start: int, end: int) -> Node:
-        source = self.source
-        if kind == "variable_expr":
-            return _string(source, start, end)
-        if kind in _LITERALS:
-            return _literal(source, start, end, _LITERALS[kind])
-        children = tree.children
-        if kind == "function_call":
-            arguments = children[2].children if len(children) > 3 else []
-            call = Call(source, start, end, self._expressions(arguments))
-            call.name = self._word(children[0]).text
-            call.expands = bool(arguments) and arguments[-1].type == "ellipsis"
-            return call
-        if kind == "tuple":
-            return Tuple(source, start, end, self._expressions(children))
-        if kind == "object":
-            return _object(source, start, end, [self._item(child) for child in children if child.type == "object_elem"])
-        intro, results = children[1].children, self._expressions(children)
-        collection = self._expressions(intro)
-        condition = self._expressions(children[-2].children) if children[-2].type == "for_cond" else []
-        loop = For(source, start, end, collection + results + condition)
-        loop.variables = [self._word(child) for child in intro if child.type == "identifier"]
-        loop.collection, loop.key, loop.value = collection[0], results[0] if results[1:] else None, results[-1]
-        return loop
-
-    def _item(self, tree: Tree) -> Item:
-        key, value = self._expressions(tree.children)
-        return _item(
-            _literal(self.source, key.start, key.end, "string") if isinstance(key, Ref) and not key.steps else key,
-            value,
-        )

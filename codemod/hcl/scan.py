@@ -68,9 +68,12 @@ def closing_brace(text: str, position: int, depth: int = 1) -> int:
 def assignment(text: str, start: int, limit: int) -> tuple[str, int, int] | None:
     """If `name = value` stands here: the name as written, and where the value starts and ends."""
     found = _ASSIGNMENT.match(text, start, limit)
-    if not found:
-        return None
-    position = found.end()
+    return (found[1], found.end(), value_end(text, found.end(), limit)) if found else None
+
+
+def value_end(text: str, start: int, limit: int) -> int:
+    """A value ends at a comma, a line end or a closing bracket that lies outside its own brackets."""
+    position = start
     brackets: list[int] = []
     while True:
         skipped = (_TO_BRACKET if brackets else _TO_VALUE_STOP).match(text, position, limit)
@@ -94,10 +97,10 @@ def assignment(text: str, start: int, limit: int) -> tuple[str, int, int] | None
             raise HclError("unclosed bracket", brackets[-1])
         elif char in " \t/" and (more := _VALUE_GOES_ON.match(text, position, limit)) and more.end() > position:
             position = more.end()
-        elif position == found.end():
+        elif position == start:
             raise HclError("expected a value", position)
         else:
-            return found[1], found.end(), position
+            return position
 
 
 def string_end(text: str, start: int, depth: int = 0) -> int:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from enum import Enum
-from functools import cached_property
 
 from codemod.hcl.nodes import Loop, Node, Parens, Source, Word
 from codemod.hcl.scan import HEREDOC_START, MAX_NESTING, NAME, HclError, closing_brace, skip, too_deep
+from codemod.lazy import cached_property
 
 
 class Dialect(Enum):

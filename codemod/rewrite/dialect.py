@@ -56,7 +56,8 @@ def understand(draft: Draft, source: Source, what: str) -> Understood:
     if dialect is Dialect.HIL and (odd := _unsure_part(template)):
         draft.assume("T301", f"{odd} in {what} gives the same result as it did with provider 1.x")
     expression_edits = [edit for tag in template.tags for edit in _expression_edits(draft, tag, dialect, what)]
-    if not _MAY_DIFFER[dialect].search(source.text, 0, end):
+    has_signs = any(sign in source.text for sign in ("%", "$$", "{~", "\ufeff"))  # quicker than the search
+    if not has_signs or not _MAY_DIFFER[dialect].search(source.text, 0, end):
         return Understood(template, [], expression_edits)
     text_edits = _text_edits(template)
     respelled = Source(plain_text(splice(source, 0, end, text_edits)))

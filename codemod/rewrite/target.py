@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
 
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref
+from codemod.lazy import cached_property
 from codemod.terraform.graph import all_references
 from codemod.terraform.module import Module, is_override
 from codemod.terraform.providers import TEMPLATE_TYPES, template_blocks

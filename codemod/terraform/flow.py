@@ -101,7 +101,7 @@ class Flow:
             self._pending.append((module, node, path[:8]))
 
     def _follow(self, module: Module, address: Address, path: Path) -> None:
-        for ref in module.references(address):
+        for ref in module.references(address, path):
             self._push(module, ref, after_steps(path, ref.rest))
 
     def _follow_attribute(self, module: Module, address: Address, path: Path) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from functools import cache, cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codemod.discover import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, Folder, enclosing_repository
@@ -15,6 +15,7 @@ from codemod.hcl.file import HclFile, block_kind
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
 from codemod.hcl.scan import GAP, HclError
 from codemod.hcl.template import constant
+from codemod.lazy import cached_property
 
 if TYPE_CHECKING:
     from codemod.terraform.workspace import Workspace
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _OVERRIDE = re.compile(r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$")
 _ASSIGNED_NAME = re.compile(r'([\w-]++)"?\s*+(?:=|/\*)')
 _DOT_NAME = re.compile(rf"{GAP}\.{GAP}([\w-]++)")
+_NEXT_NAME = re.compile(r"(\.\*|\[[\w.*]+\])?\.([a-z][\w-]*+)")
 _LOCAL_SOURCE = re.compile(LOCAL_SOURCE)
 _ROOT_MARKERS = (LOCK_FILE, ".terraform", "terraform.tfstate", "terraform.tfvars")
 
@@ -35,6 +37,13 @@ def _header_pattern(block_type: str) -> re.Pattern[str]:
     return re.compile(rf'{block_type}(?:[ \t]*+(?:"[^"\n]*+"|[ \t][\w-]++|/\*.*?\*/|(?<=[ \t])[\w-]++))*+\s*+\{{')
 
 
+def _leads_elsewhere(file: HclFile, position: int, reading: Sequence[str | None]) -> bool:
+    steps = _NEXT_NAME.match(file.searchable, position)
+    depth = int(bool(steps and steps[1]))
+    wanted = reading[depth] if steps and len(reading) > depth and reading[:depth] == (None,) * depth else None
+    return bool(steps and wanted and wanted != steps[2])
+
+
 class ModuleCall(NamedTuple):
     caller: Module
     block: Block
@@ -44,8 +53,10 @@ class ModuleCall(NamedTuple):
 class Module:
     def __init__(self, workspace: Workspace, folder: Folder) -> None:
         self.workspace, self.folder, self.path = workspace, folder, folder.path
+        self.names = workspace.repository.names_in(folder.path)
         self.memo: dict[object, Any] = {}
         self._blocks: dict[Address, list[Block]] = {}
+        self._with: dict[str, list[HclFile]] = {}
         self._damaged: dict[str, list[str]] = {}
         self._holders: dict[str, list[HclFile]] = {}
         self._mentions: dict[str, dict[str, list[tuple[HclFile, int]]]] = {}
@@ -91,7 +102,12 @@ class Module:
         return (os.path.relpath(path, self.top) if relative == path else relative).replace(os.sep, "/")
 
     def mentions(self, text: str) -> bool:
-        return any(text in file.text for file in self.files)
+        return bool(self._files_with(text))
+
+    def _files_with(self, text: str) -> list[HclFile]:
+        if text not in self._with:
+            self._with[text] = [file for file in self.files if text in file.text]
+        return self._with[text]
 
     def blocks(self, block_type: str, *labels: str) -> list[Block]:
         """The top-level blocks whose header starts this way, overrides last."""
@@ -107,7 +123,8 @@ class Module:
 
     def _files_that_may_hold(self, block_type: str) -> list[HclFile]:
         if block_type not in self._holders:
-            self._holders[block_type] = [file for file in self.files if _header_pattern(block_type).search(file.text)]
+            header = _header_pattern(block_type)
+            self._holders[block_type] = [f for f in self.files if block_type in f.text and header.search(f.text)]
         return self._holders[block_type]
 
     def definitions(self, address: Address) -> list[Block]:
@@ -156,10 +173,16 @@ class Module:
             self._damaged[word] = [file.searchable[part.start : part.end] for file in files for part in file.damage]
         return self._damaged[word]
 
-    def references(self, address: Address) -> list[Ref]:
-        """Every reference to an address. Raises HclError if unreadable code could hide one."""
+    def references(self, address: Address, reading: Sequence[str | None] = ()) -> list[Ref]:
+        """Every reference to an address. Raises HclError if unreadable code could hide one.
+
+        `reading` is a part of its value, such as (None, "id"). References that plainly go elsewhere may be left out.
+        """
         places = self._places(address[-2]).get(address[-1], [])
-        attributes = dict.fromkeys(filter(None, (file.attribute_at(position) for file, position in places)))
+        places = (
+            [(file, end) for file, end in places if not _leads_elsewhere(file, end, reading)] if reading else places
+        )
+        attributes = dict.fromkeys(filter(None, (file.attribute_at(end - 1) for file, end in places)))
         found = [ref for attribute in attributes for ref in attribute.references_by_address.get(address, [])]
         return [
             ref for ref in found if not ref.source.path.endswith(TEST_SUFFIXES) or top_block(ref) in self.test_blocks
@@ -168,10 +191,10 @@ class Module:
     def attributes_naming(self, address: Address) -> Iterator[Attribute]:
         """The attributes that spell the address anywhere, even inside a string."""
         places = self._places(address[-2]).get(address[-1], [])
-        yield from dict.fromkeys(filter(None, (file.attribute_at(position) for file, position in places)))
+        yield from dict.fromkeys(filter(None, (file.attribute_at(end - 1) for file, end in places)))
 
     def _places(self, word: str) -> dict[str, list[tuple[HclFile, int]]]:
-        """Where the text says `word.name`, by name."""
+        """Where each `word.name` in the text ends, by name."""
         if word not in self._mentions:
             found = self._mentions[word] = {}
             tests = [block.source for block in self.test_blocks if isinstance(block.source, HclFile)]
@@ -179,7 +202,7 @@ class Module:
                 position = 0
                 while (position := file.searchable.find(word, position)) >= 0:
                     if dotted := _DOT_NAME.match(file.searchable, position + len(word)):
-                        found.setdefault(dotted[1], []).append((file, position))
+                        found.setdefault(dotted[1], []).append((file, dotted.end()))
                     position += len(word)
         return self._mentions[word]
 
@@ -243,20 +266,19 @@ class Module:
         """A module that nothing here calls may still be a library that other repositories call."""
         if self.callers:
             return False
-        has_marker = any(os.path.exists(os.path.join(self.path, name)) for name in _ROOT_MARKERS)
-        return has_marker or self._keeps_state
+        return not self.names.isdisjoint(_ROOT_MARKERS) or self._keeps_state
 
     @cached_property
     def _keeps_state(self) -> bool:
         settings = self.blocks("terraform")
         has_backend = any(block.blocks("backend") or block.blocks("cloud") for block in settings)
-        return has_backend or os.path.exists(os.path.join(self.path, "terraform.tfstate"))
+        return has_backend or "terraform.tfstate" in self.names
 
     @cached_property
     def variable_files(self) -> list[dict[str, Attribute]]:
         """The values in the .tfvars files that stand in the module's folder."""
         found = []
-        for name in sorted(os.listdir(self.path)):
+        for name in sorted(self.names):
             if name.endswith((".tfvars", ".tfvars.json")):
                 try:
                     file = self.workspace.file(os.path.join(self.path, name))

@@ -114,18 +114,18 @@ def version_file_pins(module: Module) -> list[Pin]:
 
 def _nearest_version_file(module: Module) -> list[Pin]:
     if "version file" not in module.memo:
-        folder, top = module.path, module.top
-        while not (found := list(_version_files_in(folder))) and folder != top:
+        folder, names_in = module.path, module.workspace.repository.names_in
+        while not (found := list(_version_files_in(folder, names_in(folder)))) and folder != module.top:
             folder = os.path.dirname(folder)
         module.memo["version file"] = found
     known: list[Pin] = module.memo["version file"]
     return known
 
 
-def _version_files_in(folder: str) -> Iterator[Pin]:
+def _version_files_in(folder: str, names: set[str]) -> Iterator[Pin]:
     for name, tool in _VERSION_FILES.items():
         path = folder + os.sep + name
-        if not os.path.isfile(path):
+        if name not in names or not os.path.isfile(path):
             continue
         for number, line in enumerate(decode(read_bytes(path)).lstrip("\ufeff").splitlines(), 1):
             words = f"{tool} {line}".split()

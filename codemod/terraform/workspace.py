@@ -30,7 +30,8 @@ class Workspace:
         return self._files[real_path]
 
     def template(self, path: str) -> Source:
-        real_path = os.path.realpath(path)
+        is_real = self.repository.was_walked(os.path.dirname(path)) and not os.path.islink(path)
+        real_path = path if is_real else os.path.realpath(path)
         if real_path not in self._templates:
             self._templates[real_path] = Source(decode(read_bytes(real_path)), real_path)
         return self._templates[real_path]

@@ -1,0 +1,237 @@
+"""Turns tree-sitter's parse of an expression into nodes.
+
+Tree-sitter sees a masked copy of the same length: ASCII only, so its byte offsets are our
+character offsets, and with each string reduced to a name, because `template` reads those.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from codemod.hcl.nodes import (
+    Access,
+    Call,
+    Conditional,
+    For,
+    Item,
+    Literal,
+    Node,
+    Object,
+    Operation,
+    Parens,
+    Ref,
+    Source,
+    Step,
+    Traversal,
+    Tuple,
+    Word,
+)
+from codemod.hcl.scan import (
+    MAX_NESTING,
+    HclError,
+    opaque_ranges,
+    too_deep,
+)
+from codemod.hcl.template import constant
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as Tree
+    from tree_sitter import Parser
+
+_BRACKET = re.compile(r"[][{}()]")
+_NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|:(?=:)|(?<=:):")
+_KEY_IN_PARENS = r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))"
+_SPLAT = r"\[\s*\*\s*\]|\.\s*\*"
+_PRECEDENCE = {
+    operator: level
+    for level, operators in enumerate(["||", "&&", "== !=", "< <= > >=", "+ -", "* / %"])
+    for operator in operators.split()
+}
+_GROUPING = frozenset(
+    ["operation", "binary_operation", "unary_operation", "conditional", "literal_value", "collection_value",
+     "for_expr", "index", "splat", "attr_splat", "full_splat"]
+)  # fmt: skip
+_STEPS = {"get_attr": "attribute", "new_index": "index", "legacy_index": "legacy", ".*": "attribute splat",
+          "[*]": "splat"}  # fmt: skip
+_LITERALS = {"numeric_lit": "number", "bool_lit": "bool", "null_lit": "null"}
+
+
+@cache
+def _parser() -> Parser:
+    import tree_sitter
+    import tree_sitter_hcl
+
+    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_hcl.language()))
+
+
+def object_item(key: Node, value: Node) -> Item:
+    item = Item(key.source, key.start, value.end, [key, value])
+    item.name = key.text if isinstance(key, Literal) else constant(key)
+    return item
+
+
+def _repair(code: str) -> str:
+    """Respells, at the same length, the valid code that the grammar rejects."""
+    code = re.sub(r"(?<![\w.])\d+[eE][+-]?\d+", lambda number: "1" * len(number[0]), code)
+    code = re.sub(_SPLAT, lambda splat: "".join(splat[0].split()).ljust(len(splat[0])), code)
+    chars = list(code)
+    for found in re.finditer(_KEY_IN_PARENS, code):  # it would see a call of the line before
+        if code[max(0, found.start() - 400) : found.start()].rstrip()[-1:] not in "{[(,?:":
+            chars[found.start()] = ","
+    return "".join(chars)
+
+
+class Reader:
+    def __init__(self, source: Source, start: int, end: int, string: Callable[[Source, int, int], Node]) -> None:
+        self._string = string
+        self.source, self.offset = source, start - len("a=(")
+        self.strings: dict[int, int] = {}
+        code = self.code = f"a=({self._mask(start, end)})"
+        self._check_nesting(code)
+        tree = _parser().parse(code.encode()).root_node
+        if tree.has_error:
+            tree = _parser().parse(_repair(code).encode()).root_node
+        if tree.has_error or (body := tree.children[0]).child_count != 1:
+            raise HclError("syntax error", min(max(self._first_error(tree), start), end))
+        self.root = body.children[0].children[-1]
+
+    def _mask(self, start: int, end: int) -> str:
+        text, pieces = self.source.text, []
+        for first, last, is_comment in opaque_ranges(text, start, end):
+            pieces += [text[start:first], ("" if is_comment else " s").ljust(last - first)]
+            if not is_comment:
+                self.strings[first] = last
+            start = last
+        code = "".join(pieces) + text[start:end]
+        return code if code.isascii() and "::" not in code else _NOT_ASCII_OR_NAMESPACE.sub("_", code)
+
+    def _check_nesting(self, code: str) -> None:
+        if code.count("(") + code.count("[") + code.count("{") > MAX_NESTING:
+            depth = 0
+            for bracket in _BRACKET.finditer(code):
+                depth += 1 if bracket[0] in "([{" else -1
+                if depth > MAX_NESTING:
+                    raise too_deep(bracket.start() + self.offset)
+
+    def _first_error(self, tree: Tree) -> int:
+        while broken := next((child for child in tree.children if child.has_error), None):
+            tree = broken
+        return tree.start_byte + self.offset
+
+    def _range(self, tree: Tree) -> tuple[int, int]:
+        start, end = tree.start_byte + self.offset, tree.end_byte + self.offset
+        return start - (start - 1 in self.strings), self.strings.get(end - 2, end)
+
+    def _word(self, tree: Tree) -> Word:
+        start, end = self._range(tree)
+        return Word(self.source.text[start:end].strip('"'), start, end)
+
+    def expression(self, tree: Tree) -> Node:
+        # The grammar's precedence is not HCL's, so operators and operands are regrouped from a flat list.
+        tokens: list[tuple[str, Tree]] = []
+        stack = [tree]
+        while stack:
+            current = stack.pop()
+            kind = current.type
+            if kind == "expression" or kind in _GROUPING:
+                stack += current.children[::-1]
+            else:
+                tokens.append((kind, current))
+        tokens.append(("end", tree))
+        tokens.reverse()
+        return self._conditional(tokens)
+
+    def _conditional(self, tokens: list[tuple[str, Tree]]) -> Node:
+        condition = self._binary(tokens, 0)
+        if tokens[-1][0] != "?":
+            return condition
+        tokens.pop()
+        then = self._conditional(tokens)
+        tokens.pop()
+        otherwise = self._conditional(tokens)
+        return Conditional(self.source, condition.start, otherwise.end, [condition, then, otherwise])
+
+    def _binary(self, tokens: list[tuple[str, Tree]], lowest: int) -> Node:
+        left = self._operand(tokens)
+        while _PRECEDENCE.get(tokens[-1][0], -1) >= lowest:
+            operator = tokens.pop()[0]
+            right = self._binary(tokens, _PRECEDENCE[operator] + 1)
+            left = operation = Operation(self.source, left.start, right.end, [left, right])
+            operation.operator = operator
+        return left
+
+    def _operand(self, tokens: list[tuple[str, Tree]]) -> Node:
+        kind, tree = tokens.pop()
+        start, end = self._range(tree)
+        if kind in ("-", "!"):
+            operand = self._operand(tokens)
+            operation = Operation(self.source, start, operand.end, [operand])
+            operation.operator = kind
+            return operation
+        base: Node | None = None
+        if kind == "(":
+            inner = self._conditional(tokens)
+            base = Parens(self.source, start, self._range(tokens.pop()[1])[1], [inner])
+        elif kind != "variable_expr" or start in self.strings:
+            base = self._term(kind, tree, start, end)
+        steps = []
+        while tokens[-1][0] in _STEPS:
+            steps.append(self._step(*tokens.pop()))
+        keys = [step.key for step in steps if step.key]
+        node: Traversal
+        if base is None:
+            node = ref = Ref(self.source, start, steps[-1].end if steps else end, keys)
+            ref.root = self.source.text[start:end]
+        elif steps:
+            node = access = Access(self.source, start, steps[-1].end, [base, *keys])
+            access.base = base
+        else:
+            return base
+        node.steps = steps
+        return node
+
+    def _step(self, kind: str, tree: Tree) -> Step:
+        start, end = self._range(tree)
+        if "*" in kind and (written := re.compile(_SPLAT).match(self.code, tree.start_byte)):
+            end = written.end() + self.offset
+        if kind == "new_index":
+            key = self.expression(tree.children[1])
+            return Step("index", start, end, constant(key) or "", key)
+        name = self._word(tree.children[1]).text if kind == "get_attr" else ""
+        return Step(_STEPS[kind], start, end, self.source.text[start + 1 : end] if kind == "legacy_index" else name)
+
+    def _expressions(self, trees: list[Tree]) -> list[Node]:
+        return [self.expression(tree) for tree in trees if tree.type == "expression"]
+
+    def _term(self, kind: str, tree: Tree, start: int, end: int) -> Node:
+        source = self.source
+        if kind == "variable_expr":
+            return self._string(source, start, end)
+        if kind in _LITERALS:
+            return Literal(source, start, end, _LITERALS[kind])
+        children = tree.children
+        if kind == "function_call":
+            arguments = children[2].children if len(children) > 3 else []
+            name, expands = self._word(children[0]).text, bool(arguments) and arguments[-1].type == "ellipsis"
+            return Call(source, start, end, name, self._expressions(arguments), expands=expands)
+        if kind == "tuple":
+            return Tuple(source, start, end, self._expressions(children))
+        if kind == "object":
+            return Object(source, start, end, [self._item(child) for child in children if child.type == "object_elem"])
+        intro, results = children[1].children, self._expressions(children)
+        collection = self._expressions(intro)
+        condition = self._expressions(children[-2].children) if children[-2].type == "for_cond" else []
+        loop = For(source, start, end, collection + results + condition)
+        loop.variables = [self._word(child) for child in intro if child.type == "identifier"]
+        loop.collection, loop.key, loop.value = collection[0], results[0] if results[1:] else None, results[-1]
+        return loop
+
+    def _item(self, tree: Tree) -> Item:
+        key, value = self._expressions(tree.children)
+        return object_item(
+            Literal(self.source, key.start, key.end, "string") if isinstance(key, Ref) and not key.steps else key,
+            value,
+        )

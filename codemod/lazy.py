@@ -1,0 +1,22 @@
+"""`functools.cached_property` takes a lock in Python 3.11, which shows when every syntax node has one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from functools import cached_property
+else:
+
+    class cached_property:
+        def __init__(self, compute):
+            self.compute, self.name = compute, compute.__name__
+
+        def __get__(self, instance, owner):
+            if instance is None:
+                return self
+            value = instance.__dict__[self.name] = self.compute(instance)
+            return value
+
+
+__all__ = ["cached_property"]
