@@ -15,6 +15,7 @@ from codemod import __version__
 
 COMMANDS = ("apply", "check", "explain", "verify", "state", "bulk", "completion")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # some tens of megabytes; a small run never gets there
 _EXAMPLES = """\b
 Examples:
   codemod check              where is the provider used?
@@ -49,6 +50,7 @@ class _Commands(click.Group):
         """Every command ends the same way on Ctrl-C, a closed pipe or a failing disk."""
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the locale
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         try:
             return super().invoke(ctx)
         except (KeyboardInterrupt, click.Abort):

@@ -114,6 +114,7 @@ class Repository:
         self.scope: list[str] = []
         self.errors: list[Finding] = []
         self.leftovers: list[str] = []  # scratch files of a run that is saving now, or was cut off
+        self._tops: dict[str, str] = {}
         self._names: dict[str, set[str]] = {}
         self._rules: dict[str, GitRules] = {}
         self._excluded = Patterns(os.path.realpath(options.exclude_from), options.exclude)
@@ -174,6 +175,15 @@ class Repository:
         if folder not in self._names:
             self._names[folder] = set(os.listdir(folder) if os.access(folder, os.R_OK) else ())
         return self._names[folder]
+
+    def top_of(self, folder: str) -> str:
+        """`enclosing_repository`, with fewer questions to the disk."""
+        parent = os.path.dirname(folder)
+        if ".git" not in self.names_in(folder) and self.was_walked(parent) and parent != folder:
+            return self.top_of(parent)
+        if folder not in self._tops:
+            self._tops[folder] = enclosing_repository(folder)
+        return self._tops[folder]
 
     def was_walked(self, folder: str) -> bool:
         """If so, the path has no link in it."""

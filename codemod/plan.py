@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 
 from codemod.discover import Folder, Repository
 from codemod.options import Options
@@ -12,7 +13,6 @@ from codemod.parallel import spread, workers_for
 from codemod.results import Migration
 
 _STACK_FOR_DEEPEST_NESTING = 6000
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # syntax trees live as long as their group, so looking sooner finds nothing
 _FILES_WORTH_A_WORKER = 8
 
 
@@ -21,7 +21,6 @@ class Plan:
 
     def __init__(self, paths: Sequence[str], options: Options, *, will_write: bool = False) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FOR_DEEPEST_NESTING))
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self.options = options
         self.repository = Repository(paths, options)
         if self.repository.leftovers:
@@ -43,12 +42,11 @@ class Plan:
         found = [Migration([], [], [], [], self.repository.errors)] if self.repository.errors else []
         if not self.groups:
             return found
-        from codemod.engine import plan_group
-
+        import_module("codemod.engine")  # once, not in each worker
         sizes = [sum(folder.provider_files + len(folder.files) / 20 for folder in group) for group in self.groups]
         largest_first = sorted(range(len(sizes)), key=lambda index: -sizes[index])
         jobs = self.options.jobs or workers_for(int(sum(sizes) - max(sizes)), _FILES_WORTH_A_WORKER)
-        planned = spread(lambda i: plan_group(self.repository, self.groups[i], self.options), largest_first, jobs, tick)
+        planned = spread(lambda index: self.migration(self.groups[index]), largest_first, jobs, tick)
         by_index = dict(zip(largest_first, planned, strict=True))
         return found + [by_index[index] for index in range(len(sizes))]
 
@@ -56,4 +54,9 @@ class Plan:
         """Plans one group afresh from the files on disk, with other options if given."""
         from codemod.engine import plan_group
 
-        return plan_group(self.repository, group, options or self.options)
+        # Syntax trees live as long as their group, so looking for garbage before it ends finds nothing.
+        gc.disable()
+        try:
+            return plan_group(self.repository, group, options or self.options)
+        finally:
+            gc.enable()

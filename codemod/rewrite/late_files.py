@@ -18,7 +18,6 @@ _WRITTEN_PATH = {
     "local_file": "filename",
     "local_sensitive_file": "filename",
     "template_dir": "destination_dir",
-    "archive_file": "output_path",
 }
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _ONLY_READS = frozenset("echo printf sleep true false test [ cat date exit ls pwd : wait".split())
@@ -32,6 +31,10 @@ def refuse_late_files(draft: Draft, path: Node) -> None:
     stated = [(module, dependency_list(target.get("depends_on")))]
     for call in (call for member in module.lineage for call in member.callers if call.block.mentions("depends_on")):
         stated.append((call.caller, dependency_list(call.block.get("depends_on"))))
+    # Following every reference is slow, so each time first look for anything that could write at all.
+    group = (other for other in module.workspace.modules.values() if not other.folder.errors)
+    if not any(refs for _, refs in stated) or not any(map(_possible_writers, group)):
+        stated = []
     for scope, block in (found for caller, refs in stated for found in upstream(caller, refs)):
         _refuse_writer(draft, scope, block, wanted)
         if not all(map(_touches_only_what_it_names, _commands(scope, block))):
@@ -39,7 +42,6 @@ def refuse_late_files(draft: Draft, path: Node) -> None:
             draft.assume(
                 "T401", f"the provisioner of {address} does not write {path.text}, which is now read before it runs"
             )
-    # Following every reference is slow, so first look for anything that writes there at all.
     related = [*module.lineage, *(call.target for call in _children(module) if call.target)]
     if any(_writes(scope, block, wanted) for scope in related for block in _possible_writers(scope)):
         for scope, block in upstream(module, target.inputs):
@@ -53,11 +55,9 @@ def _children(module: Module) -> list[ModuleCall]:
 
 def _possible_writers(module: Module) -> list[Block]:
     if "writers" not in module.memo:
-        found = [block for kind in _WRITTEN_PATH if kind != "archive_file" for block in module.blocks("resource", kind)]
-        for file in module.files:
-            found += (
-                [block for block in file.blocks if block.mentions("local-exec")] if "local-exec" in file.text else []
-            )
+        found = [block for kind in filter(module.mentions, _WRITTEN_PATH) for block in module.blocks("resource", kind)]
+        for file in module.files if module.mentions("local-exec") else []:
+            found += [block for block in file.blocks if block.mentions("local-exec") and block.blocks("provisioner")]
         module.memo["writers"] = found
     writers: list[Block] = module.memo["writers"]
     return writers

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from codemod.discover import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, Folder, enclosing_repository
+from codemod.discover import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, Folder
 from codemod.hcl.body import read_attributes
 from codemod.hcl.file import HclFile, block_kind
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
@@ -94,7 +94,7 @@ class Module:
 
     @cached_property
     def top(self) -> str:
-        return enclosing_repository(self.path)
+        return self.workspace.repository.top_of(self.path)
 
     def show(self, path: str) -> str:
         """A path for a message, seen from the top of the repository."""

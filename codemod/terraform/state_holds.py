@@ -11,7 +11,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codemod.discover import enclosing_repository
 from codemod.hcl.nodes import Block, Node
 from codemod.terraform import providers
 from codemod.terraform.module import Module
@@ -66,6 +65,6 @@ def _forgets_template(removed: Block) -> bool:
 
 def _is_library(module: Module) -> bool:
     """Whether a module that nothing here calls is laid out to be called from other repositories."""
-    top = enclosing_repository(module.path)
+    top = module.top
     in_modules = "modules" in os.path.relpath(module.path, top).split(os.sep)
     return not module.is_surely_root and (in_modules or bool(_REGISTRY_NAME.fullmatch(os.path.basename(top))))
