@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from support import ENVIRONMENT, codemod, read_tree, write_tree
 
-from codemod.terraform.state import _merged
-from codemod.terraform.state_code import StackCode
+from codemod.state.backend import _merged
+from codemod.state.stack_code import StackCode
 
 SECRET = "hunter2"
 DATA = 'data "template_file" "t" {\n  template = "x"\n}\n'

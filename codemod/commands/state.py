@@ -20,7 +20,7 @@ def state(folder: str, apply: bool, all_workspaces: bool, engine: str | None) ->
     While state names the provider, `init` needs it. Only addresses whose blocks are gone from the code are removed,
     and nothing is destroyed.
     """
-    from codemod.state_cleanup import StateCleanup
+    from codemod.state.cleanup import StateCleanup
     from codemod.terraform.binary import Engine, EngineError
 
     try:

@@ -11,10 +11,10 @@ from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.ignore import GitRules
 from codemod.options import Options
+from codemod.state.backend import without_keys
 from codemod.terraform import providers
 from codemod.terraform.downloaded import Downloaded, downloaded_modules
 from codemod.terraform.module import Module
-from codemod.terraform.state import without_keys
 from codemod.terraform.workspace import Workspace
 
 _MOST_MOVES = 100  # a module that moves into a child of its own would never come to rest

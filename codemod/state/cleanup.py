@@ -8,10 +8,10 @@ import click
 
 from codemod.discover import CONFIG_SUFFIXES
 from codemod.report.terminal import printable
-from codemod.state_backup import save_backup
+from codemod.state.backend import Backend, Command, CommandFailed, Entry, Snapshot, removal
+from codemod.state.backup import save_backup
+from codemod.state.stack_code import StackCode, Unreadable
 from codemod.terraform.binary import Engine, EngineError
-from codemod.terraform.state import Backend, Command, CommandFailed, Entry, Snapshot, removal
-from codemod.terraform.state_code import StackCode, Unreadable
 
 # What the engines say when `init` has not run, or is out of date.
 _NEEDS_INIT = re.compile(r"(?:terraform|tofu)\s+init\b|Required plugins are not installed")
