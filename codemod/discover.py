@@ -6,7 +6,9 @@ import errno
 import os
 import re
 import stat
-from collections.abc import Iterable, Sequence
+import sys
+from collections import deque
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from codemod.ignore import GitRules, Patterns
@@ -21,7 +23,8 @@ LOCK_FILE = ".terraform.lock.hcl"
 LOCAL_SOURCE = r'source"?(?:\s|/\*.*?\*/)*+[=:](?:\s|/\*.*?\*/)*+"(\.\.?(?:[/\\][^"\n]*)?)"'
 SCRATCH_PREFIX = ".codemod-"  # starts the name of each file that exists only while changes are saved
 
-_FOLDERS_WORTH_A_WORKER = 200
+_FOLDERS_WORTH_A_WORKER = 64
+_READ_SUFFIXES = CONFIG_SUFFIXES + TEST_SUFFIXES
 _SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
 _LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
 _BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
@@ -56,22 +59,15 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
 
 
-class Glance(NamedTuple):
+class Folder:
     """What a quick look at a folder's Terraform files shows. It may overstate, never understate."""
 
-    calls: set[str]
-    provider_files: int
-    climbs: bool
-    errors: list[Finding]
-
-
-class Folder:
-    def __init__(self, path: str, rules: GitRules) -> None:
-        self.path, self.rules = path, rules
+    def __init__(self, path: str) -> None:
+        self.path = path
         self.files: dict[str, str] = {}  # name -> the real file, which differs for a link
         self.calls: set[str] = set()
         self.provider_files = 0  # how many mention the provider
-        self.climbs = False  # a path other than a module's source goes up with ..
+        self.climbs = False  # a path other than a module's source may lead up
         self.errors: list[Finding] = []
 
     @property
@@ -79,33 +75,74 @@ class Folder:
         return self.provider_files > 0
 
     def add(self, entry: os.DirEntry[str]) -> None:
-        if not entry.is_symlink():
-            if entry.is_file():
-                self.files[entry.name] = entry.path
-        elif os.path.isfile(entry):
-            self.files[entry.name] = os.path.realpath(entry.path)
+        if not (os.path.isfile(entry) if entry.is_symlink() else entry.is_file()):
+            return
+        self.files[entry.name] = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+        try:
+            data = read_bytes(entry.path)
+        except OSError as error:
+            self.errors.append(unreadable(error))
+            return
+        if b"\0" in data:
+            data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
+        if b"template" in data:
+            self.provider_files += bool(_BLOCK_TYPE.search(data) or (b"provider" in data and _PROVIDER.search(data)))
+        base = self.path
+        if entry.name.endswith(TEST_SUFFIXES):
+            base = base.removesuffix(os.sep + "tests")
+            self.calls.add(base)
+        sources = _LOCAL_SOURCE.findall(data)
+        self.calls.update(os.path.normpath(os.path.join(base, os.fsdecode(s).replace("\\", "/"))) for s in sources)
+        self.climbs = self.climbs or data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data
 
-    def glance(self) -> Glance:
-        calls, provider_files, climbs, errors = set(), 0, False, []
-        for name in self.files:
-            try:
-                data = read_bytes(self.path + os.sep + name)
-            except OSError as error:
-                errors.append(unreadable(error))
-                continue
-            if b"\0" in data:
-                data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
-            if b"template" in data:
-                provider_files += bool(_BLOCK_TYPE.search(data) or (b"provider" in data and _PROVIDER.search(data)))
-            base = self.path
-            if name.endswith(TEST_SUFFIXES):
-                base = base.removesuffix(os.sep + "tests")
-                calls.add(base)
-            if b'".' in data or b"/.." in data:
-                sources = _LOCAL_SOURCE.findall(data)
-                climbs = climbs or data.count(b"../") > b"".join(sources).count(b"../")
-                calls.update(os.path.normpath(os.path.join(base, os.fsdecode(s).replace("\\", "/"))) for s in sources)
-        return Glance(calls, provider_files, climbs, errors)
+
+class Listing(NamedTuple):
+    path: str
+    names: set[str]
+    rules: GitRules
+    folder: Folder | None  # None: it has no Terraform file
+    leftovers: list[str]
+    error: Finding | None
+
+
+Place = tuple[str, GitRules]  # a folder, and the rules that hold around it
+
+
+def walk(start: str, known: Container[str], most_jobs: int | None) -> list[Listing]:
+    """Each folder in and below `start`, except below those that are known or ignored."""
+    waiting = deque([(start, GitRules())])
+    near_the_top = _walk_until(_FOLDERS_WORTH_A_WORKER * 4, waiting, known)
+    jobs = min(most_jobs or len(waiting), workers_for(len(waiting), _FOLDERS_WORTH_A_WORKER))
+    below = spread(lambda place: _walk_until(sys.maxsize, deque([place]), known), list(waiting), jobs)
+    return near_the_top + [listing for listings in below for listing in listings]
+
+
+def _walk_until(most_waiting: int, waiting: deque[Place], known: Container[str]) -> list[Listing]:
+    listings = []
+    while 0 < len(waiting) < most_waiting:
+        path, rules = waiting.popleft()
+        if path not in known:
+            listings.append(_list_folder(path, rules, waiting))
+    return listings
+
+
+def _list_folder(path: str, rules: GitRules, waiting: deque[Place]) -> Listing:
+    try:
+        entries, failure = list(os.scandir(path)), None
+    except OSError as error:
+        entries, failure = [], unreadable(error)
+    names = {entry.name for entry in entries}
+    rules, folder, leftovers = rules.entering(path, names), Folder(path), []
+    for entry in entries:
+        name = entry.name
+        if entry.is_dir(follow_symlinks=False):
+            if name not in _SKIPPED_FOLDERS and not rules.ignores(entry.path, is_folder=True):
+                waiting.append((entry.path, rules))
+        elif name == LOCK_FILE or (name.endswith(_READ_SUFFIXES) and name[0] != "."):
+            folder.add(entry)
+        elif name.startswith(SCRATCH_PREFIX):
+            leftovers.append(entry.path)
+    return Listing(path, names, rules, folder if folder.files else None, leftovers, failure)
 
 
 class Repository:
@@ -124,11 +161,8 @@ class Repository:
         for path in [*self.scope, *self._shallow]:
             # A path that the user names is searched even if it is ignored.
             for start in (enclosing_repository(path), path):
-                self._walk(start)
-        folders = list(self.folders.values())
-        jobs = min(options.jobs or len(folders), workers_for(len(folders), _FOLDERS_WORTH_A_WORKER))
-        for folder, glance in zip(folders, spread(Folder.glance, folders, jobs), strict=True):
-            folder.calls, folder.provider_files, folder.climbs, folder.errors = glance
+                for listing in [] if start in self._rules else walk(start, self._rules, options.jobs):
+                    self._record(listing)
 
     def _add_path(self, path: str) -> None:
         try:
@@ -139,37 +173,14 @@ class Repository:
         except OSError as error:
             self.errors.append(unreadable(error))
 
-    def _walk(self, start: str) -> None:
-        stack = [(start, GitRules())]
-        while stack:
-            path, rules = stack.pop()
-            if path not in self._rules:
-                inner = self._read_folder(path, rules)
-                rules = self._rules[path]
-                stack += [(folder, rules) for folder in inner if not rules.ignores(folder, is_folder=True)]
-
-    def _read_folder(self, path: str, rules: GitRules) -> list[str]:
-        """Records the folder and returns the folders in it."""
-        try:
-            entries = list(os.scandir(path))
-        except OSError as error:
-            entries = []
-            if self.in_scope(path):
-                self.errors.append(unreadable(error))
-        names = self._names[path] = {entry.name for entry in entries}
-        rules = self._rules[path] = rules.entering(path, names)
-        folder, inner = Folder(path, rules), []
-        for entry in entries:
-            name = entry.name
-            if entry.is_dir(follow_symlinks=False):
-                inner += [] if name in _SKIPPED_FOLDERS else [entry.path]
-            elif name == LOCK_FILE or (name.endswith(CONFIG_SUFFIXES + TEST_SUFFIXES) and name[0] != "."):
-                folder.add(entry)
-            elif name.startswith(SCRATCH_PREFIX):
-                self.leftovers.append(entry.path)
-        if folder.files:
-            self.folders[path] = folder
-        return inner
+    def _record(self, listing: Listing) -> None:
+        path = listing.path
+        self._names[path], self._rules[path] = listing.names, listing.rules
+        self.leftovers += listing.leftovers
+        if listing.folder:
+            self.folders[path] = listing.folder
+        if listing.error and self.in_scope(path):
+            self.errors.append(listing.error)
 
     def names_in(self, folder: str) -> set[str]:
         if folder not in self._names:

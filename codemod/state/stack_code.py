@@ -9,7 +9,6 @@ from codemod.discover import CONFIG_SUFFIXES, LOCK_FILE, Folder, Repository
 from codemod.hcl.nodes import Address, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
-from codemod.ignore import GitRules
 from codemod.options import Options
 from codemod.state.backend import without_keys
 from codemod.terraform import providers
@@ -33,7 +32,7 @@ class StackCode:
 
     def module(self, path: str) -> Module:
         if path not in self._modules:
-            folder = Folder(path, GitRules())
+            folder = Folder(path)
             try:
                 for entry in list(os.scandir(path)):
                     if entry.name == LOCK_FILE or (entry.name.endswith(CONFIG_SUFFIXES) and entry.name[0] != "."):
