@@ -71,14 +71,26 @@ class _Choices:
 class Review:
     """One conversation, over any number of plans."""
 
-    def __init__(self, screen: Screen, base: str) -> None:
-        self.screen, self.base = screen, base
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
+        self._base = ""
         self.has_declined = False
         self._done = self._total = 0
         self._standing: Answer | None = None  # "all" or "quit" answers every later question
 
-    def migrations(self, plan: Plan) -> Iterator[Migration]:
-        """Each is given once all its questions are answered, and is exactly what the accepted diffs showed."""
+    @property
+    def has_quit(self) -> bool:
+        return self._standing == "quit"
+
+    def announce(self, title: str) -> None:
+        self.screen.write(self.screen.style(title, bold=True, underline=True))
+
+    def migrations(self, plan: Plan, base: str) -> Iterator[Migration]:
+        """Each is given once all its questions are answered, and is exactly what the accepted diffs showed.
+
+        Paths are shown from the folder `base`.
+        """
+        self._base = base
         with Progress("Planning", len(plan)) as progress:
             wholes = plan.migrations(progress.advance)
         self._total += sum(len(_migrated(whole)) for whole in wholes)
@@ -113,12 +125,12 @@ class Review:
         return current
 
     def _offer(self, uses: list[Use], current: Migration, proposal: Migration) -> Answer:
-        titles = [f"{place(use.path, use.line, self.base)}: {use.address} -> {use.replacement}" for use in uses]
+        titles = [f"{place(use.path, use.line, self._base)}: {use.address} -> {use.replacement}" for use in uses]
         titles = list(dict.fromkeys(titles))
         self._show(titles, current.changes, proposal.changes)
         for note in proposal.findings:
             if note.level == "note" and note not in current.findings:
-                subject = note.address or place(note.path, note.line, self.base)
+                subject = note.address or place(note.path, note.line, self._base)
                 self.screen.write(self.screen.prose(f"{subject}: {note.message}", label=f"Note {note.code}: "))
         subject = uses[0].address if len(titles) == 1 else f"these {len(titles)} blocks"
         return self._ask(f"({self._done + 1}/{self._total}) Migrate {subject}?")
@@ -127,7 +139,7 @@ class Review:
         for title in titles:
             self.screen.write(self.screen.style(title, bold=True, fg="yellow"))
         for change in _step(before, after):
-            self.screen.write_diff(unified_diff(change, self.base))
+            self.screen.write_diff(unified_diff(change, self._base))
 
     def _ask(self, question: str) -> Answer:
         self.screen.write("")

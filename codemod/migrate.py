@@ -1,25 +1,17 @@
-"""Carries out a planned migration: proves it, saves it, and says what really happened."""
+"""Carries out a planned migration: saves it unless it was shown to differ, and says what really happened."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from codemod.results import Finding, Migration, Status, Verdict
-
-Prove = Callable[[Migration], Sequence[Verdict]]
+from codemod.results import Finding, Migration, Status
 
 
-def carry_out(migration: Migration, *, write: bool, prove: Prove | None = None) -> Migration:
-    if not migration.changes:
-        return migration
-    if prove:
-        migration = migration._replace(verdicts=tuple(prove(migration)))
-        different = [verdict for verdict in migration.verdicts if verdict.result == "different"]
-        if different:
-            return withheld(
-                migration, "manual", [Finding("T601", "left", v.path, v.line, v.detail, v.address) for v in different]
-            )
-    if write:
+def carry_out(migration: Migration, *, write: bool) -> Migration:
+    if different := [verdict for verdict in migration.verdicts if verdict.result == "different"]:
+        reasons = [Finding("T601", "left", v.path, v.line, v.detail, v.address) for v in different]
+        return withheld(migration, "manual", reasons)
+    if write and migration.changes:
         from codemod.write import save
 
         if failure := save(migration.changes):

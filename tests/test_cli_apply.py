@@ -138,10 +138,10 @@ def test_a_difference_withholds_the_group_and_unchecked_blocks_are_named(tmp_pat
     module(tmp_path / "two", "c")
     results = {"a": ("different", "line 1 differs"), "b": ("same", ""), "c": ("not checked", "no sample fits")}
 
-    def prove(migration):
-        return [Verdict(*use[:4], *results[use.address[-1]]) for use in migration.uses]
+    def proved(migration):
+        return migration._replace(verdicts=[Verdict(*use[:4], *results[use.address[-1]]) for use in migration.uses])
 
-    summary = Summary([carry_out(m, write=True, prove=prove) for m in Plan([str(tmp_path)], Options())], written=True)
+    summary = Summary([carry_out(proved(m), write=True) for m in Plan([str(tmp_path)], Options())], written=True)
     AppliedReport(summary, Screen(), str(tmp_path.resolve()), verbose=False).write(2)
     report = capsys.readouterr().out
     assert (summary.exit_code, read_tree(tmp_path / "one")) == (1, before)

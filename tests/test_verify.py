@@ -1,6 +1,7 @@
 """`verify` on a migration that is only planned, and what it does to the machine."""
 
 import os
+from contextlib import closing
 
 import pytest
 from support import codemod, read_tree, write_tree
@@ -113,9 +114,7 @@ def judged(request, tmp_path_factory):
     modules = SAME | {name: files for name, (files, _) in NOT_CHECKED.items()}
     for name, files in modules.items():
         write_tree(top / name, files)
-    # A common caller makes them one group, which the engine evaluates together.
-    calls = "".join(f'module "{name}" {{\n  source = "./{name}"\n}}\n' for name in modules)
-    write_tree(top, {"main.tf": calls, "banner.txt": "hello"})
+    write_tree(top, {"template-reads-a-file/banner.txt": "hello"})
     before = read_tree(top)
     done = verify(top, request.getfixturevalue(request.param), "--format", "json", "--terraform-version", "1.11")
     assert read_tree(top) == before
@@ -188,6 +187,13 @@ def test_a_missing_provider_or_engine_exits_2_and_names_the_way_out(tmp_path, te
         assert "--plan" in done.stderr
 
 
+def test_an_engine_that_is_too_old_is_named_so(tmp_path, terraform):
+    top, plugins = write_tree(tmp_path / "top", PLAIN), terraform.toolchain / "0.11/bin"
+    done = codemod(top, "verify", "--engine", plugins / "terraform", env={"TF_CLI_ARGS_init": f"-plugin-dir={plugins}"})
+    assert done.returncode == 2
+    assert "Pass a newer one with --engine" in done.stderr
+
+
 def test_a_provider_that_cannot_start_exits_2(tmp_path, terraform):
     real = next((terraform.toolchain / "with-template").glob("registry.terraform.io/hashicorp/template/*/*/*"))
     broken = write_tree(tmp_path / "plugins", {real.relative_to(terraform.toolchain / "with-template"): b"\0"})
@@ -201,8 +207,10 @@ def test_a_provider_that_cannot_start_exits_2(tmp_path, terraform):
 
 def test_bad_arguments_exit_2(tmp_path, terraform):
     top = write_tree(tmp_path / "top", {"main.tf": ""})
-    assert verify(top, terraform, "no-such-folder").returncode == 2
+    missing = verify(top, terraform, "no-such-folder")
+    assert (missing.returncode, "incomplete" in missing.stdout) == (2, True)
     assert verify(top, terraform, "--plan", "plan.json", "--base", "HEAD").returncode == 2
+    assert "no other option" in codemod(top, "verify", "--plan", "plan.json", "--unsafe-fixes").stderr
     done = verify(top, terraform)
     assert done.returncode == 0
     assert "--base" in done.stdout
@@ -220,11 +228,11 @@ def test_a_migration_that_differs_is_not_written(tmp_path, engine):
     (right,) = Plan([str(top)], Options())
     wrong = right._replace(changes=[c._replace(new=c.new.replace(b"tostring(var.n)", b"var.n")) for c in right.changes])
     before = read_tree(top)
-    with Prover(engine) as prover:
-        withheld = carry_out(wrong, write=True, prove=prover.check)
-        assert [finding.code for finding in withheld.findings] == ["T601"]
-        assert read_tree(top) == before
-        assert [verdict.result for verdict in carry_out(right, write=True, prove=prover.check).verdicts] == ["same"]
+    with closing(Prover(engine)) as prover:
+        differing, agreeing = prover.check([wrong, right])
+    assert [finding.code for finding in carry_out(differing, write=True).findings] == ["T601"]
+    assert read_tree(top) == before
+    assert [verdict.result for verdict in carry_out(agreeing, write=True).verdicts] == ["same"]
     assert b"templatefile" in read_tree(top)["main.tf"]
 
 

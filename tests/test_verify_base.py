@@ -7,6 +7,8 @@ import pytest
 from support import codemod, read_tree, write_tree
 from verify_support import commit_all, edit, git, template_file, verdicts, verify
 
+from codemod.verify.secrecy import masked
+
 SECRET = "hunter2-Zq7"
 T, DIR, CLOUDINIT = "data.template_file.t", "template_dir.d", "data.template_cloudinit_config.c"
 NODES = {
@@ -56,6 +58,8 @@ def module(variables, template, before="", **files):
 
 
 PLAIN = module("a = var.a", "a is ${a}\n", 'variable "a" {}\nvariable "b" {}')
+JOINED = module('a = join(",", var.l)', "a is ${a}\n", 'variable "l" {}')
+UNZIPPED = {"main.tf": PARTS["main.tf"].replace("  part {", "  gzip = false\n  part {")}
 
 
 class Case(NamedTuple):
@@ -148,6 +152,16 @@ CASES = {
     "lost-reader": Case(
         NODES, ("main.tf", "user_data ", "user_text "), T, ("not checked", "user_data, which read it, is gone")
     ),
+    "dropped-argument": Case(
+        NODES, ("main.tf", "user_data ", "# "), "aws_instance.web", ("different", "its user_data is gone")
+    ),
+    "sorted": Case(JOINED, ("main.tf", "var.l)", "sort(var.l))"), T, ("different",)),
+    "without-repeats": Case(JOINED, ("main.tf", "var.l)", "distinct(var.l))"), T, ("different",)),
+    "compacted": Case(JOINED, ("main.tf", "var.l)", "compact(var.l))"), T, ("different",)),
+    "trimmed": Case(PLAIN, ("main.tf", "a = var.a", "a = trimspace(var.a)"), T, ("different", "padded")),
+    "with-a-fallback": Case(PLAIN, ("main.tf", "a = var.a", 'a = coalesce(var.a, "z")'), T, ("different",)),
+    "edited-plain-part": Case(UNZIPPED, ("main.tf", "echo", "ping"), CLOUDINIT, ("different", '"ping ')),
+    "now-gzipped": Case(UNZIPPED, ("main.tf", "false", "true"), CLOUDINIT, ("different", "is now gzipped")),
     # Edits that keep the bytes.
     "comment": Case(NODES, ("main.tf", '"small"', '"small" # for now'), T, ("same",)),
     "renamed-local": Case(PLAIN, ("main.tf", "t = templatefile", "t = local.u\n  u = templatefile"), T, ("same",)),
@@ -193,6 +207,15 @@ CASES = {
         T,
         ("different", "not shown"),
     ),
+    "secret-in-a-sensitive-output": Case(
+        module(f'a = "{SECRET}"', "a is ${a}\n", f'output "o" {{\n  sensitive = true\n  value = {T}.rendered\n}}'),
+        ("t.tpl", "is", "was"),
+        T,
+        ("different", "not shown"),
+    ),
+    "secret-that-loses-its-name": Case(
+        module("", f"API_TOKEN={SECRET}\n"), ("t.tpl", "API_TOKEN", "API"), T, ("different", "not shown")
+    ),
     "secret-in-a-file": Case(
         module('a = file("${path.module}/a.pem")', "a is ${a}\n", **{"a.pem": SECRET}),
         ("t.tpl", "is", "was"),
@@ -223,8 +246,6 @@ def judged(tmp_path_factory, terraform):
     modules = {name: case.files for name, case in CASES.items()} | dict.fromkeys(BY_HAND, PLAIN)
     for name, files in modules.items():
         write_tree(top / name, files)
-    # A common caller makes them one group, which the engine evaluates together.
-    write_tree(top, {"main.tf": "".join(f'module "{name}" {{\n  source = "./{name}"\n}}\n' for name in modules)})
     for path in top.glob("*/in/**/*.txt"):
         path.chmod(0o644)
     commit_all(top)
@@ -252,6 +273,21 @@ def test_an_edit_after_the_migration_is_judged(judged, name):
 @pytest.mark.parametrize("name", BY_HAND)
 def test_a_migration_by_hand_is_judged_by_what_its_readers_get(judged, name):
     assert verdicts(judged)[name, T].startswith(BY_HAND[name][1] + ":")
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("mysql -uroot -phunter2 db", "mysql -uroot -p*** db"),
+        ("curl -u bob:hunter2 host", "curl -u bob:*** host"),
+        ("echo root:hunter2 | chpasswd", "echo ***| chpasswd"),
+        ("DB_PW=hunter2", "DB_PW=***"),
+        ("agent 3f2b8c1e-aaaa-4a7b-9c3d-1e2f3a4b5c6d", "agent ***"),
+        ("mkdir -p /srv && echo done | tee log", "mkdir -p /srv && echo done | tee log"),
+    ],
+)
+def test_what_a_command_takes_as_a_secret_is_masked(line, shown):
+    assert masked(line) == shown
 
 
 def test_a_difference_exits_1_and_shows_no_secret(judged):

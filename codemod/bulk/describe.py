@@ -73,9 +73,8 @@ def pull_request_text(summary: Summary, base: str, *, verified: bool) -> str:
     notes = [note for note in summary.at_level("note") if note not in floors]
     section("Notes", ["Where", "Block", "Note", "Next step"], explained(notes))
     if summary.changes or summary.verdicts:
-        counts = ", ".join(f"{count} {result}" for result, count in summary.verdict_counts.items())
-        result = f"Old and new code, rendered by the real engine: {counts}." if verified else "`--verify` was not run."
-        parts += ["## Verification", result]
+        totals = f"Old and new code, rendered by the real engine: {summary.verdict_totals}."
+        parts += ["## Verification", totals if verified else "`--verify` was not run."]
         if doubts := [[*where(v), v.result, code(v.detail)] for v in summary.verdicts if v.result != "same"]:
             parts.append(table(["Where", "Block", "Result", "Detail"], doubts, limit=_TABLE_CHARACTERS))
     if summary.changes:

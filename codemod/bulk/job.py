@@ -19,7 +19,7 @@ from codemod.bulk.workdir import Record, WorkFolder, write_whole
 from codemod.commands.shared import CouldNotRun, to_options
 from codemod.diff import unified_diff
 from codemod.discover import is_within
-from codemod.migrate import Prove, carry_out
+from codemod.migrate import carry_out
 from codemod.redact import without_credentials
 from codemod.report.summary import Summary, relative
 from codemod.results import FileChange
@@ -27,7 +27,8 @@ from codemod.survey import Survey
 from codemod.terraform.binary import Engine, EngineError
 
 if TYPE_CHECKING:
-    from codemod.bulk.review import ListReview
+    from codemod.interactive import Review
+    from codemod.verify.prover import Prover
 
 _UNFINISHED = ".unfinished"  # a file beside a clone that is being made, and so holds nobody's work
 
@@ -40,7 +41,7 @@ class Request(NamedTuple):
     settings: dict[str, Any]  # for `to_options`
     engine: Engine | None = None  # given for --verify
     refresh: bool = False
-    review: ListReview | None = None  # given for --interactive
+    review: Review | None = None  # given for --interactive
 
     @property
     def options(self) -> dict[str, Any]:
@@ -121,9 +122,12 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
     options = partial(to_options, request.settings | {"jobs": 1}, clone)
     survey = Survey([clone], lambda targets: options(targets=targets))
     record.sources = remote_sources(survey.plans[0].repository)
-    prove = _prover(request.engine) if request.engine else None
-    migrations = survey.migrations(request.review.begin(entry, clone) if request.review else iter)
-    summary = Summary((carry_out(migration, write=False, prove=prove) for migration in migrations), written=write)
+    if request.review:
+        request.review.announce(entry.name)
+    migrations = survey.migrations(partial(request.review.migrations, base=clone) if request.review else iter)
+    if request.engine:
+        migrations = _prover(request.engine).check(migrations)
+    summary = Summary((carry_out(migration, write=False) for migration in migrations), written=write)
     if errors := summary.at_level("error"):
         raise Failure("; ".join(f"{relative(error.path, clone)}: {error.code} {error.message}" for error in errors[:3]))
     write_whole(work.result(entry, ".patch"), b"".join(unified_diff(change, clone) for change in summary.changes))
@@ -144,11 +148,11 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
 
 
 @cache
-def _prover(engine: Engine) -> Prove:
+def _prover(engine: Engine) -> Prover:
     """One for each process, which installs the providers once. Its files go with the run's temporary folder."""
     from codemod.verify.prover import Prover
 
-    return Prover(engine).__enter__().check
+    return Prover(engine)
 
 
 def _write(changes: Sequence[FileChange], clone: str) -> None:

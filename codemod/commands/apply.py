@@ -4,17 +4,32 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from codemod.commands.shared import CouldNotRun, jobs_option, migration_options, paths_argument, to_options
+from codemod.commands.shared import (
+    CouldNotRun,
+    engine_option,
+    format_option,
+    jobs_option,
+    migration_options,
+    paths_argument,
+    proving,
+    refuse_unused_engine,
+    start_review,
+    to_options,
+)
 
 if TYPE_CHECKING:
-    from codemod.migrate import Prove
-    from codemod.results import Migration
+    from collections.abc import Generator
+
+    from codemod.interactive import Review
+    from codemod.report.terminal import Screen
+    from codemod.results import FileChange, Migration
+    from codemod.survey import Survey
+    from codemod.verify.prover import Prover
 
 _DIFFS_WORTH_A_WORKER = 150
 _EXAMPLES = """\b
@@ -34,9 +49,9 @@ Exit 0: done or nothing to do. 1: work is left for you. 2: could not run.
 @click.option("--dry-run", is_flag=True, help="Write nothing. Print the diff to stdout and the report to stderr.")
 @click.option("--interactive", "-i", is_flag=True, help="Show each block's change and ask. Needs a terminal.")
 @click.option("--verify", is_flag=True, help="Render old and new with Terraform, and write no module that differs.")
-@click.option("--engine", metavar="NAME", help="For --verify: a name or a path. Default: terraform, else tofu.")
+@engine_option
 @migration_options
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="The report's format.")
+@format_option
 @click.option("--verbose", "-v", is_flag=True, help="List every block and note, however many there are.")
 @click.option("--exit-zero", is_flag=True, help="Exit 0 even if blocks are left. Errors still exit 2.")
 @jobs_option
@@ -61,37 +76,22 @@ def apply(
     from codemod.migrate import carry_out
     from codemod.report.applied import AppliedReport
     from codemod.report.summary import Summary
-    from codemod.report.terminal import Progress, Screen
+    from codemod.report.terminal import Screen
     from codemod.survey import Survey
     from codemod.undisturbed import signals_held
 
-    base, review = os.path.realpath("."), None
-    if engine and not verify:
-        raise click.UsageError("--engine only has an effect with --verify.")
-    if interactive:
-        from codemod.interactive import Review
-
-        review = Review(Screen(err=True), base)
-        if not (sys.stdin and sys.stdin.isatty() and review.screen.is_terminal):
-            raise CouldNotRun("--interactive needs a terminal. To see the changes without one, use --dry-run.")
+    refuse_unused_engine(engine, verify=verify)
+    base, review = os.path.realpath("."), start_review() if interactive else None
     survey = Survey(paths or ["."], lambda targets: to_options(settings, targets=targets), will_write=not dry_run)
     done: list[Migration] = []
     stop: BaseException | None = None
     try:
         with ExitStack() as stack:
-            prove = stack.enter_context(_proving(engine)) if verify else None
-            if review:
-                migrations = survey.migrations(review.migrations)
-            else:
-                with Progress("Planning", len(survey)) as progress:
-                    planned = survey.plan_all(progress.advance)
-                label, is_quick = "Verifying" if verify else "Saving", dry_run and not verify
-                progress = stack.enter_context(Progress(label, len(planned), at_once=verify, hidden=is_quick))
-                migrations = progress.over(planned)
-            for migration in migrations:
-                proved = carry_out(migration, write=False, prove=prove)
+            prover = stack.enter_context(proving(engine)) if verify else None
+            ready = _reviewed(survey, review, prover, base) if review else _planned(survey, prover, dry_run=dry_run)
+            for migration in stack.enter_context(closing(ready)):
                 with signals_held():  # what is saved must also be reported
-                    done.append(carry_out(proved, write=not dry_run))
+                    done.append(carry_out(migration, write=not dry_run))
     except (KeyboardInterrupt, CouldNotRun) as problem:
         if dry_run or not any(migration.changes for migration in done):
             raise  # nothing was written, and part of a diff could pass for the whole
@@ -103,14 +103,7 @@ def apply(
     if code < 2:
         code = 0 if exit_zero else code or int(bool(review and review.has_declined))
     if dry_run and summary.changes:
-        from codemod.diff import unified_diff
-        from codemod.parallel import spread, workers_for
-
-        output = Screen()
-        jobs = settings["jobs"] or workers_for(len(summary.changes), _DIFFS_WORTH_A_WORKER)
-        for diff in spread(lambda change: unified_diff(change, base), summary.changes, jobs):
-            output.write_diff(diff)
-        screen.write("\n" * (output.is_terminal and screen.is_terminal), end="")
+        _write_diffs(summary.changes, base, settings["jobs"], screen)
     report = AppliedReport(summary, screen, base, verbose=verbose)
     if form == "json":
         screen.write_json(summary.to_json(base) | {"exit_code": code})
@@ -123,13 +116,31 @@ def apply(
     sys.exit(code)
 
 
-@contextmanager
-def _proving(engine: str | None) -> Iterator[Prove]:
-    from codemod.terraform.binary import Engine, EngineError
-    from codemod.verify.prover import Prover
+def _planned(survey: Survey, prover: Prover | None, *, dry_run: bool) -> Generator[Migration]:
+    from codemod.report.terminal import Progress
 
-    try:
-        with Prover(Engine(engine)) as prover:
-            yield prover.check
-    except EngineError as error:
-        raise CouldNotRun(str(error)) from None
+    with Progress("Planning", len(survey)) as progress:
+        planned = survey.plan_all(progress.advance)
+    if prover:
+        with Progress("Verifying", len(planned), at_once=True) as progress:
+            yield from progress.over(prover.check(planned))
+    else:
+        with Progress("Saving", len(planned), hidden=dry_run) as progress:
+            yield from progress.over(planned)
+
+
+def _reviewed(survey: Survey, review: Review, prover: Prover | None, base: str) -> Generator[Migration]:
+    """Each is proved alone, so that it is saved before the next question."""
+    for migration in survey.migrations(lambda plan: review.migrations(plan, base)):
+        yield from prover.check([migration]) if prover else [migration]
+
+
+def _write_diffs(changes: list[FileChange], base: str, jobs: int | None, report: Screen) -> None:
+    from codemod.diff import unified_diff
+    from codemod.parallel import spread, workers_for
+    from codemod.report.terminal import Screen
+
+    output, jobs = Screen(), jobs or workers_for(len(changes), _DIFFS_WORTH_A_WORKER)
+    for diff in spread(lambda change: unified_diff(change, base), changes, jobs):
+        output.write_diff(diff)
+    report.write("\n" * (output.is_terminal and report.is_terminal), end="")

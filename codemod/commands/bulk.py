@@ -9,7 +9,14 @@ from typing import Any
 
 import click
 
-from codemod.commands.shared import CouldNotRun, migration_options
+from codemod.commands.shared import (
+    CouldNotRun,
+    engine_option,
+    format_option,
+    migration_options,
+    refuse_unused_engine,
+    start_review,
+)
 
 _EXAMPLES = """\b
 Examples:
@@ -65,9 +72,9 @@ def _branch(context: click.Context, parameter: click.Parameter, value: str) -> s
 )
 @click.option("--interactive", "-i", is_flag=True, help="Show each change and ask, one repository at a time.")
 @click.option("--verify", is_flag=True, help="Render old and new code with the real engine, and keep what agrees.")
-@click.option("--engine", metavar="NAME", help="The engine for --verify. Default: terraform, else tofu.")
+@engine_option
 @click.option("--exit-zero", is_flag=True, help="Exit 0 even if blocks are left. A failed repository still gives 1.")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print to stdout.")
+@format_option
 @click.option("--verbose", "-v", is_flag=True, help="Also print each block left and each note.")
 @migration_options
 def bulk(
@@ -97,8 +104,7 @@ def bulk(
     """
     if dry_run and (push or open_prs):
         raise click.UsageError("--dry-run makes no commits, so it cannot go with --push or --open-prs.")
-    if engine and not verify:
-        raise click.UsageError("--engine only has an effect with --verify.")
+    refuse_unused_engine(engine, verify=verify)
     if os.name != "posix":
         raise CouldNotRun("bulk needs Linux or macOS; on Windows, run it in WSL")
     from contextlib import closing
@@ -113,13 +119,7 @@ def bulk(
     from codemod.report.terminal import Screen
     from codemod.terraform.binary import Engine, EngineError
 
-    review = None
-    if interactive:
-        from codemod.bulk.review import ListReview
-
-        review = ListReview(Screen(err=True), workdir)
-        if not (sys.stdin and sys.stdin.isatty() and review.screen.is_terminal):
-            raise CouldNotRun("--interactive needs a terminal. To see the changes without one, use --dry-run.")
+    review = start_review() if interactive else None
     goal = "opened" if open_prs else "pushed" if push else "planned" if dry_run else "committed"
     git.prepare_environment()
     try:

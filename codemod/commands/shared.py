@@ -1,17 +1,24 @@
-"""The options that say how to migrate, for every command that plans a migration."""
+"""The options that several commands have, and what they lead to."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from codemod.config import ConfigError, find_config, moved_pattern, read_config, version_text
 from codemod.options import PATH_MODES, RULES, Options
 
+if TYPE_CHECKING:
+    from codemod.interactive import Review
+    from codemod.verify.prover import Prover
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+_USE_A_PLAN = "Where it cannot run, as on Apple silicon, check your own plan with `codemod verify --plan PLAN.json`."
 
 
 class CouldNotRun(click.ClickException):
@@ -19,6 +26,12 @@ class CouldNotRun(click.ClickException):
 
 
 paths_argument = click.argument("paths", nargs=-1, type=click.Path(readable=False), metavar="[PATH]...")
+engine_option = click.option(
+    "--engine", metavar="NAME", help="The program to run: a name or a path. Default: terraform, else tofu."
+)
+format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="The report's format."
+)
 jobs_option = click.option(
     "--jobs",
     "-j",
@@ -105,3 +118,30 @@ def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence
         exclude_from=top,
         jobs=settings.get("jobs"),
     )
+
+
+def refuse_unused_engine(engine: str | None, *, verify: bool) -> None:
+    if engine and not verify:
+        raise click.UsageError("--engine only has an effect with --verify.")
+
+
+@contextmanager
+def proving(engine: str | None) -> Iterator[Prover]:
+    from codemod.terraform.binary import Engine, EngineError
+    from codemod.verify.prover import Prover
+
+    try:
+        with closing(Prover(Engine(engine))) as prover:
+            yield prover
+    except EngineError as error:
+        raise CouldNotRun(f"{error}. {_USE_A_PLAN}") from None
+
+
+def start_review() -> Review:
+    from codemod.interactive import Review
+    from codemod.report.terminal import Screen
+
+    screen = Screen(err=True)
+    if not (sys.stdin and sys.stdin.isatty() and screen.is_terminal):
+        raise CouldNotRun("--interactive needs a terminal. To see the changes without one, use --dry-run.")
+    return Review(screen)

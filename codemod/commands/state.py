@@ -6,14 +6,14 @@ import sys
 
 import click
 
-from codemod.commands.shared import CouldNotRun
+from codemod.commands.shared import CouldNotRun, engine_option
 
 
 @click.command(short_help="List the provider's addresses in state, or take them out.")
 @click.argument("folder", default=".", type=click.Path(exists=True, file_okay=False), metavar="[DIR]")
 @click.option("--apply", is_flag=True, help="Save a backup, then remove the addresses.")
 @click.option("--all-workspaces", is_flag=True, help="Every workspace, not only the selected one.")
-@click.option("--engine", metavar="NAME", help="terraform, tofu or a path. Default: the first of the two on PATH.")
+@engine_option
 def state(folder: str, apply: bool, all_workspaces: bool, engine: str | None) -> None:
     """List the template provider's addresses in the state of DIR, and the commands that remove them.
 

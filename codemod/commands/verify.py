@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from codemod.commands.shared import CouldNotRun, migration_options, paths_argument, to_options
+from codemod.commands.shared import (
+    CouldNotRun,
+    engine_option,
+    format_option,
+    migration_options,
+    paths_argument,
+    proving,
+    to_options,
+)
 
 if TYPE_CHECKING:
     from codemod.verify.prover import Prover
@@ -28,9 +36,9 @@ Exit 0: no difference. 1: a difference. 2: could not run.
 @paths_argument
 @click.option("--base", metavar="REV", help="Take the old blocks from git and the new code from the working tree.")
 @click.option("--plan", metavar="PLAN.json", type=click.Path(allow_dash=True), help="Check a plan of your own instead.")
-@click.option("--engine", metavar="NAME", help="A name or a path. Default: terraform, else tofu.")
+@engine_option
 @migration_options
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", help="The report's format.")
+@format_option
 def verify(
     paths: tuple[str, ...], base: str | None, plan: str | None, engine: str | None, form: str, **settings: Any
 ) -> None:
@@ -39,28 +47,24 @@ def verify(
     This needs no credentials, backend or state, and writes nothing outside a temporary folder.
     """
     if plan is not None:
-        if paths or base is not None or form != "text":
-            raise click.UsageError("--plan goes with no PATH, --base or --format.")
+        if paths or form != "text" or any(value not in (None, ()) for value in (base, engine, *settings.values())):
+            raise click.UsageError("--plan goes with no PATH and no other option.")
         from codemod.verify.plan_check import run
 
         sys.exit(run(plan))
 
-    from codemod.terraform.binary import Engine, EngineError
-    from codemod.verify.prover import Prover
     from codemod.verify.report import Report
 
     report = Report(os.path.realpath("."), base)
-    try:
-        with Prover(Engine(engine)) as prover:
-            if base is None:
-                _check_planned(prover, list(paths or ["."]), settings, report)
-            else:
-                _check_written(prover, base, list(paths or ["."]), settings, report)
-    except EngineError as error:
-        from codemod.verify.scratch import USE_A_PLAN
-
-        raise CouldNotRun(str(error) if "--plan" in str(error) else f"{error}. {USE_A_PLAN}") from None
-    report.write_json() if form == "json" else report.write()
+    with proving(engine) as prover:
+        if base is None:
+            _check_planned(prover, list(paths or ["."]), settings, report)
+        else:
+            _check_written(prover, base, list(paths or ["."]), settings, report)
+    if form == "json":
+        report.write_json()
+    else:
+        report.write()
     sys.exit(report.exit_code)
 
 
@@ -70,8 +74,8 @@ def _check_planned(prover: Prover, paths: list[str], settings: dict[str, Any], r
 
     survey = Survey(paths, lambda targets: to_options(settings, targets=targets))
     with Progress("Verifying", len(survey), at_once=True) as progress:
-        for migration in progress.over(survey.migrations()):
-            report.verdicts += prover.check(migration)
+        for migration in progress.over(prover.check(survey.migrations())):
+            report.verdicts += migration.verdicts
             report.left += sum(use.status != "migrated" for use in migration.uses)
             report.errors += [finding for finding in migration.findings if finding.level == "error"]
 
@@ -89,8 +93,8 @@ def _check_written(prover: Prover, base: str, paths: list[str], settings: dict[s
         except GitError as error:
             raise CouldNotRun(str(error)) from None
         with Progress("Verifying", len(revision.groups), at_once=True) as progress:
-            for changes in progress.over(revision.changes()):
-                report.verdicts += prover.judge(changes)
+            for verdicts in progress.over(prover.judge(revision.changes())):
+                report.verdicts += verdicts
         report.verdicts += revision.without_a_module
         report.left += revision.left
         report.errors += revision.errors

@@ -54,6 +54,10 @@ class Summary:
         return {result: results.count(result) for result in ("same", "different", "not checked")}
 
     @property
+    def verdict_totals(self) -> str:
+        return ", ".join(f"{count:,} {result}" for result, count in self.verdict_counts.items())
+
+    @property
     def exit_code(self) -> int:
         return 2 if self.at_level("error") else int(bool(self.blocks_left or self.at_level("left")))
 

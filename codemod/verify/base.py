@@ -14,6 +14,7 @@ from codemod.hcl.scan import HclError
 from codemod.options import Options
 from codemod.results import Finding, Verdict
 from codemod.rewrite.target import Unit, find_units
+from codemod.survey import folder_of
 from codemod.terraform.module import Module
 from codemod.terraform.workspace import Workspace
 from codemod.verify.change import Change, Claim, Side, Tree, linked_tree
@@ -32,8 +33,7 @@ class Revision:
     def __init__(self, revision: str, paths: list[str], options: Options, scratch: Scratch) -> None:
         self._now, self._options = Repository(paths, options), options
         self.errors: list[Finding] = [*self._now.errors]
-        first = os.path.realpath(paths[0] if os.path.isdir(paths[0]) else os.path.dirname(paths[0]))
-        self._top, self._copy = enclosing_repository(first), scratch.new_folder()
+        self._top, self._copy = enclosing_repository(folder_of(paths[0])), scratch.new_folder()
         self._trees = Tree(self._top, self._copy), linked_tree(self._top, scratch)
         self._index = os.path.join(scratch.new_folder(), "index")
         if not os.path.exists(os.path.join(self._top, ".git")):

@@ -8,16 +8,17 @@ import json
 import os
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
 from codemod.hcl.file import decode
 from codemod.verify.excerpt import SOURCE
 from codemod.verify.scratch import File, Number
-from codemod.verify.secrecy import masked
+from codemod.verify.secrecy import can_show_both, masked
 
 _SHOWN_BEFORE, _SHOWN_AFTER = 60, 60
-_GZIP_IN_BASE64 = "H4sI"
+_GZIP_IN_BASE64, _MIME_IN_BASE64 = "H4sI", "Q29udGVudC1UeXBl"
 Files = Mapping[str, list[File]]  # several instances may write to one path
 
 
@@ -73,15 +74,17 @@ class Comparer:
         return {Number: "a number", str: "a string", bool: "a bool"}.get(type(value), "null")
 
     def _texts(self, old: str, new: str) -> str:
-        unpacked = [_unzipped(old), _unzipped(new)]
-        if unpacked[0] is not None and unpacked[1] is not None:
-            if unpacked[0] == unpacked[1]:
-                return "the text is the same, but it is gzipped to other bytes"
-            return f"in the gzipped text, {self._texts(unpacked[0], unpacked[1])}"
+        (old_form, old_text), (new_form, new_text) = _unpacked(old), _unpacked(new)
+        if old_form != new_form:
+            return f"the text was {old_form} and is now {new_form}"
+        if old_text == new_text:
+            return f"the text is the same, but it is {old_form} to other bytes"
+        if old_text != old:
+            return f"in the {old_form} text, {self._texts(old_text, new_text)}"
         lines = zip_longest(_lines(old), _lines(new), fillvalue="")
         number, (was, now) = next((number, pair) for number, pair in enumerate(lines, 1) if pair[0] != pair[1])
         column = _first_difference(was, now)
-        if self._is_private or masked(was) == masked(now):
+        if self._is_private or not can_show_both(was, now):
             return f"line {number} differs from column {column + 1} on (not shown, as it may hold a secret)"
         if was.endswith("\n") and now.endswith("\n"):
             was, now = was[:-1], now[:-1]
@@ -117,8 +120,11 @@ def _excerpt(line: str, column: int) -> str:
     return json.dumps("..." * (start > 0) + line[start:end] + "..." * (end < len(line)))
 
 
-def _unzipped(text: str) -> str | None:
-    try:
-        return decode(gzip.decompress(base64.b64decode(text))) if text.startswith(_GZIP_IN_BASE64) else None
-    except (ValueError, OSError, EOFError, zlib.error):
-        return None
+def _unpacked(text: str) -> tuple[str, str]:
+    """The form that cloud-init data is in, and its text."""
+    with suppress(ValueError, OSError, EOFError, zlib.error):
+        if text.startswith(_GZIP_IN_BASE64):
+            return "gzipped", decode(gzip.decompress(base64.b64decode(text)))
+        if text.startswith(_MIME_IN_BASE64):
+            return "encoded", decode(base64.b64decode(text))
+    return "plain", text

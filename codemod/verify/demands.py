@@ -63,6 +63,15 @@ _SAME_TEXT = (
     "pathexpand",
 )
 _SEARCHES = ("startswith", "endswith", "strcontains", "replace", "trimprefix", "trimsuffix")
+# These leave the usual samples as they are, so each gets one that it changes. Elements all get the same text.
+_TIDIES: dict[str, tuple[Path, str]] = {
+    "trimspace": ((), " padded "),
+    "chomp": ((), "line\n"),
+    "coalesce": ((), ""),
+    "compact": ((Part.OF_LIST,), ""),
+    "distinct": ((Part.OF_LIST,), "repeated"),
+    "toset": ((Part.OF_LIST,), "repeated"),
+}
 
 
 class Demands:
@@ -106,6 +115,9 @@ class Demands:
         for index, argument in enumerate(arguments):
             path, want = asked_of_argument(call.name, index)
             self.need(argument, (Part.OF_LIST, *path) if call.expands and argument is arguments[-1] else path, want)
+        if call.name in _TIDIES and arguments and not call.expands:
+            path, untidy = _TIDIES[call.name]
+            self.need(arguments[0], path, Want("equals", untidy))
         if len(arguments) < 2:
             return
         first, second, text = arguments[0], arguments[1], constant(arguments[0]) or ""

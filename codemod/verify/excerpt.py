@@ -26,7 +26,7 @@ _FILE_ARGUMENTS = ("filename", "content", "sensitive_content", "content_base64",
 SOURCE = "source on disk"  # an extra attribute of a template_dir
 
 
-def grouped(code: str) -> str:
+def bracketed(code: str) -> str:
     """In brackets. A heredoc's marker must end its line."""
     return f"({code}\n)" if "<<" in code else f"({code})"
 
@@ -57,7 +57,7 @@ class Excerpt:
     def code(self, node: Node, replaced: Mapping[Node, str] | None = None) -> str:
         self.expressions.append(node)
         self._replaced = replaced or {}
-        return grouped(self._text(node))
+        return bracketed(self._text(node))
 
     def name(self, address: Address) -> str:
         """How the program refers to a local or a rendered block."""
@@ -151,7 +151,7 @@ class Excerpt:
         if isinstance(node, Block):  # 0.11 wrote a map as a block
             return (
                 "{\n"
-                + "".join(f"{quote(k)} = {grouped(self._text(v.value))}\n" for k, v in node.attributes.items())
+                + "".join(f"{quote(k)} = {bracketed(self._text(v.value))}\n" for k, v in node.attributes.items())
                 + "}"
             )
         if isinstance(node, Ref) and len(node.address) > 1 and node.binder() is None:
@@ -194,7 +194,7 @@ class Excerpt:
             return IMPURE[name]
         if name not in (*TAKES_A_PATH, "abspath", "bcrypt", "list", "map"):
             return None
-        arguments = [grouped(self._text(child)) for child in call.children]
+        arguments = [bracketed(self._text(child)) for child in call.children]
         if name == "list":
             return f"tolist([{', '.join(arguments)}])"
         if name == "map":

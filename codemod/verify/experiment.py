@@ -9,7 +9,7 @@ from typing import Any
 
 from codemod.discover import is_within
 from codemod.hcl.file import encode
-from codemod.hcl.nodes import Address, Call, Ref
+from codemod.hcl.nodes import Address, Call, Ref, top_block
 from codemod.rewrite.target import Target
 from codemod.terraform.graph import dependency_list
 from codemod.verify.change import Change, Claim
@@ -17,7 +17,7 @@ from codemod.verify.compare import Comparer, Files
 from codemod.verify.excerpt import READS_A_FILE, SOURCE, TAKES_A_PATH, Excerpt
 from codemod.verify.readers import readers
 from codemod.verify.scratch import Failure, File, Folder
-from codemod.verify.secrecy import holds_secret_text
+from codemod.verify.secrecy import holds_secret_text, is_sensitive_output
 from codemod.verify.templates import Reading
 from codemod.verify.wants import Wants
 
@@ -71,6 +71,8 @@ class Experiment:
     @property
     def holds_secrets(self) -> bool:
         """Whether the code itself may bring a secret into a result, whatever the sample."""
+        if any(is_sensitive_output(top_block(ref)) for ref in self.target.references):
+            return True
         expressions = [*self.old.expressions, *self.new.expressions]
         calls = (node for expression in expressions for node in expression.walk() if isinstance(node, Call))
         reads = any(c.name in ("file", "filebase64") and c.text not in self.reading.template_reads for c in calls)

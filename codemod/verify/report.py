@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from codemod.report.sections import grouped, place
+from codemod.report.sections import failure, grouped, place
 from codemod.report.summary import Summary, plural, relative
 from codemod.report.terminal import Screen
 from codemod.results import Finding, Migration, Verdict
@@ -50,8 +50,9 @@ class Report:
 
     def _closing(self, summary: Summary) -> str:
         left = f" Not migrated, so not compared: {plural(self.left, 'block')}." if self.left else ""
-        if self.verdicts:
-            return ", ".join(f"{count:,} {result}" for result, count in summary.verdict_counts.items()) + f".{left}"
+        incomplete = failure(summary)
+        if self.verdicts or incomplete:
+            return " ".join([f"{summary.verdict_totals}.{left}", *incomplete])
         if self._base is not None:
             return f"Nothing to verify: no block has been migrated since {self._base}.{left}"
         return f"Nothing to verify.{left or ' For a migration that is already written, pass --base REV.'}"

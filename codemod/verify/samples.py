@@ -14,7 +14,7 @@ from codemod.hcl.template import constant, quote
 from codemod.terraform.module import Module
 from codemod.terraform.values import ANY, is_true, patterns
 from codemod.verify.change import Change
-from codemod.verify.excerpt import grouped
+from codemod.verify.excerpt import bracketed
 from codemod.verify.program import Input
 from codemod.verify.secrecy import holds_secret_text, sounds_secret
 from codemod.verify.shapes import Choice, Fill, Shape, Shaper
@@ -122,7 +122,7 @@ class Samples:
 
     def _constant_code(self, node: Node, scope: Module) -> str | None:
         if not node.references and not any(isinstance(part, Call) for part in node.walk()):
-            return grouped(node.text)
+            return bracketed(node.text)
         text = next((text for text in patterns(node, scope) if ANY not in text), None)
         tree = self._change.old.tree
         return text and quote(text.replace(tree.copy, tree.top))

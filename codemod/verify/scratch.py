@@ -9,26 +9,36 @@ import shlex
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import filterfalse
-from typing import Any, NamedTuple
+from math import ceil
+from typing import Any, NamedTuple, TypeVar
 
-from codemod.hcl.file import encode
+from codemod.discover import LOCK_FILE, read_bytes
+from codemod.hcl.file import decode, encode
+from codemod.parallel import workers_for
 from codemod.redact import without_credentials
 from codemod.report.sections import grouped
 from codemod.terraform.binary import Engine, EngineError
 from codemod.verify.program import PREFIX, Layout, Program
 
-USE_A_PLAN = "Where it cannot run, as on Apple silicon, check your own plan with `codemod verify --plan PLAN.json`."
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
-_BATCH = 400  # beyond this the engine's graph grows faster than starting it again
+_MOST_ENGINES = 8  # at once; each takes some hundreds of megabytes
+_LARGEST_BATCH = 800  # beyond this the engine's graph grows faster than starting it again
+_WORTH_AN_ENGINE = 300  # programs
 _PATH_SETTINGS = ("TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TF_PLUGIN_CACHE_DIR", "TF_PROVIDER_CACHE_DIR")
 # These would send logs, state or working files somewhere else, or pass arguments meant for the user's own stack.
 _FOREIGN_SETTINGS = re.compile(r"TF_(?:LOG|CLI_ARGS|VAR_|DATA_DIR|WORKSPACE|CLOUD_|ENCRYPTION|TEMP_LOG|REATTACH)")
 # The names that the engine or a version manager reads or writes. Such a link could lead a write to the user's files.
 _ENGINES_OWN = re.compile(r"\.(?:tf|tofu)|^\.?(?:terraform|opentofu|tool-versions|mise)|^crash.*\.log$", re.IGNORECASE)
 _PLAN, _INNER = "scratch.tfplan", "in.tf.d"
+_TOO_OLD = "it has no `plan -json`, which came in Terraform 0.15.3. Pass a newer one with --engine"
 _LEVELS = 8  # how far a relative path in a template may climb
+_NO_SUCH_FLAG = re.compile(r"Usage: terraform|flag provided but not defined")
 _CRASH = re.compile(r"Plugin did not respond|Request cancelled|Plugin error|rpc error")
 
 
@@ -58,9 +68,8 @@ class Scratch:
         self.engine = engine
         self._directory = tempfile.TemporaryDirectory(prefix="codemod-verify-", ignore_cleanup_errors=True)
         self.path = os.path.realpath(self._directory.name)
-        self._work = os.path.join(self.new_folder(), *[_INNER] * _LEVELS)
-        os.makedirs(self._work)
         self._providers: set[str] = set()
+        self._lock: dict[str, str] = {}  # the lock file that init wrote, by its name
         self._environment: dict[str, str | None] = dict.fromkeys(filter(_FOREIGN_SETTINGS.match, os.environ))
         self._environment |= {name: os.path.abspath(os.environ[name]) for name in _PATH_SETTINGS if os.getenv(name)}
         # The runs are short, and with Go's default a third of each goes into collecting garbage.
@@ -80,23 +89,31 @@ class Scratch:
         return path
 
     def install(self, providers: frozenset[str]) -> None:
-        """Initialises the folder, unless it has these providers already."""
+        """Runs init, unless these providers are there already."""
         if providers <= self._providers:
             return
-        wanted = self._providers | providers
-        self._configure({}, wanted)
-        done = self.engine.run(self._work, "init", "-no-color", *_plugin_folders(), env=self._environment)
-        if done.returncode:
-            names = " and ".join(f"hashicorp/{name}" for name in sorted(wanted - self._providers))
-            raise self._unusable(f"install {names}", done.stderr or done.stdout)
-        self._providers = wanted
+        missing = " and ".join(f"hashicorp/{name}" for name in sorted(providers - self._providers))
+        with self._configured({}, self._providers | providers) as work:
+            done = self.engine.run(work, "init", "-no-color", *_plugin_folders(), env=self._environment)
+            if done.returncode:
+                raise self._unusable(f"install {missing}", done.stderr or done.stdout or f"exit code {done.returncode}")
+            if os.path.exists(lock := os.path.join(work, LOCK_FILE)):
+                self._lock = {LOCK_FILE: decode(read_bytes(lock))}
+        self._providers |= providers
 
     def evaluate(self, programs: Sequence[Program]) -> dict[Program, Any]:
         """Each program's output, or its Failure."""
-        distinct, results = list(dict.fromkeys(programs)), dict[Program, Any]()
-        self.install(frozenset().union(*({"template", *program.providers} for program in distinct)))
-        groups = grouped(distinct, lambda program: program.neighbours).values()
-        batches = [group[start : start + _BATCH] for group in groups for start in range(0, len(group), _BATCH)]
+        self.install(frozenset().union(*({"template", *program.providers} for program in programs)))
+        groups = grouped(dict.fromkeys(programs), lambda program: program.neighbours).values()
+        return _side_by_side(self._settle, [batch for group in groups for batch in _even_batches(group)])
+
+    def render(self, folders: Sequence[Folder]) -> dict[Folder, dict[str, File] | Failure]:
+        """The files that template_dir makes, by their paths under the destination."""
+        groups = grouped(dict.fromkeys(folders), lambda folder: folder.neighbours).values()
+        return _side_by_side(self._apply, list(groups))
+
+    def _settle(self, programs: list[Program]) -> dict[Program, Any]:
+        batches, results = [programs], dict[Program, Any]()
         while batches:
             batch = batches.pop()
             settled, said = self._plan(batch)
@@ -111,11 +128,6 @@ class Scratch:
                 results[batch[0]] = Failure(said)
         return results
 
-    def render(self, folders: Sequence[Folder]) -> dict[Folder, dict[str, File] | Failure]:
-        """The files that template_dir makes, by their paths under the destination."""
-        groups = grouped(dict.fromkeys(folders), lambda folder: folder.neighbours).values()
-        return {folder: files for group in groups for folder, files in self._apply(group).items()}
-
     def _apply(self, distinct: list[Folder]) -> dict[Folder, dict[str, File] | Failure]:
         output = self.new_folder()
         values = {
@@ -128,9 +140,10 @@ class Scratch:
         }
         resources = {"template_dir": {"old": {"for_each": "${var.folders}", **arguments}}}
         configuration = {"variable": {"folders": {"default": values}}, "resource": resources}
-        self._configure({"main.tf.json": json.dumps(configuration)}, self._providers, distinct[0].neighbours)
-        # With no umask, no bit of a mode is hidden. Nobody else may enter the scratch folder.
-        errors, said = self._run("apply", "-auto-approve", umask=0)
+        files = {"main.tf.json": json.dumps(configuration)}
+        with self._configured(files, self._providers, distinct[0].neighbours) as work:
+            # With no umask, no bit of a mode is hidden. Nobody else may enter the scratch folder.
+            errors, said = self._run(work, "apply", "-auto-approve", umask=0)
         failed = {error.get("address"): Failure(_message(error)) for error in errors}
         results: dict[Folder, dict[str, File] | Failure] = {}
         for number, folder in enumerate(distinct):
@@ -143,9 +156,9 @@ class Scratch:
     def _plan(self, programs: list[Program]) -> tuple[dict[Program, Any], str]:
         """The results that one run settles, and what the engine said."""
         layout = Layout(programs)
-        self._configure(layout.files, self._providers, programs[0].neighbours)
-        errors, said = self._run("plan", f"-out={_PLAN}")
-        outputs = _planned_outputs(os.path.join(self._work, _PLAN))
+        with self._configured(layout.files, self._providers, programs[0].neighbours) as work:
+            errors, said = self._run(work, "plan", f"-out={_PLAN}")
+            outputs = _planned_outputs(os.path.join(work, _PLAN))
         settled = {program: outputs[name]["value"] for name, program in layout.outputs.items() if name in outputs}
         for error in sorted(errors, key=_message):
             if "range" in error and not _CRASH.search(error["summary"]):
@@ -157,32 +170,48 @@ class Scratch:
         trivial = f'data "template_file" "t" {{}}\noutput "{PREFIX}" {{\nvalue = [data.template_file.t.rendered]\n}}\n'
         settled, said = self._plan([Program(trivial, (), frozenset())])
         if list(settled.values()) != [[""]]:
-            raise self._unusable("run hashicorp/template", said)
+            raise self._unusable("run hashicorp/template", _TOO_OLD if _NO_SUCH_FLAG.search(said) else said)
 
-    def _configure(self, files: Mapping[str, str], providers: set[str], neighbours: tuple[str, ...] = ()) -> None:
-        """Leaves no state, so a run has nothing to destroy."""
-        folder = self._work
-        for level in range(_LEVELS):
-            for name in set(os.listdir(folder)) - {".terraform.lock.hcl", _INNER}:
-                os.remove(os.path.join(folder, name))
-            for source in filter(os.path.isdir, neighbours[level : level + 1]):
-                for name in filterfalse(_ENGINES_OWN.search, os.listdir(source)):
+    @contextmanager
+    def _configured(
+        self, files: Mapping[str, str], providers: set[str], neighbours: tuple[str, ...] = ()
+    ) -> Iterator[str]:
+        """A folder for one run. It has no state, so the run has nothing to destroy."""
+        with tempfile.TemporaryDirectory(dir=self.path, ignore_cleanup_errors=True) as top:
+            folder = work = os.path.join(top, *[_INNER] * _LEVELS)
+            os.makedirs(work)
+            for source in neighbours[:_LEVELS]:
+                for name in filterfalse(_ENGINES_OWN.search, os.listdir(source) if os.path.isdir(source) else []):
                     os.symlink(os.path.join(source, name), os.path.join(folder, name))
-            folder = os.path.dirname(folder)
-        required = "".join(f'{name} = {{ source = "hashicorp/{name}" }}\n' for name in sorted(providers))
-        for name, text in {**files, "providers.tf": f"terraform {{\nrequired_providers {{\n{required}}}\n}}\n"}.items():
-            _write(os.path.join(self._work, name), text)
+                folder = os.path.dirname(folder)
+            required = "".join(f'{name} = {{ source = "hashicorp/{name}" }}\n' for name in sorted(providers))
+            settings = {"providers.tf": f"terraform {{\nrequired_providers {{\n{required}}}\n}}\n"}
+            for name, text in {**files, **settings, **self._lock}.items():
+                _write(os.path.join(work, name), text)
+            yield work
 
-    def _run(self, *arguments: str, umask: int = -1) -> tuple[list[dict[str, Any]], str]:
+    def _run(self, work: str, *arguments: str, umask: int = -1) -> tuple[list[dict[str, Any]], str]:
         """The error diagnostics, and one line on what went wrong."""
-        done = self.engine.run(self._work, *arguments, "-json", "-lock=false", env=self._environment, umask=umask)
+        done = self.engine.run(work, *arguments, "-json", "-lock=false", env=self._environment, umask=umask)
         events = (json.loads(line) for line in done.stdout.split("\n") if re.match(r'\{.*"diagnostic":.*\}$', line))
         errors = [event["diagnostic"] for event in events if event["diagnostic"]["severity"] == "error"]
         return errors, _message(errors[0]) if errors else " ".join(done.stderr.split()) or "the engine gave no result"
 
     def _unusable(self, doing: str, said: str) -> EngineError:
         cause = " ".join(without_credentials(said).split())[:600].rstrip(".")
-        return EngineError(f"{self.engine.name} cannot {doing}: {cause}. {USE_A_PLAN}")
+        return EngineError(f"{self.engine.name} cannot {doing}: {cause}")
+
+
+def _even_batches(programs: list[Program]) -> list[list[Program]]:
+    count = max(ceil(len(programs) / _LARGEST_BATCH), workers_for(len(programs), _WORTH_AN_ENGINE))
+    size = ceil(len(programs) / count)
+    return [programs[start : start + size] for start in range(0, len(programs), size)]
+
+
+def _side_by_side(run: Callable[[list[Job]], dict[Job, Result]], batches: list[list[Job]]) -> dict[Job, Result]:
+    """One run of the engine keeps little more than one core busy."""
+    with ThreadPoolExecutor(min(workers_for(len(batches), 1), _MOST_ENGINES)) as pool:
+        return {job: result for results in pool.map(run, batches) for job, result in results.items()}
 
 
 def _write(path: str, text: str) -> None:
@@ -199,7 +228,7 @@ def _plugin_folders() -> list[str]:
     try:
         words = shlex.split(os.getenv("TF_CLI_ARGS_init", ""))  # noqa: SIM112
     except ValueError as error:
-        raise EngineError(f"cannot read TF_CLI_ARGS_init: {error}. {USE_A_PLAN}") from None
+        raise EngineError(f"cannot read TF_CLI_ARGS_init: {error}") from None
     folders = re.findall(r"(?:^|\0)--?plugin-dir[=\0]([^\0]+)", "\0".join(words))
     return [f"-plugin-dir={os.path.abspath(folder)}" for folder in folders]
 

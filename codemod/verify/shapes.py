@@ -66,7 +66,8 @@ class Shape:
 
     def _filled(self, choice: Choice, place: tuple[int, ...]) -> Choice:
         if choice is Fill.TEXT:
-            return "-".join([*re.findall(r"\w+", self.name)[-2:], "Sample", str(self.number), *map(str, place)])
+            marks = (str(99 - index) for index in place)  # out of order, so that sorting shows
+            return "-".join([*re.findall(r"\w+", self.name)[-2:], "Sample", str(self.number), *marks])
         if choice is Fill.NUMBER:
             return 2 + self.number % 7 + sum(place)
         if choice is Fill.BOOL:

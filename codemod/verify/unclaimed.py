@@ -145,9 +145,11 @@ def _problem(header: Header, old: list[Body], new: list[Body], change: Change) -
     for before, after in zip(old, new or [{}], strict=True):
         for place in sorted(before.keys() | after.keys()):
             is_open = place[0] == "depends_on" or place[0] in _MAY_CHANGE.get(header[0], ())
-            if before.get(place) != after.get(place) and not is_open and not _is_explained(before.get(place), change):
+            if is_open or before.get(place) == after.get(place):
+                continue
+            if place not in after or not _is_explained(before.get(place), change):
                 name = ".".join(word for word in place if not word.isdigit())
-                return f"its {name} changed, which the migration does not explain"
+                return f"its {name} {'changed' if place in after else 'is gone'}, which the migration does not explain"
     return None
 
 
