@@ -13,6 +13,7 @@ from codemod.hcl.parser import check_expression
 from codemod.hcl.scan import HclError
 from codemod.options import Options
 from codemod.results import FileChange
+from codemod.rewrite import items
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal
@@ -27,7 +28,8 @@ class Assembly(NamedTuple):
 
 def assemble(workspace: Workspace, drafts: list[Draft], options: Options) -> Assembly:
     renames = {(draft.module.path, draft.target.address): ".".join(draft.unit.replacement) for draft in drafts}
-    first = Patch((edit for draft in drafts for edit in draft.edits), renames)
+    removals = items.remove([block for draft in drafts for block in draft.removed], keep_comments=False)
+    first = Patch([*(edit for draft in drafts for edit in draft.edits), *removals], renames)
     changed = {source.path: _patched(source, first) for source in first.by_source}
     after = workspace.after([file for file in changed.values() if isinstance(file, HclFile)])
 

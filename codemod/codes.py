@@ -72,7 +72,7 @@ CODES: dict[str, Explanation] = {
     "T102": Explanation(
         "A reference has no counterpart",
         "Rewrite the reference at the place named, then run again.",
-        "Something needs the block to stay a resource or data source, such as replace_triggered_by, a moved "
+        "Something needs the block to stay a resource or data source, such as replace_triggered_by, an import "
         "block or a test's override, or reads an attribute that the replacement lacks.",
         "lifecycle {\n  replace_triggered_by = [template_file.boot]\n}",
         "Trigger on a terraform_data resource whose input is the rendered text, or read single attributes.",
@@ -104,8 +104,8 @@ CODES: dict[str, Explanation] = {
     "T201": Explanation(
         "A version pin rules out the replacement",
         "Pass --terraform-version with the version that will run.",
-        "templatefile needs Terraform 0.12 and templatestring 1.9. The module, a caller or a version file forbids "
-        "that version.",
+        "templatefile needs Terraform 0.12 and templatestring 1.9. The module, one that runs with it or a version "
+        "file forbids that version.",
         'terraform {\n  required_version = "~> 1.5.0"\n}',
         "Upgrade Terraform and pass --terraform-version, which also rewrites required_version. Or move the "
         "template into a file, so that templatefile can read it.",
@@ -157,7 +157,8 @@ CODES: dict[str, Explanation] = {
         "Terraform would read a template differently",
         "Respell the template at the place named, then run again.",
         "The template uses something of the provider's 2019 dialect that cannot be converted where it stands, or "
-        "calls a function that Terraform's templates do not allow.",
+        "calls a function that Terraform's templates do not allow. A date cut from timestamp() was known during "
+        "the plan, and would now be unknown in every plan.",
         '${templatefile("inner.tpl", { name = name })}',
         'Render the inner template in the module and pass it as a var. Write $$${x} as ${"$$"}${x}, and %${ as %$${.',
     ),
@@ -189,20 +190,22 @@ CODES: dict[str, Explanation] = {
         "The source folder cannot be listed safely",
         "Rename or check in the folder, then run again.",
         "fileset takes [, {, * and ? in a folder's path for a pattern and finds nothing. The files' modes must be "
-        "known too, so the folder must be here, with no links in it.",
+        "known too, so the folder must be here, with no links and no destination in it.",
         'source_dir = "${path.module}/conf[1]"',
         "Rename the folder. For one that is not here, --unsafe-fixes assumes mode 0644, "
         "and the plan fails if it is empty.",
     ),
     "T403": Explanation(
-        "A resource would be replaced once",
+        "A resource could be replaced",
         "Pass --unsafe-fixes if that is acceptable, and check the plan with `codemod verify --plan`.",
-        "The id of a template_dir cannot be reproduced, and a data source that waits for the new files is unknown "
-        "in the first plan. A resource that keeps such a value may be replaced. The same happens in any fresh "
-        "checkout today, since the old id depends on file times.",
+        "The id of a template_dir cannot be reproduced: it depends on file times. The first plan also creates the "
+        "new files, drops the old resources, and updates each resource whose argument becomes sensitive. That sets "
+        "off replace_triggered_by, and a data source that waits for any of these, itself or through its module's "
+        "depends_on, is unknown in that plan. A resource that keeps such a value may be replaced. A depends_on that "
+        "names the new local waits for every resource behind it, in later plans too.",
         "triggers = {\n  assets = template_dir.assets.id\n}",
-        "For a data source, apply the new files first with -target. "
-        "For the id, add ignore_changes for the first apply.",
+        "For a data source, apply what it waits for first with -target, or narrow the depends_on. For the id, add "
+        "ignore_changes for the first apply. Comment out replace_triggered_by for that apply.",
     ),
     "T404": Explanation(
         "A pin rules out the removed block",
@@ -221,13 +224,14 @@ CODES: dict[str, Explanation] = {
         "Pass --paths keep to leave it where it is.",
     ),
     "T406": Explanation(
-        "A data source in another module would be read earlier",
+        "A data source or a file would be read earlier",
         "Pass --unsafe-fixes if it does not need the resource, or give its module call a depends_on first.",
         "The block waited for a resource, so its result was unknown until that was applied. A local is known during "
-        "the plan, and a data source in another module cannot be told to wait for the resource.",
+        "the plan, and neither file() nor a data source in another module can be told to wait for the resource.",
         'module "probe" {\n  source = "./probe" # has a data "http" for this URL\n'
         "  url    = data.template_file.url.rendered\n}",
-        "Add the resource to the depends_on of the module call, then pass --unsafe-fixes.",
+        "Add the resource to the depends_on of the module call, then pass --unsafe-fixes. Read a file with a "
+        "local_file data source, which can wait.",
     ),
     "T501": Explanation(
         "A secret would reach for_each",

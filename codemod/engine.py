@@ -159,15 +159,15 @@ def _check_reach(draft: Draft) -> None:
         raise Refusal(
             "T103", f"it shares a file with {draft.show(draft.module.path)}, which is outside the given paths"
         )
-    for source in dict.fromkeys(edit.source for edit in draft.edits):
+    for source in dict.fromkeys([*(edit.source for edit in draft.edits), *(block.source for block in draft.removed)]):
         if not workspace.repository.may_write(source.path):
             raise Refusal(
                 "T103", f"it needs a change in {draft.show(source.path)}, which is ignored or outside the given paths"
             )
 
 
-def _keep_together(outcomes: list[Outcome]) -> list[Outcome]:
-    """Those that migrate, less each whose edit of a template file would mislead a block that stays."""
+def _keep_together(outcomes: list[Outcome], options: Options) -> list[Outcome]:
+    """Those that migrate, less each that is only right together with a block that stays."""
     while True:
         accepted = [outcome for outcome in outcomes if outcome.status == "migrated"]
         drafts = {(draft.module, draft.target.address): draft for outcome in accepted for draft in outcome.drafts}
@@ -178,6 +178,11 @@ def _keep_together(outcomes: list[Outcome]) -> list[Outcome]:
                     if other is not draft and (other is None or _edits_of(other, path) != _edits_of(draft, path)):
                         reason = f"{draft.show(path)} needs an edit, but {'.'.join(address)} reads it too and stays"
                         outcome.refuse(Refusal("T302", reason))
+                for module, address, remark in draft.unless_migrated:
+                    if (module, address) not in drafts:
+                        draft.assume(*remark)
+                        if outcome.status == "migrated" and not options.unsafe_fixes:
+                            outcome.status = "unsafe"
         if all(outcome.status == "migrated" for outcome in accepted):
             return accepted
 
@@ -200,13 +205,13 @@ def _assemble_what_holds(workspace: Workspace, outcomes: list[Outcome], options:
                 refuse_failing(chosen[: len(chosen) // 2])
                 refuse_failing(chosen[len(chosen) // 2 :])
 
-    accepted = _keep_together(outcomes)
+    accepted = _keep_together(outcomes, options)
     try:
         return attempt(accepted)
     except _PROBLEMS:
         attempt([])  # if even this fails, no block is to blame
         refuse_failing(accepted)
-        return attempt(_keep_together(outcomes))
+        return attempt(_keep_together(outcomes, options))
 
 
 def _use(outcome: Outcome, target: Target) -> Use:

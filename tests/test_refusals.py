@@ -31,7 +31,8 @@ MANUAL = {
         "T102",
         RESOURCE + 'resource "a_b" "c" {\n  lifecycle {\n    replace_triggered_by = [template_file.boot]\n  }\n}\n',
     ),
-    "moved": ("T102", RESOURCE + "moved {\n  from = template_file.old\n  to   = template_file.boot\n}\n"),
+    "import": ("T102", RESOURCE + 'import {\n  to = template_file.boot\n  id = "x"\n}\n'),
+    "the destination is in the source": ("T402", folder_block(destination='"${path.module}/conf/out"')),
     "unknown attribute": ("T102", BLOCK + READER.replace("rendered", "renderd")),
     "a loop variable named local": (
         "T102",
@@ -66,12 +67,32 @@ UNSAFE = {
         "T403",
         ZIPS + 'resource "terraform_data" "x" {\n  triggers_replace = data.archive_file.zip.output_sha\n}\n',
     ),
+    "a date is cut from the clock": (
+        "T303",
+        'data "template_file" "t" {\n  template = "(c) $${formatdate(\\"YYYY\\", timestamp())}"\n}\n'
+        + 'output "t" {\n  value = data.template_file.t.rendered\n}\n',
+    ),
+    "a file is read once the block has waited": (
+        "T406",
+        WAITING + provisioner("touch a") + 'output "x" {\n  value = file(data.template_file.boot.rendered)\n}\n',
+    ),
+    "a file is read once an unused var is known": (
+        "T406",
+        BLOCK.replace('"web"', '"web", wait = terraform_data.step.id')
+        + provisioner("touch a")
+        + "locals {\n  x = filemd5(trimspace(data.template_file.boot.rendered))\n}\n",
+    ),
     "removed is ruled out": ("T404", 'terraform {\n  required_version = "< 1.6"\n}\n' + folder_block()),
 }
 SAFE = {
     "create_before_destroy": inside(RESOURCE, "lifecycle {\n create_before_destroy = true\n}"),
     "a provisioner that writes elsewhere": WAITING + provisioner("mkdir -p build && echo hi > build/note"),
     "a provisioner that comes later": BLOCK + provisioner("sed -i s/a/b/ boot.tpl"),
+    "a writer of an unknown name": inside(BLOCK, "depends_on = [local_file.t]")
+    + 'resource "local_file" "t" {\n  filename = "./${var.name}"\n}\n',
+    "the result is a var of templatefile": WAITING
+    + provisioner("touch a")
+    + 'output "x" {\n  value = templatefile("a", { a = data.template_file.boot.rendered })\n}\n',
     "the id is updated in place": HOLDS_ID.replace("triggers_replace", "input"),
     "changes of the id are ignored": inside(HOLDS_ID, "lifecycle {\n ignore_changes = [triggers_replace]\n}"),
     "all changes are ignored": inside(HOLDS_ID, "lifecycle {\n ignore_changes = all\n}"),
@@ -113,6 +134,12 @@ def test_only_the_output_that_is_read_leads_to_a_writer(output, left, tmp_path):
     """
     main = 'module "m" {\n  source = "./m"\n}\n' + BLOCK.replace('"web"', f"module.m.{output}")
     assert Planned(tmp_path, FILES | {"main.tf": main, "m/main.tf": child}).left == left
+
+
+def test_a_writer_inside_an_awaited_module_is_found(tmp_path):
+    main = 'module "m" {\n  source = "./m"\n}\n' + inside(BLOCK, "depends_on = [module.m]")
+    child = 'resource "local_file" "t" { filename = "${path.root}/boot.tpl" }\n'
+    assert Planned(tmp_path, FILES | {"main.tf": main, "m/main.tf": child}).left == ["T401"]
 
 
 @pytest.mark.parametrize(

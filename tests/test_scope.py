@@ -86,3 +86,9 @@ def test_a_caller_is_found_however_it_is_spelled(source, tmp_path):
     call = CALL.replace('source = "../app"', source)
     files = under("app", SECRET_MODULE) | {"live/main.tf": call + 'output "x" {\n  value = module.app.boot\n}\n'}
     assert "sensitive = true" in Planned(tmp_path, files).new["live/main.tf"]
+
+
+def test_a_root_that_its_example_calls_marks_its_output(tmp_path):
+    secret = 'variable "name" {\n  sensitive = true\n}\n' + MODULE["main.tf"].replace('"web"', "var.name")
+    example = {"terraform.tfvars": "", "example/main.tf": 'module "m" {\n  source = "../"\n}\n'}
+    assert Planned(tmp_path, MODULE | example | {"main.tf": secret}).notes == ["T905"]

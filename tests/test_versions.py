@@ -49,6 +49,8 @@ def test_templatefile_raises_no_floor(tmp_path):
     [
         {"app/versions.tf": pinned("~> 1.5.0")},
         {"live/main.tf": pinned("< 1.7") + 'module "app" {\n  source = "../app"\n}\n'},
+        {"app/db.tf": 'module "db" {\n  source = "../db"\n}\n', "db/main.tf": pinned("< 1.7")},
+        {"main.tf": 'module "app" { source = "./app" }\nmodule "db" { source = "./db" }\n', "db/a.tf": pinned("1.5.7")},
         {".terraform-version": "1.5.7\n"},
         {"app/.terraform-version": "\ufefflatest:^1.6\r\n"},
         {".tool-versions": "nodejs 20.1.0\nterraform 1.5.7\n"},
@@ -60,6 +62,24 @@ def test_a_pin_is_respected_until_a_version_is_stated(pin, tmp_path):
     planned = Planned(tmp_path, under("app", FOLDER) | pin)
     assert (planned.left, planned.new) == (["T404"], {})
     assert "removed {" in Planned(tmp_path, {}, terraform_version="1.15").new["app/main.tf"]
+
+
+def test_a_stated_version_fits_every_module_that_runs(tmp_path):
+    files = FOLDER | {"db.tf": 'module "db" {\n  source = "./db"\n}\n', "db/main.tf": pinned("~> 1.5.0")}
+    assert Planned(tmp_path, files, terraform_version="1.15").new["db/main.tf"] == pinned(">= 1.5")
+
+
+def test_a_linked_floor_suits_every_module_that_has_it(tmp_path):
+    (tmp_path / "db").mkdir()
+    (tmp_path / "db/versions.tf").symlink_to("../app/versions.tf")
+    files = under("app", FOLDER | {"versions.tf": pinned(">= 1.0")}) | {"db/.terraform-version": "1.5.7"}
+    assert Planned(tmp_path, files).left == ["T404"]
+
+
+def test_a_child_can_pin_the_local_provider_too_low(tmp_path):
+    child = 'terraform {\n  required_providers {\n    local = "1.3.0"\n  }\n}\n'
+    files = FOLDER | {"db.tf": 'module "db" {\n  source = "./db"\n}\n', "db/main.tf": child}
+    assert Planned(tmp_path, files).left == ["T202"]
 
 
 def test_the_nearest_version_file_counts(tmp_path):

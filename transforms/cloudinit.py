@@ -15,6 +15,7 @@ from codemod.rewrite.target import Refusal
 from codemod.terraform import providers, versions
 from codemod.terraform.flow import Flow
 from codemod.terraform.values import ANY, patterns
+from codemod.transforms import replacements
 
 _SAME_ATTRIBUTES = ("id", "rendered", "gzip", "base64_encode")
 _DEFAULT_TYPE = '"text/plain"'
@@ -31,8 +32,7 @@ def rewrite(draft: Draft) -> None:
     )
     if (gzip, base64) == ("true", "false"):
         raise Refusal("T101", "gzip without base64_encode gives raw bytes, which Terraform 0.12 cannot hold")
-    for module in draft.module.lineage:
-        limit = providers.constraint(module, "cloudinit")
+    for _, limit in providers.constraints_nearby(draft.module, "cloudinit"):
         if not limit.allows_between((0, 0, 0), (2, 3, 0)) and not limit.allows_between((2, 3, 2)):
             draft.assume("T202", "no part is ever empty: the pinned cloudinit 2.3.0 or 2.3.1 rejects that")
 
@@ -54,6 +54,7 @@ def rewrite(draft: Draft) -> None:
         )
     readers.needs_objects = True
     readers.redirect(".".join(draft.unit.replacement), lambda attribute: ("", ""))
+    replacements.check_local_or_data_source(draft)
     if gzip != "false":
         draft.note("T907", "its result is gzipped")
 

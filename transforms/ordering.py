@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from codemod.edits import Code, Link, Patch
-from codemod.hcl.nodes import Address, Block, Ref, Tuple
+from codemod.hcl.nodes import Address, Block, Call, Node, Ref, Tuple
 from codemod.rewrite import items
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.copier import joined
 from codemod.rewrite.draft import Draft, Wait
+from codemod.rewrite.target import Refusal
 from codemod.terraform.flow import Flow
 from codemod.terraform.graph import consumers, dependency_list, upstream
 from codemod.terraform.module import Module, is_override
@@ -19,40 +21,62 @@ _TAKE_DEPENDS_ON = ("resource", "data", "output", "ephemeral")
 _NOT_RESOURCES = ("var", "local", "data", "ephemeral", "path", "count", "each", "self", "terraform")
 # These give the same result whenever they are read.
 _ONLY_COMPUTE = ("template_", "cloudinit_", "ct_config", "ignition_", "aws_iam_policy_document", "google_iam_policy")
+_COMPUTED_PATH = re.compile(r"file\w*+\([^)]{0,200}?(?:template_file|local)\.")
 
 Anchor = Callable[[Code], tuple[Code, str]]
 
 
-def keep_order(draft: Draft, dropped: list[Ref]) -> Anchor:
+def keep_order(draft: Draft, dropped: list[Ref], unused: list[Ref]) -> Anchor:
     """For a block that becomes a local, which keeps all its references but depends_on and the `dropped` ones."""
     module, target = draft.module, draft.target
     stated = dependency_list(target.get("depends_on"))
     lost = stated + [ref for ref in dropped if _waits_for_a_resource(module, ref)]
     gone = {*stated, *dropped}
     kept = dict.fromkeys(ref.address for ref in target.inputs if ref not in gone and ref.root != "module")
-    if target.block.type == "data":
-        _keep_data_sources_waiting(draft, stated, [ref for ref in target.inputs if ref.root not in _NOT_RESOURCES])
+    resources = [ref for ref in target.inputs if ref.root not in _NOT_RESOURCES]
+    if lost or resources:
+        blocks = consumers(module, target.references)
+        if target.block.type == "data":
+            _keep_data_sources_waiting(draft, blocks, resources)
+        if any(block.type in ("module", "output") for block in blocks) or _may_read_a_rendered_path(module):
+            # An attribute that the provider computes keeps the value unknown, and the reader waiting, by itself.
+            known = (ref for ref in resources if ref in unused or _reads_an_argument(module, ref))
+            if first := next((ref for ref in (*lost, *known) if _waits_for_a_resource(module, ref)), None):
+                _check_early_reads(draft, ".".join(first.address))
     return hand_on(draft, [ref.address for ref in lost if ref.address not in kept], target.references)
 
 
-def _keep_data_sources_waiting(draft: Draft, stated: list[Ref], resources: list[Ref]) -> None:
+def _keep_data_sources_waiting(draft: Draft, blocks: list[Block], resources: list[Ref]) -> None:
     """A data source that names a resource is put off while that has changes, and so is whatever reads it."""
-    module, target = draft.module, draft.target
     awaited = dict.fromkeys(ref.address for ref in resources)
-    blocks = consumers(module, target.references) if resources or stated else []
     for block in filter(_reads_the_world, blocks):
         named = {ref.address for ref in block.references}
         draft.waits.append(Wait(block.address, tuple(address for address in awaited if address not in named)))
-    if all(block.type not in ("module", "output") for block in blocks):
-        return
-    # An attribute that the provider computes keeps the value unknown, and the reader waiting, by itself.
-    known = (ref for ref in resources if ref.rest and module.argument(ref.address, ref.rest[-1].name or "id"))
-    first = next((ref for ref in (*stated, *known) if _waits_for_a_resource(module, ref)), None)
-    for sink in Flow(secret=False).from_attribute(module, target.address, "rendered") if first else []:
-        if first and sink.module is not module and _reads_the_world(sink.block):
-            reader = f"{'.'.join(sink.block.address)} at {draft.place(sink.block)}"
-            draft.assume("T406", f"{reader} can be read before {'.'.join(first.address)} is applied")
-            break
+
+
+def _reads_an_argument(module: Module, ref: Ref) -> bool:
+    return bool(ref.rest and module.argument(ref.address, ref.rest[-1].name or "id"))
+
+
+def _may_read_a_rendered_path(module: Module) -> bool:
+    if "rendered paths" not in module.memo:
+        module.memo["rendered paths"] = any(_COMPUTED_PATH.search(file.text) for file in module.files)
+    return bool(module.memo["rendered paths"])
+
+
+def _check_early_reads(draft: Draft, awaited: str) -> None:
+    """The result was unknown until a resource was applied. Neither a function nor another module can wait for that."""
+    module, flow = draft.module, Flow(secret=False)
+    sinks = flow.from_attribute(module, draft.target.address, "rendered")
+    blocks = [sink.block for sink in sinks if sink.module is not module and _reads_the_world(sink.block)]
+    readers = [f"{'.'.join(block.address)} at {draft.place(block)}" for block in blocks]
+    readers += [f"the file at {draft.place(call)}" for call, path in flow.calls if _is_path_of(call, path)]
+    if readers:
+        draft.assume("T406", f"{readers[0]} can be read before {awaited} is applied")
+
+
+def _is_path_of(call: Call, argument: Node) -> bool:
+    return call.name.startswith(("file", "templatefile")) and argument is call.children[0]
 
 
 def _reads_the_world(block: Block) -> bool:
@@ -67,11 +91,15 @@ def hand_on(draft: Draft, dependencies: list[Address], references: list[Ref]) ->
     """Makes the consumers wait, and returns what turns a local's value into its final code and comment.
 
     depends_on on a module call would put off every data source in it, and a provider block takes none.
-    For those consumers the local itself refers to what must come first.
+    A file that other modules link to cannot name what only this one has. For those consumers the local itself
+    refers to what must come first.
     """
     wanted = tuple(dict.fromkeys(dependencies))
     blocks = consumers(draft.module, references) if wanted else []
-    in_local = any(block.type not in _TAKE_DEPENDS_ON for block in blocks)
+    sharers = draft.module.workspace.sharers
+    own = set(sharers(draft.target.block.source))
+    in_local = any(block.type not in _TAKE_DEPENDS_ON or not own.issuperset(sharers(block.source)) for block in blocks)
+    in_local |= draft.unit.cautious and bool(wanted)
     for block in blocks:
         is_pointless = block.type == "output" and draft.module.is_surely_root
         if block.type == "data" or not (in_local or is_pointless):
@@ -98,6 +126,11 @@ def add_dependencies(workspace: Workspace, drafts: list[Draft], renamed: Patch, 
         existing = block.get("depends_on")
         present = {".".join(ref.address) for ref in dependency_list(existing)}
         missing = [address for address in addresses if address not in present]
+        sharers = workspace.sharers(block.source)
+        for address_text in missing if len(sharers) > 1 else []:
+            if not all(other.may_define(tuple(address_text.split("."))) for other in sharers):
+                name = ".".join(block.address)
+                raise Refusal("T104", f"{name} must wait for {address_text}, which a module that shares its file lacks")
         if missing and isinstance(existing, Tuple):
             changes.edits.append(items.extend_list(existing, missing))
         elif missing:

@@ -16,7 +16,8 @@ _CLIMB = re.compile(r"(?:/\.\.)+(?=/|$)")
 
 
 def _mode(draft: Draft) -> str:
-    return draft.options.paths if draft.options.runs("path-root") else "keep"
+    """The modules that share a file stand in different places, so only path.module is sure to suit them all."""
+    return draft.options.paths if draft.options.runs("path-root") and not draft.unit.cautious else "keep"
 
 
 def anchor_read_paths(draft: Draft, paths: list[Node]) -> list[Edit]:

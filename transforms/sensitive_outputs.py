@@ -16,12 +16,13 @@ from codemod.terraform.flow import Flow, Sink
 from codemod.terraform.secrets import TEMPLATE_INPUTS, may_be_secret
 from codemod.terraform.values import is_true
 from codemod.terraform.workspace import Workspace
+from codemod.transforms.replacements import check_new_mark, may_be_watched
 
 
 def follow(draft: Draft, attributes: Sequence[str]) -> None:
     target, module = draft.target, draft.module
     sinks = (sink for name in attributes for sink in Flow(secret=True).from_attribute(module, target.address, name))
-    minding = (sink for sink in sinks if _is_for_each(sink) or _is_plain_root_output(sink))
+    minding = (sink for sink in sinks if _is_for_each(sink) or _is_plain_root_output(sink) or may_be_watched(sink))
     try:  # few results reach such a place, and that is found sooner than where the inputs come from
         first = list(islice(minding, 1))
     except HclError:
@@ -32,7 +33,10 @@ def follow(draft: Draft, attributes: Sequence[str]) -> None:
         if _is_for_each(sink):
             place = draft.place(sink.attribute)
             raise Refusal("T501", f"its result would now be sensitive, and for_each at {place} rejects that")
-        draft.secret_outputs.append((sink.module, sink.block.address))
+        if sink.block.type == "output":
+            draft.secret_outputs.append((sink.module, sink.block.address))
+        else:
+            check_new_mark(draft, sink)
 
 
 def _has_secret_input(draft: Draft) -> bool:
@@ -46,7 +50,9 @@ def _is_for_each(sink: Sink) -> bool:
 
 
 def _is_plain_root_output(sink: Sink) -> bool:
-    if sink.attribute.name != "value" or sink.block.type != "output" or not sink.module.may_be_root:
+    if sink.attribute.name != "value" or sink.block.type != "output":
+        return False
+    if not (sink.module.may_be_root or (sink.whole and sink.module.looks_like_root)):  # callers get the mark anyway
         return False
     return not is_true(sink.module.argument(sink.block.address, "sensitive"))
 

@@ -7,6 +7,7 @@ import re
 import stat
 import unicodedata
 
+from codemod.discover import is_within
 from codemod.edits import Code, Link
 from codemod.hcl.nodes import Conditional, Node
 from codemod.hcl.template import Template, quote, unwrap
@@ -20,7 +21,7 @@ from codemod.rewrite.usage import Usage
 from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import providers, versions
 from codemod.terraform.graph import dependency_list, upstream
-from codemod.terraform.paths import places
+from codemod.terraform.paths import absolute_patterns, places
 from codemod.terraform.values import ANY, patterns
 from codemod.transforms import ordering, path_root, replacements, sensitive_outputs
 
@@ -72,8 +73,7 @@ def rewrite(draft: Draft) -> None:
 
 def _check_local_provider(draft: Draft) -> None:
     draft.use_provider("local")
-    for module in draft.module.lineage:
-        limit = providers.constraint(module, "local")
+    for module, limit in providers.constraints_nearby(draft.module, "local"):
         if limit.allows_between((1, 4, 0)):
             continue
         problem = f"file_permission needs hashicorp/local 1.4, but {draft.show(module.path)} pins an older one"
@@ -119,7 +119,8 @@ class _Files:
             self.for_each = alone
         elif count and sorted(branches) == ["0", "1"]:
             then, otherwise = (alone if branch == "1" else ["toset([])"] for branch in branches)
-            self.for_each = [*Copier().condition(count.children[0]), " ? ", *then, " : ", *otherwise]
+            test = instances.unmarked(count.children[0]) or Copier().condition(count.children[0])
+            self.for_each = [*test, " ? ", *then, " : ", *otherwise]
         else:
             self._multiply()
 
@@ -185,8 +186,15 @@ class _SourceFolder:
                 raise Refusal("T401", f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply")
         found = places(source, module, os.path.isdir)
         self.complete = found.complete
-        self.usage.complete &= found.complete
         self._check_glob_characters()
+        self._check_destination(found.named)
+        # A linked file needs one expression for the modes of all the folders that it stands for.
+        for other in draft.unit.targets if draft.unit.cautious else []:
+            if other.block is draft.target.block and other.module is not module:
+                theirs = places(source, other.module, os.path.isdir)
+                self.complete &= theirs.complete
+                found = found._replace(named=sorted({*found.named, *theirs.named}))
+        self.usage.complete &= self.complete
         for path in found.named:
             self._read(path, is_certain=True)
         for path in found.matching:
@@ -195,6 +203,12 @@ class _SourceFolder:
             problem = "is empty" if found.named else "cannot be found here"
             draft.assume("T402", f"{source.text}, which {problem}, will hold plain templates of mode 0644")
             self.complete = self.usage.complete = False
+
+    def _check_destination(self, folders: list[str]) -> None:
+        destination = self.draft.target.get("destination_dir")
+        for path in absolute_patterns(destination, self.draft.module) if destination else []:
+            if any(is_within(path, folder) for folder in folders):
+                raise Refusal("T402", "the destination is inside the source folder, where fileset would list it too")
 
     def _check_glob_characters(self) -> None:
         module = self.draft.module

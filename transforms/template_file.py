@@ -19,7 +19,7 @@ from codemod.terraform import versions
 from codemod.terraform.paths import places
 from codemod.terraform.types import is_inert, type_matters, type_of
 from codemod.terraform.values import is_call
-from codemod.transforms import ordering, path_root, sensitive_outputs
+from codemod.transforms import ordering, path_root, replacements, sensitive_outputs
 
 ATTRIBUTES = ("filename", "id", "rendered", "template", "vars")
 
@@ -44,7 +44,7 @@ def rewrite(draft: Draft) -> None:
     elif "filename" in readers.attributes:
         found.helper("filename", ["null"])
 
-    anchor = ordering.keep_order(draft, renderer.variables.dropped)
+    anchor = ordering.keep_order(draft, renderer.variables.dropped, renderer.variables.unused)
     found.define(name, *anchor(instances.collect(body)))
     replace_block(draft, "locals", found.body, [])
 
@@ -54,6 +54,7 @@ def rewrite(draft: Draft) -> None:
 
     readers.redirect(f"local.{name}", local_for)
     sensitive_outputs.follow(draft, readers.attributes)
+    replacements.check_local_or_data_source(draft)
 
 
 class _Renderer:

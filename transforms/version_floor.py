@@ -29,7 +29,8 @@ def raise_floors(workspace: Workspace, drafts: list[Draft], options: Options, ch
         _note_old_syntax(old, changes)
         if floor > _NONE and not versions.required(old).guarantees(floor):
             _raise(workspace.modules[old.path], floor, draft, needed, changes)
-    members = floors.keys() if stated is None else dict.fromkeys(m for module in floors for m in module.lineage)
+    roots = dict.fromkeys(root for module in floors if stated for root in module.roots)
+    members = dict.fromkeys([*floors, *(member for root in roots for member in root.tree)])
     for old in members if needed or stated else []:
         module = workspace.modules[old.path]
         for index, (was, now) in enumerate(

@@ -34,11 +34,13 @@ class Draft:
         self.target, self.unit, self.options, self.module = target, unit, options, target.module
         self.rule = ""
         self.edits: list[Edit] = []
+        self.removed: list[Block] = []  # all drafts' go in one step, since neighbours share blank lines
         self.floor: Version = (0, 0, 0)
         self.provider = ""  # one that the new code needs
         self.waits: list[Wait] = []
         self.secret_outputs: list[tuple[Module, Address]] = []
         self.together: list[tuple[Module, Address, str]] = []  # blocks that must make the same edit to a file
+        self.unless_migrated: list[tuple[Module, Address, Remark]] = []  # what to assume if another block stays
         self.assumptions: list[Remark] = []
         self.notes: list[Remark] = []
 
@@ -61,7 +63,8 @@ class Draft:
         """What rules out running this module on `floor` or later, if anything does."""
         if stated := self.options.terraform_version:
             return f"--terraform-version is {stated}" if versions.stated_range(stated)[1] <= floor else None
-        pin = next((pin for pin in versions.pins(self.module) if pin.forbids(floor)), None)
+        pins = versions.pins(self.module) + (versions.pins_nearby(self.module) if floor >= versions.REMOVED else [])
+        pin = next((pin for pin in pins if pin.forbids(floor)), None)
         return pin and f'{self.show(pin.path)}:{pin.line} asks for "{pin.text}"'
 
     def require(self, floor: Version, feature: str) -> None:

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from itertools import count
 
 from codemod.edits import Code, Edit, Span, plain_text
-from codemod.hcl.nodes import Ref
+from codemod.hcl.nodes import Node, Ref
 from codemod.hcl.scan import GAP, comments
-from codemod.rewrite import items
 from codemod.rewrite.copier import Copier, call
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal, Target
 from codemod.terraform import versions
+from codemod.terraform.secrets import may_be_secret
 from codemod.terraform.types import type_of
 from codemod.terraform.values import patterns
 
@@ -58,10 +58,20 @@ class Instances:
         """What picks this instance out of a helper local."""
         return f"[{self.index}]" if self.count else f"[{self.key}]" if self.for_each else ""
 
+    def unmarked(self, node: Node) -> Code | None:
+        """Terraform shows a count even if it is made from a secret. A `for` expression would pass the mark on."""
+        draft = self.draft
+        modules = [target.module for target in draft.unit.targets if target.block is self.target.block]
+        if not any(may_be_secret(node, module) for module in modules) or draft.forbidden(versions.NONSENSITIVE):
+            return None
+        code = Copier().argument(node)
+        is_lenient = self.target.kind == "template_dir" and not draft.forbidden(versions.REMOVED)
+        return call("nonsensitive", code if is_lenient else call("sensitive", code))  # before 1.7 it needs a mark
+
     def _indexes(self) -> Code:
         assert self.count
         self.draft.require(versions.RANGE, "range")
-        module, size = self.draft.module, Copier().argument(self.count)
+        module, size = self.draft.module, self.unmarked(self.count) or Copier().argument(self.count)
         if type_of(self.count, module) == "bool":  # 0.11 counted true as 1
             size = [*Copier().condition(self.count), " ? 1 : 0"]
         if any(int(text) > _RANGE_LIMIT for text in self._known_sizes()):
@@ -141,7 +151,7 @@ def replace_block(draft: Draft, header: str, body: Code, following: Code) -> Non
     on_brace, before, after = _loose_comments(target, [piece for piece in body + following if isinstance(piece, Span)])
     pieces = (f"{header} {{{on_brace}\n{before}", *body, f"{after}}}", *following)
     draft.edits.append(Edit(block.source, block.start, block.end, pieces, draft.module.path, is_block=True))
-    draft.edits += items.remove(target.overrides, keep_comments=False)
+    draft.removed += target.overrides
 
 
 def _loose_comments(target: Target, kept: list[Span]) -> tuple[str, str, str]:

@@ -81,9 +81,16 @@ def _writes(module: Module, block: Block, wanted: list[str]) -> bool:
     argument = _WRITTEN_PATH.get(block.labels[0], "") if block.labels else ""
     if argument and (written := block.get(argument)):
         pairs = ((mine, theirs) for theirs in absolute_patterns(written, module) for mine in wanted)
-        if any(may_cover(mine, theirs) or may_cover(theirs, mine) for mine, theirs in pairs):
+        if any(_may_be_same(mine, theirs) for mine, theirs in pairs):
             return True
     return any(_names(command, path, module) for command in _commands(module, block) for path in wanted)
+
+
+def _may_be_same(read: str, written: str) -> bool:
+    """A written name that is wholly unknown is no evidence against a file that is here."""
+    if not os.path.basename(written).strip(ANY) and ANY not in read and os.path.exists(read):
+        return may_cover(read, written)
+    return may_cover(read, written) or may_cover(written, read)
 
 
 def _names(command: str, path: str, module: Module) -> bool:

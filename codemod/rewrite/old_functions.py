@@ -102,6 +102,8 @@ def function_edits(draft: Draft, node: Node, dialect: Dialect, what: str) -> lis
             return [Edit.replacing(length, "-1")]
         if not _NOT_ZERO.fullmatch(length.text):
             draft.assume("T303", f"the length in {node.text} in {what} is never 0, which meant 'to the end'")
+    elif node.name == "timestamp" and not isinstance(node.parent, Tag):  # a date cut from it stayed the same for long
+        draft.assume("T303", f"the result may be unknown in every plan: the provider ran timestamp() in {what} at once")
     elif node.name in _MAKES_A_SET and not (isinstance(node.parent, Call) and node.parent.name in _IGNORES_ORDER):
         draft.assume("T303", f"the order of {node.text} in {what} may change: the provider did not sort sets")
     elif node.name == "flatten" and any(map(_holds_tuples, node.children)):

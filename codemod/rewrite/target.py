@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref
+from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, top_block
 from codemod.lazy import cached_property
 from codemod.terraform.graph import all_references
 from codemod.terraform.module import Module, is_override
@@ -45,8 +45,14 @@ class Target:
 
     @cached_property
     def references(self) -> list[Ref]:
-        """What refers to this block."""
-        return all_references(self.module, self.address)
+        """What refers to this block, other than its `moves`."""
+        found = all_references(self.module, self.address)
+        return [ref for ref in found if top_block(ref).type != "moved"] if self.block.type == "resource" else found
+
+    @property
+    def moves(self) -> list[Block]:
+        found = self.module.references(self.address) if self.block.type == "resource" else []
+        return [block for block in map(top_block, found) if block.type == "moved"]
 
     @cached_property
     def inputs(self) -> list[Ref]:

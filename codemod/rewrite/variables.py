@@ -39,6 +39,7 @@ class Variables:
         node = node and unwrap(node)
         self.node = None if node is None or is_null(node) else node
         self.dropped: list[Ref] = []  # references that the new code no longer makes
+        self.unused: list[Ref] = []  # those that it makes, but that cannot keep the result unknown
         self.shared: Code | None = None  # a local that holds them all as strings
         entries = self.node.children if isinstance(self.node, Block | Object) else []
         self.entries = [entry for entry in entries if isinstance(entry, Item) and entry.name is not None]
@@ -138,6 +139,7 @@ class Variables:
         converts_all = not usage.complete and len(converted) > _MOST_SINGLE_CONVERSIONS
         edits = [_insert_entries(self.node, self.entries[0], added)] if added else []
         for name, value in valid:
+            self.unused += [] if usage.may_use(name) else value.references
             matters = usage.may_use(name) or "%{" in value.text
             copier = self.copier_for(value, is_shown=usage.shows(name)) if matters else self.copier
             if name in converted and not converts_all:

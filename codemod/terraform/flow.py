@@ -72,6 +72,7 @@ class Flow:
 
     def __init__(self, *, secret: bool) -> None:
         self.secret = secret
+        self.calls: list[tuple[Call, Node]] = []  # each call that the value has reached so far, and the argument
         self._seen: set[tuple[Module, Node, Path]] = set()
         self._pending: list[tuple[Module, Node, Path]] = []
 
@@ -127,6 +128,7 @@ class Flow:
         elif isinstance(parent, Access) and node is parent.base:
             self._push(module, parent, after_steps(path, parent.steps))
         elif isinstance(parent, Call):
+            self.calls.append((parent, node))
             self._push(module, parent, self._through_call(parent, node, path))
         else:
             is_wrapper = isinstance(parent, Tag) or (isinstance(parent, Template) and parent.sole is not None)

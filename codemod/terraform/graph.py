@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from codemod.discover import TEST_SUFFIXES
@@ -11,6 +12,9 @@ from codemod.hcl.parser import parse_expression
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Template
 from codemod.terraform.module import Module
+from codemod.terraform.workspace import Workspace
+
+_RENDERERS = (("template_file",), ("template_cloudinit_config",))
 
 
 def dependency_list(depends_on: Node | None) -> list[Ref]:
@@ -36,14 +40,14 @@ def all_references(module: Module, address: Address) -> list[Ref]:
 
 
 def consumers(module: Module, references: Iterable[Ref]) -> list[Block]:
-    """The blocks that these references lead to, looking through locals and template_file blocks."""
+    """The blocks that these references lead to, looking through locals and the blocks that only render text."""
     found: dict[Block, None] = {}
     seen: set[Address] = set()
     pending = list(references)
     while pending:
         ref = pending.pop()
         block = top_block(ref)
-        if block.type == "locals" or block.labels[:1] == ("template_file",):
+        if block.type == "locals" or block.labels[:1] in _RENDERERS:
             address = ("local", owner(ref).name) if block.type == "locals" else block.address
             pending += [] if address in seen else all_references(module, address)
             seen.add(address)
@@ -86,6 +90,43 @@ def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module
                     yield module, block
 
 
+def waiters(workspace: Workspace) -> list[tuple[Module, Block]]:
+    """The blocks whose depends_on can put off a data source: those that are or become one, and module calls."""
+    if "waiters" not in workspace.memo:
+        workspace.memo["waiters"] = [
+            (module, block)
+            for module in workspace.modules.values()
+            if not module.folder.errors
+            for file in module.files
+            if "depends_on" in file.text
+            for block in file.blocks
+            if (block.type in ("data", "module") or block.labels[:1] in _RENDERERS) and block.mentions("depends_on")
+        ]
+    found: list[tuple[Module, Block]] = workspace.memo["waiters"]
+    return found
+
+
+def waiting_for(module: Module, resource: Block) -> list[tuple[Module, Block]]:
+    """The blocks whose depends_on puts them off while this resource has changes."""
+    memo = module.workspace.memo
+    if "waiting for" not in memo:
+        memo["waiting for"] = {}
+        for waiter in waiters(module.workspace):
+            with suppress(HclError):  # Terraform makes no plan of such code
+                for scope, block in _puts_off(*waiter):
+                    memo["waiting for"].setdefault((scope, block.address), []).append(waiter)
+    return list(dict.fromkeys(memo["waiting for"].get((module, resource.address), [])))
+
+
+def _puts_off(module: Module, waiter: Block) -> Iterator[tuple[Module, Block]]:
+    """A resource in depends_on stands for itself alone, anything else for all that it waits for."""
+    for ref in dependency_list(waiter.get("depends_on")):
+        if ref.root in ("local", "var", "module") or "template_file" in ref.address[-2:-1]:
+            yield from upstream(module, [ref])
+        else:
+            yield from ((module, block) for block in module.definitions(ref.address))
+
+
 def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Address]]:
     """One output waits for what it refers to; the whole call waits for all that is in it."""
     blocks = module.definitions(address[:2])
@@ -96,5 +137,5 @@ def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Add
         references = [ref for ref in references if owner(ref).name in ("count", "for_each", "depends_on")]
         inside = [("output", address[2])]
     elif child:
-        inside = [inner.address for inner in child.blocks("resource") + child.blocks("module")]
+        inside = [inner.address for inner in child.blocks_of_type("resource") + child.blocks("module")]
     return [(module, _target(ref)) for ref in references] + [(child, found) for found in inside if child]

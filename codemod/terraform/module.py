@@ -121,6 +121,11 @@ class Module:
                         self._blocks.setdefault((block_type, *block.labels), []).append(block)
         return self._blocks.get((block_type, *labels), [])
 
+    def blocks_of_type(self, block_type: str) -> list[Block]:
+        return [
+            block for file in self._files_that_may_hold(block_type) for block in file.blocks if block.type == block_type
+        ]
+
     def _files_that_may_hold(self, block_type: str) -> list[HclFile]:
         if block_type not in self._holders:
             header = _header_pattern(block_type)
@@ -143,6 +148,11 @@ class Module:
 
     def is_multiple(self, address: Address) -> bool:
         return bool(self.argument(address, "count") or self.argument(address, "for_each"))
+
+    def attributes_read(self, ref: Ref) -> list[str]:
+        """The names that follow a block's address, without an instance's key as in `module.call.key.name`."""
+        steps = ref.rest[1:] if ref.rest and self.argument(ref.address, "for_each") else ref.rest
+        return [step.name for step in steps if step.kind == "attribute"]
 
     @cached_property
     def _locals_blocks(self) -> dict[str, list[Block]]:
@@ -250,6 +260,16 @@ class Module:
         return list(found)
 
     @cached_property
+    def tree(self) -> list[Module]:
+        """This module and every module here that it calls, directly or not."""
+        found, seen = [self], {self, None}
+        for module in found:
+            children = [child for child in module._calls_by_folder_name if child not in seen]
+            found += [child for child in children if child and not child.folder.errors]
+            seen.update(children)
+        return found
+
+    @cached_property
     def roots(self) -> list[Module]:
         return [module for module in self.lineage if module.may_be_root] or [self]
 
@@ -264,8 +284,10 @@ class Module:
     @cached_property
     def is_surely_root(self) -> bool:
         """A module that nothing here calls may still be a library that other repositories call."""
-        if self.callers:
-            return False
+        return not self.callers and self.looks_like_root
+
+    @property
+    def looks_like_root(self) -> bool:
         return not self.names.isdisjoint(_ROOT_MARKERS) or self._keeps_state
 
     @cached_property

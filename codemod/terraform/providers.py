@@ -79,6 +79,15 @@ def constraint(module: Module, provider: str) -> Constraint:
     return found
 
 
+def constraints_nearby(module: Module, provider: str) -> list[tuple[Module, Constraint]]:
+    """What each module that runs together with this one asks. One release must suit them all."""
+    key = ("constraints", provider)
+    for root in module.roots:
+        if key not in root.memo:
+            root.memo[key] = [(other, limit) for other in root.tree if (limit := constraint(other, provider)).clauses]
+    return [found for root in module.roots for found in root.memo[key]]
+
+
 def name_and_alias(node: Node) -> tuple[str, str]:
     """The parts of a reference to a configuration, such as template.east, quoted or not."""
     name, _, alias = (constant(node) or unwrap(node).text).partition(".")

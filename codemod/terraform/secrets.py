@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from codemod.hcl.nodes import Call, Node, Ref, top_block
+from codemod.hcl.nodes import Call, Node, Object, Ref, Step, Traversal, top_block
+from codemod.hcl.template import unwrap
 from codemod.terraform.module import Module
-from codemod.terraform.values import is_true, origins
+from codemod.terraform.values import is_call, is_true, origins
 
 # Provider schemas are not at hand, so sensitive attributes are known by their names.
 _SECRET_NAME = re.compile(
@@ -34,7 +35,7 @@ _SECRET_ATTRIBUTES = {
     "sops_file": ("data", "raw"),
     "tfe_outputs": ("values",),
 }
-TEMPLATE_INPUTS = ("template", "vars", "count", "for_each")
+TEMPLATE_INPUTS = ("template", "vars", "for_each")
 
 
 def may_be_secret(node: Node | None, module: Module) -> bool:
@@ -52,27 +53,54 @@ def _may_be_secret(node: Node, module: Module) -> bool:
         return node.name == "sensitive"
     if isinstance(node, Ref) and node.binder() is None and _reference_is_secret(node, module):
         return True
+    if isinstance(node, Traversal) and _reads_secret_of_passed_resource(node, module):
+        return True
+    if is_call(node, "length", "keys") and _is_all_instances(unwrap(node.children[0]), module):
+        return False
     return any(may_be_secret(child, module) for child in node.children)
 
 
+def _is_resource(ref: Ref) -> bool:
+    return len(ref.address) > 1 and ref.root not in ("var", "local", "each", "count", "path", "terraform")
+
+
+def _is_all_instances(node: Node, module: Module) -> bool:
+    """The collection of a block's instances has no mark of its own."""
+    if not isinstance(node, Ref) or node.binder() or not _is_resource(node):
+        return False
+    return module.is_multiple(node.address) and (not node.rest or "splat" in node.rest[0].kind)
+
+
+def _reads_secret_of_passed_resource(node: Traversal, module: Module) -> bool:
+    """As in `db.password`, where a loop, a function, a local or a variable hands on the whole resource."""
+    if not node.steps or not _SECRET_NAME.fullmatch(node.steps[-1].name):
+        return False
+    wholes = (origin.node for origin in origins(node, module, inputs=True) if origin.keys)
+    return any(_is_resource(ref) for whole in wholes for ref in whole.references)
+
+
+def _member(value: Node | None, steps: list[Step]) -> Node | None:
+    """The part of a literal object that the steps pick, or as much of it as can be told."""
+    for step in steps:
+        if not isinstance(value, Object) or not step.name or any(item.name is None for item in value.items):
+            break
+        value = next((item.value for item in reversed(value.items) if item.name == step.name), None)
+    return value
+
+
 def _reference_is_secret(ref: Ref, module: Module) -> bool:
-    address, names = ref.address, [step.name for step in ref.rest if step.kind == "attribute"]
+    address = ref.address
     if len(address) < 2 or ref.root in ("path", "count", "terraform", "self"):
         return False
     if ref.root == "var":
         passed = ((call.caller.argument(call.block.address, address[1]), call.caller) for call in module.callers)
-        return is_true(module.argument(address, "sensitive")) or any(may_be_secret(*value) for value in passed)
+        is_declared = is_true(module.argument(address, "sensitive"))
+        return is_declared or any(may_be_secret(_member(value, ref.rest), caller) for value, caller in passed)
     if ref.root == "local":
-        values = [item.value for item in module.local(address[1])]
-        if not any(may_be_secret(value, module) for value in values):
-            return False
-        parts = [origin for origin in origins(ref, module) if origin.node is not ref]
-        is_plain_object = bool(ref.rest and parts) and all(
-            v.text[0] == "{" and "sensitive" not in v.text for v in values
-        )
-        return not is_plain_object or any(may_be_secret(part.node, part.module) for part in parts)
+        return any(may_be_secret(_member(item.value, ref.rest), module) for item in module.local(address[1]))
     if ref.root == "each":
         return address[1] == "value" and may_be_secret(top_block(ref).get("for_each"), module)
+    names = module.attributes_read(ref)
     if ref.root == "module" and (call := module.call(address[1])) and (child := call.target):
         outputs = [block.address for block in child.blocks("output", *names[:1])]
         return any(

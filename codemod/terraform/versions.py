@@ -21,6 +21,7 @@ FUNCTIONS: Version = (0, 12, 0)  # templatefile
 RANGE: Version = (0, 12, 2)
 FILESET: Version = (0, 12, 8)
 CAN: Version = (0, 12, 20)
+NONSENSITIVE: Version = (0, 15, 0)
 REMOVED: Version = (1, 7, 0)
 TEMPLATESTRING: Version = (1, 9, 0)
 _OPENTOFU_REMOVED: Version = (1, 10, 0)  # the first that takes `lifecycle` in a `removed` block
@@ -98,14 +99,27 @@ class Pin(NamedTuple):
 def pins(module: Module) -> list[Pin]:
     """What limits the version that runs this module: its own code, its callers' and version files."""
     if "pins" not in module.memo:
-        found = [
-            Pin(attribute.source.path, attribute.source.line(attribute.start), constant(attribute.value) or "")
-            for member in module.lineage
-            for attribute in required_versions(member)
-        ]
-        module.memo["pins"] = found + version_file_pins(module)
+        module.memo["pins"] = _stated_pins(module.lineage) + version_file_pins(module)
     known: list[Pin] = module.memo["pins"]
     return known
+
+
+def pins_nearby(module: Module) -> list[Pin]:
+    """What a higher floor could clash with: the caps of modules that run beside this one, or share its setting."""
+    sharers = [other for setting in required_versions(module)[:1] for other in module.workspace.sharers(setting.source)]
+    found = []
+    for member in dict.fromkeys([module, *(other for other in sharers if not other.folder.errors)]):
+        found += version_file_pins(member)
+        for root in member.roots:
+            if "caps" not in root.memo:
+                root.memo["caps"] = [pin for pin in _stated_pins(root.tree) if pin.forbids(TEMPLATESTRING)]
+            found += root.memo["caps"]
+    return found
+
+
+def _stated_pins(modules: list[Module]) -> list[Pin]:
+    settings = (setting for module in modules for setting in required_versions(module))
+    return [Pin(item.source.path, item.source.line(item.start), constant(item.value) or "") for item in settings]
 
 
 def version_file_pins(module: Module) -> list[Pin]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
+from typing import Any
 
 from codemod.discover import Folder, Repository, read_bytes
 from codemod.hcl.file import HclFile, decode
@@ -15,6 +16,7 @@ class Workspace:
     def __init__(self, repository: Repository, folders: list[Folder]) -> None:
         self.repository, self.folders = repository, folders
         self.modules = {folder.path: Module(self, folder) for folder in folders}
+        self.memo: dict[object, Any] = {}
         self._files: dict[str, HclFile] = {}
         self._templates: dict[str, Source] = {}
 

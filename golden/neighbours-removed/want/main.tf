@@ -1,0 +1,36 @@
+terraform {
+  required_version = ">= 1.7"
+}
+
+locals {
+  host = "staging"
+}
+
+locals {
+  port = "8080"
+}
+
+resource "local_file" "conf" {
+  for_each = fileset("${path.module}/conf", "**")
+
+  filename        = "${path.root}/out/${each.value}"
+  content         = templatefile("${path.module}/conf/${each.value}", {})
+  file_permission = "0644"
+}
+
+removed {
+  from = template_dir.conf
+
+  lifecycle {
+    destroy = false
+  }
+}
+
+output "address" {
+  value = "${local.host}:${local.port}"
+}
+
+moved {
+  from = template_dir.old
+  to   = template_dir.conf
+}
