@@ -291,6 +291,12 @@ def test_every_option_of_apply_is_one_of_bulk():
     assert options(apply) <= options(bulk)
 
 
+def test_a_folder_that_is_no_repository_is_named_so(site):
+    site.list(site.checkout(site.remote("app", {"inner/main.tf": ""})) / "inner")
+    site.bulk(expect=1)
+    assert "not the top of a git repository" in site.rows[0]["error"]
+
+
 def test_shards_share_out_the_list(site):
     names = [f"missing-{number}" for number in range(9)]
     site.list(*names)
@@ -325,6 +331,8 @@ def test_verify_is_done_when_asked_for_and_then_kept(site, toolchain):
         (["repos.txt", "--branch", "a..b"], "does not allow"),
         (["repos.txt", "--branch", "-f"], "does not allow"),
         (["repos.txt", "--verify", "--engine", "no-such-engine"], "cannot find no-such-engine"),
+        (["repos.txt", "--timeout", "nan"], "a number of seconds"),
+        (["repos.txt", "--workdir", ""], "give a folder"),
         (["repos.txt", "--workdir", "repos.txt"], "cannot work in"),
     ],
 )

@@ -41,7 +41,7 @@ def test_a_finished_run_says_what_changed_and_what_comes_next(tmp_path):
 
 def test_a_folder_without_terraform_is_told_from_a_clean_one(tmp_path):
     done = codemod(tmp_path, "apply")
-    assert (done.returncode, done.stdout) == (0, "No Terraform files found.\n")
+    assert (done.returncode, done.stdout.partition(".")[0]) == (0, "No Terraform files found")
 
 
 def test_a_block_left_has_its_place_code_reason_and_next_step_and_comes_last(tmp_path):

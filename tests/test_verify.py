@@ -205,6 +205,15 @@ def test_a_provider_that_cannot_start_exits_2(tmp_path, terraform):
     assert "--plan" in done.stderr
 
 
+def test_a_cancelled_run_leaves_no_scratch_folder(tmp_path):
+    top, temporary = write_tree(tmp_path / "top", PLAIN), tmp_path / "tmp"
+    temporary.mkdir()
+    cancelling = write_tree(tmp_path, {"engine": '#!/bin/sh\n[ "$1" != plan ] || kill -TERM $PPID\n'}) / "engine"
+    cancelling.chmod(0o755)
+    done = codemod(top, "verify", "--engine", cancelling, env={"TMPDIR": str(temporary)})
+    assert (done.returncode, os.listdir(temporary)) == (130, [])
+
+
 def test_bad_arguments_exit_2(tmp_path, terraform):
     top = write_tree(tmp_path / "top", {"main.tf": ""})
     missing = verify(top, terraform, "no-such-folder")

@@ -45,6 +45,11 @@ def is_checkout(url: str) -> bool:
     return os.path.isabs(url) and os.path.exists(os.path.join(url, ".git"))
 
 
+def _is_plain_folder(url: str) -> bool:
+    """Git also looks for a repository under the name with .git added."""
+    return os.path.isdir(url) and not any(map(os.path.exists, (f"{url}/.git", f"{url}/HEAD", f"{url}.git")))
+
+
 class Git:
     """`url` is the remote. Its credentials reach git in the environment, so that no file stores them."""
 
@@ -93,6 +98,8 @@ class Git:
         """The newest commit of the default branch, with line ends as committed."""
         command = ["clone", "--quiet", "--template=", "--origin=origin", "--no-tags", "--config=core.autocrlf=false"]
         places = ["--", self.public_url, self.folder]
+        if _is_plain_folder(self.url):
+            raise Failure("this folder is not the top of a git repository")  # git would say that it does not exist
         if share_objects:  # hard links are quicker than any transfer
             self._run("clone", [*command, *places])
             return

@@ -46,7 +46,7 @@ class _Worker:
 def _serve(work: Work, pipe: Connection) -> None:
     os.setsid()
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
         while True:
             pipe.send(work(pipe.recv()))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import sys
@@ -11,6 +12,7 @@ import click
 
 from codemod.commands.shared import (
     CouldNotRun,
+    clearing_up_on_signals,
     engine_option,
     format_option,
     migration_options,
@@ -44,9 +46,27 @@ def _branch(context: click.Context, parameter: click.Parameter, value: str) -> s
     return value
 
 
+def _seconds(context: click.Context, parameter: click.Parameter, value: float) -> float:
+    if math.isnan(value):  # which lies in every range
+        raise click.BadParameter("give a number of seconds")
+    return value
+
+
+def _folder(context: click.Context, parameter: click.Parameter, value: str) -> str:
+    if not value:  # as from a shell variable that is not set
+        raise click.BadParameter("give a folder")
+    return value
+
+
 @click.command(epilog=_EXAMPLES, short_help="Migrate a list of repositories, up to their pull requests.")
 @click.argument("repos_file", type=click.Path())
-@click.option("--workdir", required=True, metavar="DIR", help="Holds the clones and reports. Reuse it to resume.")
+@click.option(
+    "--workdir",
+    required=True,
+    metavar="DIR",
+    callback=_folder,
+    help="Holds the clones and reports. Reuse it to resume.",
+)
 @click.option("--dry-run", is_flag=True, help="Make only patches and reports.")
 @click.option("--push", is_flag=True, help="Push each branch. Never forces, and never to the default branch.")
 @click.option("--open-prs", is_flag=True, help="Push, and open a draft pull request for each branch with gh.")
@@ -61,6 +81,7 @@ def _branch(context: click.Context, parameter: click.Parameter, value: str) -> s
     type=click.FloatRange(0, _DAY, min_open=True),
     default=600,
     metavar="SECONDS",
+    callback=_seconds,
     help="Give up on a repository after this long. Default: 600.",
 )
 @click.option(
@@ -68,6 +89,7 @@ def _branch(context: click.Context, parameter: click.Parameter, value: str) -> s
     type=click.FloatRange(0, _DAY),
     default=3,
     metavar="SECONDS",
+    callback=_seconds,
     help="Pause between pull requests. Default: 3.",
 )
 @click.option("--interactive", "-i", is_flag=True, help="Show each change and ask, one repository at a time.")
@@ -127,7 +149,7 @@ def bulk(
             git.program(name)
         request = Request(goal, branch, settings, Engine(engine) if verify else None, refresh, review)
         listed = read_list(repos_file)
-        with closing(WorkFolder(workdir)) as work:
+        with clearing_up_on_signals(), closing(WorkFolder(workdir)) as work:
             run = Run(listed, shard, work, request)
             run.migrate(jobs=jobs, timeout=timeout)
             if open_prs:

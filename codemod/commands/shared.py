@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -126,12 +126,24 @@ def refuse_unused_engine(engine: str | None, *, verify: bool) -> None:
 
 
 @contextmanager
+def clearing_up_on_signals() -> Iterator[None]:
+    """A cancelled job or a closed terminal counts as Ctrl-C, so that no rendered secret stays in a temporary folder."""
+    import signal
+
+    with ExitStack() as stack:
+        for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+            if signal.getsignal(number) == signal.SIG_DFL:  # nohup has it ignored
+                stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        yield
+
+
+@contextmanager
 def proving(engine: str | None) -> Iterator[Prover]:
     from codemod.terraform.binary import Engine, EngineError
     from codemod.verify.prover import Prover
 
     try:
-        with closing(Prover(Engine(engine))) as prover:
+        with clearing_up_on_signals(), closing(Prover(Engine(engine))) as prover:
             yield prover
     except EngineError as error:
         raise CouldNotRun(f"{error}. {_USE_A_PLAN}") from None

@@ -143,4 +143,6 @@ def nothing_found(summary: Summary, modules: int) -> list[str]:
         return []
     if summary.at_level("left"):
         return ["No block of hashicorp/template was found, but the provider may still be needed."]
-    return [f"No use of hashicorp/template in {plural(modules, 'module')}." if modules else "No Terraform files found."]
+    if not modules:
+        return ["No Terraform files found. Ignored and excluded folders do not count."]
+    return [f"No use of hashicorp/template in {plural(modules, 'module')}."]

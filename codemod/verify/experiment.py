@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from codemod.discover import is_within
@@ -20,8 +20,6 @@ from codemod.verify.scratch import Failure, File, Folder
 from codemod.verify.secrecy import holds_secret_text, is_sensitive_output
 from codemod.verify.templates import Reading
 from codemod.verify.wants import Wants
-
-Rendered = Mapping[Folder, dict[str, File] | Failure]
 
 
 class Experiment:

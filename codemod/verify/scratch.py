@@ -36,9 +36,7 @@ _FOREIGN_SETTINGS = re.compile(r"TF_(?:LOG|CLI_ARGS|VAR_|DATA_DIR|WORKSPACE|CLOU
 # The names that the engine or a version manager reads or writes. Such a link could lead a write to the user's files.
 _ENGINES_OWN = re.compile(r"\.(?:tf|tofu)|^\.?(?:terraform|opentofu|tool-versions|mise)|^crash.*\.log$", re.IGNORECASE)
 _PLAN, _INNER = "scratch.tfplan", "in.tf.d"
-_TOO_OLD = "it has no `plan -json`, which came in Terraform 0.15.3. Pass a newer one with --engine"
 _LEVELS = 8  # how far a relative path in a template may climb
-_NO_SUCH_FLAG = re.compile(r"Usage: terraform|flag provided but not defined")
 _CRASH = re.compile(r"Plugin did not respond|Request cancelled|Plugin error|rpc error")
 
 
@@ -170,7 +168,7 @@ class Scratch:
         trivial = f'data "template_file" "t" {{}}\noutput "{PREFIX}" {{\nvalue = [data.template_file.t.rendered]\n}}\n'
         settled, said = self._plan([Program(trivial, (), frozenset())])
         if list(settled.values()) != [[""]]:
-            raise self._unusable("run hashicorp/template", _TOO_OLD if _NO_SUCH_FLAG.search(said) else said)
+            raise self._unusable("run hashicorp/template", said)
 
     @contextmanager
     def _configured(
@@ -198,6 +196,9 @@ class Scratch:
         return errors, _message(errors[0]) if errors else " ".join(done.stderr.split()) or "the engine gave no result"
 
     def _unusable(self, doing: str, said: str) -> EngineError:
+        version = self.engine.run(self.path, "version", env=self._environment).stdout.partition("\n")[0]
+        if version.startswith("Terraform v0."):
+            return EngineError(f"{version} is too old to compare with. Pass a newer one with --engine")
         cause = " ".join(without_credentials(said).split())[:600].rstrip(".")
         return EngineError(f"{self.engine.name} cannot {doing}: {cause}")
 
