@@ -18,7 +18,7 @@ from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal
 from codemod.terraform.workspace import Workspace
-from codemod.transforms import ordering, provider_cleanup, sensitive_outputs, version_floor
+from codemod.transforms import ordering, provider_cleanup, sensitive_outputs, unused_locals, version_floor
 
 
 class Assembly(NamedTuple):
@@ -36,6 +36,7 @@ def assemble(workspace: Workspace, drafts: list[Draft], options: Options) -> Ass
     changes = Changes()
     sensitive_outputs.mark_outputs(after, drafts, changes)
     ordering.add_dependencies(after, drafts, first, changes)
+    unused_locals.remove_unused(after, drafts, changes)
     version_floor.raise_floors(after, drafts, options, changes)
     provider_cleanup.declare_successors(after, drafts, changes)
     provider_cleanup.Cleanup(workspace, after, changes, enabled=options.runs("provider-cleanup")).run()

@@ -97,3 +97,12 @@ def test_a_module_that_waits_for_the_migrated_one(first, second, left, tmp_path)
     calls = 'module "a" {\n  source = "./a"\n}\n' + waiting('module "b" {\n  source = "./b"\n}\n', "module.a")
     files = under("a", FILES | {"main.tf": first}) | {"main.tf": calls, "b/main.tf": second}
     assert Planned(tmp_path, files).left == left
+
+
+@pytest.mark.parametrize(("output", "left"), [("late", ["T403"]), ("early", [])])
+def test_only_an_output_that_waits_puts_off_a_module(output, left, tmp_path):
+    outputs = 'output "late" {\n  value = terraform_data.step.id\n}\noutput "early" {\n  value = 1\n}\n'
+    calls = f'module "a" {{\n  source = "./a"\n}}\nmodule "b" {{\n  source = "./b"\n  after = module.a.{output}\n}}\n'
+    files = under("a", FILES | {"main.tf": folder_block() + STEP + outputs})
+    files |= {"main.tf": calls, "b/main.tf": 'variable "after" {}\n' + image("depends_on = [var.after]")}
+    assert Planned(tmp_path, files).left == left

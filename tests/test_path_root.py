@@ -15,6 +15,7 @@ def writes_to(destination):
         ('"${path.module}/out"', "auto", '"${path.root}/out/'),
         ('"${abspath(path.module)}/out"', "auto", '"${path.root}/out/'),
         ('"${path.module}/out"', "keep", '"${path.module}/out/'),
+        ('join("/", [abspath(path.module), "out"])', "auto", '"${join("/", [path.root, "out"])}/'),
         ('"out"', "auto", '"out/'),
     ],
 )
@@ -50,3 +51,9 @@ def test_read_paths_move_only_from_one_position(tmp_path):
     assert '"${path.root}/modules/app/boot.tpl"' in Planned(tmp_path, files, paths="root").new["modules/app/main.tf"]
     second = {"staging/main.tf": 'module "app" {\n  source = "../modules/app"\n}\n'}
     assert '"${path.module}/boot.tpl"' in Planned(tmp_path, second, paths="root").new["modules/app/main.tf"]
+
+
+def test_the_text_of_path_module_stays_what_it_was(tmp_path):
+    block = MODULE["main.tf"].replace("boot.tpl", '${replace(path.module, "/", "_")}.tpl')
+    text = Planned(tmp_path, CALLER | {"modules/app/main.tf": block}, paths="root").new["modules/app/main.tf"]
+    assert '"${path.root}/modules/app/${replace(path.module, "/", "_")}.tpl"' in text

@@ -53,7 +53,7 @@ def test_the_same_code_comes_out(runs, clean):
     for seed, name, old, new in code_files(runs):
         got, want = names_and_values(new), names_and_values(decode(clean[seed][0].get(name, b"")))
         # A comment keeps an emptied block alive, and keeps a value from being inlined.
-        may_differ = {"terraform", "required_providers"}
+        may_differ = {"terraform", "required_providers", "locals"}
         assert (got - want).keys() | (want - got).keys() <= may_differ or "inline" in seed, (old, new)
 
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import takewhile
 
 from codemod.edits import Edit
-from codemod.hcl.nodes import Call, Node, Ref
+from codemod.hcl.nodes import Call, Node, Operation, Ref, Tuple
 from codemod.hcl.template import Tag, Template, Text, constant, escape, unwrap
 from codemod.rewrite.draft import Draft
 from codemod.terraform.values import is_call
 
 _PATH_MODULE = ("path", "module")
+_KEEP_PLACE = ("abspath", "coalesce", "format", "join", "pathexpand", "try")
 _CLIMB = re.compile(r"(?:/\.\.)+(?=/|$)")
 
 
@@ -26,7 +28,14 @@ def anchor_read_paths(draft: Draft, paths: list[Node]) -> list[Edit]:
     if _mode(draft) != "root" or len(positions := {module.position_under(root) for root in module.roots}) != 1:
         return []
     position = positions.pop()
-    return [_from_root(ref, position) for path in paths for ref in path.references if ref.names == _PATH_MODULE]
+    refs = (ref for path in paths for ref in path.references if ref.names == _PATH_MODULE and _is_place(ref, path))
+    return [_from_root(ref, position) for ref in refs]
+
+
+def _is_place(ref: Ref, path: Node) -> bool:
+    """Whether it is used as a place only. As text, "./modules/app" is not "modules/app"."""
+    around = takewhile(lambda node: node is not path.parent, ref.ancestors())
+    return not any(isinstance(n, Operation) or (isinstance(n, Call) and n.name not in _KEEP_PLACE) for n in around)
 
 
 def _from_root(node: Node, position: str) -> Edit:
@@ -49,6 +58,10 @@ def _head(path: Node) -> tuple[Node, Text | None]:
     if isinstance(path, Call) and path.name == "format" and path.children[1:]:
         if (constant(path.children[0]) or "").startswith("%s/"):
             return unwrap(path.children[1]), None
+    if isinstance(path, Call) and path.name == "join" and len(path.children) == 2:
+        separator, parts = path.children
+        if constant(separator) == "/" and isinstance(parts, Tuple) and parts.children:
+            return unwrap(parts.children[0]), None
     return path, None
 
 

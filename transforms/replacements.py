@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from codemod.hcl.nodes import Block, Tuple, owner, top_block
 from codemod.rewrite.draft import Draft, Remark
 from codemod.terraform.flow import Flow, Sink
-from codemod.terraform.graph import all_references, consumers, upstream, waiters, waiting_for
+from codemod.terraform.graph import all_references, can_be_put_off, consumers, has_far_waiters, upstream, waiting_for
 from codemod.terraform.module import Module
 from codemod.terraform.providers import DEEPEST_CALL
 
@@ -34,7 +34,7 @@ def check_template_dir(draft: Draft, *, reads_id: bool) -> None:
         plan.report(plan.unknown(sinks), "once: it holds the id, which gets a new value")
     readers = [ref for ref in target.references if owner(ref).name != "depends_on"]
     waiting = [(module, block) for block in consumers(module, readers) if block.type == "data"]
-    for scope, block in waiting + waiting_for(module, target.block):
+    for scope, block in dict.fromkeys([*waiting, *waiting_for(module, target.block)]):
         plan.report(plan.put_off(scope, block), f"once: the first plan puts off {_name(block)} for the new files")
 
 
@@ -60,9 +60,11 @@ def may_be_watched(sink: Sink) -> bool:
     module, block = sink.module, sink.block
     if block.type != "resource" or _argument(sink) in (*_NOT_IN_STATE, "count", "for_each"):
         return False
-    if waiters(module.workspace) or module.mentions("replace_triggered_by"):
+    if has_far_waiters(module.workspace) or module.mentions("replace_triggered_by"):
         return True
-    return any(other.mentions(_name(block)) for other in module.blocks_of_type("data"))
+    name = _name(block)
+    others = (other for file in module.files if name in file.text for other in file.blocks if other.mentions(name))
+    return any(can_be_put_off(other) and (other.type != "module" or other.mentions("depends_on")) for other in others)
 
 
 def check_new_mark(draft: Draft, sink: Sink) -> None:

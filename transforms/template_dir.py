@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import unicodedata
+from collections.abc import Collection
 
 from codemod.discover import is_within
 from codemod.edits import Code, Link
@@ -44,7 +45,7 @@ def rewrite(draft: Draft) -> None:
     found, folder = Locals(instances), _SourceFolder(draft, source)
     anchors = path_root.anchor_read_paths(draft, [source])
     listing = folder.listing(instances.copier.also(anchors))
-    files = _Files(instances, listing)
+    files = _Files(instances, listing, folder.modes.keys())
 
     copier = files.copier.also(anchors)
     variables = Variables(draft, copier)
@@ -107,8 +108,11 @@ def _inside(folder: Node, name: str, copier: Copier) -> Code:
 class _Files:
     """The instances of local_file: one for each file of each old instance."""
 
-    def __init__(self, instances: Instances, listing: Code) -> None:
+    def __init__(self, instances: Instances, listing: Code, names: Collection[str]) -> None:
         self.instances, self.listing = instances, listing
+        # The key "a" with the file "b/c" must not meet the key "a/b" with the file "c". No path holds "//".
+        tails = (name[slash.end() :] for name in names for slash in re.finditer("/", name))
+        self.separator = "//" if instances.for_each and any(tail in names for tail in tails) else "/"
         self.name, self.copier = "each.value", instances.copier_with({INDEX: "0"} if not instances.for_each else {})
         self.subscript = "[0]" if instances.count else ""
         self.key: str | None = None
@@ -128,7 +132,7 @@ class _Files:
         instances, file = self.instances, self.instances.fresh("file")
         fields = {"index": instances.index} if instances.count else {"key": instances.key}
         fields |= {"value": instances.value} if instances.uses(VALUE) else {}
-        self.key, self.name = f'"${{{next(iter(fields.values()))}}}/${{{file}}}"', "each.value.file"
+        self.key, self.name = f'"${{{next(iter(fields.values()))}}}{self.separator}${{{file}}}"', "each.value.file"
         self.file = file
         self.subscript = f"[each.value.{next(iter(fields))}]"
         self.copier = instances.copier_with(

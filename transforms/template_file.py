@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 
 from codemod.edits import Code, Edit
-from codemod.hcl.nodes import Conditional, Node, Ref
+from codemod.hcl.nodes import Conditional, Node, Ref, owner
 from codemod.hcl.template import unwrap
 from codemod.rewrite.copier import Copier, call
 from codemod.rewrite.draft import Draft
@@ -91,6 +91,7 @@ class _Renderer:
         behind = self._local_behind(node)
         if behind is None:
             return self.copier.also([Edit.replacing(node, *code_for(node))])
+        self.draft.copied_locals.append(owner(behind).name)
         inner = self._rebuild(behind, code_for)
         is_branch = isinstance(node.parent, Conditional)
         return self.copier.also([Edit.replacing(node, *(inner.operand(behind) if is_branch else inner.value(behind)))])

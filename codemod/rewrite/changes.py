@@ -40,7 +40,7 @@ class Changes:
         self._removed[node] = None
 
     def _is_emptied(self, block: Node | None) -> bool:
-        is_container = isinstance(block, Block) and block.type in ("terraform", "required_providers")
+        is_container = isinstance(block, Block) and block.type in ("terraform", "required_providers", "locals")
         if block is None or not is_container or block in self._appended or block in self._prepended:
             return False
         return all(item in self._removed for item in block.children) and not items.comments_in(block)

@@ -35,6 +35,7 @@ class Draft:
         self.rule = ""
         self.edits: list[Edit] = []
         self.removed: list[Block] = []  # all drafts' go in one step, since neighbours share blank lines
+        self.copied_locals: list[str] = []  # those whose expression now stands in the new code
         self.floor: Version = (0, 0, 0)
         self.provider = ""  # one that the new code needs
         self.waits: list[Wait] = []

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from codemod.edits import Edit
 from codemod.hcl.nodes import Block, Node, Ref, Step, owner, top_block
 from codemod.hcl.template import Template
-from codemod.rewrite import items
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal, Target
 from codemod.terraform.flow import Flow
@@ -92,9 +91,6 @@ class Readers:
         `objects` is what whole objects are read from. `local_for` gives, for an attribute, the value that holds
         it and a function to apply to that, if any.
         """
-        target = self.draft.target
-        if target.kind != "template_dir":  # whose `removed` block must still find it under an older name
-            self.draft.removed += [block for block in target.moves if not items.comments_in(block)]
         for reading in self.readings:
             if reading.is_dependency:
                 self._redirect_dependency(reading.ref)

@@ -45,14 +45,9 @@ class Target:
 
     @cached_property
     def references(self) -> list[Ref]:
-        """What refers to this block, other than its `moves`."""
+        """What refers to this block. A `moved` block stays as it is: state may still have the older name."""
         found = all_references(self.module, self.address)
         return [ref for ref in found if top_block(ref).type != "moved"] if self.block.type == "resource" else found
-
-    @property
-    def moves(self) -> list[Block]:
-        found = self.module.references(self.address) if self.block.type == "resource" else []
-        return [block for block in map(top_block, found) if block.type == "moved"]
 
     @cached_property
     def inputs(self) -> list[Ref]:

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
 from codemod.discover import TEST_SUFFIXES
+from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Address, Block, Node, Ref, Tuple, owner, top_block
 from codemod.hcl.parser import parse_expression
-from codemod.hcl.scan import HclError
+from codemod.hcl.scan import COMMENT, GAP, HclError
 from codemod.hcl.template import Template
 from codemod.terraform.module import Module
 from codemod.terraform.workspace import Workspace
 
+_FAR_DEPENDENCY = re.compile(
+    rf"depends_on{GAP}={GAP}\[(?:{COMMENT}|\[[^]]*+\]|[^][#/])*?(?:local|var|module|template_file)\."
+)
 _RENDERERS = (("template_file",), ("template_cloudinit_config",))
 
 
@@ -90,43 +96,6 @@ def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module
                     yield module, block
 
 
-def waiters(workspace: Workspace) -> list[tuple[Module, Block]]:
-    """The blocks whose depends_on can put off a data source: those that are or become one, and module calls."""
-    if "waiters" not in workspace.memo:
-        workspace.memo["waiters"] = [
-            (module, block)
-            for module in workspace.modules.values()
-            if not module.folder.errors
-            for file in module.files
-            if "depends_on" in file.text
-            for block in file.blocks
-            if (block.type in ("data", "module") or block.labels[:1] in _RENDERERS) and block.mentions("depends_on")
-        ]
-    found: list[tuple[Module, Block]] = workspace.memo["waiters"]
-    return found
-
-
-def waiting_for(module: Module, resource: Block) -> list[tuple[Module, Block]]:
-    """The blocks whose depends_on puts them off while this resource has changes."""
-    memo = module.workspace.memo
-    if "waiting for" not in memo:
-        memo["waiting for"] = {}
-        for waiter in waiters(module.workspace):
-            with suppress(HclError):  # Terraform makes no plan of such code
-                for scope, block in _puts_off(*waiter):
-                    memo["waiting for"].setdefault((scope, block.address), []).append(waiter)
-    return list(dict.fromkeys(memo["waiting for"].get((module, resource.address), [])))
-
-
-def _puts_off(module: Module, waiter: Block) -> Iterator[tuple[Module, Block]]:
-    """A resource in depends_on stands for itself alone, anything else for all that it waits for."""
-    for ref in dependency_list(waiter.get("depends_on")):
-        if ref.root in ("local", "var", "module") or "template_file" in ref.address[-2:-1]:
-            yield from upstream(module, [ref])
-        else:
-            yield from ((module, block) for block in module.definitions(ref.address))
-
-
 def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Address]]:
     """One output waits for what it refers to; the whole call waits for all that is in it."""
     blocks = module.definitions(address[:2])
@@ -139,3 +108,69 @@ def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Add
     elif child:
         inside = [inner.address for inner in child.blocks_of_type("resource") + child.blocks("module")]
     return [(module, _target(ref)) for ref in references] + [(child, found) for found in inside if child]
+
+
+def can_be_put_off(block: Block) -> bool:
+    """A data source, a block that becomes one or hands on its edges, or a module call, which may hold some."""
+    return block.type in ("data", "module") or block.labels[:1] in _RENDERERS
+
+
+def has_far_waiters(workspace: Workspace) -> bool:
+    """Whether anything can be put off by a resource that its depends_on does not name."""
+    if "far waiters" not in workspace.memo:
+        files = (file for module in workspace.modules.values() if not module.folder.errors for file in module.files)
+        lists = ((file, found.start()) for file in files for found in _FAR_DEPENDENCY.finditer(file.text))
+        workspace.memo["far waiters"] = any(_is_in_waiter(*place) for place in lists)
+    return bool(workspace.memo["far waiters"])
+
+
+def _is_in_waiter(file: HclFile, position: int) -> bool:
+    with suppress(HclError):
+        return bool((block := file.block_at(position)) and can_be_put_off(block))
+    return False
+
+
+def waiting_for(module: Module, resource: Block) -> Iterator[tuple[Module, Block]]:
+    """The blocks whose depends_on puts them off while this resource has changes.
+
+    A resource or data source in depends_on stands for itself alone, anything else for all that it waits for.
+    """
+    start = module, resource.address
+    seen, pending = {start}, deque([start])
+    while pending:
+        scope, address = step = pending.popleft()
+        counts = step == start or address[0] in ("local", "var", "module") or address[-2] == "template_file"
+        following: list[tuple[Module, Address]] = []
+        if address[0] not in ("local", "var", "data"):  # the call as a whole waits for what is in it
+            following += [(call.caller, call.block.address) for call in scope.callers]
+        with suppress(HclError):  # Terraform makes no plan of such code
+            for ref in _references_to_part(scope, address):
+                if counts and owner(ref).name == "depends_on" and can_be_put_off(top_block(ref)):
+                    yield scope, top_block(ref)
+                following += _next_after(scope, ref)
+        if not has_far_waiters(module.workspace):
+            return
+        pending += [found for found in dict.fromkeys(following) if found not in seen]
+        seen.update(following)
+
+
+def _references_to_part(module: Module, address: Address) -> list[Ref]:
+    """For a module call, the references to all of it, and to the output that the address goes on to name."""
+    if address[0] != "module":
+        return all_references(module, address)
+    found = all_references(module, address[:2])
+    return found if address[2:] == ("*",) else [ref for ref in found if _target(ref) in (address, address[:2])]
+
+
+def _next_after(module: Module, ref: Ref) -> list[tuple[Module, Address]]:
+    block, name = top_block(ref), owner(ref).name
+    if block.type == "locals":
+        return [(module, ("local", name))]
+    if block.type == "output":
+        return [(call.caller, (*call.block.address, *block.labels)) for call in module.callers]
+    if block.type == "module":
+        call = module.call(block.labels[0])
+        if call and call.target and name not in ("count", "for_each", "depends_on"):
+            return [(module, block.address), (call.target, ("var", name))]
+        return [(module, (*block.address, "*"))]
+    return [(module, block.address)] if block.type in ("resource", "data") else []

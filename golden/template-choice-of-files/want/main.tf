@@ -1,10 +1,6 @@
 variable "os" {}
 
 locals {
-  linux = file("${path.module}/linux.tpl")
-}
-
-locals {
   a = templatefile(var.os == "linux" ? "${path.module}/linux.tpl" : "${path.module}/windows.tpl", { on = "true" })
 }
 

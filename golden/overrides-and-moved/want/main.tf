@@ -34,3 +34,13 @@ moved {
   from = template_dir.old
   to   = template_dir.conf
 }
+
+moved {
+  from = template_file.old_host
+  to   = template_file.host
+}
+
+moved {
+  from = template_file.old_port
+  to   = template_file.port
+}

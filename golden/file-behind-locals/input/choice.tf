@@ -1,0 +1,3 @@
+locals {
+  chosen = var.small ? local.small_template : local.large_template
+}
