@@ -54,6 +54,12 @@ MANUAL = {
         + 'resource "local_file" "t" {\n  filename = "${path.module}/boot.tpl"\n}\n',
     ),
     "the source comes from a resource": ("T401", folder_block("a_b.c.path") + 'resource "a_b" "c" {}\n'),
+    "a secret names the source": ("T501", folder_block('sensitive("conf")')),
+    "waiting for all instances of a module makes a cycle": (
+        "T102",
+        'data "template_file" "boot" {\n  template = "a"\n  vars = { unused = module.m[0].early }\n}\n'
+        'module "m" {\n  source = "a/b/c"\n  count = 1\n  text = data.template_file.boot.rendered\n}\n',
+    ),
     "a secret reaches for_each": (
         "T501",
         SECRET + 'resource "a_b" "c" {\n  for_each = toset([data.template_file.boot.rendered])\n}\n',

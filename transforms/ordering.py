@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import filterfalse
 
 from codemod.edits import Code, Link, Patch
 from codemod.hcl.nodes import Address, Block, Call, Node, Ref, Tuple
@@ -15,6 +16,7 @@ from codemod.rewrite.target import Refusal
 from codemod.terraform.flow import Flow
 from codemod.terraform.graph import consumers, dependency_list, upstream
 from codemod.terraform.module import Module, is_override
+from codemod.terraform.values import is_call
 from codemod.terraform.workspace import Workspace
 
 _TAKE_DEPENDS_ON = ("resource", "data", "output", "ephemeral")
@@ -35,7 +37,7 @@ def keep_order(draft: Draft, dropped: list[Ref], unused: list[Ref]) -> Anchor:
     kept = dict.fromkeys(ref.address for ref in target.inputs if ref not in gone and ref.root != "module")
     resources = [ref for ref in target.inputs if ref.root not in _NOT_RESOURCES]
     if lost or resources:
-        blocks = consumers(module, target.references)
+        blocks = consumers(module, filterfalse(_reads_only_keys, target.references))
         if target.block.type == "data":
             _keep_data_sources_waiting(draft, blocks, resources)
         if any(block.type in ("module", "output") for block in blocks) or _may_read_a_rendered_path(module):
@@ -43,7 +45,28 @@ def keep_order(draft: Draft, dropped: list[Ref], unused: list[Ref]) -> Anchor:
             known = (ref for ref in resources if ref in unused or _reads_an_argument(module, ref))
             if first := next((ref for ref in (*lost, *known) if _waits_for_a_resource(module, ref)), None):
                 _check_early_reads(draft, ".".join(first.address))
-    return hand_on(draft, [ref.address for ref in lost if ref.address not in kept], target.references)
+    return hand_on(draft, [dependency(draft, ref) for ref in lost if ref.address not in kept], target.references)
+
+
+def dependency(draft: Draft, ref: Ref) -> Address:
+    """What to wait for in place of a reference. A whole module call may in turn wait for the block."""
+    module = draft.module
+    if ref.root != "module" or not module.attributes_read(ref):
+        return ref.address
+    if not module.is_multiple(ref.address):
+        return ref.names[:3]
+    arguments = [inner for block in module.definitions(ref.address) for inner in block.references]
+    if any(block is draft.target.block for _, block in upstream(module, arguments)):
+        raise Refusal(
+            "T102", f"{ref.text} at {draft.place(ref)} only sets the order, and depends_on would make a cycle"
+        )
+    return ref.address
+
+
+def _reads_only_keys(ref: Ref) -> bool:
+    """The keys of the instances were known even while their text was not."""
+    is_collection = not ref.rest or "splat" in ref.rest[0].kind
+    return is_collection and ref.parent is not None and is_call(ref.parent, "length", "keys")
 
 
 def _keep_data_sources_waiting(draft: Draft, blocks: list[Block], resources: list[Ref]) -> None:
@@ -128,7 +151,8 @@ def add_dependencies(workspace: Workspace, drafts: list[Draft], renamed: Patch, 
         missing = [address for address in addresses if address not in present]
         sharers = workspace.sharers(block.source)
         for address_text in missing if len(sharers) > 1 else []:
-            if not all(other.may_define(tuple(address_text.split("."))) for other in sharers):
+            names = tuple(address_text.split("."))
+            if not all(other.may_define(names[:2] if names[0] == "module" else names) for other in sharers):
                 name = ".".join(block.address)
                 raise Refusal("T104", f"{name} must wait for {address_text}, which a module that shares its file lacks")
         if missing and isinstance(existing, Tuple):

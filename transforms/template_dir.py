@@ -23,6 +23,7 @@ from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import providers, versions
 from codemod.terraform.graph import dependency_list, upstream
 from codemod.terraform.paths import absolute_patterns, places
+from codemod.terraform.secrets import may_be_secret
 from codemod.terraform.values import ANY, patterns
 from codemod.transforms import ordering, path_root, replacements, sensitive_outputs
 
@@ -63,7 +64,11 @@ def rewrite(draft: Draft) -> None:
         *["file_permission = ", folder.permission(files.name), "\n"],
     ]
     if dependencies := dependency_list(target.get("depends_on")):
-        body += ["\ndepends_on = [", *joined(", ", ([Link(ref.address)] for ref in dependencies)), "]\n"]
+        body += [
+            "\ndepends_on = [",
+            *joined(", ", ([Link(ordering.dependency(draft, ref))] for ref in dependencies)),
+            "]\n",
+        ]
 
     _serve_readers(draft, readers, found, files)
     following: Code = ["\n\nlocals {\n", *found.body, "}"] if found.body else []
@@ -188,6 +193,8 @@ class _SourceFolder:
         for _, block in upstream(module, source.references):
             if block.type == "resource":
                 raise Refusal("T401", f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply")
+        if may_be_secret(source, module):
+            raise Refusal("T501", "source_dir is made from a secret, and for_each rejects a sensitive list of files")
         found = places(source, module, os.path.isdir)
         self.complete = found.complete
         self._check_glob_characters()
