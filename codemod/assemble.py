@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from codemod.discover import CONFIG_SUFFIXES
 from codemod.edits import Patch
+from codemod.files import CONFIG_SUFFIXES
 from codemod.hcl.file import HclFile, encode
 from codemod.hcl.nodes import Block, Source
 from codemod.hcl.parser import check_expression

@@ -67,7 +67,7 @@ def read_config(path: str) -> dict[str, Any]:
     """The checked values, by the name of their field in Options."""
     import tomllib
 
-    from codemod.discover import read_bytes
+    from codemod.files import read_bytes
 
     try:
         table = tomllib.loads(read_bytes(path).decode("utf-8-sig"))

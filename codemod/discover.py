@@ -2,147 +2,22 @@
 
 from __future__ import annotations
 
-import errno
 import os
-import re
 import stat
-import sys
-from collections import deque
-from collections.abc import Container, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
+from codemod.files import (
+    CONFIG_SUFFIXES,
+    LOCK_FILE,
+    TEST_SUFFIXES,
+    enclosing_repository,
+    is_within,
+    unreadable,
+)
 from codemod.ignore import GitRules, Patterns
 from codemod.options import Options
-from codemod.parallel import spread, workers_for
 from codemod.results import Finding
-
-MAX_FILE_BYTES = 64 * 1024 * 1024
-CONFIG_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
-TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json")
-LOCK_FILE = ".terraform.lock.hcl"
-LOCAL_SOURCE = r'source"?(?:\s|/\*.*?\*/)*+[=:](?:\s|/\*.*?\*/)*+"(\.\.?(?:[/\\][^"\n]*)?)"'
-SCRATCH_PREFIX = ".codemod-"  # starts the name of each file that exists only while changes are saved
-
-_FOLDERS_WORTH_A_WORKER = 64
-_READ_SUFFIXES = CONFIG_SUFFIXES + TEST_SUFFIXES
-_SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
-_LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
-_BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
-_PROVIDER = re.compile(
-    rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template)'
-    rb'|"?\s*(?:[=:]\s*)?/\*)'
-)
-
-
-def read_bytes(path: str) -> bytes:
-    """A regular file of a size within the limit. Anything else is an OSError."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
-    try:
-        status = os.fstat(descriptor)
-        if not stat.S_ISREG(status.st_mode):
-            raise OSError(errno.EINVAL, "not a regular file", path)
-        if status.st_size > MAX_FILE_BYTES:
-            raise OSError(errno.EFBIG, f"larger than the limit of {MAX_FILE_BYTES >> 20} MB", path)
-        data = os.read(descriptor, status.st_size + 1)
-        while len(data) < status.st_size and (more := os.read(descriptor, status.st_size)):
-            data += more
-        return data
-    finally:
-        os.close(descriptor)
-
-
-def unreadable(error: OSError) -> Finding:
-    return Finding("T001", "error", os.path.abspath(error.filename), 0, f"cannot read: {error.strerror}")
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(os.path.join(folder, ""))
-
-
-class Folder:
-    """What a quick look at a folder's Terraform files shows. It may overstate, never understate."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.files: dict[str, str] = {}  # name -> the real file, which differs for a link
-        self.calls: set[str] = set()
-        self.provider_files = 0  # how many mention the provider
-        self.climbs = False  # a path other than a module's source may lead up
-        self.errors: list[Finding] = []
-
-    @property
-    def mentions_provider(self) -> bool:
-        return self.provider_files > 0
-
-    def add(self, entry: os.DirEntry[str]) -> None:
-        if not (os.path.isfile(entry) if entry.is_symlink() else entry.is_file()):
-            return
-        self.files[entry.name] = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-        try:
-            data = read_bytes(entry.path)
-        except OSError as error:
-            self.errors.append(unreadable(error))
-            return
-        if b"\0" in data:
-            data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
-        if b"template" in data:
-            self.provider_files += bool(_BLOCK_TYPE.search(data) or (b"provider" in data and _PROVIDER.search(data)))
-        base = self.path
-        if entry.name.endswith(TEST_SUFFIXES):
-            base = base.removesuffix(os.sep + "tests")
-            self.calls.add(base)
-        sources = _LOCAL_SOURCE.findall(data)
-        self.calls.update(os.path.normpath(os.path.join(base, os.fsdecode(s).replace("\\", "/"))) for s in sources)
-        self.climbs = self.climbs or data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data
-
-
-class Listing(NamedTuple):
-    path: str
-    names: set[str]
-    rules: GitRules
-    folder: Folder | None  # None: it has no Terraform file
-    leftovers: list[str]
-    error: Finding | None
-
-
-Place = tuple[str, GitRules]  # a folder, and the rules that hold around it
-
-
-def walk(start: str, known: Container[str], most_jobs: int | None) -> list[Listing]:
-    """Each folder in and below `start`, except below those that are known or ignored."""
-    waiting = deque([(start, GitRules())])
-    near_the_top = _walk_until(_FOLDERS_WORTH_A_WORKER * 4, waiting, known)
-    jobs = min(most_jobs or len(waiting), workers_for(len(waiting), _FOLDERS_WORTH_A_WORKER))
-    below = spread(lambda place: _walk_until(sys.maxsize, deque([place]), known), list(waiting), jobs)
-    return near_the_top + [listing for listings in below for listing in listings]
-
-
-def _walk_until(most_waiting: int, waiting: deque[Place], known: Container[str]) -> list[Listing]:
-    listings = []
-    while 0 < len(waiting) < most_waiting:
-        path, rules = waiting.popleft()
-        if path not in known:
-            listings.append(_list_folder(path, rules, waiting))
-    return listings
-
-
-def _list_folder(path: str, rules: GitRules, waiting: deque[Place]) -> Listing:
-    try:
-        entries, failure = list(os.scandir(path)), None
-    except OSError as error:
-        entries, failure = [], unreadable(error)
-    names = {entry.name for entry in entries}
-    rules, folder, leftovers = rules.entering(path, names), Folder(path), []
-    for entry in entries:
-        name = entry.name
-        if entry.is_dir(follow_symlinks=False):
-            if name not in _SKIPPED_FOLDERS and not rules.ignores(entry.path, is_folder=True):
-                waiting.append((entry.path, rules))
-        elif name == LOCK_FILE or (name.endswith(_READ_SUFFIXES) and name[0] != "."):
-            folder.add(entry)
-        elif name.startswith(SCRATCH_PREFIX):
-            leftovers.append(entry.path)
-    return Listing(path, names, rules, folder if folder.files else None, leftovers, failure)
+from codemod.walk import Folder, Listing, walk
 
 
 class Repository:
@@ -244,15 +119,3 @@ class Repository:
 
 def _link_targets(folder: Folder) -> Iterable[str]:
     return {os.path.dirname(real) for name, real in folder.files.items() if real != folder.path + os.sep + name}
-
-
-def enclosing_repository(folder: str) -> str:
-    """The git work tree around a folder; without one, the current folder if that holds it."""
-    path = folder
-    while not os.path.exists(os.path.join(path, ".git")):
-        path, previous = os.path.dirname(path), path
-        if path == previous:
-            current = os.path.realpath(".")
-            too_wide = is_within(os.path.realpath(os.path.expanduser("~")), current)
-            return current if is_within(folder, current) and not too_wide else folder
-    return path

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 
 from codemod.assemble import Assembly, assemble
-from codemod.discover import Folder, Repository
+from codemod.discover import Repository
 from codemod.edits import Edit, Overlap
 from codemod.hcl.nodes import Source
 from codemod.hcl.scan import MAX_NESTING, HclError
@@ -22,6 +22,7 @@ from codemod.terraform.module import Module
 from codemod.terraform.providers import TEMPLATE_TYPES
 from codemod.terraform.workspace import Workspace
 from codemod.transforms import rewrite_block
+from codemod.walk import Folder
 
 _PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
 _BLOCK_HEADER = re.compile(r'(?:data|resource)\W+template_(?:file|dir|cloudinit_config)\b|"template_\w+"\s*:')

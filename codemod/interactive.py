@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from codemod.diff import unified_diff
-from codemod.discover import Folder
 from codemod.migrate import withheld
 from codemod.plan import Plan
 from codemod.report.sections import place
 from codemod.report.terminal import Progress, Screen
 from codemod.results import FileChange, Migration, Use
+from codemod.walk import Folder
 
 Answer = Literal["yes", "no", "all", "quit"]
 Keys = frozenset[tuple[str, str]]

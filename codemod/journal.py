@@ -16,7 +16,7 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codemod.discover import SCRATCH_PREFIX, read_bytes
+from codemod.files import SCRATCH_PREFIX, read_bytes
 from codemod.results import FileChange
 
 _SCRATCH_NAME = re.compile(rf"{re.escape(SCRATCH_PREFIX)}([0-9a-f]{{16}})(?:\.journal|\.done|-[0-9]+\.(?:new|old))")

@@ -7,10 +7,11 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 
-from codemod.discover import Folder, Repository
+from codemod.discover import Repository
 from codemod.options import Options
 from codemod.parallel import spread, workers_for
 from codemod.results import Migration
+from codemod.walk import Folder
 
 _STACK_FOR_DEEPEST_NESTING = 6000
 _FILES_WORTH_A_WORKER = 8

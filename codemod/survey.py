@@ -6,10 +6,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from codemod.config import CONFIG_FILE, find_config, literal_pattern
-from codemod.discover import Folder, Repository, is_within
+from codemod.discover import Repository
+from codemod.files import is_within
 from codemod.options import Options
 from codemod.plan import Plan
 from codemod.results import Finding, Migration
+from codemod.walk import Folder
 
 
 def folder_of(path: str) -> str:
@@ -42,14 +44,12 @@ class Survey:
         return sum(map(len, self.plans))
 
     def migrations(self, source: Callable[[Plan], Iterable[Migration]] = iter) -> Iterator[Migration]:
-        """Those of each plan, then one for downloaded modules that they did not name."""
+        """Those of each plan, then one for its downloaded modules."""
         for plan in self.plans:
-            named = set()
-            for migration in source(plan):
-                named |= {(f.path, f.address) for f in migration.findings if f.code == "T203"}
-                yield migration
-            found = (f for folder in _initialised(plan.repository) for f in _downloads(plan.repository, folder))
-            if findings := [finding for finding in found if (finding.path, finding.address) not in named]:
+            # Found first, since saving moves lines.
+            findings = [f for folder in _initialised(plan.repository) for f in _downloads(plan.repository, folder)]
+            yield from source(plan)
+            if findings:
                 yield Migration([], [], [], [], findings)
 
     def plan_all(self, tick: Callable[[int], None]) -> list[Migration]:

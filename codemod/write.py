@@ -8,7 +8,8 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from codemod.discover import Repository, read_bytes
+from codemod.discover import Repository
+from codemod.files import read_bytes
 from codemod.journal import Entry, Journal, content, create, is_journal, save_id
 from codemod.results import FileChange, Finding
 from codemod.undisturbed import signals_held, tree_locked

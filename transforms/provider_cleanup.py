@@ -68,9 +68,6 @@ class Cleanup:
                 sharing.setdefault(old.node, []).append((module, mention))
         for old_node, holders in sharing.items():
             self._settle(old_node, holders)
-        for module in self.downloads:
-            if self.repository.in_scope(module.path):
-                self._report_downloads(module)
 
     def _settle(self, old: Node, holders: list[tuple[Module, _Mention]]) -> None:
         """Removes one declaration, or says why it stays. A linked file gives it several holders."""
@@ -100,14 +97,6 @@ class Cleanup:
             report("T908", f"this {what} of the provider can go")
         if is_writable:
             self.changes.declarations.append(Declaration(path, line, what, removes))
-
-    def _report_downloads(self, module: Module) -> None:
-        for download in self.downloads[module]:
-            if download.needs_provider:
-                block = self.before.modules[module.path].blocks("module", download.key.partition(".")[0])[0]
-                path, line = block.source.path, block.source.line(block.start)
-                message = f"the downloaded module {download.source} still uses the provider"
-                self.changes.findings.append(Finding("T203", "left", path, line, message, download.address))
 
     @cached_property
     def _needing(self) -> set[Module]:

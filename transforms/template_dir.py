@@ -8,8 +8,8 @@ import stat
 import unicodedata
 from collections.abc import Collection
 
-from codemod.discover import is_within
 from codemod.edits import Code, Link
+from codemod.files import is_within
 from codemod.hcl.nodes import Conditional, Node
 from codemod.hcl.template import Template, quote, unwrap
 from codemod.rewrite.copier import Copier, call, joined

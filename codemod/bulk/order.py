@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from codemod.bulk.listing import Entry, Location
 from codemod.bulk.workdir import Record
-from codemod.discover import CONFIG_SUFFIXES, Repository, read_bytes
+from codemod.discover import Repository
+from codemod.files import CONFIG_SUFFIXES, read_bytes
 from codemod.hcl.file import HclFile, decode
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant

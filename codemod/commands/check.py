@@ -72,7 +72,7 @@ def check(paths: tuple[str, ...], form: str, exit_zero: bool, **settings: Any) -
 
 def _top_folder(paths: Sequence[str]) -> str | None:
     """The git repository that holds all the paths: review tools know a file by its path from there."""
-    from codemod.discover import enclosing_repository
+    from codemod.files import enclosing_repository
     from codemod.survey import folder_of
 
     top = enclosing_repository(os.path.commonpath([folder_of(path) for path in paths]))

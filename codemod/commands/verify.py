@@ -81,7 +81,7 @@ def _check_planned(prover: Prover, paths: list[str], settings: dict[str, Any], r
 
 
 def _check_written(prover: Prover, base: str, paths: list[str], settings: dict[str, Any], report: Report) -> None:
-    from codemod.discover import enclosing_repository
+    from codemod.files import enclosing_repository
     from codemod.report.sections import grouped
     from codemod.report.terminal import Progress
     from codemod.survey import folder_of

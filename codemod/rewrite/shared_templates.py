@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from codemod.discover import Folder, Repository, is_within, read_bytes
+from codemod.discover import Repository
+from codemod.files import is_within, read_bytes
 from codemod.hcl.nodes import Attribute, Block, Call, Node, Source, owner, top_block
 from codemod.hcl.scan import GAP
 from codemod.hcl.template import constant
@@ -20,6 +21,7 @@ from codemod.terraform.paths import absolute_patterns, may_cover, normalize
 from codemod.terraform.providers import is_template_block
 from codemod.terraform.values import ANY, patterns
 from codemod.terraform.workspace import Workspace
+from codemod.walk import Folder
 
 _PATH_ARGUMENT = re.compile(r"(?:\w+_)?(?:source|filename|file|dir|path|context|chart|script)s?")
 _CALLS_FILE = re.compile(rf"file\w*+{GAP}\(")

@@ -7,7 +7,7 @@ import re
 import tempfile
 import time
 
-from codemod.discover import enclosing_repository, is_within
+from codemod.files import enclosing_repository, is_within
 from codemod.hcl.file import encode
 from codemod.terraform.binary import EngineError
 

@@ -6,7 +6,7 @@ import re
 
 import click
 
-from codemod.discover import CONFIG_SUFFIXES
+from codemod.files import CONFIG_SUFFIXES
 from codemod.report.terminal import printable
 from codemod.state.backend import Backend, Command, CommandFailed, Entry, Snapshot, removal
 from codemod.state.backup import save_backup

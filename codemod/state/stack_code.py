@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from codemod.discover import CONFIG_SUFFIXES, LOCK_FILE, Folder, Repository
+from codemod.discover import Repository
+from codemod.files import CONFIG_SUFFIXES, LOCK_FILE
 from codemod.hcl.nodes import Address, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
@@ -15,6 +16,7 @@ from codemod.terraform import providers
 from codemod.terraform.downloaded import Downloaded, downloaded_modules
 from codemod.terraform.module import Module
 from codemod.terraform.workspace import Workspace
+from codemod.walk import Folder
 
 _MOST_MOVES = 100  # a module that moves into a child of its own would never come to rest
 

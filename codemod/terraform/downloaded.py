@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from codemod.discover import CONFIG_SUFFIXES, is_within, read_bytes
+from codemod.files import CONFIG_SUFFIXES, is_within, read_bytes
 from codemod.hcl.file import HclFile, decode
 from codemod.hcl.nodes import Block
 from codemod.hcl.scan import HclError

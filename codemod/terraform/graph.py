@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from codemod.discover import TEST_SUFFIXES
+from codemod.files import TEST_SUFFIXES
 from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Address, Block, Node, Ref, Tuple, owner, top_block
 from codemod.hcl.parser import parse_expression

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from codemod.discover import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, Folder
+from codemod.files import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES
 from codemod.hcl.body import read_attributes
 from codemod.hcl.file import HclFile, block_kind
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
 from codemod.hcl.scan import GAP, HclError
 from codemod.hcl.template import constant
 from codemod.lazy import cached_property
+from codemod.walk import Folder
 
 if TYPE_CHECKING:
     from codemod.terraform.workspace import Workspace

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codemod.discover import read_bytes
+from codemod.files import read_bytes
 from codemod.hcl.file import decode
 from codemod.hcl.nodes import Attribute
 from codemod.hcl.template import constant

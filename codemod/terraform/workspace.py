@@ -6,10 +6,12 @@ import os
 from functools import cached_property
 from typing import Any
 
-from codemod.discover import Folder, Repository, read_bytes
+from codemod.discover import Repository
+from codemod.files import read_bytes
 from codemod.hcl.file import HclFile, decode
 from codemod.hcl.nodes import Source
 from codemod.terraform.module import Module
+from codemod.walk import Folder
 
 
 class Workspace:

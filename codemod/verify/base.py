@@ -8,7 +8,8 @@ import stat
 import subprocess
 from collections.abc import Iterable, Iterator
 
-from codemod.discover import CONFIG_SUFFIXES, Repository, enclosing_repository, is_within
+from codemod.discover import Repository
+from codemod.files import CONFIG_SUFFIXES, enclosing_repository, is_within
 from codemod.hcl.nodes import Source
 from codemod.hcl.scan import HclError
 from codemod.options import Options

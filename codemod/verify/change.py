@@ -8,15 +8,8 @@ import shutil
 from functools import cached_property
 from typing import NamedTuple
 
-from codemod.discover import (
-    CONFIG_SUFFIXES,
-    LOCK_FILE,
-    TEST_SUFFIXES,
-    Folder,
-    Repository,
-    enclosing_repository,
-    is_within,
-)
+from codemod.discover import Repository
+from codemod.files import CONFIG_SUFFIXES, LOCK_FILE, TEST_SUFFIXES, enclosing_repository, is_within
 from codemod.hcl.file import HclFile, decode
 from codemod.hcl.json_file import JsonFile
 from codemod.hcl.nodes import Address
@@ -28,6 +21,7 @@ from codemod.terraform.module import Module
 from codemod.terraform.providers import TEMPLATE_TYPES
 from codemod.terraform.workspace import Workspace
 from codemod.verify.scratch import Scratch
+from codemod.walk import Folder
 
 
 class Tree(NamedTuple):

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from codemod.discover import is_within
+from codemod.files import is_within
 from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Call, Ref, top_block
 from codemod.rewrite.target import Target

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import posixpath
 
-from codemod.discover import read_bytes
+from codemod.files import read_bytes
 from codemod.hcl.file import encode
 from codemod.verify.plan_check_model import Change, PlanFile
 

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import tee
 from typing import Any
 
-from codemod import discover
+from codemod import walk
 from codemod.results import Migration, Verdict
 from codemod.terraform.binary import Engine
 from codemod.verify import unclaimed
@@ -25,7 +25,7 @@ class Prover:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._folders: dict[str, discover.Folder] = {}
+        self._folders: dict[str, walk.Folder] = {}
 
     def close(self) -> None:
         if "scratch" in vars(self):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from codemod.discover import TEST_SUFFIXES
+from codemod.files import TEST_SUFFIXES
 from codemod.hcl.nodes import Access, Address, Attribute, Block, Call, For, Item, Loop, Node, Ref, owner, top_block
 from codemod.hcl.scan import COMMENT
 from codemod.hcl.template import Tag, Text, unwrap

@@ -16,7 +16,7 @@ from itertools import filterfalse
 from math import ceil
 from typing import Any, NamedTuple, TypeVar
 
-from codemod.discover import LOCK_FILE, read_bytes
+from codemod.files import LOCK_FILE, read_bytes
 from codemod.hcl.file import decode, encode
 from codemod.parallel import workers_for
 from codemod.redact import without_credentials
