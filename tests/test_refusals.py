@@ -194,8 +194,10 @@ def test_a_syntax_error_that_could_hide_a_reference_stops_the_block(value, tmp_p
     assert "outputs.tf:2" in planned.findings[-1].message
 
 
-def test_a_no_break_space_is_a_syntax_error(tmp_path):
-    assert Planned(tmp_path, MODULE | {"main.tf": BLOCK.replace("  vars", "\xa0 vars")}).left == ["T002"]
+@pytest.mark.parametrize(("old", "new"), [("  vars", "\xa0 vars"), ("name =", "name\xa0="), ("{ name", "{\u200bname")])
+def test_an_invisible_character_is_a_syntax_error(old, new, tmp_path):
+    planned = Planned(tmp_path, MODULE | {"main.tf": BLOCK.replace(old, new)})
+    assert (planned.left, planned.new) == (["T002"], {})
 
 
 def test_a_name_in_unreadable_code_is_not_taken(tmp_path):

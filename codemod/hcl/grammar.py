@@ -106,6 +106,9 @@ class Reader:
                 self.strings[first] = last
             start = last
         code = "".join(pieces) + text[start:end]
+        for index, char in enumerate("" if code.isascii() else code):
+            if not char.isascii() and not f"a{char}".isidentifier():  # such as a no-break space
+                raise HclError(f"the character U+{ord(char):04X} outside a string", end - len(code) + index)
         return code if code.isascii() and "::" not in code else _NOT_ASCII_OR_NAMESPACE.sub("_", code)
 
     def _check_nesting(self, code: str) -> None:
