@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from codemod.files import relative
 from codemod.line_matcher import LineMatcher
 from codemod.results import FileChange
 
@@ -23,7 +24,7 @@ def unified_diff(change: FileChange, base: str) -> bytes:
     old, new = io.BytesIO(change.old).readlines(), io.BytesIO(change.new or b"").readlines()
     if old == new:
         return b""
-    name = os.fsencode(os.path.relpath(change.path, base).replace(os.sep, "/"))
+    name = os.fsencode(relative(change.path, base))
     after = b"/dev/null" if change.new is None else _label(b"b/" + name)
     lines = [b"--- %s\n+++ %s\n" % (_label(b"a/" + name), after)]
     for hunk in LineMatcher(old, new).get_grouped_opcodes(_CONTEXT):

@@ -7,9 +7,7 @@ import stat
 from collections.abc import Iterable, Sequence
 
 from codemod.files import (
-    CONFIG_SUFFIXES,
-    LOCK_FILE,
-    TEST_SUFFIXES,
+    CODE_SUFFIXES,
     enclosing_repository,
     is_within,
     unreadable,
@@ -90,7 +88,7 @@ class Repository:
 
     def may_write(self, file: str) -> bool:
         folder = os.path.dirname(file)
-        is_template = not file.endswith((*CONFIG_SUFFIXES, *TEST_SUFFIXES, LOCK_FILE))
+        is_template = not file.endswith(CODE_SUFFIXES)
         asked = self.in_scope(folder) or (is_template and any(is_within(folder, path) for path in self._shallow))
         return asked and not self.is_ignored(file)
 

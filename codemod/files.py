@@ -12,6 +12,7 @@ MAX_FILE_BYTES = 64 * 1024 * 1024
 CONFIG_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json")
 LOCK_FILE = ".terraform.lock.hcl"
+CODE_SUFFIXES = (*CONFIG_SUFFIXES, *TEST_SUFFIXES, LOCK_FILE)
 LOCAL_SOURCE = r'source"?(?:\s|/\*.*?\*/)*+[=:](?:\s|/\*.*?\*/)*+"(\.\.?(?:[/\\][^"\n]*)?)"'
 SCRATCH_PREFIX = ".codemod-"  # starts the name of each file that exists only while changes are saved
 
@@ -39,6 +40,11 @@ def unreadable(error: OSError) -> Finding:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def relative(path: str, base: str) -> str:
+    """A path as reports, diffs and generated code spell it."""
+    return os.path.relpath(path, base).replace(os.sep, "/")
 
 
 def enclosing_repository(folder: str) -> str:

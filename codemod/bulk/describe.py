@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from codemod.bulk.markdown import code, numbered, one_line, table
 from codemod.codes import CODES
+from codemod.files import relative
 from codemod.report.sections import place
-from codemod.report.summary import Summary, plural, relative
+from codemod.report.summary import Summary, plural
 from codemod.results import Finding, Use, Verdict
 
 TITLE = "Move off the archived hashicorp/template provider"

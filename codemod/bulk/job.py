@@ -18,10 +18,10 @@ from codemod.bulk.push import checkout_origin, push
 from codemod.bulk.workdir import Record, WorkFolder, write_whole
 from codemod.commands.shared import CouldNotRun, to_options
 from codemod.diff import unified_diff
-from codemod.files import is_within
+from codemod.files import is_within, relative
 from codemod.migrate import carry_out
 from codemod.redact import without_credentials
-from codemod.report.summary import Summary, relative
+from codemod.report.summary import Summary
 from codemod.results import FileChange
 from codemod.survey import Survey
 from codemod.terraform.binary import Engine, EngineError

@@ -11,7 +11,7 @@ from codemod.bulk.listing import Entry, Location
 from codemod.bulk.workdir import Record
 from codemod.discover import Repository
 from codemod.files import CONFIG_SUFFIXES, read_bytes
-from codemod.hcl.file import HclFile, decode
+from codemod.hcl.file import code_file, decode
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.redact import without_credentials
@@ -40,10 +40,7 @@ def remote_sources(repository: Repository) -> list[str]:
 
 
 def _sources_in(text: str, path: str) -> set[str | None]:
-    from codemod.hcl.json_file import JsonFile
-
-    file = (JsonFile if path.endswith(".json") else HclFile)(text, path)
-    return {constant(block.get("source")) for block in file.blocks if block.type == "module"}
+    return {constant(block.get("source")) for block in code_file(text, path).blocks if block.type == "module"}
 
 
 def _key(location: Location) -> str:

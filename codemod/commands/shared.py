@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from codemod.config import ConfigError, find_config, moved_pattern, read_config, version_text
+from codemod.files import is_within
 from codemod.options import PATH_MODES, RULES, Options
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence
         if pattern.startswith(os.path.join(folder, "")):
             pattern = pattern.removeprefix(folder)
         # A bare name is meant for every target, also one that lies outside the current folder.
-        outside = [target for target in targets if not os.path.join(target, "").startswith(os.path.join(folder, ""))]
+        outside = [target for target in targets if not is_within(target, folder)]
         bases = [folder] if "/" in pattern.rstrip("/") else [folder, *outside]
         exclude += [moved_pattern(pattern, base, top) for base in bases]
     return Options(

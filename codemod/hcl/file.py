@@ -112,3 +112,12 @@ class HclFile(Source):
             index = bisect_right(item.children, position, key=lambda child: child.start) - 1
             item = item.children[index] if index >= 0 and position < item.children[index].end else None
         return item
+
+
+def code_file(text: str, path: str) -> HclFile:
+    """In the syntax that its name says."""
+    if not path.endswith(".json"):
+        return HclFile(text, path)
+    from codemod.hcl.json_file import JsonFile
+
+    return JsonFile(text, path)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.lazy import cached_property
@@ -290,7 +290,3 @@ def top_block(node: Node) -> Block:
 def owner(node: Node) -> Attribute:
     """The attribute whose value holds the node."""
     return next(item for item in (node, *node.ancestors()) if isinstance(item, Attribute))
-
-
-def references_in(nodes: Iterable[Node]) -> list[Ref]:
-    return [ref for node in nodes for ref in node.references]

@@ -10,8 +10,7 @@ from urllib.parse import quote
 
 from codemod import __version__
 from codemod.codes import CODES
-from codemod.files import is_within
-from codemod.report.summary import relative
+from codemod.files import is_within, relative
 from codemod.report.terminal import printable
 from codemod.results import Finding
 

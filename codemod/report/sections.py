@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from codemod.codes import CODES
-from codemod.report.summary import Summary, plural, relative
+from codemod.files import relative
+from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
 from codemod.results import Finding, Use
 

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from typing import Any, get_args
 
+from codemod.files import relative
 from codemod.results import Finding, Migration, Status, Use
 
 JSON_VERSION = 1
 STATUSES: tuple[Status, ...] = get_args(Status)
-
-
-def relative(path: str, base: str) -> str:
-    """A path as every report spells it."""
-    return os.path.relpath(path, base).replace(os.sep, "/")
 
 
 def plural(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ import os
 from typing import NamedTuple
 
 from codemod.files import CONFIG_SUFFIXES, is_within, read_bytes
-from codemod.hcl.file import HclFile, decode
+from codemod.hcl.file import code_file, decode
 from codemod.hcl.nodes import Block
 from codemod.hcl.scan import HclError
 from codemod.redact import without_credentials
@@ -48,15 +48,12 @@ def downloaded_modules(root: str) -> list[Downloaded]:
 
 
 def _needs_provider(folder: str) -> bool:
-    from codemod.hcl.json_file import JsonFile
-
     for name in os.listdir(folder) if os.access(os.path.join(folder, ""), os.R_OK) else []:
         if name.endswith(CONFIG_SUFFIXES) and not name.startswith("."):
             path = os.path.join(folder, name)
             try:
                 text = decode(read_bytes(path))
-                file = JsonFile if name.endswith(".json") else HclFile
-                if "template" in text and any(map(_names_provider, file(text, path).blocks)):
+                if "template" in text and any(map(_names_provider, code_file(text, path).blocks)):
                     return True
             except (OSError, HclError):
                 continue  # Terraform cannot load this file either

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from codemod.files import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES
+from codemod.files import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, relative
 from codemod.hcl.body import read_attributes
 from codemod.hcl.file import HclFile, block_kind
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
@@ -99,8 +98,8 @@ class Module:
 
     def show(self, path: str) -> str:
         """A path for a message, seen from the top of the repository."""
-        relative = path.removeprefix(self.top + os.sep)
-        return (os.path.relpath(path, self.top) if relative == path else relative).replace(os.sep, "/")
+        inside = path.removeprefix(self.top + os.sep)  # the usual case, and quicker
+        return relative(path, self.top) if inside == path else inside.replace(os.sep, "/")
 
     def mentions(self, text: str) -> bool:
         return bool(self._files_with(text))
@@ -276,7 +275,7 @@ class Module:
 
     def position_under(self, root: Module) -> str:
         """What path.module is when Terraform runs in `root`."""
-        return posixpath.normpath(os.path.relpath(self.path, root.path).replace(os.sep, "/"))
+        return relative(self.path, root.path)
 
     @cached_property
     def may_be_root(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from codemod.discover import Repository
 from codemod.files import read_bytes
-from codemod.hcl.file import HclFile, decode
+from codemod.hcl.file import HclFile, code_file, decode
 from codemod.hcl.nodes import Source
 from codemod.terraform.module import Module
 from codemod.walk import Folder
@@ -24,13 +24,7 @@ class Workspace:
 
     def file(self, real_path: str) -> HclFile:
         if real_path not in self._files:
-            text = decode(read_bytes(real_path))
-            if real_path.endswith(".json"):
-                from codemod.hcl.json_file import JsonFile
-
-                self._files[real_path] = JsonFile(text, real_path)
-            else:
-                self._files[real_path] = HclFile(text, real_path)
+            self._files[real_path] = code_file(decode(read_bytes(real_path)), real_path)
         return self._files[real_path]
 
     def template(self, path: str) -> Source:

@@ -9,9 +9,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from codemod.discover import Repository
-from codemod.files import CONFIG_SUFFIXES, LOCK_FILE, TEST_SUFFIXES, enclosing_repository, is_within
-from codemod.hcl.file import HclFile, decode
-from codemod.hcl.json_file import JsonFile
+from codemod.files import CODE_SUFFIXES, enclosing_repository, is_within
+from codemod.hcl.file import HclFile, code_file, decode
 from codemod.hcl.nodes import Address
 from codemod.hcl.template import quote
 from codemod.options import Options
@@ -121,9 +120,8 @@ def planned_changes(migration: Migration, scratch: Scratch, known: dict[str, Fol
         repository.groups()  # resolves the calls between folders
         known |= repository.folders
     old = Workspace(Repository([], Options()), _with_relatives(migration.modules, known))
-    is_code = (*CONFIG_SUFFIXES, *TEST_SUFFIXES, LOCK_FILE)
-    new = old.after([_read(file) for file in migration.changes if file.path.endswith(is_code)])
-    templates = [file for file in migration.changes if not file.path.endswith(is_code)]
+    new = old.after([_read(file) for file in migration.changes if file.path.endswith(CODE_SUFFIXES)])
+    templates = [file for file in migration.changes if not file.path.endswith(CODE_SUFFIXES)]
     on_disk = linked_tree(top, scratch)
     edited = _edited_tree(top, templates, scratch) if templates else on_disk
     claims = _claims(migration)
@@ -145,8 +143,7 @@ def _with_relatives(modules: list[str], known: dict[str, Folder]) -> list[Folder
 
 
 def _read(file: FileChange) -> HclFile:
-    kind = JsonFile if file.new and file.path.endswith(".json") else HclFile
-    return kind(decode(file.new or b""), file.path)
+    return code_file(decode(file.new), file.path) if file.new else HclFile("", file.path)
 
 
 def _claims(migration: Migration) -> dict[str, list[Claim]]:

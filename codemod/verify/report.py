@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from codemod.files import relative
 from codemod.report.sections import failure, grouped, place
-from codemod.report.summary import Summary, plural, relative
+from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
 from codemod.results import Finding, Migration, Verdict
 
