@@ -60,4 +60,5 @@ class Plan:
         try:
             return plan_group(self.repository, group, options or self.options)
         finally:
+            gc.collect(0)  # while they are still in the processor's cache
             gc.enable()
