@@ -157,10 +157,12 @@ CODES: dict[str, Explanation] = {
         "Terraform would read a template differently",
         "Respell the template at the place named, then run again.",
         "The template uses something of the provider's 2019 dialect that cannot be converted where it stands, or "
-        "calls a function that Terraform's templates do not allow. A date cut from timestamp() was known during "
-        "the plan, and would now be unknown in every plan.",
+        "calls a function that Terraform's templates do not allow. The provider also ran uuid(), bcrypt() and "
+        "timestamp() during the plan, and for a template_dir only once. Terraform runs them in every apply, so what "
+        "is cut from the result is unknown in every plan, and it fails if two renderings with the same vars differ.",
         '${templatefile("inner.tpl", { name = name })}',
-        'Render the inner template in the module and pass it as a var. Write $$${x} as ${"$$"}${x}, and %${ as %$${.',
+        'Render the inner template in the module and pass it as a var. Write $$${x} as ${"$$"}${x}, and %${ as %$${. '
+        "Pass a random value or a time as a var, from a resource such as random_uuid or time_static.",
     ),
     "T304": Explanation(
         "A template file is broken",
@@ -182,7 +184,7 @@ CODES: dict[str, Explanation] = {
         "Apply writes the template",
         "Make the file before Terraform runs, or pass the changing text as a var.",
         "The provider could read a file after a provisioner or local_file had written it. templatefile and fileset "
-        "read during the plan, and would see the old file or none.",
+        "read during the plan, and would see the old file or none. So does a file() inside the template.",
         'data "template_file" "task" {\n  template   = file("task.json")\n  depends_on = [null_resource.edit_task]\n}',
         "Replace the edit by a var. If the provisioner leaves the file alone, --unsafe-fixes migrates the block.",
     ),
@@ -226,8 +228,9 @@ CODES: dict[str, Explanation] = {
     "T406": Explanation(
         "A data source or a file would be read earlier",
         "Pass --unsafe-fixes if it does not need the resource, or give its module call a depends_on first.",
-        "The block waited for a resource, so its result was unknown until that was applied. A local is known during "
-        "the plan, and neither file() nor a data source in another module can be told to wait for the resource.",
+        "The block, or the call of its module, waited for a resource, so its result was unknown until that was "
+        "applied. A local is known during the plan, and neither file() nor a data source in another module can be "
+        "told to wait for the resource. A data source that read a template_file resource would wait more often.",
         'module "probe" {\n  source = "./probe" # has a data "http" for this URL\n'
         "  url    = data.template_file.url.rendered\n}",
         "Add the resource to the depends_on of the module call, then pass --unsafe-fixes. Read a file with a "

@@ -152,6 +152,12 @@ def test_what_terraform_1_5_lacks(terraform_1_5, tmp_path, code, error):
     assert error in failure(terraform_1_5, write_tree(tmp_path, {"main.tf": code}), "plan")
 
 
+def test_templatefile_must_give_the_same_result_for_the_same_vars(terraform, tmp_path):
+    twice = expression('[for _ in range(2) : templatefile("a.tpl", {})]') | {"a.tpl": "id ${uuid()}"}
+    write_tree(tmp_path, named(twice, "a"))
+    assert "inconsistent result" in failure(terraform, tmp_path, "apply", "-auto-approve")
+
+
 def test_file_modes(terraform, tmp_path):
     plain = 'resource "local_file" "a" {\n  filename = "plain"\n  content = ""\n}\n'
     write_tree(tmp_path, {"main.tf": template_dir() + plain, "conf/secret": "", "conf/script": ""})

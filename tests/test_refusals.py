@@ -88,6 +88,11 @@ UNSAFE = {
         + provisioner("touch a")
         + "locals {\n  x = filemd5(trimspace(data.template_file.boot.rendered))\n}\n",
     ),
+    "empty vars get another type": (
+        "T403",
+        BLOCK.replace('{ name = "web" }', "var.settings")
+        + 'resource "terraform_data" "x" {\n  triggers_replace = data.template_file.boot.vars\n}\n',
+    ),
     "removed is ruled out": ("T404", 'terraform {\n  required_version = "< 1.6"\n}\n' + folder_block()),
 }
 SAFE = {

@@ -112,7 +112,7 @@ class Inliner:
             variables.is_literal and not any(self._must_share(ref, times) for ref in uses)
         )
         if uses and not variables.shared and not can_copy:
-            variables.shared = found.helper("vars", variables.strings())
+            variables.shared = found.helper("inputs" if found.defines("vars") else "vars", variables.strings())
         if not variables.is_literal and not uses and variables.node:
             variables.dropped += variables.node.references
         if not (variables.shared and uses):

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from itertools import filterfalse
 
 from codemod.edits import Code, Link, Patch
-from codemod.hcl.nodes import Address, Block, Call, Node, Ref, Tuple
+from codemod.hcl.nodes import Address, Block, Ref, Tuple
 from codemod.rewrite import items
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.copier import joined
 from codemod.rewrite.draft import Draft, Wait
 from codemod.rewrite.target import Refusal
-from codemod.terraform.flow import Flow
-from codemod.terraform.graph import consumers, dependency_list, upstream
-from codemod.terraform.module import Module, is_override
+from codemod.terraform.graph import consumers, dependency_list, upstream, waits_for_a_resource
+from codemod.terraform.module import is_override
 from codemod.terraform.values import is_call
 from codemod.terraform.workspace import Workspace
+from codemod.transforms import early_reads
 
 _TAKE_DEPENDS_ON = ("resource", "data", "output", "ephemeral")
 _NOT_RESOURCES = ("var", "local", "data", "ephemeral", "path", "count", "each", "self", "terraform")
-# These give the same result whenever they are read.
-_ONLY_COMPUTE = ("template_", "cloudinit_", "ct_config", "ignition_", "aws_iam_policy_document", "google_iam_policy")
-_COMPUTED_PATH = re.compile(r"file\w*+\([^)]{0,200}?(?:template_file|local)\.")
 
 Anchor = Callable[[Code], tuple[Code, str]]
 
@@ -32,19 +28,18 @@ def keep_order(draft: Draft, dropped: list[Ref], unused: list[Ref]) -> Anchor:
     """For a block that becomes a local, which keeps all its references but depends_on and the `dropped` ones."""
     module, target = draft.module, draft.target
     stated = dependency_list(target.get("depends_on"))
-    lost = stated + [ref for ref in dropped if _waits_for_a_resource(module, ref)]
+    lost = stated + [ref for ref in dropped if waits_for_a_resource(module, ref)]
     gone = {*stated, *dropped}
     kept = dict.fromkeys(ref.address for ref in target.inputs if ref not in gone and ref.root != "module")
     resources = [ref for ref in target.inputs if ref.root not in _NOT_RESOURCES]
-    if lost or resources:
+    if target.block.type == "resource":  # it was made after all that is behind its inputs
+        early_reads.check(draft, [*lost, *target.inputs], lost + unused, in_own_module=True)
+    elif lost or resources:
         blocks = consumers(module, filterfalse(_reads_only_keys, target.references))
-        if target.block.type == "data":
-            _keep_data_sources_waiting(draft, blocks, resources)
-        if any(block.type in ("module", "output") for block in blocks) or _may_read_a_rendered_path(module):
-            # An attribute that the provider computes keeps the value unknown, and the reader waiting, by itself.
-            known = (ref for ref in resources if ref in unused or _reads_an_argument(module, ref))
-            if first := next((ref for ref in (*lost, *known) if _waits_for_a_resource(module, ref)), None):
-                _check_early_reads(draft, ".".join(first.address))
+        _keep_data_sources_waiting(draft, blocks, resources)
+        if any(block.type in ("module", "output") for block in blocks) or early_reads.may_be_a_path(module):
+            early_reads.check(draft, [*lost, *resources], lost + unused, in_own_module=False)
+    early_reads.check_calls_that_wait(draft)
     return hand_on(draft, [dependency(draft, ref) for ref in lost if ref.address not in kept], target.references)
 
 
@@ -72,42 +67,9 @@ def _reads_only_keys(ref: Ref) -> bool:
 def _keep_data_sources_waiting(draft: Draft, blocks: list[Block], resources: list[Ref]) -> None:
     """A data source that names a resource is put off while that has changes, and so is whatever reads it."""
     awaited = dict.fromkeys(ref.address for ref in resources)
-    for block in filter(_reads_the_world, blocks):
+    for block in filter(early_reads.reads_the_world, blocks):
         named = {ref.address for ref in block.references}
         draft.waits.append(Wait(block.address, tuple(address for address in awaited if address not in named)))
-
-
-def _reads_an_argument(module: Module, ref: Ref) -> bool:
-    return bool(ref.rest and module.argument(ref.address, ref.rest[-1].name or "id"))
-
-
-def _may_read_a_rendered_path(module: Module) -> bool:
-    if "rendered paths" not in module.memo:
-        module.memo["rendered paths"] = any(_COMPUTED_PATH.search(file.text) for file in module.files)
-    return bool(module.memo["rendered paths"])
-
-
-def _check_early_reads(draft: Draft, awaited: str) -> None:
-    """The result was unknown until a resource was applied. Neither a function nor another module can wait for that."""
-    module, flow = draft.module, Flow(secret=False)
-    sinks = flow.from_attribute(module, draft.target.address, "rendered")
-    blocks = [sink.block for sink in sinks if sink.module is not module and _reads_the_world(sink.block)]
-    readers = [f"{'.'.join(block.address)} at {draft.place(block)}" for block in blocks]
-    readers += [f"the file at {draft.place(call)}" for call, path in flow.calls if _is_path_of(call, path)]
-    if readers:
-        draft.assume("T406", f"{readers[0]} can be read before {awaited} is applied")
-
-
-def _is_path_of(call: Call, argument: Node) -> bool:
-    return call.name.startswith(("file", "templatefile")) and argument is call.children[0]
-
-
-def _reads_the_world(block: Block) -> bool:
-    return block.type == "data" and not block.labels[0].startswith(_ONLY_COMPUTE)
-
-
-def _waits_for_a_resource(module: Module, ref: Ref) -> bool:
-    return ref.root == "module" or any(block.type == "resource" for _, block in upstream(module, [ref]))
 
 
 def hand_on(draft: Draft, dependencies: list[Address], references: list[Ref]) -> Anchor:

@@ -4,33 +4,27 @@ from __future__ import annotations
 
 import os
 import re
-import stat
-import unicodedata
 from collections.abc import Collection
 
 from codemod.edits import Code, Link
-from codemod.files import is_within
 from codemod.hcl.nodes import Conditional, Node
-from codemod.hcl.template import Template, quote, unwrap
+from codemod.hcl.template import Template, unwrap
 from codemod.rewrite.copier import Copier, call, joined
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import INDEX, KEY, VALUE, Instances, Locals, replace_block
-from codemod.rewrite.late_files import refuse_late_files
+from codemod.rewrite.read_back import vars_attribute
 from codemod.rewrite.references import Readers
+from codemod.rewrite.source_folder import SourceFolder
 from codemod.rewrite.target import Refusal
-from codemod.rewrite.usage import Usage
 from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import providers, versions
-from codemod.terraform.graph import dependency_list, upstream
-from codemod.terraform.paths import absolute_patterns, places
-from codemod.terraform.secrets import may_be_secret
+from codemod.terraform.graph import dependency_list
+from codemod.terraform.module import Module
 from codemod.terraform.values import ANY, patterns
-from codemod.transforms import ordering, path_root, replacements, sensitive_outputs
+from codemod.transforms import early_reads, ordering, path_root, replacements, sensitive_outputs
 
 ATTRIBUTES = ("destination_dir", "id", "source_dir", "vars")
 _ROLES = {"destination_dir": "dir", "id": "id", "source_dir": "source_dir", "vars": "vars"}
-_GLOB_CHARACTER = re.compile(r"[][{}*?\\]")
-_DEFAULT_MODE = 0o644
 
 
 def rewrite(draft: Draft) -> None:
@@ -43,23 +37,27 @@ def rewrite(draft: Draft) -> None:
     draft.require(versions.FILESET, "fileset")
     _check_local_provider(draft)
     readers, instances = Readers(draft, ATTRIBUTES), Instances(draft)
-    found, folder = Locals(instances), _SourceFolder(draft, source)
+    found, folder = Locals(instances), SourceFolder(draft, source)
     anchors = path_root.anchor_read_paths(draft, [source])
     listing = folder.listing(instances.copier.also(anchors))
     files = _Files(instances, listing, folder.modes.keys())
 
     copier = files.copier.also(anchors)
-    variables = Variables(draft, copier)
+    variables, per_instance = Variables(draft, copier), Variables(draft, instances.copier)
     if variables.node and is_impure(variables.node):  # or each file would get a value of its own
-        found.helper("vars", call("tomap", Variables(draft, instances.copier).strings()))
-        variables.shared = [f"local.{found.name('vars')}{files.subscript}"]
+        role = "inputs" if "vars" in readers.attributes else "vars"
+        per_instance.shared = found.helper(role, call("tomap", per_instance.strings()))
+        variables.shared = [f"local.{found.name(role)}{files.subscript}"]
     if is_impure(destination):
         raise Refusal("T101", "destination_dir has another value each time it is evaluated")
     written, moves = path_root.anchor_destination(draft, destination)
+    filename = _inside(written, files.name, copier.also(moves))
+    if _climbs_out_of_no_folder(destination, draft.module):  # the provider tidied the path, as dirname does
+        filename = call("dirname", _inside(written, files.name, copier.also(moves), "/."))
     content = call("templatefile", _inside(source, files.name, copier), variables.argument(folder.usage))
     body = [
         *["for_each = ", *files.for_each, "\n\n"],
-        *["filename = ", *_inside(written, files.name, copier.also(moves)), "\n"],
+        *["filename = ", *filename, "\n"],
         *["content = ", *content, "\n"],
         *["file_permission = ", folder.permission(files.name), "\n"],
     ]
@@ -70,10 +68,11 @@ def rewrite(draft: Draft) -> None:
             "]\n",
         ]
 
-    _serve_readers(draft, readers, found, files)
+    _serve_readers(draft, readers, found, files, per_instance)
     following: Code = ["\n\nlocals {\n", *found.body, "}"] if found.body else []
     replace_block(draft, f'resource "local_file" "{draft.unit.replacement[-1]}"', body, following + _removed(draft))
     sensitive_outputs.follow(draft, [name for name in readers.attributes if name == "vars"])
+    early_reads.check_readers_of_folder(draft)
     replacements.check_template_dir(draft, reads_id="id" in readers.attributes)
 
 
@@ -101,13 +100,20 @@ def _removed(draft: Draft) -> Code:
     return [f"\n\nremoved {{\nfrom = {address}\n\nlifecycle {{\ndestroy = false\n}}\n}}"]
 
 
-def _inside(folder: Node, name: str, copier: Copier) -> Code:
+def _climbs_out_of_no_folder(path: Node, module: Module) -> bool:
+    """As in "build/../out", which cannot be opened while there is no such folder as build."""
+    texts = (os.path.join(root.path, text) for text in patterns(path, module) for root in module.roots)
+    left = (text[: found.start()] for text in texts for found in re.finditer(r"/\.\.(?=/|\Z)", text))
+    return any(ANY not in folder and (os.path.islink(folder) or not os.path.isdir(folder)) for folder in left)
+
+
+def _inside(folder: Node, name: str, copier: Copier, ending: str = "") -> Code:
     """The path of a file in a folder."""
     inner = unwrap(folder)
     if isinstance(inner, Template) and inner.style == "quoted":
         separator = "" if inner.text.endswith('/"') else "/"
-        return [*copier.range(inner.source, inner.start, inner.end - 1), f'{separator}${{{name}}}"']
-    return ['"${', *copier.argument(inner), f'}}/${{{name}}}"']
+        return [*copier.range(inner.source, inner.start, inner.end - 1), f'{separator}${{{name}}}{ending}"']
+    return ['"${', *copier.argument(inner), f'}}/${{{name}}}{ending}"']
 
 
 class _Files:
@@ -154,7 +160,7 @@ class _Files:
         return [f"[for {self.file} in ", *self.listing, f" : {resource}[{self.key}].id]"]
 
 
-def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files) -> None:
+def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files, variables: Variables) -> None:
     instances, target, resource = found.instances, draft.target, draft.unit.replacement
     values: dict[str, Code] = {}
     for attribute in readers.attributes:
@@ -162,9 +168,7 @@ def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files)
         if attribute == "id":
             values[attribute] = call("sha1", call("join", ['""'], files.ids(".".join(resource))))
         elif attribute == "vars":
-            is_shared = node is not None and is_impure(node)
-            strings: Code = call("tomap", Variables(draft, instances.copier).strings()) if node else ["null"]
-            values[attribute] = [f"local.{found.name('vars')}{instances.subscript}"] if is_shared else strings
+            values[attribute] = vars_attribute(variables, readers)
         elif node:
             values[attribute] = instances.copier.value(node)
     readings = [r for r in readers.readings if not r.is_dependency and (not r.attribute or r.attribute.name != "id")]
@@ -175,101 +179,7 @@ def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files)
         body: Code = ["{\n", *(piece for line in lines for piece in line), "}"] if readers.needs_objects else ["{}"]
         found.define(found.name("dirs"), *anchor(instances.collect(body)))
     for attribute, value in {} if readers.needs_objects else values.items():
-        if not (attribute == "vars" and found.defines("vars")):
-            collected = instances.collect(value)
-            found.define(found.name(_ROLES[attribute]), *((collected,) if attribute == "id" else anchor(collected)))
+        collected = instances.collect(value)
+        found.define(found.name(_ROLES[attribute]), *((collected,) if attribute == "id" else anchor(collected)))
     objects = f"local.{found.name('dirs')}" if has_objects else ""
     readers.redirect(objects, lambda attribute: (f"local.{found.name(_ROLES[attribute])}", ""))
-
-
-class _SourceFolder:
-    """What the source folder holds today: its templates and their modes."""
-
-    def __init__(self, draft: Draft, source: Node) -> None:
-        self.draft, self.source = draft, source
-        self.usage, self.modes = Usage(draft), dict[str, int]()
-        module = draft.module
-        refuse_late_files(draft, source)
-        for _, block in upstream(module, source.references):
-            if block.type == "resource":
-                raise Refusal("T401", f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply")
-        if may_be_secret(source, module):
-            raise Refusal("T501", "source_dir is made from a secret, and for_each rejects a sensitive list of files")
-        found = places(source, module, os.path.isdir)
-        self.complete = found.complete
-        self._check_glob_characters()
-        self._check_destination(found.named)
-        # A linked file needs one expression for the modes of all the folders that it stands for.
-        for other in draft.unit.targets if draft.unit.cautious else []:
-            if other.block is draft.target.block and other.module is not module:
-                theirs = places(source, other.module, os.path.isdir)
-                self.complete &= theirs.complete
-                found = found._replace(named=sorted({*found.named, *theirs.named}))
-        self.usage.complete &= self.complete
-        for path in found.named:
-            self._read(path, is_certain=True)
-        for path in found.matching:
-            self._read(path, is_certain=False)
-        if not self.modes:
-            problem = "is empty" if found.named else "cannot be found here"
-            draft.assume("T402", f"{source.text}, which {problem}, will hold plain templates of mode 0644")
-            self.complete = self.usage.complete = False
-
-    def _check_destination(self, folders: list[str]) -> None:
-        destination = self.draft.target.get("destination_dir")
-        for path in absolute_patterns(destination, self.draft.module) if destination else []:
-            if any(is_within(path, folder) for folder in folders):
-                raise Refusal("T402", "the destination is inside the source folder, where fileset would list it too")
-
-    def _check_glob_characters(self) -> None:
-        module = self.draft.module
-        positions = [module.position_under(root) for root in module.roots]
-        prefixes = sorted([module.path, *(root.path for root in module.roots)], key=len, reverse=True)
-        for text in patterns(self.source, module):
-            if "abspath" not in self.source.text and "path.cwd" not in self.source.text:
-                text = next((text.removeprefix(prefix) for prefix in prefixes if text.startswith(prefix)), text)
-            if found := _GLOB_CHARACTER.search(text.replace(os.sep, "/").replace(ANY, "") + "".join(positions)):
-                raise Refusal("T402", f"fileset takes the {found[0]} in the source folder's path for a pattern")
-
-    def _read(self, folder: str, *, is_certain: bool) -> None:
-        def fail(error: OSError) -> None:
-            raise error
-
-        draft, count = self.draft, 0
-        for parent, inner, names in os.walk(folder, onerror=fail):
-            inner.sort()
-            for name in sorted(names) + [name for name in inner if os.path.islink(os.path.join(parent, name))]:
-                path = os.path.join(parent, name)
-                relative, mode = path[len(folder) + 1 :].replace(os.sep, "/"), os.lstat(path).st_mode
-                is_portable = relative.isprintable() and unicodedata.is_normalized("NFC", relative)
-                if not stat.S_ISREG(mode) or not is_portable:
-                    if not is_certain:
-                        continue
-                    problem = "is a link or a special file" if is_portable else "has a name that Terraform respells"
-                    raise Refusal("T402", f"{draft.show(path)} {problem}")
-                if self.modes.setdefault(relative, mode & 0o777) != mode & 0o777:
-                    raise Refusal("T402", f"{relative} has different modes in the folders that the source may be")
-                (self.usage.add_file if is_certain else self.usage.add_possible_file)(path)
-                count += 1
-        self.complete &= count > 0
-
-    def listing(self, copier: Copier) -> Code:
-        code = call("fileset", copier.argument(self.source), ['"**"'])
-        if self.complete:
-            return code
-        # fileset gives an empty set for a wrong path, where template_dir failed. coalescelist fails too.
-        return call("toset", call("coalescelist", call("tolist", code)))
-
-    def permission(self, name: str) -> str:
-        by_mode: dict[int, list[str]] = {}
-        for path, mode in sorted(self.modes.items()):
-            by_mode.setdefault(mode, []).append(path)
-        usual = max(by_mode, key=lambda mode: (not mode & 0o100, len(by_mode[mode])), default=_DEFAULT_MODE)
-        code = f'"{usual:04o}"'
-        for mode, paths in sorted(by_mode.items()):
-            if mode != usual:
-                names = [quote(path) for path in paths]
-                listed = ", ".join(names) if len(", ".join(names)) < 60 else "\n" + "".join(f"{n},\n" for n in names)
-                test = f"contains([{listed}], {name})" if paths[1:] else f"{name} == {names[0]}"
-                code = f'{test} ? "{mode:04o}" : {code}'
-        return code

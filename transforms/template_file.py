@@ -17,7 +17,7 @@ from codemod.rewrite.usage import Usage
 from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import versions
 from codemod.terraform.paths import places
-from codemod.terraform.types import is_inert, type_matters, type_of
+from codemod.terraform.types import is_inert, type_matters
 from codemod.terraform.values import is_call
 from codemod.transforms import ordering, path_root, replacements, sensitive_outputs
 
@@ -38,11 +38,11 @@ def rewrite(draft: Draft) -> None:
     body = renderer.rendered()
     if readers.needs_objects:
         rendered = found.helper("rendered", body) if "id" in readers.attributes else body
-        values |= {"filename": ["null"], "id": call("sha256", rendered), "rendered": rendered}
+        values |= {"filename": ["tostring(null)"], "id": call("sha256", rendered), "rendered": rendered}
         lines = ([f"{attribute} = ", *values[attribute], "\n"] for attribute in readers.attributes)
         body = ["{\n", *(piece for line in lines for piece in line), "}"]
     elif "filename" in readers.attributes:
-        found.helper("filename", ["null"])
+        found.helper("filename", ["tostring(null)"])
 
     anchor = ordering.keep_order(draft, renderer.variables.dropped, renderer.variables.unused)
     found.define(name, *anchor(instances.collect(body)))
@@ -98,17 +98,14 @@ class _Renderer:
 
     def shared(self, attribute: str) -> Code:
         """A local for an argument that other code reads back."""
-        variables = self.variables
+        from codemod.rewrite.read_back import template_attribute, vars_attribute
+
         if attribute == "template":
-            template = self.template
-            if template and type_of(template, self.draft.module) != "string":
-                return self.locals.helper("template", call("tostring", self.copier.argument(template)))
-            return self.locals.helper("template", self.copier.value(template) if template else ["null"])
-        if variables.is_literal and not variables.values:
-            return self.locals.helper("vars", ["null"])
-        reference = self.locals.helper("vars", call("tomap", variables.strings()))
-        variables.shared = reference if variables.node and is_impure(variables.node) else None
-        return reference
+            return self.locals.helper("template", template_attribute(self.draft, self.copier))
+        variables = self.variables
+        if variables.node and is_impure(variables.node):
+            variables.shared = self.locals.helper("inputs", call("tomap", variables.strings()))
+        return self.locals.helper("vars", vars_attribute(variables, self.readers))
 
     def rendered(self) -> Code:
         draft, template = self.draft, self.template

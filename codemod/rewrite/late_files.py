@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from codemod.hcl.nodes import Block, Node
+from codemod.hcl.nodes import Block, Call, Item, Node, Object, Ref
+from codemod.hcl.template import unwrap
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal
 from codemod.terraform.graph import dependency_list, upstream
@@ -46,6 +47,29 @@ def refuse_late_files(draft: Draft, path: Node) -> None:
     if any(_writes(scope, block, wanted) for scope in related for block in _possible_writers(scope)):
         for scope, block in upstream(module, target.inputs):
             _refuse_writer(draft, scope, block, wanted)
+
+
+def check_read_in_template(draft: Draft, call: Call, what: str) -> None:
+    """The provider also ran a template's own file functions only once the block had waited."""
+    if not call.name.startswith("file") or not call.children:
+        return
+    module, target, path = draft.module, draft.target, unwrap(call.children[0])
+    given, names = target.get("vars"), {ref.root for ref in path.references}
+    entries = unwrap(given).children if given and isinstance(unwrap(given), Block | Object) else []
+    values = [entry.value for entry in entries if isinstance(entry, Item) and entry.name in names]
+    if isinstance(path, Ref) and len(values) == 1:
+        path = values[0]
+    refuse_late_files(draft, path)
+    if not any(ANY in pattern for pattern in absolute_patterns(path, module)):
+        return
+    sources = values if len(values) == len(names) else filter(None, [given])
+    naming = upstream(module, [ref for node in sources for ref in node.references])
+    awaited = upstream(module, target.inputs + dependency_list(target.get("depends_on")))
+    suspects = [block for _, block in naming if block.type == "resource"]
+    suspects += [block for scope, block in awaited if block in _possible_writers(scope)]
+    if suspects:
+        address = ".".join(suspects[0].address)
+        draft.assume("T401", f"{address} does not write what {call.text} in {what} reads, which is now read before it")
 
 
 def _children(module: Module) -> list[ModuleCall]:

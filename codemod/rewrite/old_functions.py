@@ -8,6 +8,8 @@ from codemod.edits import Edit
 from codemod.hcl.nodes import Call, Conditional, For, Item, Literal, Node, Operation, Parens, Ref, Tuple
 from codemod.hcl.template import Dialect, Tag, Template, constant, unwrap
 from codemod.rewrite.draft import Draft
+from codemod.rewrite.impure_calls import check_impure_call
+from codemod.rewrite.late_files import check_read_in_template
 from codemod.rewrite.target import Refusal
 from codemod.terraform.types import type_of
 
@@ -90,6 +92,8 @@ def function_edits(draft: Draft, node: Node, dialect: Dialect, what: str) -> lis
         return [Edit.replacing(key, name.text)] if isinstance(name, Ref) and not name.steps else []
     if not isinstance(node, Call):
         return []
+    check_impure_call(draft, node, what)
+    check_read_in_template(draft, node, what)
     if node.name in ("list", "map") and not node.expands:
         return _collection_edits(node, what)
     if node.name in ("list", "map", "templatefile"):
@@ -102,8 +106,6 @@ def function_edits(draft: Draft, node: Node, dialect: Dialect, what: str) -> lis
             return [Edit.replacing(length, "-1")]
         if not _NOT_ZERO.fullmatch(length.text):
             draft.assume("T303", f"the length in {node.text} in {what} is never 0, which meant 'to the end'")
-    elif node.name == "timestamp" and not isinstance(node.parent, Tag):  # a date cut from it stayed the same for long
-        draft.assume("T303", f"the result may be unknown in every plan: the provider ran timestamp() in {what} at once")
     elif node.name in _MAKES_A_SET and not (isinstance(node.parent, Call) and node.parent.name in _IGNORES_ORDER):
         draft.assume("T303", f"the order of {node.text} in {what} may change: the provider did not sort sets")
     elif node.name == "flatten" and any(map(_holds_tuples, node.children)):

@@ -95,7 +95,17 @@ class Names:
         return self._given[owner, role]
 
     def _is_free(self, address: Address) -> bool:
-        return address not in self._taken and not any(module.may_define(address) for module in self._modules)
+        return address not in self._taken and not any(
+            module.may_define(address) or (address[0] == "local_file" and _was_in_use(module, address))
+            for module in self._modules
+        )
+
+
+def _was_in_use(module: Module, address: Address) -> bool:
+    """Terraform rejects a resource at an address that a `moved` or `removed` block says is vacant."""
+    blocks = (block for member in module.lineage for kind in ("moved", "removed") for block in member.blocks(kind))
+    name = re.escape(".".join(address)) + r"(?![\w-])"
+    return any(re.search(name, block.text) for block in blocks)
 
 
 class Unit:

@@ -17,13 +17,13 @@ from codemod.rewrite.vintage import vintage
 from codemod.terraform import versions
 from codemod.terraform.module import Module
 from codemod.terraform.types import element_type, type_matters, type_of
-from codemod.terraform.values import Origin, is_call, is_null, origins
+from codemod.terraform.values import IMPURE, Origin, is_call, is_null, origins
 
 _VALID_NAME = re.compile(NAME)
 _NAME_FILTER = r'can(regex("^[\\pL_][\\pL\\pN_-]*$", {}))'
 PLAIN_LITERAL = re.compile(r"true|false|0|[1-9]\d*")  # spelled as it renders
 _MOST_SINGLE_CONVERSIONS = 3
-_IMPURE = re.compile(r"\b(?:uuid|bcrypt|timestamp)\b")
+_IMPURE = re.compile(rf"\b(?:{'|'.join(IMPURE)})\b")
 
 
 def is_impure(node: Node) -> bool:

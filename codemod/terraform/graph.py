@@ -96,6 +96,10 @@ def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module
                     yield module, block
 
 
+def waits_for_a_resource(module: Module, ref: Ref) -> bool:
+    return ref.root == "module" or any(block.type == "resource" for _, block in upstream(module, [ref]))
+
+
 def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Address]]:
     """One output waits for what it refers to; the whole call waits for all that is in it."""
     blocks = module.definitions(address[:2])

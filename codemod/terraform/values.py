@@ -14,6 +14,7 @@ from codemod.hcl.template import Tag, Template, Text, constant, unwrap
 from codemod.terraform.module import Module
 
 ANY = "\0"  # stands for unknown text in a pattern
+IMPURE = ("bcrypt", "timestamp", "uuid")  # the functions that give another value each time
 _MOST_PATTERNS = 256
 _FIRST_OF = ("coalesce", "try", "coalescelist")
 _SAME_VALUE = ("toset", "tolist", "tomap", "sensitive", "nonsensitive", "sort", "distinct", "compact")

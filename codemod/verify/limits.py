@@ -12,9 +12,8 @@ from codemod.rewrite.draft import Draft
 from codemod.rewrite.old_values import is_bare_bool
 from codemod.rewrite.target import Names, Target, Unit
 from codemod.rewrite.vintage import Vintage, vintage
-from codemod.terraform.values import origins
+from codemod.terraform.values import IMPURE, origins
 from codemod.verify.change import Claim
-from codemod.verify.excerpt import IMPURE
 from codemod.verify.experiment import Experiment
 from codemod.verify.readers import reads_folder_id
 
@@ -37,7 +36,7 @@ def limits(experiment: Experiment, claim: Claim) -> Iterator[str]:
         yield "its destination moves, as --unsafe-fixes allows"
     if any(map(reads_folder_id, experiment.references)):
         yield "it depends on the id of a template_dir, which differs in every checkout"
-    for name in sorted(reading.calls & {*IMPURE, "bcrypt"}):
+    for name in sorted(reading.calls.intersection(IMPURE)):
         yield f"its template calls {name}(), which gives another value each time"
     if era.dialect is Dialect.HIL and any(map(_OTHER_IN_PROVIDER_1.search, reading.texts)):
         yield "provider 1.x is pinned, which reads the $$ or %{ in its template differently from 2.2.0"

@@ -1,0 +1,83 @@
+"""A block's result was unknown until what it waited for was applied. A local may be known at once.
+
+A data source or a file function that takes the result would then read too early, and no depends_on can reach it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+
+from codemod.hcl.nodes import Address, Block, Call, Node, Ref, owner, top_block
+from codemod.rewrite.draft import Draft
+from codemod.terraform.flow import Flow
+from codemod.terraform.graph import dependency_list, waits_for_a_resource
+from codemod.terraform.module import Module
+from codemod.terraform.values import is_call, origins
+
+# These give the same result whenever they are read.
+_ONLY_COMPUTE = ("template_", "cloudinit_", "ct_config", "ignition_", "aws_iam_policy_document", "google_iam_policy")
+_COMPUTED_PATH = re.compile(r"file\w*+\([^)]{0,200}?(?:template_file|local)\.")
+
+
+def reads_the_world(block: Block) -> bool:
+    return block.type == "data" and not block.labels[0].startswith(_ONLY_COMPUTE)
+
+
+def may_be_a_path(module: Module) -> bool:
+    """A quick test of whether any rendered text of this module is given to a file function."""
+    if "rendered paths" not in module.memo:
+        module.memo["rendered paths"] = any(_COMPUTED_PATH.search(file.text) for file in module.files)
+    return bool(module.memo["rendered paths"])
+
+
+def check(draft: Draft, awaited: list[Ref], unseen: list[Ref], *, in_own_module: bool) -> None:
+    """`unseen` are the references whose values do not reach the result."""
+    module = draft.module
+    known = (ref for ref in awaited if ref in unseen or not _is_computed(ref, module))
+    if first := next((ref for ref in known if waits_for_a_resource(module, ref)), None):
+        _check_readers(draft, draft.target.address, first.address, waiting=[] if in_own_module else [module])
+
+
+def check_calls_that_wait(draft: Draft) -> None:
+    """depends_on of a module call put off the block, and so whatever read it from outside that call."""
+    for member in draft.module.lineage:
+        for call in (call for call in member.callers if call.block.mentions("depends_on")):
+            entries = dependency_list(call.block.get("depends_on"))
+            if first := next((ref for ref in entries if waits_for_a_resource(call.caller, ref)), None):
+                _check_readers(draft, draft.target.address, first.address, waiting=member.tree)
+
+
+def check_readers_of_folder(draft: Draft) -> None:
+    """A template_file that names a template_dir was put off by it. It names a local now, even if it stays."""
+    for block in dict.fromkeys(map(top_block, draft.target.references)):
+        if block.labels[:1] == ("template_file",):
+            _check_readers(draft, block.address, draft.target.address, waiting=[draft.module])
+
+
+def _is_computed(ref: Ref, module: Module) -> bool:
+    """An attribute that a provider computes keeps the result unknown, and its readers waiting, by itself."""
+    if owner(ref).name in ("count", "for_each") or (ref.parent and is_call(ref.parent, "length", "keys")):
+        return False
+    return all(
+        isinstance(node, Ref)
+        and node.root not in ("var", "local", "module")
+        and bool(names := scope.attributes_read(node))
+        and not scope.argument(node.address, names[-1])
+        for node, scope, _ in origins(ref, module)
+    )
+
+
+def _check_readers(draft: Draft, block: Address, awaited: Address, *, waiting: Container[Module]) -> None:
+    """The data sources of the `waiting` modules wait in any case."""
+    flow = Flow(secret=False)
+    sinks = flow.from_attribute(draft.module, block, "rendered")
+    blocks = [sink.block for sink in sinks if sink.module not in waiting and reads_the_world(sink.block)]
+    readers = [f"{'.'.join(found.address)} at {draft.place(found)}" for found in blocks]
+    readers += [f"the file at {draft.place(call)}" for call, path in flow.calls if _is_path_of(call, path)]
+    if readers:
+        draft.assume("T406", f"{readers[0]} can be read before {'.'.join(awaited)} is applied")
+
+
+def _is_path_of(call: Call, argument: Node) -> bool:
+    return call.name.startswith(("file", "templatefile")) and argument is call.children[0]
