@@ -167,8 +167,8 @@ CODES: dict[str, Explanation] = {
     "T304": Explanation(
         "A template file is broken",
         "Repair the template, then run again.",
-        "The template cannot be read, is not UTF-8 text, or has a syntax error. The provider fails on it too "
-        "whenever the block is evaluated.",
+        "The template cannot be read, is not UTF-8 text, has a syntax error or lacks a var. The provider fails on "
+        "it too whenever the block is evaluated.",
         "echo ${HOME:-/root}",
         "Write a shell's ${...} as $${...}.",
     ),
@@ -237,10 +237,10 @@ CODES: dict[str, Explanation] = {
         "local_file data source, which can wait.",
     ),
     "T501": Explanation(
-        "A secret would reach for_each",
+        "A secret would reach for_each or an import",
         "Key the for_each on something that is not secret, then run again.",
-        "The provider dropped the sensitive mark of its vars. A function keeps it, and for_each rejects a "
-        "sensitive value.",
+        "The provider dropped the sensitive mark of its vars. A function keeps it, and for_each and an "
+        "import's id reject a sensitive value.",
         'for_each = toset(split("\\n", data.template_file.users.rendered))',
         "Build the keys from plain values, or wrap them in nonsensitive() if they may be shown.",
     ),
@@ -321,5 +321,12 @@ CODES: dict[str, Explanation] = {
         "Terraform 0.11 and pins an older release.",
         'provider "local" {\n  version = "1.0.0"\n}',
         "Raise the pin when you upgrade the module, and run `terraform init -upgrade`.",
+    ),
+    "T910": Explanation(
+        "A Terraform file is a template",
+        "Migrate it by hand if the generated code needs that.",
+        "Another module renders the file, so a change to it would change rendered bytes. It counts as ignored.",
+        'resource "template_dir" "project" {\n  source_dir = "skeleton" # holds main.tf\n}',
+        "Run codemod on the generated code, and make the same change in the template.",
     ),
 }

@@ -24,6 +24,8 @@ class Repository:
         self.scope: list[str] = []
         self.errors: list[Finding] = []
         self.leftovers: list[str] = []  # scratch files of a run that is saving now, or was cut off
+        self.code_renderers: list[Folder] = []
+        self.templates: set[str] = set()  # what they render of the group that is being planned
         self._tops: dict[str, str] = {}
         self._names: dict[str, set[str]] = {}
         self._rules: dict[str, GitRules] = {}
@@ -52,6 +54,7 @@ class Repository:
         self.leftovers += listing.leftovers
         if listing.folder:
             self.folders[path] = listing.folder
+            self.code_renderers += [listing.folder] * listing.folder.may_render_code
         if listing.error and self.in_scope(path):
             self.errors.append(listing.error)
 
@@ -84,7 +87,9 @@ class Repository:
 
     def is_ignored(self, file: str) -> bool:
         rules = self._rules.get(os.path.dirname(file))
-        return rules is None or rules.ignores(file) or bool(self._excluded.verdict(file, is_folder=False))
+        if rules is None or file in self.templates:
+            return True
+        return rules.ignores(file) or bool(self._excluded.verdict(file, is_folder=False))
 
     def may_write(self, file: str) -> bool:
         folder = os.path.dirname(file)

@@ -65,13 +65,13 @@ def _as_refusal(problem: Exception, target: Target | None) -> Refusal:
 
 
 def plan_group(repository: Repository, folders: list[Folder], options: Options) -> Migration:
-    workspace = Workspace(repository, folders)
+    workspace, repository.templates = Workspace(repository, folders), set()
     wanted = [module for module in workspace.modules.values() if repository.in_scope(module.path)]
     findings = [error for module in wanted for error in module.folder.errors]
     users = [module for module in wanted if module.folder.mentions_provider and not module.folder.errors]
     outcomes: list[Outcome] = []
     try:
-        findings += [finding for module in users for finding in _damage(module)]
+        findings += [finding for module in users for finding in (*_spare_templates(module), *_damage(module))]
         outcomes = [_decide(unit, options) for unit in find_units(workspace, users)]
         assembly = _assemble_what_holds(workspace, outcomes, options)
     except _PROBLEMS as problem:
@@ -100,6 +100,18 @@ def _group_failure(problem: Exception, folder: Folder) -> Finding:
     return Finding(refusal.code, "left", folder.path, 0, str(refusal))
 
 
+def _spare_templates(module: Module) -> list[Finding]:
+    repository = module.workspace.repository
+    if not repository.code_renderers:
+        return []
+    from codemod.rewrite.code_as_template import rendered_files
+
+    rendered = rendered_files(module)
+    repository.templates.update(rendered)
+    places = {path: f"{module.show(n.source.path)}:{n.source.line(n.start)}" for path, n in rendered.items()}
+    return [Finding("T910", "note", path, 1, f"{place} renders this file") for path, place in places.items()]
+
+
 def _may_use_provider(text: str) -> bool:
     is_declared = "provider" in text and _DECLARATION.search(text)
     return bool(is_declared or (any(name in text for name in TEMPLATE_TYPES) and _BLOCK_HEADER.search(text)))
@@ -108,7 +120,7 @@ def _may_use_provider(text: str) -> bool:
 def _damage(module: Module) -> list[Finding]:
     """Unreadable code that may hold a block or a declaration of the provider."""
     found = []
-    for file in module.files:
+    for file in (file for file in module.files if file.path not in module.workspace.repository.templates):
         for start, end, error in file.damage if _may_use_provider(file.searchable) else []:
             if _may_use_provider(file.searchable[start:end]):
                 message = f"{error}; a use of the provider is out of reach"

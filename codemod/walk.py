@@ -25,6 +25,7 @@ from codemod.results import Finding
 _FOLDERS_WORTH_A_WORKER = 64
 _READ_SUFFIXES = CONFIG_SUFFIXES + TEST_SUFFIXES
 _SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
+_SIGNS_OF_RENDERED_CODE = (b"source_dir", b"fileset", b'.tf"', b".tf.json", b".tofu")
 _LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
 _BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
 _PROVIDER = re.compile(
@@ -42,6 +43,7 @@ class Folder:
         self.calls: set[str] = set()
         self.provider_files = 0  # how many mention the provider
         self.climbs = False  # a path other than a module's source may lead up
+        self.may_render_code = False  # it may take other Terraform files for templates
         self.errors: list[Finding] = []
 
     @property
@@ -61,6 +63,7 @@ class Folder:
             data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
         if b"template" in data:
             self.provider_files += bool(_BLOCK_TYPE.search(data) or (b"provider" in data and _PROVIDER.search(data)))
+            self.may_render_code |= any(word in data for word in _SIGNS_OF_RENDERED_CODE)
         base = self.path
         if entry.name.endswith(TEST_SUFFIXES):
             base = base.removesuffix(os.sep + "tests")

@@ -19,6 +19,7 @@ WAITING = inside(BLOCK, "depends_on = [terraform_data.step]")
 HOLDS_ID = folder_block() + 'resource "terraform_data" "x" {\n  triggers_replace = template_dir.conf.id\n}\n'
 ZIPS = folder_block() + 'data "archive_file" "zip" {\n  source_dir = template_dir.conf.destination_dir\n}\n'
 SECRET = 'variable "name" {\n  sensitive = true\n}\n' + BLOCK.replace('"web"', "var.name")
+IMPORT = "import {\n  to = a_b.c\n  id = data.template_file.boot.rendered\n}\n"
 
 MANUAL = {
     "provisioner": ("T101", inside(RESOURCE, 'provisioner "local-exec" {\n command = "true"\n}')),
@@ -60,6 +61,7 @@ MANUAL = {
         'data "template_file" "boot" {\n  template = "a"\n  vars = { unused = module.m[0].early }\n}\n'
         'module "m" {\n  source = "a/b/c"\n  count = 1\n  text = data.template_file.boot.rendered\n}\n',
     ),
+    "a secret reaches an import": ("T501", SECRET + IMPORT),
     "a secret reaches for_each": (
         "T501",
         SECRET + 'resource "a_b" "c" {\n  for_each = toset([data.template_file.boot.rendered])\n}\n',
@@ -96,6 +98,7 @@ UNSAFE = {
     "removed is ruled out": ("T404", 'terraform {\n  required_version = "< 1.6"\n}\n' + folder_block()),
 }
 SAFE = {
+    "the id of an import": BLOCK + IMPORT,
     "create_before_destroy": inside(RESOURCE, "lifecycle {\n create_before_destroy = true\n}"),
     "a provisioner that writes elsewhere": WAITING + provisioner("mkdir -p build && echo hi > build/note"),
     "a provisioner that comes later": BLOCK + provisioner("sed -i s/a/b/ boot.tpl"),
@@ -219,3 +222,27 @@ def test_the_index_is_never_captured(loop, tmp_path):
 def test_a_spaced_splat_goes_whole(tmp_path):
     text = inside(BLOCK, "count = 2") + READER.replace(".rendered", "[ * ].rendered")
     assert "value = local.boot\n" in Planned(tmp_path, FILES | {"main.tf": text}).new["main.tf"]
+
+
+@pytest.mark.parametrize(("count", "left"), [("count = 0", ["T304"]), ("", [])])
+def test_a_broken_template_in_a_module_that_may_be_switched_off(count, left, tmp_path):
+    main = f'module "m" {{\n  source = "./m"\n  {count}\n}}\n'
+    assert Planned(tmp_path, {"main.tf": main, "m/main.tf": BLOCK, "m/boot.tpl": "${other}"}).left == left
+
+
+@pytest.mark.parametrize(
+    ("place", "renderer", "is_spared"),
+    [
+        ("main.tf", folder_block(), True),
+        ("main.tf", BLOCK.replace("boot.tpl", "conf/app/main.tf"), True),
+        ("tools/main.tf", folder_block('"${path.module}/../conf"'), True),
+        ("main.tf", 'locals {\n  a = [for f in fileset("conf", "**") : templatefile("conf/${f}", {})]\n}\n', True),
+        ("main.tf", 'locals {\n  conf = [for f in fileset(".", "*.tpl") : templatefile("./${f}", {})]\n}\n', False),
+        ("main.tf", 'data "archive_file" "template" {\n  source_dir = "conf"\n}\n', False),
+    ],
+)
+def test_a_terraform_file_that_is_a_template_keeps_its_bytes(place, renderer, is_spared, tmp_path):
+    skeleton = 'provider "template" {}\ndata "template_file" "a" {\n  template = "${name}"\n}\n'
+    planned = Planned(tmp_path, {".git/HEAD": "", place: renderer, "conf/app/main.tf": skeleton})
+    assert planned.left == []
+    assert ("conf/app/main.tf" not in planned.new, "T910" in [f.code for f in planned.findings]) == (is_spared,) * 2

@@ -22,7 +22,7 @@ from codemod.transforms.replacements import check_new_mark, may_be_watched
 def follow(draft: Draft, attributes: Sequence[str]) -> None:
     target, module = draft.target, draft.module
     sinks = (sink for name in attributes for sink in Flow(secret=True).from_attribute(module, target.address, name))
-    minding = (sink for sink in sinks if _is_for_each(sink) or _is_plain_root_output(sink) or may_be_watched(sink))
+    minding = (sink for sink in sinks if _rejects_a_secret(sink) or _is_plain_root_output(sink) or may_be_watched(sink))
     try:  # few results reach such a place, and that is found sooner than where the inputs come from
         first = list(islice(minding, 1))
     except HclError:
@@ -30,9 +30,9 @@ def follow(draft: Draft, attributes: Sequence[str]) -> None:
             raise
         return
     for sink in chain(first, minding) if first and _has_secret_input(draft) else []:
-        if _is_for_each(sink):
-            place = draft.place(sink.attribute)
-            raise Refusal("T501", f"its result would now be sensitive, and for_each at {place} rejects that")
+        if _rejects_a_secret(sink):
+            place = f"{sink.attribute.name} at {draft.place(sink.attribute)}"
+            raise Refusal("T501", f"its result would now be sensitive, and {place} rejects that")
         if sink.block.type == "output":
             draft.secret_outputs.append((sink.module, sink.block.address))
         else:
@@ -43,7 +43,9 @@ def _has_secret_input(draft: Draft) -> bool:
     return any(may_be_secret(draft.target.get(name), draft.module) for name in TEMPLATE_INPUTS)
 
 
-def _is_for_each(sink: Sink) -> bool:
+def _rejects_a_secret(sink: Sink) -> bool:
+    if sink.block.type == "import":
+        return True
     holder = sink.attribute.parent
     is_meta = holder is sink.block or (isinstance(holder, Block) and holder.type == "dynamic")
     return sink.attribute.name == "for_each" and is_meta and sink.whole

@@ -13,6 +13,7 @@ from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Instances, Locals, replace_block
 from codemod.rewrite.late_files import refuse_late_files
 from codemod.rewrite.references import Readers
+from codemod.rewrite.target import Refusal
 from codemod.rewrite.usage import Usage
 from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import versions
@@ -135,7 +136,16 @@ class _Renderer:
         for node in paths:
             refuse_late_files(self.draft, node)
             usage.add_files(places(node, self.draft.module, os.path.isfile))
+        self._refuse_dormant_error(usage)
         return self._as_string(call("templatefile", path, self.variables.argument(usage)), usage)
+
+    def _refuse_dormant_error(self, usage: Usage) -> None:
+        """Terraform validates the locals of a module that is switched off, where it read no data source."""
+        draft, variables = self.draft, self.variables
+        lacking = sorted(usage.uses.keys() - variables.values.keys() - set(usage.optional_names))
+        if lacking and variables.is_literal and usage.complete and len(self.choices) == 1:
+            if not draft.target.is_multiple and draft.module.may_be_called_with_count:
+                raise Refusal("T304", f"the template uses {lacking[0]}, which is not among its vars")
 
     def _as_string(self, code: Code, usage: Usage) -> Code:
         readings = [reading for reading in self.readers.readings if not reading.is_dependency]

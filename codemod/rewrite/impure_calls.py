@@ -52,11 +52,13 @@ def _may_be_rendered_twice(draft: Draft, path: str) -> bool:
     module, target = draft.module, draft.target
     if target.is_multiple and not any(map(_names_the_instance, _values(target.get("vars")))):
         return True
-    for member in module.lineage:
-        if any(call.caller.is_multiple(call.block.address) for call in member.callers):
-            return True
-        if any(sum(root in call.caller.lineage for call in member.callers) > 1 for root in module.roots):
-            return True
+    calls_under_one_root = (
+        sum(root in call.caller.lineage for call in member.callers)
+        for member in module.lineage
+        for root in module.roots
+    )
+    if module.may_be_called_with_count or max(calls_under_one_root) > 1:
+        return True
     return sum(file.text.count(os.path.basename(path)) for file in module.files) > 1
 
 

@@ -72,10 +72,10 @@ class Readers:
         ref, draft = reading.ref, self.draft
         block, attribute = top_block(ref), owner(ref)
         is_setting = attribute.name in _NEEDS_A_RESOURCE and isinstance(attribute.parent, Block)
-        if block.type in ("import", "removed") or (
+        if (block.type, attribute.name) in (("import", "to"), ("removed", "from")) or (
             is_setting and (attribute.name != "target" or block.source.path.endswith((".hcl", "test.json")))
         ):
-            what = attribute.name if is_setting else f"a {block.type} block"
+            what = attribute.name if is_setting else f"the {block.type} block"
             raise Refusal("T102", f"{what} at {draft.place(ref)} needs it to stay what it is")
         if reading.attribute and reading.attribute.name not in attributes and not reading.is_dependency:
             raise Refusal("T102", f"{draft.place(ref)} reads {reading.attribute.name}, which has no counterpart")

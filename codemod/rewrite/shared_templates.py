@@ -76,7 +76,7 @@ def _may_reach(repository: Repository, path: str) -> list[Folder]:
     return found
 
 
-def _path_expressions(module: Module) -> list[Node]:
+def path_expressions(module: Module) -> list[Node]:
     if "path expressions" not in module.memo:
         found: list[Node] = []
         for block in (block for file in module.files for block in file.blocks):
@@ -96,7 +96,7 @@ def _path_expressions(module: Module) -> list[Node]:
 
 
 def _readers(module: Module, path: str) -> Iterator[Node]:
-    for node in _path_expressions(module):
+    for node in path_expressions(module):
         parent = node.parent
         if isinstance(parent, Attribute) and parent.name == "command":
             yield from [node] * (os.path.basename(path) in node.text)

@@ -259,6 +259,11 @@ class Module:
                     stack.append(call.caller)
         return list(found)
 
+    @property
+    def may_be_called_with_count(self) -> bool:
+        """Whether a call on the way to it has count or for_each."""
+        return any(call.caller.is_multiple(call.block.address) for member in self.lineage for call in member.callers)
+
     @cached_property
     def tree(self) -> list[Module]:
         """This module and every module here that it calls, directly or not."""

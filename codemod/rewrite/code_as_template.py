@@ -1,0 +1,42 @@
+"""Finds Terraform files that are another module's templates, as in a project generator. They must keep their bytes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from codemod.files import is_within
+from codemod.hcl.nodes import Call, Node, owner, top_block
+from codemod.hcl.scan import HclError
+from codemod.rewrite.shared_templates import path_expressions
+from codemod.terraform.module import Module
+from codemod.terraform.paths import absolute_patterns, may_cover
+from codemod.terraform.providers import is_template_block
+from codemod.terraform.values import ANY
+from codemod.terraform.workspace import Workspace
+
+
+def rendered_files(module: Module) -> dict[str, Node]:
+    """The module's files that are rendered, each with the path expression that names it."""
+    workspace, found = module.workspace, dict[str, Node]()
+    for folder in workspace.repository.code_renderers:
+        if folder is module.folder or not is_within(folder.path, module.top):
+            continue
+        shared = os.path.commonpath([module.path, folder.path])
+        way_down = os.path.relpath(module.path, shared).partition(os.sep)[0]
+        if way_down == "." or not (folder.climbs or shared == folder.path):
+            continue
+        other = Workspace(workspace.repository, [folder]).modules[folder.path]
+        with suppress(HclError, OSError):  # Terraform renders nothing for such a module
+            for node, pattern in _template_paths(other) if other.mentions(way_down) else ():
+                if is_within(pattern.partition(ANY)[0], os.path.join(shared, way_down)):
+                    found |= {path: node for path in module.folder.files.values() if may_cover(pattern, path)}
+    return found
+
+
+def _template_paths(module: Module) -> Iterator[tuple[Node, str]]:
+    for node in path_expressions(module):
+        is_old = is_template_block(top_block(node)) and owner(node).name in ("template", "source_dir")
+        if is_old or (isinstance(node.parent, Call) and node.parent.name == "templatefile"):
+            yield from ((node, pattern) for pattern in absolute_patterns(node, module))
