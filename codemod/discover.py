@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from codemod.files import (
     CODE_SUFFIXES,
@@ -62,6 +62,11 @@ class Repository:
         if folder not in self._names:
             self._names[folder] = set(os.listdir(folder) if os.access(folder, os.R_OK) else ())
         return self._names[folder]
+
+    def files_under(self, folder: str) -> Iterator[str]:
+        for name in self._names.get(folder, ()):
+            path = os.path.join(folder, name)
+            yield from self.files_under(path) if self.was_walked(path) else [path]
 
     def top_of(self, folder: str) -> str:
         """`enclosing_repository`, with fewer questions to the disk."""

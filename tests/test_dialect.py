@@ -3,6 +3,7 @@
 import pytest
 from fuzz_examples import MODERN, assert_same_bytes, from_file, inline, named, outcome
 from fuzz_run import PROVIDER_1, Terraform011
+from planning import Planned
 from support import codemod, read_tree, write_tree
 
 A = '= { a = "x" }'
@@ -163,3 +164,36 @@ def test_a_template_whose_text_is_read_back_is_not_edited(reader):
 def test_only_an_empty_path_reads_nothing(path, is_left):
     archive = f'data "archive_file" "all" {{\n  source_dir = "{path}"\n}}'
     assert outcome(from_file("$$${a}", A, before=archive)).startswith("T302") is is_left
+
+
+def _block(template, before=""):
+    return f'{before}data "template_file" "t" {{\n  template = {template}\n  vars = {{ a = var.a }}\n}}\n'
+
+
+def _for_each(collection, template):
+    return _block(template).replace("  template", f"  for_each = {collection}\n  template")
+
+
+HARD_TO_FIND = {
+    "fileset": _for_each('fileset(path.module, "t/*/*.tpl")', "file(each.value)"),
+    "fileset at any depth": _for_each('fileset(path.module, "**/*.{tpl,sh}")', 'file("${path.module}/${each.key}")'),
+    "an unknown function": _block('file(lower("${path.module}/t/OS/A.tpl"))'),
+    "an unknown folder": _block('file("${var.folder}/a.tpl")'),
+    "a data source": _block("data.local_file.t.content", 'data "local_file" "t" {\n  filename = "t/os/a.tpl"\n}\n'),
+    "base64": _block('base64decode(filebase64("t/os/a.tpl"))'),
+    "a resource's argument": _block(
+        "terraform_data.t.output", 'resource "terraform_data" "t" {\n  input = file("t/os/a.tpl")\n}\n'
+    ),
+}
+
+
+@pytest.mark.parametrize("main", HARD_TO_FIND.values(), ids=HARD_TO_FIND)
+@pytest.mark.parametrize(("text", "left"), [("$$${a}", ["T303"]), ("${a}", [])])
+def test_a_template_that_is_hard_to_find_is_still_checked(main, text, left, tmp_path):
+    assert Planned(tmp_path, {"main.tf": main, "t/os/a.tpl": text, "notes.txt": "$$${a}"}).left == left
+
+
+@pytest.mark.parametrize("keys", ['{ "a.tpl" = 1 }', 'toset(["a.tpl"])'])
+def test_a_template_that_a_key_names_is_edited(keys, tmp_path):
+    planned = Planned(tmp_path, {"main.tf": _for_each(keys, "file(each.key)"), "a.tpl": "%${a}"})
+    assert planned.new["a.tpl"] == "%$${a}"

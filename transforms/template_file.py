@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 
 from codemod.edits import Code, Edit
@@ -17,7 +16,6 @@ from codemod.rewrite.target import Refusal
 from codemod.rewrite.usage import Usage
 from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import versions
-from codemod.terraform.paths import places
 from codemod.terraform.types import is_inert, type_matters
 from codemod.terraform.values import is_call
 from codemod.transforms import ordering, path_root, replacements, sensitive_outputs
@@ -135,7 +133,7 @@ class _Renderer:
         usage = Usage(self.draft)
         for node in paths:
             refuse_late_files(self.draft, node)
-            usage.add_files(places(node, self.draft.module, os.path.isfile))
+            usage.add_files(node)
         self._refuse_dormant_error(usage)
         return self._as_string(call("templatefile", path, self.variables.argument(usage)), usage)
 

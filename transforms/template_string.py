@@ -122,7 +122,7 @@ def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None)
         if is_call(origin.node, "file") and not origin.keys and origin.module is module:
             seen.add(origin.node)
             refuse_late_files(draft, origin.node.children[0])
-            usage.add_files(places(origin.node.children[0], module, os.path.isfile))
+            usage.add_files(origin.node.children[0])
     fragments = list(_fragments(draft, node, module, seen))
     if len(fragments) > 1 and may_differ_when_joined([fragment for fragment, _ in fragments]):
         raise Refusal("T303", "Terraform may read the $ or % between two pieces of the template differently")
@@ -146,15 +146,27 @@ def _fragments(draft: Draft, node: Node, module: Module, seen: set[Node]) -> Ite
         seen.add(origin)
         if isinstance(origin, Template):
             yield _with_stand_ins(origin), f"the string at {draft.place(origin)}"
-        if isinstance(origin, Call) and origin.name in ("file", "templatefile") and origin.children:
-            for path in places(origin.children[0], scope, os.path.isfile).named:
-                yield from _file_fragment(draft, path, is_rendered=origin.name == "templatefile")
+        if name := _file_read_by(origin, scope):
+            found, is_rendered = places(name, scope, os.path.isfile), origin.text.startswith("templatefile")
+            for path in found.named + found.matching:
+                yield from _file_fragment(draft, path, is_rendered=is_rendered)
         elif isinstance(origin, Ref) and origin.address[-2:-1] == ("template_file",) and origin.binder() is None:
             if template := scope.argument(origin.address, "template"):
                 for text, what in _fragments(draft, template, scope, seen):
                     yield from _rendered_once(text, Dialect.HCL_2019, what)
+        elif isinstance(origin, Ref) and origin.binder() is None and (read := scope.attributes_read(origin)):
+            if argument := scope.argument(origin.address, {"output": "input"}.get(read[0], read[0])):
+                yield from _fragments(draft, argument, scope, seen)
         for child in _ingredients(origin):
             yield from _fragments(draft, child, scope, seen)
+
+
+def _file_read_by(node: Node, module: Module) -> Node | None:
+    if isinstance(node, Call) and node.name in ("file", "filebase64", "templatefile") and node.children:
+        return node.children[0]
+    if isinstance(node, Ref) and node.address[:2] in (("data", "local_file"), ("data", "local_sensitive_file")):
+        return module.argument(node.address, "filename")
+    return None
 
 
 def _ingredients(node: Node) -> Sequence[Node]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
+from codemod.discover import Repository
 from codemod.files import is_within
 from codemod.hcl.nodes import Call, Node, owner, top_block
 from codemod.hcl.scan import HclError
@@ -15,24 +17,34 @@ from codemod.terraform.paths import absolute_patterns, may_cover
 from codemod.terraform.providers import is_template_block
 from codemod.terraform.values import ANY
 from codemod.terraform.workspace import Workspace
+from codemod.walk import Folder
 
 
 def rendered_files(module: Module) -> dict[str, Node]:
     """The module's files that are rendered, each with the path expression that names it."""
-    workspace, found = module.workspace, dict[str, Node]()
-    for folder in workspace.repository.code_renderers:
-        if folder is module.folder or not is_within(folder.path, module.top):
+    repository, found = module.workspace.repository, dict[str, Node]()
+    for folder in repository.code_renderers:
+        if not (way_down := _way_down(folder, module)):
             continue
-        shared = os.path.commonpath([module.path, folder.path])
-        way_down = os.path.relpath(module.path, shared).partition(os.sep)[0]
-        if way_down == "." or not (folder.climbs or shared == folder.path):
-            continue
-        other = Workspace(workspace.repository, [folder]).modules[folder.path]
+        other = _alone(repository, folder)
         with suppress(HclError, OSError):  # Terraform renders nothing for such a module
-            for node, pattern in _template_paths(other) if other.mentions(way_down) else ():
-                if is_within(pattern.partition(ANY)[0], os.path.join(shared, way_down)):
+            for node, pattern in _template_paths(other) if other.mentions(os.path.basename(way_down)) else ():
+                if is_within(pattern.partition(ANY)[0], way_down):
                     found |= {path: node for path in module.folder.files.values() if may_cover(pattern, path)}
     return found
+
+
+@lru_cache(maxsize=64)
+def _alone(repository: Repository, folder: Folder) -> Module:
+    return Workspace(repository, [folder]).modules[folder.path]
+
+
+def _way_down(renderer: Folder, module: Module) -> str | None:
+    """The first folder that a path from the renderer must enter to reach the module."""
+    shared = os.path.commonpath([renderer.path, module.path])
+    name = module.path[len(shared) + 1 :].partition(os.sep)[0]
+    may_reach = name and (renderer.climbs or shared == renderer.path) and is_within(shared, module.top)
+    return os.path.join(shared, name) if may_reach else None
 
 
 def _template_paths(module: Module) -> Iterator[tuple[Node, str]]:

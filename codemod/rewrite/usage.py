@@ -12,7 +12,7 @@ from codemod.rewrite.draft import Draft
 from codemod.rewrite.shared_templates import claim_template_file
 from codemod.rewrite.target import Refusal
 from codemod.rewrite.vintage import vintage
-from codemod.terraform.paths import Places
+from codemod.terraform.paths import namesakes, places
 from codemod.terraform.types import is_condition, type_matters, type_of
 
 
@@ -36,14 +36,18 @@ class Usage:
         if (sole := template.sole) and not (isinstance(sole, Ref) and not sole.steps):
             self._has_typed_result |= type_of(sole, self.draft.module) != "string"
 
-    def add_files(self, found: Places) -> None:
-        draft = self.draft
+    def add_files(self, expression: Node) -> None:
+        draft, found = self.draft, places(expression, self.draft.module, os.path.isfile)
         self.complete &= found.complete
         for path in found.named:
             self.add_file(path)
         for path in found.matching:
             self.add_possible_file(path)
-        if not found.named and not found.matching and vintage(draft).dialect is Dialect.HIL:
+        if found.named or found.matching:
+            return
+        for path in namesakes(expression, draft.module):
+            self.add_possible_file(path)
+        if vintage(draft).dialect is Dialect.HIL:
             draft.assume("T301", "the template, which cannot be read here, has no $$ or %{: provider 1.x differs there")
 
     def add_file(self, path: str) -> None:

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from codemod.hcl.nodes import Node
 from codemod.terraform.module import Module
-from codemod.terraform.values import ANY, patterns
+from codemod.terraform.values import ANY, origins, patterns
+
+_EXTENSION = re.compile(r"(?<=[^./])\.[a-z]\w*\Z")
 
 
 class Places(NamedTuple):
@@ -63,6 +65,18 @@ def places(node: Node, module: Module, exists: Callable[[str], bool]) -> Places:
             wildcard = "*".join(map(glob.escape, re.split(f"{ANY}+", pattern)))
             matching += sorted(filter(exists, glob.glob(wildcard)))
     return Places(named, [path for path in dict.fromkeys(matching) if path not in named], complete and bool(named))
+
+
+def namesakes(node: Node, module: Module) -> list[str]:
+    """For a path that cannot be followed: the module's files with its name, or failing that with its extension."""
+    names = {os.path.basename(text) for text in patterns(node, module)}
+    if not (wanted := {name for name in names if name.strip(ANY)}):
+        inner = (origin.node.walk() for origin in origins(node, module, inputs=True))
+        texts = (text for nodes in inner for part in nodes for text in patterns(part, module))
+        wanted = {ANY + found[0] for text in texts if (found := _EXTENSION.search(text))}
+    files = module.workspace.repository.files_under(module.path) if wanted else []
+    fitting = (path for path in files if any(may_cover(name, os.path.basename(path)) for name in wanted))
+    return sorted(filter(os.path.isfile, fitting))
 
 
 def _inside_module(path: str, module: Module, exists: Callable[[str], bool]) -> list[str]:

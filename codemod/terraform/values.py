@@ -16,6 +16,8 @@ from codemod.terraform.module import Module
 ANY = "\0"  # stands for unknown text in a pattern
 IMPURE = ("bcrypt", "timestamp", "uuid")  # the functions that give another value each time
 _MOST_PATTERNS = 256
+_MOST_LEVELS = 6  # that ** is tried with
+_WILDCARD = re.compile(r"[*?]+|\[.*?\]|\{.*\}")
 _FIRST_OF = ("coalesce", "try", "coalescelist")
 _SAME_VALUE = ("toset", "tolist", "tomap", "sensitive", "nonsensitive", "sort", "distinct", "compact")
 _PLAIN_VERB = re.compile(r"%[sdv]")
@@ -141,7 +143,9 @@ def patterns(node: Node, module: Module) -> list[str]:
 def _patterns(origin: Origin) -> list[str]:
     node, module, keys = origin
     if keys:
-        return [ANY]
+        return _listed(node) if len(keys) == 1 else [ANY]
+    if isinstance(node, Ref) and node.names == ("each", "key") and (for_each := top_block(node).get("for_each")):
+        return [text for origin in origins(for_each, module, inputs=True) for text in _key_patterns(origin)]
     if isinstance(node, Literal):
         return [] if is_null(node) else [node.text]
     if isinstance(node, Template):
@@ -151,7 +155,7 @@ def _patterns(origin: Origin) -> list[str]:
     if not isinstance(node, Call) or not node.children or node.expands:
         return [ANY]
     first, *others = node.children
-    if node.name in ("abspath", "tostring"):
+    if node.name in ("abspath", "tostring") or (node.name == "pathexpand" and "~" not in node.text):
         return patterns(first, module)
     if node.name in ("dirname", "basename"):
         part = os.path.dirname if node.name == "dirname" else os.path.basename
@@ -165,6 +169,25 @@ def _patterns(origin: Origin) -> list[str]:
         items = others[0].children
         return _interleave(["", *[fixed] * (len(items) - 1), ""], items, module)
     return [ANY]
+
+
+def _key_patterns(collection: Origin) -> list[str]:
+    node, module, keys = collection
+    if isinstance(node, Object) and not keys:
+        return [ANY if item.name is None else item.name for item in node.items]
+    if isinstance(node, Tuple) and not keys:  # a set's keys are its values
+        return [text for element in node.children for text in patterns(element, module)]
+    return [ANY] if keys else _listed(node)
+
+
+def _listed(node: Node) -> list[str]:
+    """The names that fileset may give."""
+    is_listing = isinstance(node, Call) and node.name == "fileset" and len(node.children) == 2
+    wildcard = constant(node.children[1]) if is_listing else None
+    if wildcard is None:
+        return [ANY]
+    levels = (re.sub(r"\*\*/", "*/" * depth, re.sub(r"\*\*\Z", "**/*", wildcard)) for depth in range(_MOST_LEVELS))
+    return list(dict.fromkeys(_WILDCARD.sub(ANY, text) for text in levels))
 
 
 def _part_patterns(part: Text | Tag, module: Module) -> list[str]:
