@@ -176,7 +176,7 @@ def _for_each(collection, template):
 
 HARD_TO_FIND = {
     "fileset": _for_each('fileset(path.module, "t/*/*.tpl")', "file(each.value)"),
-    "fileset at any depth": _for_each('fileset(path.module, "**/*.{tpl,sh}")', 'file("${path.module}/${each.key}")'),
+    "fileset at any depth": _for_each('fileset(path.module, "**/[a-z].tpl")', 'file("${path.module}/${each.key}")'),
     "an unknown function": _block('file(lower("${path.module}/t/OS/A.tpl"))'),
     "an unknown folder": _block('file("${var.folder}/a.tpl")'),
     "a data source": _block("data.local_file.t.content", 'data "local_file" "t" {\n  filename = "t/os/a.tpl"\n}\n'),

@@ -92,7 +92,7 @@ UNSAFE = {
     ),
     "empty vars get another type": (
         "T403",
-        BLOCK.replace('{ name = "web" }', "var.settings")
+        'data "template_file" "boot" {\n  template = "a"\n  vars = var.settings\n}\n'
         + 'resource "terraform_data" "x" {\n  triggers_replace = data.template_file.boot.vars\n}\n',
     ),
     "removed is ruled out": ("T404", 'terraform {\n  required_version = "< 1.6"\n}\n' + folder_block()),

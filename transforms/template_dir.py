@@ -68,6 +68,7 @@ def rewrite(draft: Draft) -> None:
             "]\n",
         ]
 
+    per_instance.required = variables.required
     _serve_readers(draft, readers, found, files, per_instance)
     following: Code = ["\n\nlocals {\n", *found.body, "}"] if found.body else []
     replace_block(draft, f'resource "local_file" "{draft.unit.replacement[-1]}"', body, following + _removed(draft))

@@ -13,9 +13,11 @@ from codemod.rewrite.instances import Instances, Locals, replace_block
 from codemod.rewrite.late_files import refuse_late_files
 from codemod.rewrite.references import Readers
 from codemod.rewrite.target import Refusal
-from codemod.rewrite.usage import Usage
+from codemod.rewrite.usage import Usage, required_names
 from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import versions
+from codemod.terraform.flow import Flow
+from codemod.terraform.graph import waits_for_a_resource
 from codemod.terraform.types import is_inert, type_matters
 from codemod.terraform.values import is_call
 from codemod.transforms import ordering, path_root, replacements, sensitive_outputs
@@ -31,10 +33,14 @@ def rewrite(draft: Draft) -> None:
     readers, instances = Readers(draft, ATTRIBUTES), Instances(draft)
     found = Locals(instances)
     renderer = _Renderer(draft, found, readers)
-    values: dict[str, Code] = {
-        attribute: renderer.shared(attribute) for attribute in ("template", "vars") if attribute in readers.attributes
-    }
+    variables = renderer.variables
+    if "vars" in readers.attributes and variables.node and is_impure(variables.node):
+        variables.shared = found.helper("inputs", call("tomap", variables.strings()))
+    read_back = [attribute for attribute in ("template", "vars") if attribute in readers.attributes]
+    for attribute in read_back:
+        found.helper(attribute, [])  # they stand first, but what the template uses must be known for them
     body = renderer.rendered()
+    values: dict[str, Code] = {attribute: renderer.read_back(attribute) for attribute in read_back}
     if readers.needs_objects:
         rendered = found.helper("rendered", body) if "id" in readers.attributes else body
         values |= {"filename": ["tostring(null)"], "id": call("sha256", rendered), "rendered": rendered}
@@ -43,7 +49,7 @@ def rewrite(draft: Draft) -> None:
     elif "filename" in readers.attributes:
         found.helper("filename", ["tostring(null)"])
 
-    anchor = ordering.keep_order(draft, renderer.variables.dropped, renderer.variables.unused)
+    anchor = ordering.keep_order(draft, variables.dropped, variables.unused)
     found.define(name, *anchor(instances.collect(body)))
     replace_block(draft, "locals", found.body, [])
 
@@ -95,16 +101,13 @@ class _Renderer:
         is_branch = isinstance(node.parent, Conditional)
         return self.copier.also([Edit.replacing(node, *(inner.operand(behind) if is_branch else inner.value(behind)))])
 
-    def shared(self, attribute: str) -> Code:
+    def read_back(self, attribute: str) -> Code:
         """A local for an argument that other code reads back."""
         from codemod.rewrite.read_back import template_attribute, vars_attribute
 
         if attribute == "template":
             return self.locals.helper("template", template_attribute(self.draft, self.copier))
-        variables = self.variables
-        if variables.node and is_impure(variables.node):
-            variables.shared = self.locals.helper("inputs", call("tomap", variables.strings()))
-        return self.locals.helper("vars", vars_attribute(variables, self.readers))
+        return self.locals.helper("vars", vars_attribute(self.variables, self.readers))
 
     def rendered(self) -> Code:
         draft, template = self.draft, self.template
@@ -127,7 +130,10 @@ class _Renderer:
                 return inliner.write(choice)
             return self._templatefile(list(choice.children), self.copier.argument(choice.children[0]))
 
-        return self._rebuild(template, code_for).value(template)
+        code = self._rebuild(template, code_for).value(template)
+        is_all_inline = len(inliner.inlines) == len(self.choices)
+        self.variables.required = required_names([found.inner for found in inliner.inlines.values() if is_all_inline])
+        return code
 
     def _templatefile(self, paths: list[Node], path: Code) -> Code:
         usage = Usage(self.draft)
@@ -140,12 +146,22 @@ class _Renderer:
     def _refuse_dormant_error(self, usage: Usage) -> None:
         """Terraform validates the locals of a module that is switched off, where it read no data source."""
         draft, variables = self.draft, self.variables
-        lacking = sorted(usage.uses.keys() - variables.values.keys() - set(usage.optional_names))
-        if lacking and variables.is_literal and usage.complete and len(self.choices) == 1:
-            if not draft.target.is_multiple and draft.module.may_be_called_with_count:
-                raise Refusal("T304", f"the template uses {lacking[0]}, which is not among its vars")
+        lacking = sorted(usage.required_names - variables.values.keys())
+        is_always_there = len(self.choices) == 1 and not draft.target.is_multiple
+        if lacking and variables.is_literal and is_always_there and draft.module.may_be_called_with_count:
+            raise Refusal("T304", f"the template uses {lacking[0]}, which is not among its vars")
 
     def _as_string(self, code: Code, usage: Usage) -> Code:
         readings = [reading for reading in self.readers.readings if not reading.is_dependency]
         is_seen = self.draft.unit.cautious or any(type_matters(reading.ref, None) for reading in readings)
-        return call("tostring", code) if usage.may_give_non_string and is_seen else code
+        is_needed = is_seen and (usage.may_give_non_string or self._needs_a_type_in_the_plan())
+        return call("tostring", code) if is_needed else code
+
+    def _needs_a_type_in_the_plan(self) -> bool:
+        """While the map of vars is unknown, so is the type, and flatten cannot tell that this is one element."""
+        draft, given = self.draft, self.variables.node
+        if given is None or self.variables.is_literal:
+            return False
+        sinks = Flow(secret=False).from_attribute(draft.module, draft.target.address, "rendered")
+        is_counted = any(sink.attribute.name in ("count", "for_each") for sink in sinks)
+        return is_counted and any(waits_for_a_resource(draft.module, ref) for ref in given.references)

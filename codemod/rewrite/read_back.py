@@ -27,10 +27,14 @@ def vars_attribute(variables: Variables, readers: Readers) -> Code:
     code = variables.shared or call("tomap", strings)
     if not _is_seen_whole(readers):
         return code
-    is_set = [all(map(_is_never_null, origins(value, variables.module))) for value in values]
+    is_set = [
+        name in variables.required or all(map(_is_never_null, origins(value, variables.module)))
+        for name, value in variables.values.items()
+        if value in values
+    ]
     if variables.is_literal and not all(is_set):
         code = call("tomap", ["{\nfor name, value in ", *strings, " : name => value\nif value != null\n}"])
-    if variables.is_literal and any(is_set):
+    if variables.required or (variables.is_literal and any(is_set)):
         return code
     _check_type_is_not_kept(variables.draft)
     stays: Code = []

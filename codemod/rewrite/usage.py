@@ -115,9 +115,19 @@ class Usage:
         return self.complete and bool(needs) and all(needs)
 
     @property
+    def required_names(self) -> set[str]:
+        return required_names(self._templates) if self.complete else set()
+
+    @property
     def optional_names(self) -> list[str]:
         """Names that stand in a branch, so the provider did not miss them while it was not taken."""
         return [name for name, refs in self.uses.items() if any(map(is_in_branch, refs))]
+
+
+def required_names(templates: list[Template]) -> set[str]:
+    """The vars without which the provider failed, whichever template it got."""
+    each = [{ref.root for ref in template.references if not is_in_branch(ref)} for template in templates]
+    return set.intersection(*each) if each else set()
 
 
 def is_in_branch(ref: Ref) -> bool:

@@ -40,6 +40,7 @@ class Variables:
         self.node = None if node is None or is_null(node) else node
         self.dropped: list[Ref] = []  # references that the new code no longer makes
         self.unused: list[Ref] = []  # those that it makes, but that cannot keep the result unknown
+        self.required: set[str] = set()  # the template fails if one of these is null
         self.shared: Code | None = None  # a local that holds them all as strings
         entries = self.node.children if isinstance(self.node, Block | Object) else []
         self.entries = [entry for entry in entries if isinstance(entry, Item) and entry.name is not None]
@@ -81,6 +82,7 @@ class Variables:
 
     def argument(self, usage: Usage) -> Code:
         """The second argument of templatefile or templatestring."""
+        self.required = usage.required_names
         keys = list(self.values) if self.is_literal else _known_keys(self.node, self.module, certain=False)
         certain = list(self.values) if self.is_literal else _known_keys(self.node, self.module, certain=True) or []
         if self.shared and self.is_literal:
