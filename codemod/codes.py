@@ -329,4 +329,12 @@ CODES: dict[str, Explanation] = {
         'resource "template_dir" "project" {\n  source_dir = "skeleton" # holds main.tf\n}',
         "Run codemod on the generated code, and make the same change in the template.",
     ),
+    "T911": Explanation(
+        "Old read-only files are in the way",
+        "Delete the read-only files in the destination before the first apply.",
+        "local_file writes over the files that template_dir made. Unless Terraform runs as root, that fails for a "
+        "read-only one. Later applies delete a file before they write it.",
+        "chmod 444 conf/app.conf   # so out/app.conf is read-only too",
+        "Delete the old copies, or make them writable. A runner that starts without them needs nothing.",
+    ),
 }

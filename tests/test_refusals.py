@@ -246,3 +246,11 @@ def test_a_terraform_file_that_is_a_template_keeps_its_bytes(place, renderer, is
     planned = Planned(tmp_path, {".git/HEAD": "", place: renderer, "conf/app/main.tf": skeleton})
     assert planned.left == []
     assert ("conf/app/main.tf" not in planned.new, "T910" in [f.code for f in planned.findings]) == (is_spared,) * 2
+
+
+@pytest.mark.parametrize(("mode", "is_noted"), [(0o444, True), (0o600, False)])
+def test_a_read_only_source_file_is_noted(mode, is_noted, tmp_path):
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/key").touch(mode)
+    planned = Planned(tmp_path, {"main.tf": folder_block()})
+    assert (planned.left, "T911" in planned.notes) == ([], is_noted)

@@ -51,6 +51,8 @@ class SourceFolder:
             self._read(path, is_certain=True)
         for path in found.matching:
             self._read(path, is_certain=False)
+        if any(not mode & stat.S_IWUSR for mode in self.modes.values()):
+            draft.note("T911", "it writes read-only files, which local_file cannot overwrite")
         if not self.modes:
             problem = "is empty" if found.named else "cannot be found here"
             draft.assume("T402", f"{source.text}, which {problem}, will hold plain templates of mode 0644")
