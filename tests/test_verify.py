@@ -101,6 +101,13 @@ NOT_CHECKED = {
     "missing-template": ({"main.tf": template_file()}, "the old block renders on no sample"),
     "missing-var": ({"main.tf": template_file(), "t.tpl": "${a}."}, "the old block renders on no sample"),
     "random-template": ({"main.tf": template_file(), "t.tpl": "id ${uuid()}"}, "uuid()"),
+    "random-default": (
+        {
+            "main.tf": 'variable "text" {\n  default = "id $${uuid()}"\n}\n'
+            + template_file().replace('file("${path.module}/t.tpl")', "var.text")
+        },
+        "uuid()",
+    ),
     "never-on": (
         {"main.tf": template_file(inside='count = md5(aws_x.a.id) == "" ? 1 : 0', reader="1"), "t.tpl": "x"},
         "no sample switches it on",
@@ -270,3 +277,25 @@ def test_one_bad_program_hides_no_other(engine):
     scratch.close()
     assert results[good] == "A"
     assert all(isinstance(results[program], Failure) for program in bad)
+
+
+def test_what_only_a_resource_gives_is_no_difference(terraform, tmp_path):
+    code = """
+        variable "out" {}
+        variable "settings" {}
+        resource "template_dir" "d" {
+          source_dir      = "${path.module}/conf"
+          destination_dir = var.out
+          vars            = var.settings
+        }
+        resource "template_file" "t" {
+          template = "text"
+          vars     = var.settings
+        }
+        output "read" { value = [template_dir.d.vars, null] }
+        output "read_too" { value = template_file.t.vars }
+    """
+    write_tree(tmp_path, {"m/main.tf": code, "m/conf/a": "text"})
+    found = verdicts(verify(tmp_path, terraform, "--format", "json"))
+    assert found["m", "template_dir.d"].startswith("same")
+    assert found["m", "template_file.t"].startswith("not checked")

@@ -134,7 +134,7 @@ class Excerpt:
         strings = f"{{ for name, text in merge({{}}, {given}) : name => tostring(text) if text != null }}"
         return (
             f'{{\nsource_dir = {source}\ndestination_dir = {destination}\nid = ""\n'
-            f"vars = {'null' if given == 'null' else f'tomap({strings})'}\n"
+            f'vars = length({strings}) > 0 || jsonencode({given}) == "{{}}" ? tomap({strings}) : null\n'
             f'"{SOURCE}" = {self.side.tree.path_code(source, self.change.root)}\n}}'
         )
 

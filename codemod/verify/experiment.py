@@ -114,7 +114,8 @@ class Experiment:
         return found
 
     def _path(self, *names: Any) -> str:
-        return os.path.normpath(os.path.join(self.change.root, *map(str, names)))
+        texts = (str(name).lower() if isinstance(name, bool) else str(name) for name in names)
+        return os.path.normpath(os.path.join(self.change.root, *texts))
 
     def _old_files(self, old: Any, made: list[dict[str, File]]) -> Files:
         files: dict[str, list[File]] = {}

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from codemod.hcl.nodes import Conditional, Literal, Node, Operation
+from codemod.hcl.nodes import Block, Conditional, Literal, Node, Object, Operation
 from codemod.hcl.template import Dialect, Template, Text
 from codemod.options import Options
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.old_values import is_bare_bool
 from codemod.rewrite.target import Names, Target, Unit
 from codemod.rewrite.vintage import Vintage, vintage
-from codemod.terraform.values import IMPURE, origins
+from codemod.terraform.values import IMPURE, origins, patterns
 from codemod.verify.change import Claim
 from codemod.verify.experiment import Experiment
 from codemod.verify.readers import reads_folder_id
@@ -36,7 +36,11 @@ def limits(experiment: Experiment, claim: Claim) -> Iterator[str]:
         yield "its destination moves, as --unsafe-fixes allows"
     if any(map(reads_folder_id, experiment.references)):
         yield "it depends on the id of a template_dir, which differs in every checkout"
-    for name in sorted(reading.calls.intersection(IMPURE)):
+    if _reads_empty_vars_of_a_resource(experiment.target):
+        yield "its vars are read and may be empty, which a data source in the resource's place would give as null"
+    template = experiment.target.get("template")
+    given = " ".join(patterns(template, experiment.target.module) if template else [])
+    for name in (name for name in IMPURE if name in reading.calls or f"${{{name}(" in given):
         yield f"its template calls {name}(), which gives another value each time"
     if era.dialect is Dialect.HIL and any(map(_OTHER_IN_PROVIDER_1.search, reading.texts)):
         yield "provider 1.x is pinned, which reads the $$ or %{ in its template differently from 2.2.0"
@@ -45,6 +49,14 @@ def limits(experiment: Experiment, claim: Claim) -> Iterator[str]:
         values = [target.get("template"), target.get("vars"), *(part for b in blocks for part in b.blocks("part"))]
         for value in filter(None, values):
             yield from (f"Terraform 0.11 {what}, and today's engine does not" for what in _other_in_0_11(value, target))
+
+
+def _reads_empty_vars_of_a_resource(target: Target) -> bool:
+    given = target.get("vars")
+    if target.block.type != "resource" or target.kind != "template_file" or given is None:
+        return False
+    may_be_empty = not (isinstance(given, Block | Object) and given.children)
+    return may_be_empty and any(ref.steps[-1].name == "vars" for ref in target.references)
 
 
 def _other_in_0_11(node: Node, target: Target) -> Iterator[str]:
