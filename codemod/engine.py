@@ -12,9 +12,10 @@ from codemod.assemble import Assembly, assemble
 from codemod.discover import Repository
 from codemod.edits import Edit, Overlap
 from codemod.hcl.nodes import Source
-from codemod.hcl.scan import MAX_NESTING, HclError
+from codemod.hcl.scan import HclError
 from codemod.options import Options
-from codemod.results import Finding, Migration, Status, Use
+from codemod.outcome import Outcome, as_refusal, keep_together
+from codemod.results import Finding, Migration, Use
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal, Target, Unit, find_units
@@ -27,41 +28,6 @@ from codemod.walk import Folder
 _PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
 _BLOCK_HEADER = re.compile(r'(?:data|resource)\W+template_(?:file|dir|cloudinit_config)\b|"template_\w+"\s*:')
 _DECLARATION = re.compile(r'template(?<!\wtemplate)"?\s*[={]')
-
-
-class Outcome:
-    """What becomes of one unit."""
-
-    def __init__(self, unit: Unit) -> None:
-        self.unit = unit
-        self.status: Status = "migrated"
-        self.drafts: list[Draft] = []
-        self.refusal: Refusal | None = None
-
-    def refuse(self, problem: Exception) -> None:
-        self.status, self.refusal = "manual", _as_refusal(problem, self.unit.targets[0])
-
-
-def _as_refusal(problem: Exception, target: Target | None) -> Refusal:
-    def show(path: str) -> str:
-        return target.module.show(path) if target else path
-
-    if isinstance(problem, HclError):
-        source = problem.source
-        place = (
-            f"{show(source.path)}:{source.line(problem.position)}: "
-            if isinstance(source, Source) and source.path
-            else ""
-        )
-        return Refusal("T002", f"code that may bear on it cannot be read: {place}{problem}")
-    if isinstance(problem, OSError):
-        return Refusal("T002", f"cannot read {show(str(problem.filename))}: {problem.strerror}")
-    if isinstance(problem, RecursionError):
-        return Refusal("T002", f"an expression is nested deeper than the limit of {MAX_NESTING}, or refers to itself")
-    if isinstance(problem, Overlap):
-        return Refusal("T104", f"modules that share a file need different code at {show(str(problem))}")
-    assert isinstance(problem, Refusal)
-    return problem
 
 
 def plan_group(repository: Repository, folders: list[Folder], options: Options) -> Migration:
@@ -96,7 +62,7 @@ def _group_failure(problem: Exception, folder: Folder) -> Finding:
     source = problem.source if isinstance(problem, HclError) else None
     if isinstance(problem, HclError) and isinstance(source, Source) and source.path:
         return Finding("T002", "left", source.path, source.line(problem.position), str(problem))
-    refusal = _as_refusal(problem, None)
+    refusal = as_refusal(problem, None)
     return Finding(refusal.code, "left", folder.path, 0, str(refusal))
 
 
@@ -179,31 +145,6 @@ def _check_reach(draft: Draft) -> None:
             )
 
 
-def _keep_together(outcomes: list[Outcome], options: Options) -> list[Outcome]:
-    """Those that migrate, less each that is only right together with a block that stays."""
-    while True:
-        accepted = [outcome for outcome in outcomes if outcome.status == "migrated"]
-        drafts = {(draft.module, draft.target.address): draft for outcome in accepted for draft in outcome.drafts}
-        for outcome in accepted:
-            for draft in outcome.drafts:
-                for module, address, path in draft.together:
-                    other = drafts.get((module, address))
-                    if other is not draft and (other is None or _edits_of(other, path) != _edits_of(draft, path)):
-                        reason = f"{draft.show(path)} needs an edit, but {'.'.join(address)} reads it too and stays"
-                        outcome.refuse(Refusal("T302", reason))
-                for module, address, remark in draft.unless_migrated:
-                    if (module, address) not in drafts:
-                        draft.assume(*remark)
-                        if outcome.status == "migrated" and not options.unsafe_fixes:
-                            outcome.status = "unsafe"
-        if all(outcome.status == "migrated" for outcome in accepted):
-            return accepted
-
-
-def _edits_of(draft: Draft, path: str) -> set[Edit]:
-    return {edit for edit in draft.edits if edit.source.path == path}
-
-
 def _assemble_what_holds(workspace: Workspace, outcomes: list[Outcome], options: Options) -> Assembly:
     def attempt(chosen: list[Outcome]) -> Assembly:
         return assemble(workspace, [draft for outcome in chosen for draft in outcome.drafts], options)
@@ -218,13 +159,13 @@ def _assemble_what_holds(workspace: Workspace, outcomes: list[Outcome], options:
                 refuse_failing(chosen[: len(chosen) // 2])
                 refuse_failing(chosen[len(chosen) // 2 :])
 
-    accepted = _keep_together(outcomes, options)
+    accepted = keep_together(outcomes, options)
     try:
         return attempt(accepted)
     except _PROBLEMS:
         attempt([])  # if even this fails, no block is to blame
         refuse_failing(accepted)
-        return attempt(_keep_together(outcomes, options))
+        return attempt(keep_together(outcomes, options))
 
 
 def _use(outcome: Outcome, target: Target) -> Use:

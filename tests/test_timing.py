@@ -106,3 +106,25 @@ def test_a_block_that_waited_through_its_module_call(outside, inside, codes, tmp
     child = 'data "template_file" "boot" {\n  template = "made"\n}\n'
     child += 'output "text" {\n  value = data.template_file.boot.rendered\n}\n'
     assert left(tmp_path, WRITER + CALL % f"{WAITS}\n" + outside, m=child + inside) == codes
+
+
+@pytest.mark.parametrize(
+    ("first", "name"),
+    [
+        (folder_block('"${path.module}/plain"'), "template_dir.conf.destination_dir"),
+        (f'data "template_file" "n" {{\n  template = "made"\n  {WAITS}\n}}\n', "data.template_file.n.rendered"),
+    ],
+)
+def test_a_block_that_stays_to_read_late_keeps_what_puts_it_off(first, name, tmp_path):
+    files = {"main.tf": WRITER + first + block(name=name), "boot.tpl": "${file(name)}", "plain/a": ""}
+    planned = Planned(tmp_path, files)
+    assert (sorted(planned.left), planned.new) == (["T401", "T406"], {})
+
+
+@pytest.mark.parametrize(("check", "codes"), [("precondition", ["T403"]), ("postcondition", ["T403"]), (None, [])])
+def test_a_data_source_with_a_condition_waits_for_all_behind_it(check, codes, tmp_path):
+    main = folder_block() + 'resource "a_b" "c" {\n  folder = template_dir.conf.destination_dir\n}\n'
+    main += "locals {\n  url = a_b.c.url\n}\n"
+    main += PROBE % ("local.url" + (f"\nlifecycle {{\n{check} {{\ncondition = true\n}}\n}}" if check else ""))
+    main += 'resource "terraform_data" "x" {\n  triggers_replace = data.http.probe.body\n}\n'
+    assert left(tmp_path, main, "text") == codes

@@ -6,13 +6,17 @@ A data source or a file function that takes the result would then read too early
 from __future__ import annotations
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import suppress
 
 from codemod.hcl.nodes import Address, Block, Call, Node, Ref, owner, top_block
+from codemod.hcl.scan import HclError
 from codemod.rewrite.draft import Draft
+from codemod.rewrite.target import Target
 from codemod.terraform.flow import Flow
-from codemod.terraform.graph import dependency_list, waits_for_a_resource
+from codemod.terraform.graph import dependency_list, upstream, waits_for_a_resource
 from codemod.terraform.module import Module
+from codemod.terraform.providers import is_template_block
 from codemod.terraform.values import is_call, origins
 
 # These give the same result whenever they are read.
@@ -53,6 +57,15 @@ def check_readers_of_folder(draft: Draft) -> None:
     for block in dict.fromkeys(map(top_block, draft.target.references)):
         if block.labels[:1] == ("template_file",):
             _check_readers(draft, block.address, draft.target.address, waiting=[draft.module])
+
+
+def delaying(target: Target) -> Iterator[Block]:
+    """The provider's blocks that put off this template_file. If it stays to read a file late, so must they."""
+    with suppress(HclError):  # Terraform makes no plan of such code
+        for module, block in upstream(target.module, target.inputs if target.kind == "template_file" else []):
+            if is_template_block(block):
+                if block.type == "resource" or any(waits_for_a_resource(module, ref) for ref in block.references):
+                    yield block
 
 
 def _is_computed(ref: Ref, module: Module) -> bool:

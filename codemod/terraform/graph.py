@@ -20,6 +20,7 @@ from codemod.terraform.workspace import Workspace
 _FAR_DEPENDENCY = re.compile(
     rf"depends_on{GAP}={GAP}\[(?:{COMMENT}|\[[^]]*+\]|[^][#/])*?(?:local|var|module|template_file)\."
 )
+_CONDITION = re.compile(r"condition(?:(?<=precondition)|(?<=postcondition))")
 _RENDERERS = (("template_file",), ("template_cloudinit_config",))
 
 
@@ -122,20 +123,28 @@ def can_be_put_off(block: Block) -> bool:
 def has_far_waiters(workspace: Workspace) -> bool:
     """Whether anything can be put off by a resource that its depends_on does not name."""
     if "far waiters" not in workspace.memo:
-        files = (file for module in workspace.modules.values() if not module.folder.errors for file in module.files)
-        lists = ((file, found.start()) for file in files for found in _FAR_DEPENDENCY.finditer(file.text))
-        workspace.memo["far waiters"] = any(_is_in_waiter(*place) for place in lists)
+        files = [file for module in workspace.modules.values() if not module.folder.errors for file in module.files]
+        lists = (_block_at(file, found.start()) for file in files for found in _FAR_DEPENDENCY.finditer(file.text))
+        checks = (_block_at(file, found.start()) for file in files for found in _CONDITION.finditer(file.text))
+        is_listed = any(map(can_be_put_off, filter(None, lists)))
+        workspace.memo["far waiters"] = is_listed or any(map(_waits_for_all_behind_it, filter(None, checks)))
     return bool(workspace.memo["far waiters"])
 
 
-def _is_in_waiter(file: HclFile, position: int) -> bool:
+def _block_at(file: HclFile, position: int) -> Block | None:
     with suppress(HclError):
-        return bool((block := file.block_at(position)) and can_be_put_off(block))
-    return False
+        return file.block_at(position)
+    return None
+
+
+def _waits_for_all_behind_it(block: Block) -> bool:
+    """A data source with a condition is put off by any resource that it depends on, however indirectly."""
+    settings = block.blocks("lifecycle") if block.type == "data" else []
+    return any(_CONDITION.search(setting.text) for setting in settings)
 
 
 def waiting_for(module: Module, resource: Block) -> Iterator[tuple[Module, Block]]:
-    """The blocks whose depends_on puts them off while this resource has changes.
+    """The blocks whose depends_on, or whose condition, puts them off while this resource has changes.
 
     A resource or data source in depends_on stands for itself alone, anything else for all that it waits for.
     """
@@ -149,8 +158,10 @@ def waiting_for(module: Module, resource: Block) -> Iterator[tuple[Module, Block
             following += [(call.caller, call.block.address) for call in scope.callers]
         with suppress(HclError):  # Terraform makes no plan of such code
             for ref in _references_to_part(scope, address):
-                if counts and owner(ref).name == "depends_on" and can_be_put_off(top_block(ref)):
-                    yield scope, top_block(ref)
+                block = top_block(ref)
+                is_listed = counts and owner(ref).name == "depends_on" and can_be_put_off(block)
+                if is_listed or _waits_for_all_behind_it(block):
+                    yield scope, block
                 following += _next_after(scope, ref)
         if not has_far_waiters(module.workspace):
             return
