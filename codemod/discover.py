@@ -24,8 +24,8 @@ class Repository:
         self.scope: list[str] = []
         self.errors: list[Finding] = []
         self.leftovers: list[str] = []  # scratch files of a run that is saving now, or was cut off
-        self.code_renderers: list[Folder] = []
-        self.templates: set[str] = set()  # what they render of the group that is being planned
+        self._renderers: dict[str, list[Folder]] = {}  # by their own path, and by each name that they climb into
+        self.templates: set[str] = set()  # the files of the group being planned that another module renders
         self._tops: dict[str, str] = {}
         self._names: dict[str, set[str]] = {}
         self._rules: dict[str, GitRules] = {}
@@ -54,7 +54,8 @@ class Repository:
         self.leftovers += listing.leftovers
         if listing.folder:
             self.folders[path] = listing.folder
-            self.code_renderers += [listing.folder] * listing.folder.may_render_code
+            for key in (path, *listing.folder.climbs_into) if listing.folder.may_render_code else ():
+                self._renderers.setdefault(key, []).append(listing.folder)
         if listing.error and self.in_scope(path):
             self.errors.append(listing.error)
 
@@ -62,6 +63,16 @@ class Repository:
         if folder not in self._names:
             self._names[folder] = set(os.listdir(folder) if os.access(folder, os.R_OK) else ())
         return self._names[folder]
+
+    def possible_renderers(self, folder: str) -> Iterator[tuple[Folder, str]]:
+        """Those that may take this folder's Terraform files for templates, each with where its path leads down."""
+        top = self.top_of(folder) if self._renderers else folder
+        while folder != top and is_within(folder, top):
+            parent, name = os.path.split(folder)
+            for other in self._renderers.get(parent, []) + self._renderers.get(name, []):
+                if is_within(other.path, parent) and not is_within(other.path, folder):
+                    yield other, folder
+            folder = parent
 
     def files_under(self, folder: str) -> Iterator[str]:
         for name in self._names.get(folder, ()):

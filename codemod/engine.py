@@ -68,7 +68,7 @@ def _group_failure(problem: Exception, folder: Folder) -> Finding:
 
 def _spare_templates(module: Module) -> list[Finding]:
     repository = module.workspace.repository
-    if not repository.code_renderers:
+    if not any(repository.possible_renderers(module.path)):
         return []
     from codemod.rewrite.code_as_template import rendered_files
 

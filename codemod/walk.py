@@ -27,6 +27,7 @@ _READ_SUFFIXES = CONFIG_SUFFIXES + TEST_SUFFIXES
 _SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
 _SIGNS_OF_RENDERED_CODE = (b"source_dir", b"fileset", b'.tf"', b".tf.json", b".tofu")
 _LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
+_AFTER_A_CLIMB = re.compile(rb'\.\./(?!\.\./)([^/"\n]+)')
 _BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
 _PROVIDER = re.compile(
     rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template)'
@@ -43,6 +44,7 @@ class Folder:
         self.calls: set[str] = set()
         self.provider_files = 0  # how many mention the provider
         self.climbs = False  # a path other than a module's source may lead up
+        self.climbs_into: set[str] = set()  # the names that such paths go on with
         self.may_render_code = False  # it may take other Terraform files for templates
         self.errors: list[Finding] = []
 
@@ -70,7 +72,9 @@ class Folder:
             self.calls.add(base)
         sources = _LOCAL_SOURCE.findall(data)
         self.calls.update(os.path.normpath(os.path.join(base, os.fsdecode(s).replace("\\", "/"))) for s in sources)
-        self.climbs = self.climbs or data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data
+        if data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data:
+            self.climbs = True
+            self.climbs_into.update(map(os.fsdecode, _AFTER_A_CLIMB.findall(data)))
 
 
 class Listing(NamedTuple):

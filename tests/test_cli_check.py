@@ -33,7 +33,7 @@ def test_each_use_is_listed_with_how_it_migrates_and_nothing_is_written(tmp_path
         ("To migrate by hand: 1 block", ["a/main.tf:1"]),
         ("4 blocks of hashicorp/template in 4 modules: 2 migratable by default, 1 with --unsafe-fixes, 1 by hand.", []),
     ]
-    assert 'would become ">= 1.9", is ">= 1.0"' in done.stdout
+    assert 'becomes ">= 1.9", from ">= 1.0"' in done.stdout
 
 
 def test_a_long_inventory_lists_every_block_in_short_runs(tmp_path):

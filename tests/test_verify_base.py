@@ -104,6 +104,9 @@ CASES = {
         T,
         ("different", 'was "cost $$5" and is now "cost $${price}"'),
     ),
+    "destroyed-folder": Case(
+        FOLDER, ("main.tf", "destroy = false", "destroy = true"), DIR, ("different", "deletes the destination")
+    ),
     "lost-final-newline": Case(PLAIN, ("t.tpl", "\n", ""), T, ("different", '\\n" and is now')),
     "other-variable": Case(PLAIN, ("main.tf", "a = var.a", "a = var.b"), T, ("different", "line 1")),
     "wrong-path": Case(PLAIN, ("main.tf", "t.tpl", "u.tpl"), T, ("different", "only the new code fails", "u.tpl")),

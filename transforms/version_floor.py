@@ -44,7 +44,9 @@ def raise_floors(workspace: Workspace, drafts: list[Draft], options: Options, ch
             if now.source.path in {path for path, _ in needed} or workspace.repository.may_write(now.source.path):
                 changes.edits.append(Edit.replacing(now.value, f'"{fitted}"'))
                 changes.findings.append(
-                    Finding("T901", "note", was.source.path, line, f'required_version is now "{fitted}", was "{text}"')
+                    Finding(
+                        "T901", "note", was.source.path, line, f'required_version becomes "{fitted}", from "{text}"'
+                    )
                 )
             else:
                 changes.findings.append(
@@ -76,9 +78,7 @@ def _raise(
             break
     else:
         changes.add_settings(workspace.file(path), code)
-    changes.findings.append(
-        Finding("T901", "note", path, 1, f'required_version is now ">= {show(floor)}", was not set')
-    )
+    changes.findings.append(Finding("T901", "note", path, 1, f'required_version becomes ">= {show(floor)}", from none'))
 
 
 def _fit(constraint: Constraint, floor: Version, stated: tuple[Version, Version] | None) -> str | None:

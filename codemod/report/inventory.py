@@ -22,12 +22,6 @@ class Inventory(Summary):
 
     def __init__(self, migrations: Iterable[Migration], beside_excluded_code: set[str]) -> None:
         super().__init__(migrations, written=False)
-        self.findings = [
-            finding._replace(message=finding.message.replace(" is now ", " would become ").replace(", was ", ", is "))
-            if finding.code == "T901"
-            else finding
-            for finding in self.findings
-        ]
         excused = beside_excluded_code | {use.module for use in self.with_status("ignored")}
         self.open_declarations = sorted(
             {d for m in self.migrations for d in m.declarations if d.removed or excused.isdisjoint(m.modules)}

@@ -23,9 +23,7 @@ from codemod.walk import Folder
 def rendered_files(module: Module) -> dict[str, Node]:
     """The module's files that are rendered, each with the path expression that names it."""
     repository, found = module.workspace.repository, dict[str, Node]()
-    for folder in repository.code_renderers:
-        if not (way_down := _way_down(folder, module)):
-            continue
+    for folder, way_down in repository.possible_renderers(module.path):
         other = _alone(repository, folder)
         with suppress(HclError, OSError):  # Terraform renders nothing for such a module
             for node, pattern in _template_paths(other) if other.mentions(os.path.basename(way_down)) else ():
@@ -37,14 +35,6 @@ def rendered_files(module: Module) -> dict[str, Node]:
 @lru_cache(maxsize=64)
 def _alone(repository: Repository, folder: Folder) -> Module:
     return Workspace(repository, [folder]).modules[folder.path]
-
-
-def _way_down(renderer: Folder, module: Module) -> str | None:
-    """The first folder that a path from the renderer must enter to reach the module."""
-    shared = os.path.commonpath([renderer.path, module.path])
-    name = module.path[len(shared) + 1 :].partition(os.sep)[0]
-    may_reach = name and (renderer.climbs or shared == renderer.path) and is_within(shared, module.top)
-    return os.path.join(shared, name) if may_reach else None
 
 
 def _template_paths(module: Module) -> Iterator[tuple[Node, str]]:

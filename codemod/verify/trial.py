@@ -7,10 +7,11 @@ from collections.abc import Generator, Iterable
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from codemod.hcl.nodes import Address
+from codemod.hcl.nodes import Address, Block
 from codemod.hcl.scan import HclError
 from codemod.report.summary import plural
 from codemod.results import Verdict
+from codemod.terraform.values import is_true
 from codemod.verify.change import Change, Claim
 from codemod.verify.compare import Comparer
 from codemod.verify.excerpt import Excerpt
@@ -51,6 +52,8 @@ def trial(change: Change, claim: Claim, scratch: Scratch) -> Steps:
     if target is None:
         return verdict("not checked", "its block cannot be read")
     try:
+        if target.kind == "template_dir" and any(map(_destroys, _removals(change, claim))):
+            return verdict("different", "its removed block destroys it, which deletes the destination")
         first = attempt = _Attempt(Experiment(change, claim, target, set()), claim, scratch)
         if limit := next(limits(first.experiment, claim), None):
             return verdict("not checked", limit)
@@ -68,6 +71,15 @@ def trial(change: Change, claim: Claim, scratch: Scratch) -> Steps:
         return verdict("same", plural(len(attempt.proofs), "sample"))
     except (HclError, OSError, RecursionError, ValueError) as problem:
         return verdict("not checked", f"code that bears on it cannot be read: {masked(str(problem))}")
+
+
+def _removals(change: Change, claim: Claim) -> list[Block]:
+    blocks = change.new.module.blocks("removed")
+    return [block for block in blocks if (gone := block.get("from")) and gone.text == ".".join(claim.address)]
+
+
+def _destroys(removed: Block) -> bool:
+    return any(is_true(lifecycle.get("destroy")) for lifecycle in removed.blocks("lifecycle"))
 
 
 def _shared_locals(experiment: Experiment) -> set[Address]:
