@@ -184,7 +184,7 @@ CODES: dict[str, Explanation] = {
         "Apply writes the template",
         "Make the file before Terraform runs, or pass the changing text as a var.",
         "The provider could read a file after a provisioner or local_file had written it. templatefile and fileset "
-        "read during the plan, and would see the old file or none. So does a file() inside the template.",
+        "read during the plan, and would see the old file or none. So does a file() in vars or in the template.",
         'data "template_file" "task" {\n  template   = file("task.json")\n  depends_on = [null_resource.edit_task]\n}',
         "Replace the edit by a var. If the provisioner leaves the file alone, --unsafe-fixes migrates the block.",
     ),

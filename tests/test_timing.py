@@ -128,3 +128,15 @@ def test_a_data_source_with_a_condition_waits_for_all_behind_it(check, codes, tm
     main += PROBE % ("local.url" + (f"\nlifecycle {{\n{check} {{\ncondition = true\n}}\n}}" if check else ""))
     main += 'resource "terraform_data" "x" {\n  triggers_replace = data.http.probe.body\n}\n'
     assert left(tmp_path, main, "text") == codes
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"), [('file("made")', ["T401"]), ('filemd5("here")', []), ('file("made${local_file.f.id}")', [])]
+)
+def test_a_var_that_reads_a_file(name, codes, tmp_path):
+    assert left(tmp_path, WRITER + block(WAITS, name)) == codes
+
+
+def test_a_piece_of_the_template_that_is_written_first(tmp_path):
+    main = block(WAITS).replace('file("${path.module}/boot.tpl")', '"${file("here")}${file("made")}"')
+    assert left(tmp_path, WRITER + main) == ["T401"]

@@ -9,15 +9,15 @@ import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 
-from codemod.hcl.nodes import Address, Block, Call, Node, Ref, owner, top_block
+from codemod.hcl.nodes import Address, Block, Call, Node, Ref, top_block
 from codemod.hcl.scan import HclError
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Target
 from codemod.terraform.flow import Flow
-from codemod.terraform.graph import dependency_list, upstream, waits_for_a_resource
+from codemod.terraform.graph import dependency_list, is_computed, upstream, waits_for_a_resource
 from codemod.terraform.module import Module
 from codemod.terraform.providers import is_template_block
-from codemod.terraform.values import is_call, origins
+from codemod.terraform.values import reads_a_file
 
 # These give the same result whenever they are read.
 _ONLY_COMPUTE = ("template_", "cloudinit_", "ct_config", "ignition_", "aws_iam_policy_document", "google_iam_policy")
@@ -38,7 +38,7 @@ def may_be_a_path(module: Module) -> bool:
 def check(draft: Draft, awaited: list[Ref], unseen: list[Ref], *, in_own_module: bool) -> None:
     """`unseen` are the references whose values do not reach the result."""
     module = draft.module
-    known = (ref for ref in awaited if ref in unseen or not _is_computed(ref, module))
+    known = (ref for ref in awaited if ref in unseen or not is_computed(ref, module))
     if first := next((ref for ref in known if waits_for_a_resource(module, ref)), None):
         _check_readers(draft, draft.target.address, first.address, waiting=[] if in_own_module else [module])
 
@@ -68,19 +68,6 @@ def delaying(target: Target) -> Iterator[Block]:
                     yield block
 
 
-def _is_computed(ref: Ref, module: Module) -> bool:
-    """An attribute that a provider computes keeps the result unknown, and its readers waiting, by itself."""
-    if owner(ref).name in ("count", "for_each") or (ref.parent and is_call(ref.parent, "length", "keys")):
-        return False
-    return all(
-        isinstance(node, Ref)
-        and node.root not in ("var", "local", "module")
-        and bool(names := scope.attributes_read(node))
-        and not scope.argument(node.address, names[-1])
-        for node, scope, _ in origins(ref, module)
-    )
-
-
 def _check_readers(draft: Draft, block: Address, awaited: Address, *, waiting: Container[Module]) -> None:
     """The data sources of the `waiting` modules wait in any case."""
     flow = Flow(secret=False)
@@ -93,4 +80,4 @@ def _check_readers(draft: Draft, block: Address, awaited: Address, *, waiting: C
 
 
 def _is_path_of(call: Call, argument: Node) -> bool:
-    return call.name.startswith(("file", "templatefile")) and argument is call.children[0]
+    return reads_a_file(call) and argument is call.children[0]

@@ -10,7 +10,7 @@ from codemod.hcl.template import unwrap
 from codemod.rewrite.copier import Copier, call
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Instances, Locals, replace_block
-from codemod.rewrite.late_files import refuse_late_files
+from codemod.rewrite.late_files import refuse_late_files, refuse_late_reads
 from codemod.rewrite.references import Readers
 from codemod.rewrite.target import Refusal
 from codemod.rewrite.usage import Usage, required_names
@@ -40,6 +40,7 @@ def rewrite(draft: Draft) -> None:
     for attribute in read_back:
         found.helper(attribute, [])  # they stand first, but what the template uses must be known for them
     body = renderer.rendered()
+    refuse_late_reads(draft, checked=renderer.paths)
     values: dict[str, Code] = {attribute: renderer.read_back(attribute) for attribute in read_back}
     if readers.needs_objects:
         rendered = found.helper("rendered", body) if "id" in readers.attributes else body

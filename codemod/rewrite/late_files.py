@@ -10,10 +10,10 @@ from codemod.hcl.nodes import Block, Call, Item, Node, Object, Ref
 from codemod.hcl.template import unwrap
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal
-from codemod.terraform.graph import dependency_list, upstream
+from codemod.terraform.graph import dependency_list, is_computed, upstream
 from codemod.terraform.module import Module, ModuleCall
 from codemod.terraform.paths import absolute_patterns, may_cover
-from codemod.terraform.values import ANY, patterns
+from codemod.terraform.values import ANY, patterns, reads_a_file
 
 _WRITTEN_PATH = {
     "local_file": "filename",
@@ -49,9 +49,18 @@ def refuse_late_files(draft: Draft, path: Node) -> None:
             _refuse_writer(draft, scope, block, wanted)
 
 
+def refuse_late_reads(draft: Draft, checked: list[Node]) -> None:
+    """The same for each other file function in the block's own arguments."""
+    arguments = filter(None, map(draft.target.get, ("template", "vars")))
+    for node in (node for argument in arguments if argument.mentions("file") for node in argument.walk()):
+        if isinstance(node, Call) and reads_a_file(node) and node.children[0] not in checked:
+            if not any(is_computed(ref, draft.module) for ref in node.children[0].references):
+                refuse_late_files(draft, node.children[0])
+
+
 def check_read_in_template(draft: Draft, call: Call, what: str) -> None:
     """The provider also ran a template's own file functions only once the block had waited."""
-    if not call.name.startswith("file") or not call.children:
+    if not reads_a_file(call):
         return
     module, target, path = draft.module, draft.target, unwrap(call.children[0])
     given, names = target.get("vars"), {ref.root for ref in path.references}

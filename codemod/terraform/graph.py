@@ -15,6 +15,7 @@ from codemod.hcl.parser import parse_expression
 from codemod.hcl.scan import COMMENT, GAP, HclError
 from codemod.hcl.template import Template
 from codemod.terraform.module import Module
+from codemod.terraform.values import is_call, origins
 from codemod.terraform.workspace import Workspace
 
 _FAR_DEPENDENCY = re.compile(
@@ -98,7 +99,24 @@ def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module
 
 
 def waits_for_a_resource(module: Module, ref: Ref) -> bool:
-    return ref.root == "module" or any(block.type == "resource" for _, block in upstream(module, [ref]))
+    if ref.root == "module" or any(block.type == "resource" for block in module.definitions(ref.address)):
+        return True
+    return any(block.type == "resource" for _, block in upstream(module, [ref]))
+
+
+def is_computed(ref: Ref, module: Module) -> bool:
+    """Whether it gives an attribute that is unknown until a resource is made, so that what uses it waits by itself."""
+    if owner(ref).name in ("count", "for_each") or (ref.parent and is_call(ref.parent, "length", "keys")):
+        return False
+    found = origins(ref, module, inputs=True)
+    given = [(node, scope) for node, scope, _ in found if not (isinstance(node, Ref) and node.root == "var")]
+    return bool(given) and all(
+        isinstance(node, Ref)
+        and any(block.type == "resource" for block in scope.definitions(node.address))
+        and bool(names := scope.attributes_read(node))
+        and not scope.argument(node.address, names[-1])
+        for node, scope in given
+    )
 
 
 def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Address]]:

@@ -129,6 +129,11 @@ def is_call(node: Node, *names: str) -> bool:
     return isinstance(node, Call) and node.name in names and len(node.children) == 1 and not node.expands
 
 
+def reads_a_file(call: Call) -> bool:
+    """If so, its first argument is a path."""
+    return call.name.startswith(("file", "templatefile")) and bool(call.children)
+
+
 def patterns(node: Node, module: Module) -> list[str]:
     """The texts a value may have, with ANY for what is not known. Module and root paths are absolute."""
     key = ("patterns", node)
