@@ -197,3 +197,9 @@ def test_a_template_that_is_hard_to_find_is_still_checked(main, text, left, tmp_
 def test_a_template_that_a_key_names_is_edited(keys, tmp_path):
     planned = Planned(tmp_path, {"main.tf": _for_each(keys, "file(each.key)"), "a.tpl": "%${a}"})
     assert planned.new["a.tpl"] == "%$${a}"
+
+
+def test_a_path_in_the_home_folder_names_no_file_here(tmp_path):
+    main = _block("file(pathexpand(local.path))", 'locals {\n  path = "~/a"\n}\n')
+    planned = Planned(tmp_path, {"main.tf": main, "~/a": "%${a}"})
+    assert list(planned.new) == ["main.tf"]

@@ -101,6 +101,10 @@ NOT_CHECKED = {
     "missing-template": ({"main.tf": template_file()}, "the old block renders on no sample"),
     "missing-var": ({"main.tf": template_file(), "t.tpl": "${a}."}, "the old block renders on no sample"),
     "random-template": ({"main.tf": template_file(), "t.tpl": "id ${uuid()}"}, "uuid()"),
+    "time-of-the-plan": (
+        reading('templatefile("${path.module}/now.tpl", {})') | {"now.tpl": "at ${plantimestamp()}"},
+        "plantimestamp()",
+    ),
     "random-default": (
         {
             "main.tf": 'variable "text" {\n  default = "id $${uuid()}"\n}\n'

@@ -160,8 +160,10 @@ def _patterns(origin: Origin) -> list[str]:
     if not isinstance(node, Call) or not node.children or node.expands:
         return [ANY]
     first, *others = node.children
-    if node.name in ("abspath", "tostring") or (node.name == "pathexpand" and "~" not in node.text):
+    if node.name in ("abspath", "tostring"):
         return patterns(first, module)
+    if node.name == "pathexpand":
+        return [ANY if text.startswith("~") else text for text in patterns(first, module)]
     if node.name in ("dirname", "basename"):
         part = os.path.dirname if node.name == "dirname" else os.path.basename
         return [ANY if ANY in text else part(text) for text in patterns(first, module)]

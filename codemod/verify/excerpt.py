@@ -16,7 +16,7 @@ READS_A_FILE = frozenset(
 )
 TAKES_A_PATH = READS_A_FILE | {"fileexists", "fileset", "templatefile"}
 # Each call would give another value, so both sides get the same fixed one.
-_FIXED_RESULTS = {
+FIXED_RESULTS = {
     "uuid": '"00000000-0000-4000-8000-000000000000"',
     "timestamp": '"2020-01-02T03:04:05Z"',
     "plantimestamp": '"2020-01-02T03:04:05Z"',
@@ -190,8 +190,8 @@ class Excerpt:
 
     def _call(self, call: Call) -> str | None:
         name = call.name.removeprefix("core::")
-        if name in _FIXED_RESULTS:
-            return _FIXED_RESULTS[name]
+        if name in FIXED_RESULTS:
+            return FIXED_RESULTS[name]
         if name not in (*TAKES_A_PATH, "abspath", "bcrypt", "list", "map"):
             return None
         arguments = [bracketed(self._text(child)) for child in call.children]

@@ -14,6 +14,7 @@ from codemod.rewrite.target import Names, Target, Unit
 from codemod.rewrite.vintage import Vintage, vintage
 from codemod.terraform.values import IMPURE, origins, patterns
 from codemod.verify.change import Claim
+from codemod.verify.excerpt import FIXED_RESULTS
 from codemod.verify.experiment import Experiment
 from codemod.verify.readers import reads_folder_id
 
@@ -40,7 +41,7 @@ def limits(experiment: Experiment, claim: Claim) -> Iterator[str]:
         yield "its vars are read and may be empty, which a data source in the resource's place would give as null"
     template = experiment.target.get("template")
     given = " ".join(patterns(template, experiment.target.module) if template else [])
-    for name in (name for name in IMPURE if name in reading.calls or f"${{{name}(" in given):
+    for name in sorted(name for name in {*IMPURE, *FIXED_RESULTS} if name in reading.calls or f"${{{name}(" in given):
         yield f"its template calls {name}(), which gives another value each time"
     if era.dialect is Dialect.HIL and any(map(_OTHER_IN_PROVIDER_1.search, reading.texts)):
         yield "provider 1.x is pinned, which reads the $$ or %{ in its template differently from 2.2.0"
