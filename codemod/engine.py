@@ -74,8 +74,7 @@ def _spare_templates(module: Module) -> list[Finding]:
 
     rendered = rendered_files(module)
     repository.templates.update(rendered)
-    places = {path: f"{module.show(n.source.path)}:{n.source.line(n.start)}" for path, n in rendered.items()}
-    return [Finding("T910", "note", path, 1, f"{place} renders this file") for path, place in places.items()]
+    return [Finding("T910", "note", path, 1, f"{module.place(n)} renders this file") for path, n in rendered.items()]
 
 
 def _may_use_provider(text: str) -> bool:

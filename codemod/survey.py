@@ -91,9 +91,9 @@ def _initialised(repository: Repository) -> list[Folder]:
 
 def _downloads(repository: Repository, folder: Folder) -> Iterator[Finding]:
     from codemod.terraform.downloaded import downloaded_modules
-    from codemod.terraform.workspace import Workspace
+    from codemod.terraform.workspace import lone_module
 
-    module = Workspace(repository, [folder]).modules[folder.path]
+    module = lone_module(repository, folder)
     for download in downloaded_modules(folder.path):
         # The cache outlives a call that was deleted.
         if download.needs_provider and (calls := module.blocks("module", download.key.partition(".")[0])):

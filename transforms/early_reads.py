@@ -45,11 +45,10 @@ def check(draft: Draft, awaited: list[Ref], unseen: list[Ref], *, in_own_module:
 
 def check_calls_that_wait(draft: Draft) -> None:
     """depends_on of a module call put off the block, and so whatever read it from outside that call."""
-    for member in draft.module.lineage:
-        for call in (call for call in member.callers if call.block.mentions("depends_on")):
-            entries = dependency_list(call.block.get("depends_on"))
-            if first := next((ref for ref in entries if waits_for_a_resource(call.caller, ref)), None):
-                _check_readers(draft, draft.target.address, first.address, waiting=member.tree)
+    for caller, block, called in draft.module.calls_above:
+        entries = dependency_list(block.get("depends_on"))
+        if called and (first := next((ref for ref in entries if waits_for_a_resource(caller, ref)), None)):
+            _check_readers(draft, draft.target.address, first.address, waiting=called.tree)
 
 
 def check_readers_of_folder(draft: Draft) -> None:

@@ -60,8 +60,7 @@ def dependency(draft: Draft, ref: Ref) -> Address:
 
 def _reads_only_keys(ref: Ref) -> bool:
     """The keys of the instances were known even while their text was not."""
-    is_collection = not ref.rest or "splat" in ref.rest[0].kind
-    return is_collection and ref.parent is not None and is_call(ref.parent, "length", "keys")
+    return ref.is_whole_or_splat and ref.parent is not None and is_call(ref.parent, "length", "keys")
 
 
 def _keep_data_sources_waiting(draft: Draft, blocks: list[Block], resources: list[Ref]) -> None:

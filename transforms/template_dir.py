@@ -51,9 +51,10 @@ def rewrite(draft: Draft) -> None:
     if is_impure(destination):
         raise Refusal("T101", "destination_dir has another value each time it is evaluated")
     written, moves = path_root.anchor_destination(draft, destination)
-    filename = _inside(written, files.name, copier.also(moves))
     if _climbs_out_of_no_folder(destination, draft.module):  # the provider tidied the path, as dirname does
         filename = call("dirname", _inside(written, files.name, copier.also(moves), "/."))
+    else:
+        filename = _inside(written, files.name, copier.also(moves))
     content = call("templatefile", _inside(source, files.name, copier), variables.argument(folder.usage))
     body = [
         *["for_each = ", *files.for_each, "\n\n"],

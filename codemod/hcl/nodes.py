@@ -127,6 +127,10 @@ class Ref(Traversal):
         return self.steps[len(self.address) - 1 :]
 
     @property
+    def is_whole_or_splat(self) -> bool:
+        return not self.rest or "splat" in self.rest[0].kind
+
+    @property
     def address_end(self) -> int:
         length = len(self.address)
         return self.steps[length - 2].end if length > 1 else self.start + len(self.root)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from codemod.discover import Repository
 from codemod.files import is_within
 from codemod.hcl.nodes import Call, Node, owner, top_block
 from codemod.hcl.scan import HclError
@@ -16,25 +15,21 @@ from codemod.terraform.module import Module
 from codemod.terraform.paths import absolute_patterns, may_cover
 from codemod.terraform.providers import is_template_block
 from codemod.terraform.values import ANY
-from codemod.terraform.workspace import Workspace
-from codemod.walk import Folder
+from codemod.terraform.workspace import lone_module
+
+_renderer = lru_cache(maxsize=64)(lone_module)  # one may stand above many modules
 
 
 def rendered_files(module: Module) -> dict[str, Node]:
     """The module's files that are rendered, each with the path expression that names it."""
     repository, found = module.workspace.repository, dict[str, Node]()
     for folder, way_down in repository.possible_renderers(module.path):
-        other = _alone(repository, folder)
+        other = _renderer(repository, folder)
         with suppress(HclError, OSError):  # Terraform renders nothing for such a module
             for node, pattern in _template_paths(other) if other.mentions(os.path.basename(way_down)) else ():
                 if is_within(pattern.partition(ANY)[0], way_down):
                     found |= {path: node for path in module.folder.files.values() if may_cover(pattern, path)}
     return found
-
-
-@lru_cache(maxsize=64)
-def _alone(repository: Repository, folder: Folder) -> Module:
-    return Workspace(repository, [folder]).modules[folder.path]
 
 
 def _template_paths(module: Module) -> Iterator[tuple[Node, str]]:

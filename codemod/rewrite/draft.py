@@ -58,7 +58,7 @@ class Draft:
         return self.module.show(path)
 
     def place(self, node: Node) -> str:
-        return f"{self.show(node.source.path)}:{node.source.line(node.start)}"
+        return self.module.place(node)
 
     def forbidden(self, floor: Version) -> str | None:
         """What rules out running this module on `floor` or later, if anything does."""

@@ -43,14 +43,14 @@ def _is_needed_in_the_plan(draft: Draft) -> bool:
 
 def _counts_instances(call: Call) -> bool:
     argument = unwrap(call.children[0])
-    is_list = isinstance(argument, Ref) and (not argument.rest or "splat" in argument.rest[0].kind)
+    is_list = isinstance(argument, Ref) and argument.is_whole_or_splat
     return call.name == "length" and is_list and "template_file" in argument.text
 
 
 def _may_be_rendered_twice(draft: Draft, path: str) -> bool:
     """Terraform demands that templatefile give the same result for the same arguments throughout a run."""
     module, target = draft.module, draft.target
-    if target.is_multiple and not any(map(_names_the_instance, _values(target.get("vars")))):
+    if target.is_multiple and not any(_names_the_instance(entry.value) for entry in target.var_entries):
         return True
     calls_under_one_root = (
         sum(root in call.caller.lineage for call in member.callers)
@@ -60,10 +60,6 @@ def _may_be_rendered_twice(draft: Draft, path: str) -> bool:
     if module.may_be_called_with_count or max(calls_under_one_root) > 1:
         return True
     return sum(file.text.count(os.path.basename(path)) for file in module.files) > 1
-
-
-def _values(variables: Node | None) -> list[Node]:
-    return [entry.children[-1] for entry in variables.children if entry.children] if variables else []
 
 
 def _names_the_instance(value: Node) -> bool:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from codemod.hcl.nodes import Block, Call, Item, Node, Object, Ref
+from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import unwrap
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal
@@ -30,7 +30,7 @@ def refuse_late_files(draft: Draft, path: Node) -> None:
     module, target = draft.module, draft.target
     wanted = absolute_patterns(path, module)
     stated = [(module, dependency_list(target.get("depends_on")))]
-    for call in (call for member in module.lineage for call in member.callers if call.block.mentions("depends_on")):
+    for call in (call for call in module.calls_above if call.block.mentions("depends_on")):
         stated.append((call.caller, dependency_list(call.block.get("depends_on"))))
     # Following every reference is slow, so each time first look for anything that could write at all.
     group = (other for other in module.workspace.modules.values() if not other.folder.errors)
@@ -64,8 +64,7 @@ def check_read_in_template(draft: Draft, call: Call, what: str) -> None:
         return
     module, target, path = draft.module, draft.target, unwrap(call.children[0])
     given, names = target.get("vars"), {ref.root for ref in path.references}
-    entries = unwrap(given).children if given and isinstance(unwrap(given), Block | Object) else []
-    values = [entry.value for entry in entries if isinstance(entry, Item) and entry.name in names]
+    values = [entry.value for entry in target.var_entries if entry.name in names]
     if isinstance(path, Ref) and len(values) == 1:
         path = values[0]
     refuse_late_files(draft, path)

@@ -20,7 +20,7 @@ from codemod.terraform.module import Module
 from codemod.terraform.paths import absolute_patterns, may_cover, normalize
 from codemod.terraform.providers import is_template_block
 from codemod.terraform.values import ANY, patterns
-from codemod.terraform.workspace import Workspace
+from codemod.terraform.workspace import Workspace, lone_module
 from codemod.walk import Folder
 
 _PATH_ARGUMENT = re.compile(r"(?:\w+_)?(?:source|filename|file|dir|path|context|chart|script)s?")
@@ -63,7 +63,7 @@ def _modules_near(workspace: Workspace, path: str) -> Iterator[Module]:
     for folder in _may_reach(workspace.repository, path):
         is_candidate = folder.path not in workspace.modules and not folder.errors
         if is_candidate and any(words.search(read_bytes(file)) for file in folder.files.values()):
-            yield Workspace(workspace.repository, [folder]).modules[folder.path]
+            yield lone_module(workspace.repository, folder)
 
 
 def _may_reach(repository: Repository, path: str) -> list[Folder]:

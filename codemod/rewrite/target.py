@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, top_block
+from codemod.hcl.nodes import Address, Attribute, Block, Item, Node, Object, Ref, top_block
+from codemod.hcl.template import unwrap
 from codemod.lazy import cached_property
 from codemod.terraform.graph import all_references
 from codemod.terraform.module import Module, is_override
@@ -38,6 +39,14 @@ class Target:
     def get(self, name: str) -> Node | None:
         item = self.items.get(name)
         return item.value if isinstance(item, Attribute) else item
+
+    @cached_property
+    def var_entries(self) -> list[Item]:
+        """The vars that are written out with a known name."""
+        given = self.get("vars")
+        given = given and unwrap(given)
+        entries = given.children if isinstance(given, Block | Object) else []
+        return [entry for entry in entries if isinstance(entry, Item) and entry.name is not None]
 
     @property
     def is_multiple(self) -> bool:

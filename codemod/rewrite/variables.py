@@ -42,10 +42,9 @@ class Variables:
         self.unused: list[Ref] = []  # those that it makes, but that cannot keep the result unknown
         self.required: set[str] = set()  # the template fails if one of these is null
         self.shared: Code | None = None  # a local that holds them all as strings
-        entries = self.node.children if isinstance(self.node, Block | Object) else []
-        self.entries = [entry for entry in entries if isinstance(entry, Item) and entry.name is not None]
+        self.entries = draft.target.var_entries
         self.is_literal = self.node is None or (
-            isinstance(self.node, Block | Object) and len(self.entries) == len(entries)
+            isinstance(self.node, Block | Object) and len(self.entries) == len(self.node.children)
         )
         self.values = {entry.name or "": entry.value for entry in self.entries}
 

@@ -98,8 +98,12 @@ def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module
                     yield module, block
 
 
+def _names_a_resource(ref: Ref, module: Module) -> bool:
+    return any(block.type == "resource" for block in module.definitions(ref.address))
+
+
 def waits_for_a_resource(module: Module, ref: Ref) -> bool:
-    if ref.root == "module" or any(block.type == "resource" for block in module.definitions(ref.address)):
+    if ref.root == "module" or _names_a_resource(ref, module):
         return True
     return any(block.type == "resource" for _, block in upstream(module, [ref]))
 
@@ -112,7 +116,7 @@ def is_computed(ref: Ref, module: Module) -> bool:
     given = [(node, scope) for node, scope, _ in found if not (isinstance(node, Ref) and node.root == "var")]
     return bool(given) and all(
         isinstance(node, Ref)
-        and any(block.type == "resource" for block in scope.definitions(node.address))
+        and _names_a_resource(node, scope)
         and bool(names := scope.attributes_read(node))
         and not scope.argument(node.address, names[-1])
         for node, scope in given

@@ -101,6 +101,9 @@ class Module:
         inside = path.removeprefix(self.top + os.sep)  # the usual case, and quicker
         return relative(path, self.top) if inside == path else inside.replace(os.sep, "/")
 
+    def place(self, node: Node) -> str:
+        return f"{self.show(node.source.path)}:{node.source.line(node.start)}"
+
     def mentions(self, text: str) -> bool:
         return bool(self._files_with(text))
 
@@ -259,10 +262,15 @@ class Module:
                     stack.append(call.caller)
         return list(found)
 
+    @cached_property
+    def calls_above(self) -> list[ModuleCall]:
+        """Each call on a way from a root to this module."""
+        return [call for member in self.lineage for call in member.callers]
+
     @property
     def may_be_called_with_count(self) -> bool:
         """Whether a call on the way to it has count or for_each."""
-        return any(call.caller.is_multiple(call.block.address) for member in self.lineage for call in member.callers)
+        return any(call.caller.is_multiple(call.block.address) for call in self.calls_above)
 
     @cached_property
     def tree(self) -> list[Module]:

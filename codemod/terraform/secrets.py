@@ -68,7 +68,7 @@ def _is_all_instances(node: Node, module: Module) -> bool:
     """The collection of a block's instances has no mark of its own."""
     if not isinstance(node, Ref) or node.binder() or not _is_resource(node):
         return False
-    return module.is_multiple(node.address) and (not node.rest or "splat" in node.rest[0].kind)
+    return module.is_multiple(node.address) and node.is_whole_or_splat
 
 
 def _reads_secret_of_passed_resource(node: Traversal, module: Module) -> bool:

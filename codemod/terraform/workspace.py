@@ -66,3 +66,8 @@ class Workspace:
             return None
         path = os.path.normpath(os.path.join(base, source.replace("\\", "/")))
         return self.modules.get(path) or self.modules.get(os.path.realpath(path))
+
+
+def lone_module(repository: Repository, folder: Folder) -> Module:
+    """A module without its callers and children."""
+    return Workspace(repository, [folder]).modules[folder.path]
