@@ -203,8 +203,9 @@ CODES: dict[str, Explanation] = {
         "The id of a template_dir cannot be reproduced: it depends on file times. The first plan also creates the "
         "new files, drops the old resources, and updates each resource whose argument becomes sensitive. That sets "
         "off replace_triggered_by, and a data source that waits for any of these, itself or through its module's "
-        "depends_on, is unknown in that plan. A resource that keeps such a value may be replaced. A depends_on that "
-        "names the new local waits for every resource behind it, in later plans too.",
+        "depends_on, is unknown in that plan. One with a precondition or postcondition waits for all that is behind "
+        "it. A resource that keeps such a value may be replaced, as may one whose triggers_replace holds empty vars. "
+        "A depends_on that names the new local waits for every resource behind it, in later plans too.",
         "triggers = {\n  assets = template_dir.assets.id\n}",
         "For a data source, apply what it waits for first with -target, or narrow the depends_on. For the id, add "
         "ignore_changes for the first apply. Comment out replace_triggered_by for that apply.",
@@ -230,7 +231,8 @@ CODES: dict[str, Explanation] = {
         "Pass --unsafe-fixes if it does not need the resource, or give its module call a depends_on first.",
         "The block, or the call of its module, waited for a resource, so its result was unknown until that was "
         "applied. A local is known during the plan, and neither file() nor a data source in another module can be "
-        "told to wait for the resource. A data source that read a template_file resource would wait more often.",
+        "told to wait for the resource. A data source that read a template_file resource would wait more often. "
+        "A block also stays if it puts off a template_file that is left for T401.",
         'module "probe" {\n  source = "./probe" # has a data "http" for this URL\n'
         "  url    = data.template_file.url.rendered\n}",
         "Add the resource to the depends_on of the module call, then pass --unsafe-fixes. Read a file with a "
