@@ -8,7 +8,7 @@ from codemod.hcl.nodes import Attribute, Block, Source
 from codemod.hcl.parser import parse_expression
 from codemod.hcl.scan import BETWEEN_ITEMS, HclError, assignment, closing_brace
 
-HEADER = re.compile(r'((?:[\w-]++|"[^"\n]*+")(?:[ \t]*+(?:"[^"\n]*+"|[\w-]++|/\*.*?\*/))*+)\s*+\{')
+HEADER = re.compile(r'((?:[\w-]++|"[^"\n]*+")(?>[ \t]*+(?:"[^"\n]*+"|[\w-]++|/\*.*?\*/))*+)\s*+\{')
 _WORD = re.compile(r'/\*.*?\*/|("[^"\n]*"|[\w-]++)')
 
 

@@ -11,7 +11,7 @@ from codemod.hcl.scan import BETWEEN_ITEMS, NAME, HclError, assignment, heredoc_
 from codemod.hcl.template import Dialect, Template
 
 _DOTTED_NAME = re.compile(rf"\s*({NAME}(?:\.{NAME})*)\s*")
-_PLAIN_STRING = re.compile(r'"(?:[^"\\$%]++|\$\{[a-z]\w*+(?:\.[a-z]\w*+)*+\})*+"')
+_PLAIN_STRING = re.compile(r'"(?>[^"\\$%]++|\$\{[a-z]\w*+(?>\.[a-z]\w*+)*+\})*+"')
 _LIST_START = re.compile(r"(?:([a-z]\w*+)\(|\[)\s*+(?![#/]|for(?![\w-]))")
 _AFTER_ELEMENT = re.compile(r"\s*+(?:,\s*+(?![#/])|(?=[])]))")
 _KEYWORDS = {"true": "bool", "false": "bool", "null": "null"}

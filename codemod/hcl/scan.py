@@ -9,19 +9,20 @@ import re
 from collections.abc import Iterator
 
 MAX_NESTING = 200
+# A group that repeats possessively must be atomic, `(?>...)*+`: before 3.11.5, Python matches any other wrongly.
 NAME = r"[^\W\d][\w-]*"
 COMMENT = r"#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
-GAP = rf"(?:\s|{COMMENT})*+"
-BETWEEN_ITEMS = re.compile(rf"(?:[ \t\r\n,\ufeff]++|{COMMENT})*+")  # 0.11 allows a comma after an attribute
+GAP = rf"(?>\s|{COMMENT})*+"
+BETWEEN_ITEMS = re.compile(rf"(?>[ \t\r\n,\ufeff]++|{COMMENT})*+")  # 0.11 allows a comma after an attribute
 
-_STRING_TEXT = r'(?:[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)|\$\{[^"{}#/<]*+\})*+'
+_STRING_TEXT = r'(?>[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)|\$\{[^"{}#/<]*+\})*+'
 _TO_STRING_STOP = re.compile(_STRING_TEXT)
-_TO_BRACE = re.compile(rf'(?:[^"{{}}#/<]++|"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<))*+')
-_ASSIGNMENT = re.compile(rf'([\w.-]++|"(?:[^"\\\n]|\\.)*+")(?:[ \t]|/\*.*?\*/)*+=(?![=>])(?:\s++|{COMMENT})*+')
+_TO_BRACE = re.compile(rf'(?>[^"{{}}#/<]++|"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<))*+')
+_ASSIGNMENT = re.compile(rf'([\w.-]++|"(?>[^"\\\n]|\\.)*+")(?>[ \t]|/\*.*?\*/)*+=(?![=>])(?>\s++|{COMMENT})*+')
 # In a value: what is skipped, then the character that needs a closer look. 0.11 allows `a = "b" c = "d"`.
-_TO_VALUE_STOP = re.compile(r'(?:[^][(){}"#/<,\s]++|[ \t\r]++(?=[^\s,#/])(?![\w.-]+ *= )|/(?![/*])|<(?!<))*+')
-_TO_BRACKET = re.compile(rf'(?:[^][(){{}}"#/<]++|{COMMENT}|/(?!\*)|<(?!<))*+')
-_VALUE_GOES_ON = re.compile(r"(?:[ \t]|/\*(?s:.*?)\*/)*+(?=[^\s,#/]|/[^/*])(?![\w.-]+ *= )")
+_TO_VALUE_STOP = re.compile(r'(?>[^][(){}"#/<,\s]++|[ \t\r]++(?=[^\s,#/])(?![\w.-]+ *= )|/(?![/*])|<(?!<))*+')
+_TO_BRACKET = re.compile(rf'(?>[^][(){{}}"#/<]++|{COMMENT}|/(?!\*)|<(?!<))*+')
+_VALUE_GOES_ON = re.compile(r"(?>[ \t]|/\*(?s:.*?)\*/)*+(?=[^\s,#/]|/[^/*])(?![\w.-]+ *= )")
 _OPAQUE_START = re.compile(rf'"|<<|{COMMENT}')
 HEREDOC_START = re.compile(r"<<(-?)([\w-]+)\r?\n")
 _HEREDOC_STOP = re.compile(r"\$\$\{|%%\{|([$%]\{)|\n[ \t]*+([\w-]++)(?=[ \t\r]*+(?:\n|\Z))")

@@ -19,9 +19,9 @@ class Dialect(Enum):
 
 # The 2019 scanner takes `$` or `%` together with the next character, whatever that is.
 _TEXT = {
-    Dialect.CURRENT: re.compile(r"(?:[^$%]++|\$\$\{|%%\{|[$%](?!\{))*+"),
-    Dialect.HCL_2019: re.compile(r"(?:[^$%]++|[$%](?:[^{]|\Z))*+"),
-    Dialect.HIL: re.compile(r"(?:[^$]++|\$\$|\$(?!\{))*+"),
+    Dialect.CURRENT: re.compile(r"(?>[^$%]++|\$\$\{|%%\{|[$%](?!\{))*+"),
+    Dialect.HCL_2019: re.compile(r"(?>[^$%]++|[$%](?:[^{]|\Z))*+"),
+    Dialect.HIL: re.compile(r"(?>[^$]++|\$\$|\$(?!\{))*+"),
 }
 # A string such as "%{http_code}" is valid in 0.11 alone. It is read as text, so that it stops no search for references.
 STRAY_DIRECTIVE = re.compile(r'(?<!%)%\{(?!if|for|else|end|[^}]*template_)[^\s{}~"]*\}')
@@ -32,7 +32,7 @@ _ESCAPE = {
 }
 # Today's scanner ends a token early at a line that ends in `$` or `%` and one blank.
 _LINE = re.compile(r"[^\n]*?[$%][ \t\r](?=\r?\n)|[^\n]*\n|[^\n]+")
-_LINE_2019 = re.compile(r"(?:[$%].|[^\n])*+\n|.+", re.DOTALL)
+_LINE_2019 = re.compile(r"(?>[$%].|[^\n])*+\n|.+", re.DOTALL)
 _MARGIN = re.compile(r"[ \t]*")
 _BACKSLASH = re.compile(r"\\(?:u(\w{4})|U(\w{8})|(.))")
 _BACKSLASH_0_11 = re.compile(rf"{_BACKSLASH.pattern}|\$\{{[^}}]*")  # kept inside braces, even those of `$${`

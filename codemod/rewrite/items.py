@@ -10,11 +10,11 @@ from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Block, Node, Source
 from codemod.hcl.scan import COMMENT, comments, skip
 
-_INLINE_COMMENTS = r"(?:[ \t]*+/\*(?s:.*?)\*/)*+"
+_INLINE_COMMENTS = r"(?>[ \t]*+/\*(?s:.*?)\*/)*+"
 _OWN_COMMA = re.compile(rf"({_INLINE_COMMENTS})[ \t]*,")
 _SEPARATOR = re.compile(r"[ \t]*,?[ \t]*")
 _WHAT_FOLLOWS = re.compile(r"([ \t]*)(?:(?P<line_end>\r?\n|\Z)|(?P<closing>\}))?")
-_TO_NEXT_LINE = re.compile(rf"(?:[ \t\r]++|{COMMENT})*+\n")
+_TO_NEXT_LINE = re.compile(rf"(?>[ \t\r]++|{COMMENT})*+\n")
 _BLANK_LINES = re.compile(r"(?:[ \t]*\r?\n)*")
 _PARAGRAPH_END = re.compile(r"(?:[ \t]*\r?\n){2,}")
 

@@ -31,7 +31,7 @@ from codemod.terraform.module import Module
 
 _PROVIDER_2 = (2, 0, 0)
 _UNQUOTED_VALUE = re.compile(
-    r"=(?:[ \t(\[]|/\*.*?\*/)*+(?:[a-z][\w-]*+[ \t]*+(?:[.(]|/\*)|(?:string|number|bool|any)\b)"
+    r"=(?>[ \t(\[]|/\*.*?\*/)*+(?:[a-z][\w-]*+[ \t]*+(?:[.(]|/\*)|(?:string|number|bool|any)\b)"
 )
 _MAP_AS_BLOCK = re.compile(r"\n[ \t]+(vars|default|tags|triggers|keepers|config)[ \t]*\{")
 # How the header of a block starts in which that name is a map, which only 0.11 takes without `=`.

@@ -34,7 +34,7 @@ def is_override(node: Node) -> bool:
 
 @cache
 def _header_pattern(block_type: str) -> re.Pattern[str]:
-    return re.compile(rf'{block_type}(?:[ \t]*+(?:"[^"\n]*+"|[ \t][\w-]++|/\*.*?\*/|(?<=[ \t])[\w-]++))*+\s*+\{{')
+    return re.compile(rf'{block_type}(?>[ \t]*+(?:"[^"\n]*+"|[ \t][\w-]++|/\*.*?\*/|(?<=[ \t])[\w-]++))*+\s*+\{{')
 
 
 def _leads_elsewhere(file: HclFile, position: int, reading: Sequence[str | None]) -> bool:
