@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from codemod.options import PATH_MODES, RULES
+from codemod.options import ASSUMPTIONS, PATH_MODES, RULES
 
 CONFIG_FILE = ".codemod.toml"
 
@@ -44,8 +44,13 @@ def _rules(value: object) -> tuple[str, ...]:
     return tuple(_choice(rule, RULES) for rule in _texts(value))
 
 
+def assumption_codes(value: object) -> tuple[str, ...]:
+    return tuple(sorted({_choice(code.upper(), ASSUMPTIONS) for code in _texts(value)}))
+
+
 KEYS: dict[str, Callable[[object], Any]] = {
     "unsafe-fixes": _flag,
+    "assume": assumption_codes,
     "terraform-version": version_text,
     "paths": lambda value: _choice(value, PATH_MODES),
     "only": _rules,

@@ -14,7 +14,7 @@ from codemod.edits import Edit, Overlap
 from codemod.hcl.nodes import Source
 from codemod.hcl.scan import HclError
 from codemod.options import Options
-from codemod.outcome import Outcome, as_refusal, keep_together
+from codemod.outcome import Outcome, as_refusal, keep_together, unaccepted
 from codemod.results import Finding, Migration, Use
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
@@ -112,7 +112,7 @@ def _decide(unit: Unit, options: Options) -> Outcome:
     is_declined = any((target.module.path, ".".join(target.address)) in options.declined for target in unit.targets)
     if is_declined or not all(options.runs(draft.rule) for draft in outcome.drafts):
         outcome.status = "skipped"
-    elif outcome.status == "migrated" and not options.unsafe_fixes and any(d.assumptions for d in outcome.drafts):
+    elif outcome.status == "migrated" and outcome.unaccepted:
         outcome.status = "unsafe"
     return outcome
 
@@ -158,13 +158,13 @@ def _assemble_what_holds(workspace: Workspace, outcomes: list[Outcome], options:
                 refuse_failing(chosen[: len(chosen) // 2])
                 refuse_failing(chosen[len(chosen) // 2 :])
 
-    accepted = keep_together(outcomes, options)
+    accepted = keep_together(outcomes)
     try:
         return attempt(accepted)
     except _PROBLEMS:
         attempt([])  # if even this fails, no block is to blame
         refuse_failing(accepted)
-        return attempt(keep_together(outcomes, options))
+        return attempt(keep_together(outcomes))
 
 
 def _use(outcome: Outcome, target: Target) -> Use:
@@ -180,8 +180,7 @@ def _findings(outcome: Outcome, target: Target, use: Use) -> list[Finding]:
         return [Finding(outcome.refusal.code, "left", use.path, use.line, str(outcome.refusal), use.address)]
     drafts = [draft for draft in outcome.drafts if draft.target is target]
     if outcome.status == "unsafe":
-        assumptions = [remark for draft in drafts for remark in draft.assumptions]
-        assumptions = assumptions or [remark for draft in outcome.drafts for remark in draft.assumptions]
+        assumptions = [remark for draft in drafts for remark in unaccepted(draft)] or outcome.unaccepted
         return [
             Finding(code, "left", use.path, use.line, f"exact only if {text}", use.address)
             for code, text in assumptions

@@ -14,10 +14,12 @@ RULES = (
     "provider-cleanup",
 )
 PATH_MODES = ("auto", "root", "keep")
+ASSUMPTIONS = ("T102", "T202", "T301", "T303", "T305", "T401", "T402", "T403", "T404", "T405", "T406", "T906")
 
 
 class Options(NamedTuple):
     unsafe_fixes: bool = False
+    assume: tuple[str, ...] = ()  # codes from ASSUMPTIONS
     terraform_version: str | None = None
     paths: str = "auto"
     only: tuple[str, ...] = ()
@@ -26,6 +28,10 @@ class Options(NamedTuple):
     exclude_from: str = "."
     declined: frozenset[tuple[str, str]] = frozenset()  # the `Use.key` of blocks to leave alone
     jobs: int | None = None  # None: as many as pay off
+
+    def accepts(self, code: str) -> bool:
+        """Whether the user vouches for the assumptions with this code."""
+        return self.unsafe_fixes or code in self.assume
 
     def runs(self, rule: str) -> bool:
         return rule not in self.skip and (not self.only or rule in self.only)

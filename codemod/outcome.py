@@ -5,7 +5,6 @@ from __future__ import annotations
 from codemod.edits import Edit, Overlap
 from codemod.hcl.nodes import Source
 from codemod.hcl.scan import MAX_NESTING, HclError
-from codemod.options import Options
 from codemod.results import Status
 from codemod.rewrite.draft import Draft, Remark
 from codemod.rewrite.target import Refusal, Target, Unit
@@ -24,9 +23,18 @@ class Outcome:
     def refuse(self, problem: Exception) -> None:
         self.status, self.refusal = "manual", as_refusal(problem, self.unit.targets[0])
 
+    @property
+    def unaccepted(self) -> list[Remark]:
+        """The assumptions that wait for the user's word."""
+        return [remark for draft in self.drafts for remark in unaccepted(draft)]
+
     def is_left_for(self, code: str) -> bool:
         assumed = (remark.code for draft in self.drafts for remark in draft.assumptions)
         return self.status != "migrated" and (code in assumed or bool(self.refusal and self.refusal.code == code))
+
+
+def unaccepted(draft: Draft) -> list[Remark]:
+    return [remark for remark in draft.assumptions if not draft.options.accepts(remark.code)]
 
 
 def as_refusal(problem: Exception, target: Target | None) -> Refusal:
@@ -51,7 +59,7 @@ def as_refusal(problem: Exception, target: Target | None) -> Refusal:
     return problem
 
 
-def keep_together(outcomes: list[Outcome], options: Options) -> list[Outcome]:
+def keep_together(outcomes: list[Outcome]) -> list[Outcome]:
     """Those that migrate, less each that is only right together with a block that stays."""
     late = (outcome for outcome in outcomes if outcome.is_left_for("T401"))
     held = {block: ".".join(t.address) for o in late for t in o.unit.targets for block in early_reads.delaying(t)}
@@ -72,7 +80,7 @@ def keep_together(outcomes: list[Outcome], options: Options) -> list[Outcome]:
                     remarks.append(Remark("T406", f"{reader}, which stays, need not wait for it"))
                 for remark in remarks:
                     draft.assume(*remark)
-                if remarks and outcome.status == "migrated" and not options.unsafe_fixes:
+                if remarks and outcome.status == "migrated" and unaccepted(draft):
                     outcome.status = "unsafe"
         if all(outcome.status == "migrated" for outcome in accepted):
             return accepted

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from codemod.config import ConfigError, find_config, moved_pattern, read_config, version_text
+from codemod.config import ConfigError, assumption_codes, find_config, moved_pattern, read_config, version_text
 from codemod.files import is_within
 from codemod.options import PATH_MODES, RULES, Options
 
@@ -49,15 +49,29 @@ def _version(context: click.Context, parameter: click.Parameter, value: str | No
         raise click.BadParameter(str(error)) from None
 
 
+def _assumptions(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        return assumption_codes([code.strip() for value in values for code in value.split(",")])
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 def migration_options(command: Function) -> Function:
     """Adds the options that `to_options` reads. Collect them with `**settings`."""
     rules = click.Choice(RULES)
     for option in reversed(
         [
             click.option(
+                "--assume",
+                multiple=True,
+                metavar="CODE",
+                callback=_assumptions,
+                help="Accept the assumptions with this code, such as T906. Repeatable.",
+            ),
+            click.option(
                 "--unsafe-fixes/--no-unsafe-fixes",
                 default=None,
-                help="Also make the rewrites that rest on a stated assumption.",
+                help="Accept the assumptions of every code.",
             ),
             click.option(
                 "--terraform-version", metavar="V", callback=_version, help="The version that will run. Overrides pins."
@@ -111,6 +125,7 @@ def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence
         exclude += [moved_pattern(pattern, base, top) for base in bases]
     return Options(
         unsafe_fixes=saved.unsafe_fixes if settings["unsafe_fixes"] is None else settings["unsafe_fixes"],
+        assume=(*saved.assume, *settings["assume"]),
         terraform_version=settings["terraform_version"] or saved.terraform_version,
         paths=settings["path_mode"] or saved.paths,
         only=settings["only"] or saved.only,
