@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 
+from codemod import git_index
 from codemod.files import (
     CODE_SUFFIXES,
     enclosing_repository,
@@ -20,6 +21,7 @@ from codemod.walk import Folder, Listing, walk
 
 class Repository:
     def __init__(self, paths: Sequence[str], options: Options) -> None:
+        git_index.forget()
         self.folders: dict[str, Folder] = {}
         self.scope: list[str] = []
         self.errors: list[Finding] = []

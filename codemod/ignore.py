@@ -7,6 +7,8 @@ import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 
+from codemod.git_index import ask_git
+
 _MAX_BYTES = 64 * 1024 * 1024
 _NOT_LITERAL = re.compile(r"\[.*\]|[*?/\\!\s]")
 _TRAILING_SPACES = re.compile(r"(\\.)| +$")
@@ -99,29 +101,20 @@ class WorkTree:
         personal = os.path.expanduser(settings.get("core.excludesfile", f"{user}/ignore"))
         self.ignore_files = f"{shared}/info/exclude", os.path.join(root, personal)
 
-    def _git(self, *arguments: str) -> list[str]:
-        import subprocess
-
-        try:
-            done = subprocess.run(["git", "-c", "core.fsmonitor=false", *arguments], cwd=self.root, capture_output=True)
-        except OSError:
-            return []
-        return os.fsdecode(done.stdout).split("\0")
-
     def _settings(self, files: list[str]) -> dict[str, str]:
         """Starting git is slow, so it is asked only if some configuration could bear on what is ignored."""
         given = [value for name, value in os.environ.items() if name.startswith("GIT_CONFIG")]
         texts = map(_read, [*files, *given, os.path.expanduser("~/.gitconfig"), "/etc/gitconfig"])
         if not any(map(_MAY_SET_RULES.search, [*given, *texts])):
             return {}
-        found = self._git("config", "-z", "--get-regexp", r"^core\.(excludesfile|ignorecase)$")
+        found = ask_git(self.root, "config", "-z", "--get-regexp", r"^core\.(excludesfile|ignorecase)$")
         return {name: value for name, _, value in (setting.partition("\n") for setting in found)}
 
     @cached_property
     def tracked_despite_rules(self) -> set[str]:
         """Files added with `git add -f`, and their folders: git does not ignore those."""
         found: set[str] = set()
-        for name in self._git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"):
+        for name in ask_git(self.root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"):
             while name:
                 found.add(os.path.normpath(os.path.join(self.root, name)))
                 name = os.path.dirname(name)

@@ -1,0 +1,64 @@
+"""What git tracks, where a checkout may differ: modes follow the umask, and Windows stores a link as a text file."""
+
+from __future__ import annotations
+
+import os
+import stat
+from functools import cache
+
+# A hook is given these for its own repository, which need not be the one that is asked.
+_NAME_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+
+
+def ask_git(work_tree: str, *arguments: str) -> list[str]:
+    """The records of a command with -z. There are none where git is missing or fails."""
+    import subprocess
+
+    environment = {name: value for name, value in os.environ.items() if name not in _NAME_A_REPOSITORY}
+    command = ["git", "-c", "core.fsmonitor=false", *arguments]
+    try:
+        done = subprocess.run(command, cwd=work_tree, env=environment, capture_output=True)
+    except OSError:
+        return []
+    return os.fsdecode(done.stdout).split("\0")[:-1]
+
+
+def tracked_mode(path: str) -> int | None:
+    """0o644 or 0o755 for a regular file that git tracks, and None for anything else."""
+    mode = _index_mode(path)
+    return stat.S_IMODE(mode) if stat.S_ISREG(mode) else None
+
+
+def is_link(path: str) -> bool:
+    """Whether it is a link here, or one in the repository."""
+    return os.path.islink(path) or stat.S_ISLNK(_index_mode(path))
+
+
+def forget() -> None:
+    """Each index is read once, until this is called."""
+    _work_tree.cache_clear()
+    _index.cache_clear()
+
+
+def _index_mode(path: str) -> int:
+    folder, name = os.path.split(path)
+    folder = os.path.realpath(folder)
+    top = _work_tree(folder)
+    if top is None:
+        return 0
+    inside = os.path.join(folder, name)[len(os.path.join(top, "")) :]
+    return int(_index(top).get(os.path.normcase(inside), "0"), 8)
+
+
+@cache
+def _work_tree(folder: str) -> str | None:
+    if os.path.exists(os.path.join(folder, ".git")):
+        return folder
+    parent = os.path.dirname(folder)
+    return None if parent == folder else _work_tree(parent)
+
+
+@cache
+def _index(work_tree: str) -> dict[str, str]:
+    records = (record.partition("\t") for record in ask_git(work_tree, "ls-files", "--stage", "-z"))
+    return {os.path.normcase(name): details[:6] for details, _, name in records}
