@@ -103,3 +103,56 @@ def test_constraints_mean_what_terraform_says(text, terraform, tmp_path):
     (tmp_path / "main.tf").write_text(pinned(text))
     accepted = terraform.run(tmp_path, "validate", check=False).returncode == 0
     assert Constraint(text).allows_between((1, 15, 5), (1, 15, 6)) == accepted
+
+
+def locked_at(registry):
+    return {".terraform.lock.hcl": f'provider "{registry}/hashicorp/random" {{\n  version = "3.6.0"\n}}\n'}
+
+
+SIGNS_OF_OPENTOFU = [
+    locked_at("registry.opentofu.org"),
+    {"extra.tofu": "locals {}\n"},
+    {".opentofu-version": "latest\n"},
+    {"state.tf": "terraform {\n  encryption {}\n}\n"},
+]
+
+
+@pytest.mark.parametrize("sign", SIGNS_OF_OPENTOFU, ids=repr)
+@pytest.mark.parametrize("folder", [".", "app"])
+def test_opentofu_takes_the_removed_block_from_1_10(sign, folder, tmp_path):
+    files = under(folder, FOLDER | {"versions.tf": pinned(">= 1.6")}) | sign
+    files |= {"call.tf": 'module "app" {\n  source = "./app"\n}\n'} if folder == "app" else {}
+    assert pinned(">= 1.10") in Planned(tmp_path, files).new.values()
+    assert Planned(tmp_path, {}, terraform_version="1.9").left == ["T404"]
+    assert Planned(tmp_path, {"cap.tf": pinned("< 1.10")}).left == ["T404"]
+
+
+@pytest.mark.parametrize(
+    ("signs", "left"),
+    [
+        (locked_at("registry.opentofu.org"), []),
+        (locked_at("registry.terraform.io"), ["T305"]),
+        ({"extra.tofu": "locals {}\n", "extra.tf": "locals {}\n"}, ["T305"]),
+        ({}, ["T305"]),
+    ],
+    ids=repr,
+)
+def test_only_opentofu_has_templatestring_in_1_8(signs, left, tmp_path):
+    code = 'variable "text" {\n  default = "hi"\n}\ndata "template_file" "boot" {\n  template = var.text\n}\n'
+    assert Planned(tmp_path, {"main.tf": code + pinned("~> 1.8.0")} | signs).left == left
+
+
+@pytest.mark.parametrize(
+    ("setting", "left"),
+    [
+        ("enabled = false", ["T101"]),
+        ("enabled = var.on", ["T101"]),
+        ("destroy = false", ["T101"]),
+        ("enabled = true", []),
+        ("prevent_destroy = false", []),
+    ],
+)
+@pytest.mark.parametrize("files", [FOLDER, MODULE], ids=["template_dir", "template_file"])
+def test_a_lifecycle_setting_is_dropped_only_at_its_default(files, setting, left, tmp_path):
+    code = files["main.tf"].replace("{\n", f"{{\n  lifecycle {{\n    {setting}\n  }}\n", 1)
+    assert Planned(tmp_path, files | {"main.tf": code}).left == left

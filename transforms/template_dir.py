@@ -93,12 +93,12 @@ def _check_local_provider(draft: Draft) -> None:
 def _removed(draft: Draft) -> Code:
     """Without it, Terraform deletes the destination while it writes the new files."""
     address = ".".join(draft.target.address)
-    if reason := draft.forbidden(versions.REMOVED):
-        draft.assume(
-            "T404", f"{address} is taken out of state before the next apply: `removed` needs 1.7, but {reason}"
-        )
+    if reason := draft.forbidden(versions.REMOVED_BLOCK):
+        engine, floor = versions.floor_for(draft.module, versions.REMOVED_BLOCK)
+        problem = f"`removed` needs {engine} {versions.show(floor)}, but {reason}"
+        draft.assume("T404", f"{address} is taken out of state before the next apply: {problem}")
         return []
-    draft.require(versions.REMOVED, "removed")
+    draft.require(versions.REMOVED_BLOCK, "removed")
     return [f"\n\nremoved {{\nfrom = {address}\n\nlifecycle {{\ndestroy = false\n}}\n}}"]
 
 

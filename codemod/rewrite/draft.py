@@ -12,9 +12,15 @@ from codemod.rewrite.target import Refusal, Target, Unit
 from codemod.terraform import versions
 from codemod.terraform.module import Module
 from codemod.terraform.providers import requirement_blocks, source_of
-from codemod.terraform.versions import Version
+from codemod.terraform.versions import Floors, Version
 
 _META_ARGUMENTS = ("count", "for_each", "depends_on", "provider")
+_LIFECYCLE_DEFAULTS: dict[str | None, str] = {
+    "prevent_destroy": "false",
+    "ignore_changes": "[]",
+    "replace_triggered_by": "[]",
+    "enabled": "true",
+}
 
 
 class Remark(NamedTuple):
@@ -60,17 +66,19 @@ class Draft:
     def place(self, node: Node) -> str:
         return self.module.place(node)
 
-    def forbidden(self, floor: Version) -> str | None:
-        """What rules out running this module on `floor` or later, if anything does."""
+    def forbidden(self, floors: Version | Floors) -> str | None:
+        """What rules out running this module on a release that has the feature, if anything does."""
+        _, floor = versions.floor_for(self.module, floors)
         if stated := self.options.terraform_version:
             return f"--terraform-version is {stated}" if versions.stated_range(stated)[1] <= floor else None
         pins = versions.pins(self.module) + (versions.pins_nearby(self.module) if floor >= versions.REMOVED else [])
         pin = next((pin for pin in pins if pin.forbids(floor)), None)
         return pin and f'{self.show(pin.path)}:{pin.line} asks for "{pin.text}"'
 
-    def require(self, floor: Version, feature: str) -> None:
+    def require(self, floors: Version | Floors, feature: str) -> None:
+        engine, floor = versions.floor_for(self.module, floors)
         if reason := self.forbidden(floor):
-            raise Refusal("T201", f"{feature} needs Terraform {versions.show(floor)}, but {reason}")
+            raise Refusal("T201", f"{feature} needs {engine} {versions.show(floor)}, but {reason}")
         self.floor = max(self.floor, floor)
 
     def use_provider(self, name: str) -> None:
@@ -92,8 +100,8 @@ class Draft:
             if name == "lifecycle" and isinstance(item, Block):
                 for setting in item.children:
                     label = setting.name if isinstance(setting, Attribute) else setting.type
-                    is_off = isinstance(setting, Attribute) and unwrap(setting.value).text in ("false", "[]")
-                    if label != "create_before_destroy" and not is_off:
+                    value = unwrap(setting.value).text.strip('"') if isinstance(setting, Attribute) else ""
+                    if label != "create_before_destroy" and value != _LIFECYCLE_DEFAULTS.get(label):
                         raise Refusal("T101", f"the replacement has no counterpart for lifecycle's {label}")
             elif name not in arguments + _META_ARGUMENTS:
                 raise Refusal("T101", f"the replacement has no counterpart for {name}")

@@ -17,19 +17,29 @@ from codemod.terraform.module import Module, is_override
 Version = tuple[int, int, int]
 NEVER: Version = (9999, 0, 0)
 
+
+class Floors(NamedTuple):
+    """The first release of each engine that has a feature. A plain Version holds for both."""
+
+    terraform: Version
+    opentofu: Version
+
+
 FUNCTIONS: Version = (0, 12, 0)  # templatefile
 RANGE: Version = (0, 12, 2)
 FILESET: Version = (0, 12, 8)
 CAN: Version = (0, 12, 20)
 NONSENSITIVE: Version = (0, 15, 0)
 REMOVED: Version = (1, 7, 0)
-TEMPLATESTRING: Version = (1, 9, 0)
-_OPENTOFU_REMOVED: Version = (1, 10, 0)  # the first that takes `lifecycle` in a `removed` block
+REMOVED_BLOCK = Floors(REMOVED, opentofu=(1, 10, 0))  # with `lifecycle` in it
+TEMPLATESTRING = Floors((1, 9, 0), opentofu=(1, 7, 0))
+_HIGHEST_FLOOR = REMOVED_BLOCK.opentofu
 
 _CLAUSE = re.compile(r"\s*(~>|>=|<=|!=|=|>|<)?\s*v?(\d+(?:\.\d+){0,2})(?:[-+.][\w.+-]*)?\s*")
 _COMPARE = {"=": operator.eq, "!=": operator.ne, ">": operator.gt, ">=": operator.ge, "<": operator.lt,
             "<=": operator.le}  # fmt: skip
 _VERSION_FILES = {".terraform-version": "terraform", ".opentofu-version": "opentofu", ".tool-versions": ""}
+_REGISTRIES = {"registry.terraform.io": "Terraform", "registry.opentofu.org": "OpenTofu"}
 
 
 def parse_version(text: str) -> Version:
@@ -92,8 +102,45 @@ class Pin(NamedTuple):
     opentofu: bool = False
 
     def forbids(self, floor: Version) -> bool:
-        needed = _OPENTOFU_REMOVED if self.opentofu and floor == REMOVED else floor
-        return not Constraint(self.text).allows_between(needed)
+        return not Constraint(self.text).allows_between(floor)
+
+
+def runs_on_opentofu(module: Module) -> bool:
+    """Whether the repository shows that OpenTofu runs this module. Terraform may run it as well."""
+    return "OpenTofu" in _engines(module)
+
+
+def floor_for(module: Module, floors: Version | Floors) -> tuple[str, Version]:
+    """Of the engines that run this module, the one that got a feature last, and the release that brought it."""
+    if not isinstance(floors, Floors):
+        return "Terraform", floors
+    releases = {"Terraform": floors.terraform, "OpenTofu": floors.opentofu}
+    engine = max(_engines(module), key=releases.__getitem__)
+    return engine, releases[engine]
+
+
+def _engines(module: Module) -> list[str]:
+    if "engines" not in module.memo:
+        shown = {member: set(_signs_of_engines(member)) for member in module.lineage}
+        # A root module whose own calls show no sign of OpenTofu counts as Terraform's.
+        plain_roots = [root for root in module.roots if not any(shown.get(member) for member in root.tree)]
+        module.memo["engines"] = sorted({"Terraform" for _ in plain_roots}.union(*shown.values()))
+    known: list[str] = module.memo["engines"]
+    return known
+
+
+def _signs_of_engines(module: Module) -> Iterator[str]:
+    for name in module.folder.files:
+        if name.endswith((".tofu", ".tofu.json")):
+            yield "OpenTofu"
+            if ".tf".join(name.rsplit(".tofu", 1)) in module.folder.files:  # only Terraform reads the twin
+                yield "Terraform"
+    for file in module.lock_files:
+        yield from (engine for registry, engine in _REGISTRIES.items() if f'provider "{registry}/' in file.text)
+    if module.mentions("encryption") and any(block.blocks("encryption") for block in module.blocks("terraform")):
+        yield "OpenTofu"
+    for pin in _nearest_version_file(module):
+        yield "OpenTofu" if pin.opentofu else "Terraform"
 
 
 def pins(module: Module) -> list[Pin]:
@@ -112,7 +159,7 @@ def pins_nearby(module: Module) -> list[Pin]:
         found += version_file_pins(member)
         for root in member.roots:
             if "caps" not in root.memo:
-                root.memo["caps"] = [pin for pin in _stated_pins(root.tree) if pin.forbids(TEMPLATESTRING)]
+                root.memo["caps"] = [pin for pin in _stated_pins(root.tree) if pin.forbids(_HIGHEST_FLOOR)]
             found += root.memo["caps"]
     return found
 
