@@ -13,6 +13,8 @@ class Explanation(NamedTuple):
     fix: str
 
 
+OPEN = ("T902", "T906", "T907")  # a block's note with one of these codes says what only a real plan can settle
+
 CODES: dict[str, Explanation] = {
     "T001": Explanation(
         "A path cannot be read",
@@ -92,6 +94,17 @@ CODES: dict[str, Explanation] = {
         "aws/boot.tf -> ../common/boot.tf\ngcp/boot.tf -> ../common/boot.tf",
         "Replace the link by a copy in the module that differs.",
     ),
+    "T105": Explanation(
+        "Code that is switched off would fail validation",
+        "Index the reader with count.index, or wrap it in try(), then run again.",
+        "Terraform validates all code before each plan, even where count is 0. A template block is unknown then, but "
+        "a local is known if no input variable decides it. A reader of a block that is off then sees an empty list, "
+        "and a module that is off renders its templates.",
+        'count = terraform.workspace == "prod" ? 1 : 0   # on the block\n'
+        "text  = data.template_file.boot[0].rendered      # in a dynamic block that is off too",
+        "Make the reader work without the block, as try(...[0].rendered, null) does, or take the switch from an "
+        "input variable. Repair a template that cannot be rendered.",
+    ),
     "T200": Explanation(
         "The archived template provider is declared",
         "Run `codemod apply` on a folder that holds this module and those it calls.",
@@ -138,7 +151,7 @@ CODES: dict[str, Explanation] = {
     ),
     "T301": Explanation(
         "The result depends on Terraform 0.11 or provider 1.x",
-        "Pin the provider version that runs today, or pass --unsafe-fixes if the assumption holds.",
+        "Pin the provider version that runs today, or pass --assume T301 if the assumption holds.",
         'Provider 1.x reads every $$ as $ and has no %{ directives; Terraform 0.11 turns true into "1" and '
         "divides whole numbers. It matters here, and either the code does not say which version runs, or no "
         "rewrite is exact.",
@@ -174,11 +187,11 @@ CODES: dict[str, Explanation] = {
     ),
     "T305": Explanation(
         "Text from elsewhere is read as a template",
-        "Pass --terraform-version 1.9 or later, or --unsafe-fixes if the assumption holds.",
+        "Pass --terraform-version 1.9 or later, or --assume T305 if the assumption holds.",
         "The provider reads text that is interpolated into an inline template as a template too. Only "
         "templatestring does the same, and a pin rules out Terraform 1.9.",
         'template = "#!/bin/sh\\n${var.script}"',
-        "If the text never holds template syntax, a plain string gives the same bytes: --unsafe-fixes writes it.",
+        "If the text never holds template syntax, a plain string gives the same bytes: --assume T305 writes it.",
     ),
     "T401": Explanation(
         "Apply writes the template",
@@ -186,7 +199,7 @@ CODES: dict[str, Explanation] = {
         "The provider could read a file after a provisioner or local_file had written it. templatefile and fileset "
         "read during the plan, and would see the old file or none. So does a file() in vars or in the template.",
         'data "template_file" "task" {\n  template   = file("task.json")\n  depends_on = [null_resource.edit_task]\n}',
-        "Replace the edit by a var. If the provisioner leaves the file alone, --unsafe-fixes migrates the block.",
+        "Replace the edit by a var. If the provisioner leaves the file alone, --assume T401 migrates the block.",
     ),
     "T402": Explanation(
         "The source folder cannot be listed safely",
@@ -194,12 +207,12 @@ CODES: dict[str, Explanation] = {
         "fileset takes [, {, * and ? in a folder's path for a pattern and finds nothing. The files' modes must be "
         "known too, so the folder must be here, with no links and no destination in it.",
         'source_dir = "${path.module}/conf[1]"',
-        "Rename the folder. For one that is not here, --unsafe-fixes assumes mode 0644, "
+        "Rename the folder. For one that is not here, --assume T402 assumes mode 0644, "
         "and the plan fails if it is empty.",
     ),
     "T403": Explanation(
         "A resource could be replaced",
-        "Pass --unsafe-fixes if that is acceptable, and check the plan with `codemod verify --plan`.",
+        "Pass --assume T403 if that is acceptable, and check the plan with `codemod verify --plan`.",
         "The id of a template_dir cannot be reproduced: it depends on file times. The first plan also creates the "
         "new files, drops the old resources, and updates each resource whose argument becomes sensitive. That sets "
         "off replace_triggered_by, and a data source that waits for any of these, itself or through its module's "
@@ -212,31 +225,41 @@ CODES: dict[str, Explanation] = {
     ),
     "T404": Explanation(
         "A pin rules out the removed block",
-        "Pass --terraform-version 1.7 or later, or --unsafe-fixes and run `codemod state --apply` before applying.",
+        "Pass --terraform-version 1.7 or later, or --assume T404 and run `codemod state --apply` before applying.",
         "Destroying a template_dir deletes its destination while the new files are being written. A removed block "
         "prevents that, and needs Terraform 1.7 or OpenTofu 1.10.",
         'terraform {\n  required_version = "< 1.6"\n}',
-        "With --unsafe-fixes, take the resource out of every state before the next apply.",
+        "With --assume T404, take the resource out of every state before the next apply.",
     ),
     "T405": Explanation(
         "A destination moves out of its module",
         "Check that nothing outside the module reads the old place.",
-        "With --unsafe-fixes, a child module's destination inside its own folder moves to generated/MODULE under "
+        "With --assume T405, a child module's destination inside its own folder moves to generated/MODULE under "
         "the root, with the module's own paths that lead into it.",
         'destination_dir = "${path.module}/build"',
         "Pass --paths keep to leave it where it is.",
     ),
     "T406": Explanation(
         "A data source or a file would be read earlier",
-        "Pass --unsafe-fixes if it does not need the resource, or give its module call a depends_on first.",
+        "Pass --assume T406 if it does not need the resource, or give its module call a depends_on first.",
         "The block, or the call of its module, waited for a resource, so its result was unknown until that was "
         "applied. A local is known during the plan, and neither file() nor a data source in another module can be "
         "told to wait for the resource. A data source that read a template_file resource would wait more often. "
         "A block also stays if it puts off a template_file that is left for T401.",
         'module "probe" {\n  source = "./probe" # has a data "http" for this URL\n'
         "  url    = data.template_file.url.rendered\n}",
-        "Add the resource to the depends_on of the module call, then pass --unsafe-fixes. Read a file with a "
+        "Add the resource to the depends_on of the module call, then pass --assume T406. Read a file with a "
         "local_file data source, which can wait.",
+    ),
+    "T407": Explanation(
+        "create_before_destroy would delete the new files",
+        "Remove create_before_destroy from the resource named, or its dependency on the block.",
+        "Terraform passes create_before_destroy on to everything that a resource depends on, through any chain and "
+        "across modules. An edited template then makes local_file write the file and delete it afterwards. A module "
+        "from elsewhere that depends on the block may hold such a resource.",
+        "input = template_dir.conf.destination_dir\nlifecycle {\n  create_before_destroy = true\n}",
+        "For a module from elsewhere, run `terraform init` so that its code can be read, or pass --assume T407 if it "
+        "has no such resource.",
     ),
     "T501": Explanation(
         "A secret would reach for_each or an import",
@@ -245,6 +268,15 @@ CODES: dict[str, Explanation] = {
         "import's id reject a sensitive value.",
         'for_each = toset(split("\\n", data.template_file.users.rendered))',
         "Build the keys from plain values, or wrap them in nonsensitive() if they may be shown.",
+    ),
+    "T502": Explanation(
+        "A secret could reach the plan and state",
+        "Pass --assume T502 if the text is no secret.",
+        "template_dir kept only its vars and a hash. local_file shows the rendered text in the plan and keeps it in "
+        "state, with whatever a template reads by file() or decrypts, a private key in the source folder, and files "
+        "there that git ignores.",
+        "${file(key_path)}",
+        "Move the secret out of the folder, and copy it with a local_sensitive_file whose source names it.",
     ),
     "T601": Explanation(
         "The new code renders other bytes",
@@ -264,10 +296,13 @@ CODES: dict[str, Explanation] = {
     ),
     "T902": Explanation(
         "The module needs Terraform's own upgrade",
-        "Upgrade the rest of the module to Terraform 0.12 syntax.",
-        "The new code needs Terraform 0.12 or later, and the module has other syntax or pins that only suit 0.11.",
+        "Upgrade the rest of the code and run `terraform validate`. To migrate first, pass --terraform-version.",
+        "The module, or one that runs with it, has syntax that the Terraform which the new code needs rejects: maps "
+        "written as blocks end with 0.12, and quoted types, list() and map() with 0.15. It would run on no version, so "
+        "its blocks stay. With --terraform-version they migrate, and that run exits 1 and names the syntax. As a note, "
+        "it marks a module for 0.11 in which no such syntax was found: only Terraform knows every provider's schema.",
         'tags {\n  Name = "web"\n}',
-        "`terraform 0.12upgrade` only reads 0.11 syntax: revert, run it, and run codemod again, or upgrade by hand.",
+        "`terraform 0.12upgrade` only reads 0.11 syntax: run it before codemod, or upgrade by hand.",
     ),
     "T903": Explanation(
         "A template file was edited",
@@ -279,7 +314,7 @@ CODES: dict[str, Explanation] = {
     ),
     "T904": Explanation(
         "A module writes inside its own folder",
-        "Write under path.root instead; --unsafe-fixes moves it.",
+        "Write under path.root instead; --assume T405 moves it.",
         "A downloaded module's folder is a cache that `terraform init` may replace, and all its instances share it.",
         'destination_dir = "${path.module}/build"',
         "Take the destination as an input variable, or put it under path.root.",
@@ -294,11 +329,12 @@ CODES: dict[str, Explanation] = {
     ),
     "T906": Explanation(
         "A template is only known when Terraform runs",
-        "Check the plan with `codemod verify --plan`.",
-        "The text comes from a caller or a data source. What the repository shows of it was checked; the rest "
-        "could use $$${, %${, list(), map() or file(), which templatestring reads differently or rejects.",
+        "Search the templates that are passed in for those forms, and check the plan with `codemod verify --plan`.",
+        "The text or its path comes from a caller or a data source. It could use $$${, %${, list(), map() or file(), "
+        "which Terraform reads differently or rejects. If the repository shows text for it, that is checked, the block "
+        "migrates, and the rest is listed as open. If it shows none and the block has vars, the block stays.",
         "template = var.user_data_template",
-        "Search the callers' templates for those forms.",
+        "If no template that is passed in has those forms, pass --assume T906.",
     ),
     "T907": Explanation(
         "Gzipped cloud-init bytes depend on the provider's build",

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 
 from codemod.assemble import Assembly, assemble
+from codemod.codes import OPEN
 from codemod.discover import Repository
 from codemod.edits import Edit, Overlap
 from codemod.hcl.nodes import Source
@@ -26,6 +27,7 @@ from codemod.transforms import rewrite_block
 from codemod.walk import Folder
 
 _PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
+_ASSUMED = "assumed that "
 _BLOCK_HEADER = re.compile(r'(?:data|resource)\W+template_(?:file|dir|cloudinit_config)\b|"template_\w+"\s*:')
 _DECLARATION = re.compile(r'template(?<!\wtemplate)"?\s*[={]')
 
@@ -50,8 +52,10 @@ def plan_group(repository: Repository, folders: list[Folder], options: Options) 
     for outcome in outcomes:
         for target in outcome.unit.targets:
             if repository.in_scope(target.module.path):
-                uses.append(_use(outcome, target))
-                findings += _findings(outcome, target, uses[-1])
+                use = _use(outcome, target)
+                own = _findings(outcome, target, use)
+                uses.append(use._replace(open=tuple(filter(_is_open, own))))
+                findings += own
     findings = list(dict.fromkeys(findings + assembly.second_pass.findings))
     return Migration(
         [module.path for module in wanted], assembly.files, uses, assembly.second_pass.declarations, findings
@@ -175,6 +179,10 @@ def _use(outcome: Outcome, target: Target) -> Use:
     return Use(target.module.path, block.source.path, line, ".".join(target.address), outcome.status, rule, replacement)
 
 
+def _is_open(finding: Finding) -> bool:
+    return finding.level == "note" and (finding.code in OPEN or finding.message.startswith(_ASSUMED))
+
+
 def _findings(outcome: Outcome, target: Target, use: Use) -> list[Finding]:
     if outcome.status == "manual" and outcome.refusal:
         return [Finding(outcome.refusal.code, "left", use.path, use.line, str(outcome.refusal), use.address)]
@@ -187,6 +195,6 @@ def _findings(outcome: Outcome, target: Target, use: Use) -> list[Finding]:
         ]
     if outcome.status != "migrated":
         return []
-    remarks = [(code, f"assumed that {text}") for draft in drafts for code, text in draft.assumptions]
+    remarks = [(code, _ASSUMED + text) for draft in drafts for code, text in draft.assumptions]
     remarks += [remark for draft in drafts for remark in draft.notes]
     return [Finding(code, "note", use.path, use.line, text, use.address) for code, text in remarks]

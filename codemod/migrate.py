@@ -24,7 +24,8 @@ def withheld(migration: Migration, status: Status, reasons: Sequence[Finding] = 
     return migration._replace(
         changes=[],
         uses=[
-            use._replace(status=status, replacement="") if use.status == "migrated" else use for use in migration.uses
+            use._replace(status=status, replacement="", open=()) if use.status == "migrated" else use
+            for use in migration.uses
         ],
         declarations=[declaration._replace(removed=False) for declaration in migration.declarations],
         findings=[*(finding for finding in migration.findings if finding.level != "note"), *reasons],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-# migrated; unsafe: left, but --unsafe-fixes migrates it; manual: left for a person;
+# migrated; unsafe: left, but --assume migrates it; manual: left for a person;
 # skipped: left by --only, --skip or an answer; ignored: left by a comment or an ignore rule.
 Status = Literal["migrated", "unsafe", "manual", "skipped", "ignored"]
 
@@ -28,6 +28,7 @@ class Use(NamedTuple):
     status: Status
     rule: str = ""
     replacement: str = ""  # such as "local.boot" or "local_file.manifests"
+    open: tuple[Finding, ...] = ()  # of a migrated block: the notes on what the repository could not show
 
     @property
     def key(self) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from support import codemod, read_tree, write_tree
 from codemod.commands.shared import to_options
 
 NOTHING_TYPED = {"unsafe_fixes": None, "terraform_version": None, "path_mode": None}
-NOTHING_TYPED |= {"only": (), "skip": (), "exclude": ()}
+NOTHING_TYPED |= {"assume": (), "only": (), "skip": (), "exclude": ()}
 EVERY_KEY = """\
 # für das Team
 unsafe-fixes = true

@@ -24,11 +24,14 @@ class AppliedReport(Sections):
         summary = self.summary
         migrated = summary.with_status("migrated")
         title = f"{'Migrated' if summary.written else 'Would migrate'}: {plural(len(migrated), 'block')}"
+        open_points = set(summary.open_points)
+        notes = [note for note in summary.at_level("note") if note not in open_points]
         self.write_report(
             [
                 self.section(title, self._listing(migrated), "green"),
                 *self.left_on_purpose(self._listing),
-                self.section("Worth knowing", self.by_code(summary.at_level("note"), self._notes)),
+                self.section("Worth knowing", self.by_code(notes, self._notes)),
+                self.still_open(),
                 self._unchecked(),
             ],
             list(self._outcome(modules, is_complete)),
@@ -51,7 +54,6 @@ class AppliedReport(Sections):
         return [indent + self.screen.style(f"and {count:,} more; --verbose lists all", dim=True)] if count > 0 else []
 
     def _notes(self, notes: list[Finding]) -> list[str]:
-        """A message that repeats stands once, above its places."""
         lines = []
         hidden = 0
         for index, (message, same) in enumerate(grouped(notes, lambda note: note.message).items()):
@@ -59,8 +61,7 @@ class AppliedReport(Sections):
             shown = same if len(same) == room + 1 and room else same[:room]
             hidden += len(same) - len(shown)
             if shown:
-                rows = [(place(note.path, note.line, self.base), note.address) for note in shown]
-                lines += [self.screen.prose(f"{message}:", "    "), *self.table(rows, " " * 6)]
+                lines += self.places(message, shown)
         return lines + self._more(hidden, "    ")
 
     def _unchecked(self) -> list[str]:

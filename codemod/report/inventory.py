@@ -67,6 +67,7 @@ class InventoryReport(Sections):
                 self._declarations("Declarations that have to stay for now", removed=False),
                 self.section("Version floors that would rise (required_version)", self.table(floors)),
                 *self.left_on_purpose(self.blocks),
+                self.still_open(),
             ],
             self.outcome(modules),
         )

@@ -83,6 +83,20 @@ class Sections:
         lines = self.by_code(findings, lambda same: (self.finding(finding, colour) for finding in same))
         return self.section(title, lines, colour)
 
+    def places(self, text: str, notes: Iterable[Finding]) -> list[str]:
+        """A message that repeats stands once, above its places."""
+        rows = [(place(note.path, note.line, self.base), note.address) for note in notes]
+        return [self.screen.prose(f"{text}:", "    "), *self.table(rows, " " * 6)]
+
+    def still_open(self) -> list[str]:
+        def body(notes: list[Finding]) -> Iterator[str]:
+            for message, same in grouped(notes, lambda note: note.message).items():
+                yield from self.places(message, same)
+
+        count = sum(bool(use.open) for use in self.summary.uses)
+        title = f"Open until you check a plan: {plural(count, 'block')}"
+        return self.section(title, self.by_code(self.summary.open_points, body), "yellow")
+
     def left_on_purpose(self, listing: Callable[[list[Use]], list[str]]) -> Iterator[list[str]]:
         ignored, skipped = self.summary.with_status("ignored"), self.summary.with_status("skipped")
         for uses, why in ((ignored, "Ignored by a comment or a pattern"), (skipped, "Skipped at your request")):

@@ -40,6 +40,11 @@ class Summary:
         return self.with_status("unsafe", "manual")
 
     @property
+    def open_points(self) -> list[Finding]:
+        """The notes on what the repository could not show of the migrated blocks."""
+        return list(dict.fromkeys(note for use in self.uses for note in use.open))
+
+    @property
     def floors_raised(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.code == "T901"]
 
@@ -80,7 +85,10 @@ class Summary:
     def steps_for_what_is_left(self) -> list[str]:
         steps = []
         if unsafe := self.counts["unsafe"]:
-            steps.append(f"If the stated assumptions hold, `--unsafe-fixes` migrates {plural(unsafe, 'more block')}.")
+            waiting = {(use.path, use.line, use.address) for use in self.with_status("unsafe")}
+            assumed = sorted({f.code for f in self.at_level("left") if (f.path, f.line, f.address) in waiting})
+            flags = " ".join(f"--assume {code}" for code in assumed)
+            steps.append(f"If the stated assumptions hold, `{flags}` migrates {plural(unsafe, 'more block')}.")
         if codes := sorted({finding.code for finding in self.at_level("left")}):
             others = f" (also {', '.join(codes[1:])})" if codes[1:] else ""
             steps.append(f"For the fix by hand, run `codemod explain {codes[0]}`{others}.")
@@ -96,12 +104,15 @@ class Summary:
                 "line": fields["line"] or None
             }
 
+        def block(use: Use) -> dict[str, Any]:
+            return record(use._asdict()) | {"open": [{"code": note.code, "message": note.message} for note in use.open]}
+
         return {
             "version": JSON_VERSION,
             "written": self.written,
             "exit_code": self.exit_code,
             "counts": {"blocks": len(self.uses), **self.counts},
-            "blocks": [record(use._asdict()) for use in self.uses],
+            "blocks": list(map(block, self.uses)),
             "declarations": [record(declaration._asdict()) for declaration in self.declarations],
             "findings": [record(f._asdict()) | {"next_step": CODES[f.code].next_step} for f in self.findings],
             "verdicts": [record(verdict._asdict()) for verdict in self.verdicts],
