@@ -24,6 +24,7 @@ from codemod.hcl.nodes import (
 )
 from codemod.hcl.template import Tag, Template, constant
 from codemod.terraform.module import Module
+from codemod.terraform.values import groups
 
 # Where the followed value sits inside the one at hand: keys from the outside in, None for any key.
 Path = tuple[str | None, ...]
@@ -76,6 +77,11 @@ class Flow:
         self._seen: set[tuple[Module, Node, Path]] = set()
         self._pending: list[tuple[Module, Node, Path]] = []
 
+    @property
+    def reached(self) -> set[tuple[Module, Node, Path]]:
+        """Each expression that has held the value so far, and where in it."""
+        return self._seen
+
     def from_attribute(self, module: Module, address: Address, name: str | None) -> Iterator[Sink]:
         """Where an attribute of a block ends up; None stands for all of them."""
         self._follow_attribute(module, address, (name,) if name else ())
@@ -114,8 +120,10 @@ class Flow:
             self._push(module, parent, path)
         elif isinstance(parent, Item):
             self._push(module, parent.parent, (parent.name, *path) if node is parent.value else ())
-        elif isinstance(parent, Tuple) or (isinstance(parent, For) and node is parent.value):
+        elif isinstance(parent, Tuple):
             self._push(module, parent, (None, *path))
+        elif isinstance(parent, For) and node is parent.value:
+            self._push(module, parent, (None, None, *path) if groups(parent) else (None, *path))
         elif isinstance(parent, Loop) and node is parent.collection and path:
             scope = (
                 parent if isinstance(parent, For) else next(n for n in parent.ancestors() if isinstance(n, Template))

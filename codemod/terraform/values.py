@@ -10,6 +10,7 @@ from math import prod
 from typing import NamedTuple
 
 from codemod.hcl.nodes import Access, Call, Conditional, For, Literal, Loop, Node, Object, Ref, Step, Tuple, top_block
+from codemod.hcl.scan import GAP
 from codemod.hcl.template import Tag, Template, Text, constant, unwrap
 from codemod.terraform.module import Module
 
@@ -20,6 +21,7 @@ _MOST_LEVELS = 6  # that ** is tried with
 _WILDCARD = re.compile(r"[*?]+|\[.*?\]|\{.*\}")
 _FIRST_OF = ("coalesce", "try", "coalescelist")
 _SAME_VALUE = ("toset", "tolist", "tomap", "sensitive", "nonsensitive", "sort", "distinct", "compact")
+_GROUPING = re.compile(rf"{GAP}\.\.\.")
 _PLAIN_VERB = re.compile(r"%[sdv]")
 
 
@@ -108,13 +110,18 @@ def select(collections: list[Origin], key: str | None, inputs: bool) -> list[Ori
             found += _all_origins(values, module, inputs)
         elif isinstance(node, Tuple):
             found += _all_origins(node.children, module, inputs)
-        elif isinstance(node, For) and "..." not in node.text:
+        elif isinstance(node, For) and not groups(node):
             found += origins(node.value, module, inputs=inputs)
         elif isinstance(node, Call) and node.name in ("merge", "concat") and not node.expands:
             found += select(_all_origins(node.children, module, inputs), key, inputs)
         elif not is_null(node):
             found.append(Origin(node, module, (key,)))
     return found
+
+
+def groups(loop: For) -> bool:
+    """Whether `...` collects the values of each key in a list."""
+    return bool(_GROUPING.match(loop.source.text, loop.value.end))
 
 
 def is_null(node: Node) -> bool:
