@@ -57,3 +57,20 @@ def test_the_text_of_path_module_stays_what_it_was(tmp_path):
     block = MODULE["main.tf"].replace("boot.tpl", '${replace(path.module, "/", "_")}.tpl')
     text = Planned(tmp_path, CALLER | {"modules/app/main.tf": block}, paths="root").new["modules/app/main.tf"]
     assert '"${path.root}/modules/app/${replace(path.module, "/", "_")}.tpl"' in text
+
+
+@pytest.mark.parametrize(
+    ("file", "value"),
+    [
+        ("outputs.tf", '"${path.module}/modules/app/out/a"'),
+        ("outputs.tf", '"tar cf out.tar modules/app/out"'),
+        ("modules/app/outputs.tf", 'format("%s/out/a", "${path.root}/modules/app")'),
+        ("modules/app/outputs.tf", 'join("/", [path.module, "out", "a"])'),
+        ("modules/app/outputs.tf", '"${local.here}/out/a"\n}\nlocals {\n  here = path.module'),
+    ],
+)
+def test_a_destination_stays_while_another_path_leads_there(file, value, tmp_path):
+    files = CALLER | under("modules/app", writes_to('"${path.module}/out"'))
+    planned = Planned(tmp_path, files | {file: f'output "a" {{\n  value = {value}\n}}\n'}, assume=("T405",))
+    assert "T904" in planned.notes
+    assert '"${path.module}/out/' in planned.new["modules/app/main.tf"]

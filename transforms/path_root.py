@@ -11,6 +11,7 @@ from codemod.hcl.nodes import Call, Node, Operation, Ref, Tuple
 from codemod.hcl.template import Tag, Template, Text, constant, escape, unwrap
 from codemod.rewrite.draft import Draft
 from codemod.terraform.values import is_call
+from codemod.transforms.destination_readers import is_named_elsewhere
 
 _PATH_MODULE = ("path", "module")
 _KEEP_PLACE = ("abspath", "coalesce", "format", "join", "pathexpand", "try")
@@ -101,22 +102,25 @@ def anchor_destination(draft: Draft, destination: Node) -> tuple[Node, list[Edit
 
 
 def _move_out_of_module(draft: Draft, path: Node) -> bool:
-    """With --unsafe-fixes, moves the folder, and each path in the module that leads into it, under path.root."""
+    """With --assume T405, moves the folder, and each path in the module that leads into it, under path.root."""
     module, (_, text) = draft.module, _head(path)
-    if not draft.options.unsafe_fixes or _mode(draft) != "auto" or text is None:
+    if not draft.options.accepts("T405") or _mode(draft) != "auto" or text is None:
         return False
     is_whole = text is path.children[-1]
     folder = text.value.rstrip("/") if is_whole else text.value.rpartition("/")[0]
     if not folder.startswith("/") or (not is_whole and os.path.exists(module.path + folder)):
         return False
     position = f"generated/{os.path.basename(module.path)}"
+    moving: list[Node] = []
     for ref in module.references(_PATH_MODULE):
         string = next((node for node in ref.ancestors() if isinstance(node, Template)), None)
         tag = next((node for node in ref.ancestors() if isinstance(node, Tag)), None)
         if string and tag and tag.expression and _base(tag.expression):
             if re.match(re.escape(folder) + r"(?![\w.-])", string.source.text[tag.end : string.end]):
-                is_own = string is path
-                draft.edits.append(_from_root(tag.expression if is_own else ref, position))
+                moving.append(tag.expression if string is path else ref)
+    if is_named_elsewhere(module, os.path.normpath(module.path + folder), moving):
+        return False
+    draft.edits += [_from_root(node, position) for node in moving]
     draft.assume(
         "T405", f"only this module's own paths lead to {folder[1:]}, which moves to {position}{folder} under the root"
     )

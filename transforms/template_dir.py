@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 
 from codemod.edits import Code, Link
+from codemod.git_index import is_link
 from codemod.hcl.nodes import Conditional, Node
 from codemod.hcl.template import Template, unwrap
 from codemod.rewrite.copier import Copier, call, joined
@@ -20,8 +21,12 @@ from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import providers, versions
 from codemod.terraform.graph import dependency_list
 from codemod.terraform.module import Module
+from codemod.terraform.secrets import may_be_secret
 from codemod.terraform.values import ANY, patterns
 from codemod.transforms import early_reads, ordering, path_root, replacements, sensitive_outputs
+from codemod.transforms.create_before_destroy import check_create_before_destroy
+from codemod.transforms.secrets_in_state import check_secrets_in_state
+from codemod.transforms.unknown_modes import check_modes_are_known, check_other_source_folders
 
 ATTRIBUTES = ("destination_dir", "id", "source_dir", "vars")
 _ROLES = {"destination_dir": "dir", "id": "id", "source_dir": "source_dir", "vars": "vars"}
@@ -74,6 +79,10 @@ def rewrite(draft: Draft) -> None:
     following: Code = ["\n\nlocals {\n", *found.body, "}"] if found.body else []
     replace_block(draft, f'resource "local_file" "{draft.unit.replacement[-1]}"', body, following + _removed(draft))
     sensitive_outputs.follow(draft, [name for name in readers.attributes if name == "vars"])
+    check_modes_are_known(draft, folder)
+    check_other_source_folders(draft, folder)
+    check_secrets_in_state(draft, folder)
+    check_create_before_destroy(draft)
     early_reads.check_readers_of_folder(draft)
     replacements.check_template_dir(draft, reads_id="id" in readers.attributes)
 
@@ -106,7 +115,7 @@ def _climbs_out_of_no_folder(path: Node, module: Module) -> bool:
     """As in "build/../out", which cannot be opened while there is no such folder as build."""
     texts = (os.path.join(root.path, text) for text in patterns(path, module) for root in module.roots)
     left = (text[: found.start()] for text in texts for found in re.finditer(r"/\.\.(?=/|\Z)", text))
-    return any(ANY not in folder and (os.path.islink(folder) or not os.path.isdir(folder)) for folder in left)
+    return any(ANY not in folder and (is_link(folder) or not os.path.isdir(folder)) for folder in left)
 
 
 def _inside(folder: Node, name: str, copier: Copier, ending: str = "") -> Code:
@@ -156,10 +165,16 @@ class _Files:
         self.for_each = ["merge([\n", *instances.clause(inner), *inner, "\n]...)"]
 
     def ids(self, resource: str) -> Code:
-        """The ids of one old instance's files."""
+        """The ids of one old instance's files, by path: an id is a hash of the content alone."""
+        target = self.instances.target
+        # The old id had no sensitive mark, so a secret destination must stay out of it.
+        is_secret = may_be_secret(target.get("destination_dir"), target.module)
         if self.key is None:
-            return [f"values({resource})[*].id"]
-        return [f"[for {self.file} in ", *self.listing, f" : {resource}[{self.key}].id]"]
+            loop = f"name, file in {resource} : name" if is_secret else f"file in {resource} : file.filename"
+            return [f"{{ for {loop} => file.id }}"]
+        instance = f"{resource}[{self.key}]"
+        path = self.file if is_secret else f"{instance}.filename"
+        return [f"{{\nfor {self.file} in ", *self.listing, f" :\n{path} => {instance}.id\n}}"]
 
 
 def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files, variables: Variables) -> None:
@@ -168,7 +183,7 @@ def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files,
     for attribute in readers.attributes:
         node = target.get(attribute)
         if attribute == "id":
-            values[attribute] = call("sha1", call("join", ['""'], files.ids(".".join(resource))))
+            values[attribute] = call("sha1", call("jsonencode", files.ids(".".join(resource))))
         elif attribute == "vars":
             values[attribute] = vars_attribute(variables, readers)
         elif node:

@@ -52,7 +52,7 @@ class Draft:
         self.notes: list[Remark] = []
 
     def assume(self, code: str, assumption: str) -> None:
-        """Goes on as if it held. The rewrite then needs --unsafe-fixes."""
+        """Goes on as if it held. The rewrite then needs --assume with this code."""
         if Remark(code, assumption) not in self.assumptions:
             self.assumptions.append(Remark(code, assumption))
 

@@ -6,9 +6,11 @@ import os
 import re
 import stat
 import unicodedata
+from collections import Counter
 
 from codemod.edits import Code
 from codemod.files import is_within
+from codemod.git_index import is_link, tracked_mode
 from codemod.hcl.nodes import Node
 from codemod.hcl.template import quote
 from codemod.rewrite.copier import Copier, call
@@ -23,12 +25,19 @@ from codemod.terraform.values import ANY, patterns
 
 _GLOB_CHARACTER = re.compile(r"[][{}*?\\]")
 _DEFAULT_MODE = 0o644
+DISK_HAS_MODES = os.name != "nt"
+
+
+def file_mode(path: str) -> int:
+    """Git's where it tracks the file: a checkout's modes follow the umask, and Windows has none."""
+    return tracked_mode(path) or (os.lstat(path).st_mode & 0o777 if DISK_HAS_MODES else _DEFAULT_MODE)
 
 
 class SourceFolder:
     def __init__(self, draft: Draft, source: Node) -> None:
         self.draft, self.source = draft, source
         self.usage, self.modes = Usage(draft), dict[str, int]()
+        self.paths: list[str] = []  # the files of every folder that the source is known to fit
         module = draft.module
         refuse_late_files(draft, source)
         for _, block in upstream(module, source.references):
@@ -51,7 +60,7 @@ class SourceFolder:
             self._read(path, is_certain=True)
         for path in found.matching:
             self._read(path, is_certain=False)
-        if any(not mode & stat.S_IWUSR for mode in self.modes.values()):
+        if any(not os.lstat(path).st_mode & stat.S_IWUSR for path in self.paths):
             draft.note("T911", "it writes read-only files, which local_file cannot overwrite")
         if not self.modes:
             problem = "is empty" if found.named else "cannot be found here"
@@ -83,16 +92,18 @@ class SourceFolder:
             inner.sort()
             for name in sorted(names) + [name for name in inner if os.path.islink(os.path.join(parent, name))]:
                 path = os.path.join(parent, name)
-                relative, mode = path[len(folder) + 1 :].replace(os.sep, "/"), os.lstat(path).st_mode
+                relative = path[len(folder) + 1 :].replace(os.sep, "/")
                 is_portable = relative.isprintable() and unicodedata.is_normalized("NFC", relative)
-                if not stat.S_ISREG(mode) or not is_portable:
+                if is_link(path) or not os.path.isfile(path) or not is_portable:
                     if not is_certain:
                         continue
-                    problem = "is a link or a special file" if is_portable else "has a name that Terraform respells"
+                    problem = "is a link or a special file" if is_portable else "has a name that Terraform normalizes"
                     raise Refusal("T402", f"{draft.show(path)} {problem}")
-                if self.modes.setdefault(relative, mode & 0o777) != mode & 0o777:
+                mode = file_mode(path)
+                if self.modes.setdefault(relative, mode) != mode:
                     raise Refusal("T402", f"{relative} has different modes in the folders that the source may be")
                 (self.usage.add_file if is_certain else self.usage.add_possible_file)(path)
+                self.paths.append(path)
                 count += 1
         self.complete &= count > 0
 
@@ -103,11 +114,17 @@ class SourceFolder:
         # fileset gives an empty set for a wrong path, where template_dir failed. coalescelist fails too.
         return call("toset", call("coalescelist", call("tolist", code)))
 
+    @property
+    def usual_mode(self) -> int:
+        """What a file gets unless it is listed by name."""
+        counts = Counter(mode for _, mode in sorted(self.modes.items()))
+        return max(counts, key=lambda mode: (not mode & stat.S_IXUSR, counts[mode]), default=_DEFAULT_MODE)
+
     def permission(self, name: str) -> str:
         by_mode: dict[int, list[str]] = {}
         for path, mode in sorted(self.modes.items()):
             by_mode.setdefault(mode, []).append(path)
-        usual = max(by_mode, key=lambda mode: (not mode & 0o100, len(by_mode[mode])), default=_DEFAULT_MODE)
+        usual = self.usual_mode
         code = f'"{usual:04o}"'
         for mode, paths in sorted(by_mode.items()):
             if mode != usual:

@@ -20,7 +20,7 @@ resource "local_file" "site" {
 
 locals {
   site_dir_2 = "out/site"
-  site_id    = sha1(join("", values(local_file.site)[*].id))
+  site_id    = sha1(jsonencode({ for file in local_file.site : file.filename => file.id }))
 }
 
 removed {
@@ -45,10 +45,10 @@ resource "local_file" "optional" {
 }
 
 locals {
-  optional_id = [
-    for i in range(0) :
-    sha1(join("", [for file in fileset("${path.module}/site", "**") : local_file.optional["${i}/${file}"].id]))
-  ]
+  optional_id = [for i in range(0) : sha1(jsonencode({
+    for file in fileset("${path.module}/site", "**") :
+    local_file.optional["${i}/${file}"].filename => local_file.optional["${i}/${file}"].id
+  }))]
 }
 
 removed {
