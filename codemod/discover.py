@@ -11,6 +11,7 @@ from codemod.files import (
     CODE_SUFFIXES,
     enclosing_repository,
     is_within,
+    real_path,
     unreadable,
 )
 from codemod.ignore import GitRules, Patterns
@@ -45,6 +46,8 @@ class Repository:
         try:
             if stat.S_ISDIR(os.stat(path).st_mode):
                 self.scope.append(os.path.realpath(path))
+            elif os.path.isdir(linked := real_path(path)):
+                self.scope.append(linked)
             else:
                 self._shallow.add(os.path.realpath(os.path.dirname(path)))
         except OSError as error:
@@ -119,7 +122,7 @@ class Repository:
         """Folders joined by calls or shared files, where at least one in scope may use the provider."""
         neighbours: dict[str, set[str]] = {path: set() for path in self.folders}
         for folder in self.folders.values():
-            folder.calls = {call if call in neighbours else os.path.realpath(call) for call in folder.calls}
+            folder.calls = {call if call in neighbours else real_path(call) for call in folder.calls}
             folder.calls &= neighbours.keys()
             for other in [*folder.calls, *_link_targets(folder)]:
                 neighbours[folder.path].add(other)

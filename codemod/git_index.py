@@ -34,6 +34,11 @@ def is_link(path: str) -> bool:
     return os.path.islink(path) or stat.S_ISLNK(_index_mode(path))
 
 
+def has_links_as_text(work_tree: str) -> bool:
+    names = (name for name, mode in _index(work_tree).items() if stat.S_ISLNK(int(mode, 8)))
+    return not all(os.path.islink(os.path.join(work_tree, name)) for name in names)
+
+
 def forget() -> None:
     """Each index is read once, until this is called."""
     _work_tree.cache_clear()

@@ -16,7 +16,7 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codemod.files import SCRATCH_PREFIX, read_bytes
+from codemod.files import SCRATCH_PREFIX, read_bytes, relative
 from codemod.results import FileChange
 
 _SCRATCH_NAME = re.compile(rf"{re.escape(SCRATCH_PREFIX)}([0-9a-f]{{16}})(?:\.journal|\.done|-[0-9]+\.(?:new|old))")
@@ -79,7 +79,7 @@ class Journal:
 
     def write(self) -> None:
         folder = os.path.dirname(self.path)
-        records = [b"%s %s" % (e.checksum, os.fsencode(os.path.relpath(e.path, folder))) for e in self.entries]
+        records = [b"%s %s" % (e.checksum, os.fsencode(relative(e.path, folder))) for e in self.entries]
         with open(create(self.path), "wb") as file:
             status = os.fstat(file.fileno())
             file.write(b"\0".join([b"codemod journal %d %d" % (status.st_ino, status.st_mtime), *records, b""]))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from codemod.config import CONFIG_FILE, find_config, literal_pattern
 from codemod.discover import Repository
-from codemod.files import is_within
+from codemod.files import is_within, real_path
 from codemod.options import Options
 from codemod.plan import Plan
 from codemod.results import Finding, Migration
@@ -15,7 +15,8 @@ from codemod.walk import Folder
 
 
 def folder_of(path: str) -> str:
-    return os.path.realpath(path if os.path.isdir(path) else os.path.dirname(path))
+    real = os.path.realpath(path) if os.path.isdir(path) else real_path(path)
+    return real if os.path.isdir(real) else os.path.realpath(os.path.dirname(path))
 
 
 class Survey:

@@ -9,13 +9,16 @@ from collections import deque
 from collections.abc import Container
 from typing import NamedTuple
 
+from codemod.confinement import may_read
 from codemod.files import (
     CONFIG_SUFFIXES,
     LOCAL_SOURCE,
     LOCK_FILE,
     SCRATCH_PREFIX,
     TEST_SUFFIXES,
-    read_bytes,
+    follow_text_links,
+    read_through_link,
+    real_path,
     unreadable,
 )
 from codemod.ignore import GitRules
@@ -53,14 +56,17 @@ class Folder:
         return self.provider_files > 0
 
     def add(self, entry: os.DirEntry[str]) -> None:
-        if not (os.path.isfile(entry) if entry.is_symlink() else entry.is_file()):
+        if not (entry.is_symlink() or entry.is_file()):
             return
-        self.files[entry.name] = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
         try:
-            data = read_bytes(entry.path)
+            read, data = read_through_link(entry.path)
         except OSError as error:
-            self.errors.append(unreadable(error))
+            target = follow_text_links(entry.path)
+            if not may_read(target) or os.path.isfile(target):  # a link to nothing is no file of the module
+                self.files[entry.name] = real_path(target) if may_read(target) else entry.path
+                self.errors.append(unreadable(error)._replace(path=entry.path))
             return
+        self.files[entry.name] = os.path.realpath(read) if entry.is_symlink() or read != entry.path else read
         if b"\0" in data:
             data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
         if b"template" in data:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from codemod.discover import Repository
-from codemod.files import read_bytes
+from codemod.files import common_folder, read_bytes
 from codemod.journal import Entry, Journal, content, create, is_journal, save_id
 from codemod.results import FileChange, Finding
 from codemod.undisturbed import signals_held, tree_locked
@@ -27,7 +27,7 @@ def save(changes: Sequence[FileChange]) -> Finding | None:
         return None
     folders = sorted({os.path.dirname(change.path) for change in changes})
     try:
-        with tree_locked(os.path.commonpath(folders)):
+        with tree_locked(common_folder(folders)):
             for folder in folders:
                 _check_folder(folder)
             if all(content(change.path) == change.new for change in changes):

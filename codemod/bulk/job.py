@@ -17,6 +17,7 @@ from codemod.bulk.order import remote_sources
 from codemod.bulk.push import checkout_origin, push
 from codemod.bulk.workdir import Record, WorkFolder, write_whole
 from codemod.commands.shared import CouldNotRun, to_options
+from codemod.confinement import confined_to
 from codemod.diff import unified_diff
 from codemod.files import is_within, relative
 from codemod.migrate import carry_out
@@ -75,7 +76,8 @@ def advance(entry: Entry, work: WorkFolder, request: Request) -> str:
             raise Failure("not started, as you quit")
         if request.needs_migration(record, work.clone(entry)):
             record = _start_afresh(entry, work, request, record)
-            _migrate(entry, work, request, record)
+            with confined_to(work.clone(entry)):
+                _migrate(entry, work, request, record)
             work.save(entry, record)
             os.unlink(work.clone(entry) + _UNFINISHED)
         if request.needs_push(record):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from codemod.discover import Repository
-from codemod.files import is_within, read_bytes
+from codemod.files import is_within, read_bytes, real_path, relative
 from codemod.hcl.nodes import Attribute, Block, Call, Node, Source, owner, top_block
 from codemod.hcl.scan import GAP
 from codemod.hcl.template import constant
@@ -102,15 +102,20 @@ def _readers(module: Module, path: str) -> Iterator[Node]:
             yield from [node] * (os.path.basename(path) in node.text)
             continue
         for pattern in _named_paths(node, module):
-            pattern = pattern if ANY in pattern else os.path.realpath(pattern)
+            pattern = _without_links(pattern)
             if isinstance(parent, Call) and parent.name == "fileset" and ANY not in pattern:
                 wildcard = re.sub(r"\*\*/?|\{.*\}", "*", constant(parent.children[-1]) or "*")
-                reads = may_cover(pattern, path) and fnmatchcase(os.path.relpath(path, pattern), wildcard)
+                reads = may_cover(pattern, path) and fnmatchcase(relative(path, pattern), wildcard)
             else:
                 reads = may_cover(pattern, path)
             if reads:
                 yield node
                 break
+
+
+def _without_links(pattern: str) -> str:
+    known = os.path.dirname(pattern.partition(ANY)[0]) if ANY in pattern else pattern
+    return real_path(known) + pattern[len(known) :] if known else pattern
 
 
 def _named_paths(node: Node, module: Module) -> list[str]:

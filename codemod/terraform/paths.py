@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from codemod.confinement import may_read
+from codemod.files import follow_text_links, relative
 from codemod.hcl.nodes import Node
 from codemod.terraform.module import Module
 from codemod.terraform.values import ANY, origins, patterns
@@ -53,18 +55,33 @@ def may_cover(pattern: str, path: str) -> bool:
 def places(node: Node, module: Module, exists: Callable[[str], bool]) -> Places:
     named, matching, complete = [], [], True
     for pattern in absolute_patterns(node, module):
-        if ANY not in pattern and exists(pattern):
-            named.append(pattern)
+        if ANY not in pattern and (found := _present([pattern], exists)):
+            named += found
             continue
         complete = False
         if ANY not in pattern:
             matching += _inside_module(pattern, module, exists)
         elif not pattern.startswith(ANY):
-            import glob
-
-            wildcard = "*".join(map(glob.escape, re.split(f"{ANY}+", pattern)))
-            matching += sorted(filter(exists, glob.glob(wildcard)))
+            matching += sorted(filter(exists, _fitting(pattern)))
     return Places(named, [path for path in dict.fromkeys(matching) if path not in named], complete and bool(named))
+
+
+def _present(paths: Iterable[str], exists: Callable[[str], bool]) -> list[str]:
+    """Where the paths lead, for those that exist and may be read."""
+    return [path for path in map(follow_text_links, paths) if may_read(path) and exists(path)]
+
+
+def _fitting(pattern: str) -> list[str]:
+    """One level at a time, since any folder on the way may be a link."""
+    import glob
+
+    start = os.path.dirname(pattern.partition(ANY)[0])
+    found = _present([start], os.path.isdir)
+    for name in pattern[len(start) :].lstrip(os.sep).split(os.sep):
+        wildcard = "*".join(map(glob.escape, re.split(f"{ANY}+", name)))
+        paths = (path for folder in found for path in glob.glob(os.path.join(glob.escape(folder), wildcard)))
+        found = _present(paths, os.path.exists)
+    return found
 
 
 def namesakes(node: Node, module: Module) -> list[str]:
@@ -76,13 +93,13 @@ def namesakes(node: Node, module: Module) -> list[str]:
         wanted = {ANY + found[0] for text in texts if (found := _EXTENSION.search(text))}
     files = module.workspace.repository.files_under(module.path) if wanted else []
     fitting = (path for path in files if any(may_cover(name, os.path.basename(path)) for name in wanted))
-    return sorted(filter(os.path.isfile, fitting))
+    return sorted(_present(fitting, os.path.isfile))
 
 
 def _inside_module(path: str, module: Module, exists: Callable[[str], bool]) -> list[str]:
     """A library may name its own files from a root that is not here, as in "vendor/this/files"."""
     if module.callers or module.is_surely_root:
         return []
-    names = os.path.relpath(path, module.path).split(os.sep)
+    names = relative(path, module.path).split("/")
     tails = (os.path.join(module.path, *names[start:]) for start in range(1, len(names) - 1))
-    return list(filter(exists, tails))[:1]
+    return _present(tails, exists)[:1]

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from codemod.discover import Repository
-from codemod.files import read_bytes
+from codemod.files import read_bytes, read_through_link, real_path
 from codemod.hcl.file import HclFile, code_file, decode
 from codemod.hcl.nodes import Source
 from codemod.terraform.module import Module
@@ -22,17 +22,19 @@ class Workspace:
         self._files: dict[str, HclFile] = {}
         self._templates: dict[str, Source] = {}
 
-    def file(self, real_path: str) -> HclFile:
-        if real_path not in self._files:
-            self._files[real_path] = code_file(decode(read_bytes(real_path)), real_path)
-        return self._files[real_path]
+    def file(self, path: str) -> HclFile:
+        """`path` has no link in it, if the file is to be changed."""
+        if path not in self._files:
+            self._files[path] = code_file(decode(read_bytes(path)), path)
+        return self._files[path]
 
     def template(self, path: str) -> Source:
-        is_real = self.repository.was_walked(os.path.dirname(path)) and not os.path.islink(path)
-        real_path = path if is_real else os.path.realpath(path)
-        if real_path not in self._templates:
-            self._templates[real_path] = Source(decode(read_bytes(real_path)), real_path)
-        return self._templates[real_path]
+        if path not in self._templates:
+            read, data = read_through_link(path)
+            is_real = self.repository.was_walked(os.path.dirname(read)) and not os.path.islink(read)
+            real = read if is_real else os.path.realpath(read)
+            self._templates[path] = self._templates.setdefault(real, Source(decode(data), real))
+        return self._templates[path]
 
     def after(self, changed: list[HclFile]) -> Workspace:
         """The same modules as they stand once these files replace the ones at their paths."""
@@ -52,8 +54,8 @@ class Workspace:
     def _readers(self) -> dict[str, list[Module]]:
         found: dict[str, list[Module]] = {}
         for folder in self.folders:
-            for real_path in folder.files.values():
-                found.setdefault(real_path, []).append(self.modules[folder.path])
+            for path in folder.files.values():
+                found.setdefault(path, []).append(self.modules[folder.path])
         return found
 
     def sharers(self, source: Source) -> list[Module]:
@@ -65,7 +67,7 @@ class Workspace:
         if source not in (".", "..") and not source.startswith(("./", "../", ".\\", "..\\")):
             return None
         path = os.path.normpath(os.path.join(base, source.replace("\\", "/")))
-        return self.modules.get(path) or self.modules.get(os.path.realpath(path))
+        return self.modules.get(path) or self.modules.get(real_path(path))
 
 
 def lone_module(repository: Repository, folder: Folder) -> Module:

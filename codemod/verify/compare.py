@@ -5,13 +5,13 @@ from __future__ import annotations
 import base64
 import gzip
 import json
-import os
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
+from codemod.files import relative
 from codemod.hcl.file import decode
 from codemod.verify.excerpt import SOURCE
 from codemod.verify.scratch import File, Number
@@ -45,7 +45,7 @@ class Comparer:
 
     def files(self, old: Files, new: Files, root: str) -> str | None:
         for path in sorted(old.keys() | new.keys(), key=lambda path: (path not in old, path)):
-            name = "a file" if self._is_private else json.dumps(os.path.relpath(path, root))
+            name = "a file" if self._is_private else json.dumps(relative(path, root))
             before, after = sorted(set(old.get(path, []))), sorted(set(new.get(path, [])))
             if len(before) != len(after):
                 return f"{name} is {'no longer' if len(after) < len(before) else 'newly'} written"

@@ -16,7 +16,7 @@ from itertools import filterfalse
 from math import ceil
 from typing import Any, NamedTuple, TypeVar
 
-from codemod.files import LOCK_FILE, read_bytes
+from codemod.files import LOCK_FILE
 from codemod.hcl.file import decode, encode
 from codemod.parallel import workers_for
 from codemod.redact import without_credentials
@@ -96,7 +96,8 @@ class Scratch:
             if done.returncode:
                 raise self._unusable(f"install {missing}", done.stderr or done.stdout or f"exit code {done.returncode}")
             if os.path.exists(lock := os.path.join(work, LOCK_FILE)):
-                self._lock = {LOCK_FILE: decode(read_bytes(lock))}
+                with open(lock, "rb") as file:
+                    self._lock = {LOCK_FILE: decode(file.read())}
         self._providers |= providers
 
     def evaluate(self, programs: Sequence[Program]) -> dict[Program, Any]:
