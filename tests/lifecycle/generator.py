@@ -1,0 +1,69 @@
+"""Makes a small, valid stack from a seed."""
+
+from random import Random
+
+from .inputs import database
+from .readers import instances, read
+from .scope import Scope, Value, optional
+from .stack import Stack
+from .switches import Switch, any_switch, reference, unguarded
+from .templates import any_template
+
+LATER_CHANGES = 2
+
+
+def generate(seed):
+    root = Scope(Random(seed))
+    library = ""
+    if root.chance(0.35):
+        child = Scope(root.random, root)
+        child.is_library = root.chance(0.35)
+        library = child.folder if child.is_library else ""
+        called_module(child)
+    if not root.blocks or (not library and root.chance(0.25)):
+        templates_with_readers(root)
+    for network in root.networks:
+        network.call()
+    return Stack(seed, tuple(root.blocks), later_changes(root), library)
+
+
+def templates_with_readers(scope):
+    """Returns the last template's value."""
+    for _ in range(scope.pick(1, 1, 1, 2)):
+        address, value = any_template(scope)
+        for _ in range(scope.pick(0, 1) if scope.parent else scope.pick(1, 1, 2)):
+            read(scope, address, value)
+        if not value.is_path and "template_dir" not in address:
+            scope.texts.append(unguarded(value))
+    return value
+
+
+def called_module(child):
+    root = child.parent
+    value = unguarded(templates_with_readers(child))
+    # Two instances of a module would write the same files.
+    writes_files = any("path.root" in block.code() for block in child.blocks)
+    switch = any_switch(root, 0.35)
+    if writes_files and switch.key != "[0]":
+        switch = Switch()
+    order = optional(f"depends_on = [{database(root)}]") if root.chance(0.1) else None
+    address = f"module.{child.module}"
+    value = value._replace(known=value.known and not order)
+    if root.chance(0.25):
+        name = child.output(f'{{ text = {value.code}, name = "web" }}')
+        if not switch.line:
+            instances(root, Value(f"{address}.{name}.name"))
+        name += ".text"
+    else:
+        name = child.output(value.code)
+    child.call(switch.line, order)
+    value = reference(root, address, name, switch, value)
+    read(root, address, value)
+
+
+def later_changes(root):
+    """An update in place comes first where there is one: it is the change that should replace nothing."""
+    changes = list(root.changes)
+    root.random.shuffle(changes)
+    updates = [change for change in changes if change.owner.startswith("size")][:1]
+    return tuple((updates + [change for change in changes if change not in updates])[:LATER_CHANGES])

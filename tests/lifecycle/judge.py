@@ -1,0 +1,107 @@
+"""Takes stacks through their life twice, with the old code and with the migrated code.
+
+Both start from the state that the old code made. Each step plans, which validates first.
+"""
+
+import tempfile
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from .comparison import Difference, compare, destroyed, missed_change
+from .migration import Migration, migrate
+from .stack import Stack
+from .workspace import Outcome, Terraform, Workspace
+
+MIGRATION, FROM_NOTHING, FIRST_APPLY, LATER_CHANGE = "migration", "plan from nothing", "first apply", "later change"
+
+
+@dataclass
+class Verdict:
+    stack: Stack
+    migration: Migration
+    invalid: str = ""  # the error of the old code
+    difference: Difference | None = None
+    changes_compared: int = 0
+
+    @property
+    def status(self):
+        if self.difference:
+            return "different"
+        return "invalid" if self.invalid else "same" if self.migration.files else "left"
+
+
+@dataclass
+class Judge:
+    toolchain: Path
+    codemod: list
+    engine: str = "bin/terraform"
+
+    def __call__(self, stacks, last_step=LATER_CHANGE):
+        """Returns a Verdict for each stack. A single stack runs as a real root module."""
+        named = {f"stack{number}": stack for number, stack in enumerate(stacks)}
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            migrations = migrate(self.codemod, named, folder)
+            verdicts = {name: Verdict(stack, migrations[name]) for name, stack in named.items()}
+            for verdict in verdicts.values():
+                if verdict.migration.crash:
+                    verdict.difference = Difference(MIGRATION, "crashes", verdict.migration.crash)
+            if last_step != MIGRATION and _undecided(verdicts):
+                old = Workspace(Terraform(self.toolchain, self.engine, folder), folder / "old", list(named))
+                _live(verdicts, old, last_step)
+        return list(verdicts.values())
+
+
+def _undecided(verdicts):
+    return [name for name, verdict in verdicts.items() if verdict.status == "same"]
+
+
+def _migrated_copy(verdicts, old, folder_name):
+    new = old.copy(old.folder.with_name(folder_name))
+    for name in _undecided(verdicts):
+        new.write(name, verdicts[name].migration.files)
+    return new
+
+
+def _live(verdicts, old, last_step):
+    for name in _undecided(verdicts):
+        old.write(name, verdicts[name].stack.files())
+    old.install_modules(_undecided(verdicts))
+    fresh = _migrated_copy(verdicts, old, "fresh")
+
+    old_outcomes = old.run("apply", _undecided(verdicts))
+    for name, outcome in old_outcomes.items():
+        verdicts[name].invalid = outcome.error
+    for name, outcome in fresh.run("plan", _undecided(verdicts)).items():
+        verdicts[name].difference = compare(FROM_NOTHING, Outcome(), outcome)
+    if last_step == FROM_NOTHING:
+        return
+
+    new = _migrated_copy(verdicts, old, "new")
+    new_outcomes = new.run("apply", _undecided(verdicts))
+    # The old code's second plan is nearly always empty, so it is made only where it could excuse the new code.
+    for name, outcome in old.run("plan", [name for name in new_outcomes if destroyed(new_outcomes[name])]).items():
+        old_outcomes[name].actions = outcome.actions
+    for name, outcome in new_outcomes.items():
+        verdicts[name].difference = compare(FIRST_APPLY, old_outcomes[name], outcome)
+    if last_step == LATER_CHANGE:
+        _change(verdicts, old, new, old_outcomes, new_outcomes)
+
+
+def _change(verdicts, old, new, old_before, new_before):
+    for turn in count():
+        names = [name for name in _undecided(verdicts) if name in new_before and verdicts[name].stack.changes[turn:]]
+        if not names:
+            return
+        for name in names:
+            old.change(name, verdicts[name].stack.changes[turn])
+            new.change(name, verdicts[name].stack.changes[turn])
+        old_after = old.run("apply", names)
+        new_after = new.run("apply", [name for name in names if not old_after[name].error])
+        for name, outcome in new_after.items():
+            verdicts[name].changes_compared += 1
+            verdicts[name].difference = compare(LATER_CHANGE, old_after[name], outcome) or missed_change(
+                LATER_CHANGE, old_before[name], old_after[name], new_before[name], outcome
+            )
+        old_before, new_before = old_after, new_after
