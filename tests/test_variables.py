@@ -1,5 +1,6 @@
 import pytest
 from fuzz_examples import MODERN, assert_same_bytes, from_file, inline, outcome
+from planning import BLOCK, Planned
 
 PATH = 'variable "NAME" {\n  default = "NAME.tpl"\n}'
 ALL_AS_JSON = {"NAME.tpl": "${jsonencode([a, b, c, d])}"}
@@ -51,3 +52,17 @@ def test_an_object_variable_is_passed_as_it_is():
 )
 def test_no_needless_conversion(text, value):
     assert f"{{ a = {value} }})" in outcome(from_file(text, f"= {{ a = {value} }}"))
+
+
+@pytest.mark.parametrize(("neighbour", "left"), [("notes.md", ["T304"]), ("main.tf", [])])
+def test_variable_files_in_a_folder_that_is_no_module(neighbour, left, tmp_path):
+    main = 'variable "path" {\n  default = "boot.tpl"\n}\n' + BLOCK.replace('"${path.module}/boot.tpl"', "var.path")
+    files = {"main.tf": main, "boot.tpl": "", "broken.tpl": "${", "env/prod.tfvars": 'path = "broken.tpl"\n'}
+    assert Planned(tmp_path, files | {f"env/{neighbour}": ""}).left == left
+
+
+def test_no_flag_accepts_a_bool_that_0_11_showed_as_a_digit(tmp_path):
+    settings = 'terraform {\n  required_version = "~> 0.11.0"\n}\nlocals {\n  all = { name = true }\n}\n'
+    block = 'data "template_file" "boot" {\n  template = "${file("boot.tpl")}"\n  vars = "${local.all}"\n}\n'
+    files = {"main.tf": settings + block, "boot.tpl": "host ${name}"}
+    assert Planned(tmp_path, files, unsafe_fixes=True, terraform_version="1.15").left == ["T301"]

@@ -23,7 +23,7 @@ from codemod.terraform.graph import dependency_list
 from codemod.terraform.module import Module
 from codemod.terraform.secrets import may_be_secret
 from codemod.terraform.values import ANY, patterns
-from codemod.transforms import early_reads, ordering, path_root, replacements, sensitive_outputs
+from codemod.transforms import early_reads, ordering, path_root, replacements, sensitive_outputs, switched_off
 from codemod.transforms.create_before_destroy import check_create_before_destroy
 from codemod.transforms.secrets_in_state import check_secrets_in_state
 from codemod.transforms.unknown_modes import check_modes_are_known, check_other_source_folders
@@ -42,6 +42,7 @@ def rewrite(draft: Draft) -> None:
     draft.require(versions.FILESET, "fileset")
     _check_local_provider(draft)
     readers, instances = Readers(draft, ATTRIBUTES), Instances(draft)
+    switched_off.keep_readers_valid(draft, readers)
     found, folder = Locals(instances), SourceFolder(draft, source)
     anchors = path_root.anchor_read_paths(draft, [source])
     listing = folder.listing(instances.copier.also(anchors))

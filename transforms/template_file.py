@@ -12,7 +12,6 @@ from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Instances, Locals, replace_block
 from codemod.rewrite.late_files import refuse_late_files, refuse_late_reads
 from codemod.rewrite.references import Readers
-from codemod.rewrite.target import Refusal
 from codemod.rewrite.usage import Usage, required_names
 from codemod.rewrite.variables import Variables, is_impure
 from codemod.terraform import versions
@@ -20,7 +19,7 @@ from codemod.terraform.flow import Flow
 from codemod.terraform.graph import waits_for_a_resource
 from codemod.terraform.types import is_inert, type_matters
 from codemod.terraform.values import is_call
-from codemod.transforms import ordering, path_root, replacements, sensitive_outputs
+from codemod.transforms import ordering, path_root, replacements, sensitive_outputs, switched_off, switched_off_module
 
 ATTRIBUTES = ("filename", "id", "rendered", "template", "vars")
 
@@ -41,6 +40,9 @@ def rewrite(draft: Draft) -> None:
         found.helper(attribute, [])  # they stand first, but what the template uses must be known for them
     body = renderer.rendered()
     refuse_late_reads(draft, checked=renderer.paths)
+    if draft.module.may_be_called_with_count:
+        switched_off_module.check_rendering(draft, variables.required)
+    switched_off.keep_readers_valid(draft, readers)
     values: dict[str, Code] = {attribute: renderer.read_back(attribute) for attribute in read_back}
     if readers.needs_objects:
         rendered = found.helper("rendered", body) if "id" in readers.attributes else body
@@ -141,20 +143,13 @@ class _Renderer:
         for node in paths:
             refuse_late_files(self.draft, node)
             usage.add_files(node)
-        self._refuse_dormant_error(usage)
         return self._as_string(call("templatefile", path, self.variables.argument(usage)), usage)
-
-    def _refuse_dormant_error(self, usage: Usage) -> None:
-        """Terraform validates the locals of a module that is switched off, where it read no data source."""
-        draft, variables = self.draft, self.variables
-        lacking = sorted(usage.required_names - variables.values.keys())
-        is_always_there = len(self.choices) == 1 and not draft.target.is_multiple
-        if lacking and variables.is_literal and is_always_there and draft.module.may_be_called_with_count:
-            raise Refusal("T304", f"the template uses {lacking[0]}, which is not among its vars")
 
     def _as_string(self, code: Code, usage: Usage) -> Code:
         readings = [reading for reading in self.readers.readings if not reading.is_dependency]
-        is_seen = self.draft.unit.cautious or any(type_matters(reading.ref, None) for reading in readings)
+        is_seen = self.draft.unit.cautious or any(
+            owner(reading.ref).name == "for_each" or type_matters(reading.ref, None) for reading in readings
+        )
         is_needed = is_seen and (usage.may_give_non_string or self._needs_a_type_in_the_plan())
         return call("tostring", code) if is_needed else code
 

@@ -65,7 +65,7 @@ class Instances:
         if not any(may_be_secret(node, module) for module in modules) or draft.forbidden(versions.NONSENSITIVE):
             return None
         code = Copier().argument(node)
-        is_lenient = self.target.kind == "template_dir" and not draft.forbidden(versions.REMOVED)
+        is_lenient = self.target.kind == "template_dir" and not draft.forbidden(versions.REMOVED_BLOCK)
         return call("nonsensitive", code if is_lenient else call("sensitive", code))  # before 1.7 it needs a mark
 
     def _indexes(self) -> Code:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from codemod.edits import Code
-from codemod.hcl.nodes import Call, Literal, Operation, Ref
-from codemod.hcl.template import Template
+from codemod.hcl.nodes import Call, Literal, Node, Operation, Ref
+from codemod.hcl.template import Template, quote
+from codemod.rewrite import unknown_vars
 from codemod.rewrite.copier import Copier, call
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.references import Readers
@@ -22,18 +23,12 @@ def vars_attribute(variables: Variables, readers: Readers) -> Code:
     values = [value for value in variables.values.values() if not is_null(value)]
     if node is None or (variables.is_literal and not values):
         _check_type_is_not_kept(variables.draft)
-        return ["tomap({})" if node and is_resource and not variables.values else "null"]
-    strings = variables.shared or variables.strings()
-    code = variables.shared or call("tomap", strings)
+        nothing = "tomap(null)" if readers.needs_objects else "null"  # an object's type must unify with others'
+        return ["tomap({})" if node and is_resource and not variables.values else nothing]
     if not _is_seen_whole(readers):
-        return code
-    is_set = [
-        name in variables.required or all(map(_is_never_null, origins(value, variables.module)))
-        for name, value in variables.values.items()
-        if value in values
-    ]
-    if variables.is_literal and not all(is_set):
-        code = call("tomap", ["{\nfor name, value in ", *strings, " : name => value\nif value != null\n}"])
+        return variables.shared or call("tomap", variables.strings(drops_null=False))
+    is_set = [_is_set(variables, name, value) for name, value in variables.values.items() if value in values]
+    code = _without_nulls(variables, readers, may_hold_null=not all(is_set))
     if variables.required or (variables.is_literal and any(is_set)):
         return code
     _check_type_is_not_kept(variables.draft)
@@ -52,10 +47,36 @@ def _check_type_is_not_kept(draft: Draft) -> None:
 
 
 def _is_seen_whole(readers: Readers) -> bool:
-    """Whether some reader does more than pick one var."""
-    return readers.needs_objects or any(
-        attribute and attribute.name == "vars" and ref.steps[-1] is attribute for ref, _, attribute in readers.readings
-    )
+    """Whether some reader does more than pick one var, which may include asking whether it is there."""
+    found = [reading for reading in readers.readings if reading.attribute and reading.attribute.name == "vars"]
+    calls = (node for reading in found for node in reading.ref.ancestors() if isinstance(node, Call))
+    is_tried = any(node.name in ("try", "can") for node in calls)
+    return readers.needs_objects or is_tried or not all(reading.picks_a_var for reading in found)
+
+
+def _is_set(variables: Variables, name: str | None, value: Node) -> bool:
+    return name in variables.required or all(map(_is_never_null, origins(value, variables.module)))
+
+
+def _without_nulls(variables: Variables, readers: Readers, *, may_hold_null: bool) -> Code:
+    """A map of strings. Testing a var that is known only after apply would make all of it unknown."""
+    strings = variables.shared or variables.strings()
+    plain = variables.shared or call("tomap", strings)
+    if variables.is_literal and not may_hold_null:
+        return plain
+    test, late = "value != null", unknown_vars.known_after_apply(variables)
+    if late and unknown_vars.is_needed_in_the_plan(variables.draft, readers):
+        unknown_vars.check_never_null(variables.draft, [var for name, var in late if not _is_set(variables, name, var)])
+        names = [quote(name) for name in dict.fromkeys(name for name, _ in late) if name is not None]
+        strings = variables.shared or variables.strings(drops_null=False)
+        others = (value for name, value in variables.values.items() if (name, value) not in late)
+        is_all_set = variables.is_literal and all(_is_set(variables, None, value) for value in others)
+        if is_all_set or any(name is None for name, _ in late):
+            return variables.shared or call("tomap", strings)
+        test = f"contains([{', '.join(names)}], name) ? true : {test}"
+    elif not variables.is_literal:
+        return plain
+    return call("tomap", ["{\nfor name, value in ", *strings, f" : name => value\nif {test}\n}}"])
 
 
 def _is_never_null(origin: Origin) -> bool:
@@ -63,7 +84,11 @@ def _is_never_null(origin: Origin) -> bool:
     if keys or is_null(node):
         return False
     if isinstance(node, Ref):
-        return node.binder() is None and (node.root in ("count", "path", "terraform") or node.names == ("each", "key"))
+        is_id = module.attributes_read(node) == ["id"] and any(
+            block.type == "resource" for block in module.definitions(node.address)
+        )
+        is_builtin = node.root in ("count", "path", "terraform") or node.names == ("each", "key")
+        return node.binder() is None and (is_builtin or (is_id and node.steps[-1].name == "id"))
     if isinstance(node, Call):
         return not node.name.startswith("to") and type_of(node, module) is not None
     return isinstance(node, Literal | Operation | Template)

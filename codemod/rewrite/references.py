@@ -9,8 +9,8 @@ from codemod.edits import Edit
 from codemod.hcl.nodes import Block, Node, Ref, Step, owner, top_block
 from codemod.hcl.template import Template
 from codemod.rewrite.draft import Draft
+from codemod.rewrite.instance_shape import may_see
 from codemod.rewrite.target import Refusal, Target
-from codemod.terraform.flow import Flow
 from codemod.terraform.values import is_call
 
 _NEEDS_A_RESOURCE = ("replace_triggered_by", "expect_failures", "target")
@@ -30,6 +30,10 @@ class Reading(NamedTuple):
     @property
     def is_splat(self) -> bool:
         return self.selector is not None and "splat" in self.selector.kind
+
+    @property
+    def picks_a_var(self) -> bool:
+        return self.attribute is not None and self.attribute.name == "vars" and self.ref.steps[-1] is not self.attribute
 
 
 def readings(target: Target) -> list[Reading]:
@@ -52,16 +56,13 @@ class Readers:
     def __init__(self, draft: Draft, attributes: Sequence[str]) -> None:
         self.draft, self.readings = draft, readings(draft.target)
         self.needs_objects = False
+        self.by_count_index: dict[Ref, Node] = {}  # each expression becomes the instance at count.index
         read: set[str] = set()
         for target in draft.unit.targets:
             found = [r for r in (self.readings if target is draft.target else readings(target)) if not r.is_dependency]
             read.update(reading.attribute.name for reading in found if reading.attribute)
             if whole := [reading.ref for reading in found if not reading.attribute]:
-                seen = [
-                    name
-                    for name in attributes
-                    if not target.is_multiple or Flow(secret=False).may_read(target.module, whole, name)
-                ]
+                seen = [name for name in attributes if may_see(target, whole, name)]
                 self.needs_objects |= bool(seen)
                 read.update(seen)
         for reading in self.readings:
@@ -91,6 +92,7 @@ class Readers:
         `objects` is what whole objects are read from. `local_for` gives, for an attribute, the value that holds
         it and a function to apply to that, if any.
         """
+        self.draft.removed += self.draft.target.needless_moves
         for reading in self.readings:
             if reading.is_dependency:
                 self._redirect_dependency(reading.ref)
@@ -105,13 +107,14 @@ class Readers:
 
     def _redirect(self, reading: Reading, head: str, function: str, *, keep_attribute: bool) -> None:
         ref, selector, attribute = reading
-        if reading.is_splat and ref.steps[-1] is attribute and ref.parent and is_call(ref.parent, "length"):
+        is_splat = reading.is_splat and ref not in self.by_count_index
+        if is_splat and ref.steps[-1] is attribute and ref.parent and is_call(ref.parent, "length"):
             function = ""
         is_multiple, closing = self.draft.target.is_multiple, ")" if function else ""
         drops_selector = selector is not None and not is_multiple and not reading.is_splat  # 0.11: block.0.rendered
         if is_multiple and not selector and attribute:
             head += "[0]"  # 0.11 let a block with a count of 1 go without an index
-        if reading.is_splat and not keep_attribute:
+        if is_splat and not keep_attribute:
             assert attribute
             further = ref.steps[ref.steps.index(attribute) + 1 :]
             into_elements = further and selector and (selector.kind == "splat" or further[0].kind != "index")
@@ -125,6 +128,10 @@ class Readers:
         edits = [Edit(ref.source, ref.start, ref.address_end, (head,))]
         if selector and drops_selector:
             edits.append(_replace_step(ref, selector, ""))
+        if selector and (whole := self.by_count_index.get(ref)):
+            edits.append(_replace_step(ref, selector, "[count.index]"))
+            around = ((whole.start, ref.start), (ref.end, whole.end))
+            edits += [Edit(ref.source, start, end) for start, end in around if start < end]
         if attribute and not keep_attribute:
             edits.append(_replace_step(ref, attribute, closing))
         self.draft.edits += edits

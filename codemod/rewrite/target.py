@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from codemod.hcl.nodes import Address, Attribute, Block, Item, Node, Object, Ref, top_block
+from codemod.hcl.nodes import Address, Attribute, Block, Item, Node, Object, Ref, owner, top_block
 from codemod.hcl.template import unwrap
 from codemod.lazy import cached_property
 from codemod.terraform.graph import all_references
@@ -54,9 +54,20 @@ class Target:
 
     @cached_property
     def references(self) -> list[Ref]:
-        """What refers to this block. A `moved` block stays as it is: state may still have the older name."""
-        found = all_references(self.module, self.address)
-        return [ref for ref in found if top_block(ref).type != "moved"] if self.block.type == "resource" else found
+        """What refers to this block, apart from `moved` blocks."""
+        return [ref for ref in all_references(self.module, self.address) if top_block(ref).type != "moved"]
+
+    @property
+    def needless_moves(self) -> list[Block]:
+        """The `moved` blocks that lead to a data source. A resource's stay: state may still have its older name."""
+        found: list[Block] = []
+        addresses = [self.address] if self.block.type == "data" and self.module.mentions("moved") else []
+        for address in addresses:
+            for ref in self.module.references(address):
+                if (block := top_block(ref)).type == "moved" and owner(ref).name == "to" and block not in found:
+                    found.append(block)
+                    addresses += [older.address for older in block.references if older.root == "data"]
+        return found
 
     @cached_property
     def inputs(self) -> list[Ref]:

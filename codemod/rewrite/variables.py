@@ -12,6 +12,7 @@ from codemod.rewrite import items
 from codemod.rewrite.copier import Copier, call
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.old_values import is_bare_bool, value_edits
+from codemod.rewrite.target import Refusal
 from codemod.rewrite.usage import Usage
 from codemod.rewrite.vintage import vintage
 from codemod.terraform import versions
@@ -95,21 +96,32 @@ class Variables:
             "string" if self.shared else None if self.draft.unit.cautious else element_type(self.node, self.module)
         )
         converts = any(usage.needs_string(name, value_type) for name in usage.uses or [""])
+        self._refuse_shown_bools(usage)
         code = self.shared or self._collection(is_needed=usage.needs_vars)
         if converts or not is_valid:
             code = self._rebuild(code, converts=converts, keep=None if is_valid else _NAME_FILTER)
         return call("merge", ["{ " + ", ".join(f"{name} = null" for name in missing) + " }"], code) if missing else code
 
-    def strings(self) -> Code:
+    def strings(self, *, drops_null: bool = True) -> Code:
         """All vars as the provider saw them: strings, without the null ones."""
         if self.node is None:
             return ["{}"]
         if not self.is_literal:
-            return self._rebuild(self._collection(), converts=True, keep="{1} != null")
+            return self._rebuild(self._collection(), converts=True, keep="{1} != null" if drops_null else None)
         edits = [
             Edit.replacing(value, *self.as_string(value, self.copier_for(value))) for value in self.values.values()
         ]
         return self._object(edits + items.remove([e for e in self.entries if is_null(e.value)], keep_comments=False))
+
+    def _refuse_shown_bools(self, usage: Usage) -> None:
+        """0.11 gave the template "1" for a bare true, and a map that is defined elsewhere cannot be changed here."""
+        assert self.node
+        is_0_11 = vintage(self.draft).is_0_11 and usage.complete
+        for origin in origins(self.node, self.module, inputs=True) if is_0_11 else ():
+            for item in origin.node.items if isinstance(origin.node, Object) and not origin.keys else ():
+                if item.name and usage.shows(item.name) and is_bare_bool(Origin(item.value, origin.module)):
+                    place = self.draft.place(item)
+                    raise Refusal("T301", f"the template shows {item.name}, a bool at {place} that 0.11 made a digit")
 
     def _collection(self, *, is_needed: bool = False) -> Code:
         assert self.node

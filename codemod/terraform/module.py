@@ -292,7 +292,7 @@ class Module:
 
     @cached_property
     def may_be_root(self) -> bool:
-        return not self.callers or self._keeps_state
+        return not self.callers or self.keeps_state
 
     @cached_property
     def is_surely_root(self) -> bool:
@@ -301,26 +301,37 @@ class Module:
 
     @property
     def looks_like_root(self) -> bool:
-        return not self.names.isdisjoint(_ROOT_MARKERS) or self._keeps_state
+        return not self.names.isdisjoint(_ROOT_MARKERS) or self.keeps_state
 
     @cached_property
-    def _keeps_state(self) -> bool:
+    def keeps_state(self) -> bool:
         settings = self.blocks("terraform")
         has_backend = any(block.blocks("backend") or block.blocks("cloud") for block in settings)
         return has_backend or "terraform.tfstate" in self.names
 
     @cached_property
     def variable_files(self) -> list[dict[str, Attribute]]:
-        """The values in the .tfvars files that stand in the module's folder."""
+        """The values in the module's .tfvars files."""
         found = []
-        for name in sorted(self.names):
-            if name.endswith((".tfvars", ".tfvars.json")):
-                try:
-                    file = self.workspace.file(os.path.join(self.path, name))
-                    found.append(read_attributes(Source(file.text, file.path)))
-                except (OSError, HclError):
-                    continue  # only a source of likely values: the variable stays unknown either way
+        for path in self._variable_file_paths(self.path):
+            try:
+                file = self.workspace.file(path)
+                found.append(read_attributes(Source(file.text, file.path)))
+            except (OSError, HclError):
+                continue  # only a source of likely values: the variable stays unknown either way
         return found
+
+    def _variable_file_paths(self, folder: str) -> Iterator[str]:
+        """Those in a folder, and in the folders under it that are not modules, such as env/prod.tfvars."""
+        repository = self.workspace.repository
+        for name in sorted(repository.names_in(folder)):
+            path = folder + os.sep + name
+            if name.endswith((".tfvars", ".tfvars.json")):
+                yield path
+            elif repository.was_walked(path) and not any(
+                n.endswith(CONFIG_SUFFIXES) for n in repository.names_in(path)
+            ):
+                yield from self._variable_file_paths(path)
 
     def given_values(self, variable: str) -> list[tuple[Node, Module]]:
         """Each value that this repository gives an input variable, and the module that holds it."""

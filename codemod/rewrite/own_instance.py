@@ -1,0 +1,51 @@
+"""A reader with at most one instance can pick the block's with count.index, which validation does not know."""
+
+from __future__ import annotations
+
+import re
+
+from codemod.hcl.nodes import Attribute, Block, Call, Conditional, Node, Ref, owner, top_block
+from codemod.hcl.template import constant, unwrap
+from codemod.rewrite.references import Reading
+from codemod.rewrite.target import Target
+from codemod.terraform.values import is_call
+
+
+def first_instance_expression(target: Target, reading: Reading) -> Node | None:
+    """The expression around a reading that means the same as `block[count.index]`, if there is one."""
+    ref, selector, attribute = reading
+    reader, count = top_block(ref), target.get("count")
+    own = target.module.argument(reader.address, "count")
+    if not (count and own and selector) or not _may_use_count_index(target, reader, owner(ref)):
+        return None
+    if any(node.binds("count", ref) for node in ref.ancestors()):
+        return None
+    is_same = own.text.split() == count.text.split() or _is_length_of(own, target)
+    if not _is_zero_or_one(count if is_same else own):
+        return None
+    if not reading.is_splat:
+        return ref if (selector.key.text if selector.key else selector.name) == "0" else None
+    call = ref.parent
+    if not (is_same and isinstance(call, Call) and attribute and ref.steps[-1] is attribute) or call.expands:
+        return None
+    is_joined = call.name == "join" and len(call.children) == 2 and constant(call.children[0]) is not None
+    has_comment = re.search(r"#|/[/*]", call.text)
+    return call if (is_joined or is_call(call, "one")) and not has_comment else None
+
+
+def _may_use_count_index(target: Target, reader: Block, attribute: Attribute) -> bool:
+    """A template block loses its count.index, and a linked or JSON file is not this module's to reshape."""
+    is_own = len(target.module.workspace.sharers(reader.source)) == 1 and not reader.source.path.endswith(".json")
+    is_kept = reader.labels[0] not in ("template_file", "template_dir")
+    return is_own and is_kept and attribute.name not in ("count", "depends_on")
+
+
+def _is_length_of(node: Node, target: Target) -> bool:
+    node = unwrap(node)
+    argument = node.children[0] if is_call(node, "length") else None
+    return isinstance(argument, Ref) and argument.address == target.address and not argument.rest
+
+
+def _is_zero_or_one(count: Node) -> bool:
+    count = unwrap(count)
+    return all(map(_is_zero_or_one, count.children[1:])) if isinstance(count, Conditional) else count.text in ("0", "1")
