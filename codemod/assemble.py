@@ -17,6 +17,7 @@ from codemod.rewrite import items
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal
+from codemod.rewrite.upgrade import remaining_work
 from codemod.terraform.workspace import Workspace
 from codemod.transforms import ordering, provider_cleanup, sensitive_outputs, unused_locals, version_floor
 
@@ -34,6 +35,7 @@ def assemble(workspace: Workspace, drafts: list[Draft], options: Options) -> Ass
     after = workspace.after([file for file in changed.values() if isinstance(file, HclFile)])
 
     changes = Changes()
+    changes.findings += remaining_work(drafts)
     sensitive_outputs.mark_outputs(after, drafts, changes)
     ordering.add_dependencies(after, drafts, first, changes)
     unused_locals.remove_unused(after, drafts, changes)

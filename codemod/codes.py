@@ -13,7 +13,7 @@ class Explanation(NamedTuple):
     fix: str
 
 
-OPEN = ("T902", "T906", "T907")  # a block's note with one of these codes says what only a real plan can settle
+OPEN = ("T902", "T906", "T907", "T920")  # a block's note with such a code says what only a real plan can settle
 
 CODES: dict[str, Explanation] = {
     "T001": Explanation(
@@ -75,7 +75,8 @@ CODES: dict[str, Explanation] = {
         "A reference has no counterpart",
         "Rewrite the reference at the place named, then run again.",
         "Something needs the block to stay a resource or data source, such as replace_triggered_by, an import "
-        "block or a test's override, or reads an attribute that the replacement lacks.",
+        "block or a test's override, or reads an attribute that the replacement lacks. Where the plan needs the keys "
+        "of .vars, a var that is known only after apply must never be null.",
         "lifecycle {\n  replace_triggered_by = [template_file.boot]\n}",
         "Trigger on a terraform_data resource whose input is the rendered text, or read single attributes.",
     ),
@@ -100,8 +101,8 @@ CODES: dict[str, Explanation] = {
         "Terraform validates all code before each plan, even where count is 0. A template block is unknown then, but "
         "a local is known if no input variable decides it. A reader of a block that is off then sees an empty list, "
         "and a module that is off renders its templates.",
-        'count = terraform.workspace == "prod" ? 1 : 0   # on the block\n'
-        "text  = data.template_file.boot[0].rendered      # in a dynamic block that is off too",
+        'count = terraform.workspace == "prod" ? 3 : 0   # on the block and on its reader\n'
+        "input = data.template_file.boot[0].rendered",
         "Make the reader work without the block, as try(...[0].rendered, null) does, or take the switch from an "
         "input variable. Repair a template that cannot be rendered.",
     ),
@@ -300,7 +301,8 @@ CODES: dict[str, Explanation] = {
         "The module, or one that runs with it, has syntax that the Terraform which the new code needs rejects: maps "
         "written as blocks end with 0.12, and quoted types, list() and map() with 0.15. It would run on no version, so "
         "its blocks stay. With --terraform-version they migrate, and that run exits 1 and names the syntax. As a note, "
-        "it marks a module for 0.11 in which no such syntax was found: only Terraform knows every provider's schema.",
+        "it marks such syntax that the new code can still run with, or a module for 0.11 in which none was found: "
+        "only Terraform knows every provider's schema.",
         'tags {\n  Name = "web"\n}',
         "`terraform 0.12upgrade` only reads 0.11 syntax: run it before codemod, or upgrade by hand.",
     ),
@@ -374,5 +376,22 @@ CODES: dict[str, Explanation] = {
         "read-only one. Later applies delete a file before they write it.",
         "chmod 444 conf/app.conf   # so out/app.conf is read-only too",
         "Delete the old copies, or make them writable. A runner that starts without them needs nothing.",
+    ),
+    "T920": Explanation(
+        "A value may be sensitive",
+        "Run `terraform init` and migrate again, or plan and add `sensitive = true` where Terraform asks.",
+        "A var comes from a module that is not downloaded, or from a provider whose schema codemod does not have. If "
+        "it is sensitive, the plan fails at the output or for_each named.",
+        "vars = { password = module.database.password }",
+        "Mark the output sensitive, or key the for_each on something that is not secret.",
+    ),
+    "T921": Explanation(
+        "A result stays unmarked, as it was",
+        "Nothing, unless the text should be hidden.",
+        "A secret result is one part of an output, in a module that may be a root module or a library. A root module "
+        "must mark the whole output, which breaks callers that read its other parts. So the mark is dropped, as the "
+        "provider dropped it.",
+        'nonsensitive(sensitive(templatefile("boot.tpl", { password = var.password })))',
+        "To hide the text, remove those two calls and mark the output sensitive.",
     ),
 }

@@ -20,6 +20,7 @@ from codemod.results import Finding, Migration, Use
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal, Target, Unit, find_units
+from codemod.rewrite.upgrade import check_upgrade
 from codemod.terraform.module import Module
 from codemod.terraform.providers import TEMPLATE_TYPES
 from codemod.terraform.workspace import Workspace
@@ -111,6 +112,7 @@ def _decide(unit: Unit, options: Options) -> Outcome:
                 raise Refusal("T104", "the modules that share its file need different code")
         for draft in outcome.drafts:
             _check_reach(draft)
+            check_upgrade(draft)
     except _PROBLEMS as problem:
         outcome.refuse(problem)
     is_declined = any((target.module.path, ".".join(target.address)) in options.declined for target in unit.targets)

@@ -14,8 +14,8 @@ RULES = (
     "provider-cleanup",
 )
 PATH_MODES = ("auto", "root", "keep")
-ASSUMPTIONS = ("T102", "T202", "T301", "T303", "T305", "T401", "T402", "T403", "T404", "T405", "T406", "T407", "T502",
-               "T906")  # fmt: skip
+ASSUMPTIONS = ("T102", "T105", "T202", "T301", "T303", "T305", "T401", "T402", "T403", "T404", "T405", "T406", "T407",
+               "T502", "T906")  # fmt: skip
 
 
 class Options(NamedTuple):

@@ -8,6 +8,7 @@ from codemod.hcl.scan import MAX_NESTING, HclError
 from codemod.results import Status
 from codemod.rewrite.draft import Draft, Remark
 from codemod.rewrite.target import Refusal, Target, Unit
+from codemod.rewrite.upgrade import held_by_staying_blocks
 from codemod.transforms import early_reads
 
 
@@ -66,8 +67,11 @@ def keep_together(outcomes: list[Outcome]) -> list[Outcome]:
     while True:
         accepted = [outcome for outcome in outcomes if outcome.status == "migrated"]
         drafts = {(draft.module, draft.target.address): draft for outcome in accepted for draft in outcome.drafts}
+        not_upgraded = held_by_staying_blocks([draft for outcome in accepted for draft in outcome.drafts])
         for outcome in accepted:
             for draft in outcome.drafts:
+                if draft in not_upgraded:
+                    outcome.refuse(not_upgraded[draft])
                 for module, address, path in draft.together:
                     other = drafts.get((module, address))
                     if other is not draft and (other is None or _edits_of(other, path) != _edits_of(draft, path)):

@@ -101,8 +101,9 @@ def test_a_vars_block_means_0_11_whatever_the_provider(shared):
     "sign",
     ['variable "provider" {}', 'resource "aws_vpc" "a" {\n  tags {}\n}', 'variable "a" {\n  default {}\n}'],
 )
-def test_signs_of_0_11(sign):
-    assert 'a = "1"' in outcome(from_file("${a}.", "= { a = true }", before=sign), {})
+def test_signs_of_0_11(sign, tmp_path):
+    example = from_file("${a}.", "= { a = true }", before=sign)
+    assert 'a = "1"' in Planned(tmp_path, named(example, "c0"), terraform_version="1.15").new["c0.tf"]
 
 
 def test_a_boolean_that_is_only_tested_needs_no_version():
@@ -201,5 +202,5 @@ def test_a_template_that_a_key_names_is_edited(keys, tmp_path):
 
 def test_a_path_in_the_home_folder_names_no_file_here(tmp_path):
     main = _block("file(pathexpand(local.path))", 'locals {\n  path = "~/a"\n}\n')
-    planned = Planned(tmp_path, {"main.tf": main, "~/a": "%${a}"})
+    planned = Planned(tmp_path, {"main.tf": main, "~/a": "%${a}"}, assume=("T906",))
     assert list(planned.new) == ["main.tf"]

@@ -19,6 +19,7 @@ from codemod.rewrite.late_files import refuse_late_files
 from codemod.rewrite.layers import HOLE, Layers, NotPlain
 from codemod.rewrite.strings import write_string
 from codemod.rewrite.target import Refusal
+from codemod.rewrite.unseen import optional_types, report_unseen
 from codemod.rewrite.usage import Usage
 from codemod.rewrite.variables import Variables
 from codemod.rewrite.vintage import vintage
@@ -26,9 +27,10 @@ from codemod.terraform import versions
 from codemod.terraform.module import Module
 from codemod.terraform.paths import places
 from codemod.terraform.types import type_of
-from codemod.terraform.values import is_call, is_null, origins
+from codemod.terraform.values import Origin, is_call, is_null, origins
 
 _STAND_IN = "\U000f0000"
+_STRING = "the string at "
 _OLD_DIALECT = re.compile(r"\$\$\$\{|%\$\{|[$%]\{[^}]*\b(?:list|map)\(")
 _READS_FILES = re.compile(r"file\w*|templatefile")
 
@@ -56,7 +58,7 @@ def rendered(draft: Draft, template: Node, variables: Variables, found: Locals) 
         text, is_reference = call("tostring", text), False
     if not is_reference or is_hil:
         text = found.helper("source", text)
-    draft.note("T906", "templatestring reads $$${, %${, list() and map() differently, and cannot call file()")
+    report_unseen(draft, is_shown=bool(usage.uses) or _holds_a_file(draft, node))
     return call("templatestring", text, variables.argument(usage)), usage
 
 
@@ -75,9 +77,22 @@ def _may_be_null(node: Node, module: Module) -> bool:
         tested = node.children[0].text
         branches = map(unwrap, node.children[1:])
         return any(_may_be_null(branch, module) for branch in branches if branch.text not in tested or is_null(branch))
-    is_lookup = isinstance(node, Call) and node.name in ("lookup", "try", "element")
-    can_be = is_lookup or isinstance(node, Ref) or is_null(node)
-    return can_be and any(is_null(origin.node) for origin in origins(node, module, inputs=True))
+    if is_call(node, "tostring"):
+        return _may_be_null(unwrap(node.children[0]), module)
+    is_never = isinstance(node, Call) and node.name == "coalesce"
+    return not is_never and any(map(_gives_null, origins(node, module, inputs=True)))
+
+
+def _gives_null(origin: Origin) -> bool:
+    node, module, keys = origin
+    if isinstance(node, Call):
+        is_decoded = node.name in ("jsondecode", "yamldecode") and bool(keys)
+        return is_decoded or node.name == "one" or (node.name == "tostring" and _may_be_null(node, module))
+    return is_null(node) or any(len(c.children) < 2 or is_null(c.children[1]) for c in optional_types(origin))
+
+
+def _holds_a_file(draft: Draft, node: Node) -> bool:
+    return any(not what.startswith(_STRING) for _, what in _fragments(draft, node, draft.module, set()))
 
 
 def _may_be_no_string(node: Node, module: Module) -> bool:
@@ -122,7 +137,7 @@ def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None)
         if is_call(origin.node, "file") and not origin.keys and origin.module is module:
             seen.add(origin.node)
             refuse_late_files(draft, origin.node.children[0])
-            usage.add_files(origin.node.children[0])
+            usage.read_files(origin.node.children[0])
     fragments = list(_fragments(draft, node, module, seen))
     if len(fragments) > 1 and may_differ_when_joined([fragment for fragment, _ in fragments]):
         raise Refusal("T303", "Terraform may read the $ or % between two pieces of the template differently")
@@ -140,12 +155,15 @@ def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None)
 
 def _fragments(draft: Draft, node: Node, module: Module, seen: set[Node]) -> Iterator[tuple[str, str]]:
     """Each piece of known text that may end up in the template, and where it is from."""
-    for origin, scope, _ in origins(node, module, inputs=True):
+    for source in origins(node, module, inputs=True):
+        origin, scope, _ = source
+        for default in (default for optional in optional_types(source) for default in optional.children[1:]):
+            yield from _fragments(draft, default, scope, seen)
         if origin in seen:
             continue
         seen.add(origin)
         if isinstance(origin, Template):
-            yield _with_stand_ins(origin), f"the string at {draft.place(origin)}"
+            yield _with_stand_ins(origin), _STRING + draft.place(origin)
         if name := _file_read_by(origin, scope):
             found, is_rendered = places(name, scope, os.path.isfile), origin.text.startswith("templatefile")
             for path in found.named + found.matching:

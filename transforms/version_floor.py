@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from codemod.edits import Edit
 from codemod.hcl.template import constant
 from codemod.options import Options
@@ -15,29 +13,23 @@ from codemod.terraform.module import Module, is_override
 from codemod.terraform.versions import Clause, Constraint, Version, show
 from codemod.terraform.workspace import Workspace
 
-_ONLY_0_11 = re.compile(r'\n[ \t]+(?:(?:tags|triggers|keepers|default)[ \t]*\{|type[ \t]*=[ \t]*"(?:list|map)")')
 _NONE: Version = (0, 0, 0)
 
 
 def raise_floors(workspace: Workspace, drafts: list[Draft], options: Options, changes: Changes) -> None:
-    floors: dict[Module, tuple[Version, Draft]] = {}
-    for draft in sorted(drafts, key=lambda draft: draft.floor):
-        floors[draft.module] = draft.floor if draft.floor >= versions.REMOVED else _NONE, draft
+    migrated = dict.fromkeys(draft.module for draft in drafts)
     stated = versions.stated_range(options.terraform_version) if options.terraform_version else None
-    needed: dict[tuple[str, int], Version] = {}  # a file that modules share must suit them all
-    for old, (floor, draft) in floors.items():
-        _note_old_syntax(old, changes)
-        if floor > _NONE and not versions.required(old).guarantees(floor):
-            _raise(workspace.modules[old.path], floor, draft, needed, changes)
-    roots = dict.fromkeys(root for module in floors if stated for root in module.roots)
-    members = dict.fromkeys([*floors, *(member for root in roots for member in root.tree)])
+    needed: dict[tuple[str, int], Version] = {}  # by file and position: a file that modules share must suit them all
+    highest = sorted((draft for draft in drafts if draft.floor >= versions.REMOVED), key=lambda draft: draft.floor)
+    for old in dict.fromkeys(draft.module for draft in highest):
+        _raise(workspace.modules[old.path], [draft for draft in highest if draft.module is old], needed, changes)
+    roots = dict.fromkeys(root for module in migrated if stated for root in module.roots)
+    members = dict.fromkeys([*migrated, *(member for root in roots for member in root.tree)])
     for old in members if needed or stated else []:
         module = workspace.modules[old.path]
-        for index, (was, now) in enumerate(
-            zip(versions.required_versions(old), versions.required_versions(module), strict=True)
-        ):
+        for was, now in zip(versions.required_versions(old), versions.required_versions(module), strict=True):
             text = constant(now.value) or ""
-            fitted = _fit(Constraint(text), needed.get((now.source.path, index), _NONE), stated)
+            fitted = _fit(Constraint(text), needed.get((now.source.path, now.start), _NONE), stated)
             if fitted is None:
                 continue
             line = was.source.line(was.start)
@@ -52,7 +44,7 @@ def raise_floors(workspace: Workspace, drafts: list[Draft], options: Options, ch
                 changes.findings.append(
                     Finding("T908", "note", was.source.path, line, f'required_version must become "{fitted}"')
                 )
-    for pin in dict.fromkeys(pin for module in floors if stated for pin in versions.version_file_pins(module)):
+    for pin in dict.fromkeys(pin for module in migrated if stated for pin in versions.version_file_pins(module)):
         if stated and not Constraint(pin.text).allows_between(*stated):
             changes.findings.append(
                 Finding(
@@ -61,24 +53,45 @@ def raise_floors(workspace: Workspace, drafts: list[Draft], options: Options, ch
             )
 
 
-def _raise(
-    module: Module, floor: Version, draft: Draft, needed: dict[tuple[str, int], Version], changes: Changes
-) -> None:
-    if existing := versions.required_versions(module):
-        key = existing[0].source.path, 0
-        needed[key] = max(floor, needed.get(key, _NONE))
-        return
-    code = f'required_version = ">= {show(floor)}"'
-    workspace, path = module.workspace, draft.target.block.source.path
+def _files_by_engine(module: Module) -> list[set[str]]:
+    """The real paths that Terraform reads, and those that OpenTofu reads: a .tofu file hides its .tf twin."""
+    files = module.folder.files
+    own = {name for name in files if name.endswith((".tofu", ".tofu.json"))}
+    hidden = {".tf".join(name.rsplit(".tofu", 1)) for name in own}
+    return [{path for name, path in files.items() if name not in unread} for unread in (own, hidden)]
+
+
+def _raise(module: Module, drafts: list[Draft], needed: dict[tuple[str, int], Version], changes: Changes) -> None:
+    """Each engine must find the floor in a file that it reads. The last draft has the highest."""
+    settings, views = versions.required_versions(module), _files_by_engine(module)
+    added: dict[str, Version] = {}
+    wanted = [(last, view) for view in views for last in [d for d in drafts if d.target.block.source.path in view][-1:]]
+    for draft, view in sorted(wanted, key=lambda pair: pair[0].floor, reverse=True):
+        seen = [item for item in settings if item.source.path in view]
+        texts = [constant(item.value) or "" for item in seen]
+        texts += [f">= {show(floor)}" for path, floor in added.items() if path in view]
+        if Constraint(",".join(texts)).guarantees(draft.floor):
+            continue
+        if seen:
+            key = seen[0].source.path, seen[0].start
+            needed[key] = max(draft.floor, needed.get(key, _NONE))
+        else:
+            added[_add_setting(module, draft, view, changes)] = draft.floor
+
+
+def _add_setting(module: Module, draft: Draft, view: set[str], changes: Changes) -> str:
+    """Returns the path of the file that gets it."""
+    workspace, path, text = module.workspace, draft.target.block.source.path, f'">= {show(draft.floor)}"'
     for block in module.blocks("terraform"):
         is_own = len(workspace.sharers(block.source)) == 1 and workspace.repository.may_write(block.source.path)
-        if is_own and not is_override(block):
-            changes.prepend(block, code)
+        if is_own and block.source.path in view and not is_override(block):
+            changes.prepend(block, f"required_version = {text}")
             path = block.source.path
             break
     else:
-        changes.add_settings(workspace.file(path), code)
-    changes.findings.append(Finding("T901", "note", path, 1, f'required_version becomes ">= {show(floor)}", from none'))
+        changes.add_settings(workspace.file(path), f"required_version = {text}")
+    changes.findings.append(Finding("T901", "note", path, 1, f"required_version becomes {text}, from none"))
+    return path
 
 
 def _fit(constraint: Constraint, floor: Version, stated: tuple[Version, Version] | None) -> str | None:
@@ -101,11 +114,3 @@ def _is_outdated(clause: Clause, floor: Version) -> bool:
     return clause.version < floor and (
         clause.operator in (">=", ">", "!=") or (clause.operator == "~>" and clause.digits < 3)
     )
-
-
-def _note_old_syntax(module: Module, changes: Changes) -> None:
-    for file in module.files:
-        if found := _ONLY_0_11.search(file.text):
-            message = "the module has other syntax that only Terraform 0.11 takes, and needs Terraform's own upgrade"
-            changes.findings.append(Finding("T902", "note", file.path, file.line(found.end() - 1), message))
-            return

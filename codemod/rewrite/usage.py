@@ -11,8 +11,9 @@ from codemod.rewrite.dialect import understand
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.shared_templates import claim_template_file
 from codemod.rewrite.target import Refusal
+from codemod.rewrite.unseen import is_listing, likely_files, other_candidates, report_unseen
 from codemod.rewrite.vintage import vintage
-from codemod.terraform.paths import namesakes, places
+from codemod.terraform.paths import places
 from codemod.terraform.types import is_condition, type_matters, type_of
 
 
@@ -37,18 +38,26 @@ class Usage:
             self._has_typed_result |= type_of(sole, self.draft.module) != "string"
 
     def add_files(self, expression: Node) -> None:
+        """For a template that is the file at this path."""
+        if not self.read_files(expression):
+            report_unseen(self.draft, is_shown=bool(self.uses))
+
+    def read_files(self, expression: Node) -> bool:
+        """Returns whether the path can only be one of the files that were read."""
         draft, found = self.draft, places(expression, self.draft.module, os.path.isfile)
         self.complete &= found.complete
         for path in found.named:
             self.add_file(path)
+        if found.complete:
+            return True
         for path in found.matching:
+            self.add_possible_file(path, is_listed=is_listing(expression, draft.module))
+        guessed = [] if found.named or found.matching else likely_files(expression, draft.module)
+        for path in [*guessed, *other_candidates(draft, expression, {*found.named, *found.matching, *guessed})]:
             self.add_possible_file(path)
-        if found.named or found.matching:
-            return
-        for path in namesakes(expression, draft.module):
-            self.add_possible_file(path)
-        if vintage(draft).dialect is Dialect.HIL:
+        if not (found.named or found.matching) and vintage(draft).dialect is Dialect.HIL:
             draft.assume("T301", "the template, which cannot be read here, has no $$ or %{: provider 1.x differs there")
+        return False
 
     def add_file(self, path: str) -> None:
         draft, name = self.draft, self.draft.show(path)
@@ -63,8 +72,11 @@ class Usage:
             draft.note("T903", f"edited {name} so that Terraform reads it as the provider did")
         self.add(template)
 
-    def add_possible_file(self, path: str) -> None:
-        """A file that only fits the known part of a path is never edited, and may be no template at all."""
+    def add_possible_file(self, path: str, *, is_listed: bool = False) -> None:
+        """A file that only fits the known part of a path is never edited, and may be no template at all.
+
+        `is_listed`: fileset gives its name, so it is one.
+        """
         if path.endswith((".tf", ".tofu", ".tfvars", ".md")) or os.path.getsize(path) > 1 << 20:
             return
         name = self.draft.show(path)
@@ -75,11 +87,16 @@ class Usage:
         except HclError:
             return
         except Refusal:
-            self.draft.assume("T303", f"{name}, which Terraform would read differently, is never the template")
+            self._assume_unused(name, is_listed)
             return
         if text_edits or function_edits:
-            self.draft.assume("T303", f"{name}, which Terraform would read differently, is never the template")
+            self._assume_unused(name, is_listed)
         self.add(template)
+
+    def _assume_unused(self, name: str, is_listed: bool) -> None:
+        if is_listed:
+            raise Refusal("T303", f"Terraform would read {name}, which fileset lists, differently")
+        self.draft.assume("T303", f"{name}, which Terraform would read differently, is never the template")
 
     def _read(self, path: str) -> Source:
         try:

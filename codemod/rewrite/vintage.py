@@ -28,16 +28,12 @@ from codemod.hcl.template import Dialect
 from codemod.rewrite.draft import Draft
 from codemod.terraform import providers, versions
 from codemod.terraform.module import Module
+from codemod.terraform.old_syntax import old_syntax
 
 _PROVIDER_2 = (2, 0, 0)
 _UNQUOTED_VALUE = re.compile(
     r"=(?>[ \t(\[]|/\*.*?\*/)*+(?:[a-z][\w-]*+[ \t]*+(?:[.(]|/\*)|(?:string|number|bool|any)\b)"
 )
-_MAP_AS_BLOCK = re.compile(r"\n[ \t]+(vars|default|tags|triggers|keepers|config)[ \t]*\{")
-# How the header of a block starts in which that name is a map, which only 0.11 takes without `=`.
-_HOLDERS = {"vars": "template_", "default": "variable", "tags": "aws_", "triggers": "null_resource",
-            "keepers": "random_", "config": "terraform_remote_state"}  # fmt: skip
-_RESERVED_SINCE_0_12 = ("count", "depends_on", "for_each", "lifecycle", "provider", "providers", "source", "version")
 
 
 class Vintage(NamedTuple):
@@ -72,7 +68,7 @@ def _under(root: Module, module: Module, is_0_11: bool | None) -> Vintage:
 
 
 def _runs_on_0_11(module: Module, members: list[Module]) -> bool | None:
-    if any(map(_shows_0_12, members)):
+    if any(map(shows_0_12, members)):
         return False
     if any(map(_shows_0_11, members)) or any(pin.forbids(versions.FUNCTIONS) for pin in versions.pins(module)):
         return True
@@ -89,7 +85,7 @@ def _needs_0_12(node: Node) -> bool:
     return isinstance(node, Call | Ref | Conditional | For | Parens)
 
 
-def _shows_0_12(module: Module) -> bool:
+def shows_0_12(module: Module) -> bool:
     if "shows 0.12" not in module.memo:
         module.memo["shows 0.12"] = _states_0_12(module) or _has_unquoted_expression(module)
     return bool(module.memo["shows 0.12"])
@@ -123,15 +119,4 @@ def _may_be_generated(block: Block) -> bool:
 
 
 def _shows_0_11(module: Module) -> bool:
-    if any(module.blocks("variable", name) for name in _RESERVED_SINCE_0_12):
-        return True
-    for file in module.files:
-        for found in _MAP_AS_BLOCK.finditer(file.text):
-            try:
-                block = file.block_at(found.end() - 1)
-                kind = block and (block.labels[0] if len(block.labels) == 2 else block.type)
-                if block and kind and kind.startswith(_HOLDERS[found[1]]) and block.blocks(found[1]):
-                    return True
-            except HclError:
-                continue
-    return False
+    return any(piece.rejected_from == versions.FUNCTIONS for piece in old_syntax(module, may_be_0_11=True))
