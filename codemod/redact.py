@@ -1,4 +1,4 @@
-"""Keeps the credentials in a URL out of reports and logs."""
+"""Keeps the credentials in a URL, and tokens of well-known forms, out of reports and logs."""
 
 from __future__ import annotations
 
@@ -12,11 +12,21 @@ _SHORTEST_TOKEN = 16
 _SECRET_PARAMETER = re.compile(
     r"(?i)([?&][\w-]*(?:key|token|secret|password|signature|sig|credential)[\w-]*=)([^&\s]*)"
 )
+_TOKEN = re.compile(
+    r"(?<![A-Za-z0-9])(?:"
+    r"(?:gh[pousr]|npm|hf|[rs]k_(?:live|test)|do[opr]_v1)_[A-Za-z0-9]{20,}"
+    r"|(?:github_pat_|gl(?:pat|dt|rt|ptt|cbt)-|xox[abeprs]-|xapp-|hv[bsr]\.|dckr_pat_|pypi-AgE|AIza|ya29\.|ATBB|ATATT)"
+    r"[\w-]{20,}(?:\.[\w-]+)*"
+    r"|A[KS]IA[A-Z0-9]{16}"
+    r"|[A-Za-z0-9]{14}\.atlasv1\.[\w-]+"
+    r"|eyJ[\w-]{10,2000}\.eyJ[\w-]+\.[\w-]*"
+    r")"
+)
 
 
 def without_credentials(text: str, urls: Iterable[str] = ()) -> str:
     """The text with no credentials in its URLs, and with those of `urls` hidden even where they stand alone."""
-    text = _SECRET_PARAMETER.sub(r"\1***", _USER_INFO.sub("", text))
+    text = _TOKEN.sub("***", _SECRET_PARAMETER.sub(r"\1***", _USER_INFO.sub("", text)))
     for url in urls:
         from urllib.parse import unquote
 

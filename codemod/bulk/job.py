@@ -72,6 +72,8 @@ def advance(entry: Entry, work: WorkFolder, request: Request) -> str:
     try:
         record = work.load(entry)
         record.error = ""
+        if not entry.url:
+            raise Failure("it is neither one URL nor a path that exists; it is not shown, as it may hold a password")
         if request.review and request.review.has_quit:
             raise Failure("not started, as you quit")
         if request.needs_migration(record, work.clone(entry)):
@@ -128,7 +130,9 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
         request.review.announce(entry.name)
     migrations = survey.migrations(partial(request.review.migrations, base=clone) if request.review else iter)
     if request.engine:
-        migrations = _prover(request.engine).check(migrations)
+        prover = _prover(request.engine)
+        prover.forget_repositories()
+        migrations = prover.check(migrations)
     summary = Summary((carry_out(migration, write=False) for migration in migrations), written=write)
     if errors := summary.at_level("error"):
         raise Failure("; ".join(f"{relative(error.path, clone)}: {error.code} {error.message}" for error in errors[:3]))

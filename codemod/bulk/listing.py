@@ -17,6 +17,13 @@ _COMMENT = re.compile(r"^\s*#.*|\s#(?!\S+@[\w-]+\.\S*/).*")  # but not the end o
 _URL = re.compile(r"[A-Za-z][\w+.:-]*://(?:[^/]*@)?(?P<host>[^/]*)(?P<path>[^?]*)")
 _SCP_STYLE = re.compile(r"(?:[^/:]*@)?(?P<host>[^/:]+):(?P<path>[^?]*)")
 _PASSWORD_WITHOUT_SCHEME = re.compile(r"^[^/:@]+:(?!//|:)[^/]*@(?=[^/:]+[/:])")
+# An @ in the path is the end of a password, unless a login name came first and no host follows.
+_BARE_SCP_STYLE = re.compile(
+    r"(?:[\w.+-]+@|(?!.*@))[\w.-]+:(?![\s:]|//|.*@[^/:]*[/:]|.*:.*@).*|[\w@]*\[[\w@:.%-]+\]:.*"
+)
+# More follows the URL, as in a table. A URL with a space in it must end in .git, or be of Azure DevOps (/_git/).
+_SECOND_COLUMN = re.compile(r"""[\t,;|"'<>`]|\.git/?[\s:]|\s(?!.*\.git/?$)|\s\S*[:@]""")
+_NOT_JUST_A_PATH = re.compile(r"[\t:@,;|=]|^\S*\w\.\w+/.* ")  # or a host's name, and more after a space
 
 
 class Location(NamedTuple):
@@ -38,9 +45,14 @@ class Location(NamedTuple):
 
 
 class Entry(NamedTuple):
-    url: str  # for git alone: it may hold credentials
+    url: str  # for git alone: it may hold credentials. Empty if the line names no repository
     name: str  # the line without them
     location: Location
+
+    @classmethod
+    def unreadable(cls, number: int) -> Entry:
+        """Any part of such a line may be a password, so none is kept."""
+        return cls("", f"line {number} of the list", Location("", f"line {number}"))
 
     @classmethod
     def of(cls, line: str) -> Entry:
@@ -73,6 +85,20 @@ def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()
 
 
+def _is_bare(line: str) -> bool:
+    """Whether the line is one URL or one path, and no more."""
+    if os.path.exists(os.path.expanduser(line)):
+        return True
+    if _URL.match(line):
+        public = without_credentials(re.sub(r"(?<=://)[^/]*:[^/]*@", "", line))  # a password may hold a space
+        public = re.sub(r" (?=.*/_git/)|(?<=/_git/)[\w ()-]+$", "", public)
+        return line.count("://") == 1 and not _SECOND_COLUMN.search(public)
+    if _SCP_STYLE.match(line) and not line.startswith("-"):
+        public = _PASSWORD_WITHOUT_SCHEME.sub("", line)
+        return bool(_BARE_SCP_STYLE.fullmatch(public)) and not _SECOND_COLUMN.search(public)
+    return not _NOT_JUST_A_PATH.search(line)
+
+
 def read_list(path: str) -> list[Entry]:
     """The repositories in the file's order, each once."""
     try:
@@ -85,8 +111,8 @@ def read_list(path: str) -> list[Entry]:
     if b"\0" in data:
         raise CannotStart(f"{path} is UTF-16 or binary data; save it as UTF-8")
     entries: dict[Location, Entry] = {}
-    for line in data.decode("utf-8-sig", "surrogateescape").splitlines():
+    for number, line in enumerate(data.decode("utf-8-sig", "surrogateescape").splitlines(), 1):
         if text := _COMMENT.sub("", line).strip():
-            entry = Entry.of(text)
+            entry = Entry.of(text) if _is_bare(text) else Entry.unreadable(number)
             entries.setdefault(entry.location, entry)
     return list(entries.values())

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 
 from codemod.discover import Repository
-from codemod.files import CONFIG_SUFFIXES, enclosing_repository, is_within
+from codemod.files import CODE_SUFFIXES, CONFIG_SUFFIXES, enclosing_repository, is_within, read_bytes, relative
 from codemod.hcl.nodes import Source
 from codemod.hcl.scan import HclError
 from codemod.options import Options
@@ -19,6 +19,7 @@ from codemod.survey import folder_of
 from codemod.terraform.module import Module
 from codemod.terraform.workspace import Workspace
 from codemod.verify.change import Change, Claim, Side, Tree, linked_tree
+from codemod.verify.mirror import link_or_copy
 from codemod.verify.scratch import Scratch
 
 _SUBMODULE = "160000"
@@ -35,7 +36,8 @@ class Revision:
         self._now, self._options = Repository(paths, options), options
         self.errors: list[Finding] = [*self._now.errors]
         self._top, self._copy = enclosing_repository(folder_of(paths[0])), scratch.new_folder()
-        self._trees = Tree(self._top, self._copy), linked_tree(self._top, scratch)
+        self._modes: dict[str, int] = {}  # by each name that the revision tracks
+        self._trees = Tree(self._top, self._copy, tracked_mode=self._mode_then), linked_tree(self._top, scratch)
         self._index = os.path.join(scratch.new_folder(), "index")
         if not os.path.exists(os.path.join(self._top, ".git")):
             raise GitError(f"--base needs git, and {paths[0]} is not in a git repository")
@@ -43,13 +45,14 @@ class Revision:
         self._now.groups()  # resolves the calls between folders
         self._then = Repository([self._copy], Options())
         self.groups = [group for group in self._then.groups() if any(self._is_wanted(f.path) for f in group)]
+        self._mend_links()  # after the search, which would take a copied folder for one more module
         self.left = 0  # the blocks that are still there
         self.without_a_module: list[Verdict] = []
 
     def changes(self) -> Iterator[list[Change]]:
         """Those of each group of related modules in which a block has gone."""
         now = Workspace(self._now, list(self._now.folders.values()))
-        assumed = frozenset(["T305"] if self._options.unsafe_fixes else [])
+        assumed = frozenset(["T305"] if self._options.accepts("T305") else [])
         for group in self.groups:
             then = Workspace(self._then, group)
             pairs = {m: now.modules.get(self._moved(path)) for path, m in then.modules.items() if self._is_wanted(path)}
@@ -123,18 +126,29 @@ class Revision:
                 os.rmdir(os.path.join(self._copy, name))
                 absent.append(name)
             else:
-                self._match_mode(name)
+                self._modes[name] = int(entry[:6], 8)
         for name in absent:
             self._borrow(name)
         os.mkdir(os.path.join(self._copy, ".git"))  # marks the top
 
-    def _match_mode(self, name: str) -> None:
-        """Git only knows whether a file is executable. The other bits are those that it has here."""
-        old, new = os.path.join(self._copy, name), os.path.join(self._top, name)
-        if not os.path.islink(old) and os.path.isfile(new):
-            mode = stat.S_IMODE(os.stat(new).st_mode)
-            if mode & stat.S_IXUSR == os.stat(old).st_mode & stat.S_IXUSR:
-                os.chmod(old, mode)
+    def _mend_links(self) -> None:
+        """Where git stored links as text. The copy has no index to tell them by, and only code needs none."""
+        links = (os.path.join(self._copy, name) for name, mode in self._modes.items() if stat.S_ISLNK(mode))
+        targets = {
+            path: os.path.normpath(os.path.join(os.path.dirname(path), os.fsdecode(read_bytes(path))))
+            for path in links
+            if not os.path.islink(path) and not path.endswith(CODE_SUFFIXES)
+        }
+        for path in targets:
+            os.unlink(path)
+        # A link may lead to another, or to a folder that holds one.
+        while ready := [path for path, target in targets.items() if os.path.exists(target)]:
+            for path in [path for path in ready if os.path.isfile(targets[path])] or ready:
+                link_or_copy(targets.pop(path), path)
+
+    def _mode_then(self, path: str) -> int | None:
+        mode = self._modes.get(relative(path, self._top), 0)
+        return stat.S_IMODE(mode) if stat.S_ISREG(mode) else None
 
     def _borrow(self, name: str) -> None:
         """What git never held, such as a generated template, is the same for both sides."""
@@ -145,4 +159,4 @@ class Revision:
         if os.path.isfile(new) and os.access(new, os.R_OK) and os.path.getsize(new) < 1 << 20:
             shutil.copy(new, old)  # template_dir would give a link's own mode to what it writes
         else:
-            os.symlink(new, old)
+            link_or_copy(new, old)

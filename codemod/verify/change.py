@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-import re
-import shutil
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
+from codemod.confinement import is_confined
 from codemod.discover import Repository
-from codemod.files import CODE_SUFFIXES, enclosing_repository, is_within
+from codemod.files import CODE_SUFFIXES, common_folder, enclosing_repository, is_within, real_path, relative
+from codemod.git_index import has_links_as_text, tracked_mode
 from codemod.hcl.file import HclFile, code_file, decode
 from codemod.hcl.nodes import Address
 from codemod.hcl.template import quote
@@ -19,6 +20,8 @@ from codemod.rewrite.target import Target
 from codemod.terraform.module import Module
 from codemod.terraform.providers import TEMPLATE_TYPES
 from codemod.terraform.workspace import Workspace
+from codemod.verify import guards
+from codemod.verify.mirror import mirror, try_link
 from codemod.verify.scratch import Scratch
 from codemod.walk import Folder
 
@@ -28,6 +31,12 @@ class Tree(NamedTuple):
 
     top: str
     copy: str
+    samples: str = ""  # the one other folder that the engine may read, if it is confined
+    tracked_mode: Callable[[str], int | None] = tracked_mode
+
+    def mode_in_git(self, path_in_copy: str) -> int | None:
+        path = os.path.normpath(path_in_copy)
+        return self.tracked_mode(real_path(self.top + path[len(self.copy) :] if is_within(path, self.copy) else path))
 
     def folders_from(self, real: str) -> tuple[str, ...]:
         """This side's copy of a folder, and of each one above it in the repository."""
@@ -38,8 +47,9 @@ class Tree(NamedTuple):
 
     def path_code(self, code: str, root: str) -> str:
         """Code for the path to read, given code for the one that Terraform would read when run in `root`."""
-        top = quote("/^" + re.sub(r"([][\\.+*?()|{}^$])", r"\\\1", _slashed(self.top)) + "(/|$)/")
-        return f"replace({absolute_code(f'pathexpand({code})', root)}, {top}, {_replacement(self.copy, '${1}')})"
+        top = quote(f"/^{guards.literal_regex(self.top)}(/|$)/")
+        code = f"replace({absolute_code(f'pathexpand({code})', root)}, {top}, {_replacement(self.copy, '${1}')})"
+        return guards.path_within(code, [self.copy, self.samples]) if is_confined() else code
 
 
 def absolute_code(code: str, root: str) -> str:
@@ -93,7 +103,7 @@ class Change:
     @cached_property
     def root(self) -> str:
         """The folder that Terraform runs in."""
-        way_up = os.path.relpath(self.old.module.roots[0].path, self.old.module.path)
+        way_up = relative(self.old.module.roots[0].path, self.old.module.path)
         return os.path.normpath(os.path.join(self.new.module.path, way_up))
 
     def is_rendered(self, address: Address) -> bool:
@@ -105,16 +115,19 @@ class Change:
 
 def linked_tree(top: str, scratch: Scratch) -> Tree:
     """The files on disk, under a name that holds nothing fileset could take for a pattern."""
-    link = os.path.join(scratch.new_folder(), "tree")
-    os.symlink(top, link, target_is_directory=True)
-    return Tree(top, link)
+    if top not in scratch.trees:
+        copy = os.path.join(scratch.new_folder(), "tree")
+        if is_confined() or has_links_as_text(top) or not try_link(top, copy):
+            mirror(top, copy, scratch=scratch.path)
+        scratch.trees[top] = copy
+    return Tree(top, scratch.trees[top], scratch.samples)
 
 
 def planned_changes(migration: Migration, scratch: Scratch, known: dict[str, Folder]) -> list[Change]:
     """The old code is on disk. `known` keeps the folders that were read, for the next migration to use."""
     if not migration.changes or not migration.modules:
         return []
-    top = enclosing_repository(os.path.commonpath([*migration.modules, *(file.path for file in migration.changes)]))
+    top = enclosing_repository(common_folder([*migration.modules, *(file.path for file in migration.changes)]))
     if not known.keys() >= set(migration.modules):
         repository = Repository([top, *migration.modules], Options())
         repository.groups()  # resolves the calls between folders
@@ -123,7 +136,7 @@ def planned_changes(migration: Migration, scratch: Scratch, known: dict[str, Fol
     new = old.after([_read(file) for file in migration.changes if file.path.endswith(CODE_SUFFIXES)])
     templates = [file for file in migration.changes if not file.path.endswith(CODE_SUFFIXES)]
     on_disk = linked_tree(top, scratch)
-    edited = _edited_tree(top, templates, scratch) if templates else on_disk
+    edited = _edited_tree(on_disk, templates, scratch) if templates else on_disk
     claims = _claims(migration)
     return [
         Change(Side(old.modules[path], on_disk), Side(new.modules[path], edited), claims.get(path, []), is_planned=True)
@@ -160,21 +173,7 @@ def _claims(migration: Migration) -> dict[str, list[Claim]]:
     return claims
 
 
-def _edited_tree(top: str, templates: list[FileChange], scratch: Scratch) -> Tree:
-    """Links to the files on disk, but for the edited templates."""
+def _edited_tree(on_disk: Tree, templates: list[FileChange], scratch: Scratch) -> Tree:
     copy = os.path.join(scratch.new_folder(), "tree")
-    edited = {file.path: file.new or b"" for file in templates}
-
-    def place(source: str, destination: str) -> None:
-        if (real := os.path.realpath(source)) in edited:
-            with open(destination, "xb") as file:
-                file.write(edited[real])
-        else:
-            os.symlink(source, destination)
-
-    def unneeded(folder: str, names: list[str]) -> list[str]:
-        closed = (n for n in names if os.path.isdir(path := os.path.join(folder, n)) and not os.access(path, os.R_OK))
-        return [".git", ".terraform", os.path.basename(scratch.path), *closed]
-
-    shutil.copytree(top, copy, symlinks=True, ignore=unneeded, copy_function=place)
-    return Tree(top, copy)
+    mirror(on_disk.top, copy, {file.path: file.new or b"" for file in templates}, scratch.path)
+    return on_disk._replace(copy=copy)

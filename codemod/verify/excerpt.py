@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from codemod.confinement import is_confined
 from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Ref, top_block
 from codemod.hcl.template import quote
 from codemod.rewrite.target import Target
+from codemod.verify import guards
 from codemod.verify.change import Change, Side, absolute_code
+from codemod.verify.guards import READS_A_FILE, TAKES_A_PATH
 from codemod.verify.program import PREFIX, Input, Program
 
-READS_A_FILE = frozenset(
-    "file filebase64 filebase64sha256 filebase64sha512 filemd5 filesha1 filesha256 filesha512".split()
-)
-TAKES_A_PATH = READS_A_FILE | {"fileexists", "fileset", "templatefile"}
 # Each call would give another value, so both sides get the same fixed one.
 FIXED_RESULTS = {
     "uuid": '"00000000-0000-4000-8000-000000000000"',
@@ -116,7 +115,10 @@ class Excerpt:
 
     def _arguments(self, target: Target) -> str:
         values = {name: value for name in _ARGUMENTS if (value := target.get(name))}
-        lines = [f"{k} = {self._count(v) if k == 'count' else self.code(v)}\n" for k, v in values.items()]
+        codes = {name: self._count(value) if name == "count" else self.code(value) for name, value in values.items()}
+        if is_confined() and "template" in codes:
+            codes["template"] = guards.template_that_reads_nothing(codes["template"])
+        lines = [f"{name} = {code}\n" for name, code in codes.items()]
         parts = [block.blocks("part") + block.blocks("dynamic") for block in (target.block, *target.overrides)]
         in_force = next(filter(None, reversed(parts)), [])
         return "".join([*lines, *map(self._nested, sorted(in_force, key=lambda block: block.start))])
@@ -156,6 +158,8 @@ class Excerpt:
             )
         if isinstance(node, Ref) and len(node.address) > 1 and node.binder() is None:
             return self._reference(node)
+        if isinstance(node, Call) and is_confined() and (code := self._confined_call(node)):
+            return code
         if isinstance(node, Call) and not node.expands and (code := self._call(node)):
             return code
         return self._copy(node, node.start)
@@ -187,6 +191,23 @@ class Excerpt:
         else:
             head = f"var.{PREFIX}{self.inputs.setdefault(address, len(self.inputs))}"
         return head + self._copy(ref, rest)
+
+    def _confined_call(self, call: Call) -> str | None:
+        name = call.name.removeprefix("core::")
+        if name not in guards.BARRED_IN_A_TEMPLATE or (name in READS_A_FILE | {"fileexists"} and not call.expands):
+            return None
+        if call.expands or not call.children:
+            return "[][0]"  # an error: its arguments cannot be told apart
+        first, *others = (bracketed(self._text(child)) for child in call.children)
+        if name == "pathexpand":
+            return f'replace({first}, "/^~/", "/home/user")'
+        if name == "templatestring":  # which takes only a reference
+            checked = guards.template_that_reads_nothing(first)
+            return f"[for text in [{checked}] : templatestring({', '.join(['text', *others])})][0]"
+        path = self.side.tree.path_code(first, self.change.root)
+        if name == "fileset":
+            return f"fileset({', '.join([path, *map(guards.glob_that_stays_below, others)])})"
+        return f"templatefile({', '.join([guards.path_of_template_that_reads_nothing(path), *others])})"
 
     def _call(self, call: Call) -> str | None:
         name = call.name.removeprefix("core::")

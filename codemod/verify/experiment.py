@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from codemod.confinement import is_confined
 from codemod.files import is_within
 from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Call, Ref, top_block
@@ -14,7 +15,8 @@ from codemod.rewrite.target import Target
 from codemod.terraform.graph import dependency_list
 from codemod.verify.change import Change, Claim
 from codemod.verify.compare import Comparer, Files
-from codemod.verify.excerpt import READS_A_FILE, SOURCE, TAKES_A_PATH, Excerpt
+from codemod.verify.excerpt import SOURCE, Excerpt
+from codemod.verify.guards import TAKES_A_PATH, may_read_files
 from codemod.verify.readers import readers
 from codemod.verify.scratch import Failure, File, Folder
 from codemod.verify.secrecy import holds_secret_text, is_sensitive_output
@@ -36,7 +38,7 @@ class Experiment:
         self._build(set())
         self.reading = Reading(self.old, self.wants, sampled)
         self._build(self.reading.template_reads)
-        if (Reading(self.new, self.wants, sampled).calls | self.reading.calls) & TAKES_A_PATH:
+        if (Reading(self.new, self.wants, sampled).calls | self.reading.calls) & TAKES_A_PATH and not is_confined():
             for excerpt in (self.old, self.new):
                 excerpt.neighbours = excerpt.side.tree.folders_from(change.root)
         self.wants = {address: self.wants.get(address, []) for address in (*self.old.inputs, *self.new.inputs)}
@@ -68,13 +70,14 @@ class Experiment:
 
     @property
     def holds_secrets(self) -> bool:
-        """Whether the code itself may bring a secret into a result, whatever the sample."""
-        if any(is_sensitive_output(top_block(ref)) for ref in self.target.references):
+        """Whether the code itself may bring a secret into a result, whatever the sample. In bulk, any code may."""
+        if is_confined() or any(is_sensitive_output(top_block(ref)) for ref in self.target.references):
             return True
         expressions = [*self.old.expressions, *self.new.expressions]
-        calls = (node for expression in expressions for node in expression.walk() if isinstance(node, Call))
-        reads = any(c.name in ("file", "filebase64") and c.text not in self.reading.template_reads for c in calls)
-        return reads or bool(self.reading.calls & READS_A_FILE) or any(map(holds_secret_text, expressions))
+        reads = _file_functions(self.old, self.reading.template_reads)
+        # In the new code, these two also stand for the block itself.
+        reads |= _file_functions(self.new, self.reading.template_reads) - {"templatefile", "fileset"}
+        return bool(reads or self.reading.calls & TAKES_A_PATH) or any(map(holds_secret_text, expressions))
 
     @property
     def references(self) -> list[Ref]:
@@ -93,7 +96,9 @@ class Experiment:
         """What template_dir is to render. A sample must not send it through some other folder of this machine."""
         for instance in self.instances(old) if self.target.kind == "template_dir" else []:
             source = os.path.realpath(instance[SOURCE])
-            if source in self.reading.folders or (is_within(source, scratch) and os.path.isdir(source)):
+            if is_confined() and may_read_files(source):
+                yield Failure("a template in its source_dir may read files")
+            elif source in self.reading.folders or (is_within(source, scratch) and os.path.isdir(source)):
                 yield Folder(source, tuple((instance["vars"] or {}).items()), self.old.neighbours)
             else:
                 yield Failure("its source_dir is no folder that the repository names")
@@ -121,7 +126,8 @@ class Experiment:
         files: dict[str, list[File]] = {}
         for instance, found in zip(self.instances(old), made, strict=True):
             for name, file in found.items():
-                files.setdefault(self._path(instance["destination_dir"], name), []).append(file)
+                mode = self.old.side.tree.mode_in_git(os.path.join(instance[SOURCE], name)) or file.mode
+                files.setdefault(self._path(instance["destination_dir"], name), []).append(file._replace(mode=mode))
         return files
 
     def _new_files(self, new: Any) -> Files:
@@ -137,6 +143,11 @@ class Experiment:
                 )
                 files.setdefault(self._path(given.get("filename")), []).append(file)
         return files
+
+
+def _file_functions(excerpt: Excerpt, template_reads: set[str]) -> set[str]:
+    calls = (node for expression in excerpt.expressions for node in expression.walk() if isinstance(node, Call))
+    return {call.name.removeprefix("core::") for call in calls if call.text not in template_reads} & TAKES_A_PATH
 
 
 def _instances(value: Any, target: Target) -> list[Any]:

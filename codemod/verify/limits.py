@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from codemod.confinement import is_confined
 from codemod.hcl.nodes import Block, Conditional, Literal, Node, Object, Operation
 from codemod.hcl.template import Dialect, Template, Text
 from codemod.options import Options
@@ -16,6 +17,7 @@ from codemod.terraform.values import IMPURE, origins, patterns
 from codemod.verify.change import Claim
 from codemod.verify.excerpt import FIXED_RESULTS
 from codemod.verify.experiment import Experiment
+from codemod.verify.guards import BARRED_IN_A_TEMPLATE
 from codemod.verify.readers import reads_folder_id
 
 _OTHER_IN_PROVIDER_1 = re.compile(r"(?<!\$)\$\$(?!\{)|\$\$\$|%\{|\A\ufeff")
@@ -34,7 +36,7 @@ def limits(experiment: Experiment, claim: Claim) -> Iterator[str]:
     if any(target.get("source") for target in experiment.new.targets.values()):
         yield "a local_file in its place copies a file instead of having content"
     if "T405" in claim.assumed:
-        yield "its destination moves, as --unsafe-fixes allows"
+        yield "its destination moves, as --assume T405 allows"
     if any(map(reads_folder_id, experiment.references)):
         yield "it depends on the id of a template_dir, which differs in every checkout"
     if _reads_empty_vars_of_a_resource(experiment.target):
@@ -43,6 +45,8 @@ def limits(experiment: Experiment, claim: Claim) -> Iterator[str]:
     given = " ".join(patterns(template, experiment.target.module) if template else [])
     for name in sorted(name for name in {*IMPURE, *FIXED_RESULTS} if name in reading.calls or f"${{{name}(" in given):
         yield f"its template calls {name}(), which gives another value each time"
+    for name in sorted(reading.calls & BARRED_IN_A_TEMPLATE) if is_confined() else []:
+        yield f"its template calls {name}(), which bulk cannot keep inside the clone"
     if era.dialect is Dialect.HIL and any(map(_OTHER_IN_PROVIDER_1.search, reading.texts)):
         yield "provider 1.x is pinned, which reads the $$ or %{ in its template differently from 2.2.0"
     for target in experiment.old.targets.values() if era.is_0_11 else []:

@@ -31,6 +31,11 @@ class Prover:
         if "scratch" in vars(self):
             self.scratch.close()
 
+    def forget_repositories(self) -> None:
+        self._folders.clear()
+        if "scratch" in vars(self):
+            self.scratch.forget_repositories()
+
     @cached_property
     def scratch(self) -> Scratch:
         return Scratch(self._engine)

@@ -22,6 +22,7 @@ from codemod.parallel import workers_for
 from codemod.redact import without_credentials
 from codemod.report.sections import grouped
 from codemod.terraform.binary import Engine, EngineError
+from codemod.verify.mirror import link_or_copy
 from codemod.verify.program import PREFIX, Layout, Program
 
 Job = TypeVar("Job")
@@ -66,6 +67,8 @@ class Scratch:
         self.engine = engine
         self._directory = tempfile.TemporaryDirectory(prefix="codemod-verify-", ignore_cleanup_errors=True)
         self.path = os.path.realpath(self._directory.name)
+        self.samples = self.new_folder()
+        self.trees: dict[str, str] = {}  # where the engine finds each repository
         self._providers: set[str] = set()
         self._lock: dict[str, str] = {}  # the lock file that init wrote, by its name
         self._environment: dict[str, str | None] = dict.fromkeys(filter(_FOREIGN_SETTINGS.match, os.environ))
@@ -76,12 +79,19 @@ class Scratch:
     def close(self) -> None:
         self._directory.cleanup()
 
+    def forget_repositories(self) -> None:
+        """Frees the room that their copies take."""
+        kept = (self.samples, self._environment["TF_DATA_DIR"])
+        for path in (entry.path for entry in list(os.scandir(self.path)) if entry.path not in kept):
+            shutil.rmtree(path, ignore_errors=True)
+        self.trees.clear()
+
     def new_folder(self) -> str:
         return tempfile.mkdtemp(dir=self.path)
 
     def file_with(self, text: str) -> str:
         """A file with this text, alone in its folder."""
-        path = os.path.join(self.new_folder(), "sample")
+        path = os.path.join(tempfile.mkdtemp(dir=self.samples), "sample")
         _write(path, text)
         os.chmod(path, 0o644)
         return path
@@ -181,7 +191,7 @@ class Scratch:
             os.makedirs(work)
             for source in neighbours[:_LEVELS]:
                 for name in filterfalse(_ENGINES_OWN.search, os.listdir(source) if os.path.isdir(source) else []):
-                    os.symlink(os.path.join(source, name), os.path.join(folder, name))
+                    link_or_copy(os.path.join(source, name), os.path.join(folder, name))
                 folder = os.path.dirname(folder)
             required = "".join(f'{name} = {{ source = "hashicorp/{name}" }}\n' for name in sorted(providers))
             settings = {"providers.tf": f"terraform {{\nrequired_providers {{\n{required}}}\n}}\n"}

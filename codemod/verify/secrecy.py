@@ -21,7 +21,9 @@ _IN_A_COMMAND = re.compile(
     rf"(?:(?<=\s)[^|]{{0,500}}(?=\|.{{0,200}}(?:{_WORDS}))|(?<!\s)\S+)",
     re.IGNORECASE,
 )
-_RANDOM_LOOKING = re.compile(r"(?<![\w+/])(?=[A-Za-z+/]*\d)[A-Za-z0-9+/]{20,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}\b")
+_RANDOM_LOOKING = re.compile(
+    r"(?<![A-Za-z0-9+/])(?=[A-Za-z+/]*\d)[A-Za-z0-9+/]{20,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}\b"
+)
 
 
 def sounds_secret(name: str) -> bool:

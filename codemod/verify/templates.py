@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
+from codemod.files import NotInCheckout
 from codemod.hcl.nodes import Address, Call, Item, Node, Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import NAME, HclError
@@ -90,8 +91,12 @@ class Reading:
             self._read_file(file, variables, dialect)
 
     def _read_file(self, path: str, variables: Node | None, dialect: Dialect) -> None:
-        with suppress(OSError):  # the engine will say so, if a sample leads to this file
+        try:
             self._read_text(self._module.workspace.template(path).text, variables, dialect)
+        except NotInCheckout:
+            raise  # the engine would render the pointer, and find no difference
+        except OSError:
+            pass  # the engine will say so, if a sample leads to this file
 
     def _read_text(self, text: str, variables: Node | None, dialect: Dialect) -> None:
         self.texts.append(text)
