@@ -141,3 +141,14 @@ def test_a_worker_that_dies_costs_one_task():
 
     ended = dict(run_each(work, range(5), jobs=2, timeout=60))
     assert ended == {0: "0", 1: "1", 2: "its process was killed or crashed", 3: "3", 4: "4"}
+
+
+def test_a_pull_request_tells_open_points_and_old_syntax_from_blocks_left():
+    point = Finding("T906", "note", "/r/main.tf", 1, "a caller may pass another template", "data.template_file.a")
+    old_syntax = Finding("T902", "left", "/r/main.tf", 9, "a quoted type")
+    use = Use("/r", "/r/main.tf", 1, point.address, "migrated", "", "local.a", open=(point,))
+    summary = Summary([Migration([], [], [use], [], [point, old_syntax])], written=True)
+    text = pull_request_text(summary, "/r", verified=False)
+    assert text.startswith("Migrates 1 of 1 block. Some code still needs Terraform's own 0.12 upgrade.\n")
+    assert text.count(point.message) == 1
+    assert text.index("## Open until you check a plan") < text.index(point.message)

@@ -14,7 +14,7 @@ from codemod.results import Finding, Use, Verdict
 
 TITLE = "Move off the archived hashicorp/template provider"
 
-_TABLE_CHARACTERS = 9000  # six tables stay within GitHub's 65,536 for a description
+_TABLE_CHARACTERS = 8000  # seven tables stay within GitHub's 65,536 for a description
 _LINES_IN_A_COMMIT = 30
 
 
@@ -30,8 +30,11 @@ def _outcome(summary: Summary) -> str:
     if removed := sum(declaration.removed for declaration in summary.declarations):
         parts.append(f"{'removes' if parts else 'Removes'} {plural(removed, 'declaration')} of the provider")
     sentences = [" and ".join(parts) + "."] if parts else []
-    if summary.exit_code or counts["migrated"] < len(summary.uses) or removed < len(summary.declarations):
+    left = {finding.code for finding in summary.at_level("left")}
+    if left - {"T902"} or counts["migrated"] < len(summary.uses) or removed < len(summary.declarations):
         sentences.append("The provider is still needed for what is left.")
+    if "T902" in left:
+        sentences.append("Some code still needs Terraform's own 0.12 upgrade.")
     return " ".join(sentences)
 
 
@@ -71,7 +74,9 @@ def pull_request_text(summary: Summary, base: str, *, verified: bool) -> str:
         parts.append(" ".join(steps))
     floors = summary.floors_raised
     section("Version floors raised", ["Where", "Change"], [[where(f)[0], code(f.message)] for f in floors])
-    notes = [note for note in summary.at_level("note") if note not in floors]
+    section("Open until you check a plan", ["Where", "Block", "Note", "Next step"], explained(summary.open_points))
+    shown = {*floors, *summary.open_points}
+    notes = [note for note in summary.at_level("note") if note not in shown]
     section("Notes", ["Where", "Block", "Note", "Next step"], explained(notes))
     if summary.changes or summary.verdicts:
         totals = f"Old and new code, rendered by the real engine: {summary.verdict_totals}."
