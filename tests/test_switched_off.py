@@ -6,7 +6,7 @@ import pytest
 from planning import Planned, under
 from support import write_tree
 
-from codemod.transforms import switched_off, switched_off_module
+from codemod.transforms import switched_off_module, switched_off_readers
 
 OFF, PROD, ASKED = "local.on ? 1 : 0", 'terraform.workspace == "prod" ? 1 : 0', "var.on ? 1 : 0"
 SWITCHES = 'variable "on" {\n  default = false\n}\nlocals {\n  on = false\n  sizes = { prod = 2 }\n}\n'
@@ -54,6 +54,8 @@ NOT_EMPTY = block("validation", 'condition = var.text != ""', 'error_message = "
 # The code, and what the reader becomes.
 MIGRATED = {
     "index": (stack(template(), reader(FIRST)), "input = local.t[count.index]\n"),
+    "several readers": (stack(template(), reader(f"{T}[0].id", MANY)), "sha256(element(local.t, count.index))\n"),
+    "element": (stack(template(MANY), reader(f"element({ALL}, 0)")), "input = local.t[count.index]\n"),
     "old index": (stack(template(), reader(f"{T}.0.id")), "input = sha256(local.t[count.index])\n"),
     "workspace": (stack(template(PROD), reader(FIRST, PROD)), "local.t[count.index]"),
     "another switch": (stack(template(), reader(FIRST, ASKED)), "local.t[count.index]"),
@@ -91,8 +93,8 @@ MIGRATED = {
     "unknown keys": (off_module(template(None, FILE, "vars = var.on ? {} : { a = 1 }")), "templatefile("),
 }
 LEFT = {
-    "several readers": stack(template(), reader(FIRST, MANY)),
-    "element": stack(template(MANY), reader(f"element({ALL}, 0)", MANY)),
+    "several of both": stack(template(MANY), reader(FIRST, MANY)),
+    "element of several": stack(template(MANY), reader(f"element({ALL}, 0)", MANY)),
     "past the end": stack(template("local.on ? 2 : 1"), reader(f"{T}[1].rendered")),
     "by workspace": stack(template("lookup(local.sizes, terraform.workspace, 0)"), reader(FIRST, MANY)),
     "a key": stack(template(None, '"a"', "for_each = local.on ? { a = 1 } : {}"), reader(f'{T}["a"].rendered')),
@@ -106,13 +108,17 @@ LEFT = {
     "text that is empty while off": stack(
         template(None, '"$${a}"', 'vars = { a = local.on ? "{}" : "" }'), reader(f"jsondecode({T}.rendered)")
     ),
-    "a folder": stack(FOLDER, reader("template_dir.d[0].destination_dir", MANY)) | {"in/a": ""},
+    "a folder": stack(FOLDER, block('output "o"', "value = template_dir.d[0].destination_dir")) | {"in/a": ""},
     "an output of a module that is off": off_module(template(), block('output "o"', f"value = {FIRST}")),
     "a lacking var": off_module(template(None, FILE, "vars = local.sizes")),
     "a lacking var, counted": off_module(template(1, FILE, "vars = { a = 1 }")),
     "a lacking var, inline": off_module(template(None, '"$${a}!"', "vars = local.sizes")),
     "a null var": off_module(template(None, FILE, 'vars = { a = 1, b = local.on ? "b" : null }')),
     "a failing call": off_module(template(None, FILE, 'vars = { a = "" }'), text="${jsondecode(a)}!"),
+    "a negative count": off_module(template(), reader(1, f"length({T}) - 1")),
+    "no var in the default workspace": stack(
+        template(None, '"$${a}!"', "vars = { a = lookup(local.sizes, terraform.workspace, null) }")
+    ),
     "a missing template": off_module(template(1, 'file("${path.module}/${count.index}.tpl")')),
 }
 OWN_FOLDER = {name: f"case{number}" for number, name in enumerate([*MIGRATED, *LEFT])}
@@ -158,7 +164,7 @@ def test_exactly_the_cases_that_are_left_would_fail_validation(engine, request, 
         tree |= under(OWN_FOLDER[name], files)
     assert invalid_cases(engine, write_tree(tmp_path, tree)) == set()
 
-    monkeypatch.setattr(switched_off, "check_readers", lambda *_: None)
+    monkeypatch.setattr(switched_off_readers, "check_readers", lambda *_: None)
     monkeypatch.setattr(switched_off_module, "check_rendering", lambda *_: None)
     write_tree(tmp_path, Planned(tmp_path, tree).new)
     assert invalid_cases(engine, tmp_path) == set(LEFT)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from codemod.rewrite.draft import Draft
-from codemod.rewrite.target import Refusal
+from codemod.rewrite.target import Refusal, Target
 from codemod.terraform.validation import in_each_workspace
-from codemod.terraform.validation_functions import Hidden
+from codemod.terraform.validation_functions import OPAQUE, Hidden
 
 
 def check_rendering(draft: Draft, required: Collection[str]) -> None:
@@ -15,14 +15,28 @@ def check_rendering(draft: Draft, required: Collection[str]) -> None:
     target = draft.target
     for validation in in_each_workspace(draft.module):
         instances = validation.instances(target.address)
-        if isinstance(instances, Hidden) or not instances:
-            continue
         arguments = filter(None, map(target.get, ("template", "vars")))
         # Validation already evaluated these, with count.index and each unknown.
         old_failures = {failed for node in arguments for failed in validation.attempt(node, {})[1]}
-        for scope in instances:
+        for scope in [] if isinstance(instances, Hidden) else instances:
+            failures = set(validation.render(target.address, scope)[1]) - old_failures
+            if not draft.module.may_be_switched_off and not validation.workspace.is_read:
+                continue  # it fails in every plan
             given = validation.value(target.get("vars"), scope) or {}
             if isinstance(given, dict) and (lacking := [name for name in sorted(required) if name not in given]):
                 raise Refusal("T304", f"the template uses {lacking[0]}, which is not among its vars")
-            if set(validation.render(target.address, scope)[1]) - old_failures:
-                raise Refusal("T105", "it cannot be rendered, and validation would try even while the module is off")
+            if failures:
+                raise Refusal("T105", "validation would render it even where it is not in use, and that fails")
+        if not draft.module.may_be_switched_off:
+            return  # the default workspace is often validated and never planned, unlike the others
+
+
+def fails_at_index_zero(target: Target) -> bool:
+    arguments = list(filter(None, map(target.get, ("source_dir", "destination_dir", "vars"))))
+    for validation in in_each_workspace(target.module):
+        if validation.instances(target.address) is OPAQUE:
+            return True
+        for node in arguments:
+            if set(validation.attempt(node, {"count": {"index": 0}})[1]) - set(validation.attempt(node, {})[1]):
+                return True
+    return False

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from codemod.files import TEST_SUFFIXES
-from codemod.hcl.nodes import Attribute, Block, Node, owner, top_block
+from codemod.hcl.nodes import Attribute, Block, Node, top_block
 from codemod.rewrite.draft import Draft, Remark
 from codemod.rewrite.target import Refusal, Target
 from codemod.terraform.validation import OTHER_WORKSPACE, Validation, in_each_workspace
@@ -15,8 +13,6 @@ from codemod.terraform.validation_functions import OPAQUE, UNKNOWN, Hidden, Valu
 
 _TAKE_ANY_VALUE = ("terraform_data", "null_resource", "null_data_source", "template_file", "template_dir")
 _META_ARGUMENTS = ("count", "for_each", "depends_on")
-# Only code that takes a value apart can fail on a block that has instances.
-_TAKES_APART = re.compile(r"\[(?!\*|count\.|each\.)|\.\d|\.vars\b|decode|split|lookup|file\(|to(?:number|bool)")
 
 
 class Failure(NamedTuple):
@@ -42,11 +38,10 @@ def check_readers(draft: Draft, failures: list[Failure]) -> None:
             draft.assume("T105", f"{where} passes validation with the empty value that it gets{when}")
 
 
-def failures_of_readers(target: Target, unknown: Collection[Node] = ()) -> list[Failure]:
+def failures_of_readers(target: Target, attributes: list[Attribute], unknown: Collection[Node] = ()) -> list[Failure]:
     """`unknown` has the expressions that will stay unknown in validation."""
     found: dict[Attribute, Failure] = {}
-    attributes = _reading_attributes(target)
-    for plain in in_each_workspace(target.module) if attributes else ():
+    for plain in in_each_workspace(target.module):
         instances = plain.instances(target.address)
         if instances is UNKNOWN:
             continue
@@ -61,30 +56,13 @@ def failures_of_readers(target: Target, unknown: Collection[Node] = ()) -> list[
     return list(found.values())
 
 
-def _reading_attributes(target: Target) -> list[Attribute]:
-    """Those that refer to the block, directly or through locals. No other value is known in validation."""
-    module = target.module
-    if not target.is_multiple and not (
-        module.may_be_called_with_count or module.mentions("count") or module.mentions("for_each")
-    ):
-        return []
-    found = list(dict.fromkeys(map(owner, target.references)))
-    seen = set(found)
-    for attribute in found:
-        if top_block(attribute).type == "locals":
-            further = dict.fromkeys(map(owner, module.references(("local", attribute.name))))
-            found += [other for other in further if other not in seen]
-            seen.update(further)
-    found = [a for a in found if a.name != "depends_on" and not a.source.path.endswith(TEST_SUFFIXES)]
-    return found if target.is_multiple or any(_TAKES_APART.search(item.text) for item in found) else []
-
-
 def _may_be_idle(attribute: Attribute, validation: Validation, needs_hidden_switch: bool) -> bool:
     """Whether the plan may never have evaluated it. Code that it did evaluate works with the block's value."""
     module, address = validation.module, top_block(attribute).address
     if needs_hidden_switch:  # what turns the block off is not worked out, so it must be able to turn this off too
         return validation.instances(address) in (OPAQUE, [])
-    return module.may_be_called_with_count or module.is_multiple(address)
+    is_only_validated = validation.workspace.is_read and validation.workspace.name == "default"
+    return is_only_validated or module.may_be_switched_off or module.has_a_switch(address)
 
 
 def _fails(attribute: Attribute, before: Validation, after: Validation, *, is_off: bool) -> bool | None:
@@ -93,6 +71,8 @@ def _fails(attribute: Attribute, before: Validation, after: Validation, *, is_of
     for scope in after.scopes(attribute):
         value, failures = after.attempt(attribute.value, scope)
         is_idle = is_off and is_empty(value) and after.instances(reader.address) in (OPAQUE, [])
+        if attribute.name == "count" and (value is None or (isinstance(value, int) and value < 0)):
+            return True if before.value(attribute.value) is UNKNOWN else None
         if not failures and not is_idle and reader.type != "module":
             continue
         old_value, old_failures = before.attempt(attribute.value, scope) if before.scopes(attribute) else (UNKNOWN, [])

@@ -19,7 +19,7 @@ from codemod.terraform.flow import Flow
 from codemod.terraform.graph import waits_for_a_resource
 from codemod.terraform.types import is_inert, type_matters
 from codemod.terraform.values import is_call
-from codemod.transforms import ordering, path_root, replacements, sensitive_outputs, switched_off, switched_off_module
+from codemod.transforms import ordering, path_root, replacements, sensitive_outputs, switched_off
 
 ATTRIBUTES = ("filename", "id", "rendered", "template", "vars")
 
@@ -40,8 +40,7 @@ def rewrite(draft: Draft) -> None:
         found.helper(attribute, [])  # they stand first, but what the template uses must be known for them
     body = renderer.rendered()
     refuse_late_reads(draft, checked=renderer.paths)
-    if draft.module.may_be_called_with_count:
-        switched_off_module.check_rendering(draft, variables.required)
+    switched_off.check_own_rendering(draft, variables.required)
     switched_off.keep_readers_valid(draft, readers)
     values: dict[str, Code] = {attribute: renderer.read_back(attribute) for attribute in read_back}
     if readers.needs_objects:

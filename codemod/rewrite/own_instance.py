@@ -1,36 +1,41 @@
-"""A reader with at most one instance can pick the block's with count.index, which validation does not know."""
+"""A reader with a count can pick a block's first instance with count.index, which validation does not know."""
 
 from __future__ import annotations
 
 import re
 
-from codemod.hcl.nodes import Attribute, Block, Call, Conditional, Node, Ref, owner, top_block
+from codemod.hcl.nodes import Attribute, Block, Call, Conditional, Loop, Node, Ref, owner, top_block
 from codemod.hcl.template import constant, unwrap
-from codemod.rewrite.references import Reading
+from codemod.rewrite.references import FirstInstance, Reading
 from codemod.rewrite.target import Target
 from codemod.terraform.values import is_call
 
+_COMMENT = re.compile(r"#|/[/*]")
 
-def first_instance_expression(target: Target, reading: Reading) -> Node | None:
-    """The expression around a reading that means the same as `block[count.index]`, if there is one."""
+
+def first_instance_expression(target: Target, reading: Reading) -> FirstInstance | None:
+    """The expression around a reading that gives the block's first instance, if count.index can pick that too."""
     ref, selector, attribute = reading
     reader, count = top_block(ref), target.get("count")
     own = target.module.argument(reader.address, "count")
     if not (count and own and selector) or not _may_use_count_index(target, reader, owner(ref)):
         return None
-    if any(node.binds("count", ref) for node in ref.ancestors()):
+    if any(isinstance(node, Loop) and node.binds("count", ref) for node in ref.ancestors()):
         return None
     is_same = own.text.split() == count.text.split() or _is_length_of(own, target)
-    if not _is_zero_or_one(count if is_same else own):
+    is_single_reader = _is_zero_or_one(count if is_same else own)
+    if not is_single_reader and not _is_zero_or_one(count):
         return None
     if not reading.is_splat:
-        return ref if (selector.key.text if selector.key else selector.name) == "0" else None
+        is_first = (selector.key.text if selector.key else selector.name) == "0"
+        return FirstInstance(ref, wraps=not is_single_reader) if is_first else None
     call = ref.parent
-    if not (is_same and isinstance(call, Call) and attribute and ref.steps[-1] is attribute) or call.expands:
+    if not isinstance(call, Call) or call.expands or ref.steps[-1] is not attribute or _COMMENT.search(call.text):
         return None
+    is_first = call.name == "element" and call.children[-1].text == "0"
     is_joined = call.name == "join" and len(call.children) == 2 and constant(call.children[0]) is not None
-    has_comment = re.search(r"#|/[/*]", call.text)
-    return call if (is_joined or is_call(call, "one")) and not has_comment else None
+    is_only = is_same and (is_joined or is_call(call, "one"))  # these also work while the block is off
+    return FirstInstance(call, wraps=not is_single_reader) if is_first or is_only else None
 
 
 def _may_use_count_index(target: Target, reader: Block, attribute: Attribute) -> bool:

@@ -36,6 +36,13 @@ class Reading(NamedTuple):
         return self.attribute is not None and self.attribute.name == "vars" and self.ref.steps[-1] is not self.attribute
 
 
+class FirstInstance(NamedTuple):
+    """An expression that is to pick its instance with count.index."""
+
+    expression: Node
+    wraps: bool  # several instances read a single one, so the index must wrap around, as element's does
+
+
 def readings(target: Target) -> list[Reading]:
     found = []
     for ref in target.references:
@@ -56,7 +63,7 @@ class Readers:
     def __init__(self, draft: Draft, attributes: Sequence[str]) -> None:
         self.draft, self.readings = draft, readings(draft.target)
         self.needs_objects = False
-        self.by_count_index: dict[Ref, Node] = {}  # each expression becomes the instance at count.index
+        self.by_count_index: dict[Ref, FirstInstance] = {}
         read: set[str] = set()
         for target in draft.unit.targets:
             found = [r for r in (self.readings if target is draft.target else readings(target)) if not r.is_dependency]
@@ -107,7 +114,9 @@ class Readers:
 
     def _redirect(self, reading: Reading, head: str, function: str, *, keep_attribute: bool) -> None:
         ref, selector, attribute = reading
-        is_splat = reading.is_splat and ref not in self.by_count_index
+        first = self.by_count_index.get(ref)
+        is_splat = reading.is_splat and not first
+        head = f"element({head}" if first and first.wraps else head
         if is_splat and ref.steps[-1] is attribute and ref.parent and is_call(ref.parent, "length"):
             function = ""
         is_multiple, closing = self.draft.target.is_multiple, ")" if function else ""
@@ -128,9 +137,9 @@ class Readers:
         edits = [Edit(ref.source, ref.start, ref.address_end, (head,))]
         if selector and drops_selector:
             edits.append(_replace_step(ref, selector, ""))
-        if selector and (whole := self.by_count_index.get(ref)):
-            edits.append(_replace_step(ref, selector, "[count.index]"))
-            around = ((whole.start, ref.start), (ref.end, whole.end))
+        if selector and first:
+            edits.append(_replace_step(ref, selector, ", count.index)" if first.wraps else "[count.index]"))
+            around = ((first.expression.start, ref.start), (ref.end, first.expression.end))
             edits += [Edit(ref.source, start, end) for start, end in around if start < end]
         if attribute and not keep_attribute:
             edits.append(_replace_step(ref, attribute, closing))

@@ -152,6 +152,11 @@ class Module:
     def is_multiple(self, address: Address) -> bool:
         return bool(self.argument(address, "count") or self.argument(address, "for_each"))
 
+    def has_a_switch(self, address: Address) -> bool:
+        """Whether the block may have no instance: by count, for_each, or OpenTofu's `enabled`."""
+        settings = (inner for block in self.definitions(address) for inner in block.blocks("lifecycle"))
+        return self.is_multiple(address) or any(inner.get("enabled") for inner in settings)
+
     def attributes_read(self, ref: Ref) -> list[str]:
         """The names that follow a block's address, without an instance's key as in `module.call.key.name`."""
         steps = ref.rest[1:] if ref.rest and self.argument(ref.address, "for_each") else ref.rest
@@ -271,6 +276,10 @@ class Module:
     def may_be_called_with_count(self) -> bool:
         """Whether a call on the way to it has count or for_each."""
         return any(call.caller.is_multiple(call.block.address) for call in self.calls_above)
+
+    @cached_property
+    def may_be_switched_off(self) -> bool:
+        return any(call.caller.has_a_switch(call.block.address) for call in self.calls_above)
 
     @cached_property
     def tree(self) -> list[Module]:
