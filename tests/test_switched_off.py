@@ -66,6 +66,10 @@ MIGRATED = {
     "whole object": (stack(template(), reader(f"{T}[0]")), "input = local.t[count.index]\n"),
     "a missing file": (stack(template('fileexists("${path.module}/no") ? 1 : 0'), reader(FIRST)), "[count.index]"),
     "folder": (stack(FOLDER, reader("template_dir.d[0].id")) | {"in/a": ""}, "local.d_id[count.index]"),
+    "a folder's own index": (
+        stack(template(), FOLDER.replace('"o"', f'"o"\n  vars = {{ a = {T}[count.index].rendered }}')) | {"in/a": ""},
+        "local.t[each.value.index]",
+    ),
     "a variable": (stack(template(ASKED), reader(FIRST, ASKED)), "input = local.t[0]\n"),
     "a variable's join": (stack(template(ASKED), file_of(JOINED, ASKED)), 'join("", local.t)'),
     "always on": (stack(template("!local.on ? 1 : 0"), reader(FIRST)), "input = local.t[0]\n"),

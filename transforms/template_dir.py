@@ -142,7 +142,9 @@ class _Files:
         count = instances.count and unwrap(instances.count)
         branches = [unwrap(child).text for child in count.children[1:]] if isinstance(count, Conditional) else []
         alone = [("0" if piece == instances.index else piece) for piece in listing]
-        if not instances.target.is_multiple or (count and count.text == "1"):
+        if count and switched_off.needs_unknown_index(instances.draft):
+            self._multiply()
+        elif not instances.target.is_multiple or (count and count.text == "1"):
             self.for_each = alone
         elif count and sorted(branches) == ["0", "1"]:
             then, otherwise = (alone if branch == "1" else ["toset([])"] for branch in branches)

@@ -17,6 +17,7 @@ from codemod.rewrite.usage import Usage
 from codemod.rewrite.vintage import vintage
 from codemod.terraform import versions
 from codemod.terraform.module import Module
+from codemod.terraform.precision import may_be_rounded
 from codemod.terraform.types import element_type, type_matters, type_of
 from codemod.terraform.values import IMPURE, Origin, is_call, is_null, origins
 
@@ -52,7 +53,8 @@ class Variables:
     def type_of(self, value: Node) -> str | None:
         if self.draft.unit.cautious and any(ref.root in ("var", "local", "module") for ref in value.references):
             return "string" if isinstance(unwrap(value), Template) else None
-        return type_of(value, self.module)
+        found = type_of(value, self.module)
+        return None if found == "number" and may_be_rounded(value, self.module) else found
 
     def copier_for(self, value: Node, *, is_shown: bool = True) -> Copier:
         """A copier that keeps what Terraform 0.11 made of a value. It is `self.copier` if that takes no edit."""

@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from codemod.files import is_within
+from codemod.files import is_within, real_path
 from codemod.hcl.nodes import (
     Access,
     Address,
@@ -334,7 +334,7 @@ class Validation:
         if call.expands and not isinstance(arguments[-1], Hidden):
             arguments += arguments.pop()
         if call.name in ("file", "fileexists") and isinstance(arguments[0], str) and os.path.isabs(arguments[0]):
-            return self._read(call.name, os.path.realpath(arguments[0]))
+            return self._read(call.name, real_path(arguments[0]))
         return call_function(call.name, arguments)
 
     def _read(self, function: str, path: str) -> Value:
@@ -344,7 +344,10 @@ class Validation:
             return OPAQUE if os.path.exists(path) else False  # a file that is a switch may be deleted
         if not os.path.isfile(path):
             raise LookupError
-        return self.module.workspace.template(path).text if os.path.getsize(path) <= LARGEST else OPAQUE
+        try:
+            return self.module.workspace.template(path).text if os.path.getsize(path) <= LARGEST else OPAQUE
+        except OSError:
+            return OPAQUE
 
 
 def in_each_workspace(module: Module) -> Iterator[Validation]:
