@@ -1,62 +1,68 @@
-"""The provider dropped the sensitive mark and a function keeps it. A root output that gets one must say so."""
+"""The provider dropped the sensitive mark and a function keeps it. These edits keep the plan working."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import chain, islice
 
-from codemod.edits import Edit
-from codemod.hcl.nodes import Block
-from codemod.hcl.scan import HclError
+from codemod.edits import Code, Edit
+from codemod.hcl.nodes import Node
 from codemod.results import Finding
 from codemod.rewrite.changes import Changes
+from codemod.rewrite.copier import call
 from codemod.rewrite.draft import Draft
-from codemod.rewrite.target import Refusal
-from codemod.terraform.flow import Flow, Sink
-from codemod.terraform.secrets import TEMPLATE_INPUTS, may_be_secret
-from codemod.terraform.values import is_true
+from codemod.rewrite.new_marks import new_marks
+from codemod.terraform import versions
+from codemod.terraform.secrets import Mark, mark_of, may_be_secret
 from codemod.terraform.workspace import Workspace
-from codemod.transforms.replacements import check_new_mark, may_be_watched
+from codemod.transforms import sensitive_checks
+
+_TAKES_A_SENSITIVE_PATH = (1, 9, 0)  # templatefile
 
 
 def follow(draft: Draft, attributes: Sequence[str]) -> None:
-    target, module = draft.target, draft.module
-    sinks = (sink for name in attributes for sink in Flow(secret=True).from_attribute(module, target.address, name))
-    minding = (sink for sink in sinks if _rejects_a_secret(sink) or _is_plain_root_output(sink) or may_be_watched(sink))
-    try:  # few results reach such a place, and that is found sooner than where the inputs come from
-        first = list(islice(minding, 1))
-    except HclError:
-        if _has_secret_input(draft):
-            raise
+    marks = new_marks(draft, attributes)
+    if marks.stays_unmarked_for:
         return
-    for sink in chain(first, minding) if first and _has_secret_input(draft) else []:
-        if _rejects_a_secret(sink):
-            place = f"{sink.attribute.name} at {draft.place(sink.attribute)}"
-            raise Refusal("T501", f"its result would now be sensitive, and {place} rejects that")
-        if sink.block.type == "output":
-            draft.secret_outputs.append((sink.module, sink.block.address))
-        else:
-            check_new_mark(draft, sink)
+    sensitive_checks.check_mark_is_accepted(draft, marks)
+    sensitive_checks.check_mark_replaces_nothing(draft, marks)
+    sensitive_checks.note_unknown_mark(draft, marks)
+    sensitive_checks.note_unread_module(draft, marks)
+    draft.secret_outputs += [(sink.module, sink.block.address) for sink in marks.outputs_to_mark]
 
 
-def _has_secret_input(draft: Draft) -> bool:
-    return any(may_be_secret(draft.target.get(name), draft.module) for name in TEMPLATE_INPUTS)
+def plain_result(draft: Draft, attributes: Sequence[str], result: Code) -> Code:
+    """Drops the mark as the provider did, where neither a marked output nor a plain one would suit every use."""
+    output = new_marks(draft, attributes).stays_unmarked_for
+    if output is None:
+        return result
+    name = f"{'.'.join(output.block.address)} at {draft.place(output.block)}"
+    draft.note("T921", f"its result stays unmarked, since marking {name} would mark its other parts for callers")
+    return _unmarked(draft, result)
 
 
-def _rejects_a_secret(sink: Sink) -> bool:
-    if sink.block.type == "import":
-        return True
-    holder = sink.attribute.parent
-    is_meta = holder is sink.block or (isinstance(holder, Block) and holder.type == "dynamic")
-    return sink.attribute.name == "for_each" and is_meta and sink.whole
+def plain_path(draft: Draft, paths: Sequence[Node], path: Code) -> Code:
+    """`file` always took a sensitive path, but `templatefile` used to panic."""
+    if not any(may_be_secret(node, draft.module) for node in paths):
+        return path
+    if stated := draft.options.terraform_version:
+        is_accepted = versions.stated_range(stated)[0] >= _TAKES_A_SENSITIVE_PATH
+    else:
+        is_accepted = versions.required(draft.module).guarantees(_TAKES_A_SENSITIVE_PATH)
+    return path if is_accepted else _unmarked(draft, path)
 
 
-def _is_plain_root_output(sink: Sink) -> bool:
-    if sink.attribute.name != "value" or sink.block.type != "output":
-        return False
-    if not (sink.module.may_be_root or (sink.whole and sink.module.looks_like_root)):  # callers get the mark anyway
-        return False
-    return not is_true(sink.module.argument(sink.block.address, "sensitive"))
+def templatestring_call(draft: Draft, text: Code, variables: Code) -> Code:
+    """OpenTofu's templatestring fails on a map that is marked as a whole, so that mark moves to the result."""
+    mark = mark_of(draft.target.get("vars"), draft.module, members=False)
+    if mark is Mark.PLAIN or (mark is Mark.UNKNOWN and not versions.runs_on_opentofu(draft.module)):
+        return call("templatestring", text, variables)
+    result = call("templatestring", text, call("nonsensitive", variables))
+    return call("sensitive", result) if mark is Mark.SENSITIVE else result
+
+
+def _unmarked(draft: Draft, code: Code) -> Code:
+    draft.require(versions.NONSENSITIVE, "nonsensitive")
+    return call("nonsensitive", call("sensitive", code))  # before 1.7 it needs a mark
 
 
 def mark_outputs(workspace: Workspace, drafts: list[Draft], changes: Changes) -> None:
@@ -67,7 +73,7 @@ def mark_outputs(workspace: Workspace, drafts: list[Draft], changes: Changes) ->
         else:
             changes.append(module.definitions(address)[0], "sensitive = true")
         block = old.definitions(address)[0]
-        message = "now marked sensitive, since it holds a secret that the provider used to unmark"
+        message = "now marked sensitive, since it may hold a secret that the provider used to unmark"
         changes.findings.append(
             Finding("T905", "note", block.source.path, block.source.line(block.start), message, ".".join(address))
         )

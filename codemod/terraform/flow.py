@@ -23,22 +23,27 @@ from codemod.hcl.nodes import (
     top_block,
 )
 from codemod.hcl.template import Tag, Template, constant
-from codemod.terraform.module import Module
-from codemod.terraform.values import groups
+from codemod.terraform.module import Module, ModuleCall
+from codemod.terraform.schema import block_schema
+from codemod.terraform.sets import Path as Path
+from codemod.terraform.sets import up_to_declared_set, up_to_schema_set
+from codemod.terraform.values import groups, is_true
 
-# Where the followed value sits inside the one at hand: keys from the outside in, None for any key.
-Path = tuple[str | None, ...]
-
-_KEEP_SHAPE = ("merge", "concat", "try", "tomap", "tolist", "coalesce", "slice", "reverse")
-_SHAPE_ONLY = ("length", "keys")
+KEEP_MARKS_IN_PLACE = ("merge", "concat", "try", "tomap", "tolist", "slice", "reverse")
+SHAPE_ONLY = ("length", "keys")
+LONGEST_PATH = 8
 
 
 class Sink(NamedTuple):
-    """An argument that receives the value. `whole` is false when the value is only an element of it."""
+    """An argument that receives the value, and where in the argument it sits."""
 
     module: Module
     attribute: Attribute
-    whole: bool
+    path: Path
+
+    @property
+    def whole(self) -> bool:
+        return not self.path
 
     @property
     def block(self) -> Block:
@@ -87,6 +92,12 @@ class Flow:
         self._follow_attribute(module, address, (name,) if name else ())
         return self._sinks()
 
+    def from_output(self, module: Module, name: str) -> Iterator[Sink]:
+        """Where the whole of an output ends up in the module's callers."""
+        for call in module.callers:
+            self._follow_attribute(call.caller, call.block.address, (name,))
+        return self._sinks()
+
     def may_read(self, module: Module, references: list[Ref], name: str) -> bool:
         """Whether an attribute can be seen through these references to whole instances of a block."""
         for ref in references:
@@ -103,9 +114,9 @@ class Flow:
                 self._rise(module, node, path)
 
     def _push(self, module: Module, node: Node | None, path: Path | None) -> None:
-        if node is not None and path is not None and (module, node, path[:8]) not in self._seen:
-            self._seen.add((module, node, path[:8]))
-            self._pending.append((module, node, path[:8]))
+        if node is not None and path is not None and (place := (module, node, path[:LONGEST_PATH])) not in self._seen:
+            self._seen.add(place)
+            self._pending.append(place)
 
     def _follow(self, module: Module, address: Address, path: Path) -> None:
         for ref in module.references(address, path):
@@ -137,17 +148,21 @@ class Flow:
             self._push(module, parent, after_steps(path, parent.steps))
         elif isinstance(parent, Call):
             self.calls.append((parent, node))
-            self._push(module, parent, self._through_call(parent, node, path))
+            flattens = self.secret and parent.name == "flatten"
+            for inner in _flattened(path) if flattens else [self._through_call(parent, node, path)]:
+                self._push(module, parent, inner)
         else:
             is_wrapper = isinstance(parent, Tag) or (isinstance(parent, Template) and parent.sole is not None)
             self._push(module, parent, path if is_wrapper else ())
 
     def _through_call(self, call: Call, argument: Node, path: Path) -> Path | None:
-        if self.secret and call.name == "nonsensitive" and not path:
+        if self.secret and call.name == "nonsensitive":
+            return path or None  # it leaves the marks of members
+        if self.secret and call.name in ("can", "issensitive"):
             return None
-        if path and call.name in _SHAPE_ONLY and (self.secret or path[0] is None):
+        if path and call.name in SHAPE_ONLY and (self.secret or path[0] is None):
             return None
-        if call.name in _KEEP_SHAPE:
+        if call.name in KEEP_MARKS_IN_PLACE or (call.name == "coalesce" and not self.secret):
             return path[1:] if call.expands else path
         if path and call.name == "values" and (self.secret or path[0] is None):
             return (None, *path[1:])
@@ -164,7 +179,7 @@ class Flow:
         if block.type == "locals":
             self._follow(module, ("local", name), path)
             return
-        yield Sink(module, attribute, not path)
+        yield Sink(module, attribute, path)
         if name == "for_each":
             iterated = attribute.parent
             assert isinstance(iterated, Block)
@@ -174,18 +189,47 @@ class Flow:
                     if is_each or ref.binder() is iterated:
                         self._push(module, ref, after_steps(path[1:], ref.steps[1:]))
         elif block.type == "output" and name == "value":
+            if self.secret and is_true(module.argument(block.address, "sensitive")):
+                return  # nothing after it gets a new mark
             for call in module.callers:
                 self._follow_attribute(call.caller, call.block.address, (*block.labels, *path))
         elif block.type == "module":
             call_of_block = module.call(block.labels[0])
-            if call_of_block and call_of_block.target:
-                self._follow(call_of_block.target, ("var", name), path)
+            if call_of_block:
+                self._enter(call_of_block, name, path)
         elif block.type in ("resource", "data") and name != "depends_on":
-            outer = next(n for n in (attribute, *attribute.ancestors()) if n.parent is block)
             if not self.secret:
                 if block.type == "data":
                     self._follow_attribute(module, block.address, ())
-            elif isinstance(outer, Block):
-                self._follow_attribute(module, block.address, (outer.labels[0] if outer.labels else outer.type,))
             elif block.labels[0] != "template_file":
-                self._follow_attribute(module, block.address, (name, *path))
+                self._follow_attribute(module, block.address, _in_instance(attribute, path))
+
+    def _enter(self, call: ModuleCall, name: str, path: Path) -> None:
+        variable = ("var", name)
+        if not self.secret:
+            if call.target:
+                self._follow(call.target, variable, path)
+            return
+        from codemod.terraform.downloaded import modules_called
+
+        for child in [call.target] if call.target else modules_called(call):
+            if not is_true(child.argument(variable, "sensitive")):
+                self._follow(child, variable, up_to_declared_set(child.argument(variable, "type"), path))
+
+
+def _flattened(path: Path) -> list[Path]:
+    """Each level before the first named key may be a list, which goes. A list that is marked marks the result."""
+    depth = next((index for index, key in enumerate(path) if key is not None), 0)
+    return [path[level:] for level in range(depth)] or [()]
+
+
+def _in_instance(attribute: Attribute, path: Path) -> Path:
+    """Where a mark in an argument is found when the resource or data source is read back."""
+    *nested, block = (node for node in attribute.ancestors() if isinstance(node, Block))
+    schema, keys = block_schema(block.address), list[str | None]()
+    for inner in reversed(nested):
+        if not (isinstance(inner.parent, Block) and inner.parent.type == "dynamic"):  # its `content` has no key
+            keys.append(inner.labels[0] if inner.labels else inner.type)
+            if schema and (found := schema.at(keys)) and found.is_collection:
+                keys.append(None)
+    return up_to_schema_set(schema, (*keys, attribute.name, *path))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from codemod.hcl.nodes import Attribute, Call, Conditional, Literal, Node, Object, Operation, Parens, Ref, top_block
 from codemod.hcl.template import Tag, Template, Text, constant
 from codemod.terraform.module import Module
+from codemod.terraform.schema import Schema, block_schema
 from codemod.terraform.values import Origin, is_null, origins, select
 
 _HASHES = "md5 sha1 sha256 sha512 base64sha256 base64sha512"
@@ -37,15 +38,25 @@ _RETURNS = {
         "bool",
     ),
 }
+_NO_RESOURCES = ("var", "local", "module", "each", "count", "path", "terraform", "self")
 _ARITHMETIC = frozenset("+-*/%")
 _MAY_JOIN_A_TAG = re.compile(r"\A\{|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
-_TEXT_ATTRIBUTE = re.compile(r"id|rendered|content|hex|(?:\w+_)?(?:arn|name|pem|openssh|ip_address|cidr_block|fqdn)")
-_RANDOM_TEXT = {(f"random_{kind}", "result") for kind in ("string", "password", "uuid")}
 _TEXT_VERB = re.compile(r"%%|%-?\d*[sqd]")
 _NUMBER_OR_BOOL = re.compile(r"true|false|[-+]?(?:[\d.]+|Inf)")
-_CLOUDS = ("aws_", "azurerm_", "azuread_", "google_", "oci_", "digitalocean_", "openstack_", "hcloud_", "alicloud_")
-_CLOUD_ID = re.compile(r"(?:.*_)?(?:id|arn|ip|ip_address|ipv[46]_address|cidr_block|dns_name|fqdn|self_link|dns)")
-_NAMED_FREELY = re.compile(r"object|blob|secret|parameter|tag|record|log_stream")  # their ids hold the user's text
+# A schema does not say what a string may hold, and many ids repeat a name that the user chose. These have a fixed form.
+_FIXED_FORM = {
+    "aws_ami": ("id", "image_id"),
+    "aws_caller_identity": ("account_id",),
+    "aws_eip": ("id", "private_ip", "public_ip"),
+    "aws_instance": ("arn", "id", "private_dns", "private_ip", "public_dns", "public_ip"),
+    "aws_kms_key": ("arn",),
+    "aws_lb": ("arn", "dns_name"),
+    "aws_region": ("id", "name", "region"),
+    "aws_s3_bucket": ("arn", "id"),
+    "aws_security_group": ("arn", "id"),
+    "aws_subnet": ("arn", "cidr_block", "id"),
+    "aws_vpc": ("arn", "cidr_block", "id"),
+}
 
 
 def type_of(node: Node, module: Module) -> str | None:
@@ -69,6 +80,8 @@ def _origin_type(origin: Origin) -> str | None:
             return None
         steps = [step.name or None for step in node.rest]
         return _declared(module.argument(node.address, "type"), [*steps, *keys])
+    if isinstance(node, Ref) and node.binder() is None and (schema := _schema_of(node, module, keys)):
+        return schema.primitive
     if keys:
         return "string" if isinstance(node, Call) and node.name in ("split", "keys") and len(keys) == 1 else None
     if isinstance(node, Literal):
@@ -83,12 +96,22 @@ def _origin_type(origin: Origin) -> str | None:
         return None
     if node.names == ("count", "index"):
         return "number"
-    if node.root in ("path", "terraform") or node.names == ("each", "key"):
-        return "string"
-    is_resource = node.root not in ("module", "local", "each") and not node.address[-2:][0].startswith("terraform_")
-    steps = [step.name for step in node.rest if step.kind != "index"]
-    is_text = len(steps) == 1 and (_TEXT_ATTRIBUTE.fullmatch(steps[0] or "") or (node.root, *steps) in _RANDOM_TEXT)
-    return "string" if is_resource and is_text else None
+    is_text = node.root == "path" or node.names in (("each", "key"), ("terraform", "workspace"), ("terraform", "env"))
+    return "string" if is_text else None
+
+
+def _schema_of(ref: Ref, module: Module, keys: Sequence[str | None]) -> Schema | None:
+    """The schema of what a reference to a resource or data source reads, or of its part at `keys`."""
+    schema = None if ref.root in _NO_RESOURCES else block_schema(ref.address)
+    if schema is None:
+        return None
+    steps, is_multiple = ref.rest, module.is_multiple(ref.address)
+    path = [step.name or None for step in steps]
+    if splats := [index for index, step in enumerate(steps) if "splat" in step.kind]:
+        if splats != [0] or not keys or any(step.kind == "index" for step in steps):
+            return None
+        return schema.at([*path[1:], *keys[1:]])
+    return schema.at([*path, *keys][is_multiple:])
 
 
 def _declared(declaration: Node | None, keys: Sequence[str | None]) -> str | None:
@@ -166,10 +189,7 @@ def _origin_is_inert(origin: Origin) -> bool:
     if isinstance(node, Ref) and node.binder() is None:
         if node.names == ("each", "key") and (for_each := top_block(node).get("for_each")):
             return all(map(_keys_are_inert, origins(for_each, module)))
-        resource_type, last = node.address[-2:][0], (*(step.name for step in node.rest), *filter(None, keys))
-        is_cloud = resource_type.startswith(_CLOUDS) and not _NAMED_FREELY.search(resource_type)
-        is_region = resource_type == "aws_region"
-        return is_cloud and bool(last) and (is_region or bool(_CLOUD_ID.fullmatch(last[-1]))) and "tags" not in last
+        return _has_fixed_form(origin, node)
     if keys:
         return isinstance(node, Call) and node.name == "range"
     if isinstance(node, Template):
@@ -185,6 +205,12 @@ def _origin_is_inert(origin: Origin) -> bool:
     if node.name in _RESPELLING:
         return all(is_inert(child, module) for child in node.children)
     return node.name in _ENCODED
+
+
+def _has_fixed_form(origin: Origin, ref: Ref) -> bool:
+    names = origin.module.attributes_read(ref) + list(filter(None, origin.keys))
+    is_listed = len(names) == 1 and names[0] in _FIXED_FORM.get(ref.address[-2:][0], ())
+    return is_listed and _origin_type(origin) == "string"
 
 
 def _keys_are_inert(origin: Origin) -> bool:

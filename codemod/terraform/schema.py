@@ -1,0 +1,87 @@
+"""What providers say of their attributes: types and sensitive marks. scripts/provider_schemas.py writes the tables.
+
+A table has a line for each resource type and data source: its name, a space, and its shape in JSON. A shape is an
+object of attributes, a pair such as ["set", shape], or a letter: s, n, b, or ? for any type. A ! marks it sensitive.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from codemod.hcl.nodes import Address
+
+_TABLES = os.path.join(os.path.dirname(__file__), "schemas")
+_PRIMITIVES = {"s": "string", "n": "number", "b": "bool"}
+
+
+class Schema(NamedTuple):
+    """The schema of a block, or of a part of its value."""
+
+    shape: Any
+
+    @property
+    def primitive(self) -> str | None:
+        return _PRIMITIVES.get(self.shape[-1]) if isinstance(self.shape, str) else None
+
+    @property
+    def is_object(self) -> bool:
+        return isinstance(self.shape, dict)
+
+    @property
+    def is_collection(self) -> bool:
+        return isinstance(self.shape, list)
+
+    @property
+    def is_set(self) -> bool:
+        return self.is_collection and self.shape[0] == "set"
+
+    @property
+    def is_sensitive(self) -> bool:
+        return isinstance(self.shape, str) and self.shape[0] == "!"
+
+    @property
+    def holds_sensitive(self) -> bool:
+        parts = self.shape.values() if self.is_object else self.shape[1:] if self.is_collection else ()
+        return self.is_sensitive or any(Schema(part).holds_sensitive for part in parts)
+
+    def member(self, key: str | None) -> Schema | None:
+        """An attribute of an object, or any element of a collection."""
+        if self.is_collection:
+            return Schema(self.shape[1])
+        return Schema(self.shape[key]) if self.is_object and key in self.shape else None
+
+    def at(self, keys: Sequence[str | None]) -> Schema | None:
+        found: Schema | None = self
+        for key in keys:
+            found = found and found.member(key)
+        return found
+
+
+def block_schema(address: Address) -> Schema | None:
+    """The schema of one instance of the resource or data source at this address, if a table has it."""
+    return _look_up(address[:-1]) if len(address) == 2 + (address[0] == "data") else None
+
+
+@cache
+def _look_up(kind: Address) -> Schema | None:
+    table, header = _table(kind[-1].partition("_")[0]), f"\n{'.'.join(kind)} ".encode(errors="replace")
+    start = table.find(header)
+    if start < 0:
+        return None
+    import json
+
+    end = table.find(b"\n", start + 1)
+    return Schema(json.loads(table[start + len(header) : end if end > 0 else None]))
+
+
+@cache
+def _table(provider: str) -> bytes:
+    if f"{provider}.gz" not in os.listdir(_TABLES):
+        return b""
+    import gzip
+
+    with gzip.open(os.path.join(_TABLES, f"{provider}.gz")) as file:
+        return file.read()

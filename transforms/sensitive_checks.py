@@ -1,0 +1,52 @@
+"""The reasons to leave a block, or to say what stays open, because its result would now be sensitive."""
+
+from __future__ import annotations
+
+from codemod.rewrite.draft import Draft
+from codemod.rewrite.new_marks import NewMarks, rejects_a_mark
+from codemod.rewrite.target import Refusal
+from codemod.terraform.flow import Sink
+from codemod.terraform.secrets import Mark
+from codemod.transforms.replacements import check_new_mark, may_be_watched
+
+
+def check_mark_is_accepted(draft: Draft, marks: NewMarks) -> None:
+    sink = next(filter(rejects_a_mark, marks.sinks), None)
+    if sink and marks.mark is Mark.SENSITIVE:
+        raise Refusal("T501", f"its result would now be sensitive, and {_place(draft, sink)} rejects that")
+
+
+def check_mark_replaces_nothing(draft: Draft, marks: NewMarks) -> None:
+    """A replacement is silent, so a mark that cannot be ruled out counts."""
+    for sink in filter(may_be_watched, marks.sinks):
+        if marks.mark is Mark.PLAIN:
+            return
+        check_new_mark(draft, sink)
+
+
+def note_unknown_mark(draft: Draft, marks: NewMarks) -> None:
+    unmarked = (sink for sink in marks.root_outputs if sink not in marks.outputs_to_mark)
+    sink = next(filter(rejects_a_mark, marks.sinks), None) or next(unmarked, None)
+    if sink and marks.mark is Mark.UNKNOWN:
+        draft.note("T920", f"the plan fails at {_place(draft, sink)} if one of its vars is sensitive")
+
+
+def note_unread_module(draft: Draft, marks: NewMarks) -> None:
+    sink = next(filter(_enters_unread_module, marks.sinks), None)
+    if sink and marks.mark is Mark.SENSITIVE:
+        name = ".".join(sink.block.address)
+        draft.note("T920", f"its result is now sensitive, and {name} is not downloaded, so it may reject that")
+
+
+def _enters_unread_module(sink: Sink) -> bool:
+    call = sink.module.call(sink.block.labels[0]) if sink.block.type == "module" else None
+    if call is None or call.target or sink.attribute.name in ("count", "for_each", "depends_on"):
+        return False
+    from codemod.terraform.downloaded import modules_called
+
+    return not modules_called(call)
+
+
+def _place(draft: Draft, sink: Sink) -> str:
+    name = ".".join(sink.block.address) if sink.block.type == "output" else sink.attribute.name
+    return f"{name} at {draft.place(sink.attribute)}"
