@@ -38,7 +38,7 @@ def rewrite(draft: Draft) -> None:
     read_back = [attribute for attribute in ("template", "vars") if attribute in readers.attributes]
     for attribute in read_back:
         found.helper(attribute, [])  # they stand first, but what the template uses must be known for them
-    body = renderer.rendered()
+    body = sensitive_outputs.plain_result(draft, readers.attributes, renderer.rendered())
     refuse_late_reads(draft, checked=renderer.paths)
     switched_off.check_own_rendering(draft, variables.required)
     switched_off.keep_readers_valid(draft, readers)
@@ -142,6 +142,7 @@ class _Renderer:
         for node in paths:
             refuse_late_files(self.draft, node)
             usage.add_files(node)
+        path = sensitive_outputs.plain_path(self.draft, paths, path)
         return self._as_string(call("templatefile", path, self.variables.argument(usage)), usage)
 
     def _as_string(self, code: Code, usage: Usage) -> Code:
