@@ -227,6 +227,11 @@ def test_a_root_that_is_also_called_is_left_if_the_marked_output_breaks_its_call
     assert Planned(tmp_path, under("lib", stack(shown=NODES) | ROOT) | {"live/main.tf": CALLER}).left == ["T501"]
 
 
+def test_a_mark_that_callers_elsewhere_would_get_stays_open(tmp_path):
+    assert sorted(Planned(tmp_path / "library", stack()).notes) == ["T905", "T920"]
+    assert Planned(tmp_path / "root", stack() | ROOT).notes == ["T905"]
+
+
 def test_a_child_module_needs_no_mark_for_one_part(tmp_path):
     planned = Planned(tmp_path, under("lib", stack(shown=NODES)) | {"live/main.tf": CALLER})
     assert not is_marked(planned, "lib/outputs.tf")

@@ -2,11 +2,12 @@
 
 import json
 import runpy
+import subprocess
 import tomllib
 
 import pytest
 from planning import Planned
-from support import ROOT, write_tree
+from support import ENVIRONMENT, ROOT, write_tree
 
 from codemod.terraform import schema
 
@@ -71,7 +72,9 @@ def test_the_tables_agree_with_real_providers(terraform, tmp_path):
     names = ["archive", "local", "random", "tls"]
     write_tree(tmp_path, {"main.tf": "".join(f'provider "{name}" {{}}\n' for name in names)})
     terraform.init(tmp_path)
-    real = json.loads(terraform.run(tmp_path, "providers", "schema", "-json").stdout)["provider_schemas"]
+    real = json.loads(
+        subprocess.check_output([terraform.binary, "providers", "schema", "-json"], cwd=tmp_path, env=ENVIRONMENT)
+    )["provider_schemas"]
     for name in names:
         lines = SCRIPT["table"]([real[f"registry.terraform.io/hashicorp/{name}"]]).split("\n")[1:]
         for kind, shape in (line.split(" ") for line in lines):

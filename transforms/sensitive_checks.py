@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codemod.rewrite.draft import Draft
-from codemod.rewrite.new_marks import NewMarks, rejects_a_mark
+from codemod.rewrite.new_marks import NewMarks, rejects_a_mark, shows_it_is_root
 from codemod.rewrite.target import Refusal
 from codemod.terraform.flow import Sink
 from codemod.terraform.secrets import Mark
@@ -36,6 +36,13 @@ def note_unread_module(draft: Draft, marks: NewMarks) -> None:
     if sink and marks.mark is Mark.SENSITIVE:
         name = ".".join(sink.block.address)
         draft.note("T920", f"its result is now sensitive, and {name} is not downloaded, so it may reject that")
+
+
+def note_callers_elsewhere(draft: Draft, marks: NewMarks) -> None:
+    for sink in marks.outputs_to_mark:
+        if not sink.module.callers and not shows_it_is_root(sink.module):
+            draft.note("T920", f"a caller elsewhere that shows {_place(draft, sink)} must mark its own output too")
+            return
 
 
 def _enters_unread_module(sink: Sink) -> bool:

@@ -27,6 +27,7 @@ def follow(draft: Draft, attributes: Sequence[str]) -> None:
     sensitive_checks.check_mark_replaces_nothing(draft, marks)
     sensitive_checks.note_unknown_mark(draft, marks)
     sensitive_checks.note_unread_module(draft, marks)
+    sensitive_checks.note_callers_elsewhere(draft, marks)
     draft.secret_outputs += [(sink.module, sink.block.address) for sink in marks.outputs_to_mark]
 
 

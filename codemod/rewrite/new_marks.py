@@ -47,12 +47,12 @@ class NewMarks:
         if not self.root_outputs or self.mark is Mark.PLAIN:
             return []
         is_sure = self.mark is Mark.SENSITIVE
-        return [s for s in self.root_outputs if is_sure or (not s.module.callers and _shows_it_is_root(s.module))]
+        return [s for s in self.root_outputs if is_sure or (not s.module.callers and shows_it_is_root(s.module))]
 
     @cached_property
     def stays_unmarked_for(self) -> Sink | None:
         """An output that a root module must mark whole, while callers elsewhere may need its other parts plain."""
-        outputs = (sink for sink in self.root_outputs if not sink.whole and not _shows_it_is_root(sink.module))
+        outputs = (sink for sink in self.root_outputs if not sink.whole and not shows_it_is_root(sink.module))
         output = next((sink for sink in outputs if not _is_list_of_results(sink)), None)
         return output if output and self.target.kind == "template_file" and self.mark is Mark.SENSITIVE else None
 
@@ -72,7 +72,7 @@ class NewMarks:
         if not module.callers:
             return True
         # Callers get the mark of a whole output anyway, so saying so takes no sign that it is run as a root.
-        may_be_run = sink.whole or _shows_it_is_root(module) or module.test_files or _has_only_examples(module)
+        may_be_run = sink.whole or shows_it_is_root(module) or module.test_files or _has_only_examples(module)
         if not may_be_run or module.workspace is not self.module.workspace:  # a downloaded module has its own
             return False
         return mark_of(sink.attribute.value, module, as_root=True) is Mark.SENSITIVE
@@ -84,7 +84,7 @@ def new_marks(draft: Draft, attributes: Sequence[str]) -> NewMarks:
     return found
 
 
-def _shows_it_is_root(module: Module) -> bool:
+def shows_it_is_root(module: Module) -> bool:
     if module.looks_like_root or "terragrunt.hcl" in module.names:
         return True
     providers = module.blocks("provider") if not module.callers else []

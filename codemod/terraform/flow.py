@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from codemod.hcl.nodes import (
@@ -148,9 +149,7 @@ class Flow:
             self._push(module, parent, after_steps(path, parent.steps))
         elif isinstance(parent, Call):
             self.calls.append((parent, node))
-            flattens = self.secret and parent.name == "flatten"
-            for inner in _flattened(path) if flattens else [self._through_call(parent, node, path)]:
-                self._push(module, parent, inner)
+            self._push(module, parent, self._through_call(parent, node, path))
         else:
             is_wrapper = isinstance(parent, Tag) or (isinstance(parent, Template) and parent.sole is not None)
             self._push(module, parent, path if is_wrapper else ())
@@ -169,6 +168,9 @@ class Flow:
         if path and call.name in ("lookup", "element") and argument is call.children[0]:
             key = constant(call.children[1]) if len(call.children) > 1 else None
             return None if key and path[0] not in (key, None) else path[1:]
+        if self.secret and call.name == "flatten":  # a mark on a list marks the result, but one in an object stays
+            inside = tuple(dropwhile(lambda key: key is None, path))
+            return (None, *inside) if inside else ()
         if call.name == "zipmap" and argument is call.children[-1]:
             return path
         return ()
@@ -215,12 +217,6 @@ class Flow:
         for child in [call.target] if call.target else modules_called(call):
             if not is_true(child.argument(variable, "sensitive")):
                 self._follow(child, variable, up_to_declared_set(child.argument(variable, "type"), path))
-
-
-def _flattened(path: Path) -> list[Path]:
-    """Each level before the first named key may be a list, which goes. A list that is marked marks the result."""
-    depth = next((index for index, key in enumerate(path) if key is not None), 0)
-    return [path[level:] for level in range(depth)] or [()]
 
 
 def _in_instance(attribute: Attribute, path: Path) -> Path:
