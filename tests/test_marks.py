@@ -87,7 +87,8 @@ locals {
 }
 """
 ECHO = {
-    "echo/main.tf": 'variable "value" {}\nvariable "items" {\n  type = set(object({ name = string, text = string }))\n}\n'
+    "echo/main.tf": 'variable "value" {}\n'
+    + 'variable "items" {\n  type = set(object({ name = string, text = string }))\n}\n'
     + output("var.value", "value")
     + output('join(",", [for item in var.items : item.name])', "names")
 }

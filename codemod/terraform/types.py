@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from codemod.hcl.nodes import Attribute, Call, Conditional, Literal, Node, Object, Operation, Parens, Ref, top_block
 from codemod.hcl.template import Tag, Template, Text, constant
 from codemod.terraform.module import Module
+from codemod.terraform.precision import ARITHMETIC, precision_matters
 from codemod.terraform.schema import Schema, block_schema
 from codemod.terraform.values import Origin, is_null, origins, select
 
@@ -39,7 +40,6 @@ _RETURNS = {
     ),
 }
 _NO_RESOURCES = ("var", "local", "module", "each", "count", "path", "terraform", "self")
-_ARITHMETIC = frozenset("+-*/%")
 _MAY_JOIN_A_TAG = re.compile(r"\A\{|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
 _TEXT_VERB = re.compile(r"%%|%-?\d*[sqd]")
 _NUMBER_OR_BOOL = re.compile(r"true|false|[-+]?(?:[\d.]+|Inf)")
@@ -89,7 +89,7 @@ def _origin_type(origin: Origin) -> str | None:
     if isinstance(node, Template):
         return "string" if node.sole is None else None
     if isinstance(node, Operation):
-        return "number" if node.operator in _ARITHMETIC else "bool"
+        return "number" if node.operator in ARITHMETIC else "bool"
     if isinstance(node, Call):
         return _RETURNS.get(node.name)
     if not isinstance(node, Ref) or node.binder():
@@ -148,6 +148,8 @@ def is_condition(node: Node) -> bool:
 
 def type_matters(node: Node, value_type: str | None) -> bool:
     """Whether the code around an expression could tell a number or a bool from its text."""
+    if value_type != "string" and precision_matters(node, is_whole=value_type == "number"):
+        return True
     parent = node.parent
     if is_condition(node):  # "1" is true, but 1 is an error
         return value_type != "bool"
