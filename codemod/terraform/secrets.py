@@ -220,7 +220,7 @@ def _schema_mark(schema: Schema | None, path: Path) -> Mark:
         return Mark.UNKNOWN
     if schema.is_object:
         path = _without_splat(path)
-    if not path or path[0] is None and schema.is_object or schema.is_set or schema.is_sensitive:
+    if not path or (path[0] is None and schema.is_object) or schema.is_set or schema.is_sensitive:
         return Mark.SENSITIVE if schema.holds_sensitive else Mark.PLAIN
     if path[0] == _NO_MEMBER or not (schema.is_object or schema.is_collection):
         return Mark.PLAIN
