@@ -319,3 +319,12 @@ def test_a_base_that_cannot_be_had_exits_2(tmp_path, terraform, is_git, message)
     done = verify(top, terraform, "--base=--no-such")
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_a_moved_block_goes_with_its_data_source(tmp_path, terraform):
+    moved = "moved {\n  from = data.template_file.old\n  to   = data.template_file.t\n}\n"
+    folder = write_tree(tmp_path / "code", {"main.tf": template_file('a = "x"', before=moved), "t.tpl": "a ${a}\n"})
+    commit_all(folder)
+    assert codemod(folder, "apply").returncode == 0
+    assert "moved" not in (folder / "main.tf").read_text()
+    assert verify(folder, terraform, "--base=HEAD").returncode == 0

@@ -95,7 +95,7 @@ def _blocks(files: list[HclFile], parsed: Mapping[str, Any]) -> dict[Header, lis
                 if block_type == "locals":
                     for name in body.keys() - {_BLOCK}:
                         found.setdefault((block_type, name), []).append({("value",): body[name]})
-                else:
+                elif block_type != "moved" or "data.template_" not in str(body.get("to")):  # that goes with its block
                     found.setdefault((block_type, *labels), []).append(dict(_arguments(body, ())))
     if ("terraform",) in found:  # these blocks add up, and come and go with their settings
         found["terraform",] = [{place: value for body in found["terraform",] for place, value in body.items()}]
