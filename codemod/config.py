@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from codemod.files import read_bytes, relative
 from codemod.options import ASSUMPTIONS, PATH_MODES, RULES
 
 CONFIG_FILE = ".codemod.toml"
@@ -72,8 +73,6 @@ def read_config(path: str) -> dict[str, Any]:
     """The checked values, by the name of their field in Options."""
     import tomllib
 
-    from codemod.files import read_bytes
-
     try:
         table = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
         return {key.replace("-", "_"): _checked(key, value) for key, value in table.items()}
@@ -85,7 +84,7 @@ def read_config(path: str) -> dict[str, Any]:
         cause = "nested too deeply"
     except ValueError as error:
         cause = str(error)
-    raise ConfigError(f"{os.path.relpath(path)}: {cause}")
+    raise ConfigError(f"{relative(path, '.')}: {cause}")
 
 
 def _checked(key: str, value: object) -> Any:

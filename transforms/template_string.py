@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterator, Sequence
 
 from codemod.edits import Code, plain_text, splice
-from codemod.hcl.nodes import Access, Call, Conditional, For, Node, Object, Ref, Source, Tuple
-from codemod.hcl.parser import parse_template
+from codemod.hcl.nodes import Call, Conditional, Node, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Template, Text, quote, unwrap
 from codemod.rewrite.copier import call
 from codemod.rewrite.dialect import may_differ_when_joined, understand
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.instances import Locals
+from codemod.rewrite.known_text import STRING_AT, known_fragments
 from codemod.rewrite.late_files import refuse_late_files
-from codemod.rewrite.layers import HOLE, Layers, NotPlain
+from codemod.rewrite.layers import Layers, NotPlain
 from codemod.rewrite.strings import write_string
 from codemod.rewrite.target import Refusal
 from codemod.rewrite.unseen import optional_types, report_unseen
@@ -25,12 +23,10 @@ from codemod.rewrite.variables import Variables
 from codemod.rewrite.vintage import vintage
 from codemod.terraform import versions
 from codemod.terraform.module import Module
-from codemod.terraform.paths import places
 from codemod.terraform.types import type_of
 from codemod.terraform.values import Origin, is_call, is_null, origins
+from codemod.transforms import sensitive_outputs
 
-_STAND_IN = "\U000f0000"
-_STRING = "the string at "
 _OLD_DIALECT = re.compile(r"\$\$\$\{|%\$\{|[$%]\{[^}]*\b(?:list|map)\(")
 _READS_FILES = re.compile(r"file\w*|templatefile")
 
@@ -59,7 +55,7 @@ def rendered(draft: Draft, template: Node, variables: Variables, found: Locals) 
     if not is_reference or is_hil:
         text = found.helper("source", text)
     report_unseen(draft, is_shown=bool(usage.uses) or _holds_a_file(draft, node))
-    return call("templatestring", text, variables.argument(usage)), usage
+    return sensitive_outputs.templatestring_call(draft, text, variables.argument(usage)), usage
 
 
 def _has_text(template: Template) -> bool:
@@ -92,7 +88,7 @@ def _gives_null(origin: Origin) -> bool:
 
 
 def _holds_a_file(draft: Draft, node: Node) -> bool:
-    return any(not what.startswith(_STRING) for _, what in _fragments(draft, node, draft.module, set()))
+    return any(not what.startswith(STRING_AT) for _, what in known_fragments(draft, node, draft.module, set()))
 
 
 def _may_be_no_string(node: Node, module: Module) -> bool:
@@ -105,7 +101,7 @@ def _from_provider_1(draft: Draft, node: Node, variables: Variables, usage: Usag
     text = call("replace", variables.copier_for(node).argument(node), ['"$$"'], [quote('${"$"}')])
     if not isinstance(node, Template) or "%{" in node.text:
         text = call("replace", text, [quote("%{")], [quote("%%{")])
-    for fragment, what in _fragments(draft, node, draft.module, set()):
+    for fragment, what in known_fragments(draft, node, draft.module, set()):
         try:
             template, _, function_edits = understand(draft, Source(fragment), what)
         except HclError:
@@ -138,7 +134,7 @@ def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None)
             seen.add(origin.node)
             refuse_late_files(draft, origin.node.children[0])
             usage.read_files(origin.node.children[0])
-    fragments = list(_fragments(draft, node, module, seen))
+    fragments = list(known_fragments(draft, node, module, seen))
     if len(fragments) > 1 and may_differ_when_joined([fragment for fragment, _ in fragments]):
         raise Refusal("T303", "Terraform may read the $ or % between two pieces of the template differently")
     for fragment, what in fragments[bool(skip) :]:
@@ -151,61 +147,3 @@ def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None)
         if text_edits or function_edits:
             raise Refusal("T303", f"Terraform would read the template in {what} differently")
         usage.add(template)
-
-
-def _fragments(draft: Draft, node: Node, module: Module, seen: set[Node]) -> Iterator[tuple[str, str]]:
-    """Each piece of known text that may end up in the template, and where it is from."""
-    for source in origins(node, module, inputs=True):
-        origin, scope, _ = source
-        for default in (default for optional in optional_types(source) for default in optional.children[1:]):
-            yield from _fragments(draft, default, scope, seen)
-        if origin in seen:
-            continue
-        seen.add(origin)
-        if isinstance(origin, Template):
-            yield _with_stand_ins(origin), _STRING + draft.place(origin)
-        if name := _file_read_by(origin, scope):
-            found, is_rendered = places(name, scope, os.path.isfile), origin.text.startswith("templatefile")
-            for path in found.named + found.matching:
-                yield from _file_fragment(draft, path, is_rendered=is_rendered)
-        elif isinstance(origin, Ref) and origin.address[-2:-1] == ("template_file",) and origin.binder() is None:
-            if template := scope.argument(origin.address, "template"):
-                for text, what in _fragments(draft, template, scope, seen):
-                    yield from _rendered_once(text, Dialect.HCL_2019, what)
-        elif isinstance(origin, Ref) and origin.binder() is None and (read := scope.attributes_read(origin)):
-            if argument := scope.argument(origin.address, {"output": "input"}.get(read[0], read[0])):
-                yield from _fragments(draft, argument, scope, seen)
-        for child in _ingredients(origin):
-            yield from _fragments(draft, child, scope, seen)
-
-
-def _file_read_by(node: Node, module: Module) -> Node | None:
-    if isinstance(node, Call) and node.name in ("file", "filebase64", "templatefile") and node.children:
-        return node.children[0]
-    if isinstance(node, Ref) and node.address[:2] in (("data", "local_file"), ("data", "local_sensitive_file")):
-        return module.argument(node.address, "filename")
-    return None
-
-
-def _ingredients(node: Node) -> Sequence[Node]:
-    if isinstance(node, Template):
-        return [tag.expression for tag in node.tags if tag.expression]
-    if isinstance(node, Object):
-        return [item.value for item in node.items]
-    return node.children if isinstance(node, Call | Tuple | For | Access) else []
-
-
-def _file_fragment(draft: Draft, path: str, *, is_rendered: bool) -> Iterator[tuple[str, str]]:
-    text, what = draft.module.workspace.template(path).text, draft.show(path)
-    yield from _rendered_once(text, Dialect.CURRENT, what) if is_rendered else [(text, what)]
-
-
-def _rendered_once(text: str, dialect: Dialect, what: str) -> Iterator[tuple[str, str]]:
-    try:
-        yield _with_stand_ins(parse_template(Source(text), dialect, len(text))), f"what {what} renders"
-    except HclError:
-        return
-
-
-def _with_stand_ins(template: Template) -> str:
-    return "".join(HOLE.sub("_", part.value) if isinstance(part, Text) else _STAND_IN for part in template.children)

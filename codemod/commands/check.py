@@ -72,8 +72,8 @@ def check(paths: tuple[str, ...], form: str, exit_zero: bool, **settings: Any) -
 
 def _top_folder(paths: Sequence[str]) -> str | None:
     """The git repository that holds all the paths: review tools know a file by its path from there."""
-    from codemod.files import enclosing_repository
+    from codemod.files import common_folder, enclosing_repository
     from codemod.survey import folder_of
 
-    top = enclosing_repository(os.path.commonpath([folder_of(path) for path in paths]))
+    top = enclosing_repository(common_folder([folder_of(path) for path in paths]))
     return top if os.path.exists(os.path.join(top, ".git")) else None

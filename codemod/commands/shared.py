@@ -114,7 +114,7 @@ def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence
         saved = Options(**read_config(config)) if config else Options()
     except ConfigError as error:
         raise CouldNotRun(str(error)) from None
-    top = os.path.abspath(os.sep)
+    top = os.path.splitdrive(targets[0] if targets else folder)[0] + os.sep
     exclude = [moved_pattern(pattern, os.path.dirname(config or ""), top) for pattern in saved.exclude]
     for pattern in settings["exclude"]:
         if pattern.startswith(os.path.join(folder, "")):
@@ -122,7 +122,7 @@ def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence
         # A bare name is meant for every target, also one that lies outside the current folder.
         outside = [target for target in targets if not is_within(target, folder)]
         bases = [folder] if "/" in pattern.rstrip("/") else [folder, *outside]
-        exclude += [moved_pattern(pattern, base, top) for base in bases]
+        exclude += [moved_pattern(pattern, base, top) for base in bases if is_within(base, top)]
     return Options(
         unsafe_fixes=saved.unsafe_fixes if settings["unsafe_fixes"] is None else settings["unsafe_fixes"],
         assume=(*saved.assume, *settings["assume"]),
