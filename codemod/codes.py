@@ -20,8 +20,8 @@ CODES: dict[str, Explanation] = {
         "A path cannot be read",
         "Check the path and its permissions, then run again.",
         "The path does not exist, may not be read, or is larger than 64 MB. A module with such a file is left "
-        "whole, because the file could refer to any of its blocks. The same holds, with exit 1, for a Terraform file that "
-        "is a Git LFS pointer, or in bulk a link that leads out of the clone.",
+        "whole, because the file could refer to any of its blocks. The same holds, with exit 1, for a Terraform "
+        "file that is a Git LFS pointer, or in bulk a link that leads out of the clone.",
         "codemod apply ./modlues",
         "Correct the path or the permissions, or pass --exclude for the folder.",
     ),
@@ -382,8 +382,8 @@ CODES: dict[str, Explanation] = {
         "A value may be sensitive",
         "Run `terraform init` and migrate again, or plan and add `sensitive = true` where Terraform asks.",
         "A var comes from a module that is not downloaded, or from a provider whose schema codemod does not have. If "
-        "it is sensitive, the plan fails at the output or for_each named. It can also fail where a sensitive result goes "
-        "into a module that is not downloaded, or in callers elsewhere of a library whose output is now sensitive.",
+        "it is sensitive, the plan fails at the output or for_each named. It can also fail where a sensitive result "
+        "goes into a module that is not downloaded, or in outside callers of a library whose output is now sensitive.",
         "vars = { password = module.database.password }",
         "Mark the output sensitive, or key the for_each on something that is not secret.",
     ),

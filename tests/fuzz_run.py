@@ -73,6 +73,7 @@ def migrate(cases, shared, options):
         for migration in Plan([str(folder)], options):
             changed |= {Path(c.path).relative_to(folder).as_posix(): (c.new or b"").decode() for c in migration.changes}
             problems = [finding for finding in migration.findings if finding.level != "note"]
+            problems = [finding for finding in problems if finding.address or finding.code != "T902"]
             left |= {Path(finding.path).stem: f"{finding.code} {finding.message}" for finding in problems}
     assert set(left) <= set(cases), left
 
@@ -115,7 +116,8 @@ def run_batch(toolchain, old_side, seed, size=BATCH):
     cases = generate(seed, size, is_0_11=old_side == "0.11")
     new_engine = Engine(toolchain, "bin/tofu" if old_side == "tofu" else "bin/terraform")
     if old_side == "0.11":
-        return cases, compare(cases, Terraform011(toolchain), new_engine, PROVIDER_1)
+        # The cases share a module, so without a stated version one that stays would hold the others.
+        return cases, compare(cases, Terraform011(toolchain), new_engine, PROVIDER_1, Options(terraform_version="1.15"))
     return cases, compare(cases, new_engine, new_engine)
 
 

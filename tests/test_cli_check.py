@@ -29,6 +29,7 @@ def test_each_use_is_listed_with_how_it_migrates_and_nothing_is_written(tmp_path
         ("Migrates by default: 2 blocks", ["floor/main.tf:7", "plain/main.tf:1"]),
         ("Declarations that `codemod apply` removes", ["plain/versions.tf:3"]),
         ("Version floors that would rise (required_version)", ["floor/main.tf:2"]),
+        ("Open until you check a plan: 1 block", ["floor/main.tf:7"]),
         ("Needs --unsafe-fixes: 1 block", ["b/main.tf:7"]),
         ("To migrate by hand: 1 block", ["a/main.tf:1"]),
         ("4 blocks of hashicorp/template in 4 modules: 2 migratable by default, 1 with --unsafe-fixes, 1 by hand.", []),
@@ -129,6 +130,7 @@ def test_json_has_the_documented_fields(tmp_path):
         "status": "migrated",
         "rule": "template-file",
         "replacement": "local.boot",
+        "open": [],
     }
     records = [value[0] for value in report.values() if value and isinstance(value, list) and type(value[0]) is dict]
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/reports.md").read_text()))
@@ -196,7 +198,7 @@ def test_review_formats_give_paths_from_the_top_of_the_repository(tmp_path):
 
 
 def test_a_name_cannot_break_out_of_a_github_annotation(tmp_path):
-    write_tree(tmp_path, {"a,b:100%\n::add-mask::x/main.tf": BY_HAND, "z/main.tf": block("a")})
+    write_tree(tmp_path, {"a,b:100%\n::add-mask::x/main.tf": BY_HAND, "z/main.tf": block("a"), "z/greeting.tpl": ""})
     first, second, outcome = codemod(tmp_path, "check", "--format", "github").stdout.splitlines()
     assert first.startswith(r"::error file=a%2Cb%3A100%25\n%3A%3Aadd-mask%3A%3Ax/main.tf,line=1,title=T101 ")
     assert second.startswith("::error file=z/main.tf,line=1,title=T100 ")

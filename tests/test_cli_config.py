@@ -27,6 +27,7 @@ def options(folder, **typed):
 
 def repository(folder, config=None):
     files = {f"{name}/main.tf": block("a") for name in FOLDERS} | {".git/HEAD": ""}
+    files |= {f"{name}/greeting.tpl": "" for name in FOLDERS}
     return write_tree(folder, files | ({".codemod.toml": config} if config else {}))
 
 
@@ -127,7 +128,7 @@ def test_saved_patterns_start_at_the_file_and_typed_ones_at_the_current_folder(t
 def test_each_repository_is_governed_by_its_own_file(tmp_path, paths):
     repository(tmp_path / "one", 'exclude = ["legacy", "live"]')
     repository(tmp_path / "two", 'exclude = ["/app", "/legacy"]\nskip = ["template-file"]')
-    write_tree(tmp_path, {"three/main.tf": block("a")})
+    write_tree(tmp_path, {"three/main.tf": block("a"), "three/greeting.tpl": ""})
     before = read_tree(tmp_path)
     done = codemod(tmp_path, "apply", "--format", "json", *paths)
     assert [(block["module"], block["status"]) for block in json.loads(done.stdout)["blocks"]] == [

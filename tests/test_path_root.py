@@ -55,7 +55,8 @@ def test_read_paths_move_only_from_one_position(tmp_path):
 
 def test_the_text_of_path_module_stays_what_it_was(tmp_path):
     block = MODULE["main.tf"].replace("boot.tpl", '${replace(path.module, "/", "_")}.tpl')
-    text = Planned(tmp_path, CALLER | {"modules/app/main.tf": block}, paths="root").new["modules/app/main.tf"]
+    files = CALLER | {"modules/app/main.tf": block, "modules/app/modules_app.tpl": "${name}"}
+    text = Planned(tmp_path, files, paths="root").new["modules/app/main.tf"]
     assert '"${path.root}/modules/app/${replace(path.module, "/", "_")}.tpl"' in text
 
 

@@ -30,7 +30,7 @@ class AppliedReport(Sections):
             [
                 self.section(title, self._listing(migrated), "green"),
                 *self.left_on_purpose(self._listing),
-                self.section("Worth knowing", self.by_code(notes, self._notes)),
+                self.section("Worth knowing", self.by_code(notes, self.notes)),
                 self.still_open(),
                 self._unchecked(),
             ],
@@ -53,7 +53,7 @@ class AppliedReport(Sections):
     def _more(self, count: int, indent: str) -> list[str]:
         return [indent + self.screen.style(f"and {count:,} more; --verbose lists all", dim=True)] if count > 0 else []
 
-    def _notes(self, notes: list[Finding]) -> list[str]:
+    def notes(self, notes: list[Finding]) -> list[str]:
         lines = []
         hidden = 0
         for index, (message, same) in enumerate(grouped(notes, lambda note: note.message).items()):

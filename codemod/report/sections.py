@@ -88,14 +88,13 @@ class Sections:
         rows = [(place(note.path, note.line, self.base), note.address) for note in notes]
         return [self.screen.prose(f"{text}:", "    "), *self.table(rows, " " * 6)]
 
-    def still_open(self) -> list[str]:
-        def body(notes: list[Finding]) -> Iterator[str]:
-            for message, same in grouped(notes, lambda note: note.message).items():
-                yield from self.places(message, same)
+    def notes(self, notes: list[Finding]) -> list[str]:
+        return [line for text, same in grouped(notes, lambda n: n.message).items() for line in self.places(text, same)]
 
+    def still_open(self) -> list[str]:
         count = sum(bool(use.open) for use in self.summary.uses)
         title = f"Open until you check a plan: {plural(count, 'block')}"
-        return self.section(title, self.by_code(self.summary.open_points, body), "yellow")
+        return self.section(title, self.by_code(self.summary.open_points, self.notes), "yellow")
 
     def left_on_purpose(self, listing: Callable[[list[Use]], list[str]]) -> Iterator[list[str]]:
         ignored, skipped = self.summary.with_status("ignored"), self.summary.with_status("skipped")
