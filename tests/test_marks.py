@@ -149,10 +149,12 @@ def test_an_output_is_marked_exactly_where_terraform_finds_a_mark(terraform, tmp
         ('data.vault_generic_secret.db.data["name"]', True),
         ("jsonencode(aws_db_instance.db)", True),
         ("jsonencode(aws_vpc.main)", False),
+        ("aws_db_instance.counted.address", False),
+        ("aws_db_instance.counted.0.password", True),
     ],
 )
 def test_the_schema_says_what_is_sensitive(value, marked, tmp_path):
-    planned = Planned(tmp_path, stack(value) | ROOT)
+    planned = Planned(tmp_path, stack(value, 'resource "aws_db_instance" "counted" {\n  count = 1\n}\n') | ROOT)
     assert is_marked(planned) == marked
     assert "T920" not in planned.notes
 
@@ -275,3 +277,24 @@ def test_a_sensitive_map_of_vars_works_on_opentofu(tofu, tmp_path):
     code = 'variable "text" {\n  default = "hi $${a}"\n}\n'
     code += 'data "template_file" "t" {\n  template = var.text\n  vars = sensitive({ a = "x" })\n}\n'
     assert_still_works(tofu, tmp_path, {"main.tf": code + output(TEXT)})
+
+
+DYNAMIC = f"""
+data "cloudinit_config" "boot" {{
+  dynamic "part" {{
+    for_each = split(",", {TEXT})
+    content {{
+      filename = "a"
+      content  = part.value
+    }}
+  }}
+}}
+"""
+
+
+@pytest.mark.parametrize("engine", ["terraform", "tofu"])
+def test_a_dynamic_block_takes_a_mark_from_1_10(engine, request, tmp_path):
+    shown = "data.cloudinit_config.boot.part[0].filename"
+    assert Planned(tmp_path / "any", stack(more=DYNAMIC, shown=shown)).left == ["T501"]
+    recent = 'terraform {\n  required_version = ">= 1.10"\n}\n'
+    assert_still_works(request.getfixturevalue(engine), tmp_path, stack(more=recent + DYNAMIC, shown=shown) | ROOT)

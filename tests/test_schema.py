@@ -88,3 +88,14 @@ def test_each_listed_provider_has_a_table_that_is_packaged():
     packaged = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-data"]
     tables = [path for glob in packaged["codemod.terraform"] for path in (ROOT / "codemod" / "terraform").glob(glob)]
     assert sorted(path.stem for path in tables) == sorted(SCRIPT["RELEASES"])
+
+
+def test_only_the_table_of_a_provider_that_is_asked_about_is_read(tmp_path, monkeypatch):
+    read, real = [], schema._table
+    monkeypatch.setattr(schema, "_table", lambda provider: read.append(provider) or real(provider))
+    schema._look_up.cache_clear()
+    reader = 'resource "aws_instance" "web" {\n  user_data = data.template_file.t.rendered\n}\n'
+    Planned(tmp_path / "shown", {"main.tf": block("google_compute_address.a.name") + reader, "t.tpl": "${v}."})
+    assert read == []
+    Planned(tmp_path / "typed", {"main.tf": block("google_compute_address.a.name") + reader, "t.tpl": "${v == 1}."})
+    assert read == ["google"]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from codemod.hcl.nodes import Block
 from codemod.rewrite.draft import Draft
-from codemod.rewrite.new_marks import NewMarks, rejects_a_mark, shows_it_is_root
+from codemod.rewrite.new_marks import NewMarks, runs_at_least, shows_it_is_root
 from codemod.rewrite.target import Refusal
 from codemod.terraform.flow import Sink
 from codemod.terraform.secrets import Mark
 from codemod.transforms.replacements import check_new_mark, may_be_watched
 
+_DYNAMIC_TAKES_A_MARK = (1, 10, 0)
+
 
 def check_mark_is_accepted(draft: Draft, marks: NewMarks) -> None:
-    sink = next(filter(rejects_a_mark, marks.sinks), None)
+    sink = _rejecting(draft, marks)
     if sink and marks.mark is Mark.SENSITIVE:
         raise Refusal("T501", f"its result would now be sensitive, and {_place(draft, sink)} rejects that")
 
@@ -26,7 +29,7 @@ def check_mark_replaces_nothing(draft: Draft, marks: NewMarks) -> None:
 
 def note_unknown_mark(draft: Draft, marks: NewMarks) -> None:
     unmarked = (sink for sink in marks.root_outputs if sink not in marks.outputs_to_mark)
-    sink = next(filter(rejects_a_mark, marks.sinks), None) or next(unmarked, None)
+    sink = _rejecting(draft, marks) or next(unmarked, None)
     if sink and marks.mark is Mark.UNKNOWN:
         draft.note("T920", f"the plan fails at {_place(draft, sink)} if one of its vars is sensitive")
 
@@ -43,6 +46,19 @@ def note_callers_elsewhere(draft: Draft, marks: NewMarks) -> None:
         if not sink.module.callers and not shows_it_is_root(sink.module):
             draft.note("T920", f"a caller elsewhere that shows {_place(draft, sink)} must mark its own output too")
             return
+
+
+def _rejecting(draft: Draft, marks: NewMarks) -> Sink | None:
+    """The first argument that takes no sensitive value."""
+    for sink in marks.sinks:
+        holder = sink.attribute.parent
+        if sink.block.type == "import":
+            return sink
+        if sink.attribute.name == "for_each" and sink.whole:
+            is_dynamic = isinstance(holder, Block) and holder.type == "dynamic"
+            if holder is sink.block or (is_dynamic and not runs_at_least(draft, _DYNAMIC_TAKES_A_MARK)):
+                return sink
+    return None
 
 
 def _enters_unread_module(sink: Sink) -> bool:

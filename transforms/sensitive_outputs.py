@@ -10,7 +10,7 @@ from codemod.results import Finding
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.copier import call
 from codemod.rewrite.draft import Draft
-from codemod.rewrite.new_marks import new_marks
+from codemod.rewrite.new_marks import new_marks, runs_at_least
 from codemod.terraform import versions
 from codemod.terraform.secrets import Mark, mark_of, may_be_secret
 from codemod.terraform.workspace import Workspace
@@ -43,13 +43,8 @@ def plain_result(draft: Draft, attributes: Sequence[str], result: Code) -> Code:
 
 def plain_path(draft: Draft, paths: Sequence[Node], path: Code) -> Code:
     """`file` always took a sensitive path, but `templatefile` used to panic."""
-    if not any(may_be_secret(node, draft.module) for node in paths):
-        return path
-    if stated := draft.options.terraform_version:
-        is_accepted = versions.stated_range(stated)[0] >= _TAKES_A_SENSITIVE_PATH
-    else:
-        is_accepted = versions.required(draft.module).guarantees(_TAKES_A_SENSITIVE_PATH)
-    return path if is_accepted else _unmarked(draft, path)
+    is_secret = any(may_be_secret(node, draft.module) for node in paths)
+    return _unmarked(draft, path) if is_secret and not runs_at_least(draft, _TAKES_A_SENSITIVE_PATH) else path
 
 
 def templatestring_call(draft: Draft, text: Code, variables: Code) -> Code:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from codemod.files import is_within
-from codemod.hcl.nodes import Block, For, Ref
+from codemod.hcl.nodes import For, Ref
 from codemod.hcl.scan import HclError
 from codemod.lazy import cached_property
 from codemod.rewrite.draft import Draft
+from codemod.terraform import versions
 from codemod.terraform.flow import Flow, Sink
 from codemod.terraform.module import Module
 from codemod.terraform.secrets import TEMPLATE_INPUTS, Mark, mark_of
@@ -95,12 +96,10 @@ def _has_only_examples(module: Module) -> bool:
     return all(is_within(call.caller.path, module.path) for call in module.callers)
 
 
-def rejects_a_mark(sink: Sink) -> bool:
-    if sink.block.type == "import":
-        return True
-    holder = sink.attribute.parent
-    is_meta = holder is sink.block or (isinstance(holder, Block) and holder.type == "dynamic")
-    return sink.attribute.name == "for_each" and is_meta and sink.whole
+def runs_at_least(draft: Draft, release: versions.Version) -> bool:
+    if stated := draft.options.terraform_version:
+        return versions.stated_range(stated)[0] >= release
+    return versions.required(draft.module).guarantees(release)
 
 
 def _is_plain_output(sink: Sink) -> bool:

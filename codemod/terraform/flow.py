@@ -185,6 +185,8 @@ class Flow:
         if name == "for_each":
             iterated = attribute.parent
             assert isinstance(iterated, Block)
+            if self.secret and not is_direct and not path and block.type in ("resource", "data"):
+                self._read_back(module, attribute, path)
             for ref in iterated.walk():
                 if isinstance(ref, Ref) and ref.names[1:2] == ("value",):
                     is_each = is_direct and ref.root == "each"
@@ -193,6 +195,7 @@ class Flow:
         elif block.type == "output" and name == "value":
             if self.secret and is_true(module.argument(block.address, "sensitive")):
                 return  # nothing after it gets a new mark
+            path = up_to_declared_set(module.argument(block.address, "type"), path) if self.secret else path
             for call in module.callers:
                 self._follow_attribute(call.caller, call.block.address, (*block.labels, *path))
         elif block.type == "module":
@@ -204,7 +207,19 @@ class Flow:
                 if block.type == "data":
                     self._follow_attribute(module, block.address, ())
             elif block.labels[0] != "template_file":
-                self._follow_attribute(module, block.address, _in_instance(attribute, path))
+                self._read_back(module, attribute, path)
+
+    def _read_back(self, module: Module, attribute: Attribute, path: Path) -> None:
+        """An argument keeps its mark in the resource or data source that it was given to."""
+        address, names = top_block(attribute).address, _names_leading_to(attribute)
+        if not module.references(address, (None, names[0]) if module.is_multiple(address) else names[:1]):
+            return  # the usual case, which needs no schema
+        schema, keys = block_schema(address), list[str | None]()
+        for name in names[:-1]:
+            keys.append(name)
+            if schema and (nested := schema.at(keys)) and nested.is_collection:
+                keys.append(None)
+        self._follow_attribute(module, address, up_to_schema_set(schema, (*keys, names[-1], *path)))
 
     def _enter(self, call: ModuleCall, name: str, path: Path) -> None:
         variable = ("var", name)
@@ -219,13 +234,18 @@ class Flow:
                 self._follow(child, variable, up_to_declared_set(child.argument(variable, "type"), path))
 
 
-def _in_instance(attribute: Attribute, path: Path) -> Path:
-    """Where a mark in an argument is found when the resource or data source is read back."""
-    *nested, block = (node for node in attribute.ancestors() if isinstance(node, Block))
-    schema, keys = block_schema(block.address), list[str | None]()
-    for inner in reversed(nested):
-        if not (isinstance(inner.parent, Block) and inner.parent.type == "dynamic"):  # its `content` has no key
-            keys.append(inner.labels[0] if inner.labels else inner.type)
-            if schema and (found := schema.at(keys)) and found.is_collection:
-                keys.append(None)
-    return up_to_schema_set(schema, (*keys, attribute.name, *path))
+def _names_leading_to(attribute: Attribute) -> list[str]:
+    """The nested blocks around an argument, then its name. A dynamic block's own arguments stand for all of it."""
+    names = []
+    for node in (attribute, *attribute.ancestors()):
+        if isinstance(node.parent, Block) and node.parent.type != "dynamic":
+            names.append(argument_name(node))
+    return names[::-1]
+
+
+def argument_name(item: Node) -> str:
+    """The name under which an attribute or a nested block is read back."""
+    if isinstance(item, Block):
+        return "".join(item.labels) if item.type == "dynamic" else item.type
+    assert isinstance(item, Attribute)
+    return item.name

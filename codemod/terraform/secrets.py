@@ -22,12 +22,12 @@ from codemod.hcl.nodes import (
     top_block,
 )
 from codemod.hcl.template import Template, Text, constant, unwrap
-from codemod.terraform.flow import KEEP_MARKS_IN_PLACE, LONGEST_PATH, SHAPE_ONLY
+from codemod.terraform.flow import KEEP_MARKS_IN_PLACE, LONGEST_PATH, SHAPE_ONLY, argument_name
 from codemod.terraform.module import Module, ModuleCall
 from codemod.terraform.providers import DEEPEST_CALL
 from codemod.terraform.schema import Schema, block_schema
 from codemod.terraform.sets import Path, up_to_declared_set, up_to_schema_set
-from codemod.terraform.values import groups, is_true
+from codemod.terraform.values import groups, is_true, starts_with_instance_key
 
 TEMPLATE_INPUTS = ("template", "vars")
 _META_ARGUMENTS = ("count", "for_each", "depends_on", "provider", "lifecycle", "provisioner", "connection")
@@ -172,7 +172,7 @@ def _reference_marks(ref: Ref, scope: _Scope, path: Path) -> Iterator[Mark]:
         path = _before(ref.rest, path)
         if path[:1] == (_NO_MEMBER,):
             return
-        path = _without_splat(path[1:] if module.is_multiple(address) else path)
+        path = _without_splat(path[1:] if starts_with_instance_key(ref, module) else path)
         yield from _output_marks(address[1], scope, path) if ref.root == "module" else _block_marks(ref, scope, path)
 
 
@@ -202,7 +202,7 @@ def _output_marks(name: str, scope: _Scope, path: Path) -> Iterator[Mark]:
                 if is_true(child.argument(block.address, "sensitive")):
                     yield Mark.SENSITIVE
                 if value := child.argument(block.address, "value"):
-                    yield _mark(value, inner, path[1:])
+                    yield _mark(value, inner, up_to_declared_set(child.argument(block.address, "type"), path[1:]))
 
 
 def _block_marks(ref: Ref, scope: _Scope, path: Path) -> Iterator[Mark]:
@@ -231,8 +231,7 @@ def _argument_marks(block: Block, schema: Schema | None, scope: _Scope, path: Pa
     """An argument that was given a secret keeps the mark when it is read back."""
     path = up_to_schema_set(schema, path)
     for item in block.children:
-        is_dynamic = isinstance(item, Block) and item.type == "dynamic"
-        name = item.name if isinstance(item, Attribute) else "".join(item.labels) if is_dynamic else item.type
+        name = argument_name(item)
         if not _picks(path, name) or (name in _META_ARGUMENTS and block.parent is None):
             continue
         if isinstance(item, Attribute):
@@ -241,6 +240,7 @@ def _argument_marks(block: Block, schema: Schema | None, scope: _Scope, path: Pa
         inner, rest = schema and schema.member(name), path[1:]
         if inner and inner.is_collection and rest[:1] != (_NO_MEMBER,):
             inner, rest = inner.member(None), rest[1:]
+        is_dynamic = item.type == "dynamic"
         if is_dynamic and (for_each := item.get("for_each")):
             yield _mark(for_each, scope, (_NO_MEMBER,))
         for body in item.blocks("content") if is_dynamic else [item]:

@@ -10,7 +10,7 @@ from codemod.hcl.template import Tag, Template, Text, constant
 from codemod.terraform.module import Module
 from codemod.terraform.precision import ARITHMETIC, precision_matters
 from codemod.terraform.schema import Schema, block_schema
-from codemod.terraform.values import Origin, is_null, origins, select
+from codemod.terraform.values import Origin, is_null, origins, select, starts_with_instance_key
 
 _HASHES = "md5 sha1 sha256 sha512 base64sha256 base64sha512"
 _ENCODED = frozenset(
@@ -105,13 +105,13 @@ def _schema_of(ref: Ref, module: Module, keys: Sequence[str | None]) -> Schema |
     schema = None if ref.root in _NO_RESOURCES else block_schema(ref.address)
     if schema is None:
         return None
-    steps, is_multiple = ref.rest, module.is_multiple(ref.address)
+    steps = ref.rest
     path = [step.name or None for step in steps]
     if splats := [index for index, step in enumerate(steps) if "splat" in step.kind]:
         if splats != [0] or not keys or any(step.kind == "index" for step in steps):
             return None
         return schema.at([*path[1:], *keys[1:]])
-    return schema.at([*path, *keys][is_multiple:])
+    return schema.at([*path, *keys][starts_with_instance_key(ref, module) :])
 
 
 def _declared(declaration: Node | None, keys: Sequence[str | None]) -> str | None:

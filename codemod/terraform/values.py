@@ -119,6 +119,12 @@ def select(collections: list[Origin], key: str | None, inputs: bool) -> list[Ori
     return found
 
 
+def starts_with_instance_key(ref: Ref, module: Module) -> bool:
+    """Whether the first key after a block's address picks an instance. 0.11 let `count = 1` go without one."""
+    names_attribute = bool(ref.rest) and ref.rest[0].kind == "attribute"
+    return bool(module.argument(ref.address, "for_each")) or (module.is_multiple(ref.address) and not names_attribute)
+
+
 def groups(loop: For) -> bool:
     """Whether `...` collects the values of each key in a list."""
     return bool(_GROUPING.match(loop.source.text, loop.value.end))
