@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codemod.edits import Edit
-from codemod.hcl.nodes import Attribute
+from codemod.hcl.nodes import Attribute, Ref
 from codemod.hcl.template import Template, constant, unwrap
 from codemod.rewrite import items
 from codemod.rewrite.copier import Copier, call
@@ -12,10 +12,10 @@ from codemod.rewrite.draft import Draft
 from codemod.rewrite.references import Readers
 from codemod.rewrite.strings import respell
 from codemod.rewrite.target import Refusal
-from codemod.terraform import providers, versions
+from codemod.terraform import graph, providers, versions
 from codemod.terraform.flow import Flow
 from codemod.terraform.values import ANY, patterns
-from codemod.transforms import replacements
+from codemod.transforms import early_reads, ordering, replacements
 
 _SAME_ATTRIBUTES = ("id", "rendered", "gzip", "base64_encode")
 _DEFAULT_TYPE = '"text/plain"'
@@ -54,9 +54,45 @@ def rewrite(draft: Draft) -> None:
         )
     readers.needs_objects = True
     readers.redirect(".".join(draft.unit.replacement), lambda attribute: ("", ""))
+    if target.block.type == "resource":
+        _keep_undeferred(draft)
     replacements.check_local_or_data_source(draft)
     if gzip != "false":
         draft.note("T907", "its result is gzipped")
+
+
+def _keep_undeferred(draft: Draft) -> None:
+    """Any change to a resource that a data source names or depends on defers it. The old resource did not mind."""
+    target = draft.target
+    stated = graph.dependency_list(target.get("depends_on"))
+    named = [ref for ref in graph.deferring(target.inputs) if not graph.is_listed(ref) and ref.root != "template_dir"]
+    _name_through_locals(draft, named)
+    blocks = graph.consumers(draft.module, target.references) if stated else []
+    is_renamed = any(name.startswith("template_") for ref in stated for name in ref.address[:2])
+    if stated and not is_renamed and ordering.can_hand_on(draft, blocks):
+        ordering.make_wait(draft, blocks, [ordering.dependency(draft, ref) for ref in stated])
+        lists = (block.attributes.get("depends_on") for block in (target.block, *target.overrides))
+        draft.edits += items.remove(list(filter(None, lists)))
+        stated = []
+    entries = [(draft.module, ref) for ref in stated]
+    for call_above in draft.module.calls_above:
+        entries += [(call_above.caller, ref) for ref in graph.dependency_list(call_above.block.get("depends_on"))]
+    if awaited := next((ref for module, ref in entries if graph.may_wait_for_a_resource(module, ref)), None):
+        replacements.check_resource_becomes_data_source(draft, awaited)
+    early_reads.check_readers_of_resource(draft, [])
+
+
+def _name_through_locals(draft: Draft, references: list[Ref]) -> None:
+    block = draft.target.block
+    lines: dict[str, None] = {}
+    for ref in references:
+        name = draft.unit.names.claim((*block.address, *ref.address), ("local",), "resource")
+        lines[f"{name} = {'.'.join(ref.address)}\n"] = None
+        draft.edits.append(Edit(ref.source, ref.start, ref.address_end, (f"local.{name}",)))
+    if lines:
+        comment = "# A data source that names a resource itself is deferred by every change to it.\n"
+        code = ("\n\nlocals {\n", comment, *lines, "}")
+        draft.edits.append(Edit(block.source, block.end, block.end, code, is_block=True))
 
 
 def _keep_meaning(draft: Draft, item: Attribute) -> None:

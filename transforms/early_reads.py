@@ -5,46 +5,49 @@ A data source or a file function that takes the result would then read too early
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 
-from codemod.hcl.nodes import Address, Block, Call, Node, Ref, top_block
+from codemod.hcl.nodes import Address, Block, Ref, top_block
 from codemod.hcl.scan import HclError
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Target
-from codemod.terraform.flow import Flow
-from codemod.terraform.graph import dependency_list, is_computed, upstream, waits_for_a_resource
+from codemod.terraform.graph import dependency_list, is_computed, is_listed, upstream, waits_for_a_resource
 from codemod.terraform.module import Module
 from codemod.terraform.providers import is_template_block
-from codemod.terraform.values import reads_a_file
-
-# These give the same result whenever they are read.
-_ONLY_COMPUTE = ("template_", "cloudinit_", "ct_config", "ignition_", "aws_iam_policy_document", "google_iam_policy")
-_COMPUTED_PATH = re.compile(r"file\w*+\([^)]{0,200}?(?:template_file|local)\.")
+from codemod.terraform.unknowns import Reach
 
 
-def reads_the_world(block: Block) -> bool:
-    return block.type == "data" and not block.labels[0].startswith(_ONLY_COMPUTE)
+def check_readers_that_cannot_wait(draft: Draft, awaited: list[Ref], unseen: list[Ref]) -> None:
+    """`awaited` deferred the block. Only the data sources of its own module can be given those in depends_on."""
+    if first := _first_known(draft.module, awaited, unseen):
+        _check_readers(draft, draft.target.address, first.address, waiting=[draft.module])
 
 
-def may_be_a_path(module: Module) -> bool:
-    """A quick test of whether any rendered text of this module is given to a file function."""
-    if "rendered paths" not in module.memo:
-        module.memo["rendered paths"] = any(_COMPUTED_PATH.search(file.text) for file in module.files)
-    return bool(module.memo["rendered paths"])
+def check_readers_of_unseen_values(draft: Draft, unseen: list[Ref]) -> None:
+    """The block was unknown while these were. They do not reach the result, and depends_on would wait more often."""
+    if unseen:
+        _check_readers(draft, draft.target.address, unseen[0].address, waiting=[])
 
 
-def check(draft: Draft, awaited: list[Ref], unseen: list[Ref], *, in_own_module: bool) -> None:
-    """`unseen` are the references whose values do not reach the result."""
-    module = draft.module
-    known = (ref for ref in awaited if ref in unseen or not is_computed(ref, module))
-    if first := next((ref for ref in known if waits_for_a_resource(module, ref)), None):
-        _check_readers(draft, draft.target.address, first.address, waiting=[] if in_own_module else [module])
+def check_readers_of_resource(draft: Draft, unseen: list[Ref]) -> None:
+    """A resource was made after all that is behind its inputs, and its result was unknown until then."""
+    if first := _first_known(draft.module, draft.target.inputs + _listed(draft.target), unseen):
+        _check_readers(draft, draft.target.address, first.address, waiting=[])
+
+
+def _listed(target: Target) -> list[Ref]:
+    return dependency_list(target.get("depends_on"))
+
+
+def _first_known(module: Module, awaited: list[Ref], unseen: list[Ref]) -> Ref | None:
+    """One that waits for a resource, and yet leaves the new value known during the plan."""
+    known = (ref for ref in awaited if ref in unseen or is_listed(ref) or not is_computed(ref, module))
+    return next((ref for ref in known if waits_for_a_resource(module, ref)), None)
 
 
 def check_calls_that_wait(draft: Draft) -> None:
-    """depends_on of a module call put off the block, and so whatever read it from outside that call."""
+    """depends_on of a module call deferred the block, and so whatever read it from outside that call."""
     for caller, block, called in draft.module.calls_above:
         entries = dependency_list(block.get("depends_on"))
         if called and (first := next((ref for ref in entries if waits_for_a_resource(caller, ref)), None)):
@@ -52,14 +55,14 @@ def check_calls_that_wait(draft: Draft) -> None:
 
 
 def check_readers_of_folder(draft: Draft) -> None:
-    """A template_file that names a template_dir was put off by it. It names a local now, even if it stays."""
+    """A template_file that names a template_dir was deferred by it. It names a local now, even if it stays."""
     for block in dict.fromkeys(map(top_block, draft.target.references)):
         if block.labels[:1] == ("template_file",):
             _check_readers(draft, block.address, draft.target.address, waiting=[draft.module])
 
 
 def delaying(target: Target) -> Iterator[Block]:
-    """The provider's blocks that put off this template_file. If it stays to read a file late, so must they."""
+    """The provider's blocks that defer this template_file. If it stays to read a file late, so must they."""
     with suppress(HclError):  # Terraform makes no plan of such code
         for module, block in upstream(target.module, target.inputs if target.kind == "template_file" else []):
             if is_template_block(block):
@@ -69,14 +72,9 @@ def delaying(target: Target) -> Iterator[Block]:
 
 def _check_readers(draft: Draft, block: Address, awaited: Address, *, waiting: Container[Module]) -> None:
     """The data sources of the `waiting` modules wait in any case."""
-    flow = Flow(secret=False)
-    sinks = flow.from_attribute(draft.module, block, "rendered")
-    blocks = [sink.block for sink in sinks if sink.module not in waiting and reads_the_world(sink.block)]
+    reach = Reach(draft.module, block)
+    blocks = [found for module, found in reach.first_readers if module not in waiting]
     readers = [f"{'.'.join(found.address)} at {draft.place(found)}" for found in blocks]
-    readers += [f"the file at {draft.place(call)}" for call, path in flow.calls if _is_path_of(call, path)]
+    readers += [f"the file at {draft.place(call)}" for call in reach.file_calls]
     if readers:
         draft.assume("T406", f"{readers[0]} can be read before {'.'.join(awaited)} is applied")
-
-
-def _is_path_of(call: Call, argument: Node) -> bool:
-    return reads_a_file(call) and argument is call.children[0]

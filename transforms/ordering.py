@@ -1,46 +1,114 @@
-"""A local has no depends_on, so each edge that ran through a block moves to the blocks that consumed it."""
+"""A local has no depends_on, and is never deferred. These edits keep what the block's dependencies did.
+
+They did two things. Each gave the order of work, which moves to the consumers or stays in the local. Some also
+deferred the block, and so the data sources that read its text: only those data sources gain a depends_on.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import filterfalse
+from collections.abc import Callable, Collection, Container
 
-from codemod.edits import Code, Link, Patch
-from codemod.hcl.nodes import Address, Block, Ref, Tuple
+from codemod.edits import Code, Edit, Link, Patch
+from codemod.hcl.nodes import Address, Block, Item, Ref, Tuple
+from codemod.hcl.template import Tag, Template
 from codemod.rewrite import items
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.copier import joined
 from codemod.rewrite.draft import Draft, Wait
 from codemod.rewrite.target import Refusal
-from codemod.terraform.graph import consumers, dependency_list, upstream, waits_for_a_resource
-from codemod.terraform.module import is_override
-from codemod.terraform.values import is_call
+from codemod.terraform import graph
+from codemod.terraform.graph import consumers, dependency_list, upstream
+from codemod.terraform.module import Module, is_override
+from codemod.terraform.unknowns import Reach, deferred_by_naming
 from codemod.terraform.workspace import Workspace
-from codemod.transforms import early_reads
+from codemod.transforms import early_reads, replacements
 
-_TAKE_DEPENDS_ON = ("resource", "data", "output", "ephemeral")
-_NOT_RESOURCES = ("var", "local", "data", "ephemeral", "path", "count", "each", "self", "terraform")
+_ONLY_ORDERED = ("resource", "output", "ephemeral")  # depends_on does nothing else to these
+_CAN = (0, 12, 20)
 
 Anchor = Callable[[Code], tuple[Code, str]]
 
 
 def keep_order(draft: Draft, dropped: list[Ref], unused: list[Ref]) -> Anchor:
-    """For a block that becomes a local, which keeps all its references but depends_on and the `dropped` ones."""
+    """For a block that becomes a local, which keeps all its references but depends_on and the `dropped` ones.
+
+    The `unused` ones stay, but cannot keep the result unknown.
+    """
     module, target = draft.module, draft.target
     stated = dependency_list(target.get("depends_on"))
-    lost = stated + [ref for ref in dropped if waits_for_a_resource(module, ref)]
     gone = {*stated, *dropped}
-    kept = dict.fromkeys(ref.address for ref in target.inputs if ref not in gone and ref.root != "module")
-    resources = [ref for ref in target.inputs if ref.root not in _NOT_RESOURCES]
-    if target.block.type == "resource":  # it was made after all that is behind its inputs
-        early_reads.check(draft, [*lost, *target.inputs], lost + unused, in_own_module=True)
-    elif lost or resources:
-        blocks = consumers(module, filterfalse(_reads_only_keys, target.references))
-        _keep_data_sources_waiting(draft, blocks, resources)
-        if any(block.type in ("module", "output") for block in blocks) or early_reads.may_be_a_path(module):
-            early_reads.check(draft, [*lost, *resources], lost + unused, in_own_module=False)
+    kept = {ref.address for ref in target.inputs if ref not in gone and ref.root != "module"}
+    lost = stated + [ref for ref in dropped if graph.may_wait_for_a_resource(module, ref)]
+    dependencies = [dependency(draft, ref) for ref in lost if ref.address not in kept]
     early_reads.check_calls_that_wait(draft)
-    return hand_on(draft, [dependency(draft, ref) for ref in lost if ref.address not in kept], target.references)
+    if target.block.type == "resource":
+        early_reads.check_readers_of_resource(draft, dropped + unused)
+        return _hand_on(draft, dependencies, target.references, ())
+
+    reach, deferring = Reach(module, target.address), graph.deferring([*stated, *target.inputs])
+    awaited = list(dict.fromkeys(dependency(draft, ref) for ref in deferring))
+    if deferring and reach.may_matter:
+        _defer_readers(draft, reach, awaited)
+        early_reads.check_readers_that_cannot_wait(draft, deferring, dropped + unused)
+    gates = _gates(draft, reach, deferring, dropped + unused)
+    dependencies = [address for address in dependencies if address not in gates]
+    deferred = reach.deferred if dependencies and set(dependencies) <= set(awaited) else []
+    anchor = _hand_on(draft, dependencies, target.references, deferred)
+    return _gated(draft, gates, anchor) if gates else anchor
+
+
+def _defer_readers(draft: Draft, reach: Reach, awaited: list[Address]) -> None:
+    for module, block in reach.first_readers:
+        named = {ref.address for ref in graph.deferring(block.references)}
+        if module is draft.module and (missing := [address for address in awaited if address not in named]):
+            draft.waits.append(Wait(block.address, tuple(missing)))
+            if not reach.always_reaches(block):
+                replacements.check_reader_deferred_more_often(draft, block, missing[0])
+
+
+def _gates(draft: Draft, reach: Reach, deferring: list[Ref], unseen: list[Ref]) -> list[Address]:
+    """What must keep the text unknown for as long as it is unknown itself, where no depends_on can do that."""
+    module, target = draft.module, draft.target
+    hidden = [ref for ref in unseen if ref not in deferring and graph.waits_for_a_resource(module, ref)]
+    if not (hidden or deferring) or not reach.may_matter:
+        return []
+    can_gate = reach.is_only_text and not draft.forbidden(_CAN)
+    gates = [ref.names for ref in hidden if can_gate and _is_plain_var(ref)]
+    early_reads.check_readers_of_unseen_values(draft, [ref for ref in hidden if ref.names not in gates])
+    if not (can_gate and reach.leaves_repository):
+        return list(dict.fromkeys(gates)) if gates and (reach.first_readers or reach.file_calls) else []
+    shown = (ref for ref in target.inputs if ref not in unseen and not graph.is_listed(ref))
+    unknown = {ref.address for ref in shown if graph.is_resource_reference(ref) and graph.is_computed(ref, module)}
+    # The files of a template_dir are new in the first plan, where the text must stay known.
+    known = (ref for ref in deferring if ref.address not in unknown and ref.root != "template_dir")
+    known = (ref for ref in known if graph.is_listed(ref) or ref in unseen or graph.is_configured(ref, module))
+    return list(dict.fromkeys(gates + [ref.address for ref in known if graph.waits_for_a_resource(module, ref)]))
+
+
+def _is_plain_var(ref: Ref) -> bool:
+    """Whether a var was unknown exactly while this was, in every instance. No rule renames what it names."""
+    wrappers = (Template, Tag)
+    holder = next(node for node in ref.ancestors() if not isinstance(node, wrappers))
+    is_renamed = any(name.startswith("template_") for name in ref.address[:2])
+    return isinstance(holder, Item) and len(ref.names) == len(ref.steps) + 1 and not is_renamed
+
+
+def _gated(draft: Draft, gates: list[Address], anchor: Anchor) -> Anchor:
+    """`can` is unknown while any part of its argument is, and true otherwise."""
+    draft.require(_CAN, "can")
+    test = " && ".join(f"can({'.'.join(address)})" for address in gates)
+
+    def gate(value: Code) -> tuple[Code, str]:
+        if draft.target.get("for_each"):
+            value = ["{\nfor key, text in ", *value, f" :\nkey => {test} ? text : null\n}}"]
+        elif draft.target.is_multiple:
+            value = ["[\nfor text in ", *value, f" :\n{test} ? text : null\n]"]
+        else:
+            value = [f"{test} ? (\n", *value, "\n) : null"]
+        code, comment = anchor(value)
+        return code, f"can() keeps this unknown until its argument is applied, so that readers wait. {comment}".strip()
+
+    return gate
 
 
 def dependency(draft: Draft, ref: Ref) -> Address:
@@ -58,37 +126,38 @@ def dependency(draft: Draft, ref: Ref) -> Address:
     return ref.address
 
 
-def _reads_only_keys(ref: Ref) -> bool:
-    """The keys of the instances were known even while their text was not."""
-    return ref.is_whole_or_splat and ref.parent is not None and is_call(ref.parent, "length", "keys")
-
-
-def _keep_data_sources_waiting(draft: Draft, blocks: list[Block], resources: list[Ref]) -> None:
-    """A data source that names a resource is put off while that has changes, and so is whatever reads it."""
-    awaited = dict.fromkeys(ref.address for ref in resources)
-    for block in filter(early_reads.reads_the_world, blocks):
-        named = {ref.address for ref in block.references}
-        draft.waits.append(Wait(block.address, tuple(address for address in awaited if address not in named)))
-
-
 def hand_on(draft: Draft, dependencies: list[Address], references: list[Ref]) -> Anchor:
-    """Makes the consumers wait, and returns what turns a local's value into its final code and comment.
+    """For references to a resource that become references to a local, which must come after the `dependencies`."""
+    deferred = deferred_by_naming(draft.module, references)
+    draft.waits += [Wait(block.address, tuple(dependencies)) for block in deferred]
+    return _hand_on(draft, dependencies, references, deferred)
 
-    depends_on on a module call would put off every data source in it, and a provider block takes none.
-    A file that other modules link to cannot name what only this one has. For those consumers the local itself
-    refers to what must come first.
+
+def can_hand_on(draft: Draft, blocks: list[Block], deferred: Container[Block] = ()) -> bool:
+    """Whether a depends_on on each of these blocks adds nothing to what it did before.
+
+    It would defer a data source, unless that is one of the `deferred`, and every data source in a module call.
+    A provider block takes none. A file that other modules link to cannot name what only this one has.
     """
-    wanted = tuple(dict.fromkeys(dependencies))
-    blocks = consumers(draft.module, references) if wanted else []
     sharers = draft.module.workspace.sharers
     own = set(sharers(draft.target.block.source))
-    in_local = any(block.type not in _TAKE_DEPENDS_ON or not own.issuperset(sharers(block.source)) for block in blocks)
-    in_local |= draft.unit.cautious and bool(wanted)
-    for block in blocks:
-        is_pointless = block.type == "output" and draft.module.is_surely_root
-        if block.type == "data" or not (in_local or is_pointless):
-            draft.waits.append(Wait(block.address, wanted))
-    if not in_local:
+    return not draft.unit.cautious and all(
+        (block.type in _ONLY_ORDERED or block in deferred) and own.issuperset(sharers(block.source)) for block in blocks
+    )
+
+
+def make_wait(draft: Draft, blocks: list[Block], dependencies: Collection[Address]) -> None:
+    is_root = draft.module._keeps_state and not draft.module.callers
+    waiting = (block for block in blocks if not (is_root and block.type == "output"))
+    draft.waits += [Wait(block.address, tuple(dependencies)) for block in waiting]
+
+
+def _hand_on(draft: Draft, dependencies: list[Address], references: list[Ref], deferred: Container[Block]) -> Anchor:
+    """Makes the consumers wait, or else the local itself. Returns what gives the local its final code and comment."""
+    wanted = tuple(dict.fromkeys(dependencies))
+    blocks = consumers(draft.module, references) if wanted else []
+    if not wanted or can_hand_on(draft, blocks, deferred):
+        make_wait(draft, blocks, wanted)
         return lambda value: (value, "")
     links = joined(", ", ([Link(address)] for address in wanted))
     return lambda value: (
@@ -102,10 +171,11 @@ def add_dependencies(workspace: Workspace, drafts: list[Draft], renamed: Patch, 
     for draft in drafts:
         module = workspace.modules[draft.module.path]
         for consumer, dependencies in draft.waits:
-            address = tuple(renamed.address(module.path, consumer).split("."))
-            for block in module.definitions(address):
-                if not is_override(block):
-                    wanted.setdefault(block, {}).update({renamed.address(module.path, d): None for d in dependencies})
+            for block in _renamed_blocks(module, consumer, renamed):
+                wanted.setdefault(block, {}).update({renamed.address(module.path, d): None for d in dependencies})
+    needless = _needless_entries(workspace, drafts, renamed)
+    for block in needless.keys() - wanted.keys():
+        wanted[block] = {}
     for block, addresses in wanted.items():
         existing = block.get("depends_on")
         present = {".".join(ref.address) for ref in dependency_list(existing)}
@@ -116,7 +186,39 @@ def add_dependencies(workspace: Workspace, drafts: list[Draft], renamed: Patch, 
             if not all(other.may_define(names[:2] if names[0] == "module" else names) for other in sharers):
                 name = ".".join(block.address)
                 raise Refusal("T104", f"{name} must wait for {address_text}, which a module that shares its file lacks")
-        if missing and isinstance(existing, Tuple):
-            changes.edits.append(items.extend_list(existing, missing))
-        elif missing:
-            changes.append(block, f"\ndepends_on = [{', '.join(missing)}]")
+        _edit_list(block, missing, needless.get(block, []), changes)
+
+
+def _needless_entries(workspace: Workspace, drafts: list[Draft], renamed: Patch) -> dict[Block, list[Ref]]:
+    """A new local in a data source's depends_on would defer it. It goes wherever the order holds without it."""
+    found: dict[Block, list[Ref]] = {}
+    needed: set[Ref] = set()
+    for draft in (draft for draft in drafts if draft.target.kind == "template_file"):
+        module, target = workspace.modules[draft.module.path], draft.target
+        for old in graph.listing_data_sources(target.references):
+            for block in _renamed_blocks(module, old.address, renamed):
+                entries = [r for r in dependency_list(block.get("depends_on")) if r.address == draft.unit.replacement]
+                found.setdefault(block, []).extend(entries)
+                if old in graph.needed_entries(draft.module, target.references, target.inputs):
+                    needed.update(entries)
+    return {block: [ref for ref in dict.fromkeys(entries) if ref not in needed] for block, entries in found.items()}
+
+
+def _renamed_blocks(module: Module, address: Address, renamed: Patch) -> list[Block]:
+    blocks = module.definitions(tuple(renamed.address(module.path, address).split(".")))
+    return [block for block in blocks if not is_override(block)]
+
+
+def _edit_list(block: Block, added: list[str], removed: list[Ref], changes: Changes) -> None:
+    existing = block.get("depends_on")
+    if not isinstance(existing, Tuple):
+        if added:
+            changes.append(block, f"\ndepends_on = [{', '.join(added)}]")
+    elif added and removed:
+        changes.edits += [Edit.replacing(removed[0], ", ".join(added)), *items.remove(removed[1:])]
+    elif added:
+        changes.edits.append(items.extend_list(existing, added))
+    elif removed and len(removed) == len(existing.children):
+        changes.remove(block.attributes["depends_on"])
+    else:
+        changes.edits += items.remove(removed)

@@ -1,58 +1,83 @@
 """Finds the resources that a migration would replace, although every rendered byte stays the same.
 
 The first plan creates local_file resources, drops the old resources, and updates each resource that gets a sensitive
-mark. Terraform puts off the data sources that wait for any of those, and what is made from them is then unknown.
+mark. Terraform defers the data sources that wait for any of those, and what is made from them is then unknown.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
-from codemod.hcl.nodes import Block, Tuple, owner, top_block
+from codemod.hcl.nodes import Address, Block, Ref, Tuple, owner, top_block
 from codemod.rewrite.draft import Draft, Remark
 from codemod.terraform.flow import Flow, Sink
-from codemod.terraform.graph import all_references, can_be_put_off, consumers, has_far_waiters, upstream, waiting_for
+from codemod.terraform.graph import all_references, can_be_deferred, consumers, has_far_waiters, is_listed, needed_entries, waiting_for
+from codemod.terraform.in_place import UPDATES
 from codemod.terraform.module import Module
 from codemod.terraform.providers import DEEPEST_CALL
+from codemod.terraform.unknowns import computed_sinks, deferred_by_naming
 
-# A change to one of these never replaces its resource.
-_UPDATED_IN_PLACE = ("source_code_hash", "source_hash", "etag", "tags", "policy", "assume_role_policy")
-_UPDATED_IN_PLACE_BY_TYPE = {
-    "terraform_data": ("input",),
-    "aws_s3_object": ("source",),
-    "aws_s3_bucket_object": ("source",),
-    "aws_lambda_function": ("filename",),
-    "aws_ecs_service": ("task_definition",),
-}
 _NOT_IN_STATE = ("provisioner", "connection", "lifecycle", "depends_on")
 
 
 def check_template_dir(draft: Draft, *, reads_id: bool) -> None:
-    module, target, plan = draft.module, draft.target, _Plan(draft)
     if reads_id:
-        sinks = Flow(secret=False).from_attribute(module, target.address, "id")
-        plan.report(plan.unknown(sinks), "once: it holds the id, which gets a new value")
-    readers = [ref for ref in target.references if owner(ref).name != "depends_on"]
-    waiting = [(module, block) for block in consumers(module, readers) if block.type == "data"]
-    for scope, block in dict.fromkeys([*waiting, *waiting_for(module, target.block)]):
-        plan.report(plan.put_off(scope, block), f"once: the first plan puts off {_name(block)} for the new files")
+        check_new_id(draft)
+    check_deferred_by_new_files(draft)
 
 
 def check_local_or_data_source(draft: Draft) -> None:
-    module, target = draft.module, draft.target
-    if target.block.type == "resource":
-        plan = _Plan(draft)
-        for scope, block in waiting_for(module, target.block):
-            if scope is not module:  # in its own module, nothing refers to the resource any more
-                reason = f"once: the first plan puts off {_name(block)} until this resource is out of state"
-                plan.report(plan.put_off(scope, block), reason)
-    # depends_on a data source puts nothing off, but depends_on a local stands for every resource behind it.
-    named_by = (top_block(ref) for ref in target.references if owner(ref).name == "depends_on")
-    for block in (block for block in named_by if block.type in ("data", "module") and target.kind == "template_file"):
-        resources = (found for _, found in upstream(module, target.inputs) if found.type == "resource")
-        if block.labels[0] != "template_file" and (resource := next(resources, None)):
-            plan = _Plan(draft)
-            plan.report(plan.put_off(module, block), f"whenever {_name(resource)} changes: {_name(block)} is put off")
+    if draft.target.block.type == "resource":
+        check_deferred_by_old_resource(draft)
+    if draft.target.kind == "template_file":
+        check_depends_on_local(draft)
+
+
+def check_new_id(draft: Draft) -> None:
+    """The id of a template_dir cannot be reproduced."""
+    plan, sinks = _Plan(draft), Flow(secret=False).from_attribute(draft.module, draft.target.address, "id")
+    plan.report(plan.unknown(sinks), "once: it holds the id, which gets a new value")
+
+
+def check_deferred_by_new_files(draft: Draft) -> None:
+    """The first plan creates the files, and defers what waits for them."""
+    module, target, plan = draft.module, draft.target, _Plan(draft)
+    waiting = [(module, block) for block in deferred_by_naming(module, filterfalse(is_listed, target.references))]
+    for scope, block in dict.fromkeys([*waiting, *waiting_for(module, target.block)]):
+        plan.report(plan.deferred(scope, block), f"once: the first plan defers {_name(block)} for the new files")
+
+
+def check_deferred_by_old_resource(draft: Draft) -> None:
+    """The first plan destroys the old resource, and defers what waits for its module."""
+    plan = _Plan(draft)
+    for scope, block in waiting_for(draft.module, draft.target.block):
+        if scope is not draft.module:  # in its own module, nothing refers to the resource any more
+            reason = f"once: the first plan defers {_name(block)} until this resource is out of state"
+            plan.report(plan.deferred(scope, block), reason)
+
+
+def check_depends_on_local(draft: Draft) -> None:
+    """In a data source's depends_on, the block stood for itself. The local stands for every resource behind it."""
+    module, target, plan = draft.module, draft.target, _Plan(draft)
+    for block, source in needed_entries(module, target.references, target.inputs).items():
+        is_text = block.labels[0] == "template_file"
+        victims = plan.unless_migrated(module, block) if is_text else plan.deferred(module, block)
+        plan.report(victims, f"whenever what is behind {source.text} changes: {_name(block)} is deferred")
+
+
+def check_reader_deferred_more_often(draft: Draft, reader: Block, awaited: Address) -> None:
+    """The reader waited only while it used the text. Its new depends_on cannot be switched off."""
+    plan = _Plan(draft)
+    reason = f"whenever {'.'.join(awaited)} changes: {_name(reader)} is deferred even while it does not use the text"
+    plan.report(plan.deferred(draft.module, reader), reason)
+
+
+def check_resource_becomes_data_source(draft: Draft, awaited: Ref) -> None:
+    """A depends_on only gave the resource its order. It defers a data source."""
+    plan, block = _Plan(draft), draft.target.block
+    reason = f"whenever {awaited.text} changes: as a data source, {_name(block)} is deferred"
+    plan.report(plan.deferred(draft.module, block), reason)
 
 
 def may_be_watched(sink: Sink) -> bool:
@@ -64,7 +89,7 @@ def may_be_watched(sink: Sink) -> bool:
         return True
     name = _name(block)
     others = (other for file in module.files if name in file.text for other in file.blocks if other.mentions(name))
-    return any(can_be_put_off(other) and (other.type != "module" or other.mentions("depends_on")) for other in others)
+    return any(can_be_deferred(other) and (other.type != "module" or other.mentions("depends_on")) for other in others)
 
 
 def check_new_mark(draft: Draft, sink: Sink) -> None:
@@ -78,6 +103,7 @@ class _Plan:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self._updated: set[tuple[Module, Block]] = set()
+        self._unknown: set[tuple[Module, Block, str]] = set()
 
     def report(self, victims: Iterator[Block], reason: str) -> None:
         if victim := next(victims, None):
@@ -92,11 +118,11 @@ class _Plan:
             if owner(ref).name == "replace_triggered_by":
                 yield block
             elif block.type == "data" or block.labels[:1] == ("template_cloudinit_config",):
-                yield from self.put_off(module, block)
+                yield from self.deferred(module, block)
         for scope, block in waiting_for(module, resource):
-            yield from self.put_off(scope, block)
+            yield from self.deferred(scope, block)
 
-    def put_off(self, module: Module, block: Block, depth: int = 0) -> Iterator[Block]:
+    def deferred(self, module: Module, block: Block, depth: int = 0) -> Iterator[Block]:
         """For a data source, or for a module call and so each data source in it."""
         if block.type == "module":
             call = module.call(block.labels[0])
@@ -105,24 +131,20 @@ class _Plan:
             elif depth < DEEPEST_CALL:
                 becoming_data = child.blocks("resource", "template_cloudinit_config")
                 for inner in child.blocks_of_type("data") + becoming_data + child.blocks("module"):
-                    yield from self.put_off(child, inner, depth + 1)
+                    yield from self.deferred(child, inner, depth + 1)
         elif block.labels[0] == "template_file":
-            self._must_migrate_too(module, block)
+            yield from self.unless_migrated(module, block)
             for reader in consumers(module, all_references(module, block.address)):  # they take over its edges
-                yield from self.put_off(module, reader) if reader.type == "data" else ()
+                yield from self.deferred(module, reader) if reader.type == "data" else ()
         else:
-            yield from self._unread(module, block)
+            yield from self.unknown(computed_sinks(module, block))
 
-    def _must_migrate_too(self, module: Module, block: Block) -> None:
-        """A local is never put off, but the block is if it stays."""
-        if block.type == "data" and (victim := next(self._unread(module, block), None)):
-            text = f"{_name(victim)} at {self.draft.place(victim)} may be replaced once: {_name(block)} is put off"
+    def unless_migrated(self, module: Module, block: Block) -> Iterator[Block]:
+        """A local is never deferred, but a template_file is if it stays."""
+        if block.type == "data" and (victim := next(self.unknown(computed_sinks(module, block)), None)):
+            text = f"{_name(victim)} at {self.draft.place(victim)} may be replaced: {_name(block)} is deferred"
             self.draft.unless_migrated.append((module, block.address, Remark("T403", text)))
-
-    def _unread(self, module: Module, block: Block) -> Iterator[Block]:
-        read = {next(iter(module.attributes_read(ref)), None) for ref in module.references(block.address)}
-        for name in sorted(read - block.attributes.keys(), key=str):
-            yield from self.unknown(Flow(secret=False).from_attribute(module, block.address, name))
+        return iter(())
 
     def unknown(self, sinks: Iterable[Sink]) -> Iterator[Block]:
         for sink in sinks:
@@ -131,17 +153,17 @@ class _Plan:
             is_instance = name in ("count", "for_each") and (name == "count" or sink.whole)
             if name in _NOT_IN_STATE or block.type not in ("resource", "module"):
                 continue
-            if is_instance or (call and not call.target and name not in _UPDATED_IN_PLACE):
+            if is_instance or (call and not call.target):
                 yield block
             elif call or name == "for_each" or _ignored_changes(block) & {name, "all", "*"}:
                 continue
-            elif name not in _UPDATED_IN_PLACE + _UPDATED_IN_PLACE_BY_TYPE.get(block.labels[0], ()):
+            elif not (update := UPDATES.get(block.labels[0])) or name not in update.arguments:
                 yield block
-            elif (module, block) not in self._updated:
+            elif (module, block, name) not in self._unknown:
+                self._unknown.add((module, block, name))
                 yield from self.updated(module, block)
-                if block.labels[0] == "terraform_data":
-                    for copy in ("input", "output"):
-                        yield from self.unknown(Flow(secret=False).from_attribute(module, block.address, copy))
+                for attribute in (name, *update.unknown):
+                    yield from self.unknown(Flow(secret=False).from_attribute(module, block.address, attribute))
 
 
 def _argument(sink: Sink) -> str:

@@ -23,6 +23,8 @@ _FAR_DEPENDENCY = re.compile(
 )
 _CONDITION = re.compile(r"condition(?:(?<=precondition)|(?<=postcondition))")
 _RENDERERS = (("template_file",), ("template_cloudinit_config",))
+_TEXT = (["rendered"], ["id"])
+_NOT_RESOURCES = ("var", "local", "module", "output", "data", "ephemeral", "path", "count", "each", "self", "terraform")
 
 
 def dependency_list(depends_on: Node | None) -> list[Ref]:
@@ -67,7 +69,7 @@ def consumers(module: Module, references: Iterable[Ref]) -> list[Block]:
 def _target(ref: Ref) -> Address:
     """The address, with the output's name if the reference picks one of a module's."""
     names = (step.name for step in ref.rest if step.kind == "attribute")
-    is_output = ref.root == "module" and owner(ref).name != "depends_on"
+    is_output = ref.root == "module" and not is_listed(ref)
     return (*ref.address, *islice(names, int(is_output)))
 
 
@@ -75,14 +77,15 @@ def _awaited(block: Block) -> list[Ref]:
     return block.references + dependency_list(block.get("depends_on"))
 
 
-def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module, Block]]:
-    """Every resource and data source that these references wait for, in this module and beyond it."""
+def _ancestors(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module, Address]]:
+    """Every node that these references wait for, in this module and beyond it."""
     seen: set[tuple[Module, Address]] = set()
     pending = [(module, _target(ref)) for ref in references]
     while pending:
         if (step := pending.pop()) in seen:
             continue
         seen.add(step)
+        yield step
         module, address = step
         if address[0] == "var":
             given = module.given_values(address[-1])
@@ -92,20 +95,68 @@ def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module
         elif address[0] == "module":
             pending += _awaited_by_call(module, address)
         else:
-            for block in module.definitions(address):
-                pending += [(module, _target(ref)) for ref in _awaited(block)]
-                if block.type != "output":
-                    yield module, block
+            pending += [(module, _target(ref)) for block in module.definitions(address) for ref in _awaited(block)]
+
+
+def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module, Block]]:
+    """Every resource and data source that these references wait for."""
+    for scope, address in _ancestors(module, references):
+        if address[0] not in ("var", "module", "output"):
+            yield from ((scope, block) for block in scope.definitions(address))
 
 
 def _names_a_resource(ref: Ref, module: Module) -> bool:
     return any(block.type == "resource" for block in module.definitions(ref.address))
 
 
+def _holds_a_resource(module: Module, address: Address) -> bool:
+    """A resource, or a call of a module whose code is not here."""
+    if address[0] == "module":
+        return not ((call := module.call(address[1])) and call.target)
+    return address[0] not in _NOT_RESOURCES and any(block.type == "resource" for block in module.definitions(address))
+
+
 def waits_for_a_resource(module: Module, ref: Ref) -> bool:
-    if ref.root == "module" or _names_a_resource(ref, module):
-        return True
-    return any(block.type == "resource" for _, block in upstream(module, [ref]))
+    """As far as the repository shows."""
+    return any(_holds_a_resource(*step) for step in _ancestors(module, [ref]))
+
+
+def may_be_a_library(module: Module) -> bool:
+    """Whether its callers may all be elsewhere. A lock file or tfvars is no evidence: libraries have those too."""
+    return not module.callers and not module._keeps_state
+
+
+def may_wait_for_a_resource(module: Module, ref: Ref) -> bool:
+    """Also through a variable of a library, which a caller can set from any resource."""
+    steps = _ancestors(module, [ref])
+    return any(may_be_a_library(scope) if at[0] == "var" else _holds_a_resource(scope, at) for scope, at in steps)
+
+
+def is_resource_reference(ref: Ref) -> bool:
+    """To a managed resource that will still be one after the migration."""
+    return ref.root not in _NOT_RESOURCES and (ref.root,) not in _RENDERERS
+
+
+def deferring(references: Iterable[Ref]) -> list[Ref]:
+    """Those of a data source's references that defer it while a resource has changes, even if their value is known.
+
+    These are the resources that it names, and its depends_on. No data source counts, and outside depends_on
+    no local, variable or module output does.
+    """
+    return [
+        ref
+        for ref in references
+        if is_resource_reference(ref) or (ref.root in ("local", "var", "module") and is_listed(ref))
+    ]
+
+
+def is_listed(ref: Ref) -> bool:
+    return owner(ref).name == "depends_on"
+
+
+def is_configured(ref: Ref, module: Module) -> bool:
+    """Whether it reads back an argument of a block, which can be known before the block is applied."""
+    return any(module.argument(ref.address, name) for name in module.attributes_read(ref)[:1])
 
 
 def is_computed(ref: Ref, module: Module) -> bool:
@@ -123,6 +174,26 @@ def is_computed(ref: Ref, module: Module) -> bool:
     )
 
 
+def listing_data_sources(references: Iterable[Ref]) -> list[Block]:
+    """The data sources that have one of these references in their depends_on."""
+    blocks = dict.fromkeys(top_block(ref) for ref in references if is_listed(ref))
+    return [block for block in blocks if block.type == "data"]
+
+
+def needed_entries(module: Module, references: list[Ref], inputs: list[Ref]) -> dict[Block, Ref]:
+    """The data sources that only their depends_on puts after a block, and an input that can lead to a resource."""
+    if not (listing := listing_data_sources(references)):
+        return {}
+    texts = [ref for ref in references if not is_listed(ref) and module.attributes_read(ref)[:1] in _TEXT]
+    reading = {*consumers(module, texts), *map(top_block, texts)}
+    behind = [(module, ref) for ref in inputs]
+    for call in module.calls_above:  # everything in a module waits for its call's instances
+        sizes = filter(None, map(call.block.get, ("count", "for_each")))
+        behind += [(call.caller, ref) for size in sizes for ref in size.references]
+    source = next((ref for scope, ref in behind if may_wait_for_a_resource(scope, ref)), None)
+    return {block: source for block in listing if source and block not in reading}
+
+
 def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Address]]:
     """One output waits for what it refers to; the whole call waits for all that is in it."""
     blocks = module.definitions(address[:2])
@@ -137,19 +208,24 @@ def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Add
     return [(module, _target(ref)) for ref in references] + [(child, found) for found in inside if child]
 
 
-def can_be_put_off(block: Block) -> bool:
+def can_be_deferred(block: Block) -> bool:
     """A data source, a block that becomes one or hands on its edges, or a module call, which may hold some."""
     return block.type in ("data", "module") or block.labels[:1] in _RENDERERS
 
 
 def has_far_waiters(workspace: Workspace) -> bool:
-    """Whether anything can be put off by a resource that its depends_on does not name."""
+    """Whether anything can be deferred by a resource that its depends_on does not name."""
     if "far waiters" not in workspace.memo:
-        files = [file for module in workspace.modules.values() if not module.folder.errors for file in module.files]
+        modules = [module for module in workspace.modules.values() if not module.folder.errors]
+        files = [file for module in modules for file in module.files]
         lists = (_block_at(file, found.start()) for file in files for found in _FAR_DEPENDENCY.finditer(file.text))
         checks = (_block_at(file, found.start()) for file in files for found in _CONDITION.finditer(file.text))
-        is_listed = any(map(can_be_put_off, filter(None, lists)))
-        workspace.memo["far waiters"] = is_listed or any(map(_waits_for_all_behind_it, filter(None, checks)))
+        calls = (block for module in modules if module.mentions("depends_on") for block in module.blocks("module"))
+        workspace.memo["far waiters"] = (
+            any(block.mentions("depends_on") for block in calls)
+            or any(map(can_be_deferred, filter(None, lists)))
+            or any(map(_waits_for_all_behind_it, filter(None, checks)))
+        )
     return bool(workspace.memo["far waiters"])
 
 
@@ -160,15 +236,16 @@ def _block_at(file: HclFile, position: int) -> Block | None:
 
 
 def _waits_for_all_behind_it(block: Block) -> bool:
-    """A data source with a condition is put off by any resource that it depends on, however indirectly."""
+    """A data source with a condition is deferred by any resource that it depends on, however indirectly."""
     settings = block.blocks("lifecycle") if block.type == "data" else []
     return any(_CONDITION.search(setting.text) for setting in settings)
 
 
 def waiting_for(module: Module, resource: Block) -> Iterator[tuple[Module, Block]]:
-    """The blocks whose depends_on, or whose condition, puts them off while this resource has changes.
+    """The blocks whose depends_on, or whose condition, defers them while this resource has changes.
 
-    A resource or data source in depends_on stands for itself alone, anything else for all that it waits for.
+    In a data source's depends_on, a resource or data source stands for itself alone, anything else for all that it
+    waits for. In a module call's, every entry stands for all that it waits for.
     """
     start = module, resource.address
     seen, pending = {start}, deque([start])
@@ -181,8 +258,8 @@ def waiting_for(module: Module, resource: Block) -> Iterator[tuple[Module, Block
         with suppress(HclError):  # Terraform makes no plan of such code
             for ref in _references_to_part(scope, address):
                 block = top_block(ref)
-                is_listed = counts and owner(ref).name == "depends_on" and can_be_put_off(block)
-                if is_listed or _waits_for_all_behind_it(block):
+                is_deferred = (counts or block.type == "module") and is_listed(ref) and can_be_deferred(block)
+                if is_deferred or _waits_for_all_behind_it(block):
                     yield scope, block
                 following += _next_after(scope, ref)
         if not has_far_waiters(module.workspace):

@@ -67,6 +67,8 @@ locals {
 
 resource "terraform_data" "whole" {
   triggers_replace = local.some
+
+  depends_on = [var.name]
 }
 
 output "read_back" {
@@ -77,4 +79,6 @@ output "read_back" {
     local.kept_vars,
     local.kept_template,
   ])
+
+  depends_on = [var.name, var.settings]
 }
