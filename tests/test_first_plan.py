@@ -42,9 +42,6 @@ AT_RISK = {
     + STEP
     + "locals {\n  step = terraform_data.step.id\n}\n"
     + image("depends_on = [local.step]"),
-    "a resource becomes a data source": folder_block()
-    + waiting(cloudinit('"a"').replace("data", "resource"), "template_dir.conf")
-    + server("template_cloudinit_config.c.rendered"),
     "a block that stays is put off": folder_block()
     + "# codemod: ignore\n"
     + waiting(BLOCK, "template_dir.conf")
@@ -56,6 +53,9 @@ AT_RISK = {
     + image("depends_on = [data.template_file.boot]"),
 }
 SAFE = {
+    "a cloud-init resource hands on its depends_on": folder_block()
+    + waiting(cloudinit('"a"').replace("data", "resource"), "template_dir.conf")
+    + server("template_cloudinit_config.c.rendered"),
     "no secret, no update": BLOCK + HOLDER + triggered_by("terraform_data.holder"),
     "a resource stands for itself": folder_block() + STEP + image("depends_on = [terraform_data.step]"),
     "a local is not put off": folder_block()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from codemod.edits import Edit
-from codemod.hcl.nodes import Attribute, Ref
+from codemod.hcl.nodes import Attribute, Block, Ref, owner
 from codemod.hcl.template import Template, constant, unwrap
 from codemod.rewrite import items
 from codemod.rewrite.copier import Copier, call
@@ -14,7 +14,7 @@ from codemod.rewrite.strings import respell
 from codemod.rewrite.target import Refusal
 from codemod.terraform import graph, providers, versions
 from codemod.terraform.flow import Flow
-from codemod.terraform.values import ANY, patterns
+from codemod.terraform.values import ANY, is_call, patterns
 from codemod.transforms import early_reads, ordering, replacements
 
 _SAME_ATTRIBUTES = ("id", "rendered", "gzip", "base64_encode")
@@ -32,26 +32,19 @@ def rewrite(draft: Draft) -> None:
     )
     if (gzip, base64) == ("true", "false"):
         raise Refusal("T101", "gzip without base64_encode gives raw bytes, which Terraform 0.12 cannot hold")
-    for _, limit in providers.constraints_nearby(draft.module, "cloudinit"):
-        if not limit.allows_between((0, 0, 0), (2, 3, 0)) and not limit.allows_between((2, 3, 2)):
-            draft.assume("T202", "no part is ever empty: the pinned cloudinit 2.3.0 or 2.3.1 rejects that")
+    check_empty_parts(draft)
 
     for block in (target.block, *target.overrides):
         header = f'data "cloudinit_config" "{name}"'
         draft.edits.append(Edit(block.source, block.start, block.header_end, (header,)))
         dropped = [block.attributes.get("provider"), *block.blocks("lifecycle")]
         draft.edits += items.remove(list(filter(None, dropped)))
-        dynamic = [content for inner in block.blocks("dynamic") for content in inner.blocks("content")]
-        for part in block.blocks("part") + dynamic:
+        for part in _parts(block):
             for item in part.attributes.values():
                 _keep_meaning(draft, item)
 
     readers = Readers(draft, _SAME_ATTRIBUTES)
-    whole = [reading.ref for reading in readers.readings if not reading.attribute and not reading.is_dependency]
-    if whole and (not target.is_multiple or Flow(secret=False).may_read(draft.module, whole, "part")):
-        draft.assume(
-            "T102", f"what reads the whole object at {draft.place(whole[0])} does not mind its new boundary attribute"
-        )
+    check_whole_object(draft, readers)
     readers.needs_objects = True
     readers.redirect(".".join(draft.unit.replacement), lambda attribute: ("", ""))
     if target.block.type == "resource":
@@ -61,6 +54,37 @@ def rewrite(draft: Draft) -> None:
         draft.note("T907", "its result is gzipped")
 
 
+def _parts(block: Block) -> list[Block]:
+    return block.blocks("part") + [content for inner in block.blocks("dynamic") for content in inner.blocks("content")]
+
+
+def check_empty_parts(draft: Draft) -> None:
+    limits = (limit for _, limit in providers.constraints_nearby(draft.module, "cloudinit"))
+    if all(limit.allows_between((0, 0, 0), (2, 3, 0)) or limit.allows_between((2, 3, 2)) for limit in limits):
+        return
+    cause = "the pinned cloudinit 2.3.0 or 2.3.1 rejects that"
+    parts = (part for block in (draft.target.block, *draft.target.overrides) for part in _parts(block))
+    for content in filter(None, (part.get("content") for part in parts)):
+        if "" in patterns(content, draft.module):
+            raise Refusal("T202", f"the part at {draft.place(content)} can be empty: {cause}")
+    draft.assume("T202", f"no part is ever empty: {cause}")
+
+
+def check_whole_object(draft: Draft, readers: Readers) -> None:
+    """The new data source has one more attribute."""
+    whole = [reading.ref for reading in readers.readings if not reading.attribute and not reading.is_dependency]
+    if not whole or (draft.target.is_multiple and not Flow(secret=False).may_read(draft.module, whole, "part")):
+        return
+    for ref in whole:
+        is_all_instances = draft.target.is_multiple and ref.is_whole_or_splat
+        functions = ("jsonencode", "yamlencode") if is_all_instances else ("jsonencode", "yamlencode", "keys")
+        is_trigger = ref.parent is owner(ref) and owner(ref).name == "triggers_replace"
+        if is_trigger or (ref.parent and is_call(ref.parent, *functions)):
+            raise Refusal("T102", f"{draft.place(ref)} reads the whole object, which gains a boundary attribute")
+    place = draft.place(whole[0])
+    draft.assume("T102", f"what reads the whole object at {place} does not mind its new boundary attribute")
+
+
 def _keep_undeferred(draft: Draft) -> None:
     """Any change to a resource that a data source names or depends on defers it. The old resource did not mind."""
     target = draft.target
@@ -68,8 +92,7 @@ def _keep_undeferred(draft: Draft) -> None:
     named = [ref for ref in graph.deferring(target.inputs) if not graph.is_listed(ref) and ref.root != "template_dir"]
     _name_through_locals(draft, named)
     blocks = graph.consumers(draft.module, target.references) if stated else []
-    is_renamed = any(name.startswith("template_") for ref in stated for name in ref.address[:2])
-    if stated and not is_renamed and ordering.can_hand_on(draft, blocks):
+    if stated and ordering.can_hand_on(draft, blocks):
         ordering.make_wait(draft, blocks, [ordering.dependency(draft, ref) for ref in stated])
         lists = (block.attributes.get("depends_on") for block in (target.block, *target.overrides))
         draft.edits += items.remove(list(filter(None, lists)))

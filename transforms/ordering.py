@@ -147,7 +147,7 @@ def can_hand_on(draft: Draft, blocks: list[Block], deferred: Container[Block] = 
 
 
 def make_wait(draft: Draft, blocks: list[Block], dependencies: Collection[Address]) -> None:
-    is_root = draft.module._keeps_state and not draft.module.callers
+    is_root = draft.module.keeps_state and not draft.module.callers
     waiting = (block for block in blocks if not (is_root and block.type == "output"))
     draft.waits += [Wait(block.address, tuple(dependencies)) for block in waiting]
 

@@ -117,7 +117,7 @@ class _Plan:
             block = top_block(ref)
             if owner(ref).name == "replace_triggered_by":
                 yield block
-            elif block.type == "data" or block.labels[:1] == ("template_cloudinit_config",):
+            elif block.type == "data":
                 yield from self.deferred(module, block)
         for scope, block in waiting_for(module, resource):
             yield from self.deferred(scope, block)
@@ -129,8 +129,7 @@ class _Plan:
             if not call or not (child := call.target):
                 yield block
             elif depth < DEEPEST_CALL:
-                becoming_data = child.blocks("resource", "template_cloudinit_config")
-                for inner in child.blocks_of_type("data") + becoming_data + child.blocks("module"):
+                for inner in child.blocks_of_type("data") + child.blocks("module"):
                     yield from self.deferred(child, inner, depth + 1)
         elif block.labels[0] == "template_file":
             yield from self.unless_migrated(module, block)

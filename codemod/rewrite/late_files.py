@@ -13,7 +13,7 @@ from codemod.rewrite.target import Refusal
 from codemod.terraform.graph import dependency_list, is_computed, upstream
 from codemod.terraform.module import Module, ModuleCall
 from codemod.terraform.paths import absolute_patterns, may_cover
-from codemod.terraform.values import ANY, patterns, reads_a_file
+from codemod.terraform.values import ANY, origins, patterns, reads_a_file
 
 _WRITTEN_PATH = {
     "local_file": "filename",
@@ -68,6 +68,7 @@ def check_read_in_template(draft: Draft, call: Call, what: str) -> None:
     if isinstance(path, Ref) and len(values) == 1:
         path = values[0]
     refuse_late_files(draft, path)
+    _refuse_named_by_writer(draft, path)
     if not any(ANY in pattern for pattern in absolute_patterns(path, module)):
         return
     sources = values if len(values) == len(names) else filter(None, [given])
@@ -78,6 +79,13 @@ def check_read_in_template(draft: Draft, call: Call, what: str) -> None:
     if suspects:
         address = ".".join(suspects[0].address)
         draft.assume("T401", f"{address} does not write what {call.text} in {what} reads, which is now read before it")
+
+
+def _refuse_named_by_writer(draft: Draft, path: Node) -> None:
+    for node, module, _ in origins(path, draft.module):
+        if isinstance(node, Ref) and node.root != "template_dir":
+            if module.attributes_read(node) == [_WRITTEN_PATH.get(node.root)]:
+                raise Refusal("T401", f"{'.'.join(node.address)} writes what this block reads, and only during apply")
 
 
 def _children(module: Module) -> list[ModuleCall]:

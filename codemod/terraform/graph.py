@@ -123,7 +123,7 @@ def waits_for_a_resource(module: Module, ref: Ref) -> bool:
 
 def may_be_a_library(module: Module) -> bool:
     """Whether its callers may all be elsewhere. A lock file or tfvars is no evidence: libraries have those too."""
-    return not module.callers and not module._keeps_state
+    return not module.callers and not module.keeps_state
 
 
 def may_wait_for_a_resource(module: Module, ref: Ref) -> bool:
@@ -209,8 +209,8 @@ def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Add
 
 
 def can_be_deferred(block: Block) -> bool:
-    """A data source, a block that becomes one or hands on its edges, or a module call, which may hold some."""
-    return block.type in ("data", "module") or block.labels[:1] in _RENDERERS
+    """A data source, or a module call, which may hold some."""
+    return block.type in ("data", "module")
 
 
 def has_far_waiters(workspace: Workspace) -> bool:
