@@ -46,8 +46,6 @@ AT_RISK = {
     + "# codemod: ignore\n"
     + waiting(BLOCK, "template_dir.conf")
     + server("data.template_file.boot.rendered"),
-    "a module from elsewhere waits": folder_block()
-    + waiting('module "m" {\n  source = "a/b/c"\n}\n', "template_dir.conf"),
     "depends_on would reach further": BLOCK.replace('"web"', "a_b.c.id")
     + 'resource "a_b" "c" {}\n'
     + image("depends_on = [data.template_file.boot]"),
@@ -74,6 +72,12 @@ def test_a_block_is_left_if_a_resource_could_be_replaced(text, tmp_path):
     accepted = Planned(tmp_path, {}, unsafe_fixes=True)
     assert accepted.left == []
     assert "T403" in accepted.notes
+
+
+@pytest.mark.parametrize("awaited", ["template_dir.conf", "terraform_data.step"])
+def test_a_module_from_elsewhere_waits_for_all_behind_its_depends_on(awaited, tmp_path):
+    main = folder_block() + STEP + waiting('module "m" {\n  source = "a/b/c"\n}\n', awaited)
+    assert "T403" in Planned(tmp_path, FILES | {"main.tf": main}).left
 
 
 @pytest.mark.parametrize("text", SAFE.values(), ids=SAFE)
