@@ -12,7 +12,15 @@ from itertools import filterfalse
 from codemod.hcl.nodes import Address, Block, Ref, Tuple, owner, top_block
 from codemod.rewrite.draft import Draft, Remark
 from codemod.terraform.flow import Flow, Sink
-from codemod.terraform.graph import all_references, can_be_deferred, consumers, has_far_waiters, is_listed, needed_entries, waiting_for
+from codemod.terraform.graph import (
+    all_references,
+    can_be_deferred,
+    consumers,
+    has_far_waiters,
+    is_listed,
+    needed_entries,
+    waiting_for,
+)
 from codemod.terraform.in_place import UPDATES
 from codemod.terraform.module import Module
 from codemod.terraform.providers import DEEPEST_CALL
