@@ -44,7 +44,7 @@ MARKED_OUTPUT = stack(output='value = "one" # becomes value = var.password')
 @pytest.mark.parametrize(("engine", "seeds"), [("bin/terraform", range(30)), ("bin/tofu", range(30, 50))])
 def test_generated_stacks_live_the_same_life(toolchain, engine, seeds):
     verdicts = Judge(toolchain, [sys.executable, "-m", "codemod"], engine)([generate(seed) for seed in seeds])
-    assert {verdict.stack.seed: str(verdict.difference) for verdict in verdicts if verdict.difference} == {}
+    assert {found.stack.seed: str(found.difference) for found in verdicts if found.status == "different"} == {}
     statuses = Counter(verdict.status for verdict in verdicts)
     assert statuses["same"] >= 0.6 * len(seeds), statuses
     assert sum(verdict.changes_compared for verdict in verdicts) >= statuses["same"]

@@ -20,6 +20,7 @@ def parse_arguments():
     add = parser.add_argument
     add("--codemod", type=shlex.split, default=[sys.executable, "-m", "codemod"], help="the command to judge")
     add("--engine", default="bin/terraform", help="a program in the toolchain, such as bin/tofu")
+    add("options", nargs="*", help="after `--`: options for `codemod apply`")
     add("--first-seed", type=int, default=0)
     add("--stacks", type=int, default=100)
     add("--seeds", type=int, nargs="+", help="run these stacks instead")
@@ -51,7 +52,8 @@ def summarise(verdicts):
     print(f"{sum(verdict.changes_compared for verdict in verdicts)} later changes compared")
     print(f"{migrated} of {blocks} blocks migrated ({migrated / max(blocks, 1):.0%})")
     print(f"stacks with a block left, by code: {dict(Counter(code for item in migrations for code in item.left_for))}")
-    for kind, number in Counter(verdict.difference[:2] for verdict in verdicts if verdict.difference).most_common():
+    kinds = Counter(verdict.difference[:2] for verdict in verdicts if verdict.status == "different")
+    for kind, number in kinds.most_common():
         print(f"{number:5} {': '.join(kind)}")
     print(f"{sum(os.times()[:4]) / len(verdicts):.2f} seconds of processor time for each stack")
 
@@ -60,7 +62,7 @@ def main():
     options = parse_arguments()
     os.umask(0o022)
     toolchain = subprocess.check_output(["bash", ROOT / "scripts/toolchain"], text=True).strip()
-    judge = Judge(Path(toolchain), options.codemod, options.engine)
+    judge = Judge(Path(toolchain), options.codemod, options.engine, tuple(options.options))
     seeds = options.seeds or list(range(options.first_seed, options.first_seed + options.stacks))
     verdicts, seen = [], Counter()
     for batch in batches(seeds, options.batch, options.roots):
@@ -70,7 +72,7 @@ def main():
                 print(
                     f"seed {verdict.stack.seed}: skipped, the old code fails: {' '.join(verdict.invalid.split())[:200]}"
                 )
-            if verdict.difference:
+            if verdict.status == "different":
                 seen[verdict.difference[:2]] += 1
                 if seen[verdict.difference[:2]] <= options.shrink:
                     verdict = shrink(judge, verdict)

@@ -2,12 +2,12 @@
 
 from random import Random
 
-from .inputs import database
-from .readers import instances, read
+from .inputs import any_input, database
+from .readers import instances, output, read, server
 from .scope import Scope, Value, optional
-from .stack import Stack
+from .stack import Block, Line, Stack
 from .switches import Switch, any_switch, reference, unguarded
-from .templates import any_template
+from .templates import any_template, template_file
 
 LATER_CHANGES = 2
 
@@ -22,6 +22,8 @@ def generate(seed):
         called_module(child)
     if not root.blocks or (not library and root.chance(0.25)):
         templates_with_readers(root)
+    if not library and root.chance(0.3):
+        root.pick(whole_block_reader, whole_block_reader, example_caller, nested_modules)(root)
     for network in root.networks:
         network.call()
     return Stack(seed, tuple(root.blocks), later_changes(root), library)
@@ -59,6 +61,40 @@ def called_module(child):
     child.call(switch.line, order)
     value = reference(root, address, name, switch, value)
     read(root, address, value)
+
+
+def example_caller(root):
+    """The root module is also called, by an example that nobody applies."""
+    name = root.name("example")
+    root.blocks.append(Block("examples/basic/", name, f'module "{name}"', (Line('source = "../.."'),), {}))
+
+
+def nested_modules(root):
+    """A value goes down two modules into a template, and its text comes up again."""
+    outer = Scope(root.random, root)
+    inner = Scope(root.random, outer)
+    source = any_input(root)
+    inner.texts.append(source._replace(code=inner.parameter(outer.parameter(source.code))))
+    _, value = template_file(inner)
+    value = unguarded(value)
+    name = outer.output(f"module.{inner.module}.{inner.output(value.code)}")
+    inner.call()
+    outer.call()
+    read(root, f"module.{outer.module}", value._replace(code=f"module.{outer.module}.{name}"))
+
+
+def whole_block_reader(root):
+    """Reads a block other than by its `rendered`: through an alias, its instances, or its arguments."""
+    address, _ = template_file(root)
+    first_line = next(block for block in root.blocks if address.endswith(f".{block.name}")).lines[0].text
+    alias = root.local(address) if root.chance(0.5) else address
+    if first_line.startswith("template"):
+        code = root.pick("{}.rendered", '{}["rendered"]', "length({}.vars)", "[for item in [{}] : item.rendered][0]")
+    else:
+        code = root.pick("length({})", "{{ for key, item in {} : key => item.rendered }}", "[for key, _ in {} : key]")
+    value = Value(f"jsonencode({code.format(alias)})", known=False)
+    # The provider takes the mark off `rendered` alone.
+    root.pick(server, server if ".vars" in code else output)(root, value)
 
 
 def later_changes(root):

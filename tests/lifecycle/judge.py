@@ -14,6 +14,7 @@ from .stack import Stack
 from .workspace import Outcome, Terraform, Workspace
 
 MIGRATION, FROM_NOTHING, FIRST_APPLY, LATER_CHANGE = "migration", "plan from nothing", "first apply", "later change"
+MAY_BE_SENSITIVE = "T920"
 
 
 @dataclass
@@ -27,8 +28,13 @@ class Verdict:
     @property
     def status(self):
         if self.difference:
-            return "different"
+            return "declared" if self._is_declared() else "different"
         return "invalid" if self.invalid else "same" if self.migration.files else "left"
+
+    def _is_declared(self):
+        """A mark may fail the plan of a caller that codemod was not shown, if the report lists that as open."""
+        rejects_mark = self.difference.kind.startswith("fails") and "sensitive values" in self.difference.detail.lower()
+        return bool(self.stack.library) and rejects_mark and MAY_BE_SENSITIVE in self.migration.notes
 
 
 @dataclass
@@ -36,13 +42,14 @@ class Judge:
     toolchain: Path
     codemod: list
     engine: str = "bin/terraform"
+    options: tuple = ()  # for `codemod apply`
 
     def __call__(self, stacks, last_step=LATER_CHANGE):
         """Returns a Verdict for each stack. A single stack runs as a real root module."""
         named = {f"stack{number}": stack for number, stack in enumerate(stacks)}
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            migrations = migrate(self.codemod, named, folder)
+            migrations = migrate(self.codemod, self.options, named, folder)
             verdicts = {name: Verdict(stack, migrations[name]) for name, stack in named.items()}
             for verdict in verdicts.values():
                 if verdict.migration.crash:

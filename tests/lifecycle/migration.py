@@ -13,10 +13,11 @@ class Migration(NamedTuple):
     blocks: int = 0
     migrated: int = 0
     left_for: tuple = ()  # the codes that the report gives for blocks it left
+    notes: frozenset = frozenset()  # the codes of all that the report says about this stack
     crash: str = ""
 
 
-def migrate(command, stacks, parent):
+def migrate(command, options, stacks, parent):
     """Takes {name: Stack} and returns {name: Migration}."""
     with tempfile.TemporaryDirectory(dir=parent) as scratch:
         shown = {
@@ -24,7 +25,7 @@ def migrate(command, stacks, parent):
             for name, stack in stacks.items()
         }
         homes = {name: write_tree(f"{scratch}/{name}", files) for name, files in shown.items()}
-        arguments = [*command, "apply", "--format", "json", "--jobs", "1", "."]
+        arguments = [*command, "apply", "--format", "json", "--jobs", "1", *options, "."]
         done = subprocess.run(arguments, cwd=scratch, env=ENVIRONMENT, capture_output=True, text=True)
         if done.returncode in (0, 1) and "Traceback" not in done.stderr:
             report = json.loads(done.stdout)
@@ -32,13 +33,14 @@ def migrate(command, stacks, parent):
     if len(stacks) == 1:
         return {name: Migration({}, crash=(done.stderr or done.stdout).strip()[-600:]) for name in stacks}
     items = list(stacks.items())
-    return migrate(command, dict(items[::2]), parent) | migrate(command, dict(items[1::2]), parent)
+    return migrate(command, options, dict(items[::2]), parent) | migrate(command, options, dict(items[1::2]), parent)
 
 
 def _migration(report, name, before, home):
     blocks = [block for block in report["blocks"] if block["path"].startswith(f"{name}/")]
     left = {(block["path"], block["address"]) for block in blocks if block["status"] != "migrated"}
     codes = {finding["code"] for finding in report["findings"] if (finding["path"], finding["address"]) in left}
+    notes = frozenset(item["code"] for item in report["findings"] if (item["path"] or "").startswith(f"{name}/"))
     after = {path: content.decode() for path, content in read_tree(home).items()}
     written = {path: after.get(path, "") for path in before | after if after.get(path) != before.get(path)}
-    return Migration(written, len(blocks), len(blocks) - len(left), tuple(sorted(codes)))
+    return Migration(written, len(blocks), len(blocks) - len(left), tuple(sorted(codes)), notes)

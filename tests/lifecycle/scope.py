@@ -31,7 +31,7 @@ class Scope:
         self.blocks = parent.blocks if parent else []
         self.changes = parent.changes if parent else []
         self.module = self.name("mod") if parent else ""
-        self.folder = f"{self.module}/" if parent else ""
+        self.folder = f"{parent.folder}{self.module}/" if parent else ""
         self.arguments = []  # of the module block that calls this module
         self.is_library = False
         self.texts = []  # rendered values that later templates may use

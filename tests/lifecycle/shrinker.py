@@ -11,7 +11,7 @@ def shrink(judge, verdict):
 
     def still_different(stacks):
         verdicts = judge(stacks, last_step=verdict.difference.step) if stacks else []
-        return [found if found.difference and found.difference[:2] == wanted else None for found in verdicts]
+        return [found if found.status == "different" and found.difference[:2] == wanted else None for found in verdicts]
 
     for find_cuts in (_block_cuts, _line_cuts):
         stack = verdict.stack
@@ -55,7 +55,7 @@ def _cut(stack, cut):
         blocks = [_simplified(block, [target[1]]) if block.name == target[0] else block for block in stack.blocks]
     while unused := [block.name for block in blocks if _is_unused(block, blocks)]:
         blocks = reduce(_without, unused, blocks)
-    if not any(block.folder == "" for block in blocks):
+    if all(block.folder for block in blocks):
         return stack
     names = {block.name for block in blocks}
     changes = tuple(change for change in stack.changes if change.owner in names)
@@ -73,8 +73,8 @@ def _mentions(text, name):
 
 
 def _is_unused(block, blocks):
-    if block.header.startswith("module"):
-        return not any(other.folder == f"{block.name}/" for other in blocks)
+    if block.header.startswith("module") and not block.folder.startswith("examples"):
+        return not any(_mentions(other.folder, block.name) for other in blocks)
     is_value = block.header.startswith(("variable", "locals"))
     return is_value and not any(re.search(rf"\b(var|local)\.{block.name}\b", other.code()) for other in blocks)
 
@@ -86,7 +86,7 @@ def _without(blocks, name):
         if block.name == name:
             continue
         lines = [line for line in block.lines if _mentions(line.text, name)]
-        if block.folder == f"{name}/" or any(line.simpler is None for line in lines):
+        if _mentions(block.folder, name) or any(line.simpler is None for line in lines):
             broken.append(block.name)
         else:
             block = _simplified(block, lines)

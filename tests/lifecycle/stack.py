@@ -13,7 +13,7 @@ class Line(NamedTuple):
 
 
 class Block(NamedTuple):
-    folder: str  # "" for the root module, else a name and a slash
+    folder: str  # "" for the root module, else a path that ends in a slash
     name: str  # unique in the stack, so that a search for the word finds each reference
     header: str
     lines: tuple[Line, ...]
