@@ -57,7 +57,7 @@ def test_the_planner_reads_nothing_outside_the_clone(site):
     written = everything_written(site, site.bulk("--verbose", expect=1))
     assert "DECOY" not in written
     assert "it leads outside the clone" in written
-    assert "local.boot" in written
+    assert site.statuses == ["committed"]
 
 
 def test_the_engine_reads_nothing_outside_the_clone(site, toolchain):
@@ -178,5 +178,5 @@ def test_an_unreadable_line_fails_alone(site):
     site.list("- https://me:DECOY@example.invalid/a.git", site.remote("app", SIMPLE))
     written = everything_written(site, site.bulk(expect=1))
     assert "line 1 of the list" in written
-    assert "local.boot" in written
+    assert site.statuses == ["failed", "committed"]
     assert "DECOY" not in written

@@ -142,6 +142,8 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
     for key, text in (("findings", "message"), ("verdicts", "detail")):
         for item in record.summary[key]:
             item[text] = item[text] and without_credentials(item[text])
+    for point in (point for use in record.summary["blocks"] for point in use["open"]):
+        point["message"] = without_credentials(point["message"])
     if write and summary.changes:
         _write(summary.changes, clone)
         paths = [relative(change.path, clone) for change in summary.changes]
