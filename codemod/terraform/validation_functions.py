@@ -29,10 +29,11 @@ def hidden_among(*values: Value) -> Hidden | None:
 
 
 def hidden_within(value: Value) -> Hidden | None:
-    found, seen = [value], set()
+    found = [value]
     for part in found:
-        if isinstance(part, list | dict) and id(part) not in seen:
-            seen.add(id(part))
+        if len(found) > LARGEST:
+            return hidden_among(*found, OPAQUE)
+        if isinstance(part, list | dict):
             found += part.values() if isinstance(part, dict) else part
     return hidden_among(*found)
 
@@ -82,13 +83,9 @@ def _distinct(values: list[Value]) -> list[Value]:
 
 
 def _flatten(values: list[Value]) -> Value:
-    flat: list[Value] = []
-    for value in values:
-        inner = _flatten(value) if isinstance(value, list) else [value]
-        if hidden := hidden_among(value, inner, OPAQUE if len(flat) > LARGEST else None):
-            return hidden
-        flat += inner
-    return flat
+    while len(values) <= LARGEST and any(isinstance(value, list) for value in values):
+        values = [inner for value in values for inner in (value if isinstance(value, list) else [value])]
+    return hidden_among(*values) or values
 
 
 def _lookup(collection: Value, key: Value, *default: Value) -> Value:
