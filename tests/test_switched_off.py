@@ -56,6 +56,7 @@ MIGRATED = {
     "index": (stack(template(), reader(FIRST)), "input = local.t[count.index]\n"),
     "several readers": (stack(template(), reader(f"{T}[0].id", MANY)), "sha256(element(local.t, count.index))\n"),
     "element": (stack(template(MANY), reader(f"element({ALL}, 0)")), "input = local.t[count.index]\n"),
+    "old splat": (stack(template(), reader(f"{T}.*.id[0]")), "input = sha256(local.t[count.index])\n"),
     "old index": (stack(template(), reader(f"{T}.0.id")), "input = sha256(local.t[count.index])\n"),
     "workspace": (stack(template(PROD), reader(FIRST, PROD)), "local.t[count.index]"),
     "another switch": (stack(template(), reader(FIRST, ASKED)), "local.t[count.index]"),
@@ -150,6 +151,13 @@ def test_a_switch_that_is_not_worked_out_may_be_off(tmp_path):
     count = 'length(fileset(path.module, "*.txt"))'
     assert Planned(tmp_path / "a", stack(template(count), reader(FIRST, count))).left == ["T105"]
     assert Planned(tmp_path / "b", stack(template(count), reader(FIRST, 1))).left == []
+
+
+@pytest.mark.parametrize("doubled", ["[{0}, {0}]", "concat({0}, {0})", "flatten([{0}, {0}])"])
+def test_a_huge_value_is_not_worked_out(doubled, tmp_path):
+    chain = block("locals", 'l0 = ["a"]', *(f"l{n + 1} = {doubled.format(f'local.l{n}')}" for n in range(35)))
+    code = stack(chain, template("length(distinct(local.l35)) > 0 ? 0 : 1"), reader(FIRST))
+    assert "local.t[count.index]" in Planned(tmp_path, code).new["main.tf"]
 
 
 def invalid_cases(engine, root):

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Refusal, Target
-from codemod.terraform.validation import in_each_workspace
+from codemod.terraform.validation import MOST_INSTANCES, in_each_workspace
 from codemod.terraform.validation_functions import OPAQUE, Hidden
 
 
@@ -18,7 +18,7 @@ def check_rendering(draft: Draft, required: Collection[str]) -> None:
         arguments = filter(None, map(target.get, ("template", "vars")))
         # Validation already evaluated these, with count.index and each unknown.
         old_failures = {failed for node in arguments for failed in validation.attempt(node, {})[1]}
-        for scope in [] if isinstance(instances, Hidden) else instances:
+        for scope in [] if isinstance(instances, Hidden) else instances[:MOST_INSTANCES]:
             failures = set(validation.render(target.address, scope)[1]) - old_failures
             if not draft.module.may_be_switched_off and not validation.workspace.is_read:
                 continue  # it fails in every plan

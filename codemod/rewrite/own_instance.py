@@ -26,8 +26,8 @@ def first_instance_expression(target: Target, reading: Reading) -> FirstInstance
     is_single_reader = _is_zero_or_one(count if is_same else own)
     if not is_single_reader and not _is_zero_or_one(count):
         return None
-    if not reading.is_splat:
-        is_first = (selector.key.text if selector.key else selector.name) == "0"
+    if index := reading.instance_key:
+        is_first = (index.key.text if index.key else index.name) == "0"
         return FirstInstance(ref, wraps=not is_single_reader) if is_first else None
     call = ref.parent
     if not isinstance(call, Call) or call.expands or ref.steps[-1] is not attribute or _COMMENT.search(call.text):

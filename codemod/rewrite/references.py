@@ -32,6 +32,14 @@ class Reading(NamedTuple):
         return self.selector is not None and "splat" in self.selector.kind
 
     @property
+    def instance_key(self) -> Step | None:
+        """What picks one instance: the selector, or the last step of `block.*.rendered[0]`."""
+        if not self.is_splat:
+            return self.selector
+        kinds = [step.kind for step in self.ref.rest]
+        return self.ref.steps[-1] if kinds == ["attribute splat", "attribute", "index"] else None
+
+    @property
     def picks_a_var(self) -> bool:
         return self.attribute is not None and self.attribute.name == "vars" and self.ref.steps[-1] is not self.attribute
 
@@ -139,6 +147,8 @@ class Readers:
             edits.append(_replace_step(ref, selector, ""))
         if selector and first:
             edits.append(_replace_step(ref, selector, ", count.index)" if first.wraps else "[count.index]"))
+            if reading.is_splat and (key := reading.instance_key):
+                edits.append(_replace_step(ref, key, ""))
             around = ((first.expression.start, ref.start), (ref.end, first.expression.end))
             edits += [Edit(ref.source, start, end) for start, end in around if start < end]
         if attribute and not keep_attribute:

@@ -51,12 +51,13 @@ from codemod.terraform.validation_functions import (
     to_number,
     to_text,
 )
-from codemod.terraform.values import IMPURE
+from codemod.terraform.values import IMPURE, groups
 
 Scope = Mapping[str, Value]
 
 OTHER_WORKSPACE = "any other"
-_MOST_STEPS = 200_000
+MOST_INSTANCES = 256  # that are rendered
+_MOST_STEPS = 50_000
 _MOST_LOCALS_DEEP = 40
 _MOST_WORKSPACES = 32
 _WORKSPACE_NAME = re.compile(r"[\w.-]{1,90}")
@@ -120,7 +121,9 @@ class Validation:
                 pairs = [(v, v) for v in given] if isinstance(given, list) else entries(given)
                 hidden = hidden_among(*(key for key, _ in pairs))
                 return hidden or [{"each": {"key": to_text(key), "value": value}} for key, value in pairs]
-            return [{"count": {"index": index}} for index in range(min(int(given), LARGEST))] if count else [{}]
+            return (
+                [{"count": {"index": index}} for index in range(min(int(given), MOST_INSTANCES + 1))] if count else [{}]
+            )
         except REJECTED:
             return UNKNOWN
 
@@ -239,8 +242,8 @@ class Validation:
         if address[-2:-1] not in (("template_file",), ("template_dir",)):
             return UNKNOWN
         scopes = self.instances(address)
-        if isinstance(scopes, Hidden):
-            return scopes
+        if isinstance(scopes, Hidden) or len(scopes) > MOST_INSTANCES:
+            return scopes if isinstance(scopes, Hidden) else OPAQUE
         if self.module.argument(address, "for_each"):
             return {scope["each"]["key"]: self._instance(address, scope) for scope in scopes}
         found = [self._instance(address, scope) for scope in scopes]
@@ -294,7 +297,7 @@ class Validation:
                 pairs.append([node.key and self._value(node.key, inner), self._value(node.value, inner)])
         if hidden := hidden_among(*tests):
             return hidden
-        if node.source.text[node.value.end : node.end].lstrip().startswith("..."):
+        if groups(node):
             pairs = [[key, [value for other, value in pairs if other == key]] for key, _ in pairs]
         return _object(pairs) if node.key else [value for _, value in pairs]
 
