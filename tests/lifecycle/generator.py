@@ -89,7 +89,9 @@ def whole_block_reader(root):
     first_line = next(block for block in root.blocks if address.endswith(f".{block.name}")).lines[0].text
     alias = root.local(address) if root.chance(0.5) else address
     if first_line.startswith("template"):
-        code = root.pick("{}.rendered", '{}["rendered"]', "length({}.vars)", "[for item in [{}] : item.rendered][0]")
+        code = root.pick(
+            "{}.rendered", 'lookup({}, "rendered")', "length({}.vars)", "[for item in [{}] : item.rendered][0]"
+        )
     else:
         code = root.pick("length({})", "{{ for key, item in {} : key => item.rendered }}", "[for key, _ in {} : key]")
     value = Value(f"jsonencode({code.format(alias)})", known=False)
