@@ -206,16 +206,21 @@ def test_a_missing_source_folder_fails_the_provider(terraform, tmp_path):
     assert "no such file or directory" in failure(terraform, tmp_path, "apply", "-auto-approve")
 
 
-def test_cloudinit_config_gives_the_same_bytes_and_id(terraform, tmp_path):
+@pytest.mark.parametrize("release", ["2.3.2", "2.4.0"])
+def test_both_ends_of_the_cloudinit_range_give_the_same_bytes_and_id(toolchain, terraform, tmp_path, release):
     parts = 'part {\n content = "#!/bin/sh\\necho é"\n filename = "a.sh"\n}\n'
     parts += 'part {\n content = ""\n content_type = "text/cloud-config"\n}\n'
-    code = "".join(
+    parts += 'part {\n content = join("\\n", [for n in range(1000) : sha512(n % 700)])\n}\n'
+    code = f'terraform {{\n required_providers {{\n cloudinit = "{release}"\n}}\n}}\n' + "".join(
         f'data "{kind}" "gzip_{gzip}" {{\n gzip = {gzip}\n base64_encode = {gzip}\n{parts}}}\n'
         f'output "{kind}_{gzip}" {{\n value = [data.{kind}.gzip_{gzip}.rendered, data.{kind}.gzip_{gzip}.id]\n}}\n'
         for kind in ("template_cloudinit_config", "cloudinit_config")
         for gzip in ("true", "false")
     )
-    found = terraform.apply(write_tree(tmp_path, {"main.tf": code}))
+    write_tree(tmp_path, {"main.tf": code})
+    terraform.run(tmp_path, "init", *(f"-plugin-dir={toolchain / name}" for name in ("with-template", "1.5/plugins")))
+    terraform.run(tmp_path, "apply", "-auto-approve")
+    found = terraform.outputs(tmp_path)
     assert "echo é" in found["cloudinit_config_false"][0]
     assert found["cloudinit_config_false"] == found["template_cloudinit_config_false"]
     assert found["cloudinit_config_true"] == found["template_cloudinit_config_true"]

@@ -13,6 +13,8 @@ STAYS = "# codemod: ignore\n" + DATA
 DIR = 'resource "template_dir" "d" {\n  source_dir      = "${path.module}/src"\n  destination_dir = "out"\n}\n'
 RESOURCE = 'resource "template_file" "r" {\n  template = "x"\n}\n'
 CLOUDINIT = 'data "template_cloudinit_config" "c" {\n  gzip = false\n  part {\n    content = "x"\n  }\n}\n'
+GZIPPED = CLOUDINIT.replace("  gzip = false\n", "")
+GZIP_RANGE = ">= 2.3.2, <= 2.4.0"
 DEFAULT = 'provider "template" {}\n'
 ALIASED = 'provider "template" {\n  alias = "a"\n}\n'
 ENTRY = 'template = {\n  source = "hashicorp/template"\n}'
@@ -81,13 +83,32 @@ def test_emptied_blocks_and_files_go_too(tmp_path):
     [
         (ENTRY, DIR, 'local = {\n      source  = "hashicorp/local"\n      version = ">= 1.4"\n    }'),
         ('template = "2.2.0"', DIR, 'local = ">= 1.4"'),
-        (ENTRY, CLOUDINIT, 'cloudinit = {\n      source  = "hashicorp/cloudinit"\n      version = ">= 2.3.2"\n    }'),
+        (
+            ENTRY,
+            GZIPPED,
+            f'cloudinit = {{\n      source  = "hashicorp/cloudinit"\n      version = "{GZIP_RANGE}"\n    }}',
+        ),
+        ('template = "2.2.0"', GZIPPED, f'cloudinit = "{GZIP_RANGE}"'),
         ('template = "2.2.0"', CLOUDINIT, 'cloudinit = ">= 2.3.2"'),
     ],
 )
 def test_the_successor_is_declared_in_the_same_spelling(tmp_path, entry, code, successor):
     tree, _ = migrate(tmp_path, {"main.tf": code, "src/a": "x", "versions.tf": required(entry)})
     assert f"  required_providers {{\n    {successor}\n  }}\n" in tree["versions.tf"]
+
+
+@pytest.mark.parametrize("settings", ["", 'terraform {\n  required_version = ">= 1.0"\n}\n'])
+def test_gzip_gets_its_range_where_no_provider_is_declared(tmp_path, settings):
+    tree, _ = migrate(tmp_path, {"main.tf": settings + GZIPPED})
+    assert tree["main.tf"].count("terraform {") == 1
+    assert f'      version = "{GZIP_RANGE}"\n' in tree["main.tf"]
+
+
+@pytest.mark.parametrize(("pin", "declared"), [("2.2.0", "<= 2.4.0"), (">= 2.5", ">= 1.0")])
+def test_the_range_contradicts_no_other_module(tmp_path, pin, declared):
+    child = required('template = "2.2.0"') + GZIPPED
+    tree, _ = migrate(tmp_path, {"main.tf": required(f'cloudinit = "{pin}"') + call("m"), "m/main.tf": child})
+    assert f'cloudinit = "{declared}"' in tree["m/main.tf"]
 
 
 @pytest.mark.parametrize("host", ["registry.terraform.io", "registry.opentofu.org"])

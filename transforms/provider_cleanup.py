@@ -6,18 +6,20 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from codemod.hcl.nodes import Block, Item, Node, Object
+from codemod.hcl.nodes import Block, Item, Node, Object, Source
 from codemod.results import Declaration, Finding
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.draft import Draft
-from codemod.terraform import providers
+from codemod.terraform import providers, versions
 from codemod.terraform.downloaded import Downloaded, downloaded_modules
 from codemod.terraform.module import Module, is_override
 from codemod.terraform.state_holds import HOLD_COMMENT, held_by_state
 from codemod.terraform.workspace import Workspace
 
-# file_permission came in local 1.4; cloudinit 2.3.0 and 2.3.1 reject empty parts.
-_VERSIONS = {"local": ">= 1.4", "cloudinit": ">= 2.3.2"}
+_LOCAL_RANGE = ">= 1.4"  # for file_permission
+_CLOUDINIT_FLOOR = ">= 2.3.2"  # 2.3.0 and 2.3.1 reject empty parts
+# Gzipped bytes depend on the Go release that built a provider. The tests show that this one gives the old bytes.
+_NEWEST_EQUAL_CLOUDINIT = (2, 4, 0)
 _HELD = (
     "state may still name this provider block, and a plan would fail without it: "
     "run `codemod state --apply` for every state, then delete the block"
@@ -25,22 +27,61 @@ _HELD = (
 
 
 def declare_successors(workspace: Workspace, drafts: list[Draft], changes: Changes) -> None:
-    for path, name in dict.fromkeys((draft.module.path, draft.provider) for draft in drafts if draft.provider):
+    users: dict[tuple[str, str], list[Draft]] = {}
+    for draft in drafts:
+        if draft.provider:
+            users.setdefault((draft.module.path, draft.provider), []).append(draft)
+    for (path, name), found in users.items():
         module = workspace.modules[path]
-        blocks = [block for block in providers.requirement_blocks(module) if not is_override(block)]
-        if not blocks or any(name in block.attributes for block in providers.requirement_blocks(module)):
+        blocks = providers.requirement_blocks(module)
+        if any(name in block.attributes for block in blocks):
             continue
-        is_pinned = any(
-            providers.constraint(other, name).clauses for other in workspace.modules.values() if not other.folder.errors
-        )
-        entries = blocks[0].attributes.values()
-        if entries and not any(isinstance(entry.value, Object) for entry in entries):
-            code = f'{name} = "{">= 1.0" if is_pinned and name == "cloudinit" else _VERSIONS[name]}"'
-        elif is_pinned and name == "cloudinit":
-            code = f'{name} = {{\n  source = "hashicorp/{name}"\n}}'
-        else:
-            code = f'{name} = {{\n  source  = "hashicorp/{name}"\n  version = "{_VERSIONS[name]}"\n}}'
-        changes.append(blocks[0], code)
+        is_gzipped = any(note.code == "T907" for draft in found for note in draft.notes)
+        version = _cloudinit_range(workspace, is_gzipped=is_gzipped) if name == "cloudinit" else _LOCAL_RANGE
+        if block := next((block for block in blocks if not is_override(block)), None):
+            entries = block.attributes.values()
+            is_short = bool(entries) and not any(isinstance(entry.value, Object) for entry in entries)
+            changes.append(block, _requirement(name, version, is_short=is_short))
+        elif "<" in version and not blocks:
+            _add_requirements(module, found[0], _requirement(name, version, is_short=_may_run_on_0_12(module)), changes)
+
+
+def _cloudinit_range(workspace: Workspace, *, is_gzipped: bool) -> str:
+    """One release must suit every module, so a bound that another module's pin may contradict is left out."""
+    modules = (module for module in workspace.modules.values() if not module.folder.errors)
+    pins = [pin for module in modules if (pin := providers.constraint(module, "cloudinit")).clauses]
+    major, minor, patch = _NEWEST_EQUAL_CLOUDINIT
+    has_end = is_gzipped and all(pin.allows_between((0, 0, 0), (major, minor, patch + 1)) for pin in pins)
+    return ", ".join([_CLOUDINIT_FLOOR] * (not pins) + [f"<= {major}.{minor}.{patch}"] * has_end)
+
+
+def _requirement(name: str, version: str, *, is_short: bool) -> str:
+    if is_short:
+        return f'{name} = "{version or ">= 1.0"}"'
+    if not version:
+        return f'{name} = {{\n  source = "hashicorp/{name}"\n}}'
+    return f'{name} = {{\n  source  = "hashicorp/{name}"\n  version = "{version}"\n}}'
+
+
+def _may_run_on_0_12(module: Module) -> bool:
+    """Terraform takes an object as a requirement from 0.12.26."""
+    required = versions.required(module)
+    return bool(required.clauses) and not required.guarantees((0, 12, 26))
+
+
+def _add_requirements(module: Module, draft: Draft, requirement: str, changes: Changes) -> None:
+    """A module can have one required_providers block, so none goes into a file that other modules link to."""
+    workspace = module.workspace
+    code = "required_providers {\n" + "".join(f"  {line}\n" for line in requirement.splitlines()) + "}"
+
+    def is_own(source: Source) -> bool:
+        return len(workspace.sharers(source)) == 1 and workspace.repository.may_write(source.path)
+
+    file = workspace.file(draft.target.block.source.path)
+    if settings := [block for block in module.blocks("terraform") if is_own(block.source) and not is_override(block)]:
+        changes.append(settings[0], "\n" + code)
+    elif is_own(file):
+        changes.add_settings(file, code)
 
 
 class _Mention(NamedTuple):

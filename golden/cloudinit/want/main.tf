@@ -2,7 +2,7 @@ terraform {
   required_providers {
     cloudinit = {
       source  = "hashicorp/cloudinit"
-      version = ">= 2.3.2"
+      version = ">= 2.3.2, <= 2.4.0"
     }
   }
 }

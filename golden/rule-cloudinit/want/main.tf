@@ -1,3 +1,12 @@
+terraform {
+  required_providers {
+    cloudinit = {
+      source  = "hashicorp/cloudinit"
+      version = ">= 2.3.2, <= 2.4.0"
+    }
+  }
+}
+
 data "cloudinit_config" "node" {
   part {
     content_type = "text/x-shellscript"
