@@ -17,6 +17,9 @@ ON_PROVIDER_2 = {
     "a set whose order is not seen": from_file(
         '${join(",", sort(toset(["z", a])))} ${sethaselement(toset([a]), a)}', A
     ),
+    "an accent after a heredoc's margin": inline("<<-END\n    $${a}x\n  END", '= { a = "\\u0301" }'),
+    "an accent that a heredoc's margin takes": inline("<<-END\n    \u0301$${a}\n  END", A),
+    "a quotient of counts": from_file("${a / b}.", '= { a = length("x"), b = length("xyz") }'),
     "a lone carriage return": from_file("${a}\r${a}", A),
     "a byte order mark": from_file("\ufeff${a}", A),
 }
@@ -56,7 +59,6 @@ def test_provider_1(toolchain, terraform):
         '${join(",", toset(split(",", a)))}',
         '${jsonencode(setunion([a], ["b"]))}',
         "${jsonencode(flatten([[a], [a]]))}",
-        "${contains([1, a], 1)}",
         "${substr(a, 0, length(a) - 1)}",
         '${templatefile("other.tpl", {})}',
         "% \r\n${~ a}",
@@ -73,6 +75,17 @@ def test_what_terraform_would_render_differently_stays(text):
 )
 def test_what_provider_1_may_have_evaluated_differently_stays(text):
     assert outcome(from_file(text, A), PROVIDER_1).startswith("T301 exact only if")
+
+
+@pytest.mark.parametrize(("dividend", "is_left"), [(7, True), (8, False)])
+def test_no_flag_accepts_a_remainder_that_0_11_dropped(dividend, is_left):
+    example = from_file("${a}.", f'{{\n a = "${{{dividend} / 2}}"\n}}')
+    assert outcome(example, PROVIDER_1, unsafe_fixes=True).startswith("T301") is is_left
+
+
+def test_no_flag_accepts_instances_that_call_uuid_with_the_same_vars():
+    example = from_file("${uuid()}.", inside="count = 2", reader="BLOCK[*].rendered")
+    assert outcome(example, unsafe_fixes=True).startswith("T303")
 
 
 def test_a_comment_does_not_hide_an_unquoted_expression():

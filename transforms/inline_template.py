@@ -69,7 +69,13 @@ def _check_inert(draft: Draft, node: Node, *, trusts: bool) -> None:
     if not (is_known and is_inert(node, draft.module)):
         if not trusts:
             raise NotPlain
-        draft.assume("T305", f"{' '.join(node.text.split())} never holds template syntax such as ${{...}}")
+        from codemod.rewrite.known_text import known_fragments
+
+        name = " ".join(node.text.split())
+        for text, place in known_fragments(draft, node, draft.module, set()):
+            if "${" in text or "%{" in text:
+                raise Refusal("T305", f"{name} holds template syntax, from {place}, which only templatestring reads")
+        draft.assume("T305", f"{name} never holds template syntax such as ${{...}}")
 
 
 def prepare(draft: Draft, choices: list[Node], variables: Variables, found: Locals) -> Inliner | None:

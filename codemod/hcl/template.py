@@ -37,6 +37,7 @@ _MARGIN = re.compile(r"[ \t]*")
 _BACKSLASH = re.compile(r"\\(?:u(\w{4})|U(\w{8})|(.))")
 _BACKSLASH_0_11 = re.compile(rf"{_BACKSLASH.pattern}|\$\{{[^}}]*")  # kept inside braces, even those of `$${`
 _INVISIBLE = re.compile(r"[\0-\x1f\x7f-\xa0\xad\u2000-\u200f\u2028-\u202f\ufeff]")
+_OTHER_EXTENDERS = r"[\u0e33\u0eb3\u200c\u200d\uff9e\uff9f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]"
 LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 _CONTROL = {"n": "\n", "r": "\r", "t": "\t"}
 _DIRECTIVE = re.compile(rf"\s*(?:(if|else|endif|endfor)(?![\w-])|for\s+({NAME})(?:\s*,\s*({NAME}))?\s+in(?![\w-]))")
@@ -235,7 +236,16 @@ def _unindent(parts: list[list[str] | None]) -> None:
             at_line_start = token.endswith("\n")
     margin = min((len(tokens[index]) - len(tokens[index].lstrip()) for tokens, index in starts), default=0)
     for tokens, index in starts:
-        tokens[index] = tokens[index][margin:]
+        rest = tokens[index][margin:]
+        while margin and not rest[:1].isascii() and _extends_a_character(rest[0]):
+            rest = rest[1:]  # Terraform cuts whole characters, and this is a part of the last blank
+        tokens[index] = rest
+
+
+def _extends_a_character(char: str) -> bool:
+    import unicodedata
+
+    return unicodedata.category(char)[0] == "M" or bool(re.match(_OTHER_EXTENDERS, char))
 
 
 def unwrap(node: Node) -> Node:

@@ -7,7 +7,9 @@ import os
 from codemod.hcl.nodes import Call, Node, Ref
 from codemod.hcl.template import Tag, Template, unwrap
 from codemod.rewrite.draft import Draft
+from codemod.rewrite.shown_values import Term, shown_numbers
 from codemod.rewrite.target import Refusal
+from codemod.rewrite.template_renderers import has_several_renderers
 from codemod.terraform.flow import Flow
 from codemod.terraform.values import IMPURE
 
@@ -29,6 +31,8 @@ def check_impure_call(draft: Draft, call: Call, what: str) -> None:
     if is_cut or _is_needed_in_the_plan(draft):
         draft.assume("T303", f"the result may be unknown in every plan: the provider ran {subject} at once")
     if call.source.path and _may_be_rendered_twice(draft, call.source.path):
+        if _repeats_its_vars(draft):
+            raise Refusal("T303", f"its instances get the same vars, and Terraform then fails on {subject}")
         draft.assume("T303", f"no two renderings get the same vars: Terraform then fails on {subject}")
 
 
@@ -57,9 +61,15 @@ def _may_be_rendered_twice(draft: Draft, path: str) -> bool:
         for member in module.lineage
         for root in module.roots
     )
-    if module.may_be_called_with_count or max(calls_under_one_root) > 1:
+    if module.may_be_called_with_count or max(calls_under_one_root) > 1 or has_several_renderers(module, path):
         return True
     return sum(file.text.count(os.path.basename(path)) for file in module.files) > 1
+
+
+def _repeats_its_vars(draft: Draft) -> bool:
+    count, inputs = draft.target.get("count"), draft.target.inputs
+    is_repeated = count is not None and any(number > 1 for number in shown_numbers(Term(count, draft.module), draft))
+    return is_repeated and not any(ref.root == "count" for ref in inputs)
 
 
 def _names_the_instance(value: Node) -> bool:

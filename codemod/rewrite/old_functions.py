@@ -11,7 +11,6 @@ from codemod.rewrite.draft import Draft
 from codemod.rewrite.impure_calls import check_impure_call
 from codemod.rewrite.late_files import check_read_in_template
 from codemod.rewrite.target import Refusal
-from codemod.terraform.types import type_of
 
 # The functions of provider 1.x that give today's result, by the kind of that result.
 _SAME_IN_HIL = {
@@ -28,10 +27,6 @@ _HIL_FUNCTIONS = frozenset(_SAME_IN_HIL).union(
     "coalesce coalescelist contains format formatlist length log map max merge min pow substr zipmap".split()
 )
 _WHOLE_NUMBER = re.compile(r"0|[1-9]\d*")
-_NOT_ZERO = re.compile(r"-?[1-9]\d*")
-_MAKES_A_SET = ("toset", "setunion", "setintersection")
-_IGNORES_ORDER = (*_MAKES_A_SET, "contains", "length", "sethaselement", "sort")
-_MADE_A_LIST = ("coalescelist", "contains", "slice")  # of a tuple, which converted its elements to one type
 
 
 def needs_provider_2(template: Template) -> bool:
@@ -90,43 +85,37 @@ def function_edits(draft: Draft, node: Node, dialect: Dialect, what: str) -> lis
         key = node.children[0]
         name = key.children[0] if isinstance(key, Parens) else None
         return [Edit.replacing(key, name.text)] if isinstance(name, Ref) and not name.steps else []
+    if not isinstance(node, Call | Operation):
+        return []
+    from codemod.rewrite import old_collections, old_numbers, old_texts  # most templates compute nothing
+
+    if isinstance(node, Operation) and dialect is Dialect.HCL_2019:
+        old_numbers.check_operation(draft, node, what)
     if not isinstance(node, Call):
         return []
     check_impure_call(draft, node, what)
     check_read_in_template(draft, node, what)
     if node.name in ("list", "map") and not node.expands:
-        return _collection_edits(node, what)
+        return _literal_edits(node, what)
     if node.name in ("list", "map", "templatefile"):
         raise Refusal("T303", f"{what} calls {node.name}() in a way that Terraform's templates cannot")
     if node.name == "sethaselement":
-        return [Edit(node.source, node.start, node.start + len(node.name), ("contains",))]
-    if node.name == "substr" and len(node.children) == 3 and dialect is Dialect.HCL_2019:
-        length = node.children[2]
-        if length.text == "0":
-            return [Edit.replacing(length, "-1")]
-        if not _NOT_ZERO.fullmatch(length.text):
-            draft.assume("T303", f"the length in {node.text} in {what} is never 0, which meant 'to the end'")
-    elif node.name in _MAKES_A_SET and not (isinstance(node.parent, Call) and node.parent.name in _IGNORES_ORDER):
-        draft.assume("T303", f"the order of {node.text} in {what} may change: the provider did not sort sets")
-    elif node.name == "flatten" and any(map(_holds_tuples, node.children)):
-        draft.assume("T303", f"{node.text} in {what} may now flatten tuples, which the provider left nested")
-    elif node.name in _MADE_A_LIST and _mixes_types(draft, node):
-        draft.assume("T303", f"{node.text} in {what} needs no conversion of its elements to strings")
-    return []
+        renamed = Edit(node.source, node.start, node.start + len(node.name), ("contains",))
+        return [renamed, *old_collections.collection_edits(draft, node, what)]
+    if node.name in old_texts.NAMES:
+        old_texts.check_text(draft, node, what)
+    if dialect is not Dialect.HCL_2019:
+        return []
+    if node.name == "substr" and len(node.children) == 3:
+        return old_texts.substr_edits(draft, node, what)
+    if node.name == "formatdate" and node.children:
+        return old_texts.date_format_edits(draft, node, what)
+    if node.name in old_numbers.ROUNDING:
+        return old_numbers.rounding_edits(draft, node, what)
+    return old_collections.collection_edits(draft, node, what) if node.name in old_collections.NAMES else []
 
 
-def _holds_tuples(node: Node) -> bool:
-    elements = [node.value] if isinstance(node, For) else node.children if isinstance(node, Tuple) else []
-    return "jsondecode" in node.text or any(isinstance(element, Tuple | For) for element in elements)
-
-
-def _mixes_types(draft: Draft, node: Call) -> bool:
-    elements = (element for child in node.children if isinstance(child, Tuple) for element in child.children)
-    kinds = {"string" if isinstance(element, Ref) else type_of(element, draft.module) for element in elements}
-    return len(kinds) > 1 and bool(kinds & {"number", "bool"})
-
-
-def _collection_edits(node: Call, what: str) -> list[Edit]:
+def _literal_edits(node: Call, what: str) -> list[Edit]:
     source, arguments = node.source, node.children
     opening, closing = ("tolist([", "])") if node.name == "list" else ("tomap({ ", " })")
     edits = [

@@ -13,11 +13,14 @@ from codemod.hcl.template import Tag, Template
 from codemod.rewrite.copier import Copier
 from codemod.rewrite.dialect import ASSUME_0_12, as_written
 from codemod.rewrite.draft import Draft
+from codemod.rewrite.shown_values import Term, shown_numbers
 from codemod.rewrite.strings import respell
+from codemod.rewrite.target import Refusal
 from codemod.rewrite.vintage import vintage
 from codemod.terraform.types import takes_text, type_of
 from codemod.terraform.values import Origin, origins
 
+_FRACTION = re.compile(r"\d\.\d")
 _OCTAL_OR_HEX = re.compile(r"0[0-7]+|0x[0-9a-fA-F]+")
 
 
@@ -43,6 +46,9 @@ def value_edits(draft: Draft, node: Node, copier: Copier, *, is_shown: bool) -> 
         is_other = node.text.lstrip("0") != str(number).lstrip("0")
         return [Edit.replacing(node, str(number))] if is_other and _is_sure(draft, node, f"into {number}") else []
     if isinstance(node, Operation) and node.operator == "/":
+        quotients = shown_numbers(Term(node, draft.module), draft) if vintage(draft).is_0_11 else []
+        if not _FRACTION.search(node.text) and any(q.denominator > 1 for q in quotients):
+            raise Refusal("T301", f"0.11 dropped the remainder of {node.text} at {draft.place(node)}")
         draft.assume("T301", f"{node.text} at {draft.place(node)} needs no 0.11 arithmetic: 7 / 2 was 3")
     is_lookup = isinstance(node, Call) and node.name in ("lookup", "element")
     edits = []
