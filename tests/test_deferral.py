@@ -142,6 +142,12 @@ DECISIONS = {
         DB + boot('v = ""', f"count = var.n\n{WAITS}") + reader('join("", data.template_file.boot[*].rendered)'),
         ["T403"],
     ),
+    "a cloud-init resource in depends_on": (
+        DB
+        + cloudinit("resource", "terraform_data.db.id")
+        + 'data "a_b" "c" { depends_on = [template_cloudinit_config.c] }\n',
+        ["T406"],
+    ),
     "depends_on alone, in a library": (
         'variable "v" {}\n' + boot("v = var.v") + reader('"here"', "depends_on = [data.template_file.boot]"),
         ["T403"],

@@ -103,6 +103,7 @@ def _keep_undeferred(draft: Draft) -> None:
     if awaited := next((ref for module, ref in entries if graph.may_wait_for_a_resource(module, ref)), None):
         replacements.check_resource_becomes_data_source(draft, awaited)
     early_reads.check_readers_of_resource(draft, [])
+    early_reads.check_data_sources_that_list_it(draft)
 
 
 def _name_through_locals(draft: Draft, references: list[Ref]) -> None:

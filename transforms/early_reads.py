@@ -12,10 +12,17 @@ from codemod.hcl.nodes import Address, Block, Ref, top_block
 from codemod.hcl.scan import HclError
 from codemod.rewrite.draft import Draft
 from codemod.rewrite.target import Target
-from codemod.terraform.graph import dependency_list, is_computed, is_listed, upstream, waits_for_a_resource
+from codemod.terraform.graph import (
+    dependency_list,
+    is_computed,
+    is_listed,
+    listing_data_sources,
+    upstream,
+    waits_for_a_resource,
+)
 from codemod.terraform.module import Module
 from codemod.terraform.providers import is_template_block
-from codemod.terraform.unknowns import Reach
+from codemod.terraform.unknowns import Reach, reads_the_world
 
 
 def check_readers_that_cannot_wait(draft: Draft, awaited: list[Ref], unseen: list[Ref]) -> None:
@@ -26,14 +33,23 @@ def check_readers_that_cannot_wait(draft: Draft, awaited: list[Ref], unseen: lis
 
 def check_readers_of_unseen_values(draft: Draft, unseen: list[Ref]) -> None:
     """The block was unknown while these were. They do not reach the result, and depends_on would wait more often."""
-    if unseen:
-        _check_readers(draft, draft.target.address, unseen[0].address, waiting=[])
+    if first := _first_known(draft.module, unseen, unseen):
+        _check_readers(draft, draft.target.address, first.address, waiting=[])
 
 
 def check_readers_of_resource(draft: Draft, unseen: list[Ref]) -> None:
     """A resource was made after all that is behind its inputs, and its result was unknown until then."""
     if first := _first_known(draft.module, draft.target.inputs + _listed(draft.target), unseen):
         _check_readers(draft, draft.target.address, first.address, waiting=[])
+
+
+def check_data_sources_that_list_it(draft: Draft) -> None:
+    """A resource in depends_on deferred them until it was made. As a data source it defers nothing."""
+    module, target = draft.module, draft.target
+    reader = next(filter(reads_the_world, listing_data_sources(target.references)), None)
+    awaited = target.inputs + _listed(target)
+    if reader and (first := _first_known(module, awaited, awaited)):
+        _report(draft, _describe(draft, reader), first.address)
 
 
 def _listed(target: Target) -> list[Ref]:
@@ -74,7 +90,15 @@ def _check_readers(draft: Draft, block: Address, awaited: Address, *, waiting: C
     """The data sources of the `waiting` modules wait in any case."""
     reach = Reach(draft.module, block)
     blocks = [found for module, found in reach.first_readers if module not in waiting]
-    readers = [f"{'.'.join(found.address)} at {draft.place(found)}" for found in blocks]
+    readers = [_describe(draft, found) for found in blocks]
     readers += [f"the file at {draft.place(call)}" for call in reach.file_calls]
     if readers:
-        draft.assume("T406", f"{readers[0]} can be read before {'.'.join(awaited)} is applied")
+        _report(draft, readers[0], awaited)
+
+
+def _describe(draft: Draft, block: Block) -> str:
+    return f"{'.'.join(block.address)} at {draft.place(block)}"
+
+
+def _report(draft: Draft, reader: str, awaited: Address) -> None:
+    draft.assume("T406", f"{reader} can be read before {'.'.join(awaited)} is applied")

@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Container
 
 from codemod.edits import Code, Edit, Link, Patch
-from codemod.hcl.nodes import Address, Block, Item, Ref, Tuple
-from codemod.hcl.template import Tag, Template
+from codemod.hcl.nodes import Address, Block, Ref, Tuple
 from codemod.rewrite import items
 from codemod.rewrite.changes import Changes
 from codemod.rewrite.copier import joined
@@ -21,10 +20,9 @@ from codemod.terraform.graph import consumers, dependency_list, upstream
 from codemod.terraform.module import Module, is_override
 from codemod.terraform.unknowns import Reach, deferred_by_naming
 from codemod.terraform.workspace import Workspace
-from codemod.transforms import early_reads, replacements
+from codemod.transforms import early_reads, replacements, still_unknown
 
 _ONLY_ORDERED = ("resource", "output", "ephemeral")  # depends_on does nothing else to these
-_CAN = (0, 12, 20)
 
 Anchor = Callable[[Code], tuple[Code, str]]
 
@@ -40,25 +38,35 @@ def keep_order(draft: Draft, dropped: list[Ref], unused: list[Ref]) -> Anchor:
     kept = {ref.address for ref in target.inputs if ref not in gone and ref.root != "module"}
     lost = stated + [ref for ref in dropped if graph.may_wait_for_a_resource(module, ref)]
     dependencies = [dependency(draft, ref) for ref in lost if ref.address not in kept]
+    unseen = dropped + unused
     early_reads.check_calls_that_wait(draft)
     if target.block.type == "resource":
-        early_reads.check_readers_of_resource(draft, dropped + unused)
+        early_reads.check_readers_of_resource(draft, unseen)
         return _hand_on(draft, dependencies, target.references, ())
 
     reach, deferring = Reach(module, target.address), graph.deferring([*stated, *target.inputs])
+    if not (deferring or unseen) or not reach.may_matter:
+        return _hand_on(draft, dependencies, target.references, ())
     awaited = list(dict.fromkeys(dependency(draft, ref) for ref in deferring))
-    if deferring and reach.may_matter:
-        _defer_readers(draft, reach, awaited)
-        early_reads.check_readers_that_cannot_wait(draft, deferring, dropped + unused)
-    gates = _gates(draft, reach, deferring, dropped + unused)
-    dependencies = [address for address in dependencies if address not in gates]
+    values = still_unknown.awaited_values(draft, reach, deferring, unseen)
+    early_reads.check_readers_that_cannot_wait(draft, deferring, unseen)
+    early_reads.check_readers_of_unseen_values(
+        draft, [r for r in unseen if r not in deferring and r.names not in values]
+    )
+    _defer_readers(draft, reach, awaited)
+    dependencies = [address for address in dependencies if address not in values]
     deferred = reach.deferred if dependencies and set(dependencies) <= set(awaited) else []
     anchor = _hand_on(draft, dependencies, target.references, deferred)
-    return _gated(draft, gates, anchor) if gates else anchor
+
+    def unknown_and_anchored(value: Code) -> tuple[Code, str]:
+        code, comment = anchor(still_unknown.until_known(draft, values, value))
+        return code, f"{still_unknown.COMMENT} {comment}".strip()
+
+    return unknown_and_anchored if values else anchor
 
 
 def _defer_readers(draft: Draft, reach: Reach, awaited: list[Address]) -> None:
-    for module, block in reach.first_readers:
+    for module, block in reach.first_readers if awaited else []:
         named = {ref.address for ref in graph.deferring(block.references)}
         if module is draft.module and (missing := [address for address in awaited if address not in named]):
             draft.waits.append(Wait(block.address, tuple(missing)))
@@ -66,64 +74,25 @@ def _defer_readers(draft: Draft, reach: Reach, awaited: list[Address]) -> None:
                 replacements.check_reader_deferred_more_often(draft, block, missing[0])
 
 
-def _gates(draft: Draft, reach: Reach, deferring: list[Ref], unseen: list[Ref]) -> list[Address]:
-    """What must keep the text unknown for as long as it is unknown itself, where no depends_on can do that."""
-    module, target = draft.module, draft.target
-    hidden = [ref for ref in unseen if ref not in deferring and graph.waits_for_a_resource(module, ref)]
-    if not (hidden or deferring) or not reach.may_matter:
-        return []
-    can_gate = reach.is_only_text and not draft.forbidden(_CAN)
-    gates = [ref.names for ref in hidden if can_gate and _is_plain_var(ref)]
-    early_reads.check_readers_of_unseen_values(draft, [ref for ref in hidden if ref.names not in gates])
-    if not (can_gate and reach.leaves_repository):
-        return list(dict.fromkeys(gates)) if gates and (reach.first_readers or reach.file_calls) else []
-    shown = (ref for ref in target.inputs if ref not in unseen and not graph.is_listed(ref))
-    unknown = {ref.address for ref in shown if graph.is_resource_reference(ref) and graph.is_computed(ref, module)}
-    # The files of a template_dir are new in the first plan, where the text must stay known.
-    known = (ref for ref in deferring if ref.address not in unknown and ref.root != "template_dir")
-    known = (ref for ref in known if graph.is_listed(ref) or ref in unseen or graph.is_configured(ref, module))
-    return list(dict.fromkeys(gates + [ref.address for ref in known if graph.waits_for_a_resource(module, ref)]))
-
-
-def _is_plain_var(ref: Ref) -> bool:
-    """Whether a var was unknown exactly while this was, in every instance. No rule renames what it names."""
-    wrappers = (Template, Tag)
-    holder = next(node for node in ref.ancestors() if not isinstance(node, wrappers))
-    is_renamed = any(name.startswith("template_") for name in ref.address[:2])
-    return isinstance(holder, Item) and len(ref.names) == len(ref.steps) + 1 and not is_renamed
-
-
-def _gated(draft: Draft, gates: list[Address], anchor: Anchor) -> Anchor:
-    """`can` is unknown while any part of its argument is, and true otherwise."""
-    draft.require(_CAN, "can")
-    test = " && ".join(f"can({'.'.join(address)})" for address in gates)
-
-    def gate(value: Code) -> tuple[Code, str]:
-        if draft.target.get("for_each"):
-            value = ["{\nfor key, text in ", *value, f" :\nkey => {test} ? text : null\n}}"]
-        elif draft.target.is_multiple:
-            value = ["[\nfor text in ", *value, f" :\n{test} ? text : null\n]"]
-        else:
-            value = [f"{test} ? (\n", *value, "\n) : null"]
-        code, comment = anchor(value)
-        return code, f"can() keeps this unknown until its argument is applied, so that readers wait. {comment}".strip()
-
-    return gate
-
-
 def dependency(draft: Draft, ref: Ref) -> Address:
-    """What to wait for in place of a reference. A whole module call may in turn wait for the block."""
+    """What to wait for in place of a reference."""
     module = draft.module
     if ref.root != "module" or not module.attributes_read(ref):
         return ref.address
     if not module.is_multiple(ref.address):
         return ref.names[:3]
+    check_cycle_through_call(draft, ref)
+    return ref.address
+
+
+def check_cycle_through_call(draft: Draft, ref: Ref) -> None:
+    """A whole module call may in turn wait for the block."""
+    module = draft.module
     arguments = [inner for block in module.definitions(ref.address) for inner in block.references]
     if any(block is draft.target.block for _, block in upstream(module, arguments)):
         raise Refusal(
             "T102", f"{ref.text} at {draft.place(ref)} only sets the order, and depends_on would make a cycle"
         )
-    return ref.address
 
 
 def hand_on(draft: Draft, dependencies: list[Address], references: list[Ref]) -> Anchor:

@@ -13,9 +13,7 @@ from codemod.hcl.nodes import Address, Block, Ref, Tuple, owner, top_block
 from codemod.rewrite.draft import Draft, Remark
 from codemod.terraform.flow import Flow, Sink
 from codemod.terraform.graph import (
-    all_references,
     can_be_deferred,
-    consumers,
     has_far_waiters,
     is_listed,
     needed_entries,
@@ -24,7 +22,7 @@ from codemod.terraform.graph import (
 from codemod.terraform.in_place import UPDATES
 from codemod.terraform.module import Module
 from codemod.terraform.providers import DEEPEST_CALL
-from codemod.terraform.unknowns import computed_sinks, deferred_by_naming
+from codemod.terraform.unknowns import Reach, computed_sinks, deferred_by_naming
 
 _NOT_IN_STATE = ("provisioner", "connection", "lifecycle", "depends_on")
 
@@ -141,8 +139,8 @@ class _Plan:
                     yield from self.deferred(child, inner, depth + 1)
         elif block.labels[0] == "template_file":
             yield from self.unless_migrated(module, block)
-            for reader in consumers(module, all_references(module, block.address)):  # they take over its edges
-                yield from self.deferred(module, reader) if reader.type == "data" else ()
+            for reader in Reach(module, block.address).deferred:  # they take over its dependencies
+                yield from self.deferred(module, reader)
         else:
             yield from self.unknown(computed_sinks(module, block))
 

@@ -27,26 +27,39 @@ _UNSEEN_TARGET = re.compile(rf"`|\$\(|>\s*\S*[{ANY}$*]")
 
 
 def refuse_late_files(draft: Draft, path: Node) -> None:
-    module, target = draft.module, draft.target
-    wanted = absolute_patterns(path, module)
-    stated = [(module, dependency_list(target.get("depends_on")))]
-    for call in (call for call in module.calls_above if call.block.mentions("depends_on")):
-        stated.append((call.caller, dependency_list(call.block.get("depends_on"))))
-    # Following every reference is slow, so each time first look for anything that could write at all.
-    group = (other for other in module.workspace.modules.values() if not other.folder.errors)
-    if not any(refs for _, refs in stated) or not any(map(_possible_writers, group)):
-        stated = []
-    for scope, block in (found for caller, refs in stated for found in upstream(caller, refs)):
+    wanted, listed = absolute_patterns(path, draft.module), _behind_depends_on(draft)
+    for scope, block in [*listed, *_behind_inputs(draft, wanted)]:
         _refuse_writer(draft, scope, block, wanted)
+    check_opaque_provisioners(draft, listed, path)
+
+
+def check_opaque_provisioners(draft: Draft, awaited: list[tuple[Module, Block]], path: Node) -> None:
+    for scope, block in awaited:
         if not all(map(_touches_only_what_it_names, _commands(scope, block))):
             address = ".".join(block.address)
             draft.assume(
                 "T401", f"the provisioner of {address} does not write {path.text}, which is now read before it runs"
             )
+
+
+def _behind_depends_on(draft: Draft) -> list[tuple[Module, Block]]:
+    """Its own and that of each call above it. Following references is slow, so only if anything can write at all."""
+    module = draft.module
+    stated = [(module, dependency_list(draft.target.get("depends_on")))]
+    for call in (call for call in module.calls_above if call.block.mentions("depends_on")):
+        stated.append((call.caller, dependency_list(call.block.get("depends_on"))))
+    group = (other for other in module.workspace.modules.values() if not other.folder.errors)
+    if not any(refs for _, refs in stated) or not any(map(_possible_writers, group)):
+        return []
+    return [found for caller, refs in stated for found in upstream(caller, refs)]
+
+
+def _behind_inputs(draft: Draft, wanted: list[str]) -> list[tuple[Module, Block]]:
+    """Likewise only if something nearby writes these paths."""
+    module = draft.module
     related = [*module.lineage, *(call.target for call in _children(module) if call.target)]
-    if any(_writes(scope, block, wanted) for scope in related for block in _possible_writers(scope)):
-        for scope, block in upstream(module, target.inputs):
-            _refuse_writer(draft, scope, block, wanted)
+    is_written = any(_writes(scope, block, wanted) for scope in related for block in _possible_writers(scope))
+    return list(upstream(module, draft.target.inputs)) if is_written else []
 
 
 def refuse_late_reads(draft: Draft, checked: list[Node]) -> None:
