@@ -254,3 +254,11 @@ def test_a_read_only_source_file_is_noted(mode, is_noted, tmp_path):
     (tmp_path / "conf/key").touch(mode)
     planned = Planned(tmp_path, {"main.tf": folder_block()})
     assert (planned.left, "T911" in planned.notes) == ([], is_noted)
+
+
+@pytest.mark.parametrize(("names", "left"), [("a", []), ("ab", ["T303", "T303"])])
+@pytest.mark.parametrize(("shared", "template"), [('file("hash.tpl")', "local.x"), ('"hash.tpl"', "file(local.x)")])
+def test_blocks_that_share_a_changing_template_through_a_local(names, left, shared, template, tmp_path):
+    blocks = "".join(f'data "template_file" "{name}" {{\n  template = {template}\n}}\n' for name in names)
+    files = {"main.tf": f"locals {{\n  x = {shared}\n}}\n{blocks}", "hash.tpl": 'admin:${bcrypt("pw")}'}
+    assert Planned(tmp_path, files).left == left
