@@ -68,7 +68,7 @@ CODES: dict[str, Explanation] = {
         "An argument has no counterpart",
         "Move that argument's work to a block of its own, then run again.",
         "A local cannot run a provisioner, ignore changes or check a condition, and local_file would do so once "
-        "for each file.",
+        "for each file. OpenTofu's `enabled` has no counterpart either.",
         'resource "template_file" "token" {\n  provisioner "local-exec" {\n    command = "./register.sh"\n  }\n}',
         "Put the provisioner or condition in a terraform_data resource, and give that the rendered text as input.",
     ),
@@ -207,7 +207,8 @@ CODES: dict[str, Explanation] = {
         "The source folder cannot be listed safely",
         "Rename or check in the folder, then run again.",
         "fileset takes [, {, * and ? in a folder's path for a pattern and finds nothing. The files' modes must be "
-        "known too, so the folder must be here, with no links and no destination in it.",
+        "known too, so the folder must be here, with no links and no destination in it. They are unknown if a "
+        "variable could name a folder with other modes, or on Windows for a file that git does not track.",
         'source_dir = "${path.module}/conf[1]"',
         "Rename the folder. For one that is not here, --assume T402 assumes mode 0644, "
         "and the plan fails if it is empty.",
@@ -227,7 +228,7 @@ CODES: dict[str, Explanation] = {
     ),
     "T404": Explanation(
         "A pin rules out the removed block",
-        "Pass --terraform-version 1.7 or later, or --assume T404 and run `codemod state --apply` before applying.",
+        "Pass --terraform-version 1.7 (OpenTofu 1.10) or later, or --assume T404 and first run `codemod state --apply`.",
         "Destroying a template_dir deletes its destination while the new files are being written. A removed block "
         "prevents that, and needs Terraform 1.7 or OpenTofu 1.10.",
         'terraform {\n  required_version = "< 1.6"\n}',

@@ -66,7 +66,8 @@ SAME = {
         "os/linux.tpl": "linux\n",
     },
     "callers-template": {
-        "main.tf": 'variable "text" {}\n' + template_file("n = 1").replace('file("${path.module}/t.tpl")', "var.text")
+        "main.tf": 'variable "text" {}\n' + template_file("n = 1").replace('file("${path.module}/t.tpl")', "var.text"),
+        ".codemod.toml": 'assume = ["T906"]\n',
     },
     "switched-off": {"main.tf": template_file(inside="count = 0", reader=f"{T}[*].rendered"), "t.tpl": "x"},
     "whole-objects": {
