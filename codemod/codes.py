@@ -228,7 +228,7 @@ CODES: dict[str, Explanation] = {
     ),
     "T404": Explanation(
         "A pin rules out the removed block",
-        "Pass --terraform-version 1.7 (OpenTofu 1.10) or later, or --assume T404 and first run `codemod state --apply`.",
+        "Pass --terraform-version 1.7 (OpenTofu 1.10) or later, or --assume T404 and run `codemod state --apply`.",
         "Destroying a template_dir deletes its destination while the new files are being written. A removed block "
         "prevents that, and needs Terraform 1.7 or OpenTofu 1.10.",
         'terraform {\n  required_version = "< 1.6"\n}',
