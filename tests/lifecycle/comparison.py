@@ -71,6 +71,8 @@ def _leaked(old, new):
 def _lost_dependencies(old, new):
     after = dict(_instances(new))
     for address, instance in _instances(old):
+        if new.actions.get(address) == "update" != old.actions.get(address):
+            continue  # a new mark alone updates it, and Terraform 1.5 then records only some of its dependencies
         lost = set(instance.get("dependencies", ())) - set(after[address].get("dependencies", ()))
         for dependency in sorted(filter(KEPT.search, lost)):
             yield "loses a dependency", f"{address} no longer waits for {dependency}"
@@ -81,7 +83,7 @@ def _instances(outcome):
         address = f"{resource.get('module', '')}.{resource['type']}.{resource['name']}".lstrip(".")
         if resource["mode"] == "managed" and KEPT.search(address):
             for instance in resource["instances"]:
-                yield address + (f"[{instance['index_key']}]" if "index_key" in instance else ""), instance
+                yield address + (f"[{json.dumps(instance['index_key'])}]" if "index_key" in instance else ""), instance
 
 
 def _values(outcome):
