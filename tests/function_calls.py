@@ -179,6 +179,7 @@ OTHERS = [
     *['join("-", flatten([split(",", csv), ["a"]]))', '[for i, x in split(",", csv) : i / counted]'],
     *["[for x in jsondecode(nested) : slice(x, 0, 1)]", '[for x in split(",", control) : jsonencode(x)]'],
     *["slice(slice([1, word], 0, 2), 0, 1)", "floor( tenth * 30 , )", "coalescelist([1], [word],)"],
+    *['lookup(merge(map("a", word)), "z", 1)', 'lookup(map("a", word), "a", [])', "pow(2, tenth) * counted"],
     *["{ (word) = 1 }", '{ for x in split(",", csv) : x => x... }', "{ a = 1, a = 2 }", "yes && !yes || yes"],
 ]
 

@@ -70,9 +70,7 @@ def test_what_terraform_would_render_differently_stays(text):
     assert outcome(from_file(text, A)).startswith("T303")
 
 
-@pytest.mark.parametrize(
-    "text", ["${a / 2}", "${a == 1}", "${length(a)}", '${format("%d", a)}', "${substr(a, 0, 0)}", "e\u0301"]
-)
+@pytest.mark.parametrize("text", ["${a / 2}", "${a == 1}", "${length(a)}", '${format("%d", a)}', "${substr(a, 0, 0)}"])
 def test_what_provider_1_may_have_evaluated_differently_stays(text):
     assert outcome(from_file(text, A), PROVIDER_1).startswith("T301 exact only if")
 
@@ -86,6 +84,10 @@ def test_no_flag_accepts_a_remainder_that_0_11_dropped(dividend, is_left):
 def test_no_flag_accepts_instances_that_call_uuid_with_the_same_vars():
     example = from_file("${uuid()}.", inside="count = 2", reader="BLOCK[*].rendered")
     assert outcome(example, unsafe_fixes=True).startswith("T303")
+
+
+def test_no_flag_accepts_an_accent_that_provider_1_kept_apart():
+    assert outcome(from_file("e\u0301"), PROVIDER_1, unsafe_fixes=True).startswith("T301")
 
 
 def test_a_comment_does_not_hide_an_unquoted_expression():

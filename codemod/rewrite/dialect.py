@@ -53,8 +53,10 @@ def understand(draft: Draft, source: Source, what: str) -> Understood:
     if stop and source.text.endswith(("$", "%"), 0, end) and "{" in source.text[end:]:
         raise Refusal("T303", f"{what} has a carriage return after a $ or %, where the provider went on reading tags")
     template = parse_template(source, dialect, end)
-    if dialect is Dialect.HIL and (odd := _unsure_part(template)):
-        draft.assume("T301", f"{odd} in {what} gives the same result as it did with provider 1.x")
+    if dialect is Dialect.HIL and _has_separate_accent(template):
+        raise Refusal("T301", f"{what} has a letter with a separate accent, which only provider 1.x kept apart")
+    if dialect is Dialect.HIL and (odd := unsure_in_hil(template)):
+        draft.assume("T301", f"{odd.text} in {what} gives the same result as it did with provider 1.x")
     expression_edits = [edit for tag in template.tags for edit in _expression_edits(draft, tag, dialect, what)]
     has_signs = any(sign in source.text for sign in ("%", "$$", "{~", "\ufeff"))  # quicker than the search
     if not has_signs or not _MAY_DIFFER[dialect].search(source.text, 0, end):
@@ -88,7 +90,8 @@ def _infer_dialect(draft: Draft, source: Source, what: str) -> Dialect:
     try:
         if _MAY_DIFFER[Dialect.HIL].search(source.text):
             older = parse_template(source, Dialect.HIL, len(source.text))
-        differs = (older is not newer and meaning(older) != newer_meaning) or _unsure_part(older)
+        is_unsure = _has_separate_accent(older) or unsure_in_hil(older)
+        differs = is_unsure or (older is not newer and meaning(older) != newer_meaning)
     except HclError:
         return Dialect.HCL_2019
     if differs and not needs_provider_2(newer):
@@ -96,15 +99,12 @@ def _infer_dialect(draft: Draft, source: Source, what: str) -> Dialect:
     return Dialect.HCL_2019
 
 
-def _unsure_part(template: Template) -> str | None:
-    """What provider 1.x may have rendered differently, in a way that no edit can keep."""
-    if not template.text.isascii():
-        import unicodedata
+def _has_separate_accent(template: Template) -> bool:
+    if template.text.isascii():
+        return False
+    import unicodedata
 
-        if not unicodedata.is_normalized("NFC", template.text):
-            return "a letter with a separate accent, which Terraform now joins,"
-    node = unsure_in_hil(template)
-    return node.text if node else None
+    return not unicodedata.is_normalized("NFC", template.text)
 
 
 def meaning(template: Template) -> list[str]:

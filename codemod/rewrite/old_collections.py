@@ -1,7 +1,8 @@
-"""The provider's functions on lists, which converted a tuple's elements to one type, and its unsorted sets."""
+"""The provider's functions on collections, which converted a tuple's elements to one type, and its unsorted sets."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ from codemod.terraform.types import type_of
 _MAKES_A_SET = ("toset", "setunion", "setintersection")
 _IGNORES_ORDER = (*_MAKES_A_SET, "contains", "length", "sethaselement", "sort")
 _MADE_A_LIST = ("coalescelist", "contains", "flatten", "sethaselement", "slice")
-NAMES = frozenset((*_MAKES_A_SET, *_MADE_A_LIST, "chunklist"))
+NAMES = frozenset((*_MAKES_A_SET, *_MADE_A_LIST, "chunklist", "lookup", "merge"))
+_MAKES_A_MAP = re.compile(r"\b(?:map|tomap|transpose|zipmap)\s*\(")
 _TAKES_STRINGS = ("compact", "join", "sort")
 _TAKES_EITHER = (*_TAKES_STRINGS, *_MAKES_A_SET, "distinct", "element", "index", "jsonencode", "length", "tolist")
 _TO_LIST = ("tolist(", ")")
@@ -49,6 +51,13 @@ def collection_edits(draft: Draft, call: Call, what: str) -> list[Edit]:
         if _consumer(call) not in _IGNORES_ORDER:
             leave(draft, call, what, "the provider did not sort sets", is_shown=True)
         return []
+    if call.name == "merge":  # it gave an object, as today's does once one argument is an object
+        has_object = any(isinstance(unwrap(argument), Object | For) for argument in call.children)
+        may_give_map = not has_object and _MAKES_A_MAP.search(call.source.text) and _consumer(call) not in _TAKES_EITHER
+        return surround(call, {call.children[0]: ("{}, ", "")}) if may_give_map else []
+    if call.name == "lookup":
+        _check_default(draft, call, what)
+        return []
     if call.name == "chunklist":
         if 0 in shown_numbers(Term(call.children[-1]), draft):
             is_empty = _type(draft, call.children[0]).kind == "empty"
@@ -69,6 +78,26 @@ def collection_edits(draft: Draft, call: Call, what: str) -> list[Edit]:
         return _joint_conversion(draft, call, what, is_nested=any(found.element for found in elements))
     converted = (n for n, found in types.items() if not found.is_uniform or (shows_type and found.kind == "tuple"))
     return surround(call, dict.fromkeys(converted, _TO_LIST))
+
+
+def _check_default(draft: Draft, call: Call, what: str) -> None:
+    if len(call.children) == 3:
+        element, default = _map_element(draft, unwrap(call.children[0])), _type(draft, call.children[2])
+        is_converted = default == element or (element.kind in ("string", "primitive") and default.is_primitive)
+        if element.is_primitive and default != _UNKNOWN and not is_converted:
+            leave(draft, call, what, "Terraform checks the type of an unused default too", is_shown=False)
+
+
+def _map_element(draft: Draft, node: Node) -> _Type:
+    if not isinstance(node, Call) or not node.children:
+        return _UNKNOWN
+    last = unwrap(node.children[-1])
+    if node.name == "map":
+        return _common(_type(draft, value) for value in node.children[1::2])
+    if node.name == "tomap" and isinstance(last, Object):
+        return _common(_type(draft, item.value) for item in last.items)
+    values = _type(draft, last)
+    return (node.name == "zipmap" and values.kind == "list" and values.element) or _UNKNOWN
 
 
 def _joint_conversion(draft: Draft, call: Call, what: str, *, is_nested: bool) -> list[Edit]:

@@ -33,10 +33,19 @@ def precision_matters(node: Node, *, is_whole: bool) -> bool:
                 return True
             if any(isinstance(operand, Literal) for operand in parent.children):
                 return False
-            if parent.operator == "/":
+            if _computes_a_fraction(parent):
                 return True
         node = parent
     return False
+
+
+def _computes_a_fraction(node: Node) -> bool:
+    is_quotient = isinstance(node, Operation) and node.operator == "/"
+    return is_quotient or _gives_a_float(node) or any(map(_computes_a_fraction, operands(node)))
+
+
+def _gives_a_float(node: Node) -> bool:
+    return isinstance(node, Call) and node.name in ("pow", "log")
 
 
 def may_be_rounded(value: Node, module: Module) -> bool:
@@ -50,7 +59,7 @@ def may_be_rounded(value: Node, module: Module) -> bool:
         is_quotient = isinstance(node, Operation) and node.operator == "/"
         if is_quotient and not any(isinstance(operand, Literal) for operand in node.children):
             return True
-        if isinstance(node, Call) and node.name in ("pow", "log"):
+        if _gives_a_float(node):
             return True
         stack += [found for operand in operands(node) for found in origins(operand, scope, inputs=True)]
     return False
