@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from codemod.edits import Edit
+from codemod.analysis import graph, providers, versions
+from codemod.analysis.flow import Flow
+from codemod.analysis.values import ANY, is_call, patterns
+from codemod.engine import items
+from codemod.engine.draft import Draft
+from codemod.engine.edits import Edit
+from codemod.engine.target import Refusal
 from codemod.hcl.nodes import Attribute, Block, Ref, owner
 from codemod.hcl.template import Template, constant, unwrap
-from codemod.rewrite import items
-from codemod.rewrite.copier import Copier, call
-from codemod.rewrite.dialect import as_written
-from codemod.rewrite.draft import Draft
-from codemod.rewrite.references import Readers
-from codemod.rewrite.strings import respell
-from codemod.rewrite.target import Refusal
-from codemod.terraform import graph, providers, versions
-from codemod.terraform.flow import Flow
-from codemod.terraform.values import ANY, is_call, patterns
-from codemod.transforms import early_reads, ordering, replacements
+from codemod.transforms.checks import early_reads, replacements
+from codemod.transforms.passes import ordering
+from codemod.transforms.template.copier import Copier, call
+from codemod.transforms.template.dialect import as_written
+from codemod.transforms.template.references import Readers
+from codemod.transforms.template.strings import respell
 
 _SAME_ATTRIBUTES = ("id", "rendered", "gzip", "base64_encode")
 _DEFAULT_TYPE = '"text/plain"'

@@ -6,11 +6,11 @@ import textwrap
 from collections.abc import Sequence
 
 from codemod.bulk.markdown import code, numbered, one_line, table
-from codemod.codes import CODES
-from codemod.files import relative
+from codemod.project.files import relative
 from codemod.report.sections import place
 from codemod.report.summary import Summary, plural
 from codemod.results import Finding, Use, Verdict
+from codemod.transforms.codes import CODES
 
 TITLE = "Move off the archived hashicorp/template provider"
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from codemod.bulk.errors import CannotStart, Failure
-from codemod.redact import without_credentials
+from codemod.project.redact import without_credentials
 
 # Set inside a hook or an alias, these would turn a command on the user's own repository.
 _ANOTHER_REPOSITORY = (

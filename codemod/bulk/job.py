@@ -16,19 +16,19 @@ from codemod.bulk.listing import Entry
 from codemod.bulk.order import remote_sources
 from codemod.bulk.push import checkout_origin, push
 from codemod.bulk.workdir import Record, WorkFolder, write_whole
-from codemod.commands.shared import CouldNotRun, to_options
-from codemod.confinement import confined_to
-from codemod.diff import unified_diff
-from codemod.files import is_within, relative
-from codemod.migrate import carry_out
-from codemod.redact import without_credentials
+from codemod.cli.options import CouldNotRun, to_options
+from codemod.migration.carry_out import carry_out
+from codemod.migration.survey import Survey
+from codemod.output.diff import unified_diff
+from codemod.programs.terraform import Engine, EngineError
+from codemod.project.confinement import confined_to
+from codemod.project.files import is_within, relative
+from codemod.project.redact import without_credentials
 from codemod.report.summary import Summary
 from codemod.results import FileChange
-from codemod.survey import Survey
-from codemod.terraform.binary import Engine, EngineError
 
 if TYPE_CHECKING:
-    from codemod.interactive import Review
+    from codemod.migration.interactive import Review
     from codemod.verify.prover import Prover
 
 _UNFINISHED = ".unfinished"  # a file beside a clone that is being made, and so holds nobody's work

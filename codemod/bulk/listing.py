@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from codemod.bulk.errors import CannotStart
-from codemod.redact import without_credentials
+from codemod.project.redact import without_credentials
 
 MAX_LIST_BYTES = 16 << 20
 

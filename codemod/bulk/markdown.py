@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from codemod.redact import without_credentials
+from codemod.project.redact import without_credentials
 from codemod.report.terminal import printable
 
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from codemod.bulk.listing import Entry, Location
 from codemod.bulk.workdir import Record
-from codemod.discover import Repository
-from codemod.files import CONFIG_SUFFIXES, read_bytes
 from codemod.hcl.file import code_file, decode
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
-from codemod.redact import without_credentials
+from codemod.project.files import CONFIG_SUFFIXES, read_bytes
+from codemod.project.redact import without_credentials
+from codemod.project.repository import Repository
 
 # Not a relative path, and not a provider's NAMESPACE/NAME.
 _MAY_BE_REMOTE = re.compile(rb'source"?\s*[=:]\s*"(?![.$]|[\w-]+/[\w-]+")')

@@ -18,7 +18,7 @@ from codemod.bulk.pull_requests import PullRequests
 from codemod.bulk.report import Report, progress_text
 from codemod.bulk.workdir import Record, WorkFolder, json_bytes, write_whole
 from codemod.bulk.workers import run_each
-from codemod.redact import without_credentials
+from codemod.project.redact import without_credentials
 
 
 class Run:
@@ -58,7 +58,7 @@ class Run:
             click.echo(f"Skipping {self.finished} of {len(self.records)}: finished in an earlier run.", err=True)
         if not self.waiting:
             return
-        import_module("codemod.engine")  # once, before the workers fork
+        import_module("codemod.engine.planner")  # once, before the workers fork
 
         def work_on(entry: Entry) -> str:
             return advance(entry, self.work, self.request)

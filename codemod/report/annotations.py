@@ -9,10 +9,10 @@ from typing import Any
 from urllib.parse import quote
 
 from codemod import __version__
-from codemod.codes import CODES
-from codemod.files import is_within, relative
+from codemod.project.files import is_within, relative
 from codemod.report.terminal import printable
 from codemod.results import Finding
+from codemod.transforms.codes import CODES
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})

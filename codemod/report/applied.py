@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
 
-from codemod.files import relative
+from codemod.project.files import relative
 from codemod.report.sections import MOST_ROWS, Sections, counted, grouped, not_migrated, nothing_found, place
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from codemod.codes import CODES, Explanation
 from codemod.report.terminal import Screen
+from codemod.transforms.codes import CODES, Explanation
 
 _INTRODUCTION = """\
 # Codes

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from codemod.codes import CODES
-from codemod.files import relative
+from codemod.project.files import relative
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
 from codemod.results import Finding, Use
+from codemod.transforms.codes import CODES
 
 MOST_ROWS = 20
 Item = TypeVar("Item")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, get_args
 
-from codemod.files import relative
+from codemod.project.files import relative
 from codemod.results import Finding, Migration, Status, Use
 
 JSON_VERSION = 1
@@ -96,7 +96,7 @@ class Summary:
 
     def to_json(self, base: str) -> dict[str, Any]:
         """The form that docs/reports.md describes, with paths relative to the folder `base`."""
-        from codemod.codes import CODES
+        from codemod.transforms.codes import CODES
 
         def record(fields: dict[str, Any]) -> dict[str, Any]:
             paths = {name: relative(fields[name], base) for name in ("module", "path") if name in fields}

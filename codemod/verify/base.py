@@ -8,16 +8,16 @@ import stat
 import subprocess
 from collections.abc import Iterable, Iterator
 
-from codemod.discover import Repository
-from codemod.files import CODE_SUFFIXES, CONFIG_SUFFIXES, enclosing_repository, is_within, read_bytes, relative
+from codemod.analysis.module import Module
+from codemod.analysis.workspace import Workspace
+from codemod.engine.target import Unit, find_units
 from codemod.hcl.nodes import Source
 from codemod.hcl.scan import HclError
-from codemod.options import Options
+from codemod.migration.survey import folder_of
+from codemod.project.files import CODE_SUFFIXES, CONFIG_SUFFIXES, enclosing_repository, is_within, read_bytes, relative
+from codemod.project.options import Options
+from codemod.project.repository import Repository
 from codemod.results import Finding, Verdict
-from codemod.rewrite.target import Unit, find_units
-from codemod.survey import folder_of
-from codemod.terraform.module import Module
-from codemod.terraform.workspace import Workspace
 from codemod.verify.change import Change, Claim, Side, Tree, linked_tree
 from codemod.verify.mirror import link_or_copy
 from codemod.verify.scratch import Scratch

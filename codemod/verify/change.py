@@ -7,23 +7,23 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from codemod.confinement import is_confined
-from codemod.discover import Repository
-from codemod.files import CODE_SUFFIXES, common_folder, enclosing_repository, is_within, real_path, relative
-from codemod.git_index import has_links_as_text, tracked_mode
+from codemod.analysis.module import Module
+from codemod.analysis.providers import TEMPLATE_TYPES
+from codemod.analysis.workspace import Workspace
+from codemod.engine.target import Target
 from codemod.hcl.file import HclFile, code_file, decode
 from codemod.hcl.nodes import Address
 from codemod.hcl.template import quote
-from codemod.options import Options
+from codemod.project.confinement import is_confined
+from codemod.project.files import CODE_SUFFIXES, common_folder, enclosing_repository, is_within, real_path, relative
+from codemod.project.git_index import has_links_as_text, tracked_mode
+from codemod.project.options import Options
+from codemod.project.repository import Repository
+from codemod.project.walk import Folder
 from codemod.results import FileChange, Migration
-from codemod.rewrite.target import Target
-from codemod.terraform.module import Module
-from codemod.terraform.providers import TEMPLATE_TYPES
-from codemod.terraform.workspace import Workspace
 from codemod.verify import guards
 from codemod.verify.mirror import mirror, try_link
 from codemod.verify.scratch import Scratch
-from codemod.walk import Folder
 
 
 class Tree(NamedTuple):

@@ -11,8 +11,8 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
-from codemod.files import relative
 from codemod.hcl.file import decode
+from codemod.project.files import relative
 from codemod.verify.excerpt import SOURCE
 from codemod.verify.scratch import File, Number
 from codemod.verify.secrecy import can_show_both, masked

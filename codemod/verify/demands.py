@@ -6,6 +6,9 @@ import json
 import re
 from collections.abc import Sequence
 
+from codemod.analysis.module import Module
+from codemod.analysis.types import is_inert, type_of
+from codemod.analysis.values import origins
 from codemod.hcl.nodes import (
     Access,
     Address,
@@ -25,9 +28,6 @@ from codemod.hcl.nodes import (
     top_block,
 )
 from codemod.hcl.template import Tag, Template, constant, unwrap
-from codemod.terraform.module import Module
-from codemod.terraform.types import is_inert, type_of
-from codemod.terraform.values import origins
 from codemod.verify.wants import (
     ANYTHING,
     BOOL,

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from codemod.confinement import is_confined
+from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Ref, top_block
 from codemod.hcl.template import quote
-from codemod.rewrite.target import Target
+from codemod.project.confinement import is_confined
 from codemod.verify import guards
 from codemod.verify.change import Change, Side, absolute_code
 from codemod.verify.guards import READS_A_FILE, TAKES_A_PATH

@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from codemod.confinement import is_confined
-from codemod.files import is_within
+from codemod.analysis.graph import dependency_list
+from codemod.engine.target import Target
 from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Call, Ref, top_block
-from codemod.rewrite.target import Target
-from codemod.terraform.graph import dependency_list
+from codemod.project.confinement import is_confined
+from codemod.project.files import is_within
 from codemod.verify.change import Change, Claim
 from codemod.verify.compare import Comparer, Files
 from codemod.verify.excerpt import SOURCE, Excerpt

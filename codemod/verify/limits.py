@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from codemod.confinement import is_confined
+from codemod.analysis.language_version import Vintage, vintage
+from codemod.analysis.values import IMPURE, origins, patterns
+from codemod.engine.draft import Draft
+from codemod.engine.target import Names, Target, Unit
 from codemod.hcl.nodes import Block, Conditional, Literal, Node, Object, Operation
 from codemod.hcl.template import Dialect, Template, Text
-from codemod.options import Options
-from codemod.rewrite.draft import Draft
-from codemod.rewrite.old_values import is_bare_bool
-from codemod.rewrite.target import Names, Target, Unit
-from codemod.rewrite.vintage import Vintage, vintage
-from codemod.terraform.values import IMPURE, origins, patterns
+from codemod.project.confinement import is_confined
+from codemod.project.options import Options
+from codemod.transforms.template.old_values import is_bare_bool
 from codemod.verify.change import Claim
 from codemod.verify.excerpt import FIXED_RESULTS
 from codemod.verify.experiment import Experiment

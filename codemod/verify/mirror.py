@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 
-from codemod.confinement import may_read
-from codemod.files import is_within, real_path
+from codemod.project.confinement import may_read
+from codemod.project.files import is_within, real_path
 
 _UNNEEDED = (".git", ".terraform")
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import posixpath
 
-from codemod.files import read_bytes
 from codemod.hcl.file import encode
+from codemod.project.files import read_bytes
 from codemod.verify.plan_check_model import Change, PlanFile
 
 

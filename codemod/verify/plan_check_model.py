@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
-from codemod.state.backend import without_keys
-from codemod.terraform.providers import TEMPLATE_TYPES
+from codemod.analysis.providers import TEMPLATE_TYPES
+from codemod.live.backend import without_keys
 
 MAX_PLAN_BYTES = 512 * 1024 * 1024
 _HOW_TO_MAKE = "Make it with `terraform plan -out=PLAN` and `terraform show -json PLAN > PLAN.json`"

@@ -8,9 +8,9 @@ from functools import cache, cached_property
 from itertools import tee
 from typing import Any
 
-from codemod import walk
+from codemod.programs.terraform import Engine
+from codemod.project import walk
 from codemod.results import Migration, Verdict
-from codemod.terraform.binary import Engine
 from codemod.verify import unclaimed
 from codemod.verify.change import Change, planned_changes
 from codemod.verify.program import Program

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from codemod.files import TEST_SUFFIXES
+from codemod.analysis.module import Module
+from codemod.analysis.types import type_matters
+from codemod.analysis.values import is_call
+from codemod.engine.target import Target
 from codemod.hcl.nodes import Access, Address, Attribute, Block, Call, For, Item, Loop, Node, Ref, owner, top_block
 from codemod.hcl.scan import COMMENT
 from codemod.hcl.template import Tag, Text, unwrap
-from codemod.rewrite.target import Target
-from codemod.terraform.module import Module
-from codemod.terraform.types import type_matters
-from codemod.terraform.values import is_call
+from codemod.project.files import TEST_SUFFIXES
 from codemod.verify.change import Change
 from codemod.verify.excerpt import Excerpt
 

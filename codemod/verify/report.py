@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from codemod.files import relative
+from codemod.project.files import relative
 from codemod.report.sections import failure, grouped, place
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen

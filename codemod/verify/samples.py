@@ -9,10 +9,10 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
+from codemod.analysis.module import Module
+from codemod.analysis.values import ANY, is_true, patterns
 from codemod.hcl.nodes import Address, Call, Literal, Node
 from codemod.hcl.template import constant, quote
-from codemod.terraform.module import Module
-from codemod.terraform.values import ANY, is_true, patterns
 from codemod.verify.change import Change
 from codemod.verify.excerpt import bracketed
 from codemod.verify.program import Input

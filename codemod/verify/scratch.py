@@ -16,12 +16,12 @@ from itertools import filterfalse
 from math import ceil
 from typing import Any, NamedTuple, TypeVar
 
-from codemod.files import LOCK_FILE
 from codemod.hcl.file import decode, encode
 from codemod.parallel import workers_for
-from codemod.redact import without_credentials
+from codemod.programs.terraform import Engine, EngineError
+from codemod.project.files import LOCK_FILE
+from codemod.project.redact import without_credentials
 from codemod.report.sections import grouped
-from codemod.terraform.binary import Engine, EngineError
 from codemod.verify.mirror import link_or_copy
 from codemod.verify.program import PREFIX, Layout, Program
 

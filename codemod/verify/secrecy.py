@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from codemod.analysis.values import is_true
 from codemod.hcl.nodes import Block, Call, Item, Literal, Node, owner
 from codemod.hcl.template import Text
-from codemod.redact import without_credentials
-from codemod.terraform.values import is_true
+from codemod.project.redact import without_credentials
 
 _WORDS = (
     r"pass(?:word|wd|phrase|code|(?![a-z]))|pwd|(?<![a-z])(?:pw|dsn)(?![a-z])|licen[cs]e|secret|token|keys?(?![a-z])|credential|auth(?:orization|(?![a-z]))"

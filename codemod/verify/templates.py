@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
-from codemod.files import NotInCheckout
+from codemod.analysis.paths import places
+from codemod.analysis.types import element_type
+from codemod.analysis.values import is_null, is_true, origins
+from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Call, Item, Node, Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import NAME, HclError
 from codemod.hcl.template import Dialect, Template, Text, constant, unwrap
-from codemod.rewrite.target import Target
-from codemod.terraform.paths import places
-from codemod.terraform.types import element_type
-from codemod.terraform.values import is_null, is_true, origins
+from codemod.project.files import NotInCheckout
 from codemod.verify.demands import Demands
 from codemod.verify.excerpt import Excerpt
 from codemod.verify.wants import ANYTHING, BOOL, COUNT, SCALAR, Part, Want, Wants

@@ -7,11 +7,11 @@ from collections.abc import Generator, Iterable
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
+from codemod.analysis.values import is_true
 from codemod.hcl.nodes import Address, Block
 from codemod.hcl.scan import HclError
 from codemod.report.summary import plural
 from codemod.results import Verdict
-from codemod.terraform.values import is_true
 from codemod.verify.change import Change, Claim
 from codemod.verify.compare import Comparer
 from codemod.verify.excerpt import Excerpt

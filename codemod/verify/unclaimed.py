@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from codemod.analysis.providers import local_names
 from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Address, Node, top_block
 from codemod.hcl.scan import HclError
 from codemod.results import Verdict
-from codemod.terraform.providers import local_names
 from codemod.verify.change import Change
 
 Header = tuple[str, ...]  # a block's type and labels; a local has ("locals", its name)

@@ -1,0 +1,350 @@
+"""One module: its blocks, references and callers. Each question parses only the blocks that can answer it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from codemod.hcl.body import read_attributes
+from codemod.hcl.file import HclFile, block_kind
+from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
+from codemod.hcl.scan import GAP, HclError
+from codemod.hcl.template import constant
+from codemod.lazy import cached_property
+from codemod.project.files import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, relative
+from codemod.project.walk import Folder
+
+if TYPE_CHECKING:
+    from codemod.analysis.workspace import Workspace
+
+_OVERRIDE = re.compile(r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$")
+_ASSIGNED_NAME = re.compile(r'([\w-]++)"?\s*+(?:=|/\*)')
+_DOT_NAME = re.compile(rf"{GAP}\.{GAP}([\w-]++)")
+_NEXT_NAME = re.compile(r"(\.\*|\[[\w.*]+\])?\.([a-z][\w-]*+)")
+_LOCAL_SOURCE = re.compile(LOCAL_SOURCE)
+_ROOT_MARKERS = (LOCK_FILE, ".terraform", "terraform.tfstate", "terraform.tfvars")
+
+
+def is_override(node: Node) -> bool:
+    return bool(_OVERRIDE.search(node.source.path))
+
+
+@cache
+def _header_pattern(block_type: str) -> re.Pattern[str]:
+    return re.compile(rf'{block_type}(?>[ \t]*+(?:"[^"\n]*+"|[ \t][\w-]++|/\*.*?\*/|(?<=[ \t])[\w-]++))*+\s*+\{{')
+
+
+def _leads_elsewhere(file: HclFile, position: int, reading: Sequence[str | None]) -> bool:
+    steps = _NEXT_NAME.match(file.searchable, position)
+    depth = int(bool(steps and steps[1]))
+    wanted = reading[depth] if steps and len(reading) > depth and reading[:depth] == (None,) * depth else None
+    return bool(steps and wanted and wanted != steps[2])
+
+
+class ModuleCall(NamedTuple):
+    caller: Module
+    block: Block
+    target: Module | None  # None: not a folder of this repository
+
+
+class Module:
+    def __init__(self, workspace: Workspace, folder: Folder) -> None:
+        self.workspace, self.folder, self.path = workspace, folder, folder.path
+        self.names = workspace.repository.names_in(folder.path)
+        self.memo: dict[object, Any] = {}
+        self._blocks: dict[Address, list[Block]] = {}
+        self._with: dict[str, list[HclFile]] = {}
+        self._damaged: dict[str, list[str]] = {}
+        self._holders: dict[str, list[HclFile]] = {}
+        self._mentions: dict[str, dict[str, list[tuple[HclFile, int]]]] = {}
+
+    def _files_ending(self, suffixes: tuple[str, ...]) -> list[HclFile]:
+        paths = (real for name, real in sorted(self.folder.files.items()) if name.endswith(suffixes))
+        return sorted(map(self.workspace.file, paths), key=lambda file: bool(_OVERRIDE.search(file.path)))
+
+    @cached_property
+    def files(self) -> list[HclFile]:
+        """Configuration files, overrides last."""
+        return self._files_ending(CONFIG_SUFFIXES)
+
+    @cached_property
+    def lock_files(self) -> list[HclFile]:
+        return self._files_ending((LOCK_FILE,))
+
+    @cached_property
+    def test_files(self) -> list[HclFile]:
+        tests = self.workspace.modules.get(os.path.join(self.path, "tests"))
+        return self._files_ending(TEST_SUFFIXES) + (tests._files_ending(TEST_SUFFIXES) if tests else [])
+
+    @cached_property
+    def test_blocks(self) -> list[Block]:
+        """The top-level blocks of test files whose references are to this module."""
+        found = []
+        others = self.workspace.possible_callers.get(self.path, [])
+        parents = [self.workspace.modules.get(os.path.dirname(other.path)) for other in others]
+        for tested in dict.fromkeys(filter(None, [self, *others, *parents])):
+            for block in (block for file in tested.test_files for block in file.blocks):
+                sources = [constant(other.get("source")) for other in block.blocks("module")]
+                if (self.workspace.module_at(tested.path, sources[0] or "") if sources else tested) is self:
+                    found.append(block)
+        return found
+
+    @cached_property
+    def top(self) -> str:
+        return self.workspace.repository.top_of(self.path)
+
+    def show(self, path: str) -> str:
+        """A path for a message, seen from the top of the repository."""
+        inside = path.removeprefix(self.top + os.sep)  # the usual case, and quicker
+        return relative(path, self.top) if inside == path else inside.replace(os.sep, "/")
+
+    def place(self, node: Node) -> str:
+        return f"{self.show(node.source.path)}:{node.source.line(node.start)}"
+
+    def mentions(self, text: str) -> bool:
+        return bool(self._files_with(text))
+
+    def _files_with(self, text: str) -> list[HclFile]:
+        if text not in self._with:
+            self._with[text] = [file for file in self.files if text in file.text]
+        return self._with[text]
+
+    def blocks(self, block_type: str, *labels: str) -> list[Block]:
+        """The top-level blocks whose header starts this way, overrides last."""
+        kind = block_kind(block_type, labels)
+        if kind not in self._blocks:
+            self._blocks[kind] = []
+            for file in self._files_that_may_hold(block_type):
+                for block in file.blocks_by_kind.get(kind, ()) if kind[-1] in file.text else ():
+                    self._blocks[kind].append(block)
+                    if len(block.labels) == len(kind):
+                        self._blocks.setdefault((block_type, *block.labels), []).append(block)
+        return self._blocks.get((block_type, *labels), [])
+
+    def blocks_of_type(self, block_type: str) -> list[Block]:
+        return [
+            block for file in self._files_that_may_hold(block_type) for block in file.blocks if block.type == block_type
+        ]
+
+    def _files_that_may_hold(self, block_type: str) -> list[HclFile]:
+        if block_type not in self._holders:
+            header = _header_pattern(block_type)
+            self._holders[block_type] = [f for f in self.files if block_type in f.text and header.search(f.text)]
+        return self._holders[block_type]
+
+    def definitions(self, address: Address) -> list[Block]:
+        if address[0] in ("data", "ephemeral", "module", "output"):
+            return self.blocks(*address) if len(address) == 2 + (address[0] in ("data", "ephemeral")) else []
+        if len(address) != 2 or address[0] in ("local", "path", "count", "each", "self", "terraform"):
+            return []
+        return self.blocks("variable", address[1]) if address[0] == "var" else self.blocks("resource", *address)
+
+    def argument(self, address: Address, name: str) -> Node | None:
+        """An argument of the block at this address, after overrides."""
+        for block in reversed(self.definitions(address)):
+            if value := block.get(name):
+                return value
+        return None
+
+    def is_multiple(self, address: Address) -> bool:
+        return bool(self.argument(address, "count") or self.argument(address, "for_each"))
+
+    def has_a_switch(self, address: Address) -> bool:
+        """Whether the block may have no instance: by count, for_each, or OpenTofu's `enabled`."""
+        settings = (inner for block in self.definitions(address) for inner in block.blocks("lifecycle"))
+        return self.is_multiple(address) or any(inner.get("enabled") for inner in settings)
+
+    def attributes_read(self, ref: Ref) -> list[str]:
+        """The names that follow a block's address, without an instance's key as in `module.call.key.name`."""
+        steps = ref.rest[1:] if ref.rest and self.argument(ref.address, "for_each") else ref.rest
+        return [step.name for step in steps if step.kind == "attribute"]
+
+    @cached_property
+    def _locals_blocks(self) -> dict[str, list[Block]]:
+        found: dict[str, list[Block]] = {}
+        for block in self.blocks("locals"):
+            for name in set(_ASSIGNED_NAME.findall(block.source.text, block.start, block.end)):
+                found.setdefault(name, []).append(block)
+        return found
+
+    def local(self, name: str) -> list[Attribute]:
+        """The definitions in force: one, or two where a .tofu file shadows a .tf file."""
+        found = [block.attributes[name] for block in self._locals_blocks.get(name, []) if name in block.attributes]
+        return found[-1:] if found and is_override(found[-1]) else found
+
+    def may_define(self, address: Address) -> bool:
+        """Whether the address is taken, or might be by code that cannot be read."""
+        word = "locals" if address[0] == "local" else address[-2]
+        if any(address[-1] in text for text in self._damaged_code_with(word)):
+            return True
+        try:
+            return bool(self.local(address[1]) if address[0] == "local" else self.definitions(address))
+        except HclError:
+            return True
+
+    def _damaged_code_with(self, word: str) -> list[str]:
+        if word not in self._damaged:
+            files = (file for file in self.files if word in file.searchable)
+            self._damaged[word] = [file.searchable[part.start : part.end] for file in files for part in file.damage]
+        return self._damaged[word]
+
+    def references(self, address: Address, reading: Sequence[str | None] = ()) -> list[Ref]:
+        """Every reference to an address. Raises HclError if unreadable code could hide one.
+
+        `reading` is a part of its value, such as (None, "id"). References that plainly go elsewhere may be left out.
+        """
+        places = self._places(address[-2]).get(address[-1], [])
+        places = (
+            [(file, end) for file, end in places if not _leads_elsewhere(file, end, reading)] if reading else places
+        )
+        attributes = dict.fromkeys(filter(None, (file.attribute_at(end - 1) for file, end in places)))
+        found = [ref for attribute in attributes for ref in attribute.references_by_address.get(address, [])]
+        return [
+            ref for ref in found if not ref.source.path.endswith(TEST_SUFFIXES) or top_block(ref) in self.test_blocks
+        ]
+
+    def attributes_naming(self, address: Address) -> Iterator[Attribute]:
+        """The attributes that spell the address anywhere, even inside a string."""
+        places = self._places(address[-2]).get(address[-1], [])
+        yield from dict.fromkeys(filter(None, (file.attribute_at(end - 1) for file, end in places)))
+
+    def _places(self, word: str) -> dict[str, list[tuple[HclFile, int]]]:
+        """Where each `word.name` in the text ends, by name."""
+        if word not in self._mentions:
+            found = self._mentions[word] = {}
+            tests = [block.source for block in self.test_blocks if isinstance(block.source, HclFile)]
+            for file in dict.fromkeys([*self.files, *self.test_files, *tests]):
+                position = 0
+                while (position := file.searchable.find(word, position)) >= 0:
+                    if dotted := _DOT_NAME.match(file.searchable, position + len(word)):
+                        found.setdefault(dotted[1], []).append((file, dotted.end()))
+                    position += len(word)
+        return self._mentions[word]
+
+    def call(self, name: str) -> ModuleCall | None:
+        blocks = self.blocks("module", name)
+        if not blocks:
+            return None
+        source = constant(self.argument(("module", name), "source")) or ""
+        return ModuleCall(self, blocks[0], self.workspace.module_at(self.path, source))
+
+    @cached_property
+    def calls(self) -> list[ModuleCall]:
+        names = dict.fromkeys(block.labels[0] for block in self.blocks("module") if block.labels)
+        return list(filter(None, map(self.call, names)))
+
+    @cached_property
+    def _calls_by_folder_name(self) -> dict[Module | None, list[str]]:
+        """Call names by their target, from the text alone, so that unrelated calls are never parsed."""
+        found: dict[Module | None, list[str]] = {}
+        for block in self.blocks("module"):
+            for source in _LOCAL_SOURCE.findall(block.text):
+                found.setdefault(self.workspace.module_at(self.path, source), []).extend(block.labels[:1])
+        return found
+
+    @cached_property
+    def callers(self) -> list[ModuleCall]:
+        calls = (
+            other.call(name)
+            for other in self.workspace.possible_callers.get(self.path, [])
+            if other is not self and not other.folder.errors
+            for name in dict.fromkeys(other._calls_by_folder_name.get(self, []))
+        )
+        return [call for call in calls if call and call.target is self]
+
+    @cached_property
+    def lineage(self) -> list[Module]:
+        """This module and every module that calls it, directly or not."""
+        found = {self: None}
+        stack = [self]
+        while stack:
+            for call in stack.pop().callers:
+                if call.caller not in found:
+                    found[call.caller] = None
+                    stack.append(call.caller)
+        return list(found)
+
+    @cached_property
+    def calls_above(self) -> list[ModuleCall]:
+        """Each call on a way from a root to this module."""
+        return [call for member in self.lineage for call in member.callers]
+
+    @property
+    def may_be_called_with_count(self) -> bool:
+        """Whether a call on the way to it has count or for_each."""
+        return any(call.caller.is_multiple(call.block.address) for call in self.calls_above)
+
+    @cached_property
+    def may_be_switched_off(self) -> bool:
+        return any(call.caller.has_a_switch(call.block.address) for call in self.calls_above)
+
+    @cached_property
+    def tree(self) -> list[Module]:
+        """This module and every module here that it calls, directly or not."""
+        found, seen = [self], {self, None}
+        for module in found:
+            children = [child for child in module._calls_by_folder_name if child not in seen]
+            found += [child for child in children if child and not child.folder.errors]
+            seen.update(children)
+        return found
+
+    @cached_property
+    def roots(self) -> list[Module]:
+        return [module for module in self.lineage if module.may_be_root] or [self]
+
+    def position_under(self, root: Module) -> str:
+        """What path.module is when Terraform runs in `root`."""
+        return relative(self.path, root.path)
+
+    @cached_property
+    def may_be_root(self) -> bool:
+        return not self.callers or self.keeps_state
+
+    @cached_property
+    def is_surely_root(self) -> bool:
+        """A module that nothing here calls may still be a library that other repositories call."""
+        return not self.callers and self.looks_like_root
+
+    @property
+    def looks_like_root(self) -> bool:
+        return not self.names.isdisjoint(_ROOT_MARKERS) or self.keeps_state
+
+    @cached_property
+    def keeps_state(self) -> bool:
+        settings = self.blocks("terraform")
+        has_backend = any(block.blocks("backend") or block.blocks("cloud") for block in settings)
+        return has_backend or "terraform.tfstate" in self.names
+
+    @cached_property
+    def variable_files(self) -> list[dict[str, Attribute]]:
+        """The values in the module's .tfvars files."""
+        found = []
+        for path in self._variable_file_paths(self.path):
+            try:
+                file = self.workspace.file(path)
+                found.append(read_attributes(Source(file.text, file.path)))
+            except (OSError, HclError):
+                continue  # only a source of likely values: the variable stays unknown either way
+        return found
+
+    def _variable_file_paths(self, folder: str) -> Iterator[str]:
+        """Those in a folder, and in the folders under it that are not modules, such as env/prod.tfvars."""
+        repository = self.workspace.repository
+        for name in sorted(repository.names_in(folder)):
+            path = folder + os.sep + name
+            if name.endswith((".tfvars", ".tfvars.json")):
+                yield path
+            elif repository.was_walked(path) and not any(
+                n.endswith(CONFIG_SUFFIXES) for n in repository.names_in(path)
+            ):
+                yield from self._variable_file_paths(path)
+
+    def given_values(self, variable: str) -> list[tuple[Node, Module]]:
+        """Each value that this repository gives an input variable, and the module that holds it."""
+        own = [self.argument(("var", variable), "default")]
+        own += [values[variable].value for values in self.variable_files if variable in values]
+        passed = [(call.caller.argument(call.block.address, variable), call.caller) for call in self.callers]
+        return [(node, module) for node, module in [*((node, self) for node in own), *passed] if node]

@@ -1,0 +1,121 @@
+"""Where a module declares a provider, and which versions of it may run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from codemod.analysis.module import Module
+from codemod.analysis.versions import Constraint
+from codemod.hcl.nodes import Attribute, Block, Item, Node, Object
+from codemod.hcl.template import constant, unwrap
+
+TEMPLATE_TYPES = ("template_file", "template_dir", "template_cloudinit_config")
+DEEPEST_CALL = 20  # ends a circle of calls, which Terraform rejects
+
+
+def is_template_block(block: Block) -> bool:
+    return block.type in ("data", "resource") and len(block.labels) == 2 and block.labels[0] in TEMPLATE_TYPES
+
+
+def template_blocks(module: Module) -> list[Block]:
+    """The provider's blocks in file order, those inside `check` blocks too."""
+    found: list[Block] = []
+    for file in module.files:
+        if any(name in file.text for name in TEMPLATE_TYPES):
+            for block in file.blocks:
+                found += filter(is_template_block, block.blocks("data") if block.type == "check" else [block])
+    return found
+
+
+def requirement_blocks(module: Module) -> list[Block]:
+    return [inner for block in module.blocks("terraform") for inner in block.blocks("required_providers")]
+
+
+def field(entry: Attribute, name: str) -> Node | None:
+    value = entry.value
+    if isinstance(value, Object):
+        return next((item.value for item in value.items if item.name == name), None)
+    return value if name == "version" else None
+
+
+def source_of(entry: Attribute) -> str:
+    """Such as "hashicorp/local", without a registry's host."""
+    source = (constant(field(entry, "source")) or entry.name).lower()
+    return "/".join(["hashicorp", *source.split("/")][-2:])
+
+
+def requirements(module: Module, provider: str) -> list[Attribute]:
+    """The entries for a provider type, whatever their local name and whoever publishes it."""
+    if not module.mentions("required_providers"):
+        return []
+    entries = (entry for block in requirement_blocks(module) for entry in block.attributes.values())
+    return [entry for entry in entries if provider in entry.text and source_of(entry).endswith("/" + provider)]
+
+
+def local_names(module: Module, provider: str) -> set[str]:
+    """What the module calls a provider. Its usual name counts unless it is given to another provider."""
+    names = {entry.name for entry in requirements(module, provider)}
+    blocks = requirement_blocks(module) if module.mentions("required_providers") else []
+    return names if any(provider in block.attributes for block in blocks) else names | {provider}
+
+
+def configurations(module: Module, provider: str) -> list[Block]:
+    return [block for name in sorted(local_names(module, provider)) for block in module.blocks("provider", name)]
+
+
+def lock_entries(module: Module, provider: str) -> list[Block]:
+    files = (file for file in module.lock_files if f'/{provider}"' in file.text)
+    return [block for file in files for block in file.blocks if "".join(block.labels).endswith("/" + provider)]
+
+
+def constraint(module: Module, provider: str) -> Constraint:
+    """What this module alone asks of a provider's version."""
+    key = ("constraint", provider)
+    if key not in module.memo:
+        values = [field(entry, "version") for entry in requirements(module, provider)]
+        values += [block.get("version") for block in configurations(module, provider) + lock_entries(module, provider)]
+        module.memo[key] = Constraint(",".join(constant(value) or "" for value in values))
+    found: Constraint = module.memo[key]
+    return found
+
+
+def constraints_nearby(module: Module, provider: str) -> list[tuple[Module, Constraint]]:
+    """What each module that runs together with this one asks. One release must suit them all."""
+    key = ("constraints", provider)
+    for root in module.roots:
+        if key not in root.memo:
+            root.memo[key] = [(other, limit) for other in root.tree if (limit := constraint(other, provider)).clauses]
+    return [found for root in module.roots for found in root.memo[key]]
+
+
+def name_and_alias(node: Node) -> tuple[str, str]:
+    """The parts of a reference to a configuration, such as template.east, quoted or not."""
+    name, _, alias = (constant(node) or unwrap(node).text).partition(".")
+    return name.strip(), alias.strip()
+
+
+def alias_of(configuration: Block) -> str:
+    return constant(configuration.get("alias")) or ""
+
+
+def hand_overs(module: Module, block: Block, provider: str) -> list[Item]:
+    """The entries of a block's `providers` map that pass this provider on."""
+    passed = block.get("providers")
+    entries = passed.items if isinstance(passed, Object) else []
+    return [item for item in entries if name_and_alias(item.value)[0] in local_names(module, provider)]
+
+
+def serving(module: Module, provider: str, alias: str, depth: int = 0) -> Iterator[tuple[Module, Block]]:
+    """The provider blocks that state records for a resource of this module: one for each way it is called."""
+    own = [(module, block) for block in configurations(module, provider) if alias_of(block) == alias]
+    if module.may_be_root:
+        yield from own
+    for call in module.callers if depth < DEEPEST_CALL else []:
+        blocks = call.caller.definitions(call.block.address)
+        entries = (item for block in blocks for item in hand_overs(call.caller, block, provider))
+        if passed := [item.value for item in entries if name_and_alias(item.children[0])[1] == alias]:
+            yield from serving(call.caller, provider, name_and_alias(passed[-1])[1], depth + 1)
+        elif own:
+            yield from own
+        elif not alias:
+            yield from serving(call.caller, provider, "", depth + 1)

@@ -1,0 +1,197 @@
+"""Version constraints: what they allow, what they guarantee, and where a module states them."""
+
+from __future__ import annotations
+
+import operator
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codemod.analysis.module import Module, is_override
+from codemod.hcl.file import decode
+from codemod.hcl.nodes import Attribute
+from codemod.hcl.template import constant
+from codemod.project.files import read_bytes
+
+Version = tuple[int, int, int]
+NEVER: Version = (9999, 0, 0)
+
+
+class Floors(NamedTuple):
+    """The first release of each engine that has a feature. A plain Version holds for both."""
+
+    terraform: Version
+    opentofu: Version
+
+
+FUNCTIONS: Version = (0, 12, 0)  # templatefile
+RANGE: Version = (0, 12, 2)
+FILESET: Version = (0, 12, 8)
+CAN: Version = (0, 12, 20)
+NONSENSITIVE: Version = (0, 15, 0)
+REMOVED: Version = (1, 7, 0)
+REMOVED_BLOCK = Floors(REMOVED, opentofu=(1, 10, 0))  # with `lifecycle` in it
+TEMPLATESTRING = Floors((1, 9, 0), opentofu=(1, 7, 0))
+_HIGHEST_FLOOR = REMOVED_BLOCK.opentofu
+
+_CLAUSE = re.compile(r"\s*(~>|>=|<=|!=|=|>|<)?\s*v?(\d+(?:\.\d+){0,2})(?:[-+.][\w.+-]*)?\s*")
+_COMPARE = {"=": operator.eq, "!=": operator.ne, ">": operator.gt, ">=": operator.ge, "<": operator.lt,
+            "<=": operator.le}  # fmt: skip
+_VERSION_FILES = {".terraform-version": "terraform", ".opentofu-version": "opentofu", ".tool-versions": ""}
+_REGISTRIES = {"registry.terraform.io": "Terraform", "registry.opentofu.org": "OpenTofu"}
+
+
+def parse_version(text: str) -> Version:
+    major, minor, patch = (*map(int, text.split(".")), 0, 0)[:3]
+    return major, minor, patch
+
+
+def show(version: Version) -> str:
+    return ".".join(map(str, version if version[2] else version[:2]))
+
+
+def stated_range(text: str) -> tuple[Version, Version]:
+    """What --terraform-version means: 1.15 is any 1.15.x."""
+    low = parse_version(text)
+    return low, ((*low[:2], low[2] + 1) if text.count(".") == 2 else (low[0], low[1] + 1, 0))
+
+
+class Clause(NamedTuple):
+    text: str
+    operator: str
+    version: Version
+    digits: int
+
+    def allows(self, version: Version) -> bool:
+        if self.operator == "~>":
+            fixed = self.digits - 1
+            return version >= self.version and version[:fixed] == self.version[:fixed]
+        return bool(_COMPARE[self.operator](version, self.version))
+
+
+class Constraint:
+    def __init__(self, text: str) -> None:
+        matches = filter(None, map(_CLAUSE.fullmatch, text.split(",")))
+        self.clauses = [Clause(m[0].strip(), m[1] or "=", parse_version(m[2]), m[2].count(".") + 1) for m in matches]
+
+    def allows_between(self, low: Version, high: Version = NEVER) -> bool:
+        """Whether some version from `low` up to but without `high` fits. It is enough to try the edges."""
+        edges = [low, *(clause.version for clause in self.clauses)]
+        tried = edges + [(major, minor, patch + 1) for major, minor, patch in edges]
+        return any(low <= v < high and all(clause.allows(v) for clause in self.clauses) for v in tried)
+
+    def guarantees(self, floor: Version) -> bool:
+        return not self.allows_between((0, 0, 0), floor)
+
+
+def required_versions(module: Module) -> list[Attribute]:
+    blocks = module.blocks("terraform")
+    found = [block.attributes["required_version"] for block in blocks if "required_version" in block.attributes]
+    return found[-1:] if found and is_override(found[-1]) else found
+
+
+def required(module: Module) -> Constraint:
+    return Constraint(",".join(constant(attribute.value) or "" for attribute in required_versions(module)))
+
+
+class Pin(NamedTuple):
+    path: str
+    line: int
+    text: str
+    opentofu: bool = False
+
+    def forbids(self, floor: Version) -> bool:
+        return not Constraint(self.text).allows_between(floor)
+
+
+def runs_on_opentofu(module: Module) -> bool:
+    """Whether the repository shows that OpenTofu runs this module. Terraform may run it as well."""
+    return "OpenTofu" in _engines(module)
+
+
+def floor_for(module: Module, floors: Version | Floors) -> tuple[str, Version]:
+    """Of the engines that run this module, the one that got a feature last, and the release that brought it."""
+    if not isinstance(floors, Floors):
+        return "Terraform", floors
+    releases = {"Terraform": floors.terraform, "OpenTofu": floors.opentofu}
+    engine = max(_engines(module), key=releases.__getitem__)
+    return engine, releases[engine]
+
+
+def _engines(module: Module) -> list[str]:
+    if "engines" not in module.memo:
+        shown = {member: set(_signs_of_engines(member)) for member in module.lineage}
+        # A root module whose own calls show no sign of OpenTofu counts as Terraform's.
+        plain_roots = [root for root in module.roots if not any(shown.get(member) for member in root.tree)]
+        module.memo["engines"] = sorted({"Terraform" for _ in plain_roots}.union(*shown.values()))
+    known: list[str] = module.memo["engines"]
+    return known
+
+
+def _signs_of_engines(module: Module) -> Iterator[str]:
+    for name in module.folder.files:
+        if name.endswith((".tofu", ".tofu.json")):
+            yield "OpenTofu"
+            if ".tf".join(name.rsplit(".tofu", 1)) in module.folder.files:  # only Terraform reads the twin
+                yield "Terraform"
+    for file in module.lock_files:
+        yield from (engine for registry, engine in _REGISTRIES.items() if f'provider "{registry}/' in file.text)
+    if module.mentions("encryption") and any(block.blocks("encryption") for block in module.blocks("terraform")):
+        yield "OpenTofu"
+    for pin in _nearest_version_file(module):
+        yield "OpenTofu" if pin.opentofu else "Terraform"
+
+
+def pins(module: Module) -> list[Pin]:
+    """What limits the version that runs this module: its own code, its callers' and version files."""
+    if "pins" not in module.memo:
+        module.memo["pins"] = _stated_pins(module.lineage) + version_file_pins(module)
+    known: list[Pin] = module.memo["pins"]
+    return known
+
+
+def pins_nearby(module: Module) -> list[Pin]:
+    """What a higher floor could clash with: the caps of modules that run beside this one, or share its setting."""
+    sharers = [other for setting in required_versions(module)[:1] for other in module.workspace.sharers(setting.source)]
+    found = []
+    for member in dict.fromkeys([module, *(other for other in sharers if not other.folder.errors)]):
+        found += version_file_pins(member)
+        for root in member.roots:
+            if "caps" not in root.memo:
+                root.memo["caps"] = [pin for pin in _stated_pins(root.tree) if pin.forbids(_HIGHEST_FLOOR)]
+            found += root.memo["caps"]
+    return found
+
+
+def _stated_pins(modules: list[Module]) -> list[Pin]:
+    settings = (setting for module in modules for setting in required_versions(module))
+    return [Pin(item.source.path, item.source.line(item.start), constant(item.value) or "") for item in settings]
+
+
+def version_file_pins(module: Module) -> list[Pin]:
+    return [pin for member in dict.fromkeys([module, *module.roots]) for pin in _nearest_version_file(member)]
+
+
+def _nearest_version_file(module: Module) -> list[Pin]:
+    if "version file" not in module.memo:
+        folder, names_in = module.path, module.workspace.repository.names_in
+        while not (found := list(_version_files_in(folder, names_in(folder)))) and folder != module.top:
+            folder = os.path.dirname(folder)
+        module.memo["version file"] = found
+    known: list[Pin] = module.memo["version file"]
+    return known
+
+
+def _version_files_in(folder: str, names: set[str]) -> Iterator[Pin]:
+    for name, tool in _VERSION_FILES.items():
+        path = folder + os.sep + name
+        if name not in names or not os.path.isfile(path):
+            continue
+        for number, line in enumerate(decode(read_bytes(path)).lstrip("\ufeff").splitlines(), 1):
+            words = f"{tool} {line}".split()
+            if len(words) > 1 and words[0] in ("terraform", "opentofu"):
+                # "latest:^1.5" and "1.5" both mean the newest 1.5.x.
+                version = words[1].removeprefix("latest:^").replace("\\", "").rstrip(".")
+                text = f"~> {version}.0" if version.count(".") == 1 else version
+                yield Pin(path, number, text, words[0] == "opentofu")

@@ -1,0 +1,75 @@
+"""A group of related modules and their files, each read on first use."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import Any
+
+from codemod.analysis.module import Module
+from codemod.hcl.file import HclFile, code_file, decode
+from codemod.hcl.nodes import Source
+from codemod.project.files import read_bytes, read_through_link, real_path
+from codemod.project.repository import Repository
+from codemod.project.walk import Folder
+
+
+class Workspace:
+    def __init__(self, repository: Repository, folders: list[Folder]) -> None:
+        self.repository, self.folders = repository, folders
+        self.modules = {folder.path: Module(self, folder) for folder in folders}
+        self.memo: dict[object, Any] = {}
+        self._files: dict[str, HclFile] = {}
+        self._templates: dict[str, Source] = {}
+
+    def file(self, path: str) -> HclFile:
+        """`path` has no link in it, if the file is to be changed."""
+        if path not in self._files:
+            self._files[path] = code_file(decode(read_bytes(path)), path)
+        return self._files[path]
+
+    def template(self, path: str) -> Source:
+        if path not in self._templates:
+            read, data = read_through_link(path)
+            is_real = self.repository.was_walked(os.path.dirname(read)) and not os.path.islink(read)
+            real = read if is_real else os.path.realpath(read)
+            self._templates[path] = self._templates.setdefault(real, Source(decode(data), real))
+        return self._templates[path]
+
+    def after(self, changed: list[HclFile]) -> Workspace:
+        """The same modules as they stand once these files replace the ones at their paths."""
+        later = Workspace(self.repository, self.folders)
+        later._files = self._files | {file.path: file for file in changed}
+        return later
+
+    @cached_property
+    def possible_callers(self) -> dict[str, list[Module]]:
+        found: dict[str, list[Module]] = {}
+        for folder in self.folders:
+            for target in folder.calls:
+                found.setdefault(target, []).append(self.modules[folder.path])
+        return found
+
+    @cached_property
+    def _readers(self) -> dict[str, list[Module]]:
+        found: dict[str, list[Module]] = {}
+        for folder in self.folders:
+            for path in folder.files.values():
+                found.setdefault(path, []).append(self.modules[folder.path])
+        return found
+
+    def sharers(self, source: Source) -> list[Module]:
+        """The modules that hold this file, themselves or through a link."""
+        return self._readers.get(source.path, [])
+
+    def module_at(self, base: str, source: str) -> Module | None:
+        """The module that a local `source` argument names."""
+        if source not in (".", "..") and not source.startswith(("./", "../", ".\\", "..\\")):
+            return None
+        path = os.path.normpath(os.path.join(base, source.replace("\\", "/")))
+        return self.modules.get(path) or self.modules.get(real_path(path))
+
+
+def lone_module(repository: Repository, folder: Folder) -> Module:
+    """A module without its callers and children."""
+    return Workspace(repository, [folder]).modules[folder.path]

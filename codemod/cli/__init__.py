@@ -1,0 +1,81 @@
+"""The command line. Each subcommand is imported only when it is called."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from codemod import __version__
+
+COMMANDS = ("apply", "check", "explain", "verify", "state", "bulk", "completion")
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # some tens of megabytes; a small run never gets there
+_EXAMPLES = """\b
+Examples:
+  codemod check              where is the provider used?
+  codemod apply --dry-run    see the diff
+  codemod apply              migrate in place
+  codemod explain T201       why was a block left?
+  codemod state              what does state still hold?
+
+`codemod COMMAND --help` gives each command's options.
+"""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"codemod.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if close := get_close_matches(args[0], COMMANDS, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Every command ends the same way on Ctrl-C, a closed pipe or a failing disk."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the locale
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        try:
+            return super().invoke(ctx)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            _discard_output(1, 2)
+            ctx.exit(_PIPE_CLOSED)
+        except OSError as error:
+            _discard_output(1)
+            click.echo(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", err=True)
+            ctx.exit(2)
+        finally:
+            gc.freeze()  # the process ends now, and freeing its syntax trees one by one would only delay that
+
+
+def _discard_output(*descriptors: int) -> None:
+    """Otherwise Python fails once more, and aloud, when it flushes at exit."""
+    for descriptor in descriptors:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+@click.group(
+    cls=_Commands, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, "--version", "-V", prog_name="codemod", message="%(prog)s %(version)s")
+def main() -> None:
+    """Move Terraform code off the archived hashicorp/template provider, with the same rendered bytes."""

@@ -1,0 +1,146 @@
+"""codemod apply: migrates in place, or prints the diff."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from codemod.cli.options import (
+    CouldNotRun,
+    engine_option,
+    format_option,
+    jobs_option,
+    migration_options,
+    paths_argument,
+    proving,
+    refuse_unused_engine,
+    start_review,
+    to_options,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Generator
+
+    from codemod.migration.interactive import Review
+    from codemod.migration.survey import Survey
+    from codemod.report.terminal import Screen
+    from codemod.results import FileChange, Migration
+    from codemod.verify.prover import Prover
+
+_DIFFS_WORTH_A_WORKER = 150
+_EXAMPLES = """\b
+Examples:
+  codemod apply --dry-run ./modules        see the diff, write nothing
+  codemod apply ./modules                  migrate in place
+  codemod apply --interactive              decide block by block
+  codemod apply --verify                   have Terraform compare the bytes
+  codemod apply --terraform-version 1.9    migrate despite older pins
+
+Exit 0: done or nothing to do. 1: work is left for you. 2: could not run.
+"""
+
+
+@click.command(epilog=_EXAMPLES, short_help="Migrate in place, or print the diff.")
+@paths_argument
+@click.option("--dry-run", is_flag=True, help="Write nothing. Print the diff to stdout and the report to stderr.")
+@click.option("--interactive", "-i", is_flag=True, help="Show each block's change and ask. Needs a terminal.")
+@click.option("--verify", is_flag=True, help="Render old and new with Terraform, and write no module that differs.")
+@engine_option
+@migration_options
+@format_option
+@click.option("--verbose", "-v", is_flag=True, help="List every block and note, however many there are.")
+@click.option("--exit-zero", is_flag=True, help="Exit 0 even if blocks are left. Errors still exit 2.")
+@jobs_option
+def apply(
+    paths: tuple[str, ...],
+    dry_run: bool,
+    interactive: bool,
+    verify: bool,
+    engine: str | None,
+    form: str,
+    verbose: bool,
+    exit_zero: bool,
+    **settings: Any,
+) -> None:
+    """Migrate the modules under each PATH (default: the current folder).
+
+    \b
+    A block with no exact rewrite stays as it is, and the report says why.
+    To keep a block yourself, put `# codemod: ignore` above it.
+    Options that you would repeat can stand in .codemod.toml.
+    """
+    from codemod.migration.carry_out import carry_out
+    from codemod.migration.survey import Survey
+    from codemod.output.locks import signals_held
+    from codemod.report.applied import AppliedReport
+    from codemod.report.summary import Summary
+    from codemod.report.terminal import Screen
+
+    refuse_unused_engine(engine, verify=verify)
+    base, review = os.path.realpath("."), start_review() if interactive else None
+    survey = Survey(paths or ["."], lambda targets: to_options(settings, targets=targets), will_write=not dry_run)
+    done: list[Migration] = []
+    stop: BaseException | None = None
+    try:
+        with ExitStack() as stack:
+            prover = stack.enter_context(proving(engine)) if verify else None
+            ready = _reviewed(survey, review, prover, base) if review else _planned(survey, prover, dry_run=dry_run)
+            for migration in stack.enter_context(closing(ready)):
+                with signals_held():  # what is saved must also be reported
+                    done.append(carry_out(migration, write=not dry_run))
+    except (KeyboardInterrupt, CouldNotRun) as problem:
+        if dry_run or not any(migration.changes for migration in done):
+            raise  # nothing was written, and part of a diff could pass for the whole
+        stop = problem
+        click.echo("\n" * isinstance(problem, KeyboardInterrupt), err=True, nl=False)
+
+    summary, screen = Summary(done, written=not dry_run), Screen(err=dry_run)
+    code = 130 if isinstance(stop, KeyboardInterrupt) else 2 if stop else summary.exit_code
+    if code < 2:
+        code = 0 if exit_zero else code or int(bool(review and review.has_declined))
+    if dry_run and summary.changes:
+        _write_diffs(summary.changes, base, settings["jobs"], screen)
+    report = AppliedReport(summary, screen, base, verbose=verbose)
+    if form == "json":
+        screen.write_json(summary.to_json(base) | {"exit_code": code})
+        if not dry_run:
+            report.write_errors()
+    else:
+        report.write(survey.module_count, is_complete=not stop)
+    if isinstance(stop, CouldNotRun):
+        raise stop
+    sys.exit(code)
+
+
+def _planned(survey: Survey, prover: Prover | None, *, dry_run: bool) -> Generator[Migration]:
+    from codemod.report.terminal import Progress
+
+    with Progress("Planning", len(survey)) as progress:
+        planned = survey.plan_all(progress.advance)
+    if prover:
+        with Progress("Verifying", len(planned), at_once=True) as progress:
+            yield from progress.over(prover.check(planned))
+    else:
+        with Progress("Saving", len(planned), hidden=dry_run) as progress:
+            yield from progress.over(planned)
+
+
+def _reviewed(survey: Survey, review: Review, prover: Prover | None, base: str) -> Generator[Migration]:
+    """Each is proved alone, so that it is saved before the next question."""
+    for migration in survey.migrations(lambda plan: review.migrations(plan, base)):
+        yield from prover.check([migration]) if prover else [migration]
+
+
+def _write_diffs(changes: list[FileChange], base: str, jobs: int | None, report: Screen) -> None:
+    from codemod.output.diff import unified_diff
+    from codemod.parallel import spread, workers_for
+    from codemod.report.terminal import Screen
+
+    output, jobs = Screen(), jobs or workers_for(len(changes), _DIFFS_WORTH_A_WORKER)
+    for diff in spread(lambda change: unified_diff(change, base), changes, jobs):
+        output.write_diff(diff)
+    report.write("\n" * (output.is_terminal and report.is_terminal), end="")

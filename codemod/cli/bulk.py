@@ -1,0 +1,167 @@
+"""codemod bulk: migrates a list of repositories, each in its own clone."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import sys
+from typing import Any
+
+import click
+
+from codemod.cli.options import (
+    CouldNotRun,
+    clearing_up_on_signals,
+    engine_option,
+    format_option,
+    migration_options,
+    refuse_unused_engine,
+    start_review,
+)
+
+_EXAMPLES = """\b
+Examples:
+  codemod bulk repos.txt --workdir work --dry-run     patches and reports only
+  codemod bulk repos.txt --workdir work               commit in each clone
+  codemod bulk repos.txt --workdir work --open-prs    push, and open drafts
+
+Exit 0: done. 1: a block is left or a repository failed. 2: could not run.
+"""
+_DAY = 86400
+_BRANCH = "codemod/remove-template-provider"
+_NOT_A_BRANCH = re.compile(r"^[-/]|(?:^|/)\.|\.\.|//|@\{|[\x00-\x20\x7f~^:?*\[\\]|\.lock(?:/|$)|[./]$|^(?:@|HEAD|)$")
+
+
+def _shard(context: click.Context, parameter: click.Parameter, value: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", value)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("give I/N with I from 1 to N, such as 2/8")
+    return int(found[1]), int(found[2])
+
+
+def _branch(context: click.Context, parameter: click.Parameter, value: str) -> str:
+    if _NOT_A_BRANCH.search(value):
+        raise click.BadParameter(f"git does not allow a branch named {value!r}")
+    return value
+
+
+def _seconds(context: click.Context, parameter: click.Parameter, value: float) -> float:
+    if math.isnan(value):  # which lies in every range
+        raise click.BadParameter("give a number of seconds")
+    return value
+
+
+def _folder(context: click.Context, parameter: click.Parameter, value: str) -> str:
+    if not value:  # as from a shell variable that is not set
+        raise click.BadParameter("give a folder")
+    return value
+
+
+@click.command(epilog=_EXAMPLES, short_help="Migrate a list of repositories, up to their pull requests.")
+@click.argument("repos_file", type=click.Path())
+@click.option(
+    "--workdir",
+    required=True,
+    metavar="DIR",
+    callback=_folder,
+    help="Holds the clones and reports. Reuse it to resume.",
+)
+@click.option("--dry-run", is_flag=True, help="Make only patches and reports.")
+@click.option("--push", is_flag=True, help="Push each branch. Never forces, and never to the default branch.")
+@click.option("--open-prs", is_flag=True, help="Push, and open a draft pull request for each branch with gh.")
+@click.option(
+    "--branch", default=_BRANCH, metavar="NAME", callback=_branch, help=f"The branch to commit on. Default: {_BRANCH}."
+)
+@click.option("--refresh", is_flag=True, help="Migrate finished repositories again, from their newest commit.")
+@click.option("--jobs", "-j", type=click.IntRange(1), default=8, metavar="N", help="Repositories at once. Default: 8.")
+@click.option("--shard", default="1/1", metavar="I/N", callback=_shard, help="Do only part I of the list's N parts.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, _DAY, min_open=True),
+    default=600,
+    metavar="SECONDS",
+    callback=_seconds,
+    help="Give up on a repository after this long. Default: 600.",
+)
+@click.option(
+    "--pr-interval",
+    type=click.FloatRange(0, _DAY),
+    default=3,
+    metavar="SECONDS",
+    callback=_seconds,
+    help="Pause between pull requests. Default: 3.",
+)
+@click.option("--interactive", "-i", is_flag=True, help="Show each change and ask, one repository at a time.")
+@click.option("--verify", is_flag=True, help="Render old and new code with the real engine, and keep what agrees.")
+@engine_option
+@click.option("--exit-zero", is_flag=True, help="Exit 0 even if blocks are left. A failed repository still gives 1.")
+@format_option
+@click.option("--verbose", "-v", is_flag=True, help="Also print each block left and each note.")
+@migration_options
+def bulk(
+    repos_file: str,
+    workdir: str,
+    dry_run: bool,
+    push: bool,
+    open_prs: bool,
+    branch: str,
+    refresh: bool,
+    jobs: int,
+    shard: tuple[int, int],
+    timeout: float,
+    pr_interval: float,
+    interactive: bool,
+    verify: bool,
+    engine: str | None,
+    exit_zero: bool,
+    form: str,
+    verbose: bool,
+    **settings: Any,
+) -> None:
+    """Migrate every repository in REPOS_FILE: git URLs or local paths, one a line.
+
+    Each is cloned into the work folder and gets a commit on a branch, a patch and a summary. Nothing leaves this
+    machine without --push or --open-prs. Run it again to resume: only what is left to do is done.
+    """
+    if dry_run and (push or open_prs):
+        raise click.UsageError("--dry-run makes no commits, so it cannot go with --push or --open-prs.")
+    refuse_unused_engine(engine, verify=verify)
+    if os.name != "posix":
+        raise CouldNotRun("bulk needs Linux or macOS; on Windows, run it in WSL")
+    from contextlib import closing
+
+    from codemod.bulk import git
+    from codemod.bulk.errors import CannotStart
+    from codemod.bulk.job import Request
+    from codemod.bulk.listing import read_list
+    from codemod.bulk.pull_requests import PullRequests
+    from codemod.bulk.run import Run
+    from codemod.bulk.workdir import WorkFolder
+    from codemod.programs.terraform import Engine, EngineError
+    from codemod.report.terminal import Screen
+
+    review = start_review() if interactive else None
+    goal = "opened" if open_prs else "pushed" if push else "planned" if dry_run else "committed"
+    git.prepare_environment()
+    try:
+        for name in ["git", "gh"] if open_prs else ["git"]:
+            git.program(name)
+        request = Request(goal, branch, settings, Engine(engine) if verify else None, refresh, review)
+        listed = read_list(repos_file)
+        with clearing_up_on_signals(), closing(WorkFolder(workdir)) as work:
+            run = Run(listed, shard, work, request)
+            run.migrate(jobs=jobs, timeout=timeout)
+            if open_prs:
+                run.write_reports()  # there to read while the pull requests are paced
+                run.open_pull_requests(PullRequests(interval=pr_interval, timeout=timeout))
+            report = run.write_reports()
+    except (CannotStart, EngineError) as problem:
+        raise CouldNotRun(str(problem)) from None
+    except OSError as error:
+        raise CouldNotRun(f"cannot work in {error.filename or workdir}: {error.strerror}") from None
+    if form == "json":
+        Screen().write_json(report.to_json())
+    else:
+        Screen().write(report.to_text(workdir, verbose=verbose))
+    sys.exit(report.exit_code(exit_zero=exit_zero))

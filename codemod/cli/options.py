@@ -1,0 +1,175 @@
+"""The options that several commands have, and what they lead to."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from codemod.project.config import ConfigError, assumption_codes, find_config, moved_pattern, read_config, version_text
+from codemod.project.files import is_within
+from codemod.project.options import PATH_MODES, RULES, Options
+
+if TYPE_CHECKING:
+    from codemod.migration.interactive import Review
+    from codemod.verify.prover import Prover
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_USE_A_PLAN = "Where it cannot run, as on Apple silicon, check your own plan with `codemod verify --plan PLAN.json`."
+
+
+class CouldNotRun(click.ClickException):
+    exit_code = 2
+
+
+paths_argument = click.argument("paths", nargs=-1, type=click.Path(readable=False), metavar="[PATH]...")
+engine_option = click.option(
+    "--engine", metavar="NAME", help="The program to run: a name or a path. Default: terraform, else tofu."
+)
+format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="The report's format."
+)
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Use at most N processes. Default: as many as pay off.",
+)
+
+
+def _version(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    try:
+        return None if value is None else version_text(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _assumptions(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        return assumption_codes([code.strip() for value in values for code in value.split(",")])
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def migration_options(command: Function) -> Function:
+    """Adds the options that `to_options` reads. Collect them with `**settings`."""
+    rules = click.Choice(RULES)
+    for option in reversed(
+        [
+            click.option(
+                "--assume",
+                multiple=True,
+                metavar="CODE",
+                callback=_assumptions,
+                help="Accept the assumptions with this code, such as T906. Repeatable.",
+            ),
+            click.option(
+                "--unsafe-fixes/--no-unsafe-fixes",
+                default=None,
+                help="Accept the assumptions of every code.",
+            ),
+            click.option(
+                "--terraform-version", metavar="V", callback=_version, help="The version that will run. Overrides pins."
+            ),
+            click.option(
+                "--paths",
+                "path_mode",
+                type=click.Choice(PATH_MODES),
+                help="When path.module becomes path.root: in destinations where it is the same place (auto, the "
+                "default), in read paths too (root), or never (keep).",
+            ),
+            click.option(
+                "--only",
+                type=rules,
+                multiple=True,
+                metavar="RULE",
+                help="\b\nRun only this rule. Repeatable. Rules:\n" + "\n".join(f"  {rule}" for rule in RULES),
+            ),
+            click.option("--skip", type=rules, multiple=True, metavar="RULE", help="Do not run this rule. Repeatable."),
+            click.option(
+                "--exclude",
+                multiple=True,
+                metavar="PATTERN",
+                help="Leave paths that match, as in .gitignore. Repeatable.",
+            ),
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence[str] = ()) -> Options:
+    """The command line's values, as if typed in `folder`, laid over .codemod.toml. Raises CouldNotRun if that is bad.
+
+    The file is the one for `folder`, or for `targets`: real paths of folders that share one.
+    """
+    folder = os.path.realpath(folder)
+    config = find_config(targets[0] if targets else folder)
+    try:
+        saved = Options(**read_config(config)) if config else Options()
+    except ConfigError as error:
+        raise CouldNotRun(str(error)) from None
+    top = os.path.splitdrive(targets[0] if targets else folder)[0] + os.sep
+    exclude = [moved_pattern(pattern, os.path.dirname(config or ""), top) for pattern in saved.exclude]
+    for pattern in settings["exclude"]:
+        if pattern.startswith(os.path.join(folder, "")):
+            pattern = pattern.removeprefix(folder)
+        # A bare name is meant for every target, also one that lies outside the current folder.
+        outside = [target for target in targets if not is_within(target, folder)]
+        bases = [folder] if "/" in pattern.rstrip("/") else [folder, *outside]
+        exclude += [moved_pattern(pattern, base, top) for base in bases if is_within(base, top)]
+    return Options(
+        unsafe_fixes=saved.unsafe_fixes if settings["unsafe_fixes"] is None else settings["unsafe_fixes"],
+        assume=(*saved.assume, *settings["assume"]),
+        terraform_version=settings["terraform_version"] or saved.terraform_version,
+        paths=settings["path_mode"] or saved.paths,
+        only=settings["only"] or saved.only,
+        skip=(*(rule for rule in saved.skip if rule not in settings["only"]), *settings["skip"]),
+        exclude=tuple(exclude),
+        exclude_from=top,
+        jobs=settings.get("jobs"),
+    )
+
+
+def refuse_unused_engine(engine: str | None, *, verify: bool) -> None:
+    if engine and not verify:
+        raise click.UsageError("--engine only has an effect with --verify.")
+
+
+@contextmanager
+def clearing_up_on_signals() -> Iterator[None]:
+    """A cancelled job or a closed terminal counts as Ctrl-C, so that no rendered secret stays in a temporary folder."""
+    import signal
+
+    with ExitStack() as stack:
+        for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+            if signal.getsignal(number) == signal.SIG_DFL:  # nohup has it ignored
+                stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        yield
+
+
+@contextmanager
+def proving(engine: str | None) -> Iterator[Prover]:
+    from codemod.programs.terraform import Engine, EngineError
+    from codemod.verify.prover import Prover
+
+    try:
+        with clearing_up_on_signals(), closing(Prover(Engine(engine))) as prover:
+            yield prover
+    except EngineError as error:
+        raise CouldNotRun(f"{error}. {_USE_A_PLAN}") from None
+
+
+def start_review() -> Review:
+    from codemod.migration.interactive import Review
+    from codemod.report.terminal import Screen
+
+    screen = Screen(err=True)
+    if not (sys.stdin and sys.stdin.isatty() and screen.is_terminal):
+        raise CouldNotRun("--interactive needs a terminal. To see the changes without one, use --dry-run.")
+    return Review(screen)

@@ -1,1 +1,0 @@
-"""One file for each subcommand. Heavy imports wait until the command runs."""

@@ -1,0 +1,1 @@
+"""A whole run: joins the project, the transforms, the engine and the output."""

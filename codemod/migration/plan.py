@@ -1,0 +1,64 @@
+"""Plans the migration of everything under some paths."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
+
+from codemod.parallel import spread, workers_for
+from codemod.project.options import Options
+from codemod.project.repository import Repository
+from codemod.project.walk import Folder
+from codemod.results import Migration
+
+_STACK_FOR_DEEPEST_NESTING = 6000
+_FILES_WORTH_A_WORKER = 8
+
+
+class Plan:
+    """Iterating gives one Migration for each group of related modules, in the order of their paths."""
+
+    def __init__(self, paths: Sequence[str], options: Options, *, will_write: bool = False) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FOR_DEEPEST_NESTING))
+        self.options = options
+        self.repository = Repository(paths, options)
+        if self.repository.leftovers:
+            from codemod.output.save import recover
+
+            errors = recover(self.repository, write=will_write)
+            self.repository = Repository(paths, options)
+            self.repository.errors += errors
+        self.groups = self.repository.groups()
+
+    def __len__(self) -> int:
+        return len(self.groups) + bool(self.repository.errors)
+
+    def __iter__(self) -> Iterator[Migration]:
+        return iter(self.migrations())
+
+    def migrations(self, tick: Callable[[int], None] = lambda _: None) -> list[Migration]:
+        """All are planned before any is saved, so that none depends on the order or the number of workers."""
+        found = [Migration([], [], [], [], self.repository.errors)] if self.repository.errors else []
+        if not self.groups:
+            return found
+        import_module("codemod.engine.planner")  # once, not in each worker
+        sizes = [sum(folder.provider_files + len(folder.files) / 20 for folder in group) for group in self.groups]
+        largest_first = sorted(range(len(sizes)), key=lambda index: -sizes[index])
+        jobs = self.options.jobs or workers_for(int(sum(sizes) - max(sizes)), _FILES_WORTH_A_WORKER)
+        planned = spread(lambda index: self.migration(self.groups[index]), largest_first, jobs, tick)
+        by_index = dict(zip(largest_first, planned, strict=True))
+        return found + [by_index[index] for index in range(len(sizes))]
+
+    def migration(self, group: list[Folder], options: Options | None = None) -> Migration:
+        """Plans one group afresh from the files on disk, with other options if given."""
+        from codemod.engine.planner import plan_group
+
+        # Syntax trees live as long as their group, so looking for garbage before it ends finds nothing.
+        gc.disable()
+        try:
+            return plan_group(self.repository, group, options or self.options)
+        finally:
+            gc.collect(0)  # while they are still in the processor's cache
+            gc.enable()

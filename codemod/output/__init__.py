@@ -1,0 +1,1 @@
+"""Diffs, and saving: all files or none."""

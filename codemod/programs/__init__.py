@@ -1,0 +1,1 @@
+"""The other programs that codemod runs."""

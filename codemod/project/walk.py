@@ -1,0 +1,132 @@
+"""Lists a tree, with a quick look at each Terraform file in it."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections import deque
+from collections.abc import Container
+from typing import NamedTuple
+
+from codemod.parallel import spread, workers_for
+from codemod.project.confinement import may_read
+from codemod.project.files import (
+    CONFIG_SUFFIXES,
+    LOCAL_SOURCE,
+    LOCK_FILE,
+    SCRATCH_PREFIX,
+    TEST_SUFFIXES,
+    follow_text_links,
+    read_through_link,
+    real_path,
+    unreadable,
+)
+from codemod.project.ignore import GitRules
+from codemod.results import Finding
+
+_FOLDERS_WORTH_A_WORKER = 64
+_READ_SUFFIXES = CONFIG_SUFFIXES + TEST_SUFFIXES
+_SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
+_SIGNS_OF_RENDERED_CODE = (b"source_dir", b"fileset", b'.tf"', b".tf.json", b".tofu")
+_LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
+_AFTER_A_CLIMB = re.compile(rb'\.\./(?!\.\./)([^/"\n]+)')
+_BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
+_PROVIDER = re.compile(
+    rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template)'
+    rb'|"?\s*(?:[=:]\s*)?/\*)'
+)
+
+
+class Folder:
+    """What a quick look at a folder's Terraform files shows. It may overstate, never understate."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.files: dict[str, str] = {}  # name -> the real file, which differs for a link
+        self.calls: set[str] = set()
+        self.provider_files = 0  # how many mention the provider
+        self.climbs = False  # a path other than a module's source may lead up
+        self.climbs_into: set[str] = set()  # the names that such paths go on with
+        self.may_render_code = False  # it may take other Terraform files for templates
+        self.errors: list[Finding] = []
+
+    @property
+    def mentions_provider(self) -> bool:
+        return self.provider_files > 0
+
+    def add(self, entry: os.DirEntry[str]) -> None:
+        if not (entry.is_symlink() or entry.is_file()):
+            return
+        try:
+            read, data = read_through_link(entry.path)
+        except OSError as error:
+            target = follow_text_links(entry.path)
+            if not may_read(target) or os.path.isfile(target):  # a link to nothing is no file of the module
+                self.files[entry.name] = real_path(target) if may_read(target) else entry.path
+                self.errors.append(unreadable(error)._replace(path=entry.path))
+            return
+        self.files[entry.name] = os.path.realpath(read) if entry.is_symlink() or read != entry.path else read
+        if b"\0" in data:
+            data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
+        if b"template" in data:
+            self.provider_files += bool(_BLOCK_TYPE.search(data) or (b"provider" in data and _PROVIDER.search(data)))
+            self.may_render_code |= any(word in data for word in _SIGNS_OF_RENDERED_CODE)
+        base = self.path
+        if entry.name.endswith(TEST_SUFFIXES):
+            base = base.removesuffix(os.sep + "tests")
+            self.calls.add(base)
+        sources = _LOCAL_SOURCE.findall(data)
+        self.calls.update(os.path.normpath(os.path.join(base, os.fsdecode(s).replace("\\", "/"))) for s in sources)
+        if data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data:
+            self.climbs = True
+            self.climbs_into.update(map(os.fsdecode, _AFTER_A_CLIMB.findall(data)))
+
+
+class Listing(NamedTuple):
+    path: str
+    names: set[str]
+    rules: GitRules
+    folder: Folder | None  # None: it has no Terraform file
+    leftovers: list[str]
+    error: Finding | None
+
+
+Place = tuple[str, GitRules]  # a folder, and the rules that hold around it
+
+
+def walk(start: str, known: Container[str], most_jobs: int | None) -> list[Listing]:
+    """Each folder in and below `start`, except below those that are known or ignored."""
+    waiting = deque([(start, GitRules())])
+    near_the_top = _walk_until(_FOLDERS_WORTH_A_WORKER * 4, waiting, known)
+    jobs = min(most_jobs or len(waiting), workers_for(len(waiting), _FOLDERS_WORTH_A_WORKER))
+    below = spread(lambda place: _walk_until(sys.maxsize, deque([place]), known), list(waiting), jobs)
+    return near_the_top + [listing for listings in below for listing in listings]
+
+
+def _walk_until(most_waiting: int, waiting: deque[Place], known: Container[str]) -> list[Listing]:
+    listings = []
+    while 0 < len(waiting) < most_waiting:
+        path, rules = waiting.popleft()
+        if path not in known:
+            listings.append(_list_folder(path, rules, waiting))
+    return listings
+
+
+def _list_folder(path: str, rules: GitRules, waiting: deque[Place]) -> Listing:
+    try:
+        entries, failure = list(os.scandir(path)), None
+    except OSError as error:
+        entries, failure = [], unreadable(error)
+    names = {entry.name for entry in entries}
+    rules, folder, leftovers = rules.entering(path, names), Folder(path), []
+    for entry in entries:
+        name = entry.name
+        if entry.is_dir(follow_symlinks=False):
+            if name not in _SKIPPED_FOLDERS and not rules.ignores(entry.path, is_folder=True):
+                waiting.append((entry.path, rules))
+        elif name == LOCK_FILE or (name.endswith(_READ_SUFFIXES) and name[0] != "."):
+            folder.add(entry)
+        elif name.startswith(SCRATCH_PREFIX):
+            leftovers.append(entry.path)
+    return Listing(path, names, rules, folder if folder.files else None, leftovers, failure)

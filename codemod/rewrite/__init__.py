@@ -1,1 +1,0 @@
-"""What the transforms build on: the block being rewritten and the draft of its replacement."""

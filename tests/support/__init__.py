@@ -1,0 +1,72 @@
+"""Helpers that the tests share: trees of files, the command line, and the real engines."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+ENVIRONMENT = {**os.environ, "CHECKPOINT_DISABLE": "1", "TF_CLI_CONFIG_FILE": os.devnull, "TF_INPUT": "0"}
+
+
+def write_tree(root, files):
+    """Writes {relative path: text or bytes}, with line ends as given."""
+    for name, content in files.items():
+        path = Path(root, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return Path(root)
+
+
+def read_tree(root):
+    """{relative path: bytes} of everything but git's and Terraform's own files."""
+    found = {path.relative_to(root).as_posix(): path for path in Path(root).rglob("*") if path.is_file()}
+    own = {".git", ".terraform"}
+    return {
+        name: path.read_bytes()
+        for name, path in sorted(found.items())
+        if not own & set(name.split("/")) and not path.name.startswith("terraform.tfstate")
+    }
+
+
+def codemod(folder, *arguments, env=None, **keywords):
+    """Runs the real command. Output is text, with line ends and stray bytes kept."""
+    command = [sys.executable, "-m", "codemod", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT | (env or {}), capture_output=True, **keywords)
+    done.stdout, done.stderr = (stream.decode(errors="surrogateescape") for stream in (done.stdout, done.stderr))
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+class Engine:
+    """A real terraform or tofu, with local providers only."""
+
+    def __init__(self, toolchain, binary):
+        self.toolchain, self.binary = toolchain, str(toolchain / binary)
+
+    def run(self, folder, command, *arguments, check=True):
+        flags = [] if command in ("state", "workspace") else ["-no-color"]
+        done = subprocess.run(
+            [self.binary, command, *flags, *map(str, arguments)],
+            cwd=folder,
+            env=ENVIRONMENT,
+            capture_output=True,
+            text=True,
+        )
+        assert not check or done.returncode == 0, done.stdout[-2000:] + done.stderr
+        return done
+
+    def init(self, folder, *, template=True, check=True):
+        plugins = self.toolchain / ("with-template" if template else "without-template")
+        return self.run(folder, "init", f"-plugin-dir={plugins}", check=check)
+
+    def apply(self, folder, *arguments, template=True):
+        """Initialises, applies, and returns the outputs' values."""
+        self.init(folder, template=template)
+        self.run(folder, "apply", "-auto-approve", *arguments)
+        return self.outputs(folder)
+
+    def outputs(self, folder):
+        state = json.loads(Path(folder, "terraform.tfstate").read_text())
+        return {name: output["value"] for name, output in state["outputs"].items()}

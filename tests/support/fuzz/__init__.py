@@ -1,0 +1,1 @@
+"""The differential fuzzer: templates, vars and meta-arguments."""

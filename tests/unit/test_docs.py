@@ -1,0 +1,47 @@
+"""The manual says what the goldens show."""
+
+import re
+import tomllib
+
+import pytest
+
+from codemod.project.options import RULES
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def example(rule):
+    folder = ROOT / "golden" / f"rule-{rule}"
+    name = tomllib.loads((folder / "case.toml").read_text()).get("example", "main.tf")
+    before, after = ((folder / side / name).read_text() for side in ("input", "want"))
+    return f"Before:\n\n```hcl\n{before}```\n\nAfter:\n\n```hcl\n{after}```\n"
+
+
+def test_each_rule_is_shown_with_its_golden(request):
+    page = ROOT / "docs/rules.md"
+    text = current = page.read_text()
+    for rule in RULES:
+        found = re.search(rf"^## {rule}\n(?:(?!^## ).)*?^(Before:\n.*?^After:\n\n```hcl\n.*?^```\n)", text, re.M | re.S)
+        assert found, f"docs/rules.md has no section with an example for {rule}"
+        text = text[: found.start(1)] + example(rule) + text[found.end(1) :]
+    if request.config.getoption("--update-golden"):
+        page.write_text(current := text)
+    assert current == text
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", page.read_text())
+    ):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []

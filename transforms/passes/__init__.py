@@ -1,0 +1,1 @@
+"""The edits that depend on all migrated blocks."""

@@ -1,0 +1,240 @@
+"""The template provider's declarations go once nothing needs them, and its successors are declared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from codemod.analysis import providers, versions
+from codemod.analysis.downloaded import Downloaded, downloaded_modules
+from codemod.analysis.module import Module, is_override
+from codemod.analysis.state_holds import HOLD_COMMENT, held_by_state
+from codemod.analysis.workspace import Workspace
+from codemod.engine.changes import Changes
+from codemod.engine.draft import Draft
+from codemod.hcl.nodes import Block, Item, Node, Object, Source
+from codemod.results import Declaration, Finding
+
+_LOCAL_RANGE = ">= 1.4"  # for file_permission
+_CLOUDINIT_FLOOR = ">= 2.3.2"  # 2.3.0 and 2.3.1 reject empty parts
+# Gzipped bytes depend on the Go release that built a provider. The tests show that this one gives the old bytes.
+_NEWEST_EQUAL_CLOUDINIT = (2, 4, 0)
+_HELD = (
+    "state may still name this provider block, and a plan would fail without it: "
+    "run `codemod state --apply` for every state, then delete the block"
+)
+
+
+def declare_successors(workspace: Workspace, drafts: list[Draft], changes: Changes) -> None:
+    users: dict[tuple[str, str], list[Draft]] = {}
+    for draft in drafts:
+        if draft.provider:
+            users.setdefault((draft.module.path, draft.provider), []).append(draft)
+    for (path, name), found in users.items():
+        module = workspace.modules[path]
+        blocks = providers.requirement_blocks(module)
+        if any(name in block.attributes for block in blocks):
+            continue
+        is_gzipped = any(note.code == "T907" for draft in found for note in draft.notes)
+        version = _cloudinit_range(workspace, is_gzipped=is_gzipped) if name == "cloudinit" else _LOCAL_RANGE
+        if block := next((block for block in blocks if not is_override(block)), None):
+            entries = block.attributes.values()
+            is_short = bool(entries) and not any(isinstance(entry.value, Object) for entry in entries)
+            changes.append(block, _requirement(name, version, is_short=is_short))
+        elif "<" in version and not blocks:
+            _add_requirements(module, found[0], _requirement(name, version, is_short=_may_run_on_0_12(module)), changes)
+
+
+def _cloudinit_range(workspace: Workspace, *, is_gzipped: bool) -> str:
+    """One release must suit every module, so a bound that another module's pin may contradict is left out."""
+    modules = (module for module in workspace.modules.values() if not module.folder.errors)
+    pins = [pin for module in modules if (pin := providers.constraint(module, "cloudinit")).clauses]
+    major, minor, patch = _NEWEST_EQUAL_CLOUDINIT
+    has_end = is_gzipped and all(pin.allows_between((0, 0, 0), (major, minor, patch + 1)) for pin in pins)
+    return ", ".join([_CLOUDINIT_FLOOR] * (not pins) + [f"<= {major}.{minor}.{patch}"] * has_end)
+
+
+def _requirement(name: str, version: str, *, is_short: bool) -> str:
+    if is_short:
+        return f'{name} = "{version or ">= 1.0"}"'
+    if not version:
+        return f'{name} = {{\n  source = "hashicorp/{name}"\n}}'
+    return f'{name} = {{\n  source  = "hashicorp/{name}"\n  version = "{version}"\n}}'
+
+
+def _may_run_on_0_12(module: Module) -> bool:
+    """Terraform takes an object as a requirement from 0.12.26."""
+    required = versions.required(module)
+    return bool(required.clauses) and not required.guarantees((0, 12, 26))
+
+
+def _add_requirements(module: Module, draft: Draft, requirement: str, changes: Changes) -> None:
+    """A module can have one required_providers block, so none goes into a file that other modules link to."""
+    workspace = module.workspace
+    code = "required_providers {\n" + "".join(f"  {line}\n" for line in requirement.splitlines()) + "}"
+
+    def is_own(source: Source) -> bool:
+        return len(workspace.sharers(source)) == 1 and workspace.repository.may_write(source.path)
+
+    file = workspace.file(draft.target.block.source.path)
+    if settings := [block for block in module.blocks("terraform") if is_own(block.source) and not is_override(block)]:
+        changes.append(settings[0], "\n" + code)
+    elif is_own(file):
+        changes.add_settings(file, code)
+
+
+class _Mention(NamedTuple):
+    node: Node
+    what: str
+    user: Module | None  # the module that it serves; None for one that is not here
+    call: str = ""  # for a hand-over, the name of the module block
+
+
+class Cleanup:
+    """Compares the modules before and after their blocks were rewritten: the report points at the old lines."""
+
+    def __init__(self, before: Workspace, after: Workspace, changes: Changes, *, enabled: bool) -> None:
+        self.before, self.after, self.changes, self.enabled = before, after, changes, enabled
+        self.repository = after.repository
+        self.modules = [m for m in after.modules.values() if m.folder.mentions_provider and not m.folder.errors]
+        self.mentions = {module: list(_mentions(module)) for module in self.modules}
+        self.held = held_by_state(before, after) if any(self.mentions.values()) else {}
+        self.downloads = {m: _downloads(m) for m in after.modules.values() if not m.folder.errors}
+
+    def run(self) -> None:
+        sharing: dict[Node, list[tuple[Module, _Mention]]] = {}
+        for module, mentions in self.mentions.items():
+            for old, mention in zip(_mentions(self.before.modules[module.path]), mentions, strict=True):
+                sharing.setdefault(old.node, []).append((module, mention))
+        for old_node, holders in sharing.items():
+            self._settle(old_node, holders)
+
+    def _settle(self, old: Node, holders: list[tuple[Module, _Mention]]) -> None:
+        """Removes one declaration, or says why it stays. A linked file gives it several holders."""
+        module, (node, what, _, _) = holders[0]
+        path, line = old.source.path, old.source.line(old.start)
+        is_writable = self.repository.may_write(path)
+        users = {mention.user for _, mention in holders if mention.user}
+        elsewhere = [holder for holder, mention in holders if self._serves_elsewhere(holder, mention)]
+        is_needed = bool(elsewhere or users & self._needing)
+        stays = is_needed or bool(users & self._declaring or (what == "hand-over" and users & self._out_of_reach))
+        removes = self.enabled and is_writable and not stays
+
+        def report(code: str, message: str) -> None:
+            self.changes.findings.append(Finding(code, "note" if code == "T908" else "left", path, line, message))
+
+        if removes:
+            self.changes.remove(_with_emptied_map(module, node))
+        elif old in self.held and is_writable:
+            assert isinstance(node, Block)
+            if self.held[old].is_new and HOLD_COMMENT not in node.text and not path.endswith(".json"):
+                self.changes.append(node, HOLD_COMMENT)
+            if self.enabled:
+                report("T204", _HELD)
+        elif any(self.repository.in_scope(holder.path) for holder in elsewhere):
+            report("T203", "the provider is passed to a module from elsewhere, which may still need it")
+        elif self.enabled and not (is_needed or is_writable or self.repository.is_ignored(path)):
+            report("T908", f"this {what} of the provider can go")
+        if is_writable:
+            self.changes.declarations.append(Declaration(path, line, what, removes))
+
+    @cached_property
+    def _needing(self) -> set[Module]:
+        """The modules that cannot do without the provider."""
+        return self._with_dependents(filter(self._uses_provider, self.after.modules.values()))
+
+    @cached_property
+    def _out_of_reach(self) -> set[Module]:
+        """The modules with a declaration that may not be removed. They may demand a hand-over."""
+        return {module for module in self.modules if not all(map(self._may_remove, self._own(module)))}
+
+    @cached_property
+    def _declaring(self) -> set[Module]:
+        """The modules that must go on declaring the provider, because of a file that may not be written."""
+        found = [call.caller for module in self._out_of_reach for call in module.callers]
+        for mention in (mention for mentions in self.mentions.values() for mention in mentions):
+            if mention.call and mention.user and not self._may_remove(mention.node):
+                # Under its usual name the provider is understood without a declaration.
+                if providers.name_and_alias(mention.node.children[0])[0] != "template":
+                    found.append(mention.user)
+        return self._with_dependents(found)
+
+    def _may_remove(self, node: Node) -> bool:
+        return self.repository.may_write(node.source.path)
+
+    def _own(self, module: Module) -> list[Node]:
+        mentions = self.mentions.get(module, [])
+        return [mention.node for mention in mentions if mention.what in ("requirement", "configuration")]
+
+    def _with_dependents(self, modules: Iterable[Module]) -> set[Module]:
+        """These modules, their callers, and those that share a declaration with them."""
+        found, stack = set[Module](), list(modules)
+        while stack:
+            if (module := stack.pop()) not in found:
+                found.add(module)
+                stack += [call.caller for call in module.callers]
+                files = module.files if module.folder.errors else [node.source for node in self._own(module)]
+                stack += [other for file in files for other in self.after.sharers(file)]
+        return found
+
+    def _uses_provider(self, module: Module) -> bool:
+        if module.folder.errors or any(download.needs_provider for download in self.downloads[module]):
+            return True
+        if not module.folder.mentions_provider:
+            return False
+        files = [file for file in module.files if "template_" in file.searchable]
+        return (
+            bool(providers.template_blocks(module))
+            or any("template_" in file.searchable[part.start : part.end] for file in files for part in file.damage)
+            or any(_is_of_namesake(block) for file in files for block in file.blocks)
+            or any(hold.module == module.path for hold in self.held.values())
+            or any(self._serves_elsewhere(module, mention) for mention in self.mentions[module])
+        )
+
+    def _serves_elsewhere(self, module: Module, mention: _Mention) -> bool:
+        """Whether it hands the provider to a module that is not here, and that no download shows to be free of it."""
+        if mention.user:
+            return False
+        copies = list(self._downloads_under(module, mention.call))
+        return not copies or any(copy.needs_provider for copy in copies)
+
+    def _downloads_under(self, module: Module, key: str) -> Iterator[Downloaded]:
+        yield from (found for found in self.downloads.get(module, []) if f"{found.key}.".startswith(f"{key}."))
+        for call in module.callers if key.count(".") < providers.DEEPEST_CALL else []:
+            yield from self._downloads_under(call.caller, f"{call.block.labels[0]}.{key}")
+
+
+def _downloads(module: Module) -> list[Downloaded]:
+    """The cache outlives a call that was deleted."""
+    return [found for found in downloaded_modules(module.path) if module.blocks("module", found.key.partition(".")[0])]
+
+
+def _is_of_namesake(block: Block) -> bool:
+    """A type that only another publisher's provider named template can have."""
+    return block.type in ("resource", "data") and "".join(block.labels).startswith("template_")
+
+
+def _with_emptied_map(module: Module, node: Node) -> Node:
+    """A hand-over takes its `providers` map with it if that passes nothing else."""
+    if isinstance(node, Item) and isinstance(passed := node.parent, Object) and passed.parent:
+        block = passed.parent.parent
+        if isinstance(block, Block) and providers.hand_overs(module, block, "template") == passed.items:
+            return passed.parent
+    return node
+
+
+def _mentions(module: Module) -> Iterator[_Mention]:
+    yield from (_Mention(entry, "requirement", module) for entry in providers.requirements(module, "template"))
+    yield from (_Mention(block, "configuration", module) for block in providers.configurations(module, "template"))
+    yield from (_Mention(block, "lock entry", module) for block in providers.lock_entries(module, "template"))
+    for block in module.blocks("module") if module.mentions("providers") else []:
+        if "providers" in block.text and block.labels and (call := module.call(block.labels[0])):
+            entries = providers.hand_overs(module, block, "template")
+            yield from (_Mention(item, "hand-over", call.target, block.labels[0]) for item in entries)
+    for block in (block for file in module.test_files for block in file.blocks):
+        if block.type in ("provider", "mock_provider"):
+            if "".join(block.labels) in providers.local_names(module, "template"):
+                yield _Mention(block, "configuration", module)
+        else:
+            yield from (_Mention(item, "hand-over", module) for item in providers.hand_overs(module, block, "template"))

@@ -1,0 +1,116 @@
+"""required_version rises to what the new code needs, and fits --terraform-version where that is given."""
+
+from __future__ import annotations
+
+from codemod.analysis import versions
+from codemod.analysis.module import Module, is_override
+from codemod.analysis.versions import Clause, Constraint, Version, show
+from codemod.analysis.workspace import Workspace
+from codemod.engine.changes import Changes
+from codemod.engine.draft import Draft
+from codemod.engine.edits import Edit
+from codemod.hcl.template import constant
+from codemod.project.options import Options
+from codemod.results import Finding
+
+_NONE: Version = (0, 0, 0)
+
+
+def raise_floors(workspace: Workspace, drafts: list[Draft], options: Options, changes: Changes) -> None:
+    migrated = dict.fromkeys(draft.module for draft in drafts)
+    stated = versions.stated_range(options.terraform_version) if options.terraform_version else None
+    needed: dict[tuple[str, int], Version] = {}  # by file and position: a file that modules share must suit them all
+    highest = sorted((draft for draft in drafts if draft.floor >= versions.REMOVED), key=lambda draft: draft.floor)
+    for old in dict.fromkeys(draft.module for draft in highest):
+        _raise(workspace.modules[old.path], [draft for draft in highest if draft.module is old], needed, changes)
+    roots = dict.fromkeys(root for module in migrated if stated for root in module.roots)
+    members = dict.fromkeys([*migrated, *(member for root in roots for member in root.tree)])
+    for old in members if needed or stated else []:
+        module = workspace.modules[old.path]
+        for was, now in zip(versions.required_versions(old), versions.required_versions(module), strict=True):
+            text = constant(now.value) or ""
+            fitted = _fit(Constraint(text), needed.get((now.source.path, now.start), _NONE), stated)
+            if fitted is None:
+                continue
+            line = was.source.line(was.start)
+            if now.source.path in {path for path, _ in needed} or workspace.repository.may_write(now.source.path):
+                changes.edits.append(Edit.replacing(now.value, f'"{fitted}"'))
+                changes.findings.append(
+                    Finding(
+                        "T901", "note", was.source.path, line, f'required_version becomes "{fitted}", from "{text}"'
+                    )
+                )
+            else:
+                changes.findings.append(
+                    Finding("T908", "note", was.source.path, line, f'required_version must become "{fitted}"')
+                )
+    for pin in dict.fromkeys(pin for module in migrated if stated for pin in versions.version_file_pins(module)):
+        if stated and not Constraint(pin.text).allows_between(*stated):
+            changes.findings.append(
+                Finding(
+                    "T908", "note", pin.path, pin.line, f"still selects {pin.text}, not {options.terraform_version}"
+                )
+            )
+
+
+def _files_by_engine(module: Module) -> list[set[str]]:
+    """The real paths that Terraform reads, and those that OpenTofu reads: a .tofu file hides its .tf twin."""
+    files = module.folder.files
+    own = {name for name in files if name.endswith((".tofu", ".tofu.json"))}
+    hidden = {".tf".join(name.rsplit(".tofu", 1)) for name in own}
+    return [{path for name, path in files.items() if name not in unread} for unread in (own, hidden)]
+
+
+def _raise(module: Module, drafts: list[Draft], needed: dict[tuple[str, int], Version], changes: Changes) -> None:
+    """Each engine must find the floor in a file that it reads. The last draft has the highest."""
+    settings, views = versions.required_versions(module), _files_by_engine(module)
+    added: dict[str, Version] = {}
+    wanted = [(last, view) for view in views for last in [d for d in drafts if d.target.block.source.path in view][-1:]]
+    for draft, view in sorted(wanted, key=lambda pair: pair[0].floor, reverse=True):
+        seen = [item for item in settings if item.source.path in view]
+        texts = [constant(item.value) or "" for item in seen]
+        texts += [f">= {show(floor)}" for path, floor in added.items() if path in view]
+        if Constraint(",".join(texts)).guarantees(draft.floor):
+            continue
+        if seen:
+            key = seen[0].source.path, seen[0].start
+            needed[key] = max(draft.floor, needed.get(key, _NONE))
+        else:
+            added[_add_setting(module, draft, view, changes)] = draft.floor
+
+
+def _add_setting(module: Module, draft: Draft, view: set[str], changes: Changes) -> str:
+    """Returns the path of the file that gets it."""
+    workspace, path, text = module.workspace, draft.target.block.source.path, f'">= {show(draft.floor)}"'
+    for block in module.blocks("terraform"):
+        is_own = len(workspace.sharers(block.source)) == 1 and workspace.repository.may_write(block.source.path)
+        if is_own and block.source.path in view and not is_override(block):
+            changes.prepend(block, f"required_version = {text}")
+            path = block.source.path
+            break
+    else:
+        changes.add_settings(workspace.file(path), f"required_version = {text}")
+    changes.findings.append(Finding("T901", "note", path, 1, f"required_version becomes {text}, from none"))
+    return path
+
+
+def _fit(constraint: Constraint, floor: Version, stated: tuple[Version, Version] | None) -> str | None:
+    """The constraint with as little changed as makes it guarantee the floor and allow the stated version."""
+    clauses = constraint.clauses
+    unfit = [clause for clause in clauses if stated and not Constraint(clause.text).allows_between(*stated)]
+    if not unfit and constraint.guarantees(floor):
+        return None
+    texts = [clause.text for clause in clauses if clause not in unfit]
+    lower = [clause.version for clause in unfit if clause.operator in ("=", "~>", ">=", ">")]
+    floor = max(floor, min(max([*lower, versions.FUNCTIONS]), stated[0]) if lower and stated else _NONE)
+    if Constraint(",".join(texts)).guarantees(floor):
+        return ", ".join(texts) or f">= {show(stated[0] if stated else floor)}"
+    kept = [clause for clause in clauses if clause not in unfit and not _is_outdated(clause, floor)]
+    is_pessimistic = any(c.operator == "~>" and c.digits == 2 and c not in unfit for c in clauses) and not floor[2]
+    return ", ".join([f"{'~>' if is_pessimistic else '>='} {show(floor)}", *(clause.text for clause in kept)])
+
+
+def _is_outdated(clause: Clause, floor: Version) -> bool:
+    return clause.version < floor and (
+        clause.operator in (">=", ">", "!=") or (clause.operator == "~>" and clause.digits < 3)
+    )

@@ -1,0 +1,170 @@
+"""Reads a template as the provider did, and finds the edits that make it mean the same to Terraform."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from codemod.analysis.language_version import vintage
+from codemod.engine.draft import Draft
+from codemod.engine.edits import Edit, plain_text, splice
+from codemod.engine.target import Refusal
+from codemod.hcl.nodes import Ref, Source
+from codemod.hcl.parser import parse_template
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import (
+    LONE_CARRIAGE_RETURN,
+    STRAY_DIRECTIVE,
+    Dialect,
+    Tag,
+    Template,
+    Text,
+    constant,
+    escape,
+    unescape,
+)
+from codemod.transforms.template.old_functions import function_edits, needs_provider_2, unsure_in_hil
+
+_RUN = re.compile(r"[$%]+\{?")
+_MAY_DIFFER = {
+    Dialect.HCL_2019: re.compile(r"[$%]{3}\{|\$%\{|%\$\{|[$%][ \t]?\r?\n\s*[$%]\{~"),
+    Dialect.HIL: re.compile(r"\$\$(?!\{)|%\{|\A\ufeff"),
+}
+_STRING_MAY_DIFFER_IN_0_11 = re.compile(r"\$\$(?!\{)|%\{|\$\$\{[^}]*\\|\A<<-|\r")
+_OPEN_END = re.compile(r"[$%]+\s*\Z")
+_TAG_START = re.compile(r"\s*[$%]*\{~?")
+ASSUME_0_12 = "it last ran on Terraform 0.12 or later"
+
+
+class Understood(NamedTuple):
+    template: Template  # as the provider read it
+    text_edits: list[Edit]
+    function_edits: list[Edit]
+
+
+def understand(draft: Draft, source: Source, what: str) -> Understood:
+    """Raises HclError if the provider could not have read the template either."""
+    # Both scanners stop at a carriage return with no line feed, and pass the rest through as text.
+    stop = LONE_CARRIAGE_RETURN.search(source.text) if "\r" in source.text else None
+    dialect = vintage(draft).dialect or _infer_dialect(draft, source, what)
+    end = stop.start() if stop and dialect is not Dialect.HIL else len(source.text)
+    if stop and dialect is Dialect.HIL and "$" in source.text[stop.start() :]:
+        raise Refusal("T303", f"{what} has a carriage return with no line feed, where Terraform stops reading tags")
+    if stop and source.text.endswith(("$", "%"), 0, end) and "{" in source.text[end:]:
+        raise Refusal("T303", f"{what} has a carriage return after a $ or %, where the provider went on reading tags")
+    template = parse_template(source, dialect, end)
+    if dialect is Dialect.HIL and _has_separate_accent(template):
+        raise Refusal("T301", f"{what} has a letter with a separate accent, which only provider 1.x kept apart")
+    if dialect is Dialect.HIL and (odd := unsure_in_hil(template)):
+        draft.assume("T301", f"{odd.text} in {what} gives the same result as it did with provider 1.x")
+    expression_edits = [edit for tag in template.tags for edit in _expression_edits(draft, tag, dialect, what)]
+    has_signs = any(sign in source.text for sign in ("%", "$$", "{~", "\ufeff"))  # quicker than the search
+    if not has_signs or not _MAY_DIFFER[dialect].search(source.text, 0, end):
+        return Understood(template, [], expression_edits)
+    text_edits = _text_edits(template)
+    respelled = Source(plain_text(splice(source, 0, end, text_edits)))
+    try:
+        is_same = meaning(parse_template(respelled, Dialect.CURRENT, len(respelled.text))) == meaning(template)
+    except HclError:
+        is_same = False
+    if not is_same:
+        raise Refusal("T303", f"Terraform would read the $ and % signs in {what} differently")
+    return Understood(template, text_edits, expression_edits)
+
+
+def may_differ_when_joined(pieces: list[str]) -> bool:
+    """Whether the end of one piece of a template and the start of another could be read differently together."""
+    ends = {found[0] for piece in pieces if (found := _OPEN_END.search(piece[-200:]))}
+    starts = {found[0] for piece in pieces if (found := _TAG_START.match(piece))} if ends else set()
+    joints = (end + between + start for end in ends for start in starts for between in ("", "\n"))
+    return any(map(_MAY_DIFFER[Dialect.HCL_2019].search, joints))
+
+
+def _infer_dialect(draft: Draft, source: Source, what: str) -> Dialect:
+    try:
+        newer = parse_template(source, Dialect.HCL_2019, len(source.text))
+        newer_meaning = meaning(newer)
+    except HclError:
+        return Dialect.HIL
+    older = newer
+    try:
+        if _MAY_DIFFER[Dialect.HIL].search(source.text):
+            older = parse_template(source, Dialect.HIL, len(source.text))
+        is_unsure = _has_separate_accent(older) or unsure_in_hil(older)
+        differs = is_unsure or (older is not newer and meaning(older) != newer_meaning)
+    except HclError:
+        return Dialect.HCL_2019
+    if differs and not needs_provider_2(newer):
+        draft.assume("T301", f"it last ran with template provider 2.x: provider 1.x reads {what} differently")
+    return Dialect.HCL_2019
+
+
+def _has_separate_accent(template: Template) -> bool:
+    if template.text.isascii():
+        return False
+    import unicodedata
+
+    return not unicodedata.is_normalized("NFC", template.text)
+
+
+def meaning(template: Template) -> list[str]:
+    """Texts and tags in turn, spelled so that two templates with equal lists render the same."""
+    found = [""]
+    for part in template.children:
+        text = part.value if isinstance(part, Text) else constant(part.expression) if part.kind == "value" else None
+        if text is not None:
+            found[-1] += text
+        elif isinstance(part, Tag):
+            found += [part.kind + (part.expression.text if part.expression else ""), ""]
+    return found
+
+
+def _text_edits(template: Template) -> list[Edit]:
+    source, edits = template.source, []
+    if template.dialect is Dialect.HIL and source.text.startswith("\ufeff"):  # it kept a byte order mark
+        edits.append(Edit(source, 0, 1, (r'${"\ufeff"}',)))
+    for part in template.children:
+        if isinstance(part, Text):
+            for run in _RUN.finditer(source.text, part.start, part.end):
+                before = source.text[part.end : part.end + 2] if run.end() == part.end < template.end else ""
+                spelled = escape(unescape(run[0], template.dialect), quoted=False, before=before)
+                if spelled != run[0]:
+                    edits.append(Edit(source, *run.span(), (spelled,)))
+    return edits
+
+
+def _expression_edits(draft: Draft, tag: Tag, dialect: Dialect, what: str) -> list[Edit]:
+    expression = tag.expression
+    if expression is None or (isinstance(expression, Ref) and not expression.children):
+        return []
+    edits = []
+    for node in expression.walk():
+        if isinstance(node, Template) and _MAY_DIFFER[Dialect.HCL_2019].search(node.text):
+            raise Refusal("T303", f"Terraform would read {node.text} in {what} differently")
+        edits += function_edits(draft, node, dialect, what)
+    return edits
+
+
+def as_written(draft: Draft, template: Template) -> Template:
+    """A string of the module itself, as the Terraform that runs the provider reads it."""
+    is_0_11 = vintage(draft).is_0_11
+    if is_0_11 is False or not _STRING_MAY_DIFFER_IN_0_11.search(template.text):
+        return template
+    old = template.read_as(Dialect.HIL)
+    needs_0_11 = STRAY_DIRECTIVE.search(template.text) or LONE_CARRIAGE_RETURN.search(template.text)
+    try:
+        if meaning(old) == meaning(template) and not needs_0_11:
+            return template
+    except HclError:
+        if is_0_11:
+            raise
+        return template
+    if is_0_11 is None and not needs_0_11:
+        draft.assume("T301", f"{ASSUME_0_12}: 0.11 reads the string at {draft.place(template)} differently")
+        return template
+    seen = {ref.start for ref in template.references}
+    if hidden := next(
+        (ref for ref in old.references if ref.start not in seen and ref.root not in ("var", "local")), None
+    ):
+        raise Refusal("T301", f"only 0.11 reads {hidden.text} at {draft.place(hidden)} as a reference")
+    return old

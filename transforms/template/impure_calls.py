@@ -1,0 +1,77 @@
+"""A template that calls uuid(), bcrypt() or timestamp(), which the provider ran in the plan and not during apply."""
+
+from __future__ import annotations
+
+import os
+
+from codemod.analysis.flow import Flow
+from codemod.analysis.values import IMPURE
+from codemod.engine.draft import Draft
+from codemod.engine.target import Refusal
+from codemod.hcl.nodes import Call, Node, Ref
+from codemod.hcl.template import Tag, Template, unwrap
+from codemod.transforms.template.shown_values import Term, shown_numbers
+from codemod.transforms.template.template_renderers import has_several_renderers
+
+# What these make of a text that changes also changes, so nothing that was steady becomes unknown.
+_KEEP_THE_CHANGE = frozenset(
+    "base64encode base64gzip base64sha256 base64sha512 chomp coalesce coalescelist compact concat element flatten "
+    "format formatlist indent join jsonencode lookup md5 merge nonsensitive one sensitive sha1 sha256 sha512 tolist "
+    "tomap tostring trimspace try urlencode values yamlencode zipmap".split()
+)
+
+
+def check_impure_call(draft: Draft, call: Call, what: str) -> None:
+    if call.name not in IMPURE:
+        return
+    subject = f"{call.name}() in {what}"
+    if draft.target.kind == "template_dir":
+        raise Refusal("T303", f"{subject} ran once, and local_file would run it in every apply")
+    is_cut = call.name == "timestamp" and not isinstance(call.parent, Tag)  # a date stayed the same for long
+    if is_cut or _is_needed_in_the_plan(draft):
+        draft.assume("T303", f"the result may be unknown in every plan: the provider ran {subject} at once")
+    if call.source.path and _may_be_rendered_twice(draft, call.source.path):
+        if _repeats_its_vars(draft):
+            raise Refusal("T303", f"its instances get the same vars, and Terraform then fails on {subject}")
+        draft.assume("T303", f"no two renderings get the same vars: Terraform then fails on {subject}")
+
+
+def _is_needed_in_the_plan(draft: Draft) -> bool:
+    flow = Flow(secret=False)
+    for name in ("rendered", "id"):
+        for sink in flow.from_attribute(draft.module, draft.target.address, name):
+            if sink.whole and (sink.attribute.name in ("count", "for_each") or sink.block.type == "provider"):
+                return True
+    return any(call.name not in _KEEP_THE_CHANGE and not _counts_instances(call) for call, _ in flow.calls)
+
+
+def _counts_instances(call: Call) -> bool:
+    argument = unwrap(call.children[0])
+    is_list = isinstance(argument, Ref) and argument.is_whole_or_splat
+    return call.name == "length" and is_list and "template_file" in argument.text
+
+
+def _may_be_rendered_twice(draft: Draft, path: str) -> bool:
+    """Terraform demands that templatefile give the same result for the same arguments throughout a run."""
+    module, target = draft.module, draft.target
+    if target.is_multiple and not any(_names_the_instance(entry.value) for entry in target.var_entries):
+        return True
+    calls_under_one_root = (
+        sum(root in call.caller.lineage for call in member.callers)
+        for member in module.lineage
+        for root in module.roots
+    )
+    if module.may_be_called_with_count or max(calls_under_one_root) > 1 or has_several_renderers(module, path):
+        return True
+    return sum(file.text.count(os.path.basename(path)) for file in module.files) > 1
+
+
+def _repeats_its_vars(draft: Draft) -> bool:
+    count, inputs = draft.target.get("count"), draft.target.inputs
+    is_repeated = count is not None and any(number > 1 for number in shown_numbers(Term(count, draft.module), draft))
+    return is_repeated and not any(ref.root == "count" for ref in inputs)
+
+
+def _names_the_instance(value: Node) -> bool:
+    parts = [tag.expression for tag in value.tags if tag.parent is value] if isinstance(value, Template) else [value]
+    return any(part is not None and part.text in ("count.index", "each.key") for part in parts)

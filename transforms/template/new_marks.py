@@ -1,0 +1,117 @@
+"""The provider dropped the sensitive mark and a function keeps it. Finds where a block's result now takes one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from codemod.analysis import versions
+from codemod.analysis.flow import Flow, Sink
+from codemod.analysis.module import Module
+from codemod.analysis.secrets import TEMPLATE_INPUTS, Mark, mark_of
+from codemod.analysis.values import is_true, origins
+from codemod.engine.draft import Draft
+from codemod.hcl.nodes import For, Ref
+from codemod.hcl.scan import HclError
+from codemod.lazy import cached_property
+from codemod.project.files import is_within
+
+
+class NewMarks:
+    """Few results reach a place that minds a mark, so ask for those places first, and for `mark` only then."""
+
+    def __init__(self, draft: Draft, attributes: Sequence[str]) -> None:
+        self.target, self.module, self.attributes = draft.target, draft.module, attributes
+
+    @cached_property
+    def mark(self) -> Mark:
+        return max(mark_of(self.target.get(name), self.module) for name in TEMPLATE_INPUTS)
+
+    @cached_property
+    def sinks(self) -> list[Sink]:
+        """The arguments that would get the mark."""
+        try:
+            found = list(self._reached())
+            return found + [sink for output in found for sink in self._after_marking(output)]
+        except HclError:
+            if self.mark is Mark.SENSITIVE:
+                raise
+            return []
+
+    @cached_property
+    def root_outputs(self) -> list[Sink]:
+        """The outputs that would fail the plan if their module is run as a root module."""
+        return list(filter(self._may_fail_as_root, self.sinks))
+
+    @cached_property
+    def outputs_to_mark(self) -> list[Sink]:
+        """A needless mark only hides a root module's output, but it can break the callers of a library."""
+        if not self.root_outputs or self.mark is Mark.PLAIN:
+            return []
+        is_sure = self.mark is Mark.SENSITIVE
+        return [s for s in self.root_outputs if is_sure or (not s.module.callers and shows_it_is_root(s.module))]
+
+    @cached_property
+    def stays_unmarked_for(self) -> Sink | None:
+        """An output that a root module must mark whole, while callers elsewhere may need its other parts plain."""
+        outputs = (sink for sink in self.root_outputs if not sink.whole and not shows_it_is_root(sink.module))
+        output = next((sink for sink in outputs if not _is_list_of_results(sink)), None)
+        return output if output and self.target.kind == "template_file" and self.mark is Mark.SENSITIVE else None
+
+    def _reached(self) -> Iterator[Sink]:
+        for name in self.attributes:
+            yield from Flow(secret=True).from_attribute(self.module, self.target.address, name)
+
+    def _after_marking(self, sink: Sink) -> Iterator[Sink]:
+        """`sensitive = true` marks all of an output for the module's callers too."""
+        if not sink.whole and sink.block.type == "output" and sink.module.callers and self._may_fail_as_root(sink):
+            yield from Flow(secret=True).from_output(sink.module, sink.block.labels[0])
+
+    def _may_fail_as_root(self, sink: Sink) -> bool:
+        module = sink.module
+        if not _is_plain_output(sink):
+            return False
+        if not module.callers:
+            return True
+        # Callers get the mark of a whole output anyway, so saying so takes no sign that it is run as a root.
+        may_be_run = sink.whole or shows_it_is_root(module) or module.test_files or _has_only_examples(module)
+        if not may_be_run or module.workspace is not self.module.workspace:  # a downloaded module has its own
+            return False
+        return mark_of(sink.attribute.value, module, as_root=True) is Mark.SENSITIVE
+
+
+def new_marks(draft: Draft, attributes: Sequence[str]) -> NewMarks:
+    key = ("new marks", draft.target.address, *attributes)
+    found: NewMarks = draft.module.memo.setdefault(key, NewMarks(draft, attributes))
+    return found
+
+
+def shows_it_is_root(module: Module) -> bool:
+    if module.looks_like_root or "terragrunt.hcl" in module.names:
+        return True
+    providers = module.blocks("provider") if not module.callers else []
+    return any(block.labels != ("template",) and block.attributes.keys() - {"alias", "version"} for block in providers)
+
+
+def _has_only_examples(module: Module) -> bool:
+    return all(is_within(call.caller.path, module.path) for call in module.callers)
+
+
+def runs_at_least(draft: Draft, release: versions.Version) -> bool:
+    if stated := draft.options.terraform_version:
+        return versions.stated_range(stated)[0] >= release
+    return versions.required(draft.module).guarantees(release)
+
+
+def _is_plain_output(sink: Sink) -> bool:
+    is_value = sink.attribute.name == "value" and sink.block.type == "output"
+    return is_value and not is_true(sink.module.argument(sink.block.address, "sensitive"))
+
+
+def _is_list_of_results(sink: Sink) -> bool:
+    """Such a list has no keys and no other parts that a caller could need."""
+    values = [origin.node for origin in origins(sink.attribute.value, sink.module)]
+    return sink.path == (None,) and all(
+        (isinstance(value, For) and value.key is None)
+        or (isinstance(value, Ref) and any("splat" in step.kind for step in value.steps))
+        for value in values
+    )

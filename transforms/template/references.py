@@ -1,0 +1,162 @@
+"""How other code reads a block, and the edits that make it read the replacement."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from codemod.analysis.values import is_call
+from codemod.engine.draft import Draft
+from codemod.engine.edits import Edit
+from codemod.engine.target import Refusal, Target
+from codemod.hcl.nodes import Block, Node, Ref, Step, owner, top_block
+from codemod.hcl.template import Template
+from codemod.transforms.template.instance_shape import may_see
+
+_NEEDS_A_RESOURCE = ("replace_triggered_by", "expect_failures", "target")
+
+
+class Reading(NamedTuple):
+    """A reference split as address, `selector` (index or splat) and `attribute`. No attribute: whole objects."""
+
+    ref: Ref
+    selector: Step | None
+    attribute: Step | None
+
+    @property
+    def is_dependency(self) -> bool:
+        return owner(self.ref).name == "depends_on"
+
+    @property
+    def is_splat(self) -> bool:
+        return self.selector is not None and "splat" in self.selector.kind
+
+    @property
+    def instance_key(self) -> Step | None:
+        """What picks one instance: the selector, or the last step of `block.*.rendered[0]`."""
+        if not self.is_splat:
+            return self.selector
+        kinds = [step.kind for step in self.ref.rest]
+        return self.ref.steps[-1] if kinds == ["attribute splat", "attribute", "index"] else None
+
+    @property
+    def picks_a_var(self) -> bool:
+        return self.attribute is not None and self.attribute.name == "vars" and self.ref.steps[-1] is not self.attribute
+
+
+class FirstInstance(NamedTuple):
+    """An expression that is to pick its instance with count.index."""
+
+    expression: Node
+    wraps: bool  # several instances read a single one, so the index must wrap around, as element's does
+
+
+def readings(target: Target) -> list[Reading]:
+    found = []
+    for ref in target.references:
+        rest = ref.rest
+        selector = rest[0] if rest and rest[0].kind != "attribute" else None
+        if selector and selector.name and selector.kind == "index" and not target.is_multiple:
+            selector = None  # block["rendered"]
+        step = rest[bool(selector)] if len(rest) > bool(selector) else None
+        is_named = step and step.name and step.kind != "legacy"
+        ends_splat = selector and step and selector.kind == "attribute splat" and step.kind == "index"
+        found.append(Reading(ref, selector, step if is_named and not ends_splat else None))
+    return found
+
+
+class Readers:
+    """Which attributes are read, across all copies of the block, and whether as whole objects."""
+
+    def __init__(self, draft: Draft, attributes: Sequence[str]) -> None:
+        self.draft, self.readings = draft, readings(draft.target)
+        self.needs_objects = False
+        self.by_count_index: dict[Ref, FirstInstance] = {}
+        read: set[str] = set()
+        for target in draft.unit.targets:
+            found = [r for r in (self.readings if target is draft.target else readings(target)) if not r.is_dependency]
+            read.update(reading.attribute.name for reading in found if reading.attribute)
+            if whole := [reading.ref for reading in found if not reading.attribute]:
+                seen = [name for name in attributes if may_see(target, whole, name)]
+                self.needs_objects |= bool(seen)
+                read.update(seen)
+        for reading in self.readings:
+            self._check(reading, attributes)
+        self.attributes = [name for name in attributes if name in read]
+
+    def _check(self, reading: Reading, attributes: Sequence[str]) -> None:
+        ref, draft = reading.ref, self.draft
+        block, attribute = top_block(ref), owner(ref)
+        is_setting = attribute.name in _NEEDS_A_RESOURCE and isinstance(attribute.parent, Block)
+        if (block.type, attribute.name) in (("import", "to"), ("removed", "from")) or (
+            is_setting and (attribute.name != "target" or block.source.path.endswith((".hcl", "test.json")))
+        ):
+            what = attribute.name if is_setting else f"the {block.type} block"
+            raise Refusal("T102", f"{what} at {draft.place(ref)} needs it to stay what it is")
+        if reading.attribute and reading.attribute.name not in attributes and not reading.is_dependency:
+            raise Refusal("T102", f"{draft.place(ref)} reads {reading.attribute.name}, which has no counterpart")
+        child: Node = ref
+        for node in ref.ancestors():
+            if node.binds("local", child) or node.binds(draft.unit.prefix[0], child):
+                raise Refusal("T102", f"a loop variable at {draft.place(ref)} would hide the replacement")
+            child = node
+
+    def redirect(self, objects: str, local_for: Callable[[str], tuple[str, str]]) -> None:
+        """Points each reference at the replacement.
+
+        `objects` is what whole objects are read from. `local_for` gives, for an attribute, the value that holds
+        it and a function to apply to that, if any.
+        """
+        self.draft.removed += self.draft.target.needless_moves
+        for reading in self.readings:
+            if reading.is_dependency:
+                self._redirect_dependency(reading.ref)
+            elif self.needs_objects or not reading.attribute:
+                self._redirect(reading, objects, "", keep_attribute=True)
+            else:
+                self._redirect(reading, *local_for(reading.attribute.name), keep_attribute=False)
+
+    def _redirect_dependency(self, ref: Ref) -> None:
+        entry = next((node for node in ref.ancestors() if isinstance(node, Template)), ref)
+        self.draft.edits.append(Edit.replacing(entry, ".".join(self.draft.unit.replacement)))
+
+    def _redirect(self, reading: Reading, head: str, function: str, *, keep_attribute: bool) -> None:
+        ref, selector, attribute = reading
+        first = self.by_count_index.get(ref)
+        is_splat = reading.is_splat and not first
+        head = f"element({head}" if first and first.wraps else head
+        if is_splat and ref.steps[-1] is attribute and ref.parent and is_call(ref.parent, "length"):
+            function = ""
+        is_multiple, closing = self.draft.target.is_multiple, ")" if function else ""
+        drops_selector = selector is not None and not is_multiple and not reading.is_splat  # 0.11: block.0.rendered
+        if is_multiple and not selector and attribute:
+            head += "[0]"  # 0.11 let a block with a count of 1 go without an index
+        if is_splat and not keep_attribute:
+            assert attribute
+            further = ref.steps[ref.steps.index(attribute) + 1 :]
+            into_elements = further and selector and (selector.kind == "splat" or further[0].kind != "index")
+            drops_selector = not into_elements
+            if not is_multiple and drops_selector:
+                head, closing = f"[{function}({head}" if function else f"[{head}", closing + "]"
+            elif function:
+                head, closing = f"[for text in {head}", f" : {function}(text)]"
+        elif function:
+            head = f"{function}({head}"
+        edits = [Edit(ref.source, ref.start, ref.address_end, (head,))]
+        if selector and drops_selector:
+            edits.append(_replace_step(ref, selector, ""))
+        if selector and first:
+            edits.append(_replace_step(ref, selector, ", count.index)" if first.wraps else "[count.index]"))
+            if reading.is_splat and (key := reading.instance_key):
+                edits.append(_replace_step(ref, key, ""))
+            around = ((first.expression.start, ref.start), (ref.end, first.expression.end))
+            edits += [Edit(ref.source, start, end) for start, end in around if start < end]
+        if attribute and not keep_attribute:
+            edits.append(_replace_step(ref, attribute, closing))
+        self.draft.edits += edits
+
+
+def _replace_step(ref: Ref, step: Step, text: str) -> Edit:
+    previous = ref.steps[ref.steps.index(step) - 1].end
+    start = step.start if ref.source.text[previous : step.start].strip() else previous
+    return Edit(ref.source, start, step.end, (text,) if text else ())

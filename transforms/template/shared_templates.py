@@ -1,0 +1,142 @@
+"""Makes sure that nothing but the migrated blocks reads a template file that must be edited."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from codemod.analysis.flow import Flow
+from codemod.analysis.module import Module
+from codemod.analysis.paths import absolute_patterns, may_cover, normalize
+from codemod.analysis.providers import is_template_block
+from codemod.analysis.values import ANY, patterns
+from codemod.analysis.workspace import Workspace, lone_module
+from codemod.engine.draft import Draft
+from codemod.engine.target import Refusal
+from codemod.hcl.nodes import Attribute, Block, Call, Node, Source, owner, top_block
+from codemod.hcl.scan import GAP
+from codemod.hcl.template import constant
+from codemod.project.files import is_within, read_bytes, real_path, relative
+from codemod.project.repository import Repository
+from codemod.project.walk import Folder
+from codemod.transforms.template.references import readings
+
+_PATH_ARGUMENT = re.compile(r"(?:\w+_)?(?:source|filename|file|dir|path|context|chart|script)s?")
+_CALLS_FILE = re.compile(rf"file\w*+{GAP}\(")
+_MAY_READ = re.compile(r"file|source|dir|path|context|chart|script|command")
+
+
+def claim_template_file(draft: Draft, template: Source) -> None:
+    """Refuses if something else reads the file. Other template blocks that read it must migrate too."""
+    workspace, name = draft.module.workspace, draft.show(template.path)
+    if _is_read_back(draft):
+        raise Refusal("T302", f"{name} needs an edit to keep its meaning, but the block's template attribute is read")
+    for module in _modules_near(workspace, template.path):
+        for reader in _readers(module, template.path):
+            blocks = _template_blocks_behind(module, reader)
+            if blocks is None or (blocks and module.workspace is not workspace):
+                raise Refusal(
+                    "T302", f"{name} needs an edit to keep its meaning, but {draft.place(reader)} reads it too"
+                )
+            draft.together += [(module, block.address, template.path) for block in blocks]
+
+
+def _is_read_back(draft: Draft) -> bool:
+    found = [reading for reading in readings(draft.target) if not reading.is_dependency]
+    if any(reading.attribute and reading.attribute.name == "template" for reading in found):
+        return True
+    whole = [reading.ref for reading in found if not reading.attribute and draft.target.kind == "template_file"]
+    return bool(whole) and (
+        not draft.target.is_multiple or Flow(secret=False).may_read(draft.module, whole, "template")
+    )
+
+
+def _modules_near(workspace: Workspace, path: str) -> Iterator[Module]:
+    """The modules of this group, and the others that spell the file's name or reach for its folder."""
+    yield from (module for module in workspace.modules.values() if not module.folder.errors)
+    folder_name = re.escape(os.fsencode(os.path.basename(os.path.dirname(path))))
+    words = re.compile(
+        re.escape(os.fsencode(os.path.basename(path))) + rb'|\.\./(?:[^"\n]*/)?' + folder_name + rb'[/"]'
+    )
+    for folder in _may_reach(workspace.repository, path):
+        is_candidate = folder.path not in workspace.modules and not folder.errors
+        if is_candidate and any(words.search(read_bytes(file)) for file in folder.files.values()):
+            yield lone_module(workspace.repository, folder)
+
+
+def _may_reach(repository: Repository, path: str) -> list[Folder]:
+    """The folders above the file, those with a path that climbs, and all that these call."""
+    found = [f for f in repository.folders.values() if f.climbs or is_within(path, f.path)]
+    seen = {folder.path for folder in found}
+    for folder in found:
+        found += [repository.folders[call] for call in sorted(folder.calls - seen)]
+        seen |= folder.calls
+    return found
+
+
+def path_expressions(module: Module) -> list[Node]:
+    if "path expressions" not in module.memo:
+        found: list[Node] = []
+        for block in (block for file in module.files for block in file.blocks):
+            if block.type in ("terraform", "variable") or not _MAY_READ.search(block.text):
+                continue
+            for attribute in block.all_attributes():
+                is_module_source = block.type == "module" and attribute.name == "source"
+                is_path = attribute.name == "command" or _PATH_ARGUMENT.fullmatch(attribute.name)
+                if is_path and block.type != "locals" and not is_module_source:
+                    found.append(attribute.value)
+                for node in attribute.walk() if _CALLS_FILE.search(attribute.text) else []:
+                    if isinstance(node, Call) and node.children and re.match("(template)?file", node.name):
+                        found.append(node.children[0])
+        module.memo["path expressions"] = found
+    known: list[Node] = module.memo["path expressions"]
+    return known
+
+
+def _readers(module: Module, path: str) -> Iterator[Node]:
+    for node in path_expressions(module):
+        parent = node.parent
+        if isinstance(parent, Attribute) and parent.name == "command":
+            yield from [node] * (os.path.basename(path) in node.text)
+            continue
+        for pattern in _named_paths(node, module):
+            pattern = _without_links(pattern)
+            if isinstance(parent, Call) and parent.name == "fileset" and ANY not in pattern:
+                wildcard = re.sub(r"\*\*/?|\{.*\}", "*", constant(parent.children[-1]) or "*")
+                reads = may_cover(pattern, path) and fnmatchcase(relative(path, pattern), wildcard)
+            else:
+                reads = may_cover(pattern, path)
+            if reads:
+                yield node
+                break
+
+
+def _without_links(pattern: str) -> str:
+    known = os.path.dirname(pattern.partition(ANY)[0]) if ANY in pattern else pattern
+    return real_path(known) + pattern[len(known) :] if known else pattern
+
+
+def _named_paths(node: Node, module: Module) -> list[str]:
+    """An empty string switches an argument off: it does not name the root module's folder."""
+    texts = patterns(node, module)
+    spelled = {normalize(text) for text in texts if text}
+    unnamed = {root.path for root in module.roots} - spelled if "" in texts and "." not in spelled else set()
+    return [pattern for pattern in absolute_patterns(node, module) if pattern not in unnamed]
+
+
+def _template_blocks_behind(module: Module, node: Node, depth: int = 0) -> list[Block] | None:
+    """The blocks that take this expression as their template, or None if anything else may see it."""
+    block, attribute = top_block(node), owner(node)
+    is_raw_read = isinstance(node.parent, Call) and node.parent.name != "file" and depth == 0
+    if is_template_block(block) and attribute.name in ("template", "source_dir") and not is_raw_read:
+        return [block]
+    if block.type != "locals" or is_raw_read or depth > 20:
+        return None
+    found: list[Block] = []
+    for ref in module.references(("local", attribute.name)):
+        if (behind := _template_blocks_behind(module, ref, depth + 1)) is None:
+            return None
+        found += behind
+    return found

@@ -1,0 +1,85 @@
+"""Keeps code that is switched off valid. Validation covers it too, and knows a local where it did not know a block.
+
+Most blocks are settled here, without working out what validation knows.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from codemod.analysis.values import is_call
+from codemod.engine.draft import Draft
+from codemod.engine.target import Target
+from codemod.hcl.nodes import Attribute, Conditional, Node, Operation, Ref, owner, top_block
+from codemod.hcl.template import unwrap
+from codemod.project.files import TEST_SUFFIXES
+from codemod.transforms.template.references import Readers
+
+# Only code that takes a value apart can fail on a block that has instances.
+_TAKES_APART = re.compile(r"[])\w]\[(?!\*|count\.|each\.)|\.\d|\.vars\b|decode|split|lookup|file\(|to(?:number|bool)")
+
+
+def keep_readers_valid(draft: Draft, readers: Readers) -> None:
+    """Has each reader that would fail pick its instance with count.index, and leaves the block if that won't do."""
+    target = draft.target
+    if not (attributes := _attributes_at_risk(target)):
+        return
+    from codemod.transforms.checks.switched_off_readers import check_readers, failures_of_readers
+    from codemod.transforms.template.own_instance import first_instance_expression
+
+    failures = failures_of_readers(target, attributes)
+    failing = {failure.attribute for failure in failures}
+    for reading in readers.readings if failures else ():
+        if owner(reading.ref) in failing and (found := first_instance_expression(target, reading)):
+            readers.by_count_index[reading.ref] = found
+    if readers.by_count_index:
+        failures = failures_of_readers(
+            target, attributes, [found.expression for found in readers.by_count_index.values()]
+        )
+    check_readers(draft, failures)
+
+
+def check_own_rendering(draft: Draft, required: Collection[str]) -> None:
+    if draft.module.may_be_switched_off or draft.module.mentions("terraform.workspace"):
+        from codemod.transforms.checks.switched_off_module import check_rendering
+
+        check_rendering(draft, required)
+
+
+def needs_unknown_index(draft: Draft) -> bool:
+    """Whether a block's arguments would fail validation with 0 written in place of count.index."""
+    if not any(ref.address == ("count", "index") for ref in draft.target.inputs):
+        return False
+    from codemod.transforms.checks.switched_off_module import fails_at_index_zero
+
+    return fails_at_index_zero(draft.target)
+
+
+def _attributes_at_risk(target: Target) -> list[Attribute]:
+    """Those that refer to the block, directly or through locals. No other value is known in validation."""
+    module, switch = target.module, target.get("count") or target.get("for_each")
+    if switch and _is_plainly_unknown(switch):
+        return []
+    found = list(dict.fromkeys(map(owner, target.references)))
+    seen = set(found)
+    for attribute in found:
+        if top_block(attribute).type == "locals":
+            further = dict.fromkeys(map(owner, module.references(("local", attribute.name))))
+            found += [other for other in further if other not in seen]
+            seen.update(further)
+    found = [a for a in found if a.name != "depends_on" and not a.source.path.endswith(TEST_SUFFIXES)]
+    may_be_off = switch is not None and not (switch.text.isdecimal() and int(switch.text))
+    is_inspected = (top_block(item).type == "module" or _TAKES_APART.search(item.text) for item in found)
+    return found if may_be_off or any(is_inspected) else []
+
+
+def _is_plainly_unknown(node: Node) -> bool:
+    """As `var.enabled ? 1 : 0` is."""
+    node = unwrap(node)
+    if isinstance(node, Conditional):
+        return _is_plainly_unknown(node.children[0]) and node.children[1].text != node.children[2].text
+    if isinstance(node, Operation) or is_call(node, "length", "toset"):
+        needs_both = isinstance(node, Operation) and node.operator in ("&&", "||")
+        return (all if needs_both else any)(map(_is_plainly_unknown, node.children))
+    return isinstance(node, Ref) and node.root in ("var", "module")

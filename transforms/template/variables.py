@@ -1,0 +1,221 @@
+"""The `vars` of a block, as an argument for templatefile or as values to write in place."""
+
+from __future__ import annotations
+
+import re
+
+from codemod.analysis import versions
+from codemod.analysis.language_version import vintage
+from codemod.analysis.module import Module
+from codemod.analysis.precision import may_be_rounded
+from codemod.analysis.types import element_type, type_matters, type_of
+from codemod.analysis.values import IMPURE, Origin, is_call, is_null, origins
+from codemod.engine import items
+from codemod.engine.draft import Draft
+from codemod.engine.edits import Code, Edit, plain_text
+from codemod.engine.target import Refusal
+from codemod.hcl.nodes import Block, Call, For, Item, Literal, Node, Object, Ref
+from codemod.hcl.scan import NAME
+from codemod.hcl.template import Template, unwrap
+from codemod.transforms.template.copier import Copier, call
+from codemod.transforms.template.old_values import is_bare_bool, value_edits
+from codemod.transforms.template.usage import Usage
+
+_VALID_NAME = re.compile(NAME)
+_NAME_FILTER = r'can(regex("^[\\pL_][\\pL\\pN_-]*$", {}))'
+PLAIN_LITERAL = re.compile(r"true|false|0|[1-9]\d*")  # spelled as it renders
+_MOST_SINGLE_CONVERSIONS = 3
+_IMPURE = re.compile(rf"\b(?:{'|'.join(IMPURE)})\b")
+
+
+def is_impure(node: Node) -> bool:
+    """Whether evaluating it twice may give two values."""
+    calls = (inner for inner in node.walk() if isinstance(inner, Call)) if _IMPURE.search(node.text) else ()
+    return any(_IMPURE.search(inner.name) for inner in calls)
+
+
+class Variables:
+    def __init__(self, draft: Draft, copier: Copier) -> None:
+        self.draft, self.module, self.copier = draft, draft.module, copier
+        node = draft.target.get("vars")
+        node = node and unwrap(node)
+        self.node = None if node is None or is_null(node) else node
+        self.dropped: list[Ref] = []  # references that the new code no longer makes
+        self.unused: list[Ref] = []  # those that it makes, but that cannot keep the result unknown
+        self.required: set[str] = set()  # the template fails if one of these is null
+        self.shared: Code | None = None  # a local that holds them all as strings
+        self.entries = draft.target.var_entries
+        self.is_literal = self.node is None or (
+            isinstance(self.node, Block | Object) and len(self.entries) == len(self.node.children)
+        )
+        self.values = {entry.name or "": entry.value for entry in self.entries}
+
+    def type_of(self, value: Node) -> str | None:
+        if self.draft.unit.cautious and any(ref.root in ("var", "local", "module") for ref in value.references):
+            return "string" if isinstance(unwrap(value), Template) else None
+        found = type_of(value, self.module)
+        return None if found == "number" and may_be_rounded(value, self.module) else found
+
+    def copier_for(self, value: Node, *, is_shown: bool = True) -> Copier:
+        """A copier that keeps what Terraform 0.11 made of a value. It is `self.copier` if that takes no edit."""
+        edits = value_edits(self.draft, value, self.copier, is_shown=is_shown)
+        return self.copier.also(edits) if edits else self.copier
+
+    @property
+    def is_plain_reference(self) -> bool:
+        """Whether each var can be read straight from the map, as in `var.settings.port`."""
+        node = self.node
+        is_plain = isinstance(node, Ref) and not node.children and not any("splat" in step.kind for step in node.steps)
+        return is_plain and not self.draft.unit.cautious and vintage(self.draft).is_0_11 is False
+
+    def member(self, use: Ref) -> Code:
+        assert self.node
+        code = [*self.copier.argument(self.node), f".{use.root}"]
+        value_type = element_type(self.node, self.module, use.root)
+        return call("tostring", code) if value_type != "string" and type_matters(use, value_type) else code
+
+    def as_string(self, value: Node, copier: Copier) -> Code:
+        inner = unwrap(value)
+        if isinstance(inner, Literal) and PLAIN_LITERAL.fullmatch(inner.text):
+            return copier.value(value) if plain_text(copier.value(value))[0] == '"' else [f'"{inner.text}"']
+        if self.type_of(value) == "string" or is_null(inner):
+            return copier.value(value)
+        return call("tostring", copier.argument(value))
+
+    def argument(self, usage: Usage) -> Code:
+        """The second argument of templatefile or templatestring."""
+        self.required = usage.required_names
+        keys = list(self.values) if self.is_literal else _known_keys(self.node, self.module, certain=False)
+        certain = list(self.values) if self.is_literal else _known_keys(self.node, self.module, certain=True) or []
+        if self.shared and self.is_literal:
+            certain = [name for name, value in self.values.items() if not is_null(value)]
+        missing = [name for name in usage.optional_names if name not in certain]
+        if self.is_literal and not self.shared:
+            return self._literal(usage, missing)
+        assert self.node
+        is_valid = keys is not None and all(map(_VALID_NAME.fullmatch, keys)) and not self.draft.unit.cautious
+        value_type = (
+            "string" if self.shared else None if self.draft.unit.cautious else element_type(self.node, self.module)
+        )
+        converts = any(usage.needs_string(name, value_type) for name in usage.uses or [""])
+        self._refuse_shown_bools(usage)
+        code = self.shared or self._collection(is_needed=usage.needs_vars)
+        if converts or not is_valid:
+            code = self._rebuild(code, converts=converts, keep=None if is_valid else _NAME_FILTER)
+        return call("merge", ["{ " + ", ".join(f"{name} = null" for name in missing) + " }"], code) if missing else code
+
+    def strings(self, *, drops_null: bool = True) -> Code:
+        """All vars as the provider saw them: strings, without the null ones."""
+        if self.node is None:
+            return ["{}"]
+        if not self.is_literal:
+            return self._rebuild(self._collection(), converts=True, keep="{1} != null" if drops_null else None)
+        edits = [
+            Edit.replacing(value, *self.as_string(value, self.copier_for(value))) for value in self.values.values()
+        ]
+        return self._object(edits + items.remove([e for e in self.entries if is_null(e.value)], keep_comments=False))
+
+    def _refuse_shown_bools(self, usage: Usage) -> None:
+        """0.11 gave the template "1" for a bare true, and a map that is defined elsewhere cannot be changed here."""
+        assert self.node
+        is_0_11 = vintage(self.draft).is_0_11 and usage.complete
+        for origin in origins(self.node, self.module, inputs=True) if is_0_11 else ():
+            for item in origin.node.items if isinstance(origin.node, Object) and not origin.keys else ():
+                if item.name and usage.shows(item.name) and is_bare_bool(Origin(item.value, origin.module)):
+                    place = self.draft.place(item)
+                    raise Refusal("T301", f"the template shows {item.name}, a bool at {place} that 0.11 made a digit")
+
+    def _collection(self, *, is_needed: bool = False) -> Code:
+        assert self.node
+        if vintage(self.draft).is_0_11 is not False:
+            for origin in origins(self.node, self.module, inputs=True):
+                if any(is_bare_bool(Origin(node, origin.module)) for node in origin.node.walk()):
+                    self.draft.assume("T301", f'the template does not mind "true" for 0.11\'s "1" in {self.node.text}')
+        code = self.copier_for(self.node, is_shown=False).argument(self.node)
+        may_be_null = self.draft.unit.cautious or any(map(_may_be_null, origins(self.node, self.module)))
+        return call("merge", ["{}"], code) if may_be_null and not is_needed else code  # merge skips a null
+
+    def _rebuild(self, code: Code, *, converts: bool, keep: str | None) -> Code:
+        name, value = "name", "value"
+        if keep == _NAME_FILTER:
+            self.draft.require(versions.CAN, "can")
+        result = f"{name} => tostring({value})" if converts else f"{name} => {value}"
+        condition = "" if keep is None else "\nif " + keep.format(name, value)
+        return [f"{{\nfor {name}, {value} in ", *code, f" : {result}{condition}\n}}"]
+
+    def _literal(self, usage: Usage, missing: list[str]) -> Code:
+        invalid = [entry for entry in self.entries if not _VALID_NAME.fullmatch(entry.name or "")]
+        self.dropped += [ref for entry in invalid for ref in entry.value.references]
+        added = [f"{name} = null" for name in missing]
+        if self.node is None or len(invalid) == len(self.entries):
+            return ["{ " + ", ".join(added) + " }" if added else "{}"]
+        valid = [(entry.name or "", entry.value) for entry in self.entries if entry not in invalid]
+        converted = {name for name, value in valid if self._needs_string(usage, name, value)}
+        converts_all = not usage.complete and len(converted) > _MOST_SINGLE_CONVERSIONS
+        edits = [_insert_entries(self.node, self.entries[0], added)] if added else []
+        for name, value in valid:
+            self.unused += [] if usage.may_use(name) else value.references
+            matters = usage.may_use(name) or "%{" in value.text
+            copier = self.copier_for(value, is_shown=usage.shows(name)) if matters else self.copier
+            if name in converted and not converts_all:
+                edits.append(Edit.replacing(value, *self.as_string(value, copier)))
+            elif copier is not self.copier or unwrap(value) is not value:
+                edits.append(Edit.replacing(value, *copier.value(value)))
+        code = self._object(edits + items.remove(invalid, keep_comments=False))
+        if not converts_all:
+            return code
+        # One string among them makes tomap convert the others.
+        strings = (value for name, value in valid if name not in converted)
+        has_string = any(not any(is_null(found.node) for found in origins(value, self.module)) for value in strings)
+        return call("tomap", code) if has_string else self._rebuild(code, converts=True, keep=None)
+
+    def _needs_string(self, usage: Usage, name: str, value: Node) -> bool:
+        # Most vars are only interpolated, which needs no search for their type.
+        return usage.needs_string(name, None) and usage.needs_string(name, self.type_of(value))
+
+    def _object(self, edits: list[Edit]) -> Code:
+        assert self.node
+        start = self.node.brace if isinstance(self.node, Block) else self.node.start
+        return self.copier.also(edits).range(self.node.source, start, self.node.end)
+
+
+def _may_be_null(origin: Origin) -> bool:
+    node, module, keys = origin
+    if isinstance(node, Ref) and node.root == "var" and not node.rest and not keys:
+        nullable = module.argument(node.address, "nullable")
+        return nullable is None or nullable.text != "false"
+    return bool(keys) or not isinstance(node, Object | Call | For)
+
+
+def _insert_entries(node: Node, first: Item, entries: list[str]) -> Edit:
+    text = node.source.text
+    closing_line = text.rfind("\n", node.start, node.end) + 1
+    if closing_line and text[closing_line : node.end].strip() == "}":
+        return Edit(node.source, node.end - 1, node.end - 1, ("".join(f"{entry}\n" for entry in entries),))
+    return Edit(node.source, first.start, first.start, ("".join(f"{entry}, " for entry in entries),))
+
+
+def _declared_keys(ref: Ref, module: Module) -> list[str] | None:
+    """The attributes of a variable of an object type, which drops any others."""
+    is_variable = ref.root == "var" and not ref.rest and ref.binder() is None
+    declaration = module.argument(ref.address, "type") if is_variable else None
+    fields = declaration.children[0] if declaration and is_call(declaration, "object") else None
+    return [item.name or "" for item in fields.items] if isinstance(fields, Object) else None
+
+
+def _known_keys(node: Node | None, module: Module, *, certain: bool) -> list[str] | None:
+    """With `certain`, keys that the map always has. Otherwise all that it may have, or None if that is open."""
+    choices: list[list[str]] = []
+    for origin, scope, keys in origins(node, module) if node else []:
+        if isinstance(origin, Object) and not keys:
+            parts: list[list[str] | None] = [None if item.name is None else [item.name] for item in origin.items]
+        elif isinstance(origin, Call) and origin.name == "merge" and not origin.expands and not keys:
+            parts = [_known_keys(part, scope, certain=certain) for part in origin.children]
+        elif isinstance(origin, Ref) and not (keys or certain) and (declared := _declared_keys(origin, scope)):
+            parts = [declared]
+        else:
+            parts = [[] if is_null(origin) else None]
+        if None in parts and not certain:
+            return None
+        choices.append([key for part in parts for key in part or []])
+    return [key for choice in choices for key in choice if not certain or all(key in other for other in choices)]

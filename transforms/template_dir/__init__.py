@@ -1,0 +1,1 @@
+"""template_dir becomes local_file with for_each."""

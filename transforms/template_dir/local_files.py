@@ -1,0 +1,207 @@
+"""template_dir becomes local_file with for_each over fileset, and a `removed` block that spares the old files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection
+
+from codemod.analysis import providers, versions
+from codemod.analysis.graph import dependency_list
+from codemod.analysis.module import Module
+from codemod.analysis.secrets import may_be_secret
+from codemod.analysis.values import ANY, patterns
+from codemod.engine.draft import Draft
+from codemod.engine.edits import Code, Link
+from codemod.engine.target import Refusal
+from codemod.hcl.nodes import Conditional, Node
+from codemod.hcl.template import Template, unwrap
+from codemod.project.git_index import is_link
+from codemod.transforms.checks import early_reads, replacements
+from codemod.transforms.checks.create_before_destroy import check_create_before_destroy
+from codemod.transforms.checks.secrets_in_state import check_secrets_in_state
+from codemod.transforms.checks.unknown_modes import check_modes_are_known, check_other_source_folders
+from codemod.transforms.passes import ordering, sensitive_outputs
+from codemod.transforms.template import path_root, switched_off
+from codemod.transforms.template.copier import Copier, call, joined
+from codemod.transforms.template.instances import INDEX, KEY, VALUE, Instances, Locals, replace_block
+from codemod.transforms.template.read_back import vars_attribute
+from codemod.transforms.template.references import Readers
+from codemod.transforms.template.variables import Variables, is_impure
+from codemod.transforms.template_dir.source_folder import SourceFolder
+
+ATTRIBUTES = ("destination_dir", "id", "source_dir", "vars")
+_ROLES = {"destination_dir": "dir", "id": "id", "source_dir": "source_dir", "vars": "vars"}
+
+
+def rewrite(draft: Draft) -> None:
+    draft.rule = "template-dir"
+    draft.accept_only("source_dir", "destination_dir", "vars")
+    target = draft.target
+    source, destination = target.get("source_dir"), target.get("destination_dir")
+    if source is None or destination is None or target.block.type != "resource":
+        raise Refusal("T101", "template_dir must be a resource with source_dir and destination_dir")
+    draft.require(versions.FILESET, "fileset")
+    _check_local_provider(draft)
+    readers, instances = Readers(draft, ATTRIBUTES), Instances(draft)
+    switched_off.keep_readers_valid(draft, readers)
+    found, folder = Locals(instances), SourceFolder(draft, source)
+    anchors = path_root.anchor_read_paths(draft, [source])
+    listing = folder.listing(instances.copier.also(anchors))
+    files = _Files(instances, listing, folder.modes.keys())
+
+    copier = files.copier.also(anchors)
+    variables, per_instance = Variables(draft, copier), Variables(draft, instances.copier)
+    if variables.node and is_impure(variables.node):  # or each file would get a value of its own
+        role = "inputs" if "vars" in readers.attributes else "vars"
+        per_instance.shared = found.helper(role, call("tomap", per_instance.strings()))
+        variables.shared = [f"local.{found.name(role)}{files.subscript}"]
+    if is_impure(destination):
+        raise Refusal("T101", "destination_dir has another value each time it is evaluated")
+    written, moves = path_root.anchor_destination(draft, destination)
+    if _climbs_out_of_no_folder(destination, draft.module):  # the provider tidied the path, as dirname does
+        filename = call("dirname", _inside(written, files.name, copier.also(moves), "/."))
+    else:
+        filename = _inside(written, files.name, copier.also(moves))
+    content = call("templatefile", _inside(source, files.name, copier), variables.argument(folder.usage))
+    body = [
+        *["for_each = ", *files.for_each, "\n\n"],
+        *["filename = ", *filename, "\n"],
+        *["content = ", *content, "\n"],
+        *["file_permission = ", folder.permission(files.name), "\n"],
+    ]
+    if dependencies := dependency_list(target.get("depends_on")):
+        body += [
+            "\ndepends_on = [",
+            *joined(", ", ([Link(ordering.dependency(draft, ref))] for ref in dependencies)),
+            "]\n",
+        ]
+
+    per_instance.required = variables.required
+    _serve_readers(draft, readers, found, files, per_instance)
+    following: Code = ["\n\nlocals {\n", *found.body, "}"] if found.body else []
+    replace_block(draft, f'resource "local_file" "{draft.unit.replacement[-1]}"', body, following + _removed(draft))
+    sensitive_outputs.follow(draft, [name for name in readers.attributes if name == "vars"])
+    check_modes_are_known(draft, folder)
+    check_other_source_folders(draft, folder)
+    check_secrets_in_state(draft, folder)
+    check_create_before_destroy(draft)
+    early_reads.check_readers_of_folder(draft)
+    replacements.check_template_dir(draft, reads_id="id" in readers.attributes)
+
+
+def _check_local_provider(draft: Draft) -> None:
+    draft.use_provider("local")
+    for module, limit in providers.constraints_nearby(draft.module, "local"):
+        if limit.allows_between((1, 4, 0)):
+            continue
+        problem = f"file_permission needs hashicorp/local 1.4, but {draft.show(module.path)} pins an older one"
+        if limit.allows_between((1, 2, 0)):
+            raise Refusal("T202", problem)
+        # That old, it cannot be loaded by Terraform 0.12, so the pin must be raised in any case.
+        draft.note("T909", "raise the pin of hashicorp/local to 1.4 or later, for file_permission")
+
+
+def _removed(draft: Draft) -> Code:
+    """Without it, Terraform deletes the destination while it writes the new files."""
+    address = ".".join(draft.target.address)
+    if reason := draft.forbidden(versions.REMOVED_BLOCK):
+        engine, floor = versions.floor_for(draft.module, versions.REMOVED_BLOCK)
+        problem = f"`removed` needs {engine} {versions.show(floor)}, but {reason}"
+        draft.assume("T404", f"{address} is taken out of state before the next apply: {problem}")
+        return []
+    draft.require(versions.REMOVED_BLOCK, "removed")
+    return [f"\n\nremoved {{\nfrom = {address}\n\nlifecycle {{\ndestroy = false\n}}\n}}"]
+
+
+def _climbs_out_of_no_folder(path: Node, module: Module) -> bool:
+    """As in "build/../out", which cannot be opened while there is no such folder as build."""
+    texts = (os.path.join(root.path, text) for text in patterns(path, module) for root in module.roots)
+    left = (text[: found.start()] for text in texts for found in re.finditer(r"/\.\.(?=/|\Z)", text))
+    return any(ANY not in folder and (is_link(folder) or not os.path.isdir(folder)) for folder in left)
+
+
+def _inside(folder: Node, name: str, copier: Copier, ending: str = "") -> Code:
+    """The path of a file in a folder."""
+    inner = unwrap(folder)
+    if isinstance(inner, Template) and inner.style == "quoted":
+        separator = "" if inner.text.endswith('/"') else "/"
+        return [*copier.range(inner.source, inner.start, inner.end - 1), f'{separator}${{{name}}}{ending}"']
+    return ['"${', *copier.argument(inner), f'}}/${{{name}}}{ending}"']
+
+
+class _Files:
+    """The instances of local_file: one for each file of each old instance."""
+
+    def __init__(self, instances: Instances, listing: Code, names: Collection[str]) -> None:
+        self.instances, self.listing = instances, listing
+        # The key "a" with the file "b/c" must not meet the key "a/b" with the file "c". No path holds "//".
+        tails = (name[slash.end() :] for name in names for slash in re.finditer("/", name))
+        self.separator = "//" if instances.for_each and any(tail in names for tail in tails) else "/"
+        self.name, self.copier = "each.value", instances.copier_with({INDEX: "0"} if not instances.for_each else {})
+        self.subscript = "[0]" if instances.count else ""
+        self.key: str | None = None
+        count = instances.count and unwrap(instances.count)
+        branches = [unwrap(child).text for child in count.children[1:]] if isinstance(count, Conditional) else []
+        alone = [("0" if piece == instances.index else piece) for piece in listing]
+        if count and switched_off.needs_unknown_index(instances.draft):
+            self._multiply()
+        elif not instances.target.is_multiple or (count and count.text == "1"):
+            self.for_each = alone
+        elif count and sorted(branches) == ["0", "1"]:
+            then, otherwise = (alone if branch == "1" else ["toset([])"] for branch in branches)
+            test = instances.unmarked(count.children[0]) or Copier().condition(count.children[0])
+            self.for_each = [*test, " ? ", *then, " : ", *otherwise]
+        else:
+            self._multiply()
+
+    def _multiply(self) -> None:
+        instances, file = self.instances, self.instances.fresh("file")
+        fields = {"index": instances.index} if instances.count else {"key": instances.key}
+        fields |= {"value": instances.value} if instances.uses(VALUE) else {}
+        self.key, self.name = f'"${{{next(iter(fields.values()))}}}{self.separator}${{{file}}}"', "each.value.file"
+        self.file = file
+        self.subscript = f"[each.value.{next(iter(fields))}]"
+        self.copier = instances.copier_with(
+            {INDEX: "each.value.index", KEY: "each.value.key", VALUE: "each.value.value"}
+        )
+        entry = ", ".join(f"{name} = {value}" for name, value in (fields | {"file": file}).items())
+        inner = [f" {{\nfor {file} in ", *self.listing, f" :\n{self.key} => {{ {entry} }}\n}}"]
+        self.for_each = ["merge([\n", *instances.clause(inner), *inner, "\n]...)"]
+
+    def ids(self, resource: str) -> Code:
+        """The ids of one old instance's files, by path: an id is a hash of the content alone."""
+        target = self.instances.target
+        # The old id had no sensitive mark, so a secret destination must stay out of it.
+        is_secret = may_be_secret(target.get("destination_dir"), target.module)
+        if self.key is None:
+            loop = f"name, file in {resource} : name" if is_secret else f"file in {resource} : file.filename"
+            return [f"{{ for {loop} => file.id }}"]
+        instance = f"{resource}[{self.key}]"
+        path = self.file if is_secret else f"{instance}.filename"
+        return [f"{{\nfor {self.file} in ", *self.listing, f" :\n{path} => {instance}.id\n}}"]
+
+
+def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files, variables: Variables) -> None:
+    instances, target, resource = found.instances, draft.target, draft.unit.replacement
+    values: dict[str, Code] = {}
+    for attribute in readers.attributes:
+        node = target.get(attribute)
+        if attribute == "id":
+            values[attribute] = call("sha1", call("jsonencode", files.ids(".".join(resource))))
+        elif attribute == "vars":
+            values[attribute] = vars_attribute(variables, readers)
+        elif node:
+            values[attribute] = instances.copier.value(node)
+    readings = [r for r in readers.readings if not r.is_dependency and (not r.attribute or r.attribute.name != "id")]
+    anchor = ordering.hand_on(draft, [resource], [reading.ref for reading in readings])
+    has_objects = readers.needs_objects or any(not reading.attribute for reading in readings)
+    if has_objects:
+        lines = ([f"{name} = ", *value, "\n"] for name, value in values.items() if readers.needs_objects)
+        body: Code = ["{\n", *(piece for line in lines for piece in line), "}"] if readers.needs_objects else ["{}"]
+        found.define(found.name("dirs"), *anchor(instances.collect(body)))
+    for attribute, value in {} if readers.needs_objects else values.items():
+        collected = instances.collect(value)
+        found.define(found.name(_ROLES[attribute]), *((collected,) if attribute == "id" else anchor(collected)))
+    objects = f"local.{found.name('dirs')}" if has_objects else ""
+    readers.redirect(objects, lambda attribute: (f"local.{found.name(_ROLES[attribute])}", ""))

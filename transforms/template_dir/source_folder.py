@@ -1,0 +1,135 @@
+"""What the source folder of a template_dir holds today: its templates and their modes."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import unicodedata
+from collections import Counter
+
+from codemod.analysis.graph import upstream
+from codemod.analysis.paths import absolute_patterns, places
+from codemod.analysis.secrets import may_be_secret
+from codemod.analysis.values import ANY, patterns
+from codemod.engine.draft import Draft
+from codemod.engine.edits import Code
+from codemod.engine.target import Refusal
+from codemod.hcl.nodes import Node
+from codemod.hcl.template import quote
+from codemod.project.files import is_within
+from codemod.project.git_index import is_link, tracked_mode
+from codemod.transforms.checks.late_files import refuse_late_files
+from codemod.transforms.template.copier import Copier, call
+from codemod.transforms.template.usage import Usage
+
+_GLOB_CHARACTER = re.compile(r"[][{}*?\\]")
+_DEFAULT_MODE = 0o644
+DISK_HAS_MODES = os.name != "nt"
+
+
+def file_mode(path: str) -> int:
+    """Git's where it tracks the file: a checkout's modes follow the umask, and Windows has none."""
+    return tracked_mode(path) or (os.lstat(path).st_mode & 0o777 if DISK_HAS_MODES else _DEFAULT_MODE)
+
+
+class SourceFolder:
+    def __init__(self, draft: Draft, source: Node) -> None:
+        self.draft, self.source = draft, source
+        self.usage, self.modes = Usage(draft), dict[str, int]()
+        self.paths: list[str] = []  # the files of every folder that the source is known to fit
+        module = draft.module
+        refuse_late_files(draft, source)
+        for _, block in upstream(module, source.references):
+            if block.type == "resource":
+                raise Refusal("T401", f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply")
+        if may_be_secret(source, module):
+            raise Refusal("T501", "source_dir is made from a secret, and for_each rejects a sensitive list of files")
+        found = places(source, module, os.path.isdir)
+        self.complete = found.complete
+        self._check_glob_characters()
+        self._check_destination(found.named)
+        # A linked file needs one expression for the modes of all the folders that it stands for.
+        for other in draft.unit.targets if draft.unit.cautious else []:
+            if other.block is draft.target.block and other.module is not module:
+                theirs = places(source, other.module, os.path.isdir)
+                self.complete &= theirs.complete
+                found = found._replace(named=sorted({*found.named, *theirs.named}))
+        self.usage.complete &= self.complete
+        for path in found.named:
+            self._read(path, is_certain=True)
+        for path in found.matching:
+            self._read(path, is_certain=False)
+        if any(not os.lstat(path).st_mode & stat.S_IWUSR for path in self.paths):
+            draft.note("T911", "it writes read-only files, which local_file cannot overwrite")
+        if not self.modes:
+            problem = "is empty" if found.named else "cannot be found here"
+            draft.assume("T402", f"{source.text}, which {problem}, will hold plain templates of mode 0644")
+            self.complete = self.usage.complete = False
+
+    def _check_destination(self, folders: list[str]) -> None:
+        destination = self.draft.target.get("destination_dir")
+        for path in absolute_patterns(destination, self.draft.module) if destination else []:
+            if any(is_within(path, folder) for folder in folders):
+                raise Refusal("T402", "the destination is inside the source folder, where fileset would list it too")
+
+    def _check_glob_characters(self) -> None:
+        module = self.draft.module
+        positions = [module.position_under(root) for root in module.roots]
+        prefixes = sorted([module.path, *(root.path for root in module.roots)], key=len, reverse=True)
+        for text in patterns(self.source, module):
+            if "abspath" not in self.source.text and "path.cwd" not in self.source.text:
+                text = next((text.removeprefix(prefix) for prefix in prefixes if text.startswith(prefix)), text)
+            if found := _GLOB_CHARACTER.search(text.replace(os.sep, "/").replace(ANY, "") + "".join(positions)):
+                raise Refusal("T402", f"fileset takes the {found[0]} in the source folder's path for a pattern")
+
+    def _read(self, folder: str, *, is_certain: bool) -> None:
+        def fail(error: OSError) -> None:
+            raise error
+
+        draft, count = self.draft, 0
+        for parent, inner, names in os.walk(folder, onerror=fail):
+            inner.sort()
+            for name in sorted(names) + [name for name in inner if os.path.islink(os.path.join(parent, name))]:
+                path = os.path.join(parent, name)
+                relative = path[len(folder) + 1 :].replace(os.sep, "/")
+                is_portable = relative.isprintable() and unicodedata.is_normalized("NFC", relative)
+                if is_link(path) or not os.path.isfile(path) or not is_portable:
+                    if not is_certain:
+                        continue
+                    problem = "is a link or a special file" if is_portable else "has a name that Terraform normalizes"
+                    raise Refusal("T402", f"{draft.show(path)} {problem}")
+                mode = file_mode(path)
+                if self.modes.setdefault(relative, mode) != mode:
+                    raise Refusal("T402", f"{relative} has different modes in the folders that the source may be")
+                (self.usage.add_file if is_certain else self.usage.add_possible_file)(path)
+                self.paths.append(path)
+                count += 1
+        self.complete &= count > 0
+
+    def listing(self, copier: Copier) -> Code:
+        code = call("fileset", copier.argument(self.source), ['"**"'])
+        if self.complete:
+            return code
+        # fileset gives an empty set for a wrong path, where template_dir failed. coalescelist fails too.
+        return call("toset", call("coalescelist", call("tolist", code)))
+
+    @property
+    def usual_mode(self) -> int:
+        """What a file gets unless it is listed by name."""
+        counts = Counter(mode for _, mode in sorted(self.modes.items()))
+        return max(counts, key=lambda mode: (not mode & stat.S_IXUSR, counts[mode]), default=_DEFAULT_MODE)
+
+    def permission(self, name: str) -> str:
+        by_mode: dict[int, list[str]] = {}
+        for path, mode in sorted(self.modes.items()):
+            by_mode.setdefault(mode, []).append(path)
+        usual = self.usual_mode
+        code = f'"{usual:04o}"'
+        for mode, paths in sorted(by_mode.items()):
+            if mode != usual:
+                names = [quote(path) for path in paths]
+                listed = ", ".join(names) if len(", ".join(names)) < 60 else "\n" + "".join(f"{n},\n" for n in names)
+                test = f"contains([{listed}], {name})" if paths[1:] else f"{name} == {names[0]}"
+                code = f'{test} ? "{mode:04o}" : {code}'
+        return code

@@ -1,0 +1,248 @@
+"""An inline template becomes a plain string or heredoc: one layer of escapes goes, and vars are written in place."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from codemod.analysis import versions
+from codemod.analysis.types import is_condition, is_inert, type_matters, type_of
+from codemod.analysis.values import is_null
+from codemod.engine.draft import Draft
+from codemod.engine.edits import Code, Edit, Span, plain_text, splice
+from codemod.engine.target import Refusal
+from codemod.hcl.nodes import Call, Literal, Loop, Node, Operation, Parens, Ref, Source, Tuple
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import Tag, Template, Text, unwrap
+from codemod.transforms.template.copier import call
+from codemod.transforms.template.dialect import as_written, understand
+from codemod.transforms.template.instances import Locals
+from codemod.transforms.template.strings import Part, TagPart, TextPart, parts_of, text_part, write_string
+from codemod.transforms.template.usage import is_in_branch
+from codemod.transforms.template.variables import PLAIN_LITERAL, Variables, is_impure
+from codemod.transforms.template_file.layers import HOLE, Layers, NotPlain
+
+_OPEN_SIGN = re.compile(f"[$%]({HOLE.pattern})(?=[{{$%]|{HOLE.pattern})")
+_LONGEST_REPEATED_VALUE = 60
+
+
+class _Inline:
+    """One inline template, checked to be expressible as a plain string."""
+
+    def __init__(self, draft: Draft, outer: Template, *, trusts: bool) -> None:
+        self.draft, self.outer = draft, outer
+        self.layers = layers = Layers(draft, outer, look_through=True)
+        for hole in layers.holes:
+            if hole.kind == "value" and hole.expression:
+                _check_inert(draft, hole.expression, trusts=trusts)
+        try:
+            self.inner, _, self.function_edits = understand(draft, Source(layers.text), "the inline template")
+        except HclError:
+            raise NotPlain from None
+        tags = self.inner.tags
+        has_logic = any(tag.kind != "value" or tag.strips_before or tag.strips_after for tag in tags)
+        if has_logic and any(hole.kind != "value" for hole in layers.holes):
+            raise NotPlain
+        if self.inner.end < len(layers.text) or any(HOLE.search(tag.text) for tag in tags):
+            raise NotPlain
+        # A hole that may be empty, or start with a space, changes what its neighbours mean.
+        if not all(map(self._is_solid, [*_OPEN_SIGN.findall(layers.text), *self._holes_at_stripped_edges()])):
+            raise NotPlain
+
+    def _is_solid(self, char: str) -> bool:
+        hole = self.layers.hole(char)
+        is_value = hole.kind == "value" and hole.expression is not None
+        return is_value and type_of(hole.children[0], self.draft.module) in ("number", "bool")
+
+    def _holes_at_stripped_edges(self) -> list[str]:
+        parts, edges = self.inner.children, ""
+        for index, part in enumerate(parts):
+            if isinstance(part, Tag):
+                before, after = parts[index - 1] if index else None, parts[index + 1 : index + 2]
+                edges += before.value[-1:] if part.strips_before and isinstance(before, Text) else ""
+                edges += after[0].value[:1] if part.strips_after and after and isinstance(after[0], Text) else ""
+        return HOLE.findall(edges)
+
+
+def _check_inert(draft: Draft, node: Node, *, trusts: bool) -> None:
+    is_known = not (draft.unit.cautious and any(ref.root in ("var", "local", "module") for ref in node.references))
+    if not (is_known and is_inert(node, draft.module)):
+        if not trusts:
+            raise NotPlain
+        from codemod.transforms.template.known_text import known_fragments
+
+        name = " ".join(node.text.split())
+        for text, place in known_fragments(draft, node, draft.module, set()):
+            if "${" in text or "%{" in text:
+                raise Refusal("T305", f"{name} holds template syntax, from {place}, which only templatestring reads")
+        draft.assume("T305", f"{name} never holds template syntax such as ${{...}}")
+
+
+def prepare(draft: Draft, choices: list[Node], variables: Variables, found: Locals) -> Inliner | None:
+    """None if a choice needs templatestring. Where that is ruled out, text is assumed to be plain instead."""
+    for trusts in (False, True):
+        assumptions = list(draft.assumptions)
+        try:
+            return Inliner(draft, choices, variables, found, trusts=trusts)
+        except NotPlain:
+            draft.assumptions = assumptions
+            if not draft.forbidden(versions.TEMPLATESTRING):
+                break
+    return None
+
+
+class Inliner:
+    def __init__(self, draft: Draft, choices: list[Node], variables: Variables, found: Locals, *, trusts: bool) -> None:
+        self.draft, self.variables, self.instances = draft, variables, found.instances
+        self.inlines: dict[Node, _Inline] = {}
+        for choice in choices:
+            if isinstance(choice, Template):
+                self.inlines[choice] = _Inline(draft, choice, trusts=trusts)
+            elif not is_null(choice):
+                # Text that came with vars is meant as a template, so it cannot be assumed to be plain.
+                _check_inert(draft, choice, trusts=trusts and variables.node is None)
+        self.names_in_use = {"local", self.instances.index, self.instances.key, self.instances.value}
+        self.names_in_use.update(ref.root for ref in draft.target.inputs)
+        holes = [hole for inline in self.inlines.values() for hole in inline.layers.holes]
+        if any(word.text in self.names_in_use for hole in holes for word in hole.variables):
+            raise NotPlain
+        self.names_in_use.update(ref.root for hole in holes for ref in hole.references)
+
+        uses = [ref for inline in self.inlines.values() for ref in inline.inner.references]
+        times = Counter(ref.root for ref in uses)
+        if variables.is_literal and (
+            lacking := next((ref for ref in uses if ref.root not in variables.values and not is_in_branch(ref)), None)
+        ):
+            raise Refusal("T304", f"the inline template uses {lacking.root}, which is not among its vars")
+        can_copy = variables.is_plain_reference or (
+            variables.is_literal and not any(self._must_share(ref, times) for ref in uses)
+        )
+        if uses and not variables.shared and not can_copy:
+            variables.shared = found.helper("inputs" if found.defines("vars") else "vars", variables.strings())
+        if not variables.is_literal and not uses and variables.node:
+            variables.dropped += variables.node.references
+        if not (variables.shared and uses):
+            unused = (value for name, value in variables.values.items() if name not in times)
+            variables.dropped += [ref for value in unused for ref in value.references]
+
+    def _must_share(self, ref: Ref, times: Counter[str]) -> bool:
+        value = self.variables.values.get(ref.root)
+        if value is None:
+            return False
+        in_loop = any(isinstance(node, Loop) and node.variables for node in ref.ancestors())
+        in_loop |= any(hole.variables for inline in self.inlines.values() for hole in inline.layers.holes)
+        repeats = times[ref.root] > 1
+        is_long = repeats and len(value.text) > _LONGEST_REPEATED_VALUE
+        return "\n" in value.text or is_long or (is_impure(value) and (repeats or in_loop))
+
+    def write(self, choice: Node) -> Code:
+        copier = self.variables.copier_for(choice)
+        if choice not in self.inlines:
+            return ['""'] if is_null(choice) else self._string(choice, copier.argument(choice))
+        inline = self.inlines[choice]
+        inner = inline.inner
+        if not inner.tags and inline.layers.text == "".join(p.value for p in inner.children if isinstance(p, Text)):
+            is_same = as_written(self.draft, inline.outer) is inline.outer and inline.layers.holes == inline.outer.tags
+            if is_same and inline.outer.sole is None:
+                return copier.argument(choice)
+        edits = inline.function_edits + self._loop_renames(inner)
+        parts: list[Part] = []
+        for part in inner.children:
+            parts += self._text(inline, part) if isinstance(part, Text) else self._tag(part, edits)
+        solid = [part for part in parts if not isinstance(part, TextPart) or part.value]
+        if len(solid) == 1 and isinstance(solid[0], TagPart):
+            return self._sole(inline, solid[0].code)
+        return write_string(parts, inline.outer)
+
+    def _string(self, node: Node, code: Code) -> Code:
+        return code if self.variables.type_of(node) == "string" else call("tostring", code)
+
+    def _sole(self, inline: _Inline, code: Code) -> Code:
+        """`"${x}"` would keep the type of x, where the provider gave a string."""
+        tags = [*inline.inner.tags, *inline.layers.holes]
+        node = tags[0].expression if len(tags) == 1 else None
+        if isinstance(node, Ref) and tags[0] in inline.inner.tags:
+            node = self.variables.values.get(node.root)
+        is_simple = node is not None and not isinstance(unwrap(node), Template) and "\n" not in node.text
+        return self._string(node, code) if node and is_simple else call("tostring", code)
+
+    def _text(self, inline: _Inline, text: Text) -> list[Part]:
+        parts = inline.layers.parts(text.value, self.variables)
+        written = inline.layers.parts(text.written, self.variables)
+        pairs = zip(parts, written, strict=True)
+        return [
+            TextPart(p.value, w.value) if isinstance(p, TextPart) and isinstance(w, TextPart) else p for p, w in pairs
+        ]
+
+    def _loop_renames(self, inner: Template) -> list[Edit]:
+        """A loop variable of the template must not capture a name in the code that is written into it."""
+        edits, nodes = [], list(inner.walk())
+        for loop in (node for node in nodes if isinstance(node, Loop)):
+            for word in (word for word in loop.variables if word.text in self.names_in_use):
+                name = word.text + "_"
+                while name in inner.text or name in self.names_in_use:
+                    name += "_"
+                bound = [n for n in nodes if isinstance(n, Ref) and n.root == word.text and n.binder() is loop]
+                starts = [word.start, *(ref.start for ref in bound)]
+                edits += [Edit(inner.source, start, start + len(word.text), (name,)) for start in starts]
+        return edits
+
+    def _tag(self, tag: Tag, edits: list[Edit]) -> list[Part]:
+        expression = tag.expression
+        is_bare = tag.kind == "value" and isinstance(expression, Ref) and not expression.steps
+        if is_bare and tag.references and not (tag.strips_before or tag.strips_after):
+            if (known := self._known_parts(tag.references[0].root)) is not None:
+                return known
+        edits = edits + [
+            self._truth(ref)
+            or Edit(ref.source, ref.start, ref.start + len(ref.root), tuple(self._variable(ref, is_bare=is_bare)))
+            for ref in tag.references
+        ]
+        start, end = tag.start + 2 + tag.strips_before, tag.end - 1 - tag.strips_after
+        if expression and tag.kind == "value" and not re.search("[#/]", tag.text):
+            start, end = expression.start, expression.end
+        pieces = splice(tag.source, start, end, edits)
+        code = [plain_text([p]) if isinstance(p, Span) and p.source is tag.source else p for p in pieces]
+        return [TagPart(tag.kind, code, tag.strips_before, tag.strips_after)]
+
+    def _truth(self, ref: Ref) -> Edit | None:
+        """`flag == "true"` is the flag itself, if that is a bool."""
+        variables, test, value = self.variables, ref.parent, self.variables.values.get(ref.root)
+        if not isinstance(test, Operation) or test.text != f'{ref.root} == "true"' or value is None or variables.shared:
+            return None
+        if variables.type_of(value) != "bool" or variables.copier_for(value) is not variables.copier:
+            return None
+        copy = variables.copier.argument if isinstance(test.parent, Tag) else variables.copier.operand
+        return Edit.replacing(test, *copy(value))
+
+    def _known_parts(self, name: str) -> list[Part] | None:
+        """A var that is a literal or a plain string, as text."""
+        value = self.variables.values.get(name)
+        if value is None or self.variables.shared or self.variables.copier_for(value) is not self.variables.copier:
+            return None
+        value = unwrap(value)
+        if isinstance(value, Literal) and PLAIN_LITERAL.fullmatch(value.text):
+            return [text_part(value.text)]
+        if isinstance(value, Template) and all(tag.kind == "value" for tag in value.tags):
+            return parts_of(value, self.variables.copier)
+        return None
+
+    def _variable(self, ref: Ref, *, is_bare: bool) -> Code:
+        variables = self.variables
+        value = variables.values.get(ref.root)
+        if variables.is_literal and (value is None or is_null(unwrap(value))):
+            return ["null"]  # only valid in a branch that is not taken, as it was before
+        if variables.shared:
+            return [*variables.shared, f".{ref.root}"]
+        if value is None:
+            return variables.member(ref)
+        copier = variables.copier_for(value, is_shown=not is_condition(ref))
+        if is_bare:
+            return copier.argument(value)
+        value_type = variables.type_of(value)
+        if value_type != "string" and type_matters(ref, value_type):
+            return variables.as_string(value, copier)
+        if copier is not variables.copier and " ? " in plain_text(copier.argument(value)):
+            return ["(", *copier.argument(value), ")"]
+        stands_alone = isinstance(ref.parent, Call | Parens | Tag | Tuple) and not ref.steps
+        return copier.argument(value) if stands_alone else copier.operand(value)
