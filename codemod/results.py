@@ -9,6 +9,10 @@ from typing import Literal, NamedTuple
 Status = Literal["migrated", "unsafe", "manual", "skipped", "ignored"]
 
 
+class RunError(Exception):
+    """A command could not run. The message names the cause."""
+
+
 class Finding(NamedTuple):
     code: str
     level: Literal["error", "left", "note"]  # could not run here; a person must act; worth knowing

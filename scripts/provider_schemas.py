@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Writes codemod/terraform/schemas/ from `terraform providers schema -json`. Needs micromamba and about 8 GB of disk.
+"""Writes codemod/analysis/schemas/ from `terraform providers schema -json`. Needs micromamba and about 8 GB of disk.
 
     scripts/provider_schemas.py [PROVIDER...]
 
-codemod/terraform/schema.py describes the format.
+codemod/analysis/schema.py describes the format.
 """
 
 import gzip
@@ -38,7 +38,7 @@ RELEASES = {
     "tls": ["4.3.0"],
     "vault": ["5.9.0"],
 }
-TABLES = Path(__file__).resolve().parent.parent / "codemod" / "terraform" / "schemas"
+TABLES = Path(__file__).resolve().parent.parent / "codemod" / "analysis" / "schemas"
 DEEPEST = 3  # levels of objects. Below that, only the way to a sensitive attribute is kept.
 PRIMITIVES = {"string": "s", "number": "n", "bool": "b"}
 SECTIONS = {"resource_schemas": "", "data_source_schemas": "data."}

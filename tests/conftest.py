@@ -11,6 +11,13 @@ def pytest_addoption(parser):
     parser.addoption("--update-golden", action="store_true", help="rewrite golden/*/want and the generated docs")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "toolchain" in item.fixturenames:
+            item.add_marker(pytest.mark.terraform)
+
+
 @pytest.fixture(autouse=True)
 def usual_umask():
     previous = os.umask(0o022)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from codemod.analysis.module import Module
+from codemod.analysis.path_expressions import path_expressions
 from codemod.analysis.paths import absolute_patterns, may_cover
 from codemod.analysis.providers import is_template_block
 from codemod.analysis.values import ANY
@@ -15,7 +16,6 @@ from codemod.analysis.workspace import lone_module
 from codemod.hcl.nodes import Call, Node, owner, top_block
 from codemod.hcl.scan import HclError
 from codemod.project.files import is_within
-from codemod.transforms.template.shared_templates import path_expressions
 
 _renderer = lru_cache(maxsize=64)(lone_module)  # one may stand above many modules
 

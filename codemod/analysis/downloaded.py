@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from codemod.analysis import providers
 from codemod.analysis.module import Module, ModuleCall
+from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.analysis.workspace import lone_module
 from codemod.hcl.file import code_file, decode
 from codemod.hcl.nodes import Block
@@ -76,7 +77,7 @@ def _keys(module: Module) -> list[tuple[list[_Record], str]]:
 
 
 def _read_module(path: str, call: ModuleCall) -> Module | None:
-    folder = Folder(path)
+    folder = Folder(path, TEMPLATE_TYPES)
     try:
         for entry in list(os.scandir(path)):
             if entry.name.endswith(CONFIG_SUFFIXES) and not entry.name.startswith("."):

@@ -213,7 +213,7 @@ def can_be_deferred(block: Block) -> bool:
     return block.type in ("data", "module")
 
 
-def has_far_waiters(workspace: Workspace) -> bool:
+def has_indirect_deferral(workspace: Workspace) -> bool:
     """Whether anything can be deferred by a resource that its depends_on does not name."""
     if "far waiters" not in workspace.memo:
         modules = [module for module in workspace.modules.values() if not module.folder.errors]
@@ -262,7 +262,7 @@ def waiting_for(module: Module, resource: Block) -> Iterator[tuple[Module, Block
                 if is_deferred or _waits_for_all_behind_it(block):
                     yield scope, block
                 following += _next_after(scope, ref)
-        if not has_far_waiters(module.workspace):
+        if not has_indirect_deferral(module.workspace):
             return
         pending += [found for found in dict.fromkeys(following) if found not in seen]
         seen.update(following)

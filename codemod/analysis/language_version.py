@@ -12,7 +12,6 @@ from typing import NamedTuple
 from codemod.analysis import providers, versions
 from codemod.analysis.module import Module
 from codemod.analysis.old_syntax import old_syntax
-from codemod.engine.draft import Draft
 from codemod.hcl.nodes import (
     Attribute,
     Block,
@@ -36,35 +35,36 @@ _UNQUOTED_VALUE = re.compile(
 )
 
 
-class Vintage(NamedTuple):
+class LanguageVersion(NamedTuple):
     """None: it may be either."""
 
     is_0_11: bool | None
     dialect: Dialect | None
 
 
-def vintage(draft: Draft) -> Vintage:
-    module, block = draft.module, draft.target.block
-    key = ("vintage", block)
+def language_version(block: Block, module: Module) -> LanguageVersion:
+    key = ("language_version", block)
     if key not in module.memo:
         own = True if block.blocks("vars") else False if any(map(_needs_0_12, block.children)) else None
-        if ("vintage", own) not in module.memo:
+        if ("language_version", own) not in module.memo:
             cores, dialects = map(set, zip(*(_under(root, module, own) for root in module.roots), strict=True))
-            module.memo["vintage", own] = Vintage(*(s.pop() if len(s) == 1 else None for s in (cores, dialects)))
-        module.memo[key] = module.memo["vintage", own]
-    found: Vintage = module.memo[key]
+            module.memo["language_version", own] = LanguageVersion(
+                *(s.pop() if len(s) == 1 else None for s in (cores, dialects))
+            )
+        module.memo[key] = module.memo["language_version", own]
+    found: LanguageVersion = module.memo[key]
     return found
 
 
-def _under(root: Module, module: Module, is_0_11: bool | None) -> Vintage:
+def _under(root: Module, module: Module, is_0_11: bool | None) -> LanguageVersion:
     members = [member for member in module.lineage if root in member.lineage]
     limits = [providers.constraint(member, "template") for member in members if member.folder.mentions_provider]
     if any(not limit.allows_between(_PROVIDER_2) for limit in limits):
-        return Vintage(True, Dialect.HIL)  # Terraform 0.12 cannot load provider 1.x
+        return LanguageVersion(True, Dialect.HIL)  # Terraform 0.12 cannot load provider 1.x
     if is_0_11 is None:
         is_0_11 = _runs_on_0_11(module, members)
     is_provider_2 = is_0_11 is False or any(limit.guarantees(_PROVIDER_2) for limit in limits)
-    return Vintage(is_0_11, Dialect.HCL_2019 if is_provider_2 else None)
+    return LanguageVersion(is_0_11, Dialect.HCL_2019 if is_provider_2 else None)
 
 
 def _runs_on_0_11(module: Module, members: list[Module]) -> bool | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from codemod.analysis.module import Module
 from codemod.analysis.versions import Constraint
@@ -13,17 +13,18 @@ TEMPLATE_TYPES = ("template_file", "template_dir", "template_cloudinit_config")
 DEEPEST_CALL = 20  # ends a circle of calls, which Terraform rejects
 
 
-def is_template_block(block: Block) -> bool:
-    return block.type in ("data", "resource") and len(block.labels) == 2 and block.labels[0] in TEMPLATE_TYPES
+def is_template_block(block: Block, types: Collection[str] = TEMPLATE_TYPES) -> bool:
+    return block.type in ("data", "resource") and len(block.labels) == 2 and block.labels[0] in types
 
 
-def template_blocks(module: Module) -> list[Block]:
+def template_blocks(module: Module, types: Collection[str] = TEMPLATE_TYPES) -> list[Block]:
     """The provider's blocks in file order, those inside `check` blocks too."""
     found: list[Block] = []
     for file in module.files:
-        if any(name in file.text for name in TEMPLATE_TYPES):
+        if any(name in file.text for name in types):
             for block in file.blocks:
-                found += filter(is_template_block, block.blocks("data") if block.type == "check" else [block])
+                inner = block.blocks("data") if block.type == "check" else [block]
+                found += [each for each in inner if is_template_block(each, types)]
     return found
 
 

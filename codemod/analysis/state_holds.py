@@ -55,7 +55,9 @@ def _is_implied(module: Module, configuration: Block) -> bool:
     if providers.alias_of(configuration) or module.callers:
         return False
     # A file of settings that roots share makes a root of whatever links it, wherever that lies.
-    return any(not (other.callers or _is_library(other)) for other in module.workspace.sharers(configuration.source))
+    return any(
+        not (other.callers or _is_library(other)) for other in module.workspace.modules_holding(configuration.source)
+    )
 
 
 def _forgets_template(removed: Block) -> bool:

@@ -153,9 +153,11 @@ def pins(module: Module) -> list[Pin]:
 
 def pins_nearby(module: Module) -> list[Pin]:
     """What a higher floor could clash with: the caps of modules that run beside this one, or share its setting."""
-    sharers = [other for setting in required_versions(module)[:1] for other in module.workspace.sharers(setting.source)]
+    holders = [
+        other for setting in required_versions(module)[:1] for other in module.workspace.modules_holding(setting.source)
+    ]
     found = []
-    for member in dict.fromkeys([module, *(other for other in sharers if not other.folder.errors)]):
+    for member in dict.fromkeys([module, *(other for other in holders if not other.folder.errors)]):
         found += version_file_pins(member)
         for root in member.roots:
             if "caps" not in root.memo:

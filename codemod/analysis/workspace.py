@@ -58,7 +58,7 @@ class Workspace:
                 found.setdefault(path, []).append(self.modules[folder.path])
         return found
 
-    def sharers(self, source: Source) -> list[Module]:
+    def modules_holding(self, source: Source) -> list[Module]:
         """The modules that hold this file, themselves or through a link."""
         return self._readers.get(source.path, [])
 

@@ -10,7 +10,7 @@ from codemod.project.files import relative
 from codemod.report.sections import place
 from codemod.report.summary import Summary, plural
 from codemod.results import Finding, Use, Verdict
-from codemod.transforms.codes import CODES
+from codemod.transforms import REGISTRY
 
 TITLE = "Move off the archived hashicorp/template provider"
 
@@ -63,7 +63,7 @@ def pull_request_text(summary: Summary, base: str, *, verified: bool) -> str:
         return [code(_place(item, base)), code(item.address)]
 
     def explained(findings: Sequence[Finding]) -> list[list[str]]:
-        return [[*where(f), f"{f.code} {code(f.message)}", CODES[f.code].next_step] for f in findings]
+        return [[*where(f), f"{f.code} {code(f.message)}", REGISTRY.codes[f.code].next_step] for f in findings]
 
     migrated = [[*where(use), code(use.replacement)] for use in summary.with_status("migrated")]
     gone = [[code(relative(d.path, base)), code(d.what), "removed"] for d in summary.declarations if d.removed]

@@ -16,11 +16,11 @@ from codemod.bulk.listing import Entry
 from codemod.bulk.order import remote_sources
 from codemod.bulk.push import checkout_origin, push
 from codemod.bulk.workdir import Record, WorkFolder, write_whole
-from codemod.cli.options import CouldNotRun, to_options
 from codemod.migration.carry_out import carry_out
+from codemod.migration.config import ConfigError, to_options
 from codemod.migration.survey import Survey
 from codemod.output.diff import unified_diff
-from codemod.programs.terraform import Engine, EngineError
+from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.confinement import confined_to
 from codemod.project.files import is_within, relative
 from codemod.project.redact import without_credentials
@@ -40,7 +40,7 @@ class Request(NamedTuple):
     goal: str  # one of workdir.STAGES
     branch: str
     settings: dict[str, Any]  # for `to_options`
-    engine: Engine | None = None  # given for --verify
+    engine: Terraform | None = None  # given for --verify
     refresh: bool = False
     review: Review | None = None  # given for --interactive
 
@@ -88,10 +88,8 @@ def advance(entry: Entry, work: WorkFolder, request: Request) -> str:
                 record.stage = "pushed"
             finally:
                 work.save(entry, record)
-    except (Failure, EngineError, OSError) as problem:
+    except (Failure, ConfigError, TerraformError, OSError) as problem:
         return str(problem)
-    except CouldNotRun as problem:
-        return problem.message
     except Exception as problem:
         return f"a fault in codemod; please report it: {problem!r}"
     return ""
@@ -125,7 +123,7 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
     record.origin = without_credentials(checkout_origin(entry))
     options = partial(to_options, request.settings | {"jobs": 1}, clone)
     survey = Survey([clone], lambda targets: options(targets=targets))
-    record.sources = remote_sources(survey.plans[0].repository)
+    record.sources = remote_sources(survey.plans[0].scope.repository)
     if request.review:
         request.review.announce(entry.name)
     migrations = survey.migrations(partial(request.review.migrations, base=clone) if request.review else iter)
@@ -156,7 +154,7 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
 
 
 @cache
-def _prover(engine: Engine) -> Prover:
+def _prover(engine: Terraform) -> Prover:
     """One for each process, which installs the providers once. Its files go with the run's temporary folder."""
     from codemod.verify.prover import Prover
 

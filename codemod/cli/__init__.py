@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from codemod import __version__
+from codemod.results import RunError
 
 COMMANDS = ("apply", "check", "explain", "verify", "state", "bulk", "completion")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
@@ -56,6 +57,9 @@ class _Commands(click.Group):
         except (KeyboardInterrupt, click.Abort):
             click.echo("\nInterrupted.", err=True)
             ctx.exit(_INTERRUPTED)
+        except RunError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
         except BrokenPipeError:
             _discard_output(1, 2)
             ctx.exit(_PIPE_CLOSED)

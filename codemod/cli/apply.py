@@ -19,8 +19,8 @@ from codemod.cli.options import (
     proving,
     refuse_unused_engine,
     start_review,
-    to_options,
 )
+from codemod.migration.config import to_options
 
 if TYPE_CHECKING:
     from collections.abc import Generator

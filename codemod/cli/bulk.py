@@ -138,7 +138,7 @@ def bulk(
     from codemod.bulk.pull_requests import PullRequests
     from codemod.bulk.run import Run
     from codemod.bulk.workdir import WorkFolder
-    from codemod.programs.terraform import Engine, EngineError
+    from codemod.programs.terraform import Terraform, TerraformError
     from codemod.report.terminal import Screen
 
     review = start_review() if interactive else None
@@ -147,7 +147,7 @@ def bulk(
     try:
         for name in ["git", "gh"] if open_prs else ["git"]:
             git.program(name)
-        request = Request(goal, branch, settings, Engine(engine) if verify else None, refresh, review)
+        request = Request(goal, branch, settings, Terraform(engine) if verify else None, refresh, review)
         listed = read_list(repos_file)
         with clearing_up_on_signals(), closing(WorkFolder(workdir)) as work:
             run = Run(listed, shard, work, request)
@@ -156,7 +156,7 @@ def bulk(
                 run.write_reports()  # there to read while the pull requests are paced
                 run.open_pull_requests(PullRequests(interval=pr_interval, timeout=timeout))
             report = run.write_reports()
-    except (CannotStart, EngineError) as problem:
+    except (CannotStart, TerraformError) as problem:
         raise CouldNotRun(str(problem)) from None
     except OSError as error:
         raise CouldNotRun(f"cannot work in {error.filename or workdir}: {error.strerror}") from None

@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from codemod.cli.options import jobs_option, migration_options, paths_argument, to_options
+from codemod.cli.options import jobs_option, migration_options, paths_argument
+from codemod.migration.config import to_options
 
 _EXAMPLES = """\b
 Examples:

@@ -19,9 +19,13 @@ Examples:
 def _complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
     from click.shell_completion import CompletionItem
 
-    from codemod.transforms.codes import CODES
+    from codemod.transforms import REGISTRY
 
-    return [CompletionItem(code, help=entry.title) for code, entry in CODES.items() if code.startswith(typed.upper())]
+    return [
+        CompletionItem(code, help=entry.title)
+        for code, entry in REGISTRY.codes.items()
+        if code.startswith(typed.upper())
+    ]
 
 
 @click.command(epilog=_EXAMPLES, short_help="Say what a code means, and how to fix it by hand.")
@@ -31,12 +35,12 @@ def explain(code: str | None) -> None:
     from codemod.cli.options import CouldNotRun
     from codemod.report.explanations import as_text, overview
     from codemod.report.terminal import Screen
-    from codemod.transforms.codes import CODES
+    from codemod.transforms import REGISTRY
 
     screen = Screen()
     if code is None:
         screen.write_sections(overview(screen))
-    elif code.upper() in CODES:
+    elif code.upper() in REGISTRY.codes:
         screen.write_sections(as_text(code.upper(), screen))
     else:
         raise CouldNotRun(f"there is no code {code!r}. `codemod explain` lists them all.")

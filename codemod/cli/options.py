@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from codemod.project.config import ConfigError, assumption_codes, find_config, moved_pattern, read_config, version_text
-from codemod.project.files import is_within
-from codemod.project.options import PATH_MODES, RULES, Options
+from codemod.migration.config import (
+    assumption_codes,
+    version_text,
+)
+from codemod.project.options import PATH_MODES
+from codemod.transforms import REGISTRY
 
 if TYPE_CHECKING:
     from codemod.migration.interactive import Review
@@ -58,7 +60,7 @@ def _assumptions(context: click.Context, parameter: click.Parameter, values: tup
 
 def migration_options(command: Function) -> Function:
     """Adds the options that `to_options` reads. Collect them with `**settings`."""
-    rules = click.Choice(RULES)
+    rules = click.Choice(REGISTRY.rule_names)
     for option in reversed(
         [
             click.option(
@@ -88,7 +90,8 @@ def migration_options(command: Function) -> Function:
                 type=rules,
                 multiple=True,
                 metavar="RULE",
-                help="\b\nRun only this rule. Repeatable. Rules:\n" + "\n".join(f"  {rule}" for rule in RULES),
+                help="\b\nRun only this rule. Repeatable. Rules:\n"
+                + "\n".join(f"  {rule}" for rule in REGISTRY.rule_names),
             ),
             click.option("--skip", type=rules, multiple=True, metavar="RULE", help="Do not run this rule. Repeatable."),
             click.option(
@@ -101,39 +104,6 @@ def migration_options(command: Function) -> Function:
     ):
         command = option(command)
     return command
-
-
-def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence[str] = ()) -> Options:
-    """The command line's values, as if typed in `folder`, laid over .codemod.toml. Raises CouldNotRun if that is bad.
-
-    The file is the one for `folder`, or for `targets`: real paths of folders that share one.
-    """
-    folder = os.path.realpath(folder)
-    config = find_config(targets[0] if targets else folder)
-    try:
-        saved = Options(**read_config(config)) if config else Options()
-    except ConfigError as error:
-        raise CouldNotRun(str(error)) from None
-    top = os.path.splitdrive(targets[0] if targets else folder)[0] + os.sep
-    exclude = [moved_pattern(pattern, os.path.dirname(config or ""), top) for pattern in saved.exclude]
-    for pattern in settings["exclude"]:
-        if pattern.startswith(os.path.join(folder, "")):
-            pattern = pattern.removeprefix(folder)
-        # A bare name is meant for every target, also one that lies outside the current folder.
-        outside = [target for target in targets if not is_within(target, folder)]
-        bases = [folder] if "/" in pattern.rstrip("/") else [folder, *outside]
-        exclude += [moved_pattern(pattern, base, top) for base in bases if is_within(base, top)]
-    return Options(
-        unsafe_fixes=saved.unsafe_fixes if settings["unsafe_fixes"] is None else settings["unsafe_fixes"],
-        assume=(*saved.assume, *settings["assume"]),
-        terraform_version=settings["terraform_version"] or saved.terraform_version,
-        paths=settings["path_mode"] or saved.paths,
-        only=settings["only"] or saved.only,
-        skip=(*(rule for rule in saved.skip if rule not in settings["only"]), *settings["skip"]),
-        exclude=tuple(exclude),
-        exclude_from=top,
-        jobs=settings.get("jobs"),
-    )
 
 
 def refuse_unused_engine(engine: str | None, *, verify: bool) -> None:
@@ -155,13 +125,13 @@ def clearing_up_on_signals() -> Iterator[None]:
 
 @contextmanager
 def proving(engine: str | None) -> Iterator[Prover]:
-    from codemod.programs.terraform import Engine, EngineError
+    from codemod.programs.terraform import Terraform, TerraformError
     from codemod.verify.prover import Prover
 
     try:
-        with clearing_up_on_signals(), closing(Prover(Engine(engine))) as prover:
+        with clearing_up_on_signals(), closing(Prover(Terraform(engine))) as prover:
             yield prover
-    except EngineError as error:
+    except TerraformError as error:
         raise CouldNotRun(f"{error}. {_USE_A_PLAN}") from None
 
 

@@ -21,9 +21,9 @@ def state(folder: str, apply: bool, all_workspaces: bool, engine: str | None) ->
     and nothing is destroyed.
     """
     from codemod.live.cleanup import StateCleanup
-    from codemod.programs.terraform import Engine, EngineError
+    from codemod.programs.terraform import Terraform, TerraformError
 
     try:
-        sys.exit(StateCleanup(Engine(engine), folder, apply=apply).run(all_workspaces=all_workspaces))
-    except EngineError as error:
+        sys.exit(StateCleanup(Terraform(engine), folder, apply=apply).run(all_workspaces=all_workspaces))
+    except TerraformError as error:
         raise CouldNotRun(str(error)) from None

@@ -8,15 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from codemod.cli.options import (
-    CouldNotRun,
-    engine_option,
-    format_option,
-    migration_options,
-    paths_argument,
-    proving,
-    to_options,
-)
+from codemod.cli.options import CouldNotRun, engine_option, format_option, migration_options, paths_argument, proving
+from codemod.migration.config import to_options
 
 if TYPE_CHECKING:
     from codemod.verify.prover import Prover

@@ -1,50 +1,48 @@
-"""Applies accepted drafts, makes the second pass, and reads the result back before anyone can save it."""
+"""Applies the accepted fixes, runs the passes, and reads the result back before anyone can save it."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from codemod.analysis.module import Module
 from codemod.analysis.workspace import Workspace
 from codemod.engine import items
 from codemod.engine.changes import Changes
-from codemod.engine.draft import Draft
 from codemod.engine.edits import Patch
-from codemod.engine.target import Refusal
+from codemod.engine.fix import Refusal
+from codemod.engine.kinds import Batch, Pass, Rewrite
 from codemod.hcl.file import HclFile, encode
 from codemod.hcl.nodes import Block, Source
 from codemod.hcl.parser import check_expression
 from codemod.hcl.scan import HclError
 from codemod.project.files import CONFIG_SUFFIXES
 from codemod.project.options import Options
+from codemod.project.scope import Scope
 from codemod.results import FileChange
-from codemod.transforms.checks.upgrade import remaining_work
-from codemod.transforms.passes import ordering, provider_cleanup, sensitive_outputs, unused_locals, version_floor
 
 
 class Assembly(NamedTuple):
     files: list[FileChange]
-    second_pass: Changes
+    passes: Changes
 
 
-def assemble(workspace: Workspace, drafts: list[Draft], options: Options) -> Assembly:
-    renames = {(draft.module.path, draft.target.address): ".".join(draft.unit.replacement) for draft in drafts}
-    removals = items.remove([block for draft in drafts for block in draft.removed], keep_comments=False)
-    first = Patch([*(edit for draft in drafts for edit in draft.edits), *removals], renames)
+def assemble(
+    workspace: Workspace, rewrites: Sequence[Rewrite], passes: Sequence[Pass], scope: Scope, options: Options
+) -> Assembly:
+    renames = {(c.module.path, c.target.address): ".".join(c.unit.replacement) for _, c, _ in rewrites}
+    removals = items.remove([block for _, _, fix in rewrites for block in fix.removed], keep_comments=False)
+    first = Patch([*(edit for _, _, fix in rewrites for edit in fix.edits), *removals], renames)
     changed = {source.path: _patched(source, first) for source in first.by_source}
     after = workspace.after([file for file in changed.values() if isinstance(file, HclFile)])
 
-    changes = Changes()
-    changes.findings += remaining_work(drafts)
-    sensitive_outputs.mark_outputs(after, drafts, changes)
-    ordering.add_dependencies(after, drafts, first, changes)
-    unused_locals.remove_unused(after, drafts, changes)
-    version_floor.raise_floors(after, drafts, options, changes)
-    provider_cleanup.declare_successors(after, drafts, changes)
-    provider_cleanup.Cleanup(workspace, after, changes, enabled=options.runs("provider-cleanup")).run()
+    batch, changes = Batch(workspace, after, rewrites, first, scope, options), Changes()
+    for step in passes:
+        step.run(batch, changes)
     second = Patch(changes.all_edits(), {})
     changed |= {source.path: _patched(source, second) for source in second.by_source}
-    return Assembly([_file_change(workspace, changed[path]) for path in sorted(changed)], changes)
+    return Assembly([_file_change(workspace, scope, changed[path]) for path in sorted(changed)], changes)
 
 
 def _patched(source: Source, patch: Patch) -> Source:
@@ -74,19 +72,22 @@ def _read_new_parts(new: list[Block], old: list[Block]) -> None:
                 check_expression(attribute.source, attribute.value_start, attribute.end)
 
 
-def _file_change(workspace: Workspace, new: Source) -> FileChange:
+def out_of_scope(module: Module, path: str) -> Refusal:
+    return Refusal("T103", f"it needs a change in {module.show(path)}, which is ignored or outside the given paths")
+
+
+def _file_change(workspace: Workspace, scope: Scope, new: Source) -> FileChange:
     path = new.path
-    if not workspace.repository.may_write(path):
-        name = next(iter(workspace.modules.values())).show(path)
-        raise Refusal("T103", f"it needs a change in {name}, which is ignored or outside the given paths")
+    if not scope.may_write(path):
+        raise out_of_scope(next(iter(workspace.modules.values())), path)
     if not isinstance(new, HclFile):
         return FileChange(path, encode(workspace.template(path).text), encode(new.text))
-    old, sharers = workspace.file(path), workspace.sharers(new)
-    others = [name for module in sharers for name, real in module.folder.files.items() if real != path]
+    old, holders = workspace.file(path), workspace.modules_holding(new)
+    others = [name for module in holders for name, real in module.folder.files.items() if real != path]
     goes = (
-        not new.text.strip("\ufeff \t\r\n") and len(sharers) == 1 and any(n.endswith(CONFIG_SUFFIXES) for n in others)
+        not new.text.strip("\ufeff \t\r\n") and len(holders) == 1 and any(n.endswith(CONFIG_SUFFIXES) for n in others)
     )
     is_linked = any(
-        real == path and os.path.join(m.path, name) != path for m in sharers for name, real in m.folder.files.items()
+        real == path and os.path.join(m.path, name) != path for m in holders for name, real in m.folder.files.items()
     )
     return FileChange(path, encode(old.stored), None if goes and not is_linked else encode(old.to_stored(new.text)))

@@ -1,15 +1,27 @@
-"""What becomes of each block, and which blocks can only migrate together."""
+"""What becomes of each block: its rule's fix, what the checks say to it, and how that is reported."""
 
 from __future__ import annotations
 
-from codemod.engine.draft import Draft, Remark
-from codemod.engine.edits import Edit, Overlap
-from codemod.engine.target import Refusal, Target, Unit
-from codemod.hcl.nodes import Source
+from collections.abc import Container
+from typing import Literal
+
+from codemod.engine.edits import Overlap
+from codemod.engine.fix import Refusal, Remark
+from codemod.engine.kinds import Left, Objection, Rewrite
+from codemod.engine.target import Target
+from codemod.engine.units import Unit
+from codemod.hcl.nodes import Block, Source
 from codemod.hcl.scan import MAX_NESTING, HclError
-from codemod.results import Status
-from codemod.transforms.checks import early_reads
-from codemod.transforms.checks.upgrade import held_by_staying_blocks
+from codemod.results import Finding, Status, Use
+
+PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
+_ASSUMED = "assumed that "
+
+
+def raise_or_assume(rewrite: Rewrite, code: str, objection: Objection) -> None:
+    if not objection.can_assume:
+        raise Refusal(code, objection.text)
+    rewrite.fix.assume(code, objection.text, if_stays=objection.if_stays)
 
 
 class Outcome:
@@ -18,24 +30,56 @@ class Outcome:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.status: Status = "migrated"
-        self.drafts: list[Draft] = []
+        self.rule = ""
+        self.rewrites: list[Rewrite] = []
         self.refusal: Refusal | None = None
 
     def refuse(self, problem: Exception) -> None:
         self.status, self.refusal = "manual", as_refusal(problem, self.unit.targets[0])
 
+    def settle(self, migrating: Container[Block] | None = None) -> None:
+        """Leaves the unit if an assumption waits for the user's word. `migrating` decides those about other blocks."""
+        for _, _, fix in self.rewrites:
+            for code, text, other in list(fix.assumptions):
+                if other and migrating is not None and other not in migrating:
+                    fix.assume(code, text)
+        if self.status == "migrated" and _unaccepted(self.rewrites):
+            self.status = "unsafe"
+
     @property
-    def unaccepted(self) -> list[Remark]:
-        """The assumptions that wait for the user's word."""
-        return [remark for draft in self.drafts for remark in unaccepted(draft)]
+    def left(self) -> list[Left]:
+        codes = [remark.code for remark in _assumptions(self.rewrites)] + ([self.refusal.code] if self.refusal else [])
+        return [] if self.status == "migrated" else [Left(target, frozenset(codes)) for target in self.unit.targets]
 
-    def is_left_for(self, code: str) -> bool:
-        assumed = (remark.code for draft in self.drafts for remark in draft.assumptions)
-        return self.status != "migrated" and (code in assumed or bool(self.refusal and self.refusal.code == code))
+    def report(self, target: Target, open_codes: Container[str]) -> tuple[Use, list[Finding]]:
+        path, line, address = target.block.source.path, target.block.source.line(target.block.start), target.address
+        level: Literal["note", "left"] = "note" if self.status == "migrated" else "left"
+        findings = [Finding(code, level, path, line, text, ".".join(address)) for code, text in self._remarks(target)]
+        still_open = (
+            f for f in findings if level == "note" and (f.code in open_codes or f.message.startswith(_ASSUMED))
+        )
+        new = ".".join(self.unit.replacement) if self.status in ("migrated", "unsafe") else ""
+        use = Use(target.module.path, path, line, ".".join(address), self.status, self.rule, new, tuple(still_open))
+        return use, findings
+
+    def _remarks(self, target: Target) -> list[tuple[str, str]]:
+        own = [rewrite for rewrite in self.rewrites if rewrite.context.target is target]
+        if self.status == "manual" and self.refusal:
+            return [(self.refusal.code, str(self.refusal))]
+        if self.status == "unsafe":
+            return [(code, f"exact only if {text}") for code, text, _ in _unaccepted(own) or _unaccepted(self.rewrites)]
+        if self.status != "migrated":
+            return []
+        assumed = [(code, _ASSUMED + text) for code, text, _ in _assumptions(own)]
+        return assumed + [(code, text) for rewrite in own for code, text, _ in rewrite.fix.notes]
 
 
-def unaccepted(draft: Draft) -> list[Remark]:
-    return [remark for remark in draft.assumptions if not draft.options.accepts(remark.code)]
+def _assumptions(rewrites: list[Rewrite]) -> list[Remark]:
+    return [remark for rewrite in rewrites for remark in rewrite.fix.assumptions if remark.if_stays is None]
+
+
+def _unaccepted(rewrites: list[Rewrite]) -> list[Remark]:
+    return [remark for remark in _assumptions(rewrites) if not rewrites[0].context.options.accepts(remark.code)]
 
 
 def as_refusal(problem: Exception, target: Target | None) -> Refusal:
@@ -44,11 +88,9 @@ def as_refusal(problem: Exception, target: Target | None) -> Refusal:
 
     if isinstance(problem, HclError):
         source = problem.source
-        place = (
-            f"{show(source.path)}:{source.line(problem.position)}: "
-            if isinstance(source, Source) and source.path
-            else ""
-        )
+        place = ""
+        if isinstance(source, Source) and source.path:
+            place = f"{show(source.path)}:{source.line(problem.position)}: "
         return Refusal("T002", f"code that may bear on it cannot be read: {place}{problem}")
     if isinstance(problem, OSError):
         return Refusal("T002", f"cannot read {show(str(problem.filename))}: {problem.strerror}")
@@ -58,37 +100,3 @@ def as_refusal(problem: Exception, target: Target | None) -> Refusal:
         return Refusal("T104", f"modules that share a file need different code at {show(str(problem))}")
     assert isinstance(problem, Refusal)
     return problem
-
-
-def keep_together(outcomes: list[Outcome]) -> list[Outcome]:
-    """Those that migrate, less each that is only right together with a block that stays."""
-    late = (outcome for outcome in outcomes if outcome.is_left_for("T401"))
-    held = {block: ".".join(t.address) for o in late for t in o.unit.targets for block in early_reads.delaying(t)}
-    while True:
-        accepted = [outcome for outcome in outcomes if outcome.status == "migrated"]
-        drafts = {(draft.module, draft.target.address): draft for outcome in accepted for draft in outcome.drafts}
-        not_upgraded = held_by_staying_blocks([draft for outcome in accepted for draft in outcome.drafts])
-        for outcome in accepted:
-            for draft in outcome.drafts:
-                if draft in not_upgraded:
-                    outcome.refuse(not_upgraded[draft])
-                for module, address, path in draft.together:
-                    other = drafts.get((module, address))
-                    if other is not draft and (other is None or _edits_of(other, path) != _edits_of(draft, path)):
-                        reason = f"{draft.show(path)} needs an edit, but {'.'.join(address)} reads it too and stays"
-                        outcome.refuse(Refusal("T302", reason))
-                remarks = [
-                    remark for module, address, remark in draft.unless_migrated if (module, address) not in drafts
-                ]
-                if reader := held.get(draft.target.block):
-                    remarks.append(Remark("T406", f"{reader}, which stays, need not wait for it"))
-                for remark in remarks:
-                    draft.assume(*remark)
-                if remarks and outcome.status == "migrated" and unaccepted(draft):
-                    outcome.status = "unsafe"
-        if all(outcome.status == "migrated" for outcome in accepted):
-            return accepted
-
-
-def _edits_of(draft: Draft, path: str) -> set[Edit]:
-    return {edit for edit in draft.edits if edit.source.path == path}

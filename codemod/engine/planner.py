@@ -1,7 +1,6 @@
 """Plans the migration of one group of modules: modules in, changed files and findings out. Nothing is written.
 
-First each block is drafted alone. Then the accepted drafts are applied, the result is parsed again, and a
-second pass makes the edits that depend on all of them: order, sensitive outputs, versions and providers.
+Each block gets a fix from its rule, and the checks look at it. The fixes that hold are applied together.
 """
 
 from __future__ import annotations
@@ -11,56 +10,155 @@ import re
 from codemod.analysis.module import Module
 from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.analysis.workspace import Workspace
-from codemod.engine.assemble import Assembly, assemble
+from codemod.engine.assemble import Assembly, assemble, out_of_scope
 from codemod.engine.changes import Changes
-from codemod.engine.draft import Draft
-from codemod.engine.edits import Edit, Overlap
-from codemod.engine.outcome import Outcome, as_refusal, keep_together, unaccepted
-from codemod.engine.target import Refusal, Target, Unit, find_units
-from codemod.hcl.nodes import Source
+from codemod.engine.context import Context
+from codemod.engine.edits import Edit
+from codemod.engine.fix import Fix, Refusal
+from codemod.engine.kinds import Rewrite
+from codemod.engine.outcome import PROBLEMS, Outcome, as_refusal, raise_or_assume
+from codemod.engine.registry import Registry
+from codemod.engine.units import Unit, find_units
+from codemod.hcl.nodes import Node, Source
 from codemod.hcl.scan import HclError
 from codemod.project.options import Options
-from codemod.project.repository import Repository
+from codemod.project.scope import Scope
 from codemod.project.walk import Folder
-from codemod.results import Finding, Migration, Use
-from codemod.transforms import rewrite_block
-from codemod.transforms.checks.upgrade import check_upgrade
-from codemod.transforms.codes import OPEN
+from codemod.results import Finding, Migration
 
-_PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
-_ASSUMED = "assumed that "
 _BLOCK_HEADER = re.compile(r'(?:data|resource)\W+template_(?:file|dir|cloudinit_config)\b|"template_\w+"\s*:')
 _DECLARATION = re.compile(r'template(?<!\wtemplate)"?\s*[={]')
 
 
-def plan_group(repository: Repository, folders: list[Folder], options: Options) -> Migration:
-    workspace, repository.templates = Workspace(repository, folders), set()
-    wanted = [module for module in workspace.modules.values() if repository.in_scope(module.path)]
+def plan_group(registry: Registry, scope: Scope, folders: list[Folder], options: Options) -> Migration:
+    workspace = Workspace(scope.repository, folders)
+    wanted = [module for module in workspace.modules.values() if scope.includes(module.path)]
     findings = [error for module in wanted for error in module.folder.errors]
     users = [module for module in wanted if module.folder.mentions_provider and not module.folder.errors]
     outcomes: list[Outcome] = []
     try:
-        findings += [finding for module in users for finding in (*_spare_templates(module), *_damage(module))]
-        outcomes = [_decide(unit, options) for unit in find_units(workspace, users)]
-        assembly = _assemble_what_holds(workspace, outcomes, options)
-    except _PROBLEMS as problem:
+        rendered = {path: module.place(node) for module in users for path, node in _rendered_files(module).items()}
+        findings += [Finding("T910", "note", path, 1, f"{place} renders this file") for path, place in rendered.items()]
+        findings += [finding for module in users for finding in _damage(module) if finding.path not in rendered]
+        planner = _Planner(registry, workspace, scope.sparing(rendered), options)
+        outcomes = [planner.decide(unit) for unit in find_units(workspace, users, registry.replacements)]
+        assembly = planner.assemble_what_holds(outcomes)
+    except PROBLEMS as problem:
         findings.append(_group_failure(problem, folders[0]))
         assembly = Assembly([], Changes())
         for outcome in outcomes:
             if outcome.status == "migrated":
                 outcome.refuse(problem)
-    uses = []
-    for outcome in outcomes:
-        for target in outcome.unit.targets:
-            if repository.in_scope(target.module.path):
-                use = _use(outcome, target)
-                own = _findings(outcome, target, use)
-                uses.append(use._replace(open=tuple(filter(_is_open, own))))
-                findings += own
-    findings = list(dict.fromkeys(findings + assembly.second_pass.findings))
-    return Migration(
-        [module.path for module in wanted], assembly.files, uses, assembly.second_pass.declarations, findings
-    )
+    open_codes = {code for code, explanation in registry.codes.items() if explanation.stays_open}
+    targets = ((o, target) for o in outcomes for target in o.unit.targets if scope.includes(target.module.path))
+    reports = [outcome.report(target, open_codes) for outcome, target in targets]
+    findings += [finding for _, own in reports for finding in own] + assembly.passes.findings
+    paths, uses = [module.path for module in wanted], [use for use, _ in reports]
+    return Migration(paths, assembly.files, uses, assembly.passes.declarations, list(dict.fromkeys(findings)))
+
+
+class _Planner:
+    def __init__(self, registry: Registry, workspace: Workspace, scope: Scope, options: Options) -> None:
+        self.registry, self.workspace, self.scope, self.options = registry, workspace, scope, options
+
+    def decide(self, unit: Unit) -> Outcome:
+        outcome, options = Outcome(unit), self.options
+        if any(target.has_ignore_comment or self.scope.is_ignored(target.block.source.path) for target in unit.targets):
+            outcome.status = "ignored"
+            return outcome
+        try:
+            for is_module_neutral in (False, True):
+                contexts = (Context(target.module, target, unit, options, is_module_neutral) for target in unit.targets)
+                outcome.rewrites = [self._rewrite(context, outcome) for context in contexts]
+                if _agree(outcome.rewrites):
+                    break
+            else:
+                raise Refusal("T104", "the modules that share its file need different code")
+            for rewrite in outcome.rewrites:
+                self._check_scope(rewrite)
+                self._run_checks(rewrite, before_rule=False)
+        except PROBLEMS as problem:
+            outcome.refuse(problem)
+        is_declined = any((t.module.path, ".".join(t.address)) in options.declined for t in unit.targets)
+        if is_declined or not all(map(options.runs, [outcome.rule, *(r.rule.name for r in outcome.rewrites)])):
+            outcome.status = "skipped"
+        outcome.settle()
+        return outcome
+
+    def _rewrite(self, context: Context, outcome: Outcome) -> Rewrite:
+        rules = [rule for rule in self.registry.rules if rule.block_type == context.target.kind]
+        outcome.rule, early = rules[0].name, Rewrite(rules[0], context, Fix())
+        self._run_checks(early, before_rule=True)
+        for rule in rules:
+            outcome.rule = rule.name
+            if fix := rule.rewrite(context):
+                fix.assumptions += early.fix.assumptions
+                return Rewrite(rule, context, fix)
+        raise Refusal("T101", "no rule takes a block of this form")
+
+    def _run_checks(self, rewrite: Rewrite, *, before_rule: bool) -> None:
+        kind = rewrite.rule.block_type
+        for check in self.registry.checks:
+            if check.find and check.before_rule == before_rule and kind in (check.block_types or (kind,)):
+                for objection in check.find(rewrite):
+                    raise_or_assume(rewrite, check.explanation.code, objection)
+
+    def _check_scope(self, rewrite: Rewrite) -> None:
+        module, fix = rewrite.context.module, rewrite.fix
+        if not self.scope.includes(module.path):
+            raise Refusal("T103", f"it shares a file with {module.show(module.path)}, which is outside the given paths")
+        for source in dict.fromkeys([*(edit.source for edit in fix.edits), *(block.source for block in fix.removed)]):
+            if not self.scope.may_write(source.path):
+                raise out_of_scope(module, source.path)
+
+    def _keep_together(self, outcomes: list[Outcome]) -> list[Outcome]:
+        """Those that migrate, less each that is only right together with a block that stays."""
+        while True:
+            accepted = {outcome.unit: outcome for outcome in outcomes if outcome.status == "migrated"}
+            rewrites = [rewrite for outcome in accepted.values() for rewrite in outcome.rewrites]
+            left = [block for outcome in outcomes for block in outcome.left]
+            for check in self.registry.checks:
+                for rewrite, objection in check.find_among(rewrites, left) if check.find_among else ():
+                    try:
+                        raise_or_assume(rewrite, check.explanation.code, objection)
+                    except Refusal as refusal:
+                        accepted[rewrite.context.unit].refuse(refusal)
+            targets = (rewrite.context.target for rewrite in rewrites)
+            migrating = {block for target in targets for block in (target.block, *target.overrides)}
+            for outcome in accepted.values():
+                outcome.settle(migrating)
+            if all(outcome.status == "migrated" for outcome in accepted.values()):
+                return list(accepted.values())
+
+    def _assemble(self, chosen: list[Outcome]) -> Assembly:
+        rewrites = [rewrite for outcome in chosen for rewrite in outcome.rewrites]
+        return assemble(self.workspace, rewrites, self.registry.passes, self.scope, self.options)
+
+    def _refuse_failing(self, chosen: list[Outcome]) -> None:
+        try:
+            self._assemble(chosen)
+        except PROBLEMS as problem:
+            if len(chosen) == 1:
+                chosen[0].refuse(problem)
+            elif chosen:
+                self._refuse_failing(chosen[: len(chosen) // 2])
+                self._refuse_failing(chosen[len(chosen) // 2 :])
+
+    def assemble_what_holds(self, outcomes: list[Outcome]) -> Assembly:
+        accepted = self._keep_together(outcomes)
+        try:
+            return self._assemble(accepted)
+        except PROBLEMS:
+            self._assemble([])  # if even this fails, no block is to blame
+            self._refuse_failing(accepted)
+            return self._assemble(self._keep_together(outcomes))
+
+
+def _agree(rewrites: list[Rewrite]) -> bool:
+    """Whether the fixes make the same edits wherever they edit the same text."""
+    made: dict[tuple[Source, int, int], Edit] = {}
+    edits = (edit for rewrite in rewrites for edit in rewrite.fix.edits) if len(rewrites) > 1 else ()
+    return all(made.setdefault(edit[:3], edit).pieces == edit.pieces for edit in edits)
 
 
 def _group_failure(problem: Exception, folder: Folder) -> Finding:
@@ -71,15 +169,12 @@ def _group_failure(problem: Exception, folder: Folder) -> Finding:
     return Finding(refusal.code, "left", folder.path, 0, str(refusal))
 
 
-def _spare_templates(module: Module) -> list[Finding]:
-    repository = module.workspace.repository
-    if not any(repository.possible_renderers(module.path)):
-        return []
+def _rendered_files(module: Module) -> dict[str, Node]:
+    if not any(module.workspace.repository.possible_renderers(module.path)):
+        return {}
     from codemod.analysis.code_as_template import rendered_files
 
-    rendered = rendered_files(module)
-    repository.templates.update(rendered)
-    return [Finding("T910", "note", path, 1, f"{module.place(n)} renders this file") for path, n in rendered.items()]
+    return rendered_files(module)
 
 
 def _may_use_provider(text: str) -> bool:
@@ -90,113 +185,9 @@ def _may_use_provider(text: str) -> bool:
 def _damage(module: Module) -> list[Finding]:
     """Unreadable code that may hold a block or a declaration of the provider."""
     found = []
-    for file in (file for file in module.files if file.path not in module.workspace.repository.templates):
+    for file in module.files:
         for start, end, error in file.damage if _may_use_provider(file.searchable) else []:
             if _may_use_provider(file.searchable[start:end]):
                 message = f"{error}; a use of the provider is out of reach"
                 found.append(Finding("T002", "left", file.path, file.line(error.position), message))
     return found
-
-
-def _decide(unit: Unit, options: Options) -> Outcome:
-    outcome, repository = Outcome(unit), unit.targets[0].module.workspace.repository
-    if any(target.has_ignore_comment or repository.is_ignored(target.block.source.path) for target in unit.targets):
-        outcome.status = "ignored"
-        return outcome
-    try:
-        _draft(outcome, options)
-        if not _agree(outcome.drafts):
-            unit.cautious = True
-            _draft(outcome, options)
-            if not _agree(outcome.drafts):
-                raise Refusal("T104", "the modules that share its file need different code")
-        for draft in outcome.drafts:
-            _check_reach(draft)
-            check_upgrade(draft)
-    except _PROBLEMS as problem:
-        outcome.refuse(problem)
-    is_declined = any((target.module.path, ".".join(target.address)) in options.declined for target in unit.targets)
-    if is_declined or not all(options.runs(draft.rule) for draft in outcome.drafts):
-        outcome.status = "skipped"
-    elif outcome.status == "migrated" and outcome.unaccepted:
-        outcome.status = "unsafe"
-    return outcome
-
-
-def _draft(outcome: Outcome, options: Options) -> None:
-    outcome.drafts = []
-    for target in outcome.unit.targets:
-        outcome.drafts.append(Draft(target, outcome.unit, options))
-        rewrite_block(outcome.drafts[-1])
-
-
-def _agree(drafts: list[Draft]) -> bool:
-    """Whether the drafts make the same edits wherever they edit the same text."""
-    made: dict[tuple[Source, int, int], Edit] = {}
-    edits = (edit for draft in drafts for edit in draft.edits) if len(drafts) > 1 else ()
-    return all(made.setdefault(edit[:3], edit).pieces == edit.pieces for edit in edits)
-
-
-def _check_reach(draft: Draft) -> None:
-    workspace = draft.module.workspace
-    if not workspace.repository.in_scope(draft.module.path):
-        raise Refusal(
-            "T103", f"it shares a file with {draft.show(draft.module.path)}, which is outside the given paths"
-        )
-    for source in dict.fromkeys([*(edit.source for edit in draft.edits), *(block.source for block in draft.removed)]):
-        if not workspace.repository.may_write(source.path):
-            raise Refusal(
-                "T103", f"it needs a change in {draft.show(source.path)}, which is ignored or outside the given paths"
-            )
-
-
-def _assemble_what_holds(workspace: Workspace, outcomes: list[Outcome], options: Options) -> Assembly:
-    def attempt(chosen: list[Outcome]) -> Assembly:
-        return assemble(workspace, [draft for outcome in chosen for draft in outcome.drafts], options)
-
-    def refuse_failing(chosen: list[Outcome]) -> None:
-        try:
-            attempt(chosen)
-        except _PROBLEMS as problem:
-            if len(chosen) == 1:
-                chosen[0].refuse(problem)
-            elif chosen:
-                refuse_failing(chosen[: len(chosen) // 2])
-                refuse_failing(chosen[len(chosen) // 2 :])
-
-    accepted = keep_together(outcomes)
-    try:
-        return attempt(accepted)
-    except _PROBLEMS:
-        attempt([])  # if even this fails, no block is to blame
-        refuse_failing(accepted)
-        return attempt(keep_together(outcomes))
-
-
-def _use(outcome: Outcome, target: Target) -> Use:
-    block = target.block
-    rule = outcome.drafts[0].rule if outcome.drafts else ""
-    replacement = ".".join(outcome.unit.replacement) if outcome.status in ("migrated", "unsafe") else ""
-    line = block.source.line(block.start)
-    return Use(target.module.path, block.source.path, line, ".".join(target.address), outcome.status, rule, replacement)
-
-
-def _is_open(finding: Finding) -> bool:
-    return finding.level == "note" and (finding.code in OPEN or finding.message.startswith(_ASSUMED))
-
-
-def _findings(outcome: Outcome, target: Target, use: Use) -> list[Finding]:
-    if outcome.status == "manual" and outcome.refusal:
-        return [Finding(outcome.refusal.code, "left", use.path, use.line, str(outcome.refusal), use.address)]
-    drafts = [draft for draft in outcome.drafts if draft.target is target]
-    if outcome.status == "unsafe":
-        assumptions = [remark for draft in drafts for remark in unaccepted(draft)] or outcome.unaccepted
-        return [
-            Finding(code, "left", use.path, use.line, f"exact only if {text}", use.address)
-            for code, text in assumptions
-        ]
-    if outcome.status != "migrated":
-        return []
-    remarks = [(code, _ASSUMED + text) for draft in drafts for code, text in draft.assumptions]
-    remarks += [remark for draft in drafts for remark in draft.notes]
-    return [Finding(code, "note", use.path, use.line, text, use.address) for code, text in remarks]

@@ -83,10 +83,10 @@ def _native_string(text: str, style: str) -> str:
     if style == "text" or "{" not in text:
         return quote(text)
     template = parse_template(Source(text), Dialect.CURRENT, len(text))
-    return '"' + _respell(template, quoted=True) + '"'
+    return '"' + _convert_string(template, quoted=True) + '"'
 
 
-def _respell(template: Template, *, quoted: bool) -> str:
+def _convert_string(template: Template, *, quoted: bool) -> str:
     """Between a JSON string and a quoted one. `~` reaches further in quotes, so it is applied and dropped."""
     pieces, parts = [], template.children
     for index, part in enumerate(parts):
@@ -133,10 +133,10 @@ def _json_value(node: Node, style: str) -> Value:
         style == "bare" or all(isinstance(i.children[0], Literal | Template) for i in node.items)
     ):
         keys = (item.children[0] for item in node.items)
-        names = (_respell(key, quoted=False) if isinstance(key, Template) else key.text for key in keys)
+        names = (_convert_string(key, quoted=False) if isinstance(key, Template) else key.text for key in keys)
         return keyed(zip(names, (_json_value(item.value, style) for item in node.items), strict=True))
     if isinstance(node, Template):
-        return _respell(node, quoted=False)
+        return _convert_string(node, quoted=False)
     if isinstance(node, Literal) and re.fullmatch(r"true|false|null|0|[1-9][0-9]{0,99}", node.text):
         literal: Value = json.loads(node.text)
         return literal

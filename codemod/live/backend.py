@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.hcl.nodes import Address
 from codemod.hcl.template import quote
-from codemod.programs.terraform import Engine, EngineError
+from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.redact import without_credentials
 
 # provider["registry.terraform.io/hashicorp/template"].alias, or provider.template.alias in Terraform 0.12.
@@ -37,7 +37,7 @@ class Snapshot(NamedTuple):
     entries: list[Entry]
 
 
-class CommandFailed(EngineError):
+class CommandFailed(TerraformError):
     """The engine ran, and refused."""
 
 
@@ -54,7 +54,7 @@ def removal(entries: Sequence[Entry]) -> list[Command]:
 
 
 class Backend:
-    def __init__(self, engine: Engine, folder: str) -> None:
+    def __init__(self, engine: Terraform, folder: str) -> None:
         self.engine, self.folder = engine, folder
 
     def _run(self, workspace: str | None, command: str, action: str, *arguments: str) -> str:
@@ -85,11 +85,13 @@ class Backend:
         try:
             state = json.loads(text)
             if state["version"] != 4:
-                raise EngineError(f"the state has format {state['version']}: pass --engine with version 0.12 or later")
+                raise TerraformError(
+                    f"the state has format {state['version']}: pass --engine with version 0.12 or later"
+                )
             return Snapshot(text, list(_entries(state.get("resources") or [])))
         except (ValueError, LookupError, TypeError, AttributeError):
             problem = f"`{self.engine.name} state pull` printed something other than state"
-            raise EngineError(f"{problem}; if it is a wrapper, pass --engine with the real program") from None
+            raise TerraformError(f"{problem}; if it is a wrapper, pass --engine with the real program") from None
 
     def change(self, workspace: str, commands: Sequence[Command]) -> None:
         # The engine's own backup would be a world-readable copy of state inside the repository.

@@ -8,7 +8,7 @@ import tempfile
 import time
 
 from codemod.hcl.file import encode
-from codemod.programs.terraform import EngineError
+from codemod.programs.terraform import TerraformError
 from codemod.project.files import enclosing_repository, is_within
 
 
@@ -29,7 +29,7 @@ def save_backup(state: str, root: str, workspace: str) -> str:
         if path:
             os.unlink(path)  # half a backup would pass for a whole one
         problem = f"cannot save a backup in {folder}: {error.strerror}"
-        raise EngineError(f"{problem}. Nothing was removed. Set XDG_STATE_HOME to another folder") from None
+        raise TerraformError(f"{problem}. Nothing was removed. Set XDG_STATE_HOME to another folder") from None
     return path
 
 
@@ -39,4 +39,4 @@ def _backup_folder(repository: str) -> str:
     for folder in map(os.path.realpath, [*folders, tempfile.gettempdir()]):
         if not is_within(folder, repository):
             return folder
-    raise EngineError(f"no place for a backup outside {repository}. Nothing was removed. Set XDG_STATE_HOME to one")
+    raise TerraformError(f"no place for a backup outside {repository}. Nothing was removed. Set XDG_STATE_HOME to one")

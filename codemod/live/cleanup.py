@@ -9,7 +9,7 @@ import click
 from codemod.live.backend import Backend, Command, CommandFailed, Entry, Snapshot, removal
 from codemod.live.backup import save_backup
 from codemod.live.stack_code import StackCode, Unreadable
-from codemod.programs.terraform import Engine, EngineError
+from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.files import CONFIG_SUFFIXES
 from codemod.report.terminal import printable
 
@@ -22,16 +22,16 @@ def _say(*lines: str) -> None:
 
 
 class StateCleanup:
-    def __init__(self, engine: Engine, folder: str, *, apply: bool) -> None:
+    def __init__(self, engine: Terraform, folder: str, *, apply: bool) -> None:
         self.backend, self.code, self.apply = Backend(engine, folder), StackCode(folder), apply
         self.removable = self.removed = self.kept = 0
         try:
             names = self.code.module(self.code.root).folder.files
         except Unreadable as problem:
-            raise EngineError(str(problem)) from None
+            raise TerraformError(str(problem)) from None
         # Without code, every block would seem to be gone.
         if not any(name.endswith(CONFIG_SUFFIXES) for name in names):
-            raise EngineError(f"{printable(folder)} has no Terraform files: name the folder in which you run `init`")
+            raise TerraformError(f"{printable(folder)} has no Terraform files: name the folder in which you run `init`")
 
     def run(self, *, all_workspaces: bool) -> int:
         """Prints the report and returns the exit code."""
@@ -42,7 +42,7 @@ class StateCleanup:
                 self._clean(workspace, is_only=workspaces == [workspace])
         except CommandFailed as error:
             lines = str(error).splitlines() + (self._how_to_initialise() if _NEEDS_INIT.search(str(error)) else [])
-            raise EngineError("\n".join(map(printable, lines))) from None
+            raise TerraformError("\n".join(map(printable, lines))) from None
         if not all_workspaces and (others := [name for name in workspaces if name != selected]):
             _say(f"Not looked at: {', '.join(others)}. Pass --all-workspaces to include every workspace.", "")
         return self._conclude()
@@ -93,7 +93,7 @@ class StateCleanup:
         remaining = {entry.address for entry in self.backend.pull(workspace).entries}
         if left := [entry.address for entry in gone if entry.address in remaining]:
             problem = f"workspace {workspace} still lists {', '.join(left)} after the removal"
-            raise EngineError(printable(f"{problem}. Did an apply of the old code run meanwhile?"))
+            raise TerraformError(printable(f"{problem}. Did an apply of the old code run meanwhile?"))
         self.removed += len(gone)
         _say(f"Removed from workspace {workspace}. Nothing was destroyed.", "")
 

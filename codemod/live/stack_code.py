@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from codemod.analysis import providers
 from codemod.analysis.downloaded import Downloaded, downloaded_modules
 from codemod.analysis.module import Module
+from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.analysis.workspace import Workspace
 from codemod.hcl.nodes import Address, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.live.backend import without_keys
 from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE
-from codemod.project.options import Options
 from codemod.project.repository import Repository
 from codemod.project.walk import Folder
 
@@ -29,12 +29,12 @@ class StackCode:
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
         self.downloads = {download.key: download for download in downloaded_modules(self.root)}
-        self._repository = Repository([], Options())
+        self._repository = Repository()
         self._modules: dict[str, Module] = {}
 
     def module(self, path: str) -> Module:
         if path not in self._modules:
-            folder = Folder(path)
+            folder = Folder(path, TEMPLATE_TYPES)
             try:
                 for entry in list(os.scandir(path)):
                     if entry.name == LOCK_FILE or (entry.name.endswith(CONFIG_SUFFIXES) and entry.name[0] != "."):

@@ -9,9 +9,10 @@ from importlib import import_module
 
 from codemod.parallel import spread, workers_for
 from codemod.project.options import Options
-from codemod.project.repository import Repository
+from codemod.project.scope import Scope
 from codemod.project.walk import Folder
 from codemod.results import Migration
+from codemod.transforms import REGISTRY
 
 _STACK_FOR_DEEPEST_NESTING = 6000
 _FILES_WORTH_A_WORKER = 8
@@ -23,24 +24,24 @@ class Plan:
     def __init__(self, paths: Sequence[str], options: Options, *, will_write: bool = False) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FOR_DEEPEST_NESTING))
         self.options = options
-        self.repository = Repository(paths, options)
-        if self.repository.leftovers:
+        self.scope = Scope(paths, options, REGISTRY.block_types)
+        if self.scope.repository.leftovers:
             from codemod.output.save import recover
 
-            errors = recover(self.repository, write=will_write)
-            self.repository = Repository(paths, options)
-            self.repository.errors += errors
-        self.groups = self.repository.groups()
+            errors = recover(self.scope, write=will_write)
+            self.scope = Scope(paths, options, REGISTRY.block_types)
+            self.scope.errors += errors
+        self.groups = self.scope.groups()
 
     def __len__(self) -> int:
-        return len(self.groups) + bool(self.repository.errors)
+        return len(self.groups) + bool(self.scope.errors)
 
     def __iter__(self) -> Iterator[Migration]:
         return iter(self.migrations())
 
     def migrations(self, tick: Callable[[int], None] = lambda _: None) -> list[Migration]:
         """All are planned before any is saved, so that none depends on the order or the number of workers."""
-        found = [Migration([], [], [], [], self.repository.errors)] if self.repository.errors else []
+        found = [Migration([], [], [], [], self.scope.errors)] if self.scope.errors else []
         if not self.groups:
             return found
         import_module("codemod.engine.planner")  # once, not in each worker
@@ -58,7 +59,7 @@ class Plan:
         # Syntax trees live as long as their group, so looking for garbage before it ends finds nothing.
         gc.disable()
         try:
-            return plan_group(self.repository, group, options or self.options)
+            return plan_group(REGISTRY, self.scope, group, options or self.options)
         finally:
             gc.collect(0)  # while they are still in the processor's cache
             gc.enable()

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from codemod.migration.config import CONFIG_FILE, find_config, literal_pattern
 from codemod.migration.plan import Plan
-from codemod.project.config import CONFIG_FILE, find_config, literal_pattern
 from codemod.project.files import is_within, real_path
 from codemod.project.options import Options
 from codemod.project.repository import Repository
+from codemod.project.scope import Scope
 from codemod.project.walk import Folder
 from codemod.results import Finding, Migration
 
@@ -48,7 +49,7 @@ class Survey:
         """Those of each plan, then one for its downloaded modules."""
         for plan in self.plans:
             # Found first, since saving moves lines.
-            findings = [f for folder in _initialised(plan.repository) for f in _downloads(plan.repository, folder)]
+            findings = [f for folder in _initialised(plan.scope) for f in _downloads(plan.scope.repository, folder)]
             yield from source(plan)
             if findings:
                 yield Migration([], [], [], [], findings)
@@ -59,7 +60,7 @@ class Survey:
 
     @property
     def module_count(self) -> int:
-        return sum(sum(map(plan.repository.in_scope, plan.repository.folders)) for plan in self.plans)
+        return sum(sum(map(plan.scope.includes, plan.scope.repository.folders)) for plan in self.plans)
 
     def beside_excluded_code(self) -> set[str]:
         """The modules whose group mentions the provider in a folder that is excluded."""
@@ -67,27 +68,24 @@ class Survey:
             folder.path
             for plan in self.plans
             for group in plan.groups
-            if any(
-                other.mentions_provider and all(map(plan.repository.is_ignored, other.files.values()))
-                for other in group
-            )
+            if any(other.mentions_provider and all(map(plan.scope.is_ignored, other.files.values())) for other in group)
             for folder in group
         }
 
 
 def _inner_configs(plan: Plan, config: str) -> list[str]:
-    repository = plan.repository
-    if not repository.has_anywhere(CONFIG_FILE):
+    scope = plan.scope
+    if not scope.repository.has_anywhere(CONFIG_FILE):
         return []
-    folders = [folder for group in plan.groups for folder in group] + _initialised(repository)
-    found = {find_config(folder.path) or config for folder in folders if repository.in_scope(folder.path)}
-    return sorted(path for path in found - {config} if any(is_within(path, top) for top in repository.scope))
+    folders = [folder for group in plan.groups for folder in group] + _initialised(scope)
+    found = {find_config(folder.path) or config for folder in folders if scope.includes(folder.path)}
+    return sorted(path for path in found - {config} if any(is_within(path, top) for top in scope.trees))
 
 
-def _initialised(repository: Repository) -> list[Folder]:
+def _initialised(scope: Scope) -> list[Folder]:
     name = os.environ.get("TF_DATA_DIR") or ".terraform"
-    folders = (folder for path, folder in repository.folders.items() if os.path.isdir(os.path.join(path, name)))
-    return [folder for folder in folders if repository.in_scope(folder.path) and not folder.errors]
+    folders = (folder for path, folder in scope.repository.folders.items() if os.path.isdir(os.path.join(path, name)))
+    return [folder for folder in folders if scope.includes(folder.path) and not folder.errors]
 
 
 def _downloads(repository: Repository, folder: Folder) -> Iterator[Finding]:

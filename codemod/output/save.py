@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from codemod.output.journal import Entry, Journal, content, create, is_journal, save_id
 from codemod.output.locks import signals_held, tree_locked
 from codemod.project.files import common_folder, read_bytes
-from codemod.project.repository import Repository
+from codemod.project.scope import Scope
 from codemod.results import FileChange, Finding
 
 _CHANGED = "it changed after it was read"
@@ -149,27 +149,27 @@ def _close(journal: Journal) -> Finding | None:
     return None
 
 
-def recover(repository: Repository, *, write: bool) -> list[Finding]:
+def recover(scope: Scope, *, write: bool) -> list[Finding]:
     """Finishes or undoes what the repository's leftovers stand for. Returns an error for each that remains."""
     saves: dict[str, list[str]] = {}
-    for path in sorted(repository.leftovers, key=lambda path: (not is_journal(path), path)):
+    for path in sorted(scope.repository.leftovers, key=lambda path: (not is_journal(path), path)):
         if found := save_id(path):
             saves.setdefault(found, []).append(path)
     findings = []
     for paths in saves.values():
         try:
-            findings.append(_recover_one(repository, paths, write))
+            findings.append(_recover_one(scope, paths, write))
         except OSError as error:
-            if _any_in_scope(repository, paths):
+            if _any_in_scope(scope, paths):
                 findings.append(_cut_off(paths[0], f"its journal cannot be read: {error.strerror}"))
     return [finding for finding in findings if finding]
 
 
-def _any_in_scope(repository: Repository, files: list[str]) -> bool:
-    return any(repository.in_scope(os.path.dirname(file)) for file in files)
+def _any_in_scope(scope: Scope, files: list[str]) -> bool:
+    return any(scope.includes(os.path.dirname(file)) for file in files)
 
 
-def _recover_one(repository: Repository, leftovers: list[str], write: bool) -> Finding | None:
+def _recover_one(scope: Scope, leftovers: list[str], write: bool) -> Finding | None:
     # A run that is still saving holds this lock, and has removed its files by the time we get it.
     with tree_locked(os.path.dirname(leftovers[0])):
         leftovers = list(filter(os.path.lexists, leftovers))
@@ -178,13 +178,13 @@ def _recover_one(repository: Repository, leftovers: list[str], write: bool) -> F
         path = leftovers[0]
         journal = Journal.read(path) if is_journal(path) else None
         files = [entry.path for entry in journal.entries] if journal else []
-        if not _any_in_scope(repository, leftovers + files):
+        if not _any_in_scope(scope, leftovers + files):
             return None
         if not is_journal(path):
             return _cut_off(path, f"its journal is gone or outside the given paths: name them all, or {_BY_HAND}")
         if journal is None or (not files and leftovers[1:]):
             return _cut_off(path, f"its journal is damaged or from another copy: {_BY_HAND}")
-        if outside := next((file for file in files if not repository.may_write(file)), None):
+        if outside := next((file for file in files if not scope.may_write(file)), None):
             return _cut_off(outside, "this file of that run is ignored or outside the given paths")
         if not write:
             return None if journal.is_done else _cut_off(path, "some files may be old and others new")

@@ -8,15 +8,17 @@ import subprocess
 from collections.abc import Mapping
 
 
-class EngineError(Exception):
+class TerraformError(Exception):
     """The engine, or something it needs, cannot be had. The command could not run."""
 
 
-class Engine:
+class Terraform:
     def __init__(self, name: str | None = None) -> None:
         found = next(filter(None, map(shutil.which, [name] if name else ["terraform", "tofu"])), None)
         if found is None:
-            raise EngineError(f"cannot find {name}" if name else "cannot find terraform or tofu on PATH; pass --engine")
+            raise TerraformError(
+                f"cannot find {name}" if name else "cannot find terraform or tofu on PATH; pass --engine"
+            )
         self.path = os.path.abspath(found)
         self.name = name or os.path.basename(found)  # as the user would type it
 
@@ -42,4 +44,4 @@ class Engine:
                 errors="surrogateescape",
             )
         except OSError as error:
-            raise EngineError(f"cannot run {self.path}: {error.strerror}") from None
+            raise TerraformError(f"cannot run {self.path}: {error.strerror}") from None

@@ -4,23 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-RULES = (
-    "template-file",
-    "inline-template",
-    "template-string",
-    "template-dir",
-    "cloudinit",
-    "path-root",
-    "provider-cleanup",
-)
 PATH_MODES = ("auto", "root", "keep")
-ASSUMPTIONS = ("T102", "T105", "T202", "T301", "T303", "T305", "T401", "T402", "T403", "T404", "T405", "T406", "T407",
-               "T502", "T906")  # fmt: skip
 
 
 class Options(NamedTuple):
     unsafe_fixes: bool = False
-    assume: tuple[str, ...] = ()  # codes from ASSUMPTIONS
+    assume: tuple[str, ...] = ()  # codes
     terraform_version: str | None = None
     paths: str = "auto"
     only: tuple[str, ...] = ()

@@ -7,6 +7,7 @@ import re
 import sys
 from collections import deque
 from collections.abc import Container
+from functools import cache
 from typing import NamedTuple
 
 from codemod.parallel import spread, workers_for
@@ -31,18 +32,26 @@ _SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
 _SIGNS_OF_RENDERED_CODE = (b"source_dir", b"fileset", b'.tf"', b".tf.json", b".tofu")
 _LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
 _AFTER_A_CLIMB = re.compile(rb'\.\./(?!\.\./)([^/"\n]+)')
-_BLOCK_TYPE = re.compile(rb"template_(?<!\wtemplate_)(?:file|dir|cloudinit_config)\b")
 _PROVIDER = re.compile(
     rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template)'
     rb'|"?\s*(?:[=:]\s*)?/\*)'
 )
 
 
+@cache
+def _pattern_for(block_types: tuple[str, ...]) -> list[re.Pattern[bytes]]:
+    """One for each provider's prefix: a pattern that starts with plain text is searched several times faster."""
+    endings: dict[str, list[str]] = {}
+    for prefix, _, ending in (name.partition("_") for name in block_types):
+        endings.setdefault(prefix, []).append(ending)
+    return [re.compile(rf"{p}_(?<!\w{p}_)(?:{'|'.join(rest)})\b".encode()) for p, rest in endings.items()]
+
+
 class Folder:
     """What a quick look at a folder's Terraform files shows. It may overstate, never understate."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, block_types: tuple[str, ...] = ()) -> None:
+        self.path, self._block_types = path, _pattern_for(block_types)
         self.files: dict[str, str] = {}  # name -> the real file, which differs for a link
         self.calls: set[str] = set()
         self.provider_files = 0  # how many mention the provider
@@ -69,8 +78,9 @@ class Folder:
         self.files[entry.name] = os.path.realpath(read) if entry.is_symlink() or read != entry.path else read
         if b"\0" in data:
             data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
+        is_declared = b"template" in data and b"provider" in data and _PROVIDER.search(data)
+        self.provider_files += bool(is_declared or any(pattern.search(data) for pattern in self._block_types))
         if b"template" in data:
-            self.provider_files += bool(_BLOCK_TYPE.search(data) or (b"provider" in data and _PROVIDER.search(data)))
             self.may_render_code |= any(word in data for word in _SIGNS_OF_RENDERED_CODE)
         base = self.path
         if entry.name.endswith(TEST_SUFFIXES):
@@ -95,31 +105,34 @@ class Listing(NamedTuple):
 Place = tuple[str, GitRules]  # a folder, and the rules that hold around it
 
 
-def walk(start: str, known: Container[str], most_jobs: int | None) -> list[Listing]:
+def walk(start: str, known: Container[str], block_types: tuple[str, ...], most_jobs: int | None) -> list[Listing]:
     """Each folder in and below `start`, except below those that are known or ignored."""
     waiting = deque([(start, GitRules())])
-    near_the_top = _walk_until(_FOLDERS_WORTH_A_WORKER * 4, waiting, known)
+    near_the_top = _walk_until(_FOLDERS_WORTH_A_WORKER * 4, waiting, known, block_types)
     jobs = min(most_jobs or len(waiting), workers_for(len(waiting), _FOLDERS_WORTH_A_WORKER))
-    below = spread(lambda place: _walk_until(sys.maxsize, deque([place]), known), list(waiting), jobs)
+    below = spread(lambda place: _walk_until(sys.maxsize, deque([place]), known, block_types), list(waiting), jobs)
     return near_the_top + [listing for listings in below for listing in listings]
 
 
-def _walk_until(most_waiting: int, waiting: deque[Place], known: Container[str]) -> list[Listing]:
+def _walk_until(
+    most_waiting: int, waiting: deque[Place], known: Container[str], block_types: tuple[str, ...]
+) -> list[Listing]:
     listings = []
     while 0 < len(waiting) < most_waiting:
         path, rules = waiting.popleft()
         if path not in known:
-            listings.append(_list_folder(path, rules, waiting))
+            listings.append(_list_folder(Folder(path, block_types), rules, waiting))
     return listings
 
 
-def _list_folder(path: str, rules: GitRules, waiting: deque[Place]) -> Listing:
+def _list_folder(folder: Folder, rules: GitRules, waiting: deque[Place]) -> Listing:
+    path = folder.path
     try:
         entries, failure = list(os.scandir(path)), None
     except OSError as error:
         entries, failure = [], unreadable(error)
     names = {entry.name for entry in entries}
-    rules, folder, leftovers = rules.entering(path, names), Folder(path), []
+    rules, leftovers = rules.entering(path, names), []
     for entry in entries:
         name = entry.name
         if entry.is_dir(follow_symlinks=False):

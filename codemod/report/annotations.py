@@ -12,7 +12,7 @@ from codemod import __version__
 from codemod.project.files import is_within, relative
 from codemod.report.terminal import printable
 from codemod.results import Finding
-from codemod.transforms.codes import CODES
+from codemod.transforms import REGISTRY
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
@@ -20,7 +20,7 @@ _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
 def _sentence(finding: Finding) -> str:
     subject = f"{finding.address}: " if finding.address else ""
-    return printable(f"{subject}{finding.message}. {CODES[finding.code].next_step}")
+    return printable(f"{subject}{finding.message}. {REGISTRY.codes[finding.code].next_step}")
 
 
 def github_commands(findings: Sequence[Finding], base: str) -> Iterator[str]:
@@ -29,7 +29,7 @@ def github_commands(findings: Sequence[Finding], base: str) -> Iterator[str]:
         properties = {
             "file": printable(relative(finding.path, base)),
             "line": str(finding.line or ""),
-            "title": f"{finding.code} {CODES[finding.code].title}",
+            "title": f"{finding.code} {REGISTRY.codes[finding.code].title}",
         }
         listed = ",".join(f"{name}={value.translate(_IN_PROPERTY)}" for name, value in properties.items() if value)
         command = "notice" if finding.level == "note" else "error"
@@ -62,7 +62,7 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _rule(code: str) -> dict[str, Any]:
-    entry = CODES[code]
+    entry = REGISTRY.codes[code]
     return {
         "id": code,
         "shortDescription": _message(entry.title),

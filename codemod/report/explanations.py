@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from codemod.engine.kinds import Explanation
 from codemod.report.terminal import Screen
-from codemod.transforms.codes import CODES, Explanation
+from codemod.transforms import REGISTRY
 
 _INTRODUCTION = """\
 # Codes
@@ -24,20 +25,22 @@ def _parts(entry: Explanation) -> Iterator[tuple[str, str]]:
 
 
 def overview(screen: Screen) -> list[list[str]]:
-    return [[f"{screen.style(code, bold=True)}  {entry.title}" for code, entry in sorted(CODES.items())]]
+    return [[f"{screen.style(code, bold=True)}  {entry.title}" for code, entry in sorted(REGISTRY.codes.items())]]
 
 
 def as_text(code: str, screen: Screen) -> Iterator[list[str]]:
-    yield [screen.style(f"{code} {CODES[code].title}", bold=True)]
-    for name, text in _parts(CODES[code]):
+    yield [screen.style(f"{code} {REGISTRY.codes[code].title}", bold=True)]
+    for name, text in _parts(REGISTRY.codes[code]):
         lines = [f"  {line}" for line in text.split("\n")] if name == "Example" else [screen.prose(text, "  ")]
         yield [screen.style(name, fg="cyan"), *lines]
 
 
 def as_markdown() -> str:
-    rows = [f"| [{code}](#{code.lower()}) | {_escaped(entry.title)} |" for code, entry in sorted(CODES.items())]
+    rows = [
+        f"| [{code}](#{code.lower()}) | {_escaped(entry.title)} |" for code, entry in sorted(REGISTRY.codes.items())
+    ]
     paragraphs = [_INTRODUCTION.rstrip(), "\n".join(["| code | meaning |", "|---|---|", *rows])]
-    for code, entry in sorted(CODES.items()):
+    for code, entry in sorted(REGISTRY.codes.items()):
         paragraphs += [f"## {code}", f"**{_escaped(entry.title)}**"]
         for name, text in _parts(entry):
             paragraphs.append(f"```\n{text}\n```" if name == "Example" else f"{name}: {_escaped(text)}")

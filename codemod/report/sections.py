@@ -9,7 +9,7 @@ from codemod.project.files import relative
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
 from codemod.results import Finding, Use
-from codemod.transforms.codes import CODES
+from codemod.transforms import REGISTRY
 
 MOST_ROWS = 20
 Item = TypeVar("Item")
@@ -75,8 +75,8 @@ class Sections:
         """Findings under the title of their code, with the next step said once."""
         lines = []
         for code, same in sorted(grouped(findings, lambda finding: finding.code).items()):
-            lines.append(f"  {self.screen.style(f'{code} {CODES[code].title}', bold=True)}")
-            lines += [*body(same), self.screen.prose(CODES[code].next_step, "    ", "Next: "), ""]
+            lines.append(f"  {self.screen.style(f'{code} {REGISTRY.codes[code].title}', bold=True)}")
+            lines += [*body(same), self.screen.prose(REGISTRY.codes[code].next_step, "    ", "Next: "), ""]
         return lines[:-1]
 
     def problems(self, title: str, findings: Iterable[Finding], colour: str) -> list[str]:

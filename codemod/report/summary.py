@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from codemod.project.files import relative
 from codemod.results import Finding, Migration, Status, Use
+from codemod.transforms import REGISTRY
 
 JSON_VERSION = 1
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -96,7 +97,6 @@ class Summary:
 
     def to_json(self, base: str) -> dict[str, Any]:
         """The form that docs/reports.md describes, with paths relative to the folder `base`."""
-        from codemod.transforms.codes import CODES
 
         def record(fields: dict[str, Any]) -> dict[str, Any]:
             paths = {name: relative(fields[name], base) for name in ("module", "path") if name in fields}
@@ -114,7 +114,7 @@ class Summary:
             "counts": {"blocks": len(self.uses), **self.counts},
             "blocks": list(map(block, self.uses)),
             "declarations": [record(declaration._asdict()) for declaration in self.declarations],
-            "findings": [record(f._asdict()) | {"next_step": CODES[f.code].next_step} for f in self.findings],
+            "findings": [record(f._asdict()) | {"next_step": REGISTRY.codes[f.code].next_step} for f in self.findings],
             "verdicts": [record(verdict._asdict()) for verdict in self.verdicts],
             "files": [{"path": relative(c.path, base), "deleted": c.new is None} for c in self.changes],
             "next_steps": self.next_steps,

@@ -10,14 +10,15 @@ from collections.abc import Iterable, Iterator
 
 from codemod.analysis.module import Module
 from codemod.analysis.workspace import Workspace
-from codemod.engine.target import Unit, find_units
+from codemod.engine.units import Unit, find_units
 from codemod.hcl.nodes import Source
 from codemod.hcl.scan import HclError
 from codemod.migration.survey import folder_of
 from codemod.project.files import CODE_SUFFIXES, CONFIG_SUFFIXES, enclosing_repository, is_within, read_bytes, relative
 from codemod.project.options import Options
-from codemod.project.repository import Repository
+from codemod.project.scope import Scope
 from codemod.results import Finding, Verdict
+from codemod.transforms import REGISTRY
 from codemod.verify.change import Change, Claim, Side, Tree, linked_tree
 from codemod.verify.mirror import link_or_copy
 from codemod.verify.scratch import Scratch
@@ -33,7 +34,7 @@ class Revision:
     """The paths must be in one repository."""
 
     def __init__(self, revision: str, paths: list[str], options: Options, scratch: Scratch) -> None:
-        self._now, self._options = Repository(paths, options), options
+        self._now, self._options = Scope(paths, options, REGISTRY.block_types), options
         self.errors: list[Finding] = [*self._now.errors]
         self._top, self._copy = enclosing_repository(folder_of(paths[0])), scratch.new_folder()
         self._modes: dict[str, int] = {}  # by each name that the revision tracks
@@ -42,8 +43,7 @@ class Revision:
         if not os.path.exists(os.path.join(self._top, ".git")):
             raise GitError(f"--base needs git, and {paths[0]} is not in a git repository")
         self._export(revision)
-        self._now.groups()  # resolves the calls between folders
-        self._then = Repository([self._copy], Options())
+        self._then = Scope([self._copy], Options(), REGISTRY.block_types)
         self.groups = [group for group in self._then.groups() if any(self._is_wanted(f.path) for f in group)]
         self._mend_links()  # after the search, which would take a copied folder for one more module
         self.left = 0  # the blocks that are still there
@@ -51,10 +51,10 @@ class Revision:
 
     def changes(self) -> Iterator[list[Change]]:
         """Those of each group of related modules in which a block has gone."""
-        now = Workspace(self._now, list(self._now.folders.values()))
+        now = Workspace(self._now.repository, list(self._now.repository.folders.values()))
         assumed = frozenset(["T305"] if self._options.accepts("T305") else [])
         for group in self.groups:
-            then = Workspace(self._then, group)
+            then = Workspace(self._then.repository, group)
             pairs = {m: now.modules.get(self._moved(path)) for path, m in then.modules.items() if self._is_wanted(path)}
             sides = {old: Side(new, self._trees[1]) for old, new in pairs.items() if new}
             self.errors += [error for side in sides.values() for error in side.module.folder.errors]
@@ -83,7 +83,7 @@ class Revision:
 
     def _units(self, then: Workspace, modules: Iterable[Module]) -> list[Unit]:
         try:
-            return find_units(then, modules)
+            return find_units(then, modules, REGISTRY.replacements)
         except HclError as error:
             source = error.source if isinstance(error.source, Source) else Source("", self._top)
             place = self._moved(source.path), source.line(error.position)
@@ -95,7 +95,7 @@ class Revision:
         return self._top + path.removeprefix(self._copy) if is_within(path, self._copy) else path
 
     def _is_wanted(self, old_folder: str) -> bool:
-        return self._now.in_scope(self._moved(old_folder))
+        return self._now.includes(self._moved(old_folder))
 
     def _git(self, *arguments: str, own_index: bool = True) -> str:
         settings = ["-c", f"core.hooksPath={os.devnull}", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false"]

@@ -17,7 +17,6 @@ from codemod.hcl.template import quote
 from codemod.project.confinement import is_confined
 from codemod.project.files import CODE_SUFFIXES, common_folder, enclosing_repository, is_within, real_path, relative
 from codemod.project.git_index import has_links_as_text, tracked_mode
-from codemod.project.options import Options
 from codemod.project.repository import Repository
 from codemod.project.walk import Folder
 from codemod.results import FileChange, Migration
@@ -129,10 +128,9 @@ def planned_changes(migration: Migration, scratch: Scratch, known: dict[str, Fol
         return []
     top = enclosing_repository(common_folder([*migration.modules, *(file.path for file in migration.changes)]))
     if not known.keys() >= set(migration.modules):
-        repository = Repository([top, *migration.modules], Options())
-        repository.groups()  # resolves the calls between folders
+        repository = Repository([top, *migration.modules], TEMPLATE_TYPES)
         known |= repository.folders
-    old = Workspace(Repository([], Options()), _with_relatives(migration.modules, known))
+    old = Workspace(Repository(), _with_relatives(migration.modules, known))
     new = old.after([_read(file) for file in migration.changes if file.path.endswith(CODE_SUFFIXES)])
     templates = [file for file in migration.changes if not file.path.endswith(CODE_SUFFIXES)]
     on_disk = linked_tree(top, scratch)

@@ -1,4 +1,4 @@
-"""The part of a module that a block needs, respelled to run alone: outside references become inputs."""
+"""The part of a module that a block needs, converted to run alone: outside references become inputs."""
 
 from __future__ import annotations
 

@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from codemod.analysis.language_version import Vintage, vintage
+from codemod.analysis.language_version import LanguageVersion, language_version
 from codemod.analysis.values import IMPURE, origins, patterns
-from codemod.engine.draft import Draft
-from codemod.engine.target import Names, Target, Unit
+from codemod.engine.target import Target
 from codemod.hcl.nodes import Block, Conditional, Literal, Node, Object, Operation
 from codemod.hcl.template import Dialect, Template, Text
 from codemod.project.confinement import is_confined
-from codemod.project.options import Options
 from codemod.transforms.template.old_values import is_bare_bool
 from codemod.verify.change import Claim
 from codemod.verify.excerpt import FIXED_RESULTS
@@ -23,12 +21,12 @@ from codemod.verify.readers import reads_folder_id
 _OTHER_IN_PROVIDER_1 = re.compile(r"(?<!\$)\$\$(?!\{)|\$\$\$|%\{|\A\ufeff")
 
 
-def vintage_of(target: Target) -> Vintage:
-    return vintage(Draft(target, Unit(Names([target.module])), Options()))
+def language_version_of(target: Target) -> LanguageVersion:
+    return language_version(target.block, target.module)
 
 
 def limits(experiment: Experiment, claim: Claim) -> Iterator[str]:
-    reading, era = experiment.reading, vintage_of(experiment.target)
+    reading, era = experiment.reading, language_version_of(experiment.target)
     if len([block for block in experiment.target.overrides if "override." not in block.source.path]):
         yield "it is defined twice, as in a .tf and a .tofu file"
     if not experiment.replacements and (experiment.target.kind == "template_dir" or not experiment.readers):

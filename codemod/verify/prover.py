@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import tee
 from typing import Any
 
-from codemod.programs.terraform import Engine
+from codemod.programs.terraform import Terraform
 from codemod.project import walk
 from codemod.results import Migration, Verdict
 from codemod.verify import unclaimed
@@ -21,9 +21,9 @@ _TRIALS_AT_ONCE = 200  # what they render is held in memory
 
 
 class Prover:
-    """It owns a scratch folder until `close`. Raises EngineError if the engine or a provider cannot be had."""
+    """It owns a scratch folder until `close`. Raises TerraformError if the engine or a provider cannot be had."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Terraform) -> None:
         self._engine = engine
         self._folders: dict[str, walk.Folder] = {}
 

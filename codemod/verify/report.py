@@ -38,10 +38,10 @@ class Report:
     def write(self) -> None:
         summary, style = self._summary, self._screen.style
         by_result = grouped(summary.verdicts, lambda verdict: str(verdict.result))
-        sharers = grouped(summary.verdicts, lambda verdict: (verdict.path, verdict.address))
+        holders = grouped(summary.verdicts, lambda verdict: (verdict.path, verdict.address))
         for result, colour in _COLOURS.items():
             for module, path, line, address, _, detail in by_result.get(result, []):
-                shared = f" in {relative(module, self._folder)}" if sharers[path, address][1:] else ""
+                shared = f" in {relative(module, self._folder)}" if holders[path, address][1:] else ""
                 head = f"{place(path, line, self._folder)}: {address}{shared}".removesuffix(": ")
                 self._screen.write(f"{style(head)}: {style(result, fg=colour)}: {style(detail)}")
         errors = Screen(err=True)

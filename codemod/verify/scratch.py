@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from codemod.hcl.file import decode, encode
 from codemod.parallel import workers_for
-from codemod.programs.terraform import Engine, EngineError
+from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.files import LOCK_FILE
 from codemod.project.redact import without_credentials
 from codemod.report.sections import grouped
@@ -63,7 +63,7 @@ class File(NamedTuple):
 
 
 class Scratch:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Terraform) -> None:
         self.engine = engine
         self._directory = tempfile.TemporaryDirectory(prefix="codemod-verify-", ignore_cleanup_errors=True)
         self.path = os.path.realpath(self._directory.name)
@@ -206,12 +206,12 @@ class Scratch:
         errors = [event["diagnostic"] for event in events if event["diagnostic"]["severity"] == "error"]
         return errors, _message(errors[0]) if errors else " ".join(done.stderr.split()) or "the engine gave no result"
 
-    def _unusable(self, doing: str, said: str) -> EngineError:
+    def _unusable(self, doing: str, said: str) -> TerraformError:
         version = self.engine.run(self.path, "version", env=self._environment).stdout.partition("\n")[0]
         if version.startswith("Terraform v0."):
-            return EngineError(f"{version} is too old to compare with. Pass a newer one with --engine")
+            return TerraformError(f"{version} is too old to compare with. Pass a newer one with --engine")
         cause = " ".join(without_credentials(said).split())[:600].rstrip(".")
-        return EngineError(f"{self.engine.name} cannot {doing}: {cause}")
+        return TerraformError(f"{self.engine.name} cannot {doing}: {cause}")
 
 
 def _even_batches(programs: list[Program]) -> list[list[Program]]:
@@ -240,7 +240,7 @@ def _plugin_folders() -> list[str]:
     try:
         words = shlex.split(os.getenv("TF_CLI_ARGS_init", ""))  # noqa: SIM112
     except ValueError as error:
-        raise EngineError(f"cannot read TF_CLI_ARGS_init: {error}") from None
+        raise TerraformError(f"cannot read TF_CLI_ARGS_init: {error}") from None
     folders = re.findall(r"(?:^|\0)--?plugin-dir[=\0]([^\0]+)", "\0".join(words))
     return [f"-plugin-dir={os.path.abspath(folder)}" for folder in folders]
 

@@ -16,7 +16,7 @@ from codemod.verify.change import Change, Claim
 from codemod.verify.compare import Comparer
 from codemod.verify.excerpt import Excerpt
 from codemod.verify.experiment import Experiment
-from codemod.verify.limits import limits, vintage_of
+from codemod.verify.limits import language_version_of, limits
 from codemod.verify.program import Program
 from codemod.verify.samples import Sample, Samples
 from codemod.verify.scratch import Failure, File, Folder, Scratch
@@ -103,7 +103,7 @@ class _Attempt:
     def __init__(self, experiment: Experiment, claim: Claim, scratch: Scratch) -> None:
         self.experiment, self._scratch = experiment, scratch
         shaper = Shaper(scratch.file_with, trusts="T305" in claim.assumed)
-        is_0_11 = bool(vintage_of(experiment.target).is_0_11)
+        is_0_11 = bool(language_version_of(experiment.target).is_0_11)
         self._samples = Samples(experiment.change, experiment.wants, shaper, is_0_11=is_0_11)
         self._outcomes: dict[tuple[Program, Program], Outcome] = {}
 

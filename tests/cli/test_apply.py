@@ -15,7 +15,7 @@ from codemod.report.applied import AppliedReport
 from codemod.report.summary import Summary
 from codemod.report.terminal import Screen
 from codemod.results import Verdict
-from codemod.transforms.codes import CODES
+from codemod.transforms import REGISTRY
 from support import ENVIRONMENT, codemod, read_tree, write_tree
 from support.cli import BY_HAND, RAISES_FLOOR, REQUIREMENT, Terminal, block, mixed, module, without_escapes
 
@@ -50,7 +50,7 @@ def test_a_block_left_has_its_place_code_reason_and_next_step_and_comes_last(tmp
     order = ["plain/main.tf:1", "T901", "b/main.tf:7: T305", "a/main.tf:1: T101", "Migrated 2 of 4 blocks"]
     assert sorted(order, key=done.stdout.index) == order
     assert re.search(r"a/main.tf:1: T101 template_file.token: .*provisioner\n +Next: (.*)", done.stdout)[1] == (
-        CODES["T101"].next_step
+        REGISTRY.codes["T101"].next_step
     )
     assert "Left: 1 with --unsafe-fixes, 1 by hand." in done.stdout
     assert "codemod explain T101" in done.stdout

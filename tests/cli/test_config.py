@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from codemod.cli.options import to_options
+from codemod.migration.config import to_options
 from support import codemod, read_tree, write_tree
 from support.cli import UNSAFE, block
 

@@ -12,9 +12,9 @@ import yaml
 
 from codemod import __version__
 from codemod.cli import COMMANDS, main
-from codemod.project.config import KEYS
+from codemod.migration.config import KEYS
 from codemod.report.explanations import as_markdown
-from codemod.transforms.codes import CODES
+from codemod.transforms import REGISTRY
 from support import ENVIRONMENT, ROOT, codemod, write_tree
 from support.cli import module
 
@@ -56,7 +56,7 @@ def test_every_code_in_the_source_is_explained():
     files = [path for folder in ("codemod", "transforms") for path in (ROOT / folder).rglob("*.py")]
     used = {code for path in files if path.name != "codes.py" for code in re.findall(r'"(T\d{3})"', path.read_text())}
     assert "T101" in used
-    assert used - set(CODES) == set()
+    assert used - set(REGISTRY.codes) == set()
 
 
 def test_the_page_of_codes_is_current(request):
@@ -67,17 +67,17 @@ def test_the_page_of_codes_is_current(request):
 
 
 def test_explain_gives_cause_example_and_fix(tmp_path):
-    done, entry = codemod(tmp_path, "explain", "t201"), CODES["T201"]
+    done, entry = codemod(tmp_path, "explain", "t201"), REGISTRY.codes["T201"]
     assert done.returncode == 0
     assert all(" ".join(part.split()) in " ".join(done.stdout.split()) for part in entry)
 
 
 def test_every_code_has_all_its_parts():
-    assert [code for code, entry in CODES.items() if not all(entry)] == []
+    assert [code for code, entry in REGISTRY.codes.items() if not all(entry)] == []
 
 
 def test_explain_lists_the_codes_and_rejects_others(tmp_path):
-    assert [line.split()[0] for line in codemod(tmp_path, "explain").stdout.splitlines()] == sorted(CODES)
+    assert [line.split()[0] for line in codemod(tmp_path, "explain").stdout.splitlines()] == sorted(REGISTRY.codes)
     done = codemod(tmp_path, "explain", "T999")
     assert (done.returncode, done.stdout) == (2, "")
     assert "no code 'T999'" in done.stderr

@@ -1,10 +1,10 @@
 """Readers that see more of a block than one attribute's text get the same results as before."""
 
 import pytest
-from test_switched_off import T, block, template
 
 from support import write_tree
 from support.planning import Planned, under
+from support.switches import T, block, template
 
 OTHER = "data.template_file.u"
 BOTH = template(2, '"t$${n}"', "vars = { n = count.index }") + template(2, '"u"', name="u")

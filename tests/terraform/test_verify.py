@@ -7,7 +7,7 @@ import pytest
 
 from codemod.migration.carry_out import carry_out
 from codemod.migration.plan import Plan
-from codemod.programs.terraform import Engine
+from codemod.programs.terraform import Terraform
 from codemod.project.options import Options
 from codemod.verify.program import PREFIX, Input, Program
 from codemod.verify.prover import Prover
@@ -241,7 +241,7 @@ def test_bad_arguments_exit_2(tmp_path, terraform):
 def engine(tmp_path, terraform, monkeypatch):
     for name, value in mirror_settings(tmp_path, terraform.toolchain / "with-template").items():
         monkeypatch.setenv(name, value)
-    return Engine(terraform.binary)
+    return Terraform(terraform.binary)
 
 
 def test_a_migration_that_differs_is_not_written(tmp_path, engine):

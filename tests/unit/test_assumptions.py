@@ -5,8 +5,7 @@ import re
 
 import pytest
 
-from codemod.project.options import ASSUMPTIONS
-from codemod.transforms.codes import CODES, OPEN
+from codemod.transforms import REGISTRY
 from support import ROOT, codemod, read_tree, write_tree
 from support.cli import UNSAFE
 from support.planning import MODULE, Planned, under
@@ -49,8 +48,11 @@ def test_a_code_that_is_no_assumption_is_an_error(tmp_path):
 
 def test_every_assumption_in_the_source_can_be_accepted():
     source = "".join(path.read_text() for top in ("codemod", "transforms") for path in (ROOT / top).rglob("*.py"))
-    assert set(re.findall(r'(?:\.assume|Remark)\(\s*"(T\d+)"', source)) <= set(ASSUMPTIONS)
-    assert {*ASSUMPTIONS, *OPEN} <= CODES.keys()
+    assert set(re.findall(r'(?:\.assume|Remark)\(\s*"(T\d+)"', source)) <= set(REGISTRY.assumptions)
+    assert {
+        *REGISTRY.assumptions,
+        *(code for code, entry in REGISTRY.codes.items() if entry.stays_open),
+    } <= REGISTRY.codes.keys()
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from codemod.project.options import RULES
+from codemod.transforms import REGISTRY
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -21,7 +21,7 @@ def example(rule):
 def test_each_rule_is_shown_with_its_golden(request):
     page = ROOT / "docs/rules.md"
     text = current = page.read_text()
-    for rule in RULES:
+    for rule in REGISTRY.rule_names:
         found = re.search(rf"^## {rule}\n(?:(?!^## ).)*?^(Before:\n.*?^After:\n\n```hcl\n.*?^```\n)", text, re.M | re.S)
         assert found, f"docs/rules.md has no section with an example for {rule}"
         text = text[: found.start(1)] + example(rule) + text[found.end(1) :]

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from codemod.project.options import Options
-from codemod.project.repository import Repository
+from codemod.project.scope import Scope
 from support import write_tree
 
 FOLDERS = ["", "a/", "b/", "a/b/", "a/a/", "a/b/c/", "b/a/", "x y/", "é/", "[a]/", "#h/", "!n/", "A1/", "a.tf.d/"]
@@ -40,7 +40,7 @@ def repo(tmp_path, home):
 def ignored(root, why=None):
     """The ignored files, once git agrees."""
     by_git = git(root, "check-ignore", "-z", "--stdin", input="\0".join(FILES).encode()).stdout.decode().split("\0")
-    repository = Repository([str(root)], Options())
+    repository = Scope([str(root)], Options(), ())
     found = {name for name in FILES if repository.is_ignored(str(root / name))}
     assert found == set(by_git) - {""}, why
     return found
@@ -135,6 +135,6 @@ def test_an_ignore_file_that_is_a_link_does_not_count(repo):
     "patterns", [("a/",), ("b",), ("/a/*", "!/a/b"), ("**/c", "x y"), ("*.tf", "!a.tf"), ("[z-y]",)]
 )
 def test_exclude_reads_patterns_as_git_does(repo, patterns):
-    repository = Repository([str(repo)], Options(exclude=patterns, exclude_from=str(repo)))
+    repository = Scope([str(repo)], Options(exclude=patterns, exclude_from=str(repo)), ())
     excluded = {name for name in FILES if not repository.may_write(str(repo / name))}
     assert excluded == ignored(write_tree(repo, {".gitignore": "\n".join(patterns)}))

@@ -7,20 +7,11 @@ import pytest
 from codemod.transforms.checks import switched_off_module, switched_off_readers
 from support import write_tree
 from support.planning import Planned, under
+from support.switches import ASKED, OFF, PROD, T, block, template
 
-OFF, PROD, ASKED = "local.on ? 1 : 0", 'terraform.workspace == "prod" ? 1 : 0', "var.on ? 1 : 0"
 SWITCHES = 'variable "on" {\n  default = false\n}\nlocals {\n  on = false\n  sizes = { prod = 2 }\n}\n'
-T = "data.template_file.t"
 FIRST, ALL = f"{T}[0].rendered", f"{T}[*].rendered"
 JOINED = f'join("", {ALL})'
-
-
-def block(header, *lines):
-    return header + " {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
-
-
-def template(count=OFF, text='"{}"', *lines, name="t"):
-    return block(f'data "template_file" "{name}"', *[f"count = {count}"] * bool(count), f"template = {text}", *lines)
 
 
 def reader(value, count=OFF):

@@ -16,7 +16,7 @@ import pytest
 from codemod.output import locks as undisturbed
 from codemod.output.save import recover, save
 from codemod.project.options import Options
-from codemod.project.repository import Repository
+from codemod.project.scope import Scope
 from codemod.results import FileChange
 from support import read_tree, write_tree
 
@@ -36,7 +36,7 @@ def changes(root):
 
 
 def recovered(*paths, write=True):
-    return recover(Repository([str(path) for path in paths], Options()), write=write)
+    return recover(Scope([str(path) for path in paths], Options(), ()), write=write)
 
 
 def before_each_step(patch, hook):

@@ -15,8 +15,8 @@ from codemod.analysis.downloaded import downloaded_modules
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import is_template_block
 from codemod.analysis.values import is_true
-from codemod.engine.draft import Draft, Remark
-from codemod.engine.target import Refusal
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Block
 from codemod.project.files import CONFIG_SUFFIXES, read_bytes
 
@@ -24,22 +24,22 @@ _SETTING = "create_before_destroy"
 _MAY_BE_ON = re.compile(rb'create_before_destroy(?!"?\s*[=:]\s*"?false)')
 
 
-def check_create_before_destroy(draft: Draft) -> None:
-    target = draft.target
-    if not target.references and not draft.module.callers:
+def check_create_before_destroy(context: Context, fix: Fix) -> None:
+    target = context.target
+    if not target.references and not context.module.callers:
         return
-    for module in dict.fromkeys(member for root in draft.module.roots for member in root.tree):
+    for module in dict.fromkeys(member for root in context.module.roots for member in root.tree):
         for block in _resources_with_the_setting(module):
             if block is not target.block and target.block in all_dependencies(module, block):
-                name = f"{'.'.join(block.address)} at {draft.place(block)}"
+                name = f"{'.'.join(block.address)} at {context.place(block)}"
                 if not is_template_block(block):
                     raise Refusal("T407", f"{name} passes {_SETTING} on, so an edited template would lose its file")
-                remark = Remark("T407", f"{name}, which stays and passes {_SETTING} on, is gone before the next edit")
-                draft.unless_migrated.append((module, block.address, remark))
+                text = f"{name}, which stays and passes {_SETTING} on, is gone before the next edit"
+                fix.assume("T407", text, if_stays=block)
         for call in module.calls:
             if not call.target and target.block in all_dependencies(module, call.block) and _may_hold_the_setting(call):
-                name = f"{'.'.join(call.block.address)} at {draft.place(call.block)}"
-                draft.assume("T407", f"no resource with {_SETTING} in {name} depends on this block")
+                name = f"{'.'.join(call.block.address)} at {context.place(call.block)}"
+                fix.assume("T407", f"no resource with {_SETTING} in {name} depends on this block")
 
 
 def _resources_with_the_setting(module: Module) -> Iterator[Block]:

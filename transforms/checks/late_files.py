@@ -10,8 +10,8 @@ from codemod.analysis.graph import dependency_list, is_computed, upstream
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.paths import absolute_patterns, may_cover
 from codemod.analysis.values import ANY, origins, patterns, reads_a_file
-from codemod.engine.draft import Draft
-from codemod.engine.target import Refusal
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import unwrap
 
@@ -26,26 +26,26 @@ _WRITES_ITS_ARGUMENTS = frozenset(["cp", "mv", "rm", "mkdir", "touch", "chmod", 
 _UNSEEN_TARGET = re.compile(rf"`|\$\(|>\s*\S*[{ANY}$*]")
 
 
-def refuse_late_files(draft: Draft, path: Node) -> None:
-    wanted, listed = absolute_patterns(path, draft.module), _behind_depends_on(draft)
-    for scope, block in [*listed, *_behind_inputs(draft, wanted)]:
-        _refuse_writer(draft, scope, block, wanted)
-    check_opaque_provisioners(draft, listed, path)
+def refuse_late_files(context: Context, fix: Fix, path: Node) -> None:
+    wanted, listed = absolute_patterns(path, context.module), _behind_depends_on(context)
+    for scope, block in [*listed, *_behind_inputs(context, wanted)]:
+        _refuse_writer(context, scope, block, wanted)
+    check_opaque_provisioners(fix, listed, path)
 
 
-def check_opaque_provisioners(draft: Draft, awaited: list[tuple[Module, Block]], path: Node) -> None:
+def check_opaque_provisioners(fix: Fix, awaited: list[tuple[Module, Block]], path: Node) -> None:
     for scope, block in awaited:
         if not all(map(_touches_only_what_it_names, _commands(scope, block))):
             address = ".".join(block.address)
-            draft.assume(
+            fix.assume(
                 "T401", f"the provisioner of {address} does not write {path.text}, which is now read before it runs"
             )
 
 
-def _behind_depends_on(draft: Draft) -> list[tuple[Module, Block]]:
+def _behind_depends_on(context: Context) -> list[tuple[Module, Block]]:
     """Its own and that of each call above it. Following references is slow, so only if anything can write at all."""
-    module = draft.module
-    stated = [(module, dependency_list(draft.target.get("depends_on")))]
+    module = context.module
+    stated = [(module, dependency_list(context.target.get("depends_on")))]
     for call in (call for call in module.calls_above if call.block.mentions("depends_on")):
         stated.append((call.caller, dependency_list(call.block.get("depends_on"))))
     group = (other for other in module.workspace.modules.values() if not other.folder.errors)
@@ -54,34 +54,34 @@ def _behind_depends_on(draft: Draft) -> list[tuple[Module, Block]]:
     return [found for caller, refs in stated for found in upstream(caller, refs)]
 
 
-def _behind_inputs(draft: Draft, wanted: list[str]) -> list[tuple[Module, Block]]:
+def _behind_inputs(context: Context, wanted: list[str]) -> list[tuple[Module, Block]]:
     """Likewise only if something nearby writes these paths."""
-    module = draft.module
+    module = context.module
     related = [*module.lineage, *(call.target for call in _children(module) if call.target)]
     is_written = any(_writes(scope, block, wanted) for scope in related for block in _possible_writers(scope))
-    return list(upstream(module, draft.target.inputs)) if is_written else []
+    return list(upstream(module, context.target.inputs)) if is_written else []
 
 
-def refuse_late_reads(draft: Draft, checked: list[Node]) -> None:
+def refuse_late_reads(context: Context, fix: Fix, checked: list[Node]) -> None:
     """The same for each other file function in the block's own arguments."""
-    arguments = filter(None, map(draft.target.get, ("template", "vars")))
+    arguments = filter(None, map(context.target.get, ("template", "vars")))
     for node in (node for argument in arguments if argument.mentions("file") for node in argument.walk()):
         if isinstance(node, Call) and reads_a_file(node) and node.children[0] not in checked:
-            if not any(is_computed(ref, draft.module) for ref in node.children[0].references):
-                refuse_late_files(draft, node.children[0])
+            if not any(is_computed(ref, context.module) for ref in node.children[0].references):
+                refuse_late_files(context, fix, node.children[0])
 
 
-def check_read_in_template(draft: Draft, call: Call, what: str) -> None:
+def check_read_in_template(context: Context, fix: Fix, call: Call, what: str) -> None:
     """The provider also ran a template's own file functions only once the block had waited."""
     if not reads_a_file(call):
         return
-    module, target, path = draft.module, draft.target, unwrap(call.children[0])
+    module, target, path = context.module, context.target, unwrap(call.children[0])
     given, names = target.get("vars"), {ref.root for ref in path.references}
     values = [entry.value for entry in target.var_entries if entry.name in names]
     if isinstance(path, Ref) and len(values) == 1:
         path = values[0]
-    refuse_late_files(draft, path)
-    _refuse_named_by_writer(draft, path)
+    refuse_late_files(context, fix, path)
+    _refuse_named_by_writer(context, path)
     if not any(ANY in pattern for pattern in absolute_patterns(path, module)):
         return
     sources = values if len(values) == len(names) else filter(None, [given])
@@ -91,11 +91,11 @@ def check_read_in_template(draft: Draft, call: Call, what: str) -> None:
     suspects += [block for scope, block in awaited if block in _possible_writers(scope)]
     if suspects:
         address = ".".join(suspects[0].address)
-        draft.assume("T401", f"{address} does not write what {call.text} in {what} reads, which is now read before it")
+        fix.assume("T401", f"{address} does not write what {call.text} in {what} reads, which is now read before it")
 
 
-def _refuse_named_by_writer(draft: Draft, path: Node) -> None:
-    for node, module, _ in origins(path, draft.module):
+def _refuse_named_by_writer(context: Context, path: Node) -> None:
+    for node, module, _ in origins(path, context.module):
         if isinstance(node, Ref) and node.root != "template_dir":
             if module.attributes_read(node) == [_WRITTEN_PATH.get(node.root)]:
                 raise Refusal("T401", f"{'.'.join(node.address)} writes what this block reads, and only during apply")
@@ -116,10 +116,12 @@ def _possible_writers(module: Module) -> list[Block]:
     return writers
 
 
-def _refuse_writer(draft: Draft, module: Module, block: Block, wanted: list[str]) -> None:
-    if block is not draft.target.block and _writes(module, block, wanted):
+def _refuse_writer(context: Context, module: Module, block: Block, wanted: list[str]) -> None:
+    if block is not context.target.block and _writes(module, block, wanted):
         address = ".".join(block.address)
-        raise Refusal("T401", f"{address} at {draft.place(block)} writes what this block reads, and only during apply")
+        raise Refusal(
+            "T401", f"{address} at {context.place(block)} writes what this block reads, and only during apply"
+        )
 
 
 def _commands(module: Module, block: Block) -> Iterator[str]:

@@ -12,7 +12,7 @@ from itertools import filterfalse
 from codemod.analysis.flow import Flow, Sink
 from codemod.analysis.graph import (
     can_be_deferred,
-    has_far_waiters,
+    has_indirect_deferral,
     is_listed,
     needed_entries,
     waiting_for,
@@ -21,69 +21,70 @@ from codemod.analysis.in_place import UPDATES
 from codemod.analysis.module import Module
 from codemod.analysis.providers import DEEPEST_CALL
 from codemod.analysis.unknowns import Reach, computed_sinks, deferred_by_naming
-from codemod.engine.draft import Draft, Remark
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Address, Block, Ref, Tuple, owner, top_block
 
 _NOT_IN_STATE = ("provisioner", "connection", "lifecycle", "depends_on")
 
 
-def check_template_dir(draft: Draft, *, reads_id: bool) -> None:
+def check_template_dir(context: Context, fix: Fix, *, reads_id: bool) -> None:
     if reads_id:
-        check_new_id(draft)
-    check_deferred_by_new_files(draft)
+        check_new_id(context, fix)
+    check_deferred_by_new_files(context, fix)
 
 
-def check_local_or_data_source(draft: Draft) -> None:
-    if draft.target.block.type == "resource":
-        check_deferred_by_old_resource(draft)
-    if draft.target.kind == "template_file":
-        check_depends_on_local(draft)
+def check_local_or_data_source(context: Context, fix: Fix) -> None:
+    if context.target.block.type == "resource":
+        check_deferred_by_old_resource(context, fix)
+    if context.target.kind == "template_file":
+        check_depends_on_local(context, fix)
 
 
-def check_new_id(draft: Draft) -> None:
+def check_new_id(context: Context, fix: Fix) -> None:
     """The id of a template_dir cannot be reproduced."""
-    plan, sinks = _Plan(draft), Flow(secret=False).from_attribute(draft.module, draft.target.address, "id")
+    plan, sinks = _Plan(context, fix), Flow(secret=False).from_attribute(context.module, context.target.address, "id")
     plan.report(plan.unknown(sinks), "once: it holds the id, which gets a new value")
 
 
-def check_deferred_by_new_files(draft: Draft) -> None:
+def check_deferred_by_new_files(context: Context, fix: Fix) -> None:
     """The first plan creates the files, and defers what waits for them."""
-    module, target, plan = draft.module, draft.target, _Plan(draft)
+    module, target, plan = context.module, context.target, _Plan(context, fix)
     waiting = [(module, block) for block in deferred_by_naming(module, filterfalse(is_listed, target.references))]
     for scope, block in dict.fromkeys([*waiting, *waiting_for(module, target.block)]):
         plan.report(plan.deferred(scope, block), f"once: the first plan defers {_name(block)} for the new files")
 
 
-def check_deferred_by_old_resource(draft: Draft) -> None:
+def check_deferred_by_old_resource(context: Context, fix: Fix) -> None:
     """The first plan destroys the old resource, and defers what waits for its module."""
-    plan = _Plan(draft)
-    for scope, block in waiting_for(draft.module, draft.target.block):
-        if scope is not draft.module:  # in its own module, nothing refers to the resource any more
+    plan = _Plan(context, fix)
+    for scope, block in waiting_for(context.module, context.target.block):
+        if scope is not context.module:  # in its own module, nothing refers to the resource any more
             reason = f"once: the first plan defers {_name(block)} until this resource is out of state"
             plan.report(plan.deferred(scope, block), reason)
 
 
-def check_depends_on_local(draft: Draft) -> None:
+def check_depends_on_local(context: Context, fix: Fix) -> None:
     """In a data source's depends_on, the block stood for itself. The local stands for every resource behind it."""
-    module, target, plan = draft.module, draft.target, _Plan(draft)
+    module, target, plan = context.module, context.target, _Plan(context, fix)
     for block, source in needed_entries(module, target.references, target.inputs).items():
         is_text = block.labels[0] == "template_file"
         victims = plan.unless_migrated(module, block) if is_text else plan.deferred(module, block)
         plan.report(victims, f"whenever what is behind {source.text} changes: {_name(block)} is deferred")
 
 
-def check_reader_deferred_more_often(draft: Draft, reader: Block, awaited: Address) -> None:
+def check_reader_deferred_more_often(context: Context, fix: Fix, reader: Block, awaited: Address) -> None:
     """The reader waited only while it used the text. Its new depends_on cannot be switched off."""
-    plan = _Plan(draft)
+    plan = _Plan(context, fix)
     reason = f"whenever {'.'.join(awaited)} changes: {_name(reader)} is deferred even while it does not use the text"
-    plan.report(plan.deferred(draft.module, reader), reason)
+    plan.report(plan.deferred(context.module, reader), reason)
 
 
-def check_resource_becomes_data_source(draft: Draft, awaited: Ref) -> None:
+def check_resource_becomes_data_source(context: Context, fix: Fix, awaited: Ref) -> None:
     """A depends_on only gave the resource its order. It defers a data source."""
-    plan, block = _Plan(draft), draft.target.block
+    plan, block = _Plan(context, fix), context.target.block
     reason = f"whenever {awaited.text} changes: as a data source, {_name(block)} is deferred"
-    plan.report(plan.deferred(draft.module, block), reason)
+    plan.report(plan.deferred(context.module, block), reason)
 
 
 def may_be_watched(sink: Sink) -> bool:
@@ -91,29 +92,29 @@ def may_be_watched(sink: Sink) -> bool:
     module, block = sink.module, sink.block
     if block.type != "resource" or _argument(sink) in (*_NOT_IN_STATE, "count", "for_each"):
         return False
-    if has_far_waiters(module.workspace) or module.mentions("replace_triggered_by"):
+    if has_indirect_deferral(module.workspace) or module.mentions("replace_triggered_by"):
         return True
     name = _name(block)
     others = (other for file in module.files if name in file.text for other in file.blocks if other.mentions(name))
     return any(can_be_deferred(other) and (other.type != "module" or other.mentions("depends_on")) for other in others)
 
 
-def check_new_mark(draft: Draft, sink: Sink) -> None:
-    plan, reason = _Plan(draft), f"once: the first plan updates {_name(sink.block)} to mark it sensitive"
+def check_new_mark(context: Context, fix: Fix, sink: Sink) -> None:
+    plan, reason = _Plan(context, fix), f"once: the first plan updates {_name(sink.block)} to mark it sensitive"
     plan.report(plan.updated(sink.module, sink.block), reason)
 
 
 class _Plan:
     """Each method follows one kind of change through a plan, and yields what may be replaced for it."""
 
-    def __init__(self, draft: Draft) -> None:
-        self.draft = draft
+    def __init__(self, context: Context, fix: Fix) -> None:
+        self.context, self.fix = context, fix
         self._updated: set[tuple[Module, Block]] = set()
         self._unknown: set[tuple[Module, Block, str]] = set()
 
     def report(self, victims: Iterator[Block], reason: str) -> None:
         if victim := next(victims, None):
-            self.draft.assume("T403", f"{_name(victim)} at {self.draft.place(victim)} may be replaced {reason}")
+            self.fix.assume("T403", f"{_name(victim)} at {self.context.place(victim)} may be replaced {reason}")
 
     def updated(self, module: Module, resource: Block) -> Iterator[Block]:
         if (module, resource) in self._updated or resource.labels[0].startswith("template_"):
@@ -147,8 +148,8 @@ class _Plan:
     def unless_migrated(self, module: Module, block: Block) -> Iterator[Block]:
         """A local is never deferred, but a template_file is if it stays."""
         if block.type == "data" and (victim := next(self.unknown(computed_sinks(module, block)), None)):
-            text = f"{_name(victim)} at {self.draft.place(victim)} may be replaced: {_name(block)} is deferred"
-            self.draft.unless_migrated.append((module, block.address, Remark("T403", text)))
+            text = f"{_name(victim)} at {self.context.place(victim)} may be replaced: {_name(block)} is deferred"
+            self.fix.assume("T403", text, if_stays=block)
         return iter(())
 
     def unknown(self, sinks: Iterable[Sink]) -> Iterator[Block]:

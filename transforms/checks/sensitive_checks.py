@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from codemod.analysis.flow import Sink
 from codemod.analysis.secrets import Mark
-from codemod.engine.draft import Draft
-from codemod.engine.target import Refusal
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Block
 from codemod.transforms.checks.replacements import check_new_mark, may_be_watched
 from codemod.transforms.template.new_marks import NewMarks, runs_at_least, shows_it_is_root
@@ -13,42 +13,42 @@ from codemod.transforms.template.new_marks import NewMarks, runs_at_least, shows
 _DYNAMIC_TAKES_A_MARK = (1, 10, 0)
 
 
-def check_mark_is_accepted(draft: Draft, marks: NewMarks) -> None:
-    sink = _rejecting(draft, marks)
+def check_mark_is_accepted(context: Context, marks: NewMarks) -> None:
+    sink = _rejecting(context, marks)
     if sink and marks.mark is Mark.SENSITIVE:
-        raise Refusal("T501", f"its result would now be sensitive, and {_place(draft, sink)} rejects that")
+        raise Refusal("T501", f"its result would now be sensitive, and {_place(context, sink)} rejects that")
 
 
-def check_mark_replaces_nothing(draft: Draft, marks: NewMarks) -> None:
+def check_mark_replaces_nothing(context: Context, fix: Fix, marks: NewMarks) -> None:
     """A replacement is silent, so a mark that cannot be ruled out counts."""
     for sink in filter(may_be_watched, marks.sinks):
         if marks.mark is Mark.PLAIN:
             return
-        check_new_mark(draft, sink)
+        check_new_mark(context, fix, sink)
 
 
-def note_unknown_mark(draft: Draft, marks: NewMarks) -> None:
+def note_unknown_mark(context: Context, fix: Fix, marks: NewMarks) -> None:
     unmarked = (sink for sink in marks.root_outputs if sink not in marks.outputs_to_mark)
-    sink = _rejecting(draft, marks) or next(unmarked, None)
+    sink = _rejecting(context, marks) or next(unmarked, None)
     if sink and marks.mark is Mark.UNKNOWN:
-        draft.note("T920", f"the plan fails at {_place(draft, sink)} if one of its vars is sensitive")
+        fix.note("T920", f"the plan fails at {_place(context, sink)} if one of its vars is sensitive")
 
 
-def note_unread_module(draft: Draft, marks: NewMarks) -> None:
+def note_unread_module(fix: Fix, marks: NewMarks) -> None:
     sink = next(filter(_enters_unread_module, marks.sinks), None)
     if sink and marks.mark is Mark.SENSITIVE:
         name = ".".join(sink.block.address)
-        draft.note("T920", f"its result is now sensitive, and {name} is not downloaded, so it may reject that")
+        fix.note("T920", f"its result is now sensitive, and {name} is not downloaded, so it may reject that")
 
 
-def note_callers_elsewhere(draft: Draft, marks: NewMarks) -> None:
+def note_callers_elsewhere(context: Context, fix: Fix, marks: NewMarks) -> None:
     for sink in marks.outputs_to_mark:
         if not sink.module.callers and not shows_it_is_root(sink.module):
-            draft.note("T920", f"a caller elsewhere that shows {_place(draft, sink)} must mark its own output too")
+            fix.note("T920", f"a caller elsewhere that shows {_place(context, sink)} must mark its own output too")
             return
 
 
-def _rejecting(draft: Draft, marks: NewMarks) -> Sink | None:
+def _rejecting(context: Context, marks: NewMarks) -> Sink | None:
     """The first argument that takes no sensitive value."""
     for sink in marks.sinks:
         holder = sink.attribute.parent
@@ -56,7 +56,7 @@ def _rejecting(draft: Draft, marks: NewMarks) -> Sink | None:
             return sink
         if sink.attribute.name == "for_each" and sink.whole:
             is_dynamic = isinstance(holder, Block) and holder.type == "dynamic"
-            if holder is sink.block or (is_dynamic and not runs_at_least(draft, _DYNAMIC_TAKES_A_MARK)):
+            if holder is sink.block or (is_dynamic and not runs_at_least(context, _DYNAMIC_TAKES_A_MARK)):
                 return sink
     return None
 
@@ -70,6 +70,6 @@ def _enters_unread_module(sink: Sink) -> bool:
     return not modules_called(call)
 
 
-def _place(draft: Draft, sink: Sink) -> str:
+def _place(context: Context, sink: Sink) -> str:
     name = ".".join(sink.block.address) if sink.block.type == "output" else sink.attribute.name
-    return f"{name} at {draft.place(sink.attribute)}"
+    return f"{name} at {context.place(sink.attribute)}"

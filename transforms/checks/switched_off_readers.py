@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from codemod.analysis.validation import OTHER_WORKSPACE, Validation, in_each_workspace
 from codemod.analysis.validation_functions import OPAQUE, UNKNOWN, Hidden, Value, is_empty
-from codemod.engine.draft import Draft, Remark
-from codemod.engine.target import Refusal, Target
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix, Refusal
+from codemod.engine.target import Target
 from codemod.hcl.nodes import Attribute, Block, Node, top_block
 
 _TAKE_ANY_VALUE = ("terraform_data", "null_resource", "null_data_source", "template_file", "template_dir")
@@ -24,18 +25,17 @@ class Failure(NamedTuple):
     is_skipped_as_a_local: bool = False  # it is in a template_file with no known instance
 
 
-def check_readers(draft: Draft, failures: list[Failure]) -> None:
+def check_readers(context: Context, fix: Fix, failures: list[Failure]) -> None:
     for attribute, workspace, is_certain, is_skipped_as_a_local in failures:
         reader = top_block(attribute)
-        where = f"{attribute.name} at {draft.place(attribute)}"
+        where = f"{attribute.name} at {context.place(attribute)}"
         when = f" in {workspace} workspace" if workspace else ""
         if is_skipped_as_a_local:
-            remark = Remark("T105", f"{where}, in a block that stays, passes validation{when}")
-            draft.unless_migrated.append((draft.module, reader.address, remark))
+            fix.assume("T105", f"{where}, in a block that stays, passes validation{when}", if_stays=reader)
         elif is_certain:
             raise Refusal("T105", f"validation would know the result{when}, and fail on {where}")
         else:
-            draft.assume("T105", f"{where} passes validation with the empty value that it gets{when}")
+            fix.assume("T105", f"{where} passes validation with the empty value that it gets{when}")
 
 
 def failures_of_readers(target: Target, attributes: list[Attribute], unknown: Collection[Node] = ()) -> list[Failure]:

@@ -9,28 +9,29 @@ from collections.abc import Iterator
 from codemod.analysis.module import Module
 from codemod.analysis.paths import absolute_patterns
 from codemod.analysis.values import ANY, origins
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Node, Ref
 from codemod.project.files import is_within, relative
 from codemod.project.git_index import is_link, tracked_mode
 from codemod.transforms.template_dir.source_folder import DISK_HAS_MODES, SourceFolder, file_mode
 
 
-def check_modes_are_known(draft: Draft, folder: SourceFolder) -> None:
+def check_modes_are_known(context: Context, fix: Fix, folder: SourceFolder) -> None:
     for path in [] if DISK_HAS_MODES else folder.paths:
         if not tracked_mode(path):
-            draft.assume("T402", f"{draft.show(path)}, which git does not track, has mode 0644: Windows shows none")
+            fix.assume("T402", f"{context.show(path)}, which git does not track, has mode 0644: Windows shows none")
             return
 
 
-def check_other_source_folders(draft: Draft, folder: SourceFolder) -> None:
+def check_other_source_folders(context: Context, fix: Fix, folder: SourceFolder) -> None:
     """Whoever runs Terraform can point the source at another folder of the repository."""
-    if not folder.modes or folder.complete or not _is_chosen_at_run_time(folder.source, draft.module, set()):
+    if not folder.modes or folder.complete or not _is_chosen_at_run_time(folder.source, context.module, set()):
         return
-    for other, path in _files_in_other_sources(draft.module, folder):
+    for other, path in _files_in_other_sources(context.module, folder):
         name = relative(path, other)
         if is_link(path) or file_mode(path) != folder.modes.get(name, folder.usual_mode):
-            draft.assume("T402", f"{folder.source.text} is never {draft.show(other)}, whose {name} has another mode")
+            fix.assume("T402", f"{folder.source.text} is never {context.show(other)}, whose {name} has another mode")
             return
 
 

@@ -1,4 +1,4 @@
-"""The template provider's declarations go once nothing needs them, and its successors are declared."""
+"""The template provider's declarations go once nothing needs them."""
 
 from __future__ import annotations
 
@@ -6,82 +6,20 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from codemod.analysis import providers, versions
+from codemod.analysis import providers
 from codemod.analysis.downloaded import Downloaded, downloaded_modules
-from codemod.analysis.module import Module, is_override
+from codemod.analysis.module import Module
 from codemod.analysis.state_holds import HOLD_COMMENT, held_by_state
-from codemod.analysis.workspace import Workspace
 from codemod.engine.changes import Changes
-from codemod.engine.draft import Draft
-from codemod.hcl.nodes import Block, Item, Node, Object, Source
+from codemod.engine.kinds import Batch, Pass
+from codemod.hcl.nodes import Block, Item, Node, Object
 from codemod.results import Declaration, Finding
 
-_LOCAL_RANGE = ">= 1.4"  # for file_permission
-_CLOUDINIT_FLOOR = ">= 2.3.2"  # 2.3.0 and 2.3.1 reject empty parts
 # Gzipped bytes depend on the Go release that built a provider. The tests show that this one gives the old bytes.
-_NEWEST_EQUAL_CLOUDINIT = (2, 4, 0)
 _HELD = (
     "state may still name this provider block, and a plan would fail without it: "
     "run `codemod state --apply` for every state, then delete the block"
 )
-
-
-def declare_successors(workspace: Workspace, drafts: list[Draft], changes: Changes) -> None:
-    users: dict[tuple[str, str], list[Draft]] = {}
-    for draft in drafts:
-        if draft.provider:
-            users.setdefault((draft.module.path, draft.provider), []).append(draft)
-    for (path, name), found in users.items():
-        module = workspace.modules[path]
-        blocks = providers.requirement_blocks(module)
-        if any(name in block.attributes for block in blocks):
-            continue
-        is_gzipped = any(note.code == "T907" for draft in found for note in draft.notes)
-        version = _cloudinit_range(workspace, is_gzipped=is_gzipped) if name == "cloudinit" else _LOCAL_RANGE
-        if block := next((block for block in blocks if not is_override(block)), None):
-            entries = block.attributes.values()
-            is_short = bool(entries) and not any(isinstance(entry.value, Object) for entry in entries)
-            changes.append(block, _requirement(name, version, is_short=is_short))
-        elif "<" in version and not blocks:
-            _add_requirements(module, found[0], _requirement(name, version, is_short=_may_run_on_0_12(module)), changes)
-
-
-def _cloudinit_range(workspace: Workspace, *, is_gzipped: bool) -> str:
-    """One release must suit every module, so a bound that another module's pin may contradict is left out."""
-    modules = (module for module in workspace.modules.values() if not module.folder.errors)
-    pins = [pin for module in modules if (pin := providers.constraint(module, "cloudinit")).clauses]
-    major, minor, patch = _NEWEST_EQUAL_CLOUDINIT
-    has_end = is_gzipped and all(pin.allows_between((0, 0, 0), (major, minor, patch + 1)) for pin in pins)
-    return ", ".join([_CLOUDINIT_FLOOR] * (not pins) + [f"<= {major}.{minor}.{patch}"] * has_end)
-
-
-def _requirement(name: str, version: str, *, is_short: bool) -> str:
-    if is_short:
-        return f'{name} = "{version or ">= 1.0"}"'
-    if not version:
-        return f'{name} = {{\n  source = "hashicorp/{name}"\n}}'
-    return f'{name} = {{\n  source  = "hashicorp/{name}"\n  version = "{version}"\n}}'
-
-
-def _may_run_on_0_12(module: Module) -> bool:
-    """Terraform takes an object as a requirement from 0.12.26."""
-    required = versions.required(module)
-    return bool(required.clauses) and not required.guarantees((0, 12, 26))
-
-
-def _add_requirements(module: Module, draft: Draft, requirement: str, changes: Changes) -> None:
-    """A module can have one required_providers block, so none goes into a file that other modules link to."""
-    workspace = module.workspace
-    code = "required_providers {\n" + "".join(f"  {line}\n" for line in requirement.splitlines()) + "}"
-
-    def is_own(source: Source) -> bool:
-        return len(workspace.sharers(source)) == 1 and workspace.repository.may_write(source.path)
-
-    file = workspace.file(draft.target.block.source.path)
-    if settings := [block for block in module.blocks("terraform") if is_own(block.source) and not is_override(block)]:
-        changes.append(settings[0], "\n" + code)
-    elif is_own(file):
-        changes.add_settings(file, code)
 
 
 class _Mention(NamedTuple):
@@ -94,9 +32,10 @@ class _Mention(NamedTuple):
 class Cleanup:
     """Compares the modules before and after their blocks were rewritten: the report points at the old lines."""
 
-    def __init__(self, before: Workspace, after: Workspace, changes: Changes, *, enabled: bool) -> None:
+    def __init__(self, batch: Batch, changes: Changes) -> None:
+        before, after, enabled = batch.before, batch.after, batch.options.runs(PASS.option)
         self.before, self.after, self.changes, self.enabled = before, after, changes, enabled
-        self.repository = after.repository
+        self.scope = batch.scope
         self.modules = [m for m in after.modules.values() if m.folder.mentions_provider and not m.folder.errors]
         self.mentions = {module: list(_mentions(module)) for module in self.modules}
         self.held = held_by_state(before, after) if any(self.mentions.values()) else {}
@@ -114,7 +53,7 @@ class Cleanup:
         """Removes one declaration, or says why it stays. A linked file gives it several holders."""
         module, (node, what, _, _) = holders[0]
         path, line = old.source.path, old.source.line(old.start)
-        is_writable = self.repository.may_write(path)
+        is_writable = self.scope.may_write(path)
         users = {mention.user for _, mention in holders if mention.user}
         elsewhere = [holder for holder, mention in holders if self._serves_elsewhere(holder, mention)]
         is_needed = bool(elsewhere or users & self._needing)
@@ -132,9 +71,9 @@ class Cleanup:
                 self.changes.append(node, HOLD_COMMENT)
             if self.enabled:
                 report("T204", _HELD)
-        elif any(self.repository.in_scope(holder.path) for holder in elsewhere):
+        elif any(self.scope.includes(holder.path) for holder in elsewhere):
             report("T203", "the provider is passed to a module from elsewhere, which may still need it")
-        elif self.enabled and not (is_needed or is_writable or self.repository.is_ignored(path)):
+        elif self.enabled and not (is_needed or is_writable or self.scope.is_ignored(path)):
             report("T908", f"this {what} of the provider can go")
         if is_writable:
             self.changes.declarations.append(Declaration(path, line, what, removes))
@@ -161,7 +100,7 @@ class Cleanup:
         return self._with_dependents(found)
 
     def _may_remove(self, node: Node) -> bool:
-        return self.repository.may_write(node.source.path)
+        return self.scope.may_write(node.source.path)
 
     def _own(self, module: Module) -> list[Node]:
         mentions = self.mentions.get(module, [])
@@ -175,7 +114,7 @@ class Cleanup:
                 found.add(module)
                 stack += [call.caller for call in module.callers]
                 files = module.files if module.folder.errors else [node.source for node in self._own(module)]
-                stack += [other for file in files for other in self.after.sharers(file)]
+                stack += [other for file in files for other in self.after.modules_holding(file)]
         return found
 
     def _uses_provider(self, module: Module) -> bool:
@@ -238,3 +177,6 @@ def _mentions(module: Module) -> Iterator[_Mention]:
                 yield _Mention(block, "configuration", module)
         else:
             yield from (_Mention(item, "hand-over", module) for item in providers.hand_overs(module, block, "template"))
+
+
+PASS = Pass(lambda batch, changes: Cleanup(batch, changes).run(), option="provider-cleanup")

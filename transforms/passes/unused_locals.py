@@ -6,28 +6,35 @@ from contextlib import suppress
 
 from codemod.analysis.graph import all_references
 from codemod.analysis.module import is_override
-from codemod.analysis.workspace import Workspace
 from codemod.engine.changes import Changes
-from codemod.engine.draft import Draft
+from codemod.engine.kinds import Batch, Pass
 from codemod.hcl.nodes import Attribute, owner
 from codemod.hcl.scan import HclError
+from codemod.transforms.template_file.local import CopiedLocal
 
 
-def remove_unused(workspace: Workspace, drafts: list[Draft], changes: Changes) -> None:
-    modules = ((workspace.modules[draft.module.path], name) for draft in drafts for name in draft.copied_locals)
+def remove_unused(batch: Batch, changes: Changes) -> None:
+    modules = (
+        (batch.after.modules[c.module.path], local.name)
+        for _, c, fix in batch.rewrites
+        for local in fix.recorded(CopiedLocal)
+    )
     copied = dict.fromkeys(item for module, name in modules for item in module.local(name))
     gone: set[Attribute] = set()
-    while unused := [item for item in copied if item not in gone and _is_unused(workspace, item, gone)]:
+    while unused := [item for item in copied if item not in gone and _is_unused(batch, item, gone)]:
         gone.update(unused)
         for item in unused:
             changes.remove(item)
 
 
-def _is_unused(workspace: Workspace, item: Attribute, gone: set[Attribute]) -> bool:
-    sharers = workspace.sharers(item.source)
-    if is_override(item) or not workspace.repository.may_write(item.source.path):
+def _is_unused(batch: Batch, item: Attribute, gone: set[Attribute]) -> bool:
+    holders = batch.after.modules_holding(item.source)
+    if is_override(item) or not batch.scope.may_write(item.source.path):
         return False
     with suppress(HclError):  # unreadable code may use it
-        readers = (owner(ref) for module in sharers for ref in all_references(module, ("local", item.name)))
-        return all(not m.folder.errors and m.local(item.name) == [item] for m in sharers) and gone.issuperset(readers)
+        readers = (owner(ref) for module in holders for ref in all_references(module, ("local", item.name)))
+        return all(not m.folder.errors and m.local(item.name) == [item] for m in holders) and gone.issuperset(readers)
     return False
+
+
+PASS = Pass(remove_unused)

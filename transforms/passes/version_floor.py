@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from codemod.analysis import versions
 from codemod.analysis.module import Module, is_override
 from codemod.analysis.versions import Clause, Constraint, Version, show
-from codemod.analysis.workspace import Workspace
 from codemod.engine.changes import Changes
-from codemod.engine.draft import Draft
 from codemod.engine.edits import Edit
+from codemod.engine.kinds import Batch, Pass
 from codemod.hcl.template import constant
-from codemod.project.options import Options
 from codemod.results import Finding
 
 _NONE: Version = (0, 0, 0)
 
 
-def raise_floors(workspace: Workspace, drafts: list[Draft], options: Options, changes: Changes) -> None:
-    migrated = dict.fromkeys(draft.module for draft in drafts)
+class _Need(NamedTuple):
+    floor: Version
+    module: Module
+    path: str  # of the file that holds the block
+
+
+def raise_floors(batch: Batch, changes: Changes) -> None:
+    workspace, options = batch.after, batch.options
+    needs = [_Need(fix.floor(c.module), c.module, c.target.block.source.path) for _, c, fix in batch.rewrites]
+    migrated = dict.fromkeys(need.module for need in needs)
     stated = versions.stated_range(options.terraform_version) if options.terraform_version else None
     needed: dict[tuple[str, int], Version] = {}  # by file and position: a file that modules share must suit them all
-    highest = sorted((draft for draft in drafts if draft.floor >= versions.REMOVED), key=lambda draft: draft.floor)
-    for old in dict.fromkeys(draft.module for draft in highest):
-        _raise(workspace.modules[old.path], [draft for draft in highest if draft.module is old], needed, changes)
+    highest = sorted((need for need in needs if need.floor >= versions.REMOVED), key=lambda need: need.floor)
+    for old in dict.fromkeys(need.module for need in highest):
+        _raise(batch, workspace.modules[old.path], [need for need in highest if need.module is old], needed, changes)
     roots = dict.fromkeys(root for module in migrated if stated for root in module.roots)
     members = dict.fromkeys([*migrated, *(member for root in roots for member in root.tree)])
     for old in members if needed or stated else []:
@@ -33,7 +41,7 @@ def raise_floors(workspace: Workspace, drafts: list[Draft], options: Options, ch
             if fitted is None:
                 continue
             line = was.source.line(was.start)
-            if now.source.path in {path for path, _ in needed} or workspace.repository.may_write(now.source.path):
+            if now.source.path in {path for path, _ in needed} or batch.scope.may_write(now.source.path):
                 changes.edits.append(Edit.replacing(now.value, f'"{fitted}"'))
                 changes.findings.append(
                     Finding(
@@ -61,29 +69,31 @@ def _files_by_engine(module: Module) -> list[set[str]]:
     return [{path for name, path in files.items() if name not in unread} for unread in (own, hidden)]
 
 
-def _raise(module: Module, drafts: list[Draft], needed: dict[tuple[str, int], Version], changes: Changes) -> None:
-    """Each engine must find the floor in a file that it reads. The last draft has the highest."""
+def _raise(
+    batch: Batch, module: Module, needs: list[_Need], needed: dict[tuple[str, int], Version], changes: Changes
+) -> None:
+    """Each engine must find the floor in a file that it reads. The last need has the highest."""
     settings, views = versions.required_versions(module), _files_by_engine(module)
     added: dict[str, Version] = {}
-    wanted = [(last, view) for view in views for last in [d for d in drafts if d.target.block.source.path in view][-1:]]
-    for draft, view in sorted(wanted, key=lambda pair: pair[0].floor, reverse=True):
+    wanted = [(last, view) for view in views for last in [d for d in needs if d.path in view][-1:]]
+    for need, view in sorted(wanted, key=lambda pair: pair[0].floor, reverse=True):
         seen = [item for item in settings if item.source.path in view]
         texts = [constant(item.value) or "" for item in seen]
         texts += [f">= {show(floor)}" for path, floor in added.items() if path in view]
-        if Constraint(",".join(texts)).guarantees(draft.floor):
+        if Constraint(",".join(texts)).guarantees(need.floor):
             continue
         if seen:
             key = seen[0].source.path, seen[0].start
-            needed[key] = max(draft.floor, needed.get(key, _NONE))
+            needed[key] = max(need.floor, needed.get(key, _NONE))
         else:
-            added[_add_setting(module, draft, view, changes)] = draft.floor
+            added[_add_setting(batch, module, need, view, changes)] = need.floor
 
 
-def _add_setting(module: Module, draft: Draft, view: set[str], changes: Changes) -> str:
+def _add_setting(batch: Batch, module: Module, need: _Need, view: set[str], changes: Changes) -> str:
     """Returns the path of the file that gets it."""
-    workspace, path, text = module.workspace, draft.target.block.source.path, f'">= {show(draft.floor)}"'
+    workspace, path, text = module.workspace, need.path, f'">= {show(need.floor)}"'
     for block in module.blocks("terraform"):
-        is_own = len(workspace.sharers(block.source)) == 1 and workspace.repository.may_write(block.source.path)
+        is_own = len(workspace.modules_holding(block.source)) == 1 and batch.scope.may_write(block.source.path)
         if is_own and block.source.path in view and not is_override(block):
             changes.prepend(block, f"required_version = {text}")
             path = block.source.path
@@ -114,3 +124,6 @@ def _is_outdated(clause: Clause, floor: Version) -> bool:
     return clause.version < floor and (
         clause.operator in (">=", ">", "!=") or (clause.operator == "~>" and clause.digits < 3)
     )
+
+
+PASS = Pass(raise_floors)

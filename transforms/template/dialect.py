@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from codemod.analysis.language_version import vintage
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Edit, plain_text, splice
-from codemod.engine.target import Refusal
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
@@ -42,11 +41,11 @@ class Understood(NamedTuple):
     function_edits: list[Edit]
 
 
-def understand(draft: Draft, source: Source, what: str) -> Understood:
+def understand(context: Context, fix: Fix, source: Source, what: str) -> Understood:
     """Raises HclError if the provider could not have read the template either."""
     # Both scanners stop at a carriage return with no line feed, and pass the rest through as text.
     stop = LONE_CARRIAGE_RETURN.search(source.text) if "\r" in source.text else None
-    dialect = vintage(draft).dialect or _infer_dialect(draft, source, what)
+    dialect = context.language.dialect or _infer_dialect(fix, source, what)
     end = stop.start() if stop and dialect is not Dialect.HIL else len(source.text)
     if stop and dialect is Dialect.HIL and "$" in source.text[stop.start() :]:
         raise Refusal("T303", f"{what} has a carriage return with no line feed, where Terraform stops reading tags")
@@ -56,15 +55,15 @@ def understand(draft: Draft, source: Source, what: str) -> Understood:
     if dialect is Dialect.HIL and _has_separate_accent(template):
         raise Refusal("T301", f"{what} has a letter with a separate accent, which only provider 1.x kept apart")
     if dialect is Dialect.HIL and (odd := unsure_in_hil(template)):
-        draft.assume("T301", f"{odd.text} in {what} gives the same result as it did with provider 1.x")
-    expression_edits = [edit for tag in template.tags for edit in _expression_edits(draft, tag, dialect, what)]
+        fix.assume("T301", f"{odd.text} in {what} gives the same result as it did with provider 1.x")
+    expression_edits = [edit for tag in template.tags for edit in _expression_edits(context, fix, tag, dialect, what)]
     has_signs = any(sign in source.text for sign in ("%", "$$", "{~", "\ufeff"))  # quicker than the search
     if not has_signs or not _MAY_DIFFER[dialect].search(source.text, 0, end):
         return Understood(template, [], expression_edits)
     text_edits = _text_edits(template)
-    respelled = Source(plain_text(splice(source, 0, end, text_edits)))
+    converted = Source(plain_text(splice(source, 0, end, text_edits)))
     try:
-        is_same = meaning(parse_template(respelled, Dialect.CURRENT, len(respelled.text))) == meaning(template)
+        is_same = meaning(parse_template(converted, Dialect.CURRENT, len(converted.text))) == meaning(template)
     except HclError:
         is_same = False
     if not is_same:
@@ -80,7 +79,7 @@ def may_differ_when_joined(pieces: list[str]) -> bool:
     return any(map(_MAY_DIFFER[Dialect.HCL_2019].search, joints))
 
 
-def _infer_dialect(draft: Draft, source: Source, what: str) -> Dialect:
+def _infer_dialect(fix: Fix, source: Source, what: str) -> Dialect:
     try:
         newer = parse_template(source, Dialect.HCL_2019, len(source.text))
         newer_meaning = meaning(newer)
@@ -95,7 +94,7 @@ def _infer_dialect(draft: Draft, source: Source, what: str) -> Dialect:
     except HclError:
         return Dialect.HCL_2019
     if differs and not needs_provider_2(newer):
-        draft.assume("T301", f"it last ran with template provider 2.x: provider 1.x reads {what} differently")
+        fix.assume("T301", f"it last ran with template provider 2.x: provider 1.x reads {what} differently")
     return Dialect.HCL_2019
 
 
@@ -133,7 +132,7 @@ def _text_edits(template: Template) -> list[Edit]:
     return edits
 
 
-def _expression_edits(draft: Draft, tag: Tag, dialect: Dialect, what: str) -> list[Edit]:
+def _expression_edits(context: Context, fix: Fix, tag: Tag, dialect: Dialect, what: str) -> list[Edit]:
     expression = tag.expression
     if expression is None or (isinstance(expression, Ref) and not expression.children):
         return []
@@ -141,13 +140,13 @@ def _expression_edits(draft: Draft, tag: Tag, dialect: Dialect, what: str) -> li
     for node in expression.walk():
         if isinstance(node, Template) and _MAY_DIFFER[Dialect.HCL_2019].search(node.text):
             raise Refusal("T303", f"Terraform would read {node.text} in {what} differently")
-        edits += function_edits(draft, node, dialect, what)
+        edits += function_edits(context, fix, node, dialect, what)
     return edits
 
 
-def as_written(draft: Draft, template: Template) -> Template:
+def as_written(context: Context, fix: Fix, template: Template) -> Template:
     """A string of the module itself, as the Terraform that runs the provider reads it."""
-    is_0_11 = vintage(draft).is_0_11
+    is_0_11 = context.language.is_0_11
     if is_0_11 is False or not _STRING_MAY_DIFFER_IN_0_11.search(template.text):
         return template
     old = template.read_as(Dialect.HIL)
@@ -160,11 +159,11 @@ def as_written(draft: Draft, template: Template) -> Template:
             raise
         return template
     if is_0_11 is None and not needs_0_11:
-        draft.assume("T301", f"{ASSUME_0_12}: 0.11 reads the string at {draft.place(template)} differently")
+        fix.assume("T301", f"{ASSUME_0_12}: 0.11 reads the string at {context.place(template)} differently")
         return template
     seen = {ref.start for ref in template.references}
     if hidden := next(
         (ref for ref in old.references if ref.start not in seen and ref.root not in ("var", "local")), None
     ):
-        raise Refusal("T301", f"only 0.11 reads {hidden.text} at {draft.place(hidden)} as a reference")
+        raise Refusal("T301", f"only 0.11 reads {hidden.text} at {context.place(hidden)} as a reference")
     return old

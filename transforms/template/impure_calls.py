@@ -6,8 +6,8 @@ import os
 
 from codemod.analysis.flow import Flow
 from codemod.analysis.values import IMPURE
-from codemod.engine.draft import Draft
-from codemod.engine.target import Refusal
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Node, Ref
 from codemod.hcl.template import Tag, Template, unwrap
 from codemod.transforms.template.shown_values import Term, shown_numbers
@@ -21,25 +21,25 @@ _KEEP_THE_CHANGE = frozenset(
 )
 
 
-def check_impure_call(draft: Draft, call: Call, what: str) -> None:
+def check_impure_call(context: Context, fix: Fix, call: Call, what: str) -> None:
     if call.name not in IMPURE:
         return
     subject = f"{call.name}() in {what}"
-    if draft.target.kind == "template_dir":
+    if context.target.kind == "template_dir":
         raise Refusal("T303", f"{subject} ran once, and local_file would run it in every apply")
     is_cut = call.name == "timestamp" and not isinstance(call.parent, Tag)  # a date stayed the same for long
-    if is_cut or _is_needed_in_the_plan(draft):
-        draft.assume("T303", f"the result may be unknown in every plan: the provider ran {subject} at once")
-    if call.source.path and _may_be_rendered_twice(draft, call.source.path):
-        if _repeats_its_vars(draft):
+    if is_cut or _is_needed_in_the_plan(context):
+        fix.assume("T303", f"the result may be unknown in every plan: the provider ran {subject} at once")
+    if call.source.path and _may_be_rendered_twice(context, call.source.path):
+        if _repeats_its_vars(context):
             raise Refusal("T303", f"its instances get the same vars, and Terraform then fails on {subject}")
-        draft.assume("T303", f"no two renderings get the same vars: Terraform then fails on {subject}")
+        fix.assume("T303", f"no two renderings get the same vars: Terraform then fails on {subject}")
 
 
-def _is_needed_in_the_plan(draft: Draft) -> bool:
+def _is_needed_in_the_plan(context: Context) -> bool:
     flow = Flow(secret=False)
     for name in ("rendered", "id"):
-        for sink in flow.from_attribute(draft.module, draft.target.address, name):
+        for sink in flow.from_attribute(context.module, context.target.address, name):
             if sink.whole and (sink.attribute.name in ("count", "for_each") or sink.block.type == "provider"):
                 return True
     return any(call.name not in _KEEP_THE_CHANGE and not _counts_instances(call) for call, _ in flow.calls)
@@ -51,9 +51,9 @@ def _counts_instances(call: Call) -> bool:
     return call.name == "length" and is_list and "template_file" in argument.text
 
 
-def _may_be_rendered_twice(draft: Draft, path: str) -> bool:
+def _may_be_rendered_twice(context: Context, path: str) -> bool:
     """Terraform demands that templatefile give the same result for the same arguments throughout a run."""
-    module, target = draft.module, draft.target
+    module, target = context.module, context.target
     if target.is_multiple and not any(_names_the_instance(entry.value) for entry in target.var_entries):
         return True
     calls_under_one_root = (
@@ -66,9 +66,11 @@ def _may_be_rendered_twice(draft: Draft, path: str) -> bool:
     return sum(file.text.count(os.path.basename(path)) for file in module.files) > 1
 
 
-def _repeats_its_vars(draft: Draft) -> bool:
-    count, inputs = draft.target.get("count"), draft.target.inputs
-    is_repeated = count is not None and any(number > 1 for number in shown_numbers(Term(count, draft.module), draft))
+def _repeats_its_vars(context: Context) -> bool:
+    count, inputs = context.target.get("count"), context.target.inputs
+    is_repeated = count is not None and any(
+        number > 1 for number in shown_numbers(Term(count, context.module), context)
+    )
     return is_repeated and not any(ref.root == "count" for ref in inputs)
 
 

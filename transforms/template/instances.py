@@ -10,9 +10,10 @@ from codemod.analysis import versions
 from codemod.analysis.secrets import may_be_secret
 from codemod.analysis.types import type_of
 from codemod.analysis.values import patterns
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Code, Edit, Span, plain_text
-from codemod.engine.target import Refusal, Target
+from codemod.engine.fix import Fix, Refusal
+from codemod.engine.target import Target
 from codemod.hcl.nodes import Node, Ref
 from codemod.hcl.scan import GAP, comments
 from codemod.transforms.template.copier import Copier, call
@@ -26,8 +27,8 @@ INDEX, KEY, VALUE = ("count", "index"), ("each", "key"), ("each", "value")
 class Instances:
     """Names the loop variables, and wraps code that is written for one instance."""
 
-    def __init__(self, draft: Draft) -> None:
-        self.draft, self.target = draft, draft.target
+    def __init__(self, context: Context, fix: Fix) -> None:
+        self.context, self.fix, self.target = context, fix, context.target
         self.count, self.for_each = self.target.get("count"), self.target.get("for_each")
         texts = " ".join(block.text for block in (self.target.block, *self.target.overrides))
         self._used_names = {name for pair in _LOOP_VARIABLES.findall(texts) for name in pair}
@@ -36,7 +37,7 @@ class Instances:
         self._own: list[Ref] = [ref for ref in self.target.inputs if ref.root in ("count", "each")]
         for ref in self._own:
             if ref.address not in ((KEY, VALUE) if self.for_each else (INDEX,)):
-                raise Refusal("T102", f"{ref.text} at {draft.place(ref)} has no counterpart")
+                raise Refusal("T102", f"{ref.text} at {context.place(ref)} has no counterpart")
         # 0.11 gave count.index the value 0 in a block without count.
         self.copier = self.copier_with({INDEX: self.index if self.count else "0", KEY: self.key, VALUE: self.value})
 
@@ -60,18 +61,18 @@ class Instances:
 
     def unmarked(self, node: Node) -> Code | None:
         """Terraform shows a count even if it is made from a secret. A `for` expression would pass the mark on."""
-        draft = self.draft
-        modules = [target.module for target in draft.unit.targets if target.block is self.target.block]
-        if not any(may_be_secret(node, module) for module in modules) or draft.forbidden(versions.NONSENSITIVE):
+        context = self.context
+        modules = [target.module for target in context.unit.targets if target.block is self.target.block]
+        if not any(may_be_secret(node, module) for module in modules) or context.forbidden(versions.NONSENSITIVE):
             return None
         code = Copier().argument(node)
-        is_lenient = self.target.kind == "template_dir" and not draft.forbidden(versions.REMOVED_BLOCK)
+        is_lenient = self.target.kind == "template_dir" and not context.forbidden(versions.REMOVED_BLOCK)
         return call("nonsensitive", code if is_lenient else call("sensitive", code))  # before 1.7 it needs a mark
 
     def _indexes(self) -> Code:
         assert self.count
-        self.draft.require(versions.RANGE, "range")
-        module, size = self.draft.module, self.unmarked(self.count) or Copier().argument(self.count)
+        self.fix.require(versions.RANGE, "range")
+        module, size = self.context.module, self.unmarked(self.count) or Copier().argument(self.count)
         if type_of(self.count, module) == "bool":  # 0.11 counted true as 1
             size = [*Copier().condition(self.count), " ? 1 : 0"]
         if any(int(text) > _RANGE_LIMIT for text in self._known_sizes()):
@@ -82,7 +83,7 @@ class Instances:
     def _known_sizes(self) -> list[str]:
         """Numbers that count is made from; two or more may be added or multiplied, so their product counts too."""
         assert self.count
-        module, product = self.draft.module, 1
+        module, product = self.context.module, 1
         leaves = [node for node in self.count.walk() if not node.children]
         sizes = [[text for text in patterns(leaf, module) if re.fullmatch(r"[0-9]{1,9}", text)] for leaf in leaves]
         for texts in sizes:
@@ -121,8 +122,8 @@ class Locals:
         self._lines: dict[str, Code] = {}
 
     def name(self, role: str) -> str:
-        draft = self.instances.draft
-        return draft.unit.names.claim(draft.target.address, ("local",), role)
+        context = self.instances.context
+        return context.unit.names.claim(context.target.address, ("local",), role)
 
     def defines(self, role: str) -> bool:
         return self.name(role) in self._lines
@@ -145,13 +146,13 @@ class Locals:
         return pieces
 
 
-def replace_block(draft: Draft, header: str, body: Code, following: Code) -> None:
+def replace_block(context: Context, fix: Fix, header: str, body: Code, following: Code) -> None:
     """Puts new blocks where the target stands, with every comment that the copied code does not carry."""
-    target, block = draft.target, draft.target.block
+    target, block = context.target, context.target.block
     on_brace, before, after = _loose_comments(target, [piece for piece in body + following if isinstance(piece, Span)])
     pieces = (f"{header} {{{on_brace}\n{before}", *body, f"{after}}}", *following)
-    draft.edits.append(Edit(block.source, block.start, block.end, pieces, draft.module.path, is_block=True))
-    draft.removed += target.overrides
+    fix.edits.append(Edit(block.source, block.start, block.end, pieces, context.module.path, is_block=True))
+    fix.removed += target.overrides
 
 
 def _loose_comments(target: Target, kept: list[Span]) -> tuple[str, str, str]:

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from codemod.analysis.module import Module
 from codemod.analysis.paths import places
 from codemod.analysis.values import origins
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Access, Call, For, Node, Object, Ref, Source, Tuple
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
@@ -20,30 +21,32 @@ _STAND_IN = "\U000f0000"
 STRING_AT = "the string at "
 
 
-def known_fragments(draft: Draft, node: Node, module: Module, seen: set[Node]) -> Iterator[tuple[str, str]]:
+def known_fragments(
+    context: Context, fix: Fix, node: Node, module: Module, seen: set[Node]
+) -> Iterator[tuple[str, str]]:
     """Each piece of known text that may end up in the template, and where it is from."""
     for source in origins(node, module, inputs=True):
         origin, scope, _ = source
         for default in (default for optional in optional_types(source) for default in optional.children[1:]):
-            yield from known_fragments(draft, default, scope, seen)
+            yield from known_fragments(context, fix, default, scope, seen)
         if origin in seen:
             continue
         seen.add(origin)
         if isinstance(origin, Template):
-            yield _with_stand_ins(origin), STRING_AT + draft.place(origin)
+            yield _with_stand_ins(origin), STRING_AT + context.place(origin)
         if name := _file_read_by(origin, scope):
             found, is_rendered = places(name, scope, os.path.isfile), origin.text.startswith("templatefile")
             for path in found.named + found.matching:
-                yield from _file_fragment(draft, path, is_rendered=is_rendered)
+                yield from _file_fragment(context, path, is_rendered=is_rendered)
         elif isinstance(origin, Ref) and origin.address[-2:-1] == ("template_file",) and origin.binder() is None:
             if template := scope.argument(origin.address, "template"):
-                for text, what in known_fragments(draft, template, scope, seen):
+                for text, what in known_fragments(context, fix, template, scope, seen):
                     yield from _rendered_once(text, Dialect.HCL_2019, what)
         elif isinstance(origin, Ref) and origin.binder() is None and (read := scope.attributes_read(origin)):
             if argument := scope.argument(origin.address, {"output": "input"}.get(read[0], read[0])):
-                yield from known_fragments(draft, argument, scope, seen)
+                yield from known_fragments(context, fix, argument, scope, seen)
         for child in _ingredients(origin):
-            yield from known_fragments(draft, child, scope, seen)
+            yield from known_fragments(context, fix, child, scope, seen)
 
 
 def _file_read_by(node: Node, module: Module) -> Node | None:
@@ -62,8 +65,8 @@ def _ingredients(node: Node) -> Sequence[Node]:
     return node.children if isinstance(node, Call | Tuple | For | Access) else []
 
 
-def _file_fragment(draft: Draft, path: str, *, is_rendered: bool) -> Iterator[tuple[str, str]]:
-    text, what = draft.module.workspace.template(path).text, draft.show(path)
+def _file_fragment(context: Context, path: str, *, is_rendered: bool) -> Iterator[tuple[str, str]]:
+    text, what = context.module.workspace.template(path).text, context.show(path)
     yield from _rendered_once(text, Dialect.CURRENT, what) if is_rendered else [(text, what)]
 
 

@@ -9,7 +9,7 @@ from codemod.analysis.flow import Flow, Sink
 from codemod.analysis.module import Module
 from codemod.analysis.secrets import TEMPLATE_INPUTS, Mark, mark_of
 from codemod.analysis.values import is_true, origins
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.hcl.nodes import For, Ref
 from codemod.hcl.scan import HclError
 from codemod.lazy import cached_property
@@ -19,8 +19,8 @@ from codemod.project.files import is_within
 class NewMarks:
     """Few results reach a place that minds a mark, so ask for those places first, and for `mark` only then."""
 
-    def __init__(self, draft: Draft, attributes: Sequence[str]) -> None:
-        self.target, self.module, self.attributes = draft.target, draft.module, attributes
+    def __init__(self, context: Context, attributes: Sequence[str]) -> None:
+        self.target, self.module, self.attributes = context.target, context.module, attributes
 
     @cached_property
     def mark(self) -> Mark:
@@ -79,9 +79,9 @@ class NewMarks:
         return mark_of(sink.attribute.value, module, as_root=True) is Mark.SENSITIVE
 
 
-def new_marks(draft: Draft, attributes: Sequence[str]) -> NewMarks:
-    key = ("new marks", draft.target.address, *attributes)
-    found: NewMarks = draft.module.memo.setdefault(key, NewMarks(draft, attributes))
+def new_marks(context: Context, attributes: Sequence[str]) -> NewMarks:
+    key = ("new marks", context.target.address, *attributes)
+    found: NewMarks = context.module.memo.setdefault(key, NewMarks(context, attributes))
     return found
 
 
@@ -96,10 +96,10 @@ def _has_only_examples(module: Module) -> bool:
     return all(is_within(call.caller.path, module.path) for call in module.callers)
 
 
-def runs_at_least(draft: Draft, release: versions.Version) -> bool:
-    if stated := draft.options.terraform_version:
+def runs_at_least(context: Context, release: versions.Version) -> bool:
+    if stated := context.options.terraform_version:
         return versions.stated_range(stated)[0] >= release
-    return versions.required(draft.module).guarantees(release)
+    return versions.required(context.module).guarantees(release)
 
 
 def _is_plain_output(sink: Sink) -> bool:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from codemod.engine.draft import Draft
 from codemod.engine.edits import Edit
-from codemod.engine.target import Refusal
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Node
 
 
@@ -29,9 +28,9 @@ def surround(call: Call, around: Mapping[Node, tuple[str, str]]) -> list[Edit]:
     ]
 
 
-def leave(draft: Draft, node: Node, what: str, difference: str, *, is_shown: bool) -> None:
+def leave(fix: Fix, node: Node, what: str, difference: str, *, is_shown: bool) -> None:
     """Refuses a difference that the repository shows. One that it only allows is left to the user's word."""
     subject = f"{' '.join(node.text.split())} in {what}"
     if is_shown:
         raise Refusal("T303", f"{subject} would give another result: {difference}")
-    draft.assume("T303", f"{subject} gives the same result, although {difference}")
+    fix.assume("T303", f"{subject} gives the same result, although {difference}")

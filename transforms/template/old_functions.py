@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Edit
-from codemod.engine.target import Refusal
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Conditional, For, Item, Literal, Node, Operation, Parens, Ref, Tuple
 from codemod.hcl.template import Dialect, Tag, Template, constant, unwrap
 from codemod.transforms.checks.late_files import check_read_in_template
@@ -79,7 +79,7 @@ def _hil_result(node: Call, kinds: list[str | None]) -> str | None:
     return _SAME_IN_HIL.get(node.name)
 
 
-def function_edits(draft: Draft, node: Node, dialect: Dialect, what: str) -> list[Edit]:
+def function_edits(context: Context, fix: Fix, node: Node, dialect: Dialect, what: str) -> list[Edit]:
     """The edits for one node of an expression, without those for its children."""
     if isinstance(node, Item):  # a name in parentheses was still the key itself
         key = node.children[0]
@@ -87,32 +87,32 @@ def function_edits(draft: Draft, node: Node, dialect: Dialect, what: str) -> lis
         return [Edit.replacing(key, name.text)] if isinstance(name, Ref) and not name.steps else []
     if not isinstance(node, Call | Operation):
         return []
-    from codemod.transforms.template import old_collections, old_numbers
+    from codemod.transforms.template import old_collections, old_numbers, old_texts  # most templates compute nothing
 
     if isinstance(node, Operation) and dialect is Dialect.HCL_2019:
-        old_numbers.check_operation(draft, node, what)
+        old_numbers.check_operation(context, fix, node, what)
     if not isinstance(node, Call):
         return []
-    check_impure_call(draft, node, what)
-    check_read_in_template(draft, node, what)
+    check_impure_call(context, fix, node, what)
+    check_read_in_template(context, fix, node, what)
     if node.name in ("list", "map") and not node.expands:
         return _literal_edits(node, what)
     if node.name in ("list", "map", "templatefile"):
         raise Refusal("T303", f"{what} calls {node.name}() in a way that Terraform's templates cannot")
     if node.name == "sethaselement":
         renamed = Edit(node.source, node.start, node.start + len(node.name), ("contains",))
-        return [renamed, *old_collections.collection_edits(draft, node, what)]
+        return [renamed, *old_collections.collection_edits(context, fix, node, what)]
     if node.name in old_texts.NAMES:
-        old_texts.check_text(draft, node, what)
+        old_texts.check_text(context, fix, node, what)
     if dialect is not Dialect.HCL_2019:
         return []
     if node.name == "substr" and len(node.children) == 3:
-        return old_texts.substr_edits(draft, node, what)
+        return old_texts.substr_edits(context, fix, node, what)
     if node.name == "formatdate" and node.children:
-        return old_texts.date_format_edits(draft, node, what)
+        return old_texts.date_format_edits(context, fix, node, what)
     if node.name in old_numbers.ROUNDING:
-        return old_numbers.rounding_edits(draft, node, what)
-    return old_collections.collection_edits(draft, node, what) if node.name in old_collections.NAMES else []
+        return old_numbers.rounding_edits(context, fix, node, what)
+    return old_collections.collection_edits(context, fix, node, what) if node.name in old_collections.NAMES else []
 
 
 def _literal_edits(node: Call, what: str) -> list[Edit]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Edit
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call
 from codemod.hcl.template import constant, quote, unwrap
 from codemod.transforms.template.old_calls import leave
@@ -35,15 +36,15 @@ NAMES = frozenset((*_BY_FUNCTION, "format", "formatlist"))
 _DATE_TOKEN = r"''|'(?:[^']|'')*'|[^']+|'"
 
 
-def check_text(draft: Draft, call: Call, what: str) -> None:
-    for pattern, difference in _differences(draft, call) if call.children else []:
-        if any(re.search(pattern, text) for text in shown_texts(call, draft)):
-            leave(draft, call, what, difference, is_shown=True)
+def check_text(context: Context, fix: Fix, call: Call, what: str) -> None:
+    for pattern, difference in _differences(context, call) if call.children else []:
+        if any(re.search(pattern, text) for text in shown_texts(call, context, fix)):
+            leave(fix, call, what, difference, is_shown=True)
 
 
-def _differences(draft: Draft, call: Call) -> list[tuple[str, str]]:
+def _differences(context: Context, call: Call) -> list[tuple[str, str]]:
     first = unwrap(call.children[0])
-    if call.name == "cidrhost" and not any(number < 0 for number in shown_numbers(Term(call.children[-1]), draft)):
+    if call.name == "cidrhost" and not any(number < 0 for number in shown_numbers(Term(call.children[-1]), context)):
         return []
     if call.name == "length" and isinstance(first, Call) and first.name in ("compact", "jsondecode", "split"):
         return []
@@ -57,25 +58,25 @@ def _differences(draft: Draft, call: Call) -> list[tuple[str, str]]:
     return found + [_DECODED_BACKSPACE] * is_decoded
 
 
-def substr_edits(draft: Draft, node: Call, what: str) -> list[Edit]:
+def substr_edits(context: Context, fix: Fix, node: Call, what: str) -> list[Edit]:
     length = node.children[2]
     if length.text == "0":
         return [Edit.replacing(length, "-1")]
-    lengths = shown_numbers(Term(length), draft)
-    is_computed = any(isinstance(found.node, Call) for found in ingredients(Term(length), draft))
+    lengths = shown_numbers(Term(length), context)
+    is_computed = any(isinstance(found.node, Call) for found in ingredients(Term(length), context))
     if not lengths or 0 in lengths or is_computed:
-        leave(draft, node, what, "a length of 0 meant 'to the end'", is_shown=0 in lengths)
+        leave(fix, node, what, "a length of 0 meant 'to the end'", is_shown=0 in lengths)
     return []
 
 
-def date_format_edits(draft: Draft, call: Call, what: str) -> list[Edit]:
+def date_format_edits(context: Context, fix: Fix, call: Call, what: str) -> list[Edit]:
     """formatdate dropped a quoted text at the end of its format, such as the Z of "hh:mm'Z'"."""
     node = call.children[0]
     if (text := constant(node)) is not None:
         kept = _without_last_quote(text)
         return [] if kept == text else [Edit.replacing(node, quote(kept))]
-    if any(_without_last_quote(text) != text for text in shown_texts(node, draft)):
-        leave(draft, call, what, "the provider dropped a quoted text at the end of the format", is_shown=True)
+    if any(_without_last_quote(text) != text for text in shown_texts(node, context, fix)):
+        leave(fix, call, what, "the provider dropped a quoted text at the end of the format", is_shown=True)
     return []
 
 

@@ -40,7 +40,9 @@ def first_instance_expression(target: Target, reading: Reading) -> FirstInstance
 
 def _may_use_count_index(target: Target, reader: Block, attribute: Attribute) -> bool:
     """A template block loses its count.index, and a linked or JSON file is not this module's to reshape."""
-    is_own = len(target.module.workspace.sharers(reader.source)) == 1 and not reader.source.path.endswith(".json")
+    is_own = len(target.module.workspace.modules_holding(reader.source)) == 1 and not reader.source.path.endswith(
+        ".json"
+    )
     is_kept = reader.labels[0] not in ("template_file", "template_dir")
     return is_own and is_kept and attribute.name not in ("count", "depends_on")
 

@@ -7,8 +7,9 @@ import re
 from itertools import takewhile
 
 from codemod.analysis.values import is_call
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Edit
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call, Node, Operation, Ref, Tuple
 from codemod.hcl.template import Tag, Template, Text, constant, escape, unwrap
 from codemod.transforms.template.destination_readers import is_named_elsewhere
@@ -18,15 +19,15 @@ _KEEP_PLACE = ("abspath", "coalesce", "format", "join", "pathexpand", "try")
 _CLIMB = re.compile(r"(?:/\.\.)+(?=/|$)")
 
 
-def _mode(draft: Draft) -> str:
+def _mode(context: Context) -> str:
     """The modules that share a file stand in different places, so only path.module is sure to suit them all."""
-    return draft.options.paths if draft.options.runs("path-root") and not draft.unit.cautious else "keep"
+    return context.options.paths if context.options.runs("path-root") and not context.is_module_neutral else "keep"
 
 
-def anchor_read_paths(draft: Draft, paths: list[Node]) -> list[Edit]:
+def anchor_read_paths(context: Context, paths: list[Node]) -> list[Edit]:
     """With --paths root, the same place seen from the root, if the module has one position under all its roots."""
-    module = draft.module
-    if _mode(draft) != "root" or len(positions := {module.position_under(root) for root in module.roots}) != 1:
+    module = context.module
+    if _mode(context) != "root" or len(positions := {module.position_under(root) for root in module.roots}) != 1:
         return []
     position = positions.pop()
     refs = (ref for path in paths for ref in path.references if ref.names == _PATH_MODULE and _is_place(ref, path))
@@ -72,10 +73,10 @@ def _base(head: Node) -> str:
     return inner.names[1] if isinstance(inner, Ref) and inner.names in (_PATH_MODULE, ("path", "root")) else ""
 
 
-def anchor_destination(draft: Draft, destination: Node) -> tuple[Node, list[Edit]]:
+def anchor_destination(context: Context, fix: Fix, destination: Node) -> tuple[Node, list[Edit]]:
     """The expression to write to, and the substitutions in it. A destination reaches state, so abspath goes."""
-    path, module = unwrap(destination), draft.module
-    if _mode(draft) == "keep":
+    path, module = unwrap(destination), context.module
+    if _mode(context) == "keep":
         return path, []
     if is_call(path, "abspath") and _base(_head(unwrap(path.children[0]))[0]):
         path = unwrap(path.children[0])
@@ -90,21 +91,19 @@ def anchor_destination(draft: Draft, destination: Node) -> tuple[Node, list[Edit
         for levels in range(1, climb[0].count("/") + 1):
             if {root.path for root in module.roots} == {os.path.normpath(module.path + "/.." * levels)}:
                 return path, [Edit.replacing(head, "path.root"), Edit(text.source, text.start, text.start + 3 * levels)]
-    if _mode(draft) == "root" and (anchors := anchor_read_paths(draft, [head])):
+    if _mode(context) == "root" and (anchors := anchor_read_paths(context, [head])):
         return path, anchors if isinstance(head, Ref) else [_from_root(head, module.position_under(module.roots[0]))]
     if module.callers and not climb:
-        if _move_out_of_module(draft, path):
+        if _move_out_of_module(context, fix, path):
             return path, []
-        draft.note(
-            "T904", f"{destination.text} is inside the module, which is a disposable cache once it is downloaded"
-        )
+        fix.note("T904", f"{destination.text} is inside the module, which is a disposable cache once it is downloaded")
     return path, [Edit.replacing(head, "path.module")]
 
 
-def _move_out_of_module(draft: Draft, path: Node) -> bool:
+def _move_out_of_module(context: Context, fix: Fix, path: Node) -> bool:
     """With --assume T405, moves the folder, and each path in the module that leads into it, under path.root."""
-    module, (_, text) = draft.module, _head(path)
-    if not draft.options.accepts("T405") or _mode(draft) != "auto" or text is None:
+    module, (_, text) = context.module, _head(path)
+    if not context.options.accepts("T405") or _mode(context) != "auto" or text is None:
         return False
     is_whole = text is path.children[-1]
     folder = text.value.rstrip("/") if is_whole else text.value.rpartition("/")[0]
@@ -120,8 +119,8 @@ def _move_out_of_module(draft: Draft, path: Node) -> bool:
                 moving.append(tag.expression if string is path else ref)
     if is_named_elsewhere(module, os.path.normpath(module.path + folder), moving):
         return False
-    draft.edits += [_from_root(node, position) for node in moving]
-    draft.assume(
+    fix.edits += [_from_root(node, position) for node in moving]
+    fix.assume(
         "T405", f"only this module's own paths lead to {folder[1:]}, which moves to {position}{folder} under the root"
     )
     return True

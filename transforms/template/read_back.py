@@ -8,8 +8,9 @@ from codemod.analysis.flow import Flow
 from codemod.analysis.paths import places
 from codemod.analysis.types import type_of
 from codemod.analysis.values import ANY, Origin, is_call, is_null, origins, patterns
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Code
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call, Literal, Node, Operation, Ref
 from codemod.hcl.template import Template, quote
 from codemod.transforms.template import unknown_vars
@@ -19,10 +20,10 @@ from codemod.transforms.template.variables import Variables
 
 
 def vars_attribute(variables: Variables, readers: Readers) -> Code:
-    node, is_resource = variables.node, variables.draft.target.block.type == "resource"
+    node, is_resource = variables.node, variables.context.target.block.type == "resource"
     values = [value for value in variables.values.values() if not is_null(value)]
     if node is None or (variables.is_literal and not values):
-        _check_type_is_not_kept(variables.draft)
+        _check_type_is_not_kept(variables.context, variables.fix)
         nothing = "tomap(null)" if readers.needs_objects else "null"  # an object's type must unify with others'
         return ["tomap({})" if node and is_resource and not variables.values else nothing]
     if not _is_seen_whole(readers):
@@ -31,19 +32,19 @@ def vars_attribute(variables: Variables, readers: Readers) -> Code:
     code = _without_nulls(variables, readers, may_hold_null=not all(is_set))
     if variables.required or (variables.is_literal and any(is_set)):
         return code
-    _check_type_is_not_kept(variables.draft)
+    _check_type_is_not_kept(variables.context, variables.fix)
     stays: Code = []
     if is_resource and not variables.is_literal:  # a resource kept an empty map that it was given
         stays = [" || ", *call("jsonencode", variables.copier.argument(node)), ' == "{}"']
     return ["concat([\nfor given in [", *code, "] : given\nif length(given) > 0", *stays, "\n], [null])[0]"]
 
 
-def _check_type_is_not_kept(draft: Draft) -> None:
+def _check_type_is_not_kept(context: Context, fix: Fix) -> None:
     """An empty or null map of strings cannot be spelled, and triggers_replace also compares types."""
-    for sink in Flow(secret=False).from_attribute(draft.module, draft.target.address, "vars"):
+    for sink in Flow(secret=False).from_attribute(context.module, context.target.address, "vars"):
         if sink.attribute.name == "triggers_replace":
-            holder = f"{'.'.join(sink.block.address)} at {draft.place(sink.block)}"
-            draft.assume("T403", f"{holder} may be replaced once: it holds empty vars, which get another type")
+            holder = f"{'.'.join(sink.block.address)} at {context.place(sink.block)}"
+            fix.assume("T403", f"{holder} may be replaced once: it holds empty vars, which get another type")
 
 
 def _is_seen_whole(readers: Readers) -> bool:
@@ -65,8 +66,10 @@ def _without_nulls(variables: Variables, readers: Readers, *, may_hold_null: boo
     if variables.is_literal and not may_hold_null:
         return plain
     test, late = "value != null", unknown_vars.known_after_apply(variables)
-    if late and unknown_vars.is_needed_in_the_plan(variables.draft, readers):
-        unknown_vars.check_never_null(variables.draft, [var for name, var in late if not _is_set(variables, name, var)])
+    if late and unknown_vars.is_needed_in_the_plan(variables.context, readers):
+        unknown_vars.check_never_null(
+            variables.context, variables.fix, [var for name, var in late if not _is_set(variables, name, var)]
+        )
         names = [quote(name) for name in dict.fromkeys(name for name, _ in late) if name is not None]
         strings = variables.shared or variables.strings(drops_null=False)
         others = (value for name, value in variables.values.items() if (name, value) not in late)
@@ -94,8 +97,8 @@ def _is_never_null(origin: Origin) -> bool:
     return isinstance(node, Literal | Operation | Template)
 
 
-def template_attribute(draft: Draft, copier: Copier) -> Code:
-    template, module = draft.target.get("template"), draft.module
+def template_attribute(context: Context, copier: Copier) -> Code:
+    template, module = context.target.get("template"), context.module
     if template is None or patterns(template, module) == [""]:
         return ["tostring(null)"]
     is_string = type_of(template, module) == "string"

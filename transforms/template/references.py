@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from codemod.analysis.values import is_call
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Edit
-from codemod.engine.target import Refusal, Target
+from codemod.engine.fix import Fix, Refusal
+from codemod.engine.target import Target
 from codemod.hcl.nodes import Block, Node, Ref, Step, owner, top_block
 from codemod.hcl.template import Template
 from codemod.transforms.template.instance_shape import may_see
@@ -68,13 +69,15 @@ def readings(target: Target) -> list[Reading]:
 class Readers:
     """Which attributes are read, across all copies of the block, and whether as whole objects."""
 
-    def __init__(self, draft: Draft, attributes: Sequence[str]) -> None:
-        self.draft, self.readings = draft, readings(draft.target)
+    def __init__(self, context: Context, fix: Fix, attributes: Sequence[str]) -> None:
+        self.context, self.fix, self.readings = context, fix, readings(context.target)
         self.needs_objects = False
         self.by_count_index: dict[Ref, FirstInstance] = {}
         read: set[str] = set()
-        for target in draft.unit.targets:
-            found = [r for r in (self.readings if target is draft.target else readings(target)) if not r.is_dependency]
+        for target in context.unit.targets:
+            found = [
+                r for r in (self.readings if target is context.target else readings(target)) if not r.is_dependency
+            ]
             read.update(reading.attribute.name for reading in found if reading.attribute)
             if whole := [reading.ref for reading in found if not reading.attribute]:
                 seen = [name for name in attributes if may_see(target, whole, name)]
@@ -85,20 +88,20 @@ class Readers:
         self.attributes = [name for name in attributes if name in read]
 
     def _check(self, reading: Reading, attributes: Sequence[str]) -> None:
-        ref, draft = reading.ref, self.draft
+        ref, context = reading.ref, self.context
         block, attribute = top_block(ref), owner(ref)
         is_setting = attribute.name in _NEEDS_A_RESOURCE and isinstance(attribute.parent, Block)
         if (block.type, attribute.name) in (("import", "to"), ("removed", "from")) or (
             is_setting and (attribute.name != "target" or block.source.path.endswith((".hcl", "test.json")))
         ):
             what = attribute.name if is_setting else f"the {block.type} block"
-            raise Refusal("T102", f"{what} at {draft.place(ref)} needs it to stay what it is")
+            raise Refusal("T102", f"{what} at {context.place(ref)} needs it to stay what it is")
         if reading.attribute and reading.attribute.name not in attributes and not reading.is_dependency:
-            raise Refusal("T102", f"{draft.place(ref)} reads {reading.attribute.name}, which has no counterpart")
+            raise Refusal("T102", f"{context.place(ref)} reads {reading.attribute.name}, which has no counterpart")
         child: Node = ref
         for node in ref.ancestors():
-            if node.binds("local", child) or node.binds(draft.unit.prefix[0], child):
-                raise Refusal("T102", f"a loop variable at {draft.place(ref)} would hide the replacement")
+            if node.binds("local", child) or node.binds(context.unit.prefix[0], child):
+                raise Refusal("T102", f"a loop variable at {context.place(ref)} would hide the replacement")
             child = node
 
     def redirect(self, objects: str, local_for: Callable[[str], tuple[str, str]]) -> None:
@@ -107,7 +110,7 @@ class Readers:
         `objects` is what whole objects are read from. `local_for` gives, for an attribute, the value that holds
         it and a function to apply to that, if any.
         """
-        self.draft.removed += self.draft.target.needless_moves
+        self.fix.removed += self.context.target.needless_moves
         for reading in self.readings:
             if reading.is_dependency:
                 self._redirect_dependency(reading.ref)
@@ -118,7 +121,7 @@ class Readers:
 
     def _redirect_dependency(self, ref: Ref) -> None:
         entry = next((node for node in ref.ancestors() if isinstance(node, Template)), ref)
-        self.draft.edits.append(Edit.replacing(entry, ".".join(self.draft.unit.replacement)))
+        self.fix.edits.append(Edit.replacing(entry, ".".join(self.context.unit.replacement)))
 
     def _redirect(self, reading: Reading, head: str, function: str, *, keep_attribute: bool) -> None:
         ref, selector, attribute = reading
@@ -127,7 +130,7 @@ class Readers:
         head = f"element({head}" if first and first.wraps else head
         if is_splat and ref.steps[-1] is attribute and ref.parent and is_call(ref.parent, "length"):
             function = ""
-        is_multiple, closing = self.draft.target.is_multiple, ")" if function else ""
+        is_multiple, closing = self.context.target.is_multiple, ")" if function else ""
         drops_selector = selector is not None and not is_multiple and not reading.is_splat  # 0.11: block.0.rendered
         if is_multiple and not selector and attribute:
             head += "[0]"  # 0.11 let a block with a count of 1 go without an index
@@ -153,7 +156,7 @@ class Readers:
             edits += [Edit(ref.source, start, end) for start, end in around if start < end]
         if attribute and not keep_attribute:
             edits.append(_replace_step(ref, attribute, closing))
-        self.draft.edits += edits
+        self.fix.edits += edits
 
 
 def _replace_step(ref: Ref, step: Step, text: str) -> Edit:

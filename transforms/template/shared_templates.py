@@ -6,50 +6,55 @@ import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from codemod.analysis.flow import Flow
 from codemod.analysis.module import Module
+from codemod.analysis.path_expressions import path_expressions
 from codemod.analysis.paths import absolute_patterns, may_cover, normalize
 from codemod.analysis.providers import is_template_block
 from codemod.analysis.values import ANY, patterns
 from codemod.analysis.workspace import Workspace, lone_module
-from codemod.engine.draft import Draft
-from codemod.engine.target import Refusal
-from codemod.hcl.nodes import Attribute, Block, Call, Node, Source, owner, top_block
-from codemod.hcl.scan import GAP
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix, Refusal
+from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Source, owner, top_block
 from codemod.hcl.template import constant
 from codemod.project.files import is_within, read_bytes, real_path, relative
 from codemod.project.repository import Repository
 from codemod.project.walk import Folder
 from codemod.transforms.template.references import readings
 
-_PATH_ARGUMENT = re.compile(r"(?:\w+_)?(?:source|filename|file|dir|path|context|chart|script)s?")
-_CALLS_FILE = re.compile(rf"file\w*+{GAP}\(")
-_MAY_READ = re.compile(r"file|source|dir|path|context|chart|script|command")
+
+class SharedEdit(NamedTuple):
+    """A block that reads a file which is edited, and so must make the same edit."""
+
+    module: Module
+    address: Address
+    path: str
 
 
-def claim_template_file(draft: Draft, template: Source) -> None:
+def claim_template_file(context: Context, fix: Fix, template: Source) -> None:
     """Refuses if something else reads the file. Other template blocks that read it must migrate too."""
-    workspace, name = draft.module.workspace, draft.show(template.path)
-    if _is_read_back(draft):
+    workspace, name = context.module.workspace, context.show(template.path)
+    if _is_read_back(context):
         raise Refusal("T302", f"{name} needs an edit to keep its meaning, but the block's template attribute is read")
     for module in _modules_near(workspace, template.path):
         for reader in _readers(module, template.path):
             blocks = _template_blocks_behind(module, reader)
             if blocks is None or (blocks and module.workspace is not workspace):
                 raise Refusal(
-                    "T302", f"{name} needs an edit to keep its meaning, but {draft.place(reader)} reads it too"
+                    "T302", f"{name} needs an edit to keep its meaning, but {context.place(reader)} reads it too"
                 )
-            draft.together += [(module, block.address, template.path) for block in blocks]
+            fix.record(*(SharedEdit(module, block.address, template.path) for block in blocks))
 
 
-def _is_read_back(draft: Draft) -> bool:
-    found = [reading for reading in readings(draft.target) if not reading.is_dependency]
+def _is_read_back(context: Context) -> bool:
+    found = [reading for reading in readings(context.target) if not reading.is_dependency]
     if any(reading.attribute and reading.attribute.name == "template" for reading in found):
         return True
-    whole = [reading.ref for reading in found if not reading.attribute and draft.target.kind == "template_file"]
+    whole = [reading.ref for reading in found if not reading.attribute and context.target.kind == "template_file"]
     return bool(whole) and (
-        not draft.target.is_multiple or Flow(secret=False).may_read(draft.module, whole, "template")
+        not context.target.is_multiple or Flow(secret=False).may_read(context.module, whole, "template")
     )
 
 
@@ -74,25 +79,6 @@ def _may_reach(repository: Repository, path: str) -> list[Folder]:
         found += [repository.folders[call] for call in sorted(folder.calls - seen)]
         seen |= folder.calls
     return found
-
-
-def path_expressions(module: Module) -> list[Node]:
-    if "path expressions" not in module.memo:
-        found: list[Node] = []
-        for block in (block for file in module.files for block in file.blocks):
-            if block.type in ("terraform", "variable") or not _MAY_READ.search(block.text):
-                continue
-            for attribute in block.all_attributes():
-                is_module_source = block.type == "module" and attribute.name == "source"
-                is_path = attribute.name == "command" or _PATH_ARGUMENT.fullmatch(attribute.name)
-                if is_path and block.type != "locals" and not is_module_source:
-                    found.append(attribute.value)
-                for node in attribute.walk() if _CALLS_FILE.search(attribute.text) else []:
-                    if isinstance(node, Call) and node.children and re.match("(template)?file", node.name):
-                        found.append(node.children[0])
-        module.memo["path expressions"] = found
-    known: list[Node] = module.memo["path expressions"]
-    return known
 
 
 def _readers(module: Module, path: str) -> Iterator[Node]:

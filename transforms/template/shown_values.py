@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from codemod.analysis.module import Module
 from codemod.analysis.precision import operands
 from codemod.analysis.values import origins, select
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call, Literal, Loop, Node, Object, Operation, Ref
 from codemod.hcl.template import Template, Text, constant, unwrap
 
@@ -36,35 +37,35 @@ class Term(NamedTuple):
         return Term(node, self.module)
 
 
-def _var_values(draft: Draft, name: str) -> list[Term]:
-    module, given = draft.module, draft.target.get("vars")
+def _var_values(context: Context, name: str) -> list[Term]:
+    module, given = context.module, context.target.get("vars")
     if given is None or isinstance(unwrap(given), Object):
-        entries = (entry for entry in draft.target.var_entries if entry.name == name)
+        entries = (entry for entry in context.target.var_entries if entry.name == name)
         found = [origin for entry in entries for origin in origins(entry.value, module, inputs=True)]
     else:
         found = select(origins(given, module, inputs=True), name, inputs=True)
     return [Term(origin.node, origin.module) for origin in found]
 
 
-def _sources(term: Term, draft: Draft) -> list[Term]:
+def _sources(term: Term, context: Context) -> list[Term]:
     """The expressions that a term stands for."""
     node = unwrap(term.node)
     if term.module:
         return [Term(origin.node, origin.module) for origin in origins(node, term.module, inputs=True)]
-    return _var_values(draft, node.root) if isinstance(node, Ref) and node.binder() is None else [Term(node)]
+    return _var_values(context, node.root) if isinstance(node, Ref) and node.binder() is None else [Term(node)]
 
 
-def ingredients(term: Term, draft: Draft) -> Iterator[Term]:
+def ingredients(term: Term, context: Context) -> Iterator[Term]:
     """A number's expression, and those that pass into it."""
-    seen, stack = set[Term](), _sources(term, draft)
+    seen, stack = set[Term](), _sources(term, context)
     while stack:
         if (found := stack.pop()) not in seen:
             seen.add(found)
             yield found
-            stack += [source for node in operands(found.node) for source in _sources(found.part(node), draft)]
+            stack += [source for node in operands(found.node) for source in _sources(found.part(node), context)]
 
 
-def shown_numbers(term: Term, draft: Draft) -> list[Fraction]:
+def shown_numbers(term: Term, context: Context) -> list[Fraction]:
     """Values that a term takes. It may take others too."""
     from fractions import Fraction
 
@@ -73,7 +74,7 @@ def shown_numbers(term: Term, draft: Draft) -> list[Fraction]:
     def evaluate(term: Term) -> list[Fraction]:
         if term not in known:
             known[term] = []  # what a cycle sees
-            numbers = (number for source in _sources(term, draft) for number in compute(source))
+            numbers = (number for source in _sources(term, context) for number in compute(source))
             known[term] = list(dict.fromkeys(islice(numbers, _MOST_NUMBERS)))
         return known[term]
 
@@ -93,7 +94,7 @@ def shown_numbers(term: Term, draft: Draft) -> list[Fraction]:
     return evaluate(term)
 
 
-def shown_texts(node: Node, draft: Draft) -> Iterator[str]:
+def shown_texts(node: Node, context: Context, fix: Fix) -> Iterator[str]:
     """The pieces of known text that an expression of the template may be made of."""
     from codemod.transforms.template.known_text import known_fragments  # it reads templates, and so imports this module
 
@@ -101,7 +102,7 @@ def shown_texts(node: Node, draft: Draft) -> Iterator[str]:
         if isinstance(inner, Template):
             yield from (part.value for part in inner.children if isinstance(part, Text))
         elif isinstance(inner, Ref) and (loop := inner.binder()) is None:
-            for value, module in _var_values(draft, inner.root):
-                yield from (text for text, _ in known_fragments(draft, value, module or draft.module, set()))
+            for value, module in _var_values(context, inner.root):
+                yield from (text for text, _ in known_fragments(context, fix, value, module or context.module, set()))
         elif isinstance(inner, Ref) and isinstance(loop, Loop) and loop.collection and loop in node.ancestors():
-            yield from shown_texts(loop.collection, draft)
+            yield from shown_texts(loop.collection, context, fix)

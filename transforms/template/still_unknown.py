@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from codemod.analysis import graph
 from codemod.analysis.unknowns import Reach
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Code
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Address, Item, Ref
 from codemod.hcl.template import Tag, Template
 
@@ -16,21 +17,21 @@ COMMENT = "can() keeps this unknown until its argument is applied, so that reade
 _CAN = (0, 12, 20)
 
 
-def awaited_values(draft: Draft, reach: Reach, deferring: list[Ref], unseen: list[Ref]) -> list[Address]:
+def awaited_values(context: Context, reach: Reach, deferring: list[Ref], unseen: list[Ref]) -> list[Address]:
     """What to give to `can`. `unseen` are the references whose values do not reach the result."""
-    if not reach.is_only_text or draft.forbidden(_CAN):
+    if not reach.is_only_text or context.forbidden(_CAN):
         return []
     references = [(ref, ref.names) for ref in unseen if ref not in deferring and _is_plain_var(ref)]
     if reach.leaves_repository:
-        references += [(ref, ref.address) for ref in _known_too_early(draft, deferring, unseen)]
+        references += [(ref, ref.address) for ref in _known_too_early(context, deferring, unseen)]
     elif not references or not (reach.first_readers or reach.file_calls):
         return []
-    return list(dict.fromkeys(value for ref, value in references if graph.waits_for_a_resource(draft.module, ref)))
+    return list(dict.fromkeys(value for ref, value in references if graph.waits_for_a_resource(context.module, ref)))
 
 
-def _known_too_early(draft: Draft, deferring: list[Ref], unseen: list[Ref]) -> list[Ref]:
+def _known_too_early(context: Context, deferring: list[Ref], unseen: list[Ref]) -> list[Ref]:
     """Those that deferred the block, and of which the result takes nothing that is computed."""
-    module = draft.module
+    module = context.module
     shown = [ref for ref in deferring if ref not in unseen and not graph.is_listed(ref)]
     computed = {ref.address for ref in shown if graph.is_computed(ref, module)}
     known = (ref for ref in deferring if ref not in shown or graph.is_configured(ref, module))
@@ -45,12 +46,12 @@ def _is_plain_var(ref: Ref) -> bool:
     return isinstance(holder, Item) and len(ref.names) == len(ref.steps) + 1 and not is_renamed
 
 
-def until_known(draft: Draft, awaited: list[Address], value: Code) -> Code:
+def until_known(context: Context, fix: Fix, awaited: list[Address], value: Code) -> Code:
     """The instances stay known, as the block's were."""
-    draft.require(_CAN, "can")
+    fix.require(_CAN, "can")
     test = " && ".join(f"can({'.'.join(address)})" for address in awaited)
-    if draft.target.get("for_each"):
+    if context.target.get("for_each"):
         return ["{\nfor key, text in ", *value, f" :\nkey => {test} ? text : null\n}}"]
-    if draft.target.is_multiple:
+    if context.target.is_multiple:
         return ["[\nfor text in ", *value, f" :\n{test} ? text : null\n]"]
     return [f"{test} ? (\n", *value, "\n) : null"]

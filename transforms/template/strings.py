@@ -49,7 +49,7 @@ def parts_of(template: Template, copier: Copier) -> list[Part]:
     return [text_part(part.value) if isinstance(part, Text) else copy_tag(part, copier) for part in template.children]
 
 
-def respell(template: Template, copier: Copier) -> Code:
+def in_current_dialect(template: Template, copier: Copier) -> Code:
     """A string that was read in an older dialect, as today's Terraform must have it."""
     return write_string(parts_of(template, copier), template)
 

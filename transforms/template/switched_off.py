@@ -9,7 +9,8 @@ import re
 from collections.abc import Collection
 
 from codemod.analysis.values import is_call
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Attribute, Conditional, Node, Operation, Ref, owner, top_block
 from codemod.hcl.template import unwrap
@@ -20,9 +21,9 @@ from codemod.transforms.template.references import Readers
 _TAKES_APART = re.compile(r"[])\w]\[(?!\*|count\.|each\.)|\.\d|\.vars\b|decode|split|lookup|file\(|to(?:number|bool)")
 
 
-def keep_readers_valid(draft: Draft, readers: Readers) -> None:
+def keep_readers_valid(context: Context, fix: Fix, readers: Readers) -> None:
     """Has each reader that would fail pick its instance with count.index, and leaves the block if that won't do."""
-    target = draft.target
+    target = context.target
     if not (attributes := _attributes_at_risk(target)):
         return
     from codemod.transforms.checks.switched_off_readers import check_readers, failures_of_readers
@@ -37,23 +38,23 @@ def keep_readers_valid(draft: Draft, readers: Readers) -> None:
         failures = failures_of_readers(
             target, attributes, [found.expression for found in readers.by_count_index.values()]
         )
-    check_readers(draft, failures)
+    check_readers(context, fix, failures)
 
 
-def check_own_rendering(draft: Draft, required: Collection[str]) -> None:
-    if draft.module.may_be_switched_off or draft.module.mentions("terraform.workspace"):
+def check_own_rendering(context: Context, required: Collection[str]) -> None:
+    if context.module.may_be_switched_off or context.module.mentions("terraform.workspace"):
         from codemod.transforms.checks.switched_off_module import check_rendering
 
-        check_rendering(draft, required)
+        check_rendering(context, required)
 
 
-def needs_unknown_index(draft: Draft) -> bool:
+def needs_unknown_index(context: Context) -> bool:
     """Whether a block's arguments would fail validation with 0 written in place of count.index."""
-    if not any(ref.address == ("count", "index") for ref in draft.target.inputs):
+    if not any(ref.address == ("count", "index") for ref in context.target.inputs):
         return False
     from codemod.transforms.checks.switched_off_module import fails_at_index_zero
 
-    return fails_at_index_zero(draft.target)
+    return fails_at_index_zero(context.target)
 
 
 def _attributes_at_risk(target: Target) -> list[Attribute]:

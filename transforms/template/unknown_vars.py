@@ -6,7 +6,8 @@ from codemod.analysis.flow import Flow
 from codemod.analysis.graph import waits_for_a_resource
 from codemod.analysis.module import Module
 from codemod.analysis.values import origins
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call, Node, Object
 from codemod.transforms.template.references import Readers
 from codemod.transforms.template.variables import Variables
@@ -36,17 +37,17 @@ def _unknown_entries(given: Node, module: Module) -> list[tuple[str | None, Node
     return found
 
 
-def is_needed_in_the_plan(draft: Draft, readers: Readers) -> bool:
+def is_needed_in_the_plan(context: Context, readers: Readers) -> bool:
     """Whether a reader depends on the keys of `.vars`, or on one var, being known while another var is not."""
     if any(reading.picks_a_var for reading in readers.readings):
         return True
     flow = Flow(secret=False)
-    sinks = list(flow.from_attribute(draft.module, draft.target.address, "vars"))
+    sinks = list(flow.from_attribute(context.module, context.target.address, "vars"))
     is_counted = any(sink.attribute.name in ("count", "for_each") for sink in sinks)
     return is_counted or any(call.name in ("keys", "length") for call, _ in flow.calls)
 
 
-def check_never_null(draft: Draft, values: list[Node]) -> None:
+def check_never_null(context: Context, fix: Fix, values: list[Node]) -> None:
     """The provider dropped a null var during apply. A filter that did so would make the whole map unknown."""
     for value in values:
-        draft.assume("T102", f"the var at {draft.place(value)} is never null: the plan needs the keys of vars")
+        fix.assume("T102", f"the var at {context.place(value)} is never null: the plan needs the keys of vars")

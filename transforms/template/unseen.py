@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from codemod.analysis.module import Module
 from codemod.analysis.paths import absolute_patterns, may_cover, namesakes, places
 from codemod.analysis.values import ANY, Origin, is_call, is_null, origins, patterns
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Block, Call, Item, Node, Object, Ref, top_block
 from codemod.hcl.parser import parse_template
@@ -23,16 +24,16 @@ _TEMPLATE_SUFFIXES = (".tpl", ".tmpl", ".tftpl", ".template")
 _LARGEST_CANDIDATE = 1 << 20
 
 
-def report_unseen(draft: Draft, *, is_shown: bool) -> None:
+def report_unseen(context: Context, fix: Fix, *, is_shown: bool) -> None:
     """`is_shown`: text was read that is plainly the template's. Without vars, a wrong guess only fails the plan."""
-    if is_shown or not _has_vars(draft) or any(map(_has_known_value, draft.unit.targets)):
-        draft.note("T906", f"a template from elsewhere may hold {_FORMS}, which Terraform reads differently")
+    if is_shown or not _has_vars(context) or any(map(_has_known_value, context.unit.targets)):
+        fix.note("T906", f"a template from elsewhere may hold {_FORMS}, which Terraform reads differently")
     else:
-        draft.assume("T906", f"the template, of which the repository has no text, never holds {_FORMS}")
+        fix.assume("T906", f"the template, of which the repository has no text, never holds {_FORMS}")
 
 
-def _has_vars(draft: Draft) -> bool:
-    given = draft.target.get("vars")
+def _has_vars(context: Context) -> bool:
+    given = context.target.get("vars")
     given = given and unwrap(given)
     return not (given is None or is_null(given) or (isinstance(given, Block | Object) and not given.children))
 
@@ -82,9 +83,9 @@ def likely_files(path: Node, module: Module) -> list[str]:
     return namesakes(path, module)
 
 
-def other_candidates(draft: Draft, path: Node, checked: set[str]) -> Iterator[str]:
+def other_candidates(context: Context, path: Node, checked: set[str]) -> Iterator[str]:
     """Templates here that a caller could name, and that Terraform would read differently without any error."""
-    module = draft.module
+    module = context.module
     unknown = [pattern for pattern in absolute_patterns(path, module) if ANY in pattern]
     if not unknown or is_listing(path, module):
         return
@@ -93,7 +94,7 @@ def other_candidates(draft: Draft, path: Node, checked: set[str]) -> Iterator[st
     for file in sorted({file for folder in folders for file in _files_under(module, folder)} - checked):
         fitting = (pattern for pattern in unknown if pattern == ANY or may_cover(pattern, file))
         is_possible = any(file.endswith(suffixes) or not pattern.endswith(ANY) for pattern in fitting)
-        if is_possible and _would_render_differently(draft, file) and not _has_own_reader(module, file):
+        if is_possible and _would_render_differently(context, file) and not _has_own_reader(module, file):
             yield file
 
 
@@ -105,18 +106,18 @@ def _files_under(module: Module, folder: str) -> list[str]:
     return files
 
 
-def _would_render_differently(draft: Draft, path: str) -> bool:
+def _would_render_differently(context: Context, path: str) -> bool:
     """A file that needs a var which the block lacks is not its template."""
     try:
         if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_CANDIDATE:
             return False
-        source = draft.module.workspace.template(path)
+        source = context.module.workspace.template(path)
         if not _READ_DIFFERENTLY.search(source.text):
             return False
         names = {ref.root for ref in parse_template(source, Dialect.HCL_2019, len(source.text)).references}
     except (OSError, HclError):
         return False
-    given, entries = draft.target.get("vars"), draft.target.var_entries
+    given, entries = context.target.get("vars"), context.target.var_entries
     is_literal = given is None or (bool(entries) and len(entries) == len(unwrap(given).children))
     return not is_literal or names <= {entry.name for entry in entries}
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 
-from codemod.analysis.language_version import vintage
 from codemod.analysis.paths import places
 from codemod.analysis.types import is_condition, type_matters, type_of
-from codemod.engine.draft import Draft
-from codemod.engine.target import Refusal
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Conditional, For, Node, Operation, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Tag, Template
@@ -18,9 +17,9 @@ from codemod.transforms.template.unseen import is_listing, likely_files, other_c
 
 
 class Usage:
-    def __init__(self, draft: Draft) -> None:
-        self.draft = draft
-        self.complete = not draft.unit.cautious  # every template that may be rendered was read
+    def __init__(self, context: Context, fix: Fix) -> None:
+        self.context, self.fix = context, fix
+        self.complete = not context.is_module_neutral  # every template that may be rendered was read
         self.uses: dict[str, list[Ref]] = {}
         self.functions: set[str] = set()
         self.has_text = False  # known to be more than a single `${...}`
@@ -35,41 +34,41 @@ class Usage:
             if tag.expression and (tag.expression.children or isinstance(tag.expression, Call)):
                 self.functions.update(node.name for node in tag.expression.walk() if isinstance(node, Call))
         if (sole := template.sole) and not (isinstance(sole, Ref) and not sole.steps):
-            self._has_typed_result |= type_of(sole, self.draft.module) != "string"
+            self._has_typed_result |= type_of(sole, self.context.module) != "string"
 
     def add_files(self, expression: Node) -> None:
         """For a template that is the file at this path."""
         if not self.read_files(expression):
-            report_unseen(self.draft, is_shown=bool(self.uses))
+            report_unseen(self.context, self.fix, is_shown=bool(self.uses))
 
     def read_files(self, expression: Node) -> bool:
         """Returns whether the path can only be one of the files that were read."""
-        draft, found = self.draft, places(expression, self.draft.module, os.path.isfile)
+        context, fix, found = self.context, self.fix, places(expression, self.context.module, os.path.isfile)
         self.complete &= found.complete
         for path in found.named:
             self.add_file(path)
         if found.complete:
             return True
         for path in found.matching:
-            self.add_possible_file(path, is_listed=is_listing(expression, draft.module))
-        guessed = [] if found.named or found.matching else likely_files(expression, draft.module)
-        for path in [*guessed, *other_candidates(draft, expression, {*found.named, *found.matching, *guessed})]:
+            self.add_possible_file(path, is_listed=is_listing(expression, context.module))
+        guessed = [] if found.named or found.matching else likely_files(expression, context.module)
+        for path in [*guessed, *other_candidates(context, expression, {*found.named, *found.matching, *guessed})]:
             self.add_possible_file(path)
-        if not (found.named or found.matching) and vintage(draft).dialect is Dialect.HIL:
-            draft.assume("T301", "the template, which cannot be read here, has no $$ or %{: provider 1.x differs there")
+        if not (found.named or found.matching) and context.language.dialect is Dialect.HIL:
+            fix.assume("T301", "the template, which cannot be read here, has no $$ or %{: provider 1.x differs there")
         return False
 
     def add_file(self, path: str) -> None:
-        draft, name = self.draft, self.draft.show(path)
+        context, fix, name = self.context, self.fix, self.context.show(path)
         source = self._read(path)
         try:
-            template, text_edits, function_edits = understand(draft, source, name)
+            template, text_edits, function_edits = understand(context, fix, source, name)
         except HclError as error:
             raise Refusal("T304", f"{name}:{source.line(error.position)}: {error}") from None
         if text_edits or function_edits:
-            claim_template_file(draft, source)
-            draft.edits += text_edits + function_edits
-            draft.note("T903", f"edited {name} so that Terraform reads it as the provider did")
+            claim_template_file(context, fix, source)
+            fix.edits += text_edits + function_edits
+            fix.note("T903", f"edited {name} so that Terraform reads it as the provider did")
         self.add(template)
 
     def add_possible_file(self, path: str, *, is_listed: bool = False) -> None:
@@ -79,10 +78,10 @@ class Usage:
         """
         if path.endswith((".tf", ".tofu", ".tfvars", ".md")) or os.path.getsize(path) > 1 << 20:
             return
-        name = self.draft.show(path)
+        name = self.context.show(path)
         try:
             template, text_edits, function_edits = understand(
-                self.draft, self.draft.module.workspace.template(path), name
+                self.context, self.fix, self.context.module.workspace.template(path), name
             )
         except HclError:
             return
@@ -96,16 +95,16 @@ class Usage:
     def _assume_unused(self, name: str, is_listed: bool) -> None:
         if is_listed:
             raise Refusal("T303", f"Terraform would read {name}, which fileset lists, differently")
-        self.draft.assume("T303", f"{name}, which Terraform would read differently, is never the template")
+        self.fix.assume("T303", f"{name}, which Terraform would read differently, is never the template")
 
     def _read(self, path: str) -> Source:
         try:
-            source = self.draft.module.workspace.template(path)
+            source = self.context.module.workspace.template(path)
             source.text.encode()
         except OSError as error:
-            raise Refusal("T304", f"cannot read {self.draft.show(path)}: {error.strerror}") from None
+            raise Refusal("T304", f"cannot read {self.context.show(path)}: {error.strerror}") from None
         except UnicodeEncodeError:
-            raise Refusal("T304", f"{self.draft.show(path)} is not UTF-8 text, which templatefile demands") from None
+            raise Refusal("T304", f"{self.context.show(path)} is not UTF-8 text, which templatefile demands") from None
         return source
 
     def may_use(self, name: str) -> bool:

@@ -5,15 +5,14 @@ from __future__ import annotations
 import re
 
 from codemod.analysis import versions
-from codemod.analysis.language_version import vintage
 from codemod.analysis.module import Module
 from codemod.analysis.precision import may_be_rounded
 from codemod.analysis.types import element_type, type_matters, type_of
 from codemod.analysis.values import IMPURE, Origin, is_call, is_null, origins
 from codemod.engine import items
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Code, Edit, plain_text
-from codemod.engine.target import Refusal
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Block, Call, For, Item, Literal, Node, Object, Ref
 from codemod.hcl.scan import NAME
 from codemod.hcl.template import Template, unwrap
@@ -35,30 +34,30 @@ def is_impure(node: Node) -> bool:
 
 
 class Variables:
-    def __init__(self, draft: Draft, copier: Copier) -> None:
-        self.draft, self.module, self.copier = draft, draft.module, copier
-        node = draft.target.get("vars")
+    def __init__(self, context: Context, fix: Fix, copier: Copier) -> None:
+        self.context, self.fix, self.module, self.copier = context, fix, context.module, copier
+        node = context.target.get("vars")
         node = node and unwrap(node)
         self.node = None if node is None or is_null(node) else node
         self.dropped: list[Ref] = []  # references that the new code no longer makes
         self.unused: list[Ref] = []  # those that it makes, but that cannot keep the result unknown
         self.required: set[str] = set()  # the template fails if one of these is null
         self.shared: Code | None = None  # a local that holds them all as strings
-        self.entries = draft.target.var_entries
+        self.entries = context.target.var_entries
         self.is_literal = self.node is None or (
             isinstance(self.node, Block | Object) and len(self.entries) == len(self.node.children)
         )
         self.values = {entry.name or "": entry.value for entry in self.entries}
 
     def type_of(self, value: Node) -> str | None:
-        if self.draft.unit.cautious and any(ref.root in ("var", "local", "module") for ref in value.references):
+        if self.context.is_module_neutral and any(ref.root in ("var", "local", "module") for ref in value.references):
             return "string" if isinstance(unwrap(value), Template) else None
         found = type_of(value, self.module)
         return None if found == "number" and may_be_rounded(value, self.module) else found
 
     def copier_for(self, value: Node, *, is_shown: bool = True) -> Copier:
         """A copier that keeps what Terraform 0.11 made of a value. It is `self.copier` if that takes no edit."""
-        edits = value_edits(self.draft, value, self.copier, is_shown=is_shown)
+        edits = value_edits(self.context, self.fix, value, self.copier, is_shown=is_shown)
         return self.copier.also(edits) if edits else self.copier
 
     @property
@@ -66,7 +65,7 @@ class Variables:
         """Whether each var can be read straight from the map, as in `var.settings.port`."""
         node = self.node
         is_plain = isinstance(node, Ref) and not node.children and not any("splat" in step.kind for step in node.steps)
-        return is_plain and not self.draft.unit.cautious and vintage(self.draft).is_0_11 is False
+        return is_plain and not self.context.is_module_neutral and self.context.language.is_0_11 is False
 
     def member(self, use: Ref) -> Code:
         assert self.node
@@ -93,9 +92,13 @@ class Variables:
         if self.is_literal and not self.shared:
             return self._literal(usage, missing)
         assert self.node
-        is_valid = keys is not None and all(map(_VALID_NAME.fullmatch, keys)) and not self.draft.unit.cautious
+        is_valid = keys is not None and all(map(_VALID_NAME.fullmatch, keys)) and not self.context.is_module_neutral
         value_type = (
-            "string" if self.shared else None if self.draft.unit.cautious else element_type(self.node, self.module)
+            "string"
+            if self.shared
+            else None
+            if self.context.is_module_neutral
+            else element_type(self.node, self.module)
         )
         converts = any(usage.needs_string(name, value_type) for name in usage.uses or [""])
         self._refuse_shown_bools(usage)
@@ -118,27 +121,27 @@ class Variables:
     def _refuse_shown_bools(self, usage: Usage) -> None:
         """0.11 gave the template "1" for a bare true, and a map that is defined elsewhere cannot be changed here."""
         assert self.node
-        is_0_11 = vintage(self.draft).is_0_11 and usage.complete
+        is_0_11 = self.context.language.is_0_11 and usage.complete
         for origin in origins(self.node, self.module, inputs=True) if is_0_11 else ():
             for item in origin.node.items if isinstance(origin.node, Object) and not origin.keys else ():
                 if item.name and usage.shows(item.name) and is_bare_bool(Origin(item.value, origin.module)):
-                    place = self.draft.place(item)
+                    place = self.context.place(item)
                     raise Refusal("T301", f"the template shows {item.name}, a bool at {place} that 0.11 made a digit")
 
     def _collection(self, *, is_needed: bool = False) -> Code:
         assert self.node
-        if vintage(self.draft).is_0_11 is not False:
+        if self.context.language.is_0_11 is not False:
             for origin in origins(self.node, self.module, inputs=True):
                 if any(is_bare_bool(Origin(node, origin.module)) for node in origin.node.walk()):
-                    self.draft.assume("T301", f'the template does not mind "true" for 0.11\'s "1" in {self.node.text}')
+                    self.fix.assume("T301", f'the template does not mind "true" for 0.11\'s "1" in {self.node.text}')
         code = self.copier_for(self.node, is_shown=False).argument(self.node)
-        may_be_null = self.draft.unit.cautious or any(map(_may_be_null, origins(self.node, self.module)))
+        may_be_null = self.context.is_module_neutral or any(map(_may_be_null, origins(self.node, self.module)))
         return call("merge", ["{}"], code) if may_be_null and not is_needed else code  # merge skips a null
 
     def _rebuild(self, code: Code, *, converts: bool, keep: str | None) -> Code:
         name, value = "name", "value"
         if keep == _NAME_FILTER:
-            self.draft.require(versions.CAN, "can")
+            self.fix.require(versions.CAN, "can")
         result = f"{name} => tostring({value})" if converts else f"{name} => {value}"
         condition = "" if keep is None else "\nif " + keep.format(name, value)
         return [f"{{\nfor {name}, {value} in ", *code, f" : {result}{condition}\n}}"]

@@ -11,9 +11,10 @@ from codemod.analysis.graph import dependency_list
 from codemod.analysis.module import Module
 from codemod.analysis.secrets import may_be_secret
 from codemod.analysis.values import ANY, patterns
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Code, Link
-from codemod.engine.target import Refusal
+from codemod.engine.fix import Fix, Refusal
+from codemod.engine.kinds import Rule
 from codemod.hcl.nodes import Conditional, Node
 from codemod.hcl.template import Template, unwrap
 from codemod.project.git_index import is_link
@@ -21,8 +22,7 @@ from codemod.transforms.checks import early_reads, replacements
 from codemod.transforms.checks.create_before_destroy import check_create_before_destroy
 from codemod.transforms.checks.secrets_in_state import check_secrets_in_state
 from codemod.transforms.checks.unknown_modes import check_modes_are_known, check_other_source_folders
-from codemod.transforms.passes import ordering, sensitive_outputs
-from codemod.transforms.template import path_root, switched_off
+from codemod.transforms.template import marks, ordering, path_root, switched_off
 from codemod.transforms.template.copier import Copier, call, joined
 from codemod.transforms.template.instances import INDEX, KEY, VALUE, Instances, Locals, replace_block
 from codemod.transforms.template.read_back import vars_attribute
@@ -34,32 +34,31 @@ ATTRIBUTES = ("destination_dir", "id", "source_dir", "vars")
 _ROLES = {"destination_dir": "dir", "id": "id", "source_dir": "source_dir", "vars": "vars"}
 
 
-def rewrite(draft: Draft) -> None:
-    draft.rule = "template-dir"
-    draft.accept_only("source_dir", "destination_dir", "vars")
-    target = draft.target
+def rewrite(context: Context) -> Fix:
+    fix = Fix()
+    target = context.target
     source, destination = target.get("source_dir"), target.get("destination_dir")
     if source is None or destination is None or target.block.type != "resource":
         raise Refusal("T101", "template_dir must be a resource with source_dir and destination_dir")
-    draft.require(versions.FILESET, "fileset")
-    _check_local_provider(draft)
-    readers, instances = Readers(draft, ATTRIBUTES), Instances(draft)
-    switched_off.keep_readers_valid(draft, readers)
-    found, folder = Locals(instances), SourceFolder(draft, source)
-    anchors = path_root.anchor_read_paths(draft, [source])
+    fix.require(versions.FILESET, "fileset")
+    _check_local_provider(context, fix)
+    readers, instances = Readers(context, fix, ATTRIBUTES), Instances(context, fix)
+    switched_off.keep_readers_valid(context, fix, readers)
+    found, folder = Locals(instances), SourceFolder(context, fix, source)
+    anchors = path_root.anchor_read_paths(context, [source])
     listing = folder.listing(instances.copier.also(anchors))
     files = _Files(instances, listing, folder.modes.keys())
 
     copier = files.copier.also(anchors)
-    variables, per_instance = Variables(draft, copier), Variables(draft, instances.copier)
+    variables, per_instance = Variables(context, fix, copier), Variables(context, fix, instances.copier)
     if variables.node and is_impure(variables.node):  # or each file would get a value of its own
         role = "inputs" if "vars" in readers.attributes else "vars"
         per_instance.shared = found.helper(role, call("tomap", per_instance.strings()))
         variables.shared = [f"local.{found.name(role)}{files.subscript}"]
     if is_impure(destination):
         raise Refusal("T101", "destination_dir has another value each time it is evaluated")
-    written, moves = path_root.anchor_destination(draft, destination)
-    if _climbs_out_of_no_folder(destination, draft.module):  # the provider tidied the path, as dirname does
+    written, moves = path_root.anchor_destination(context, fix, destination)
+    if _climbs_out_of_no_folder(destination, context.module):  # the provider tidied the path, as dirname does
         filename = call("dirname", _inside(written, files.name, copier.also(moves), "/."))
     else:
         filename = _inside(written, files.name, copier.also(moves))
@@ -73,44 +72,50 @@ def rewrite(draft: Draft) -> None:
     if dependencies := dependency_list(target.get("depends_on")):
         body += [
             "\ndepends_on = [",
-            *joined(", ", ([Link(ordering.dependency(draft, ref))] for ref in dependencies)),
+            *joined(", ", ([Link(ordering.dependency(context, ref))] for ref in dependencies)),
             "]\n",
         ]
 
     per_instance.required = variables.required
-    _serve_readers(draft, readers, found, files, per_instance)
+    _serve_readers(context, fix, readers, found, files, per_instance)
     following: Code = ["\n\nlocals {\n", *found.body, "}"] if found.body else []
-    replace_block(draft, f'resource "local_file" "{draft.unit.replacement[-1]}"', body, following + _removed(draft))
-    sensitive_outputs.follow(draft, [name for name in readers.attributes if name == "vars"])
-    check_modes_are_known(draft, folder)
-    check_other_source_folders(draft, folder)
-    check_secrets_in_state(draft, folder)
-    check_create_before_destroy(draft)
-    early_reads.check_readers_of_folder(draft)
-    replacements.check_template_dir(draft, reads_id="id" in readers.attributes)
+    replace_block(
+        context,
+        fix,
+        f'resource "local_file" "{context.unit.replacement[-1]}"',
+        body,
+        following + _removed(context, fix),
+    )
+    marks.follow(context, fix, [name for name in readers.attributes if name == "vars"])
+    check_modes_are_known(context, fix, folder)
+    check_other_source_folders(context, fix, folder)
+    check_secrets_in_state(context, fix, folder)
+    check_create_before_destroy(context, fix)
+    early_reads.check_readers_of_folder(context, fix)
+    replacements.check_template_dir(context, fix, reads_id="id" in readers.attributes)
+    return fix
 
 
-def _check_local_provider(draft: Draft) -> None:
-    draft.use_provider("local")
-    for module, limit in providers.constraints_nearby(draft.module, "local"):
+def _check_local_provider(context: Context, fix: Fix) -> None:
+    for module, limit in providers.constraints_nearby(context.module, "local"):
         if limit.allows_between((1, 4, 0)):
             continue
-        problem = f"file_permission needs hashicorp/local 1.4, but {draft.show(module.path)} pins an older one"
+        problem = f"file_permission needs hashicorp/local 1.4, but {context.show(module.path)} pins an older one"
         if limit.allows_between((1, 2, 0)):
             raise Refusal("T202", problem)
         # That old, it cannot be loaded by Terraform 0.12, so the pin must be raised in any case.
-        draft.note("T909", "raise the pin of hashicorp/local to 1.4 or later, for file_permission")
+        fix.note("T909", "raise the pin of hashicorp/local to 1.4 or later, for file_permission")
 
 
-def _removed(draft: Draft) -> Code:
+def _removed(context: Context, fix: Fix) -> Code:
     """Without it, Terraform deletes the destination while it writes the new files."""
-    address = ".".join(draft.target.address)
-    if reason := draft.forbidden(versions.REMOVED_BLOCK):
-        engine, floor = versions.floor_for(draft.module, versions.REMOVED_BLOCK)
+    address = ".".join(context.target.address)
+    if reason := context.forbidden(versions.REMOVED_BLOCK):
+        engine, floor = versions.floor_for(context.module, versions.REMOVED_BLOCK)
         problem = f"`removed` needs {engine} {versions.show(floor)}, but {reason}"
-        draft.assume("T404", f"{address} is taken out of state before the next apply: {problem}")
+        fix.assume("T404", f"{address} is taken out of state before the next apply: {problem}")
         return []
-    draft.require(versions.REMOVED_BLOCK, "removed")
+    fix.require(versions.REMOVED_BLOCK, "removed")
     return [f"\n\nremoved {{\nfrom = {address}\n\nlifecycle {{\ndestroy = false\n}}\n}}"]
 
 
@@ -144,7 +149,7 @@ class _Files:
         count = instances.count and unwrap(instances.count)
         branches = [unwrap(child).text for child in count.children[1:]] if isinstance(count, Conditional) else []
         alone = [("0" if piece == instances.index else piece) for piece in listing]
-        if count and switched_off.needs_unknown_index(instances.draft):
+        if count and switched_off.needs_unknown_index(instances.context):
             self._multiply()
         elif not instances.target.is_multiple or (count and count.text == "1"):
             self.for_each = alone
@@ -182,8 +187,10 @@ class _Files:
         return [f"{{\nfor {self.file} in ", *self.listing, f" :\n{path} => {instance}.id\n}}"]
 
 
-def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files, variables: Variables) -> None:
-    instances, target, resource = found.instances, draft.target, draft.unit.replacement
+def _serve_readers(
+    context: Context, fix: Fix, readers: Readers, found: Locals, files: _Files, variables: Variables
+) -> None:
+    instances, target, resource = found.instances, context.target, context.unit.replacement
     values: dict[str, Code] = {}
     for attribute in readers.attributes:
         node = target.get(attribute)
@@ -194,7 +201,7 @@ def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files,
         elif node:
             values[attribute] = instances.copier.value(node)
     readings = [r for r in readers.readings if not r.is_dependency and (not r.attribute or r.attribute.name != "id")]
-    anchor = ordering.hand_on(draft, [resource], [reading.ref for reading in readings])
+    anchor = ordering.hand_on(context, fix, [resource], [reading.ref for reading in readings])
     has_objects = readers.needs_objects or any(not reading.attribute for reading in readings)
     if has_objects:
         lines = ([f"{name} = ", *value, "\n"] for name, value in values.items() if readers.needs_objects)
@@ -205,3 +212,15 @@ def _serve_readers(draft: Draft, readers: Readers, found: Locals, files: _Files,
         found.define(found.name(_ROLES[attribute]), *((collected,) if attribute == "id" else anchor(collected)))
     objects = f"local.{found.name('dirs')}" if has_objects else ""
     readers.redirect(objects, lambda attribute: (f"local.{found.name(_ROLES[attribute])}", ""))
+
+
+RULE = Rule(
+    "template-dir",
+    "template_dir",
+    ("source_dir", "destination_dir", "vars"),
+    ("local_file",),
+    rewrite,
+    provider="local",
+    options=("path-root",),
+    order=4,
+)

@@ -12,9 +12,9 @@ from codemod.analysis.graph import upstream
 from codemod.analysis.paths import absolute_patterns, places
 from codemod.analysis.secrets import may_be_secret
 from codemod.analysis.values import ANY, patterns
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Code
-from codemod.engine.target import Refusal
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Node
 from codemod.hcl.template import quote
 from codemod.project.files import is_within
@@ -34,12 +34,12 @@ def file_mode(path: str) -> int:
 
 
 class SourceFolder:
-    def __init__(self, draft: Draft, source: Node) -> None:
-        self.draft, self.source = draft, source
-        self.usage, self.modes = Usage(draft), dict[str, int]()
+    def __init__(self, context: Context, fix: Fix, source: Node) -> None:
+        self.context, self.source = context, source
+        self.usage, self.modes = Usage(context, fix), dict[str, int]()
         self.paths: list[str] = []  # the files of every folder that the source is known to fit
-        module = draft.module
-        refuse_late_files(draft, source)
+        module = context.module
+        refuse_late_files(context, fix, source)
         for _, block in upstream(module, source.references):
             if block.type == "resource":
                 raise Refusal("T401", f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply")
@@ -50,8 +50,8 @@ class SourceFolder:
         self._check_glob_characters()
         self._check_destination(found.named)
         # A linked file needs one expression for the modes of all the folders that it stands for.
-        for other in draft.unit.targets if draft.unit.cautious else []:
-            if other.block is draft.target.block and other.module is not module:
+        for other in context.unit.targets if context.is_module_neutral else []:
+            if other.block is context.target.block and other.module is not module:
                 theirs = places(source, other.module, os.path.isdir)
                 self.complete &= theirs.complete
                 found = found._replace(named=sorted({*found.named, *theirs.named}))
@@ -61,20 +61,20 @@ class SourceFolder:
         for path in found.matching:
             self._read(path, is_certain=False)
         if any(not os.lstat(path).st_mode & stat.S_IWUSR for path in self.paths):
-            draft.note("T911", "it writes read-only files, which local_file cannot overwrite")
+            fix.note("T911", "it writes read-only files, which local_file cannot overwrite")
         if not self.modes:
             problem = "is empty" if found.named else "cannot be found here"
-            draft.assume("T402", f"{source.text}, which {problem}, will hold plain templates of mode 0644")
+            fix.assume("T402", f"{source.text}, which {problem}, will hold plain templates of mode 0644")
             self.complete = self.usage.complete = False
 
     def _check_destination(self, folders: list[str]) -> None:
-        destination = self.draft.target.get("destination_dir")
-        for path in absolute_patterns(destination, self.draft.module) if destination else []:
+        destination = self.context.target.get("destination_dir")
+        for path in absolute_patterns(destination, self.context.module) if destination else []:
             if any(is_within(path, folder) for folder in folders):
                 raise Refusal("T402", "the destination is inside the source folder, where fileset would list it too")
 
     def _check_glob_characters(self) -> None:
-        module = self.draft.module
+        module = self.context.module
         positions = [module.position_under(root) for root in module.roots]
         prefixes = sorted([module.path, *(root.path for root in module.roots)], key=len, reverse=True)
         for text in patterns(self.source, module):
@@ -87,7 +87,7 @@ class SourceFolder:
         def fail(error: OSError) -> None:
             raise error
 
-        draft, count = self.draft, 0
+        context, count = self.context, 0
         for parent, inner, names in os.walk(folder, onerror=fail):
             inner.sort()
             for name in sorted(names) + [name for name in inner if os.path.islink(os.path.join(parent, name))]:
@@ -98,7 +98,7 @@ class SourceFolder:
                     if not is_certain:
                         continue
                     problem = "is a link or a special file" if is_portable else "has a name that Terraform normalizes"
-                    raise Refusal("T402", f"{draft.show(path)} {problem}")
+                    raise Refusal("T402", f"{context.show(path)} {problem}")
                 mode = file_mode(path)
                 if self.modes.setdefault(relative, mode) != mode:
                     raise Refusal("T402", f"{relative} has different modes in the folders that the source may be")

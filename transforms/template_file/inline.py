@@ -7,10 +7,10 @@ from collections import Counter
 
 from codemod.analysis import versions
 from codemod.analysis.types import is_condition, is_inert, type_matters, type_of
-from codemod.analysis.values import is_null
-from codemod.engine.draft import Draft
+from codemod.analysis.values import is_call, is_null
+from codemod.engine.context import Context
 from codemod.engine.edits import Code, Edit, Span, plain_text, splice
-from codemod.engine.target import Refusal
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Literal, Loop, Node, Operation, Parens, Ref, Source, Tuple
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Tag, Template, Text, unwrap
@@ -18,9 +18,10 @@ from codemod.transforms.template.copier import call
 from codemod.transforms.template.dialect import as_written, understand
 from codemod.transforms.template.instances import Locals
 from codemod.transforms.template.strings import Part, TagPart, TextPart, parts_of, text_part, write_string
-from codemod.transforms.template.usage import is_in_branch
+from codemod.transforms.template.usage import is_in_branch, required_names
 from codemod.transforms.template.variables import PLAIN_LITERAL, Variables, is_impure
 from codemod.transforms.template_file.layers import HOLE, Layers, NotPlain
+from codemod.transforms.template_file.local import Renderer, local_rule, to_local
 
 _OPEN_SIGN = re.compile(f"[$%]({HOLE.pattern})(?=[{{$%]|{HOLE.pattern})")
 _LONGEST_REPEATED_VALUE = 60
@@ -29,14 +30,14 @@ _LONGEST_REPEATED_VALUE = 60
 class _Inline:
     """One inline template, checked to be expressible as a plain string."""
 
-    def __init__(self, draft: Draft, outer: Template, *, trusts: bool) -> None:
-        self.draft, self.outer = draft, outer
-        self.layers = layers = Layers(draft, outer, look_through=True)
+    def __init__(self, context: Context, fix: Fix, outer: Template, *, trusts: bool) -> None:
+        self.context, self.outer = context, outer
+        self.layers = layers = Layers(context, fix, outer, look_through=True)
         for hole in layers.holes:
             if hole.kind == "value" and hole.expression:
-                _check_inert(draft, hole.expression, trusts=trusts)
+                _check_inert(context, fix, hole.expression, trusts=trusts)
         try:
-            self.inner, _, self.function_edits = understand(draft, Source(layers.text), "the inline template")
+            self.inner, _, self.function_edits = understand(context, fix, Source(layers.text), "the inline template")
         except HclError:
             raise NotPlain from None
         tags = self.inner.tags
@@ -52,7 +53,7 @@ class _Inline:
     def _is_solid(self, char: str) -> bool:
         hole = self.layers.hole(char)
         is_value = hole.kind == "value" and hole.expression is not None
-        return is_value and type_of(hole.children[0], self.draft.module) in ("number", "bool")
+        return is_value and type_of(hole.children[0], self.context.module) in ("number", "bool")
 
     def _holes_at_stripped_edges(self) -> list[str]:
         parts, edges = self.inner.children, ""
@@ -64,45 +65,69 @@ class _Inline:
         return HOLE.findall(edges)
 
 
-def _check_inert(draft: Draft, node: Node, *, trusts: bool) -> None:
-    is_known = not (draft.unit.cautious and any(ref.root in ("var", "local", "module") for ref in node.references))
-    if not (is_known and is_inert(node, draft.module)):
+def _check_inert(context: Context, fix: Fix, node: Node, *, trusts: bool) -> None:
+    is_known = not (
+        context.is_module_neutral and any(ref.root in ("var", "local", "module") for ref in node.references)
+    )
+    if not (is_known and is_inert(node, context.module)):
         if not trusts:
             raise NotPlain
         from codemod.transforms.template.known_text import known_fragments
 
         name = " ".join(node.text.split())
-        for text, place in known_fragments(draft, node, draft.module, set()):
+        for text, place in known_fragments(context, fix, node, context.module, set()):
             if "${" in text or "%{" in text:
                 raise Refusal("T305", f"{name} holds template syntax, from {place}, which only templatestring reads")
-        draft.assume("T305", f"{name} never holds template syntax such as ${{...}}")
+        fix.assume("T305", f"{name} never holds template syntax such as ${{...}}")
 
 
-def prepare(draft: Draft, choices: list[Node], variables: Variables, found: Locals) -> Inliner | None:
+def _render(renderer: Renderer) -> Code | None:
+    template, variables = renderer.template, renderer.variables
+    texts = [choice for choice in renderer.choices if not is_call(choice, "file")]
+    inliner = _prepare(renderer.context, renderer.fix, texts, variables, renderer.locals)
+    if template is None:
+        return ['""']
+    if inliner is None:
+        return None
+
+    def code_for(choice: Node) -> Code:
+        if choice in texts:
+            return inliner.write(choice)
+        return renderer.templatefile(list(choice.children), renderer.copier.argument(choice.children[0]))
+
+    code = renderer.rebuild(template, code_for).value(template)
+    is_all_inline = len(inliner.inlines) == len(renderer.choices)
+    variables.required = required_names([found.inner for found in inliner.inlines.values() if is_all_inline])
+    return code
+
+
+def _prepare(context: Context, fix: Fix, choices: list[Node], variables: Variables, found: Locals) -> Inliner | None:
     """None if a choice needs templatestring. Where that is ruled out, text is assumed to be plain instead."""
     for trusts in (False, True):
-        assumptions = list(draft.assumptions)
+        assumptions = list(fix.assumptions)
         try:
-            return Inliner(draft, choices, variables, found, trusts=trusts)
+            return Inliner(context, fix, choices, variables, found, trusts=trusts)
         except NotPlain:
-            draft.assumptions = assumptions
-            if not draft.forbidden(versions.TEMPLATESTRING):
+            fix.assumptions = assumptions
+            if not context.forbidden(versions.TEMPLATESTRING):
                 break
     return None
 
 
 class Inliner:
-    def __init__(self, draft: Draft, choices: list[Node], variables: Variables, found: Locals, *, trusts: bool) -> None:
-        self.draft, self.variables, self.instances = draft, variables, found.instances
+    def __init__(
+        self, context: Context, fix: Fix, choices: list[Node], variables: Variables, found: Locals, *, trusts: bool
+    ) -> None:
+        self.context, self.fix, self.variables, self.instances = context, fix, variables, found.instances
         self.inlines: dict[Node, _Inline] = {}
         for choice in choices:
             if isinstance(choice, Template):
-                self.inlines[choice] = _Inline(draft, choice, trusts=trusts)
+                self.inlines[choice] = _Inline(context, fix, choice, trusts=trusts)
             elif not is_null(choice):
                 # Text that came with vars is meant as a template, so it cannot be assumed to be plain.
-                _check_inert(draft, choice, trusts=trusts and variables.node is None)
+                _check_inert(context, fix, choice, trusts=trusts and variables.node is None)
         self.names_in_use = {"local", self.instances.index, self.instances.key, self.instances.value}
-        self.names_in_use.update(ref.root for ref in draft.target.inputs)
+        self.names_in_use.update(ref.root for ref in context.target.inputs)
         holes = [hole for inline in self.inlines.values() for hole in inline.layers.holes]
         if any(word.text in self.names_in_use for hole in holes for word in hole.variables):
             raise NotPlain
@@ -142,7 +167,10 @@ class Inliner:
         inline = self.inlines[choice]
         inner = inline.inner
         if not inner.tags and inline.layers.text == "".join(p.value for p in inner.children if isinstance(p, Text)):
-            is_same = as_written(self.draft, inline.outer) is inline.outer and inline.layers.holes == inline.outer.tags
+            is_same = (
+                as_written(self.context, self.fix, inline.outer) is inline.outer
+                and inline.layers.holes == inline.outer.tags
+            )
             if is_same and inline.outer.sole is None:
                 return copier.argument(choice)
         edits = inline.function_edits + self._loop_renames(inner)
@@ -246,3 +274,6 @@ class Inliner:
             return ["(", *copier.argument(value), ")"]
         stands_alone = isinstance(ref.parent, Call | Parens | Tag | Tuple) and not ref.steps
         return copier.argument(value) if stands_alone else copier.operand(value)
+
+
+RULE = local_rule("inline-template", lambda context: to_local(context, _render), order=2)

@@ -6,7 +6,8 @@ import re
 
 from codemod.analysis.types import is_inert
 from codemod.analysis.values import origins
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
+from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Ref
 from codemod.hcl.template import Tag, Template, Text, unwrap
 from codemod.transforms.template.dialect import as_written
@@ -24,14 +25,14 @@ class NotPlain(Exception):
 class Layers:
     """The text that a string hands to the provider, with one character for each tag of the string itself."""
 
-    def __init__(self, draft: Draft, template: Template, *, look_through: bool) -> None:
-        self.draft, self.look_through = draft, look_through
+    def __init__(self, context: Context, fix: Fix, template: Template, *, look_through: bool) -> None:
+        self.context, self.fix, self.look_through = context, fix, look_through
         self.holes: list[Tag] = []
         self.text = self._flatten(template)
 
     def _flatten(self, template: Template) -> str:
         texts = []
-        for part in as_written(self.draft, template).children:
+        for part in as_written(self.context, self.fix, template).children:
             if isinstance(part, Text):
                 if HOLE.search(part.value):
                     raise NotPlain
@@ -45,11 +46,11 @@ class Layers:
 
     def _known_string(self, tag: Tag) -> Template | None:
         """The string behind a tag, where it may hold template syntax and can be written in its place."""
-        module, node = self.draft.module, tag.expression
+        module, node = self.context.module, tag.expression
         if not self.look_through or tag.kind != "value" or node is None or is_inert(node, module):
             return None
         node = unwrap(node)
-        while isinstance(node, Ref) and node.root == "local" and not node.rest and not self.draft.unit.cautious:
+        while isinstance(node, Ref) and node.root == "local" and not node.rest and not self.context.is_module_neutral:
             definitions = module.local(node.address[-1])
             if len(definitions) != 1 or is_impure(definitions[0]) or len(origins(node, module)) != 1:
                 return None

@@ -5,57 +5,57 @@ from __future__ import annotations
 import re
 
 from codemod.analysis import versions
-from codemod.analysis.language_version import vintage
 from codemod.analysis.module import Module
 from codemod.analysis.types import type_of
 from codemod.analysis.values import Origin, is_call, is_null, origins
-from codemod.engine.draft import Draft
+from codemod.engine.context import Context
 from codemod.engine.edits import Code, plain_text, splice
-from codemod.engine.target import Refusal
+from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Conditional, Node, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Template, Text, quote, unwrap
 from codemod.transforms.checks.late_files import refuse_late_files
-from codemod.transforms.passes import sensitive_outputs
+from codemod.transforms.template import marks
 from codemod.transforms.template.copier import call
 from codemod.transforms.template.dialect import may_differ_when_joined, understand
-from codemod.transforms.template.instances import Locals
 from codemod.transforms.template.known_text import STRING_AT, known_fragments
 from codemod.transforms.template.strings import write_string
 from codemod.transforms.template.unseen import optional_types, report_unseen
 from codemod.transforms.template.usage import Usage
 from codemod.transforms.template.variables import Variables
 from codemod.transforms.template_file.layers import Layers, NotPlain
+from codemod.transforms.template_file.local import Renderer, local_rule, to_local
 
 _OLD_DIALECT = re.compile(r"\$\$\$\{|%\$\{|[$%]\{[^}]*\b(?:list|map)\(")
 _READS_FILES = re.compile(r"file\w*|templatefile")
 
 
-def rendered(draft: Draft, template: Node, variables: Variables, found: Locals) -> tuple[Code, Usage]:
-    draft.rule = "template-string"
-    draft.require(versions.TEMPLATESTRING, "templatestring, for a template that is only known when Terraform runs,")
-    node, usage = unwrap(template), Usage(draft)
+def _render(renderer: Renderer) -> Code:
+    context, fix, template, variables = renderer.context, renderer.fix, renderer.template, renderer.variables
+    assert template
+    fix.require(versions.TEMPLATESTRING, "templatestring, for a template that is only known when Terraform runs,")
+    node, usage = unwrap(template), Usage(context, fix)
     usage.complete = False
     usage.has_text = isinstance(node, Template) and _has_text(node)
-    is_hil = vintage(draft).dialect is Dialect.HIL
+    is_hil = context.language.dialect is Dialect.HIL
     if is_hil:
-        text = _from_provider_1(draft, node, variables, usage)
+        text = _from_provider_1(context, fix, node, variables, usage)
     else:
-        respelled = _own_string(draft, node, variables, usage) if isinstance(node, Template) else None
-        _check_known_text(draft, node, usage, skip=node if respelled else None)
-        text = respelled or variables.copier_for(node).value(node)
+        converted = _own_string(context, fix, node, variables, usage) if isinstance(node, Template) else None
+        _check_known_text(context, fix, node, usage, skip=node if converted else None)
+        text = converted or variables.copier_for(node).value(node)
     if reader := next(filter(_READS_FILES.fullmatch, sorted(usage.functions)), None):
         raise Refusal("T303", f"the template calls {reader}(), which templatestring does not allow")
 
     is_reference = isinstance(node, Ref) and bool(node.steps) and not any("splat" in step.kind for step in node.steps)
-    if _may_be_null(node, draft.module):
+    if _may_be_null(node, context.module):
         text, is_reference = [*variables.copier.operand(node), ' == null ? "" : ', *text], False
-    elif not is_hil and _may_be_no_string(node, draft.module):
+    elif not is_hil and _may_be_no_string(node, context.module):
         text, is_reference = call("tostring", text), False
     if not is_reference or is_hil:
-        text = found.helper("source", text)
-    report_unseen(draft, is_shown=bool(usage.uses) or _holds_a_file(draft, node))
-    return sensitive_outputs.templatestring_call(draft, text, variables.argument(usage)), usage
+        text = renderer.locals.helper("source", text)
+    report_unseen(context, fix, is_shown=bool(usage.uses) or _holds_a_file(context, fix, node))
+    return renderer.as_string(marks.templatestring_call(context, text, variables.argument(usage)), usage)
 
 
 def _has_text(template: Template) -> bool:
@@ -87,8 +87,8 @@ def _gives_null(origin: Origin) -> bool:
     return is_null(node) or any(len(c.children) < 2 or is_null(c.children[1]) for c in optional_types(origin))
 
 
-def _holds_a_file(draft: Draft, node: Node) -> bool:
-    return any(not what.startswith(STRING_AT) for _, what in known_fragments(draft, node, draft.module, set()))
+def _holds_a_file(context: Context, fix: Fix, node: Node) -> bool:
+    return any(not what.startswith(STRING_AT) for _, what in known_fragments(context, fix, node, context.module, set()))
 
 
 def _may_be_no_string(node: Node, module: Module) -> bool:
@@ -96,14 +96,14 @@ def _may_be_no_string(node: Node, module: Module) -> bool:
     return type_of(node, module) != "string" and not {"number", "bool"}.isdisjoint(given)
 
 
-def _from_provider_1(draft: Draft, node: Node, variables: Variables, usage: Usage) -> Code:
-    """Provider 1.x took every $$ for $, and had no directives. Unknown text is respelled when it is known."""
+def _from_provider_1(context: Context, fix: Fix, node: Node, variables: Variables, usage: Usage) -> Code:
+    """Provider 1.x took every $$ for $, and had no directives. Unknown text is converted when it is known."""
     text = call("replace", variables.copier_for(node).argument(node), ['"$$"'], [quote('${"$"}')])
     if not isinstance(node, Template) or "%{" in node.text:
         text = call("replace", text, [quote("%{")], [quote("%%{")])
-    for fragment, what in known_fragments(draft, node, draft.module, set()):
+    for fragment, what in known_fragments(context, fix, node, context.module, set()):
         try:
-            template, _, function_edits = understand(draft, Source(fragment), what)
+            template, _, function_edits = understand(context, fix, Source(fragment), what)
         except HclError:
             continue
         if function_edits or fragment.startswith("\ufeff"):
@@ -112,12 +112,12 @@ def _from_provider_1(draft: Draft, node: Node, variables: Variables, usage: Usag
     return text
 
 
-def _own_string(draft: Draft, node: Template, variables: Variables, usage: Usage) -> Code | None:
-    """The block's own string, respelled, if the provider read its known text differently."""
+def _own_string(context: Context, fix: Fix, node: Template, variables: Variables, usage: Usage) -> Code | None:
+    """The block's own string, converted, if the provider read its known text differently."""
     try:
-        layers = Layers(draft, node, look_through=False)
+        layers = Layers(context, fix, node, look_through=False)
         source = Source(layers.text)
-        template, text_edits, function_edits = understand(draft, source, "the inline template")
+        template, text_edits, function_edits = understand(context, fix, source, "the inline template")
     except (HclError, NotPlain):
         return None
     if not text_edits and not function_edits:
@@ -127,19 +127,19 @@ def _own_string(draft: Draft, node: Template, variables: Variables, usage: Usage
     return write_string(layers.parts(text, variables), node)
 
 
-def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None) -> None:
-    module, seen = draft.module, set[Node]()
+def _check_known_text(context: Context, fix: Fix, node: Node, usage: Usage, skip: Node | None) -> None:
+    module, seen = context.module, set[Node]()
     for origin in origins(node, module):
         if is_call(origin.node, "file") and not origin.keys and origin.module is module:
             seen.add(origin.node)
-            refuse_late_files(draft, origin.node.children[0])
+            refuse_late_files(context, fix, origin.node.children[0])
             usage.read_files(origin.node.children[0])
-    fragments = list(known_fragments(draft, node, module, seen))
+    fragments = list(known_fragments(context, fix, node, module, seen))
     if len(fragments) > 1 and may_differ_when_joined([fragment for fragment, _ in fragments]):
         raise Refusal("T303", "Terraform may read the $ or % between two pieces of the template differently")
     for fragment, what in fragments[bool(skip) :]:
         try:
-            template, text_edits, function_edits = understand(draft, Source(fragment), what)
+            template, text_edits, function_edits = understand(context, fix, Source(fragment), what)
         except HclError:  # a piece that only makes a template together with others
             if _OLD_DIALECT.search(fragment):
                 raise Refusal("T303", f"Terraform may read the piece of a template in {what} differently") from None
@@ -147,3 +147,6 @@ def _check_known_text(draft: Draft, node: Node, usage: Usage, skip: Node | None)
         if text_edits or function_edits:
             raise Refusal("T303", f"Terraform would read the template in {what} differently")
         usage.add(template)
+
+
+RULE = local_rule("template-string", lambda context: to_local(context, _render), order=3)

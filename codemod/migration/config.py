@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from codemod.project.files import read_bytes, relative
-from codemod.project.options import ASSUMPTIONS, PATH_MODES, RULES
+from codemod.project.files import is_within, read_bytes, relative
+from codemod.project.options import PATH_MODES, Options
+from codemod.results import RunError
+from codemod.transforms import REGISTRY
 
 CONFIG_FILE = ".codemod.toml"
 
 
-class ConfigError(Exception):
+class ConfigError(RunError):
     """Names the file and the cause."""
 
 
@@ -42,11 +44,11 @@ def _choice(value: object, choices: tuple[str, ...]) -> str:
 
 
 def _rules(value: object) -> tuple[str, ...]:
-    return tuple(_choice(rule, RULES) for rule in _texts(value))
+    return tuple(_choice(rule, REGISTRY.rule_names) for rule in _texts(value))
 
 
 def assumption_codes(value: object) -> tuple[str, ...]:
-    return tuple(sorted({_choice(code.upper(), ASSUMPTIONS) for code in _texts(value)}))
+    return tuple(sorted({_choice(code.upper(), REGISTRY.assumptions) for code in _texts(value)}))
 
 
 KEYS: dict[str, Callable[[object], Any]] = {
@@ -107,7 +109,7 @@ def literal_pattern(path: str, top: str) -> str:
 
 
 def moved_pattern(pattern: str, folder: str, top: str) -> str:
-    """A gitignore pattern written for `folder`, respelled to mean the same when read from `top` above it."""
+    """A gitignore pattern written for `folder`, converted to mean the same when read from `top` above it."""
     negation, body = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
     # People also write paths as their shell completes them: ./legacy, ../other/legacy.
     while body.startswith(("./", "../", "/./", "/../")):
@@ -117,3 +119,33 @@ def moved_pattern(pattern: str, folder: str, top: str) -> str:
         return ""
     is_anchored = "/" in body.rstrip("/") or body == "/"
     return negation + literal_pattern(folder, top) + ("/" if is_anchored else "/**/") + (body.lstrip("/") or "**")
+
+
+def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence[str] = ()) -> Options:
+    """The command line's values, as if typed in `folder`, laid over .codemod.toml. Raises ConfigError if that is bad.
+
+    The file is the one for `folder`, or for `targets`: real paths of folders that share one.
+    """
+    folder = os.path.realpath(folder)
+    config = find_config(targets[0] if targets else folder)
+    saved = Options(**read_config(config)) if config else Options()
+    top = os.path.splitdrive(targets[0] if targets else folder)[0] + os.sep
+    exclude = [moved_pattern(pattern, os.path.dirname(config or ""), top) for pattern in saved.exclude]
+    for pattern in settings["exclude"]:
+        if pattern.startswith(os.path.join(folder, "")):
+            pattern = pattern.removeprefix(folder)
+        # A bare name is meant for every target, also one that lies outside the current folder.
+        outside = [target for target in targets if not is_within(target, folder)]
+        bases = [folder] if "/" in pattern.rstrip("/") else [folder, *outside]
+        exclude += [moved_pattern(pattern, base, top) for base in bases if is_within(base, top)]
+    return Options(
+        unsafe_fixes=saved.unsafe_fixes if settings["unsafe_fixes"] is None else settings["unsafe_fixes"],
+        assume=(*saved.assume, *settings["assume"]),
+        terraform_version=settings["terraform_version"] or saved.terraform_version,
+        paths=settings["path_mode"] or saved.paths,
+        only=settings["only"] or saved.only,
+        skip=(*(rule for rule in saved.skip if rule not in settings["only"]), *settings["skip"]),
+        exclude=tuple(exclude),
+        exclude_from=top,
+        jobs=settings.get("jobs"),
+    )

@@ -1,0 +1,42 @@
+"""What a rule or a check may know of one block. Nothing here changes, and nothing leads to what may be written."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from codemod.analysis import versions
+from codemod.analysis.language_version import LanguageVersion, language_version
+from codemod.analysis.module import Module
+from codemod.analysis.versions import Floors, Version
+from codemod.engine.target import Target
+from codemod.engine.units import Unit
+from codemod.hcl.nodes import Node
+from codemod.project.options import Options
+
+
+class Context(NamedTuple):
+    module: Module
+    target: Target
+    unit: Unit
+    options: Options
+    # The modules that link to the block's file needed different code, so only what holds for any module may be used.
+    is_module_neutral: bool = False
+
+    @property
+    def language(self) -> LanguageVersion:
+        return language_version(self.target.block, self.module)
+
+    def show(self, path: str) -> str:
+        return self.module.show(path)
+
+    def place(self, node: Node) -> str:
+        return self.module.place(node)
+
+    def forbidden(self, floors: Version | Floors) -> str | None:
+        """What rules out running this module on a release that has the feature, if anything does."""
+        _, floor = versions.floor_for(self.module, floors)
+        if stated := self.options.terraform_version:
+            return f"--terraform-version is {stated}" if versions.stated_range(stated)[1] <= floor else None
+        pins = versions.pins(self.module) + (versions.pins_nearby(self.module) if floor >= versions.REMOVED else [])
+        pin = next((pin for pin in pins if pin.forbids(floor)), None)
+        return pin and f'{self.show(pin.path)}:{pin.line} asks for "{pin.text}"'

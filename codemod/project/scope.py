@@ -1,0 +1,66 @@
+"""What the user asked for: which folders to migrate, and which files may be written."""
+
+from __future__ import annotations
+
+import copy
+import os
+import stat
+from collections.abc import Iterable, Sequence
+
+from codemod.project.files import CODE_SUFFIXES, is_within, real_path, unreadable
+from codemod.project.ignore import Patterns
+from codemod.project.options import Options
+from codemod.project.repository import Repository
+from codemod.project.walk import Folder
+from codemod.results import Finding
+
+
+class Scope:
+    def __init__(self, paths: Sequence[str], options: Options, block_types: tuple[str, ...]) -> None:
+        self.trees: list[str] = []
+        self.errors: list[Finding] = []
+        self._shallow: set[str] = set()
+        self._spared: frozenset[str] = frozenset()
+        self._excluded = Patterns(os.path.realpath(options.exclude_from), options.exclude)
+        for path in paths:
+            self._add_path(path)
+        self.repository = Repository([*self.trees, *self._shallow], block_types, jobs=options.jobs)
+        self.errors += [error for folder, error in self.repository.unlisted.items() if self.includes(folder)]
+
+    def _add_path(self, path: str) -> None:
+        try:
+            if stat.S_ISDIR(os.stat(path).st_mode):
+                self.trees.append(os.path.realpath(path))
+            elif os.path.isdir(linked := real_path(path)):
+                self.trees.append(linked)
+            else:
+                self._shallow.add(os.path.realpath(os.path.dirname(path)))
+        except OSError as error:
+            self.errors.append(unreadable(error))
+
+    def sparing(self, files: Iterable[str]) -> Scope:
+        """A scope in which these files count as ignored."""
+        narrower = copy.copy(self)
+        narrower._spared = self._spared.union(files)
+        return narrower
+
+    def includes(self, folder: str) -> bool:
+        """Whether the user asked for this folder. A file argument stands for its folder and that folder's tests."""
+        named = folder.removesuffix(os.sep + "tests") in self._shallow or folder in self._shallow
+        asked = named or any(is_within(folder, path) for path in self.trees)
+        return asked and not self._excluded.verdict(folder, is_folder=True)
+
+    def is_ignored(self, file: str) -> bool:
+        return file in self._spared or self.repository.is_ignored(file) or self._excluded.verdict(file, is_folder=False)
+
+    def may_write(self, file: str) -> bool:
+        folder = os.path.dirname(file)
+        is_template = not file.endswith(CODE_SUFFIXES)
+        asked = self.includes(folder) or (is_template and any(is_within(folder, path) for path in self._shallow))
+        return asked and not self.is_ignored(file)
+
+    def groups(self) -> list[list[Folder]]:
+        """Folders joined by calls or shared files, where at least one in scope may use the provider."""
+        folders = (folder for _, folder in sorted(self.repository.folders.items()))
+        users = (folder for folder in folders if folder.mentions_provider or folder.errors)
+        return self.repository.groups(folder for folder in users if self.includes(folder.path))

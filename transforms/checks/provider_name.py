@@ -1,0 +1,29 @@
+"""The usual name of the old or the new provider means another provider in this module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from codemod.analysis.providers import requirement_blocks, source_of
+from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+
+T202 = Explanation(
+    "T202",
+    "A provider's name or pin is in the way",
+    "Change the provider's declaration, then run again.",
+    "The name template, local or cloudinit means another provider here, or the pinned release lacks what the "
+    "new code needs: file_permission came in local 1.4, and cloudinit 2.3.0 and 2.3.1 reject empty parts.",
+    'required_providers {\n  local = "~> 1.2.0"\n}',
+    "Raise the pin, or give the other provider another local name.",
+    can_assume=True,
+)
+
+
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    for block in requirement_blocks(rewrite.context.module):
+        for name in ("template", rewrite.rule.provider):
+            if name in block.attributes and not (source := source_of(block.attributes[name])).endswith(f"/{name}"):
+                yield Objection(f"the provider name {name} means {source} here")
+
+
+CHECK = Check(T202, find, before_rule=True)

@@ -1,0 +1,30 @@
+"""A pin rules out the version that the new code needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from codemod.analysis import versions
+from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+
+T201 = Explanation(
+    "T201",
+    "A version pin rules out the replacement",
+    "Pass --terraform-version with the version that will run.",
+    "templatefile needs Terraform 0.12 and templatestring 1.9. The module, one that runs with it or a version "
+    "file forbids that version.",
+    'terraform {\n  required_version = "~> 1.5.0"\n}',
+    "Upgrade Terraform and pass --terraform-version, which also rewrites required_version. Or move the "
+    "template into a file, so that templatefile can read it.",
+)
+
+
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    context = rewrite.context
+    for floors, feature in rewrite.fix.needs.items():
+        if reason := context.forbidden(floors):
+            program, floor = versions.floor_for(context.module, floors)
+            yield Objection(f"{feature} needs {program} {versions.show(floor)}, but {reason}")
+
+
+CHECK = Check(T201, find)

@@ -1,0 +1,82 @@
+"""Declares the providers that the new code needs."""
+
+from __future__ import annotations
+
+from codemod.analysis import providers, versions
+from codemod.analysis.module import Module, is_override
+from codemod.analysis.workspace import Workspace
+from codemod.engine.changes import Changes
+from codemod.engine.kinds import Batch, Pass, Rewrite
+from codemod.hcl.nodes import Object, Source
+
+_LOCAL_RANGE = ">= 1.4"  # for file_permission
+
+
+_CLOUDINIT_FLOOR = ">= 2.3.2"  # 2.3.0 and 2.3.1 reject empty parts
+
+
+_NEWEST_EQUAL_CLOUDINIT = (2, 4, 0)
+
+
+def declare_successors(batch: Batch, changes: Changes) -> None:
+    workspace = batch.after
+    users: dict[tuple[str, str], list[Rewrite]] = {}
+    for rewrite in batch.rewrites:
+        if name := rewrite.rule.provider:
+            users.setdefault((rewrite.context.module.path, name), []).append(rewrite)
+    for (path, name), found in users.items():
+        module = workspace.modules[path]
+        blocks = providers.requirement_blocks(module)
+        if any(name in block.attributes for block in blocks):
+            continue
+        is_gzipped = any(note.code == "T907" for rewrite in found for note in rewrite.fix.notes)
+        version = _cloudinit_range(workspace, is_gzipped=is_gzipped) if name == "cloudinit" else _LOCAL_RANGE
+        if block := next((block for block in blocks if not is_override(block)), None):
+            entries = block.attributes.values()
+            is_short = bool(entries) and not any(isinstance(entry.value, Object) for entry in entries)
+            changes.append(block, _requirement(name, version, is_short=is_short))
+        elif "<" in version and not blocks:
+            _add_requirements(
+                batch, module, found[0], _requirement(name, version, is_short=_may_run_on_0_12(module)), changes
+            )
+
+
+def _cloudinit_range(workspace: Workspace, *, is_gzipped: bool) -> str:
+    """One release must suit every module, so a bound that another module's pin may contradict is left out."""
+    modules = (module for module in workspace.modules.values() if not module.folder.errors)
+    pins = [pin for module in modules if (pin := providers.constraint(module, "cloudinit")).clauses]
+    major, minor, patch = _NEWEST_EQUAL_CLOUDINIT
+    has_end = is_gzipped and all(pin.allows_between((0, 0, 0), (major, minor, patch + 1)) for pin in pins)
+    return ", ".join([_CLOUDINIT_FLOOR] * (not pins) + [f"<= {major}.{minor}.{patch}"] * has_end)
+
+
+def _requirement(name: str, version: str, *, is_short: bool) -> str:
+    if is_short:
+        return f'{name} = "{version or ">= 1.0"}"'
+    if not version:
+        return f'{name} = {{\n  source = "hashicorp/{name}"\n}}'
+    return f'{name} = {{\n  source  = "hashicorp/{name}"\n  version = "{version}"\n}}'
+
+
+def _may_run_on_0_12(module: Module) -> bool:
+    """Terraform takes an object as a requirement from 0.12.26."""
+    required = versions.required(module)
+    return bool(required.clauses) and not required.guarantees((0, 12, 26))
+
+
+def _add_requirements(batch: Batch, module: Module, rewrite: Rewrite, requirement: str, changes: Changes) -> None:
+    """A module can have one required_providers block, so none goes into a file that other modules link to."""
+    workspace = module.workspace
+    code = "required_providers {\n" + "".join(f"  {line}\n" for line in requirement.splitlines()) + "}"
+
+    def is_own(source: Source) -> bool:
+        return len(workspace.modules_holding(source)) == 1 and batch.scope.may_write(source.path)
+
+    file = workspace.file(rewrite.context.target.block.source.path)
+    if settings := [block for block in module.blocks("terraform") if is_own(block.source) and not is_override(block)]:
+        changes.append(settings[0], "\n" + code)
+    elif is_own(file):
+        changes.add_settings(file, code)
+
+
+PASS = Pass(declare_successors)

@@ -1,0 +1,68 @@
+"""The provider dropped the sensitive mark and a function keeps it. These edits keep the plan working."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from codemod.analysis import versions
+from codemod.analysis.module import Module
+from codemod.analysis.secrets import Mark, mark_of, may_be_secret
+from codemod.engine.context import Context
+from codemod.engine.edits import Code
+from codemod.engine.fix import Fix
+from codemod.hcl.nodes import Address, Node
+from codemod.transforms.checks import sensitive_checks
+from codemod.transforms.template.copier import call
+from codemod.transforms.template.new_marks import new_marks, runs_at_least
+
+_TAKES_A_SENSITIVE_PATH = (1, 9, 0)  # templatefile
+
+
+class SensitiveOutput(NamedTuple):
+    """An output that must now say `sensitive = true`."""
+
+    module: Module
+    address: Address
+
+
+def follow(context: Context, fix: Fix, attributes: Sequence[str]) -> None:
+    marks = new_marks(context, attributes)
+    if marks.stays_unmarked_for:
+        return
+    sensitive_checks.check_mark_is_accepted(context, marks)
+    sensitive_checks.check_mark_replaces_nothing(context, fix, marks)
+    sensitive_checks.note_unknown_mark(context, fix, marks)
+    sensitive_checks.note_unread_module(fix, marks)
+    sensitive_checks.note_callers_elsewhere(context, fix, marks)
+    fix.record(*(SensitiveOutput(sink.module, sink.block.address) for sink in marks.outputs_to_mark))
+
+
+def plain_result(context: Context, fix: Fix, attributes: Sequence[str], result: Code) -> Code:
+    """Drops the mark as the provider did, where neither a marked output nor a plain one would suit every use."""
+    output = new_marks(context, attributes).stays_unmarked_for
+    if output is None:
+        return result
+    name = f"{'.'.join(output.block.address)} at {context.place(output.block)}"
+    fix.note("T921", f"its result stays unmarked, since marking {name} would mark its other parts for callers")
+    return _unmarked(fix, result)
+
+
+def plain_path(context: Context, fix: Fix, paths: Sequence[Node], path: Code) -> Code:
+    """`file` always took a sensitive path, but `templatefile` used to panic."""
+    is_secret = any(may_be_secret(node, context.module) for node in paths)
+    return _unmarked(fix, path) if is_secret and not runs_at_least(context, _TAKES_A_SENSITIVE_PATH) else path
+
+
+def templatestring_call(context: Context, text: Code, variables: Code) -> Code:
+    """OpenTofu's templatestring fails on a map that is marked as a whole, so that mark moves to the result."""
+    mark = mark_of(context.target.get("vars"), context.module, members=False)
+    if mark is Mark.PLAIN or (mark is Mark.UNKNOWN and not versions.runs_on_opentofu(context.module)):
+        return call("templatestring", text, variables)
+    result = call("templatestring", text, call("nonsensitive", variables))
+    return call("sensitive", result) if mark is Mark.SENSITIVE else result
+
+
+def _unmarked(fix: Fix, code: Code) -> Code:
+    fix.require(versions.NONSENSITIVE, "nonsensitive")
+    return call("nonsensitive", call("sensitive", code))  # before 1.7 it needs a mark

@@ -1,0 +1,23 @@
+"""A template that is read with file() is rendered by templatefile."""
+
+from __future__ import annotations
+
+from codemod.analysis.values import is_call
+from codemod.engine.context import Context
+from codemod.engine.edits import Code
+from codemod.engine.fix import Fix
+from codemod.transforms.template_file.local import Renderer, choices_of, local_rule, to_local
+
+
+def rewrite(context: Context) -> Fix | None:
+    choices = choices_of(context.target.get("template"), context)
+    return to_local(context, _render) if choices and all(is_call(choice, "file") for choice in choices) else None
+
+
+def _render(renderer: Renderer) -> Code:
+    assert renderer.template
+    copier = renderer.rebuild(renderer.template, lambda choice: renderer.copier.argument(choice.children[0]))
+    return renderer.templatefile(renderer.paths, copier.argument(renderer.template))
+
+
+RULE = local_rule("template-file", rewrite, order=1)
