@@ -55,6 +55,7 @@ class Module:
         self.workspace, self.folder, self.path = workspace, folder, folder.path
         self.names = workspace.repository.names_in(folder.path)
         self.memo: dict[object, Any] = {}
+        self.answers: dict[object, object] = {}  # of @remembered functions
         self._blocks: dict[Address, list[Block]] = {}
         self._with: dict[str, list[HclFile]] = {}
         self._damaged: dict[str, list[str]] = {}

@@ -19,6 +19,7 @@ class Workspace:
         self.repository, self.folders = repository, folders
         self.modules = {folder.path: Module(self, folder) for folder in folders}
         self.memo: dict[object, Any] = {}
+        self.answers: dict[object, object] = {}  # of @remembered functions
         self._files: dict[str, HclFile] = {}
         self._templates: dict[str, Source] = {}
 
