@@ -42,7 +42,7 @@ def verify(
     if plan is not None:
         if paths or form != "text" or any(value not in (None, ()) for value in (base, engine, *settings.values())):
             raise click.UsageError("--plan goes with no PATH and no other option.")
-        from codemod.verify.plan_check import run
+        from codemod.live.plan_check import run
 
         sys.exit(run(plan))
 

@@ -1,1 +1,1 @@
-"""`codemod state`: takes the provider's addresses out of a live stack's state."""
+"""Commands that work on a real stack: `rehearse`, `state` and `verify --plan`."""

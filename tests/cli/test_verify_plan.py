@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from codemod.verify import plan_check, plan_check_model
+from codemod.live import plan_check, plan_check_model
 from support import codemod, write_tree
 
 SECRET = "hunter2"

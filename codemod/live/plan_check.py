@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import click
 
+from codemod.live.plan_check_files import has_migrated_form, is_outside_old_folders, is_taken_over, matches_file_here
+from codemod.live.plan_check_model import BadPlan, Change, Path, PlanFile, read_plan, spell
 from codemod.report.summary import plural
 from codemod.report.terminal import printable
-from codemod.verify.plan_check_files import has_migrated_form, is_outside_old_folders, is_taken_over, matches_file_here
-from codemod.verify.plan_check_model import BadPlan, Change, Path, PlanFile, read_plan, spell
 
 _MOST_NAMED = 8
 _WHY_REPLACED = {

@@ -9,8 +9,8 @@ from __future__ import annotations
 import posixpath
 
 from codemod.hcl.file import encode
+from codemod.live.plan_check_model import Change, PlanFile
 from codemod.project.files import read_bytes
-from codemod.verify.plan_check_model import Change, PlanFile
 
 
 def has_migrated_form(plan: PlanFile, change: Change) -> bool:
