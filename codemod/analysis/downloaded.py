@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from codemod.analysis import providers
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import TEMPLATE_TYPES
-from codemod.analysis.workspace import lone_module
-from codemod.hcl.file import code_file, decode
-from codemod.hcl.nodes import Block
+from codemod.analysis.remember import remembered
+from codemod.analysis.workspace import read_module
+from codemod.hcl.nodes import Attribute, Node
 from codemod.hcl.scan import HclError
-from codemod.project.files import CONFIG_SUFFIXES, is_within, read_bytes
+from codemod.project.files import is_within, read_bytes
 from codemod.project.redact import without_credentials
-from codemod.project.walk import Folder
+from codemod.project.repository import Repository
 
 
 class Downloaded(NamedTuple):
@@ -48,47 +49,26 @@ def downloaded_modules(root: str) -> list[Downloaded]:
 
 def modules_called(call: ModuleCall) -> list[Module]:
     """The code that `init` downloaded for a call: a copy for each root module. The call is its only caller."""
-    caller, name = call.caller, call.block.labels[0]
-    if ("downloaded", name) not in caller.memo:
-        found = []
-        for records, key in _keys(caller):
-            wanted = f"{key}.{name}" if key else name
-            for record in records:
-                if record.key == wanted and record.is_downloaded and (child := _read_module(record.path, call)):
-                    child.memo["manifest keys"] = [(records, wanted)]
+    return _copies(call.caller, call)
+
+
+@remembered
+def _copies(module: Module, call: ModuleCall) -> list[Module]:
+    found, name = [], call.block.labels[0]
+    for records in map(_manifest, module.lineage):
+        keys = {f"{record.key}.{name}".lstrip(".") for record in records if record.path == module.path}
+        for path in (record.path for record in records if record.key in keys and record.is_downloaded):
+            with suppress(OSError):
+                child = read_module(module.workspace.repository, path, TEMPLATE_TYPES)
+                child.callers = [call._replace(target=child)]
+                if not child.folder.errors and child.files and not any(file.damage for file in child.files):
                     found.append(child)
-        caller.memo["downloaded", name] = found
-    known: list[Module] = caller.memo["downloaded", name]
-    return known
+    return found
 
 
-def _keys(module: Module) -> list[tuple[list[_Record], str]]:
-    """Each manifest that lists this module, and its key there."""
-    if "manifest keys" not in module.memo:
-        for root in module.lineage:
-            if "manifest" not in root.memo:
-                root.memo["manifest"] = _records(root.path)
-        manifests = [root.memo["manifest"] for root in module.lineage]
-        module.memo["manifest keys"] = [
-            (records, record.key) for records in manifests for record in records if record.path == module.path
-        ]
-    known: list[tuple[list[_Record], str]] = module.memo["manifest keys"]
-    return known
-
-
-def _read_module(path: str, call: ModuleCall) -> Module | None:
-    folder = Folder(path, TEMPLATE_TYPES)
-    try:
-        for entry in list(os.scandir(path)):
-            if entry.name.endswith(CONFIG_SUFFIXES) and not entry.name.startswith("."):
-                folder.add(entry)
-    except OSError:
-        return None
-    if folder.errors or not folder.files:
-        return None
-    module = lone_module(call.caller.workspace.repository, folder)
-    module.callers = [call._replace(target=module)]
-    return None if any(file.damage for file in module.files) else module
+@remembered
+def _manifest(module: Module) -> list[_Record]:
+    return _records(module.path)
 
 
 def _records(root: str) -> list[_Record]:
@@ -108,24 +88,16 @@ def _records(root: str) -> list[_Record]:
     return [_Record(*entry, is_within(entry[-1], data_folder)) for entry in sorted(listed)]
 
 
-def _needs_provider(folder: str) -> bool:
-    for name in os.listdir(folder) if os.access(os.path.join(folder, ""), os.R_OK) else []:
-        if name.endswith(CONFIG_SUFFIXES) and not name.startswith("."):
-            path = os.path.join(folder, name)
-            try:
-                text = decode(read_bytes(path))
-                if "template" in text and any(map(_names_provider, code_file(text, path).blocks)):
-                    return True
-            except (OSError, HclError):
-                continue  # Terraform cannot load this file either
-    return False
+def _needs_provider(path: str) -> bool:
+    try:
+        module = read_module(Repository(), path, TEMPLATE_TYPES)
+    except OSError:
+        return False  # `init` downloads it again
+    try:
+        return module.folder.mentions_provider and not all(_is_fork(node) for node, _ in providers.uses(module))
+    except (OSError, HclError):
+        return True
 
 
-def _names_provider(block: Block) -> bool:
-    """A declaration alone is enough to make `init` fetch the provider."""
-    if block.type == "terraform":
-        entries = (entry for inner in block.blocks("required_providers") for entry in inner.attributes.values())
-        return any(providers.source_of(entry) == "hashicorp/template" for entry in entries)
-    if block.type == "provider":
-        return block.labels == ("template",)
-    return any(map(providers.is_template_block, block.blocks("data") if block.type == "check" else [block]))
+def _is_fork(use: Node) -> bool:
+    return isinstance(use, Attribute) and providers.source_of(use) != "hashicorp/template"

@@ -1,4 +1,4 @@
-"""Terraform's order of work: what a block waits for, and what waits for it."""
+"""Terraform's dependency graph: what a block waits for, and what waits for it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from codemod.analysis import providers
 from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered
 from codemod.analysis.values import is_call, origins
 from codemod.analysis.workspace import Workspace
 from codemod.hcl.file import HclFile
@@ -18,7 +20,7 @@ from codemod.hcl.scan import COMMENT, GAP, HclError
 from codemod.hcl.template import Template
 from codemod.project.files import TEST_SUFFIXES
 
-_FAR_DEPENDENCY = re.compile(
+_INDIRECT_ENTRY = re.compile(
     rf"depends_on{GAP}={GAP}\[(?:{COMMENT}|\[[^]]*+\]|[^][#/])*?(?:local|var|module|template_file)\."
 )
 _CONDITION = re.compile(r"condition(?:(?<=precondition)|(?<=postcondition))")
@@ -73,8 +75,11 @@ def _target(ref: Ref) -> Address:
     return (*ref.address, *islice(names, int(is_output)))
 
 
-def _awaited(block: Block) -> list[Ref]:
-    return block.references + dependency_list(block.get("depends_on"))
+def _awaited(node: Node) -> list[Ref]:
+    """The references of a block, or of one meta-argument. Only depends_on may hold quoted addresses."""
+    if isinstance(node, Block):
+        return node.references + dependency_list(node.get("depends_on"))
+    return dependency_list(node) if owner(node).name == "depends_on" else node.references
 
 
 def _ancestors(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module, Address]]:
@@ -103,6 +108,35 @@ def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module
     for scope, address in _ancestors(module, references):
         if address[0] not in ("var", "module", "output"):
             yield from ((scope, block) for block in scope.definitions(address))
+
+
+@remembered
+def all_dependencies(module: Module, block: Block) -> set[Block]:
+    """The resources and data sources behind a resource or a module call, also those that no reference spells."""
+    found: set[Block] = set()
+    followed: set[tuple[Module, Node]] = set()
+    pending = [*((module, each) for each in module.definitions(block.address)), *_implied(module, block)]
+    while pending:
+        if (step := pending.pop()) not in followed:
+            followed.add(step)
+            for scope, other in upstream(step[0], _awaited(step[1])):
+                pending += [] if other in found else _implied(scope, other)
+                found.add(other)
+    return found
+
+
+def _implied(module: Module, block: Block) -> Iterator[tuple[Module, Node]]:
+    """A block also waits for the calls above it to be expanded, and for its provider's configuration."""
+    for call in module.calls_above:
+        for name in ("count", "for_each", "depends_on"):
+            if argument := call.caller.argument(call.block.address, name):
+                yield call.caller, argument
+    if block.type == "module":
+        yield from ((member, other) for member in module.lineage for other in member.blocks("provider"))
+    elif chosen := module.argument(block.address, "provider"):
+        yield from providers.serving(module, *providers.name_and_alias(chosen))
+    else:
+        yield from providers.serving(module, block.labels[0].partition("_")[0], "")
 
 
 def _names_a_resource(ref: Ref, module: Module) -> bool:
@@ -213,20 +247,19 @@ def can_be_deferred(block: Block) -> bool:
     return block.type in ("data", "module")
 
 
+@remembered
 def has_indirect_deferral(workspace: Workspace) -> bool:
     """Whether anything can be deferred by a resource that its depends_on does not name."""
-    if "far waiters" not in workspace.memo:
-        modules = [module for module in workspace.modules.values() if not module.folder.errors]
-        files = [file for module in modules for file in module.files]
-        lists = (_block_at(file, found.start()) for file in files for found in _FAR_DEPENDENCY.finditer(file.text))
-        checks = (_block_at(file, found.start()) for file in files for found in _CONDITION.finditer(file.text))
-        calls = (block for module in modules if module.mentions("depends_on") for block in module.blocks("module"))
-        workspace.memo["far waiters"] = (
-            any(block.mentions("depends_on") for block in calls)
-            or any(map(can_be_deferred, filter(None, lists)))
-            or any(map(_waits_for_all_behind_it, filter(None, checks)))
-        )
-    return bool(workspace.memo["far waiters"])
+    modules = [module for module in workspace.modules.values() if not module.folder.errors]
+    files = [file for module in modules for file in module.files]
+    lists = (_block_at(file, found.start()) for file in files for found in _INDIRECT_ENTRY.finditer(file.text))
+    checks = (_block_at(file, found.start()) for file in files for found in _CONDITION.finditer(file.text))
+    calls = (block for module in modules if module.mentions("depends_on") for block in module.blocks("module"))
+    return (
+        any(block.mentions("depends_on") for block in calls)
+        or any(map(can_be_deferred, filter(None, lists)))
+        or any(map(_waits_for_all_behind_it, filter(None, checks)))
+    )
 
 
 def _block_at(file: HclFile, position: int) -> Block | None:

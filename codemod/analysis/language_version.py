@@ -12,6 +12,7 @@ from typing import NamedTuple
 from codemod.analysis import providers, versions
 from codemod.analysis.module import Module
 from codemod.analysis.old_syntax import old_syntax
+from codemod.analysis.remember import remembered
 from codemod.hcl.nodes import (
     Attribute,
     Block,
@@ -42,18 +43,16 @@ class LanguageVersion(NamedTuple):
     dialect: Dialect | None
 
 
+@remembered
 def language_version(block: Block, module: Module) -> LanguageVersion:
-    key = ("language_version", block)
-    if key not in module.memo:
-        own = True if block.blocks("vars") else False if any(map(_needs_0_12, block.children)) else None
-        if ("language_version", own) not in module.memo:
-            cores, dialects = map(set, zip(*(_under(root, module, own) for root in module.roots), strict=True))
-            module.memo["language_version", own] = LanguageVersion(
-                *(s.pop() if len(s) == 1 else None for s in (cores, dialects))
-            )
-        module.memo[key] = module.memo["language_version", own]
-    found: LanguageVersion = module.memo[key]
-    return found
+    is_0_11 = True if block.blocks("vars") else False if any(map(_needs_0_12, block.children)) else None
+    return _under_all_roots(module, is_0_11)
+
+
+@remembered
+def _under_all_roots(module: Module, is_0_11: bool | None) -> LanguageVersion:
+    cores, dialects = map(set, zip(*(_under(root, module, is_0_11) for root in module.roots), strict=True))
+    return LanguageVersion(*(found.pop() if len(found) == 1 else None for found in (cores, dialects)))
 
 
 def _under(root: Module, module: Module, is_0_11: bool | None) -> LanguageVersion:
@@ -85,10 +84,9 @@ def _needs_0_12(node: Node) -> bool:
     return isinstance(node, Call | Ref | Conditional | For | Parens)
 
 
+@remembered
 def shows_0_12(module: Module) -> bool:
-    if "shows 0.12" not in module.memo:
-        module.memo["shows 0.12"] = _states_0_12(module) or _has_unquoted_expression(module)
-    return bool(module.memo["shows 0.12"])
+    return _states_0_12(module) or _has_unquoted_expression(module)
 
 
 def _states_0_12(module: Module) -> bool:

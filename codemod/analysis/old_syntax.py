@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from codemod.analysis.module import Module
 from codemod.analysis.providers import TEMPLATE_TYPES
+from codemod.analysis.remember import remembered
 from codemod.analysis.versions import FUNCTIONS, Version
 from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Attribute, Block, Call, Node
@@ -40,20 +41,18 @@ class OldSyntax(NamedTuple):
     template_block: Block | None = None  # the block whose migration takes it away
 
 
+@remembered
 def old_syntax(module: Module, *, may_be_0_11: bool) -> list[OldSyntax]:
     """Up to the first piece that 0.12 rejects and no migration takes away.
 
     Code that is known to be newer is only parsed where its text hints at some.
     """
-    key = ("old syntax", may_be_0_11)
-    if key not in module.memo:
-        module.memo[key] = []
-        for file in (file for file in module.files if not file.path.endswith(".json")):
-            for piece in _in_file(file, may_be_0_11):
-                module.memo[key].append(piece)
-                if piece.rejected_from == FUNCTIONS and not piece.template_block:
-                    return list(module.memo[key])
-    found: list[OldSyntax] = module.memo[key]
+    found = []
+    for file in (file for file in module.files if not file.path.endswith(".json")):
+        for piece in _in_file(file, may_be_0_11):
+            found.append(piece)
+            if piece.rejected_from == FUNCTIONS and not piece.template_block:
+                return found
     return found
 
 

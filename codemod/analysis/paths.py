@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered
 from codemod.analysis.values import ANY, origins, patterns
 from codemod.hcl.nodes import Node
 from codemod.project.confinement import may_read
@@ -22,17 +23,14 @@ class Places(NamedTuple):
     complete: bool  # the value cannot be anything but one of `named`
 
 
+@remembered
 def absolute_patterns(node: Node, module: Module) -> list[str]:
     """A relative path is read from the folder that Terraform runs in: a root module."""
-    key = ("absolute", node)
-    if key not in module.memo:
-        found = []
-        for text in patterns(node, module):
-            bases = [""] if os.path.isabs(text) or text.startswith(ANY) else [root.path for root in module.roots]
-            found += [normalize(os.path.join(base, text)) for base in bases]
-        module.memo[key] = list(dict.fromkeys(found))
-    known: list[str] = module.memo[key]
-    return known
+    found = []
+    for text in patterns(node, module):
+        bases = [""] if os.path.isabs(text) or text.startswith(ANY) else [root.path for root in module.roots]
+        found += [normalize(os.path.join(base, text)) for base in bases]
+    return list(dict.fromkeys(found))
 
 
 def normalize(pattern: str) -> str:

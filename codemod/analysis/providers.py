@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
 
 from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered
 from codemod.analysis.versions import Constraint
+from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Attribute, Block, Item, Node, Object
+from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant, unwrap
+from codemod.project.walk import may_declare_provider
 
 TEMPLATE_TYPES = ("template_file", "template_dir", "template_cloudinit_config")
+_BLOCK_HEADER = re.compile(rf'(?:data|resource)\W+(?:{"|".join(TEMPLATE_TYPES)})\b|"template_\w+"\s*:')
 DEEPEST_CALL = 20  # ends a circle of calls, which Terraform rejects
 
 
@@ -26,6 +32,26 @@ def template_blocks(module: Module, types: Collection[str] = TEMPLATE_TYPES) -> 
                 inner = block.blocks("data") if block.type == "check" else [block]
                 found += [each for each in inner if is_template_block(each, types)]
     return found
+
+
+def uses(module: Module) -> Iterator[tuple[Node, str]]:
+    """What makes `init` fetch the template provider for this module. A declaration alone is enough."""
+    yield from ((block, ".".join(block.address)) for block in template_blocks(module))
+    yield from ((block, "provider block") for block in configurations(module, "template"))
+    yield from ((entry, "requirement") for entry in requirements(module, "template"))
+
+
+def unreadable_uses(module: Module) -> Iterator[tuple[HclFile, HclError]]:
+    """The errors in code that may hold a block or a declaration of the template provider."""
+    for file in module.files:
+        for start, end, error in file.damage if _may_hold_a_use(file.searchable) else []:
+            if _may_hold_a_use(file.searchable[start:end]):
+                yield file, error
+
+
+def _may_hold_a_use(text: str) -> bool:
+    has_block = any(name in text for name in TEMPLATE_TYPES) and _BLOCK_HEADER.search(text)
+    return bool(has_block) or ("provider" in text and may_declare_provider(text.encode(errors="replace")))
 
 
 def requirement_blocks(module: Module) -> list[Block]:
@@ -69,24 +95,22 @@ def lock_entries(module: Module, provider: str) -> list[Block]:
     return [block for file in files for block in file.blocks if "".join(block.labels).endswith("/" + provider)]
 
 
+@remembered
 def constraint(module: Module, provider: str) -> Constraint:
     """What this module alone asks of a provider's version."""
-    key = ("constraint", provider)
-    if key not in module.memo:
-        values = [field(entry, "version") for entry in requirements(module, provider)]
-        values += [block.get("version") for block in configurations(module, provider) + lock_entries(module, provider)]
-        module.memo[key] = Constraint(",".join(constant(value) or "" for value in values))
-    found: Constraint = module.memo[key]
-    return found
+    values = [field(entry, "version") for entry in requirements(module, provider)]
+    values += [block.get("version") for block in configurations(module, provider) + lock_entries(module, provider)]
+    return Constraint(",".join(constant(value) or "" for value in values))
 
 
 def constraints_nearby(module: Module, provider: str) -> list[tuple[Module, Constraint]]:
     """What each module that runs together with this one asks. One release must suit them all."""
-    key = ("constraints", provider)
-    for root in module.roots:
-        if key not in root.memo:
-            root.memo[key] = [(other, limit) for other in root.tree if (limit := constraint(other, provider)).clauses]
-    return [found for root in module.roots for found in root.memo[key]]
+    return [found for root in module.roots for found in _constraints_under(root, provider)]
+
+
+@remembered
+def _constraints_under(module: Module, provider: str) -> list[tuple[Module, Constraint]]:
+    return [(other, limit) for other in module.tree if (limit := constraint(other, provider)).clauses]
 
 
 def name_and_alias(node: Node) -> tuple[str, str]:

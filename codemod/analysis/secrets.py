@@ -9,6 +9,7 @@ from typing import NamedTuple
 from codemod.analysis.flow import KEEP_MARKS_IN_PLACE, LONGEST_PATH, SHAPE_ONLY, argument_name
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import DEEPEST_CALL
+from codemod.analysis.remember import remembered_in_cycles
 from codemod.analysis.schema import Schema, block_schema
 from codemod.analysis.sets import Path, up_to_declared_set, up_to_schema_set
 from codemod.analysis.values import groups, is_true, starts_with_instance_key
@@ -61,16 +62,16 @@ class _Scope(NamedTuple):
 
 def _mark(node: Node, scope: _Scope, path: Path) -> Mark:
     """The strongest mark on or inside the part of a value at `path`."""
-    memo, path = scope.module.memo, path[:LONGEST_PATH]
-    key = ("mark", node, scope, path)
-    if key not in memo:
-        memo[key] = strongest = Mark.PLAIN  # what a cycle sees
-        for found in _marks(unwrap(node), scope, path):
-            strongest = max(strongest, found)
-            if strongest is Mark.SENSITIVE:
-                break
-        memo[key] = strongest
-    return Mark(memo[key])
+    return _strongest(scope.module, node, scope, path[:LONGEST_PATH])
+
+
+@remembered_in_cycles(lambda *_: Mark.PLAIN)
+def _strongest(module: Module, node: Node, scope: _Scope, path: Path) -> Mark:
+    strongest = Mark.PLAIN
+    for found in _marks(unwrap(node), scope, path):
+        if (strongest := max(strongest, found)) is Mark.SENSITIVE:
+            break
+    return strongest
 
 
 def _marks(node: Node, scope: _Scope, path: Path) -> Iterator[Mark]:

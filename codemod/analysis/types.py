@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from codemod.analysis.module import Module
 from codemod.analysis.precision import ARITHMETIC, precision_matters
+from codemod.analysis.remember import remembered_in_cycles
 from codemod.analysis.schema import Schema, block_schema
 from codemod.analysis.values import Origin, is_null, origins, select, starts_with_instance_key
 from codemod.hcl.nodes import Attribute, Call, Conditional, Literal, Node, Object, Operation, Parens, Ref, top_block
@@ -175,13 +176,10 @@ def type_matters(node: Node, value_type: str | None) -> bool:
     return True
 
 
+@remembered_in_cycles(lambda *_: False)
 def is_inert(node: Node, module: Module) -> bool:
     """Whether the value's text is sure to hold nothing that a template would act on."""
-    key = ("inert", node)
-    if key not in module.memo:
-        module.memo[key] = False
-        module.memo[key] = all(map(_origin_is_inert, origins(node, module)))
-    return bool(module.memo[key])
+    return all(map(_origin_is_inert, origins(node, module)))
 
 
 def _origin_is_inert(origin: Origin) -> bool:

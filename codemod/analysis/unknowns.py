@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from codemod.analysis.flow import Flow, Sink
 from codemod.analysis.graph import all_references, consumers, is_listed, may_be_a_library
 from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered
 from codemod.analysis.values import reads_a_file
 from codemod.hcl.nodes import Address, Block, Call, Conditional, Loop, Node, Ref, owner, top_block
 from codemod.hcl.template import Tag, Template
@@ -59,11 +60,8 @@ class Reach:
     @cached_property
     def may_matter(self) -> bool:
         """A quick test of whether it can get to a data source, a file function or another module."""
-        module = self.module
-        if "rendered paths" not in module.memo:
-            module.memo["rendered paths"] = any(_COMPUTED_PATH.search(file.text) for file in module.files)
-        blocks = consumers(module, self._references)
-        return module.memo["rendered paths"] or any(block.type != "resource" for block in blocks)
+        blocks = consumers(self.module, self._references)
+        return _may_compute_a_path(self.module) or any(block.type != "resource" for block in blocks)
 
     @property
     def is_only_text(self) -> bool:
@@ -135,6 +133,11 @@ class Reach:
                     seen.add(address)
                     pending.append(address)
         return False
+
+
+@remembered
+def _may_compute_a_path(module: Module) -> bool:
+    return any(_COMPUTED_PATH.search(file.text) for file in module.files)
 
 
 def _may_be_skipped(ref: Ref, module: Module) -> bool:

@@ -10,6 +10,7 @@ from math import prod
 from typing import NamedTuple
 
 from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered_in_cycles
 from codemod.hcl.nodes import Access, Call, Conditional, For, Literal, Loop, Node, Object, Ref, Step, Tuple, top_block
 from codemod.hcl.scan import GAP
 from codemod.hcl.template import Tag, Template, Text, constant, unwrap
@@ -33,18 +34,14 @@ class Origin(NamedTuple):
     keys: tuple[str | None, ...] = ()
 
 
+@remembered_in_cycles(lambda node, module, **_: [Origin(node, module)])
 def origins(node: Node, module: Module, *, inputs: bool = False) -> list[Origin]:
     """Follows locals, choices and literal collections.
 
     An input variable is always an origin itself, since anyone may set it. With `inputs`, the values that
     the repository gives it are listed too.
     """
-    key = ("origins", node, inputs)
-    if key not in module.memo:
-        module.memo[key] = [Origin(node, module)]  # what a cycle sees
-        module.memo[key] = list(dict.fromkeys(_origins(unwrap(node), module, inputs)))
-    found: list[Origin] = module.memo[key]
-    return found
+    return list(dict.fromkeys(_origins(unwrap(node), module, inputs)))
 
 
 def _all_origins(nodes: Iterable[Node], module: Module, inputs: bool) -> list[Origin]:
@@ -147,15 +144,10 @@ def reads_a_file(call: Call) -> bool:
     return call.name.startswith(("file", "templatefile")) and bool(call.children)
 
 
+@remembered_in_cycles(lambda *_: [ANY])
 def patterns(node: Node, module: Module) -> list[str]:
     """The texts a value may have, with ANY for what is not known. Module and root paths are absolute."""
-    key = ("patterns", node)
-    if key not in module.memo:
-        module.memo[key] = [ANY]
-        texts = [text for origin in origins(node, module, inputs=True) for text in _patterns(origin)]
-        module.memo[key] = list(dict.fromkeys(texts))
-    found: list[str] = module.memo[key]
-    return found
+    return list(dict.fromkeys(text for origin in origins(node, module, inputs=True) for text in _patterns(origin)))
 
 
 def _patterns(origin: Origin) -> list[str]:

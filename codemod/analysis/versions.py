@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from codemod.analysis.module import Module, is_override
+from codemod.analysis.remember import remembered
 from codemod.hcl.file import decode
 from codemod.hcl.nodes import Attribute
 from codemod.hcl.template import constant
@@ -119,14 +120,12 @@ def floor_for(module: Module, floors: Version | Floors) -> tuple[str, Version]:
     return engine, releases[engine]
 
 
+@remembered
 def _engines(module: Module) -> list[str]:
-    if "engines" not in module.memo:
-        shown = {member: set(_signs_of_engines(member)) for member in module.lineage}
-        # A root module whose own calls show no sign of OpenTofu counts as Terraform's.
-        plain_roots = [root for root in module.roots if not any(shown.get(member) for member in root.tree)]
-        module.memo["engines"] = sorted({"Terraform" for _ in plain_roots}.union(*shown.values()))
-    known: list[str] = module.memo["engines"]
-    return known
+    shown = {member: set(_signs_of_engines(member)) for member in module.lineage}
+    # A root module whose own calls show no sign of OpenTofu counts as Terraform's.
+    plain_roots = [root for root in module.roots if not any(shown.get(member) for member in root.tree)]
+    return sorted({"Terraform" for _ in plain_roots}.union(*shown.values()))
 
 
 def _signs_of_engines(module: Module) -> Iterator[str]:
@@ -143,12 +142,10 @@ def _signs_of_engines(module: Module) -> Iterator[str]:
         yield "OpenTofu" if pin.opentofu else "Terraform"
 
 
+@remembered
 def pins(module: Module) -> list[Pin]:
     """What limits the version that runs this module: its own code, its callers' and version files."""
-    if "pins" not in module.memo:
-        module.memo["pins"] = _stated_pins(module.lineage) + version_file_pins(module)
-    known: list[Pin] = module.memo["pins"]
-    return known
+    return _stated_pins(module.lineage) + version_file_pins(module)
 
 
 def pins_nearby(module: Module) -> list[Pin]:
@@ -158,12 +155,13 @@ def pins_nearby(module: Module) -> list[Pin]:
     ]
     found = []
     for member in dict.fromkeys([module, *(other for other in holders if not other.folder.errors)]):
-        found += version_file_pins(member)
-        for root in member.roots:
-            if "caps" not in root.memo:
-                root.memo["caps"] = [pin for pin in _stated_pins(root.tree) if pin.forbids(_HIGHEST_FLOOR)]
-            found += root.memo["caps"]
+        found += version_file_pins(member) + [pin for root in member.roots for pin in _caps_under(root)]
     return found
+
+
+@remembered
+def _caps_under(module: Module) -> list[Pin]:
+    return [pin for pin in _stated_pins(module.tree) if pin.forbids(_HIGHEST_FLOOR)]
 
 
 def _stated_pins(modules: list[Module]) -> list[Pin]:
@@ -175,14 +173,12 @@ def version_file_pins(module: Module) -> list[Pin]:
     return [pin for member in dict.fromkeys([module, *module.roots]) for pin in _nearest_version_file(member)]
 
 
+@remembered
 def _nearest_version_file(module: Module) -> list[Pin]:
-    if "version file" not in module.memo:
-        folder, names_in = module.path, module.workspace.repository.names_in
-        while not (found := list(_version_files_in(folder, names_in(folder)))) and folder != module.top:
-            folder = os.path.dirname(folder)
-        module.memo["version file"] = found
-    known: list[Pin] = module.memo["version file"]
-    return known
+    folder, names_in = module.path, module.workspace.repository.names_in
+    while not (found := list(_version_files_in(folder, names_in(folder)))) and folder != module.top:
+        folder = os.path.dirname(folder)
+    return found
 
 
 def _version_files_in(folder: str, names: set[str]) -> Iterator[Pin]:

@@ -9,7 +9,7 @@ from typing import Any
 from codemod.analysis.module import Module
 from codemod.hcl.file import HclFile, code_file, decode
 from codemod.hcl.nodes import Source
-from codemod.project.files import read_bytes, read_through_link, real_path
+from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE, local_source, read_bytes, read_through_link, real_path
 from codemod.project.repository import Repository
 from codemod.project.walk import Folder
 
@@ -65,12 +65,19 @@ class Workspace:
 
     def module_at(self, base: str, source: str) -> Module | None:
         """The module that a local `source` argument names."""
-        if source not in (".", "..") and not source.startswith(("./", "../", ".\\", "..\\")):
-            return None
-        path = os.path.normpath(os.path.join(base, source.replace("\\", "/")))
-        return self.modules.get(path) or self.modules.get(real_path(path))
+        path = local_source(base, source)
+        return (self.modules.get(path) or self.modules.get(real_path(path))) if path else None
 
 
 def lone_module(repository: Repository, folder: Folder) -> Module:
     """A module without its callers and children."""
     return Workspace(repository, [folder]).modules[folder.path]
+
+
+def read_module(repository: Repository, path: str, block_types: tuple[str, ...]) -> Module:
+    """The same for a folder that no walk came to, without its tests. Raises OSError if it cannot be listed."""
+    folder = Folder(path, block_types)
+    for entry in list(os.scandir(path)):
+        if entry.name == LOCK_FILE or (entry.name.endswith(CONFIG_SUFFIXES) and entry.name[0] != "."):
+            folder.add(entry)
+    return lone_module(repository, folder)

@@ -5,10 +5,8 @@ Each block gets a fix from its rule, and the checks look at it. The fixes that h
 
 from __future__ import annotations
 
-import re
-
 from codemod.analysis.module import Module
-from codemod.analysis.providers import TEMPLATE_TYPES
+from codemod.analysis.providers import unreadable_uses
 from codemod.analysis.workspace import Workspace
 from codemod.engine.assemble import Assembly, assemble, out_of_scope
 from codemod.engine.changes import Changes
@@ -25,9 +23,6 @@ from codemod.project.options import Options
 from codemod.project.scope import Scope
 from codemod.project.walk import Folder
 from codemod.results import Finding, Migration
-
-_BLOCK_HEADER = re.compile(r'(?:data|resource)\W+template_(?:file|dir|cloudinit_config)\b|"template_\w+"\s*:')
-_DECLARATION = re.compile(r'template(?<!\wtemplate)"?\s*[={]')
 
 
 def plan_group(registry: Registry, scope: Scope, folders: list[Folder], options: Options) -> Migration:
@@ -177,17 +172,8 @@ def _rendered_files(module: Module) -> dict[str, Node]:
     return rendered_files(module)
 
 
-def _may_use_provider(text: str) -> bool:
-    is_declared = "provider" in text and _DECLARATION.search(text)
-    return bool(is_declared or (any(name in text for name in TEMPLATE_TYPES) and _BLOCK_HEADER.search(text)))
-
-
 def _damage(module: Module) -> list[Finding]:
-    """Unreadable code that may hold a block or a declaration of the provider."""
-    found = []
-    for file in module.files:
-        for start, end, error in file.damage if _may_use_provider(file.searchable) else []:
-            if _may_use_provider(file.searchable[start:end]):
-                message = f"{error}; a use of the provider is out of reach"
-                found.append(Finding("T002", "left", file.path, file.line(error.position), message))
-    return found
+    return [
+        Finding("T002", "left", file.path, file.line(error.position), f"{error}; a use of the provider is out of reach")
+        for file, error in unreadable_uses(module)
+    ]

@@ -65,6 +65,12 @@ def real_path(path: str) -> str:
     return os.path.realpath(follow_text_links(os.path.abspath(path)))
 
 
+def local_source(base: str, source: str) -> str | None:
+    """The folder that a module's `source` names from the folder `base`. None if the module is to be downloaded."""
+    source = source.replace("\\", "/")
+    return os.path.normpath(os.path.join(base, source)) if source.partition("/")[0] in (".", "..") else None
+
+
 def _link_target(path: str, data: bytes) -> str:
     return os.path.join(os.path.realpath(os.path.dirname(path)), os.fsdecode(data))
 

@@ -6,11 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from codemod.project import git_index
-from codemod.project.files import (
-    enclosing_repository,
-    is_within,
-    real_path,
-)
+from codemod.project.files import enclosing_repository, is_within, real_path
 from codemod.project.ignore import GitRules
 from codemod.project.walk import Folder, Listing, walk
 from codemod.results import Finding
@@ -20,7 +16,8 @@ class Repository:
     def __init__(
         self, starts: Sequence[str] = (), block_types: tuple[str, ...] = (), *, jobs: int | None = None
     ) -> None:
-        git_index.forget()
+        if starts:
+            git_index.forget()
         self.folders: dict[str, Folder] = {}
         self.unlisted: dict[str, Finding] = {}  # the folders that cannot be read
         self.leftovers: list[str] = []  # scratch files of a run that is saving now, or was cut off

@@ -19,6 +19,7 @@ from codemod.project.files import (
     SCRATCH_PREFIX,
     TEST_SUFFIXES,
     follow_text_links,
+    local_source,
     read_through_link,
     real_path,
     unreadable,
@@ -36,6 +37,10 @@ _PROVIDER = re.compile(
     rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template)'
     rb'|"?\s*(?:[=:]\s*)?/\*)'
 )
+
+
+def may_declare_provider(code: bytes) -> bool:
+    return b"template" in code and b"provider" in code and bool(_PROVIDER.search(code))
 
 
 @cache
@@ -78,8 +83,7 @@ class Folder:
         self.files[entry.name] = os.path.realpath(read) if entry.is_symlink() or read != entry.path else read
         if b"\0" in data:
             data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
-        is_declared = b"template" in data and b"provider" in data and _PROVIDER.search(data)
-        self.provider_files += bool(is_declared or any(pattern.search(data) for pattern in self._block_types))
+        self.provider_files += may_declare_provider(data) or any(pattern.search(data) for pattern in self._block_types)
         if b"template" in data:
             self.may_render_code |= any(word in data for word in _SIGNS_OF_RENDERED_CODE)
         base = self.path
@@ -87,7 +91,7 @@ class Folder:
             base = base.removesuffix(os.sep + "tests")
             self.calls.add(base)
         sources = _LOCAL_SOURCE.findall(data)
-        self.calls.update(os.path.normpath(os.path.join(base, os.fsdecode(s).replace("\\", "/"))) for s in sources)
+        self.calls.update(filter(None, (local_source(base, os.fsdecode(source)) for source in sources)))
         if data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data:
             self.climbs = True
             self.climbs_into.update(map(os.fsdecode, _AFTER_A_CLIMB.findall(data)))

@@ -10,8 +10,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from codemod.analysis.all_dependencies import all_dependencies
 from codemod.analysis.downloaded import downloaded_modules
+from codemod.analysis.graph import all_dependencies
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import is_template_block
 from codemod.analysis.values import is_true
