@@ -15,7 +15,7 @@ from codemod.hcl.template import Template, constant, unwrap
 from codemod.transforms.checks import early_reads, replacements
 from codemod.transforms.template import ordering
 from codemod.transforms.template.copier import Copier, call
-from codemod.transforms.template.dialect import as_written
+from codemod.transforms.template.old.terraform_0_11 import as_written
 from codemod.transforms.template.references import Readers
 from codemod.transforms.template.strings import in_current_dialect
 

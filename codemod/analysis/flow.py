@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 from typing import NamedTuple
 
+from codemod.analysis.functions import KEEPS_MARKS_IN_PLACE, SHAPE_ONLY
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.schema import block_schema
 from codemod.analysis.sets import Path as Path
@@ -30,8 +31,6 @@ from codemod.hcl.nodes import (
 )
 from codemod.hcl.template import Tag, Template, constant
 
-KEEP_MARKS_IN_PLACE = ("merge", "concat", "try", "tomap", "tolist", "slice", "reverse")
-SHAPE_ONLY = ("length", "keys")
 LONGEST_PATH = 8
 
 
@@ -161,7 +160,7 @@ class Flow:
             return None
         if path and call.name in SHAPE_ONLY and (self.secret or path[0] is None):
             return None
-        if call.name in KEEP_MARKS_IN_PLACE or (call.name == "coalesce" and not self.secret):
+        if call.name in KEEPS_MARKS_IN_PLACE or (call.name == "coalesce" and not self.secret):
             return path[1:] if call.expands else path
         if path and call.name == "values" and (self.secret or path[0] is None):
             return (None, *path[1:])

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 from codemod.analysis import providers
+from codemod.analysis.functions import SHAPE_ONLY
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
 from codemod.analysis.values import is_call, origins
@@ -195,7 +196,7 @@ def is_configured(ref: Ref, module: Module) -> bool:
 
 def is_computed(ref: Ref, module: Module) -> bool:
     """Whether it gives an attribute that is unknown until a resource is made, so that what uses it waits by itself."""
-    if owner(ref).name in ("count", "for_each") or (ref.parent and is_call(ref.parent, "length", "keys")):
+    if owner(ref).name in ("count", "for_each") or (ref.parent and is_call(ref.parent, *SHAPE_ONLY)):
         return False
     found = origins(ref, module, inputs=True)
     given = [(node, scope) for node, scope, _ in found if not (isinstance(node, Ref) and node.root == "var")]

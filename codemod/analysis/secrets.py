@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from codemod.analysis.flow import KEEP_MARKS_IN_PLACE, LONGEST_PATH, SHAPE_ONLY, argument_name
+from codemod.analysis.flow import LONGEST_PATH, argument_name
+from codemod.analysis.functions import KEEPS_MARKS_IN_PLACE, SHAPE_ONLY
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import DEEPEST_CALL
 from codemod.analysis.remember import remembered_in_cycles
@@ -120,7 +121,7 @@ def _arguments(call: Call, path: Path) -> Iterator[tuple[Node, Path]]:
     paths: Sequence[Path] = [()] * len(call.children)
     if call.name in ("nonsensitive", "issensitive", "can"):
         return
-    if call.name in KEEP_MARKS_IN_PLACE:
+    if call.name in KEEPS_MARKS_IN_PLACE:
         paths = [path] * len(call.children)
     elif call.name in SHAPE_ONLY:
         paths = [(_NO_MEMBER,)]

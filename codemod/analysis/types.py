@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from codemod.analysis.functions import CONVERTS_ARGUMENTS, EDITS_TEXT, ENCODES, RESULT_TYPES
 from codemod.analysis.module import Module
 from codemod.analysis.precision import ARITHMETIC, precision_matters
 from codemod.analysis.remember import remembered_in_cycles
@@ -13,33 +14,6 @@ from codemod.analysis.values import Origin, is_null, origins, select, starts_wit
 from codemod.hcl.nodes import Attribute, Call, Conditional, Literal, Node, Object, Operation, Parens, Ref, top_block
 from codemod.hcl.template import Tag, Template, Text, constant
 
-_HASHES = "md5 sha1 sha256 sha512 base64sha256 base64sha512"
-_ENCODED = frozenset(
-    f"{_HASHES} {' '.join('file' + name for name in _HASHES.split())} base64encode base64gzip filebase64 "
-    "cidrhost cidrnetmask cidrsubnet uuid uuidv5 timestamp timeadd".split()
-)
-_RESPELLING = frozenset("upper lower title trim trimspace trimprefix trimsuffix chomp substr tostring indent".split())
-# Every parameter of these is a string or a number, so Terraform converts the argument either way.
-_CONVERTING = (_ENCODED | _RESPELLING).union(
-    "abspath basename dirname base64decode file fileexists pathexpand replace split urlencode jsondecode "
-    "yamldecode csvdecode formatdate regex regexall strrev abs ceil floor max min pow log signum".split()
-)
-_RETURNS = {
-    **dict.fromkeys(_ENCODED | _RESPELLING, "string"),
-    **dict.fromkeys(
-        "abspath basename dirname base64decode bcrypt file format formatdate join jsonencode pathexpand replace "
-        "rsadecrypt strrev textencodebase64 textdecodebase64 urlencode yamlencode".split(),
-        "string",
-    ),
-    **dict.fromkeys(
-        "abs ceil floor index length log max min parseint pow signum sum tonumber".split(),
-        "number",
-    ),
-    **dict.fromkeys(
-        "alltrue anytrue can contains endswith fileexists startswith strcontains tobool".split(),
-        "bool",
-    ),
-}
 _NO_RESOURCES = ("var", "local", "module", "each", "count", "path", "terraform", "self")
 _MAY_JOIN_A_TAG = re.compile(r"\A\{|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
 _TEXT_VERB = re.compile(r"%%|%-?\d*[sqd]")
@@ -92,7 +66,7 @@ def _origin_type(origin: Origin) -> str | None:
     if isinstance(node, Operation):
         return "number" if node.operator in ARITHMETIC else "bool"
     if isinstance(node, Call):
-        return _RETURNS.get(node.name)
+        return RESULT_TYPES.get(node.name)
     if not isinstance(node, Ref) or node.binder():
         return None
     if node.names == ("count", "index"):
@@ -132,7 +106,7 @@ def takes_text(node: Call) -> bool:
     """Whether a function sees no more of its arguments than their text."""
     if node.name == "format" and node.children and (spec := constant(node.children[0])) is not None:
         return "%" not in _TEXT_VERB.sub("", spec) and not node.expands
-    return node.name in _CONVERTING and not node.expands
+    return node.name in CONVERTS_ARGUMENTS and not node.expands
 
 
 def is_condition(node: Node) -> bool:
@@ -202,9 +176,9 @@ def _origin_is_inert(origin: Origin) -> bool:
     if node.name == "format" and node.children and (text := constant(node.children[0])) is not None:
         rest = re.sub(r"%0?\d*[sdv]", "", text)
         return is_inert_text(rest) and all(is_inert(child, module) for child in node.children[1:])
-    if node.name in _RESPELLING:
+    if node.name in EDITS_TEXT:
         return all(is_inert(child, module) for child in node.children)
-    return node.name in _ENCODED
+    return node.name in ENCODES
 
 
 def _has_fixed_form(origin: Origin, ref: Ref) -> bool:

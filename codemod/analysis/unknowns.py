@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from codemod.analysis.flow import Flow, Sink
+from codemod.analysis.functions import MAY_CHOOSE
 from codemod.analysis.graph import all_references, consumers, is_listed, may_be_a_library
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
@@ -20,7 +21,6 @@ _ONLY_COMPUTE = (
     *("aws_iam_policy_document", "google_iam_policy", "null_data_source"),
 )
 _COMPUTED_PATH = re.compile(r"file\w*+\([^)]{0,200}?(?:template_file|local)\.")
-_MAY_CHOOSE = ("coalesce", "coalescelist", "element", "lookup", "slice", "try")
 
 
 def reads_the_world(block: Block) -> bool:
@@ -152,5 +152,5 @@ def _chooses(node: Node) -> bool:
     if isinstance(node, Block):
         return node.type == "dynamic"
     if isinstance(node, Call):
-        return node.name in _MAY_CHOOSE
+        return node.name in MAY_CHOOSE
     return isinstance(node, Conditional | Loop) and not isinstance(node, Tag)

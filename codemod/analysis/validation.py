@@ -11,6 +11,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
+from codemod.analysis.functions import IMPURE
 from codemod.analysis.module import Module
 from codemod.analysis.validation_functions import (
     LARGEST,
@@ -28,7 +29,7 @@ from codemod.analysis.validation_functions import (
     to_number,
     to_text,
 )
-from codemod.analysis.values import IMPURE, groups
+from codemod.analysis.values import groups
 from codemod.hcl.nodes import (
     Access,
     Address,

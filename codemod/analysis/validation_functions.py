@@ -7,6 +7,8 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
+from codemod.analysis.functions import KEEPS_EMPTY_TEXT, NEEDS_CONTENT, TAKES_NULL
+
 Value = Any  # None, a bool, number, str, list or dict of values, or a Hidden
 LARGEST = 1 << 16  # a longer text or list is not worked out
 
@@ -151,16 +153,6 @@ _ON_VALUES: dict[str, Callable[..., Value]] = {
     "trimspace": lambda text: to_text(text).strip(),
     "upper": lambda text: to_text(text).upper(),
 }
-_KEEP_EMPTY_TEXT = frozenset(
-    "base64decode base64encode replace strrev substr textdecodebase64 textencodebase64 title trim trimprefix "
-    "trimsuffix urlencode".split()
-)
-_NEED_CONTENT = frozenset(
-    "cidrhost cidrnetmask cidrsubnet cidrsubnets csvdecode abs ceil floor parseint sum timeadd timecmp yamldecode "
-    "rsadecrypt templatefile file filebase64 filebase64sha256 filebase64sha512 filemd5 filesha1 filesha256 "
-    "filesha512".split()
-)
-_TAKE_NULL = frozenset("jsonencode yamlencode issensitive list map".split())
 
 
 def call_function(name: str, arguments: list[Value]) -> Value:
@@ -174,10 +166,10 @@ def call_function(name: str, arguments: list[Value]) -> Value:
         return hidden
     if name in _ON_VALUES:
         return _ON_VALUES[name](*arguments)
-    if None in arguments and name not in _TAKE_NULL and not (name == "format" and "v" in arguments[0]):
+    if None in arguments and name not in TAKES_NULL and not (name == "format" and "v" in arguments[0]):
         raise ValueError
-    if name in _NEED_CONTENT and is_empty(arguments[0]):
+    if name in NEEDS_CONTENT and is_empty(arguments[0]):
         raise ValueError
     if name in ("regex", "formatdate") and arguments[1] == "" and "*" not in arguments[0]:
         raise ValueError
-    return "" if name in _KEEP_EMPTY_TEXT and arguments[0] == "" else OPAQUE
+    return "" if name in KEEPS_EMPTY_TEXT and arguments[0] == "" else OPAQUE

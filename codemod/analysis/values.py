@@ -9,6 +9,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
+from codemod.analysis.functions import FIRST_OF, SAME_VALUE
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered_in_cycles
 from codemod.hcl.nodes import Access, Call, Conditional, For, Literal, Loop, Node, Object, Ref, Step, Tuple, top_block
@@ -16,12 +17,9 @@ from codemod.hcl.scan import GAP
 from codemod.hcl.template import Tag, Template, Text, constant, unwrap
 
 ANY = "\0"  # stands for unknown text in a pattern
-IMPURE = ("bcrypt", "timestamp", "uuid")  # the functions that give another value each time
 _MOST_PATTERNS = 256
 _MOST_LEVELS = 6  # that ** is tried with
 _WILDCARD = re.compile(r"[*?]+|\[.*?\]|\{.*\}")
-_FIRST_OF = ("coalesce", "try", "coalescelist")
-_SAME_VALUE = ("toset", "tolist", "tomap", "sensitive", "nonsensitive", "sort", "distinct", "compact")
 _GROUPING = re.compile(rf"{GAP}\.\.\.")
 _PLAIN_VERB = re.compile(r"%[sdv]")
 
@@ -53,7 +51,7 @@ def _origins(node: Node, module: Module, inputs: bool) -> list[Origin]:
     if isinstance(node, Conditional):
         return _all_origins(node.children[1:], module, inputs)
     if isinstance(node, Call) and node.children and not node.expands:
-        if node.name in _FIRST_OF or node.name in _SAME_VALUE:
+        if node.name in FIRST_OF or node.name in SAME_VALUE:
             return _all_origins(node.children, module, inputs)
         if node.name in ("lookup", "element") and len(node.children) > 1:
             chosen = select(origins(node.children[0], module, inputs=inputs), constant(node.children[1]), inputs)

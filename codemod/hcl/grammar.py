@@ -29,12 +29,7 @@ from codemod.hcl.nodes import (
     Tuple,
     Word,
 )
-from codemod.hcl.scan import (
-    MAX_NESTING,
-    HclError,
-    opaque_ranges,
-    too_deep,
-)
+from codemod.hcl.scan import MAX_NESTING, HclError, opaque_ranges, too_deep
 from codemod.hcl.template import constant
 
 if TYPE_CHECKING:
@@ -74,7 +69,7 @@ def object_item(key: Node, value: Node) -> Item:
 
 
 def _repair(code: str) -> str:
-    """Respells, at the same length, the valid code that the grammar rejects."""
+    """Rewrites, at the same length, the valid code that the grammar rejects."""
     code = re.sub(r"(?<![\w.])\d+[eE][+-]?\d+", lambda number: "1" * len(number[0]), code)
     code = re.sub(_SPLAT, lambda splat: "".join(splat[0].split()).ljust(len(splat[0])), code)
     chars = list(code)
@@ -84,7 +79,7 @@ def _repair(code: str) -> str:
     return "".join(chars)
 
 
-class Reader:
+class ExpressionParser:
     def __init__(self, source: Source, start: int, end: int, string: Callable[[Source, int, int], Node]) -> None:
         self._string = string
         self.source, self.offset = source, start - len("a=(")

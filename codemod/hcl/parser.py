@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import deque
 
-from codemod.hcl.grammar import Reader, object_item
+from codemod.hcl.grammar import ExpressionParser, object_item
 from codemod.hcl.nodes import Call, Literal, Node, Object, Ref, Source, Step, Tuple
 from codemod.hcl.scan import BETWEEN_ITEMS, NAME, HclError, assignment, heredoc_end, skip, string_end, value_end
 from codemod.hcl.template import Dialect, Template
@@ -39,7 +39,7 @@ def parse_expression(source: Source, start: int, end: int) -> Node:
             plain = _plain_list(source, start, end)
         if plain:
             return plain
-        reader = Reader(source, start, end, _string)
+        reader = ExpressionParser(source, start, end, _string)
     except HclError as error:
         error.source = source
         raise
@@ -51,7 +51,7 @@ def check_expression(source: Source, start: int, end: int) -> None:
     if _DOTTED_NAME.fullmatch(source.text, start, end):
         return
     is_string = _is_string(source.text, start, end)
-    for first, last in [(start, end)] if is_string else Reader(source, start, end, _string).strings.items():
+    for first, last in [(start, end)] if is_string else ExpressionParser(source, start, end, _string).strings.items():
         if not _PLAIN_STRING.fullmatch(source.text, first, last):
             deque(_string(source, first, last).walk(), maxlen=0)
 

@@ -290,3 +290,15 @@ def _code_point(found: re.Match[str]) -> str:
 
 def quote(text: str) -> str:
     return f'"{escape(text, quoted=True)}"'
+
+
+def meaning(template: Template) -> list[str]:
+    """Texts and tags in turn, spelled so that two templates with equal lists render the same."""
+    found = [""]
+    for part in template.children:
+        text = part.value if isinstance(part, Text) else constant(part.expression) if part.kind == "value" else None
+        if text is not None:
+            found[-1] += text
+        elif isinstance(part, Tag):
+            found += [part.kind + (part.expression.text if part.expression else ""), ""]
+    return found

@@ -48,7 +48,7 @@ def create(path: str) -> int:
     return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), _PRIVATE)
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     path: str
     checksum: bytes  # of the new content
     staged: str
@@ -70,7 +70,7 @@ class Journal:
         self.entries = []
         for index, (file, checksum) in enumerate(checksums):
             beside = os.path.join(os.path.dirname(file), f"{stem}-{index}")
-            self.entries.append(Entry(file, checksum, beside + ".new", beside + ".old"))
+            self.entries.append(JournalEntry(file, checksum, beside + ".new", beside + ".old"))
 
     @classmethod
     def of(cls, changes: Sequence[FileChange]) -> Journal:
@@ -109,7 +109,7 @@ class Journal:
         os.rename(self.path, done)
         self.path = done
 
-    def to_undo(self) -> list[Entry]:
+    def to_undo(self) -> list[JournalEntry]:
         return [] if self.is_done else [entry for entry in self.entries if entry.is_replaced()]
 
     def close(self) -> None:

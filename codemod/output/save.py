@@ -8,7 +8,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from codemod.output.journal import Entry, Journal, content, create, is_journal, save_id
+from codemod.output.journal import Journal, JournalEntry, content, create, is_journal, save_id
 from codemod.output.locks import signals_held, tree_locked
 from codemod.project.files import common_folder, read_bytes
 from codemod.project.scope import Scope
@@ -107,7 +107,7 @@ def _write_like(model: str, status: os.stat_result, path: str, data: bytes) -> N
         os.chmod(path, stat.S_IMODE(status.st_mode))
 
 
-def _replace(change: FileChange, entry: Entry, status: os.stat_result) -> None:
+def _replace(change: FileChange, entry: JournalEntry, status: os.stat_result) -> None:
     if change.new is None:
         os.rename(change.path, entry.backup)
     else:
@@ -122,7 +122,7 @@ def _replace(change: FileChange, entry: Entry, status: os.stat_result) -> None:
         raise OSError(errno.EBUSY, _CHANGED)
 
 
-def _keep_hard_link(change: FileChange, entry: Entry, status: os.stat_result) -> None:
+def _keep_hard_link(change: FileChange, entry: JournalEntry, status: os.stat_result) -> None:
     """Names of one file that get the same content stay names of one file."""
     key = status.st_dev, status.st_ino, status.st_mtime_ns
     first = _hard_links.get(key)

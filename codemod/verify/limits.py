@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from codemod.analysis.functions import IMPURE
 from codemod.analysis.language_version import LanguageVersion, language_version
-from codemod.analysis.values import IMPURE, origins, patterns
+from codemod.analysis.values import origins, patterns
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Block, Conditional, Literal, Node, Object, Operation
 from codemod.hcl.template import Dialect, Template, Text
 from codemod.project.confinement import is_confined
-from codemod.transforms.template.old_values import is_bare_bool
+from codemod.transforms.template.old.terraform_0_11 import is_bare_bool
 from codemod.verify.change import Claim
 from codemod.verify.excerpt import FIXED_RESULTS
 from codemod.verify.experiment import Experiment

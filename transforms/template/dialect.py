@@ -11,28 +11,17 @@ from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
-from codemod.hcl.template import (
-    LONE_CARRIAGE_RETURN,
-    STRAY_DIRECTIVE,
-    Dialect,
-    Tag,
-    Template,
-    Text,
-    constant,
-    escape,
-    unescape,
-)
-from codemod.transforms.template.old_functions import function_edits, needs_provider_2, unsure_in_hil
+from codemod.hcl.template import LONE_CARRIAGE_RETURN, Dialect, Tag, Template, Text, escape, meaning, unescape
+from codemod.transforms.template.old.functions import function_edits
+from codemod.transforms.template.old.terraform_0_11 import has_separate_accent, needs_provider_2, unsure_in_hil
 
 _RUN = re.compile(r"[$%]+\{?")
 _MAY_DIFFER = {
     Dialect.HCL_2019: re.compile(r"[$%]{3}\{|\$%\{|%\$\{|[$%][ \t]?\r?\n\s*[$%]\{~"),
     Dialect.HIL: re.compile(r"\$\$(?!\{)|%\{|\A\ufeff"),
 }
-_STRING_MAY_DIFFER_IN_0_11 = re.compile(r"\$\$(?!\{)|%\{|\$\$\{[^}]*\\|\A<<-|\r")
 _OPEN_END = re.compile(r"[$%]+\s*\Z")
 _TAG_START = re.compile(r"\s*[$%]*\{~?")
-ASSUME_0_12 = "it last ran on Terraform 0.12 or later"
 
 
 class Understood(NamedTuple):
@@ -52,7 +41,7 @@ def understand(context: Context, fix: Fix, source: Source, what: str) -> Underst
     if stop and source.text.endswith(("$", "%"), 0, end) and "{" in source.text[end:]:
         raise Refusal("T303", f"{what} has a carriage return after a $ or %, where the provider went on reading tags")
     template = parse_template(source, dialect, end)
-    if dialect is Dialect.HIL and _has_separate_accent(template):
+    if dialect is Dialect.HIL and has_separate_accent(template):
         raise Refusal("T301", f"{what} has a letter with a separate accent, which only provider 1.x kept apart")
     if dialect is Dialect.HIL and (odd := unsure_in_hil(template)):
         fix.assume("T301", f"{odd.text} in {what} gives the same result as it did with provider 1.x")
@@ -89,33 +78,13 @@ def _infer_dialect(fix: Fix, source: Source, what: str) -> Dialect:
     try:
         if _MAY_DIFFER[Dialect.HIL].search(source.text):
             older = parse_template(source, Dialect.HIL, len(source.text))
-        is_unsure = _has_separate_accent(older) or unsure_in_hil(older)
+        is_unsure = has_separate_accent(older) or unsure_in_hil(older)
         differs = is_unsure or (older is not newer and meaning(older) != newer_meaning)
     except HclError:
         return Dialect.HCL_2019
     if differs and not needs_provider_2(newer):
         fix.assume("T301", f"it last ran with template provider 2.x: provider 1.x reads {what} differently")
     return Dialect.HCL_2019
-
-
-def _has_separate_accent(template: Template) -> bool:
-    if template.text.isascii():
-        return False
-    import unicodedata
-
-    return not unicodedata.is_normalized("NFC", template.text)
-
-
-def meaning(template: Template) -> list[str]:
-    """Texts and tags in turn, spelled so that two templates with equal lists render the same."""
-    found = [""]
-    for part in template.children:
-        text = part.value if isinstance(part, Text) else constant(part.expression) if part.kind == "value" else None
-        if text is not None:
-            found[-1] += text
-        elif isinstance(part, Tag):
-            found += [part.kind + (part.expression.text if part.expression else ""), ""]
-    return found
 
 
 def _text_edits(template: Template) -> list[Edit]:
@@ -142,28 +111,3 @@ def _expression_edits(context: Context, fix: Fix, tag: Tag, dialect: Dialect, wh
             raise Refusal("T303", f"Terraform would read {node.text} in {what} differently")
         edits += function_edits(context, fix, node, dialect, what)
     return edits
-
-
-def as_written(context: Context, fix: Fix, template: Template) -> Template:
-    """A string of the module itself, as the Terraform that runs the provider reads it."""
-    is_0_11 = context.language.is_0_11
-    if is_0_11 is False or not _STRING_MAY_DIFFER_IN_0_11.search(template.text):
-        return template
-    old = template.read_as(Dialect.HIL)
-    needs_0_11 = STRAY_DIRECTIVE.search(template.text) or LONE_CARRIAGE_RETURN.search(template.text)
-    try:
-        if meaning(old) == meaning(template) and not needs_0_11:
-            return template
-    except HclError:
-        if is_0_11:
-            raise
-        return template
-    if is_0_11 is None and not needs_0_11:
-        fix.assume("T301", f"{ASSUME_0_12}: 0.11 reads the string at {context.place(template)} differently")
-        return template
-    seen = {ref.start for ref in template.references}
-    if hidden := next(
-        (ref for ref in old.references if ref.start not in seen and ref.root not in ("var", "local")), None
-    ):
-        raise Refusal("T301", f"only 0.11 reads {hidden.text} at {context.place(hidden)} as a reference")
-    return old

@@ -5,20 +5,16 @@ from __future__ import annotations
 import os
 
 from codemod.analysis.flow import Flow
-from codemod.analysis.values import IMPURE
+from codemod.analysis.functions import IMPURE, KEEPS_CHANGE
+from codemod.analysis.module import Module
+from codemod.analysis.paths import places
+from codemod.analysis.providers import template_blocks
+from codemod.analysis.values import is_call, origins
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix, Refusal
-from codemod.hcl.nodes import Call, Node, Ref
+from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import Tag, Template, unwrap
 from codemod.transforms.template.shown_values import Term, shown_numbers
-from codemod.transforms.template.template_renderers import has_several_renderers
-
-# What these make of a text that changes also changes, so nothing that was steady becomes unknown.
-_KEEP_THE_CHANGE = frozenset(
-    "base64encode base64gzip base64sha256 base64sha512 chomp coalesce coalescelist compact concat element flatten "
-    "format formatlist indent join jsonencode lookup md5 merge nonsensitive one sensitive sha1 sha256 sha512 tolist "
-    "tomap tostring trimspace try urlencode values yamlencode zipmap".split()
-)
 
 
 def check_impure_call(context: Context, fix: Fix, call: Call, what: str) -> None:
@@ -42,7 +38,7 @@ def _is_needed_in_the_plan(context: Context) -> bool:
         for sink in flow.from_attribute(context.module, context.target.address, name):
             if sink.whole and (sink.attribute.name in ("count", "for_each") or sink.block.type == "provider"):
                 return True
-    return any(call.name not in _KEEP_THE_CHANGE and not _counts_instances(call) for call, _ in flow.calls)
+    return any(call.name not in KEEPS_CHANGE and not _counts_instances(call) for call, _ in flow.calls)
 
 
 def _counts_instances(call: Call) -> bool:
@@ -61,7 +57,7 @@ def _may_be_rendered_twice(context: Context, path: str) -> bool:
         for member in module.lineage
         for root in module.roots
     )
-    if module.may_be_called_with_count or max(calls_under_one_root) > 1 or has_several_renderers(module, path):
+    if module.may_be_called_with_count or max(calls_under_one_root) > 1 or _has_several_renderers(module, path):
         return True
     return sum(file.text.count(os.path.basename(path)) for file in module.files) > 1
 
@@ -77,3 +73,21 @@ def _repeats_its_vars(context: Context) -> bool:
 def _names_the_instance(value: Node) -> bool:
     parts = [tag.expression for tag in value.tags if tag.parent is value] if isinstance(value, Template) else [value]
     return any(part is not None and part.text in ("count.index", "each.key") for part in parts)
+
+
+def _has_several_renderers(module: Module, path: str) -> bool:
+    """Whether one run of Terraform that includes the module may render the file for more than one block."""
+    return any(
+        sum(_may_render(block, member, path) for member in root.tree for block in template_blocks(member)) > 1
+        for root in module.roots
+    )
+
+
+def _may_render(block: Block, module: Module, path: str) -> bool:
+    template = block.get("template")
+    for node, scope, _ in origins(template, module, inputs=True) if template else ():
+        if is_call(node, "file"):
+            found = places(node.children[0], scope, os.path.isfile)
+            if path in map(os.path.realpath, found.named + found.matching):
+                return True
+    return False

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 
 from codemod.analysis import versions
+from codemod.analysis.functions import IMPURE
 from codemod.analysis.module import Module
 from codemod.analysis.precision import may_be_rounded
 from codemod.analysis.types import element_type, type_matters, type_of
-from codemod.analysis.values import IMPURE, Origin, is_call, is_null, origins
+from codemod.analysis.values import Origin, is_call, is_null, origins
 from codemod.engine import items
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Edit, plain_text
@@ -17,7 +18,7 @@ from codemod.hcl.nodes import Block, Call, For, Item, Literal, Node, Object, Ref
 from codemod.hcl.scan import NAME
 from codemod.hcl.template import Template, unwrap
 from codemod.transforms.template.copier import Copier, call
-from codemod.transforms.template.old_values import is_bare_bool, value_edits
+from codemod.transforms.template.old.terraform_0_11 import is_bare_bool, value_edits
 from codemod.transforms.template.usage import Usage
 
 _VALID_NAME = re.compile(NAME)

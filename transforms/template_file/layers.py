@@ -10,7 +10,7 @@ from codemod.engine.context import Context
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Ref
 from codemod.hcl.template import Tag, Template, Text, unwrap
-from codemod.transforms.template.dialect import as_written
+from codemod.transforms.template.old.terraform_0_11 import as_written
 from codemod.transforms.template.strings import Part, TagPart, copy_tag, text_part
 from codemod.transforms.template.variables import Variables, is_impure
 

@@ -9,7 +9,7 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call, Literal, Node, Operation, Ref
 from codemod.hcl.template import Template, unwrap
-from codemod.transforms.template.old_calls import leave, surround
+from codemod.transforms.template.old.calls import leave, surround
 from codemod.transforms.template.shown_values import Term, ingredients, shown_numbers
 
 ROUNDING = ("floor", "ceil")

@@ -12,7 +12,7 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Access, Call, Conditional, For, Literal, Loop, Node, Object, Operation, Parens, Ref, Tuple
 from codemod.hcl.template import Tag, Template, unwrap
-from codemod.transforms.template.old_calls import leave, surround
+from codemod.transforms.template.old.calls import leave, surround
 from codemod.transforms.template.shown_values import Term, shown_numbers, shown_texts
 
 _MAKES_A_SET = ("toset", "setunion", "setintersection")

@@ -9,7 +9,7 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call
 from codemod.hcl.template import constant, quote, unwrap
-from codemod.transforms.template.old_calls import leave
+from codemod.transforms.template.old.calls import leave
 from codemod.transforms.template.shown_values import Term, ingredients, shown_numbers, shown_texts
 
 _BACKSPACE = r"[\x08\x0c]", "the provider spelled backspace and form feed as \\u0008 and \\u000c"
