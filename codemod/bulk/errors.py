@@ -5,5 +5,5 @@ class CannotStart(Exception):
     """No repository can be worked on."""
 
 
-class Failure(Exception):
+class RepositoryFailure(Exception):
     """One repository cannot go on. The others do."""

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Sequence
 from functools import cache
 
-from codemod.bulk.errors import CannotStart, Failure
+from codemod.bulk.errors import CannotStart, RepositoryFailure
 from codemod.project.redact import without_credentials
 
 # Set inside a hook or an alias, these would turn a command on the user's own repository.
@@ -74,7 +74,7 @@ class Git:
         if done.returncode:
             said = without_credentials(os.fsdecode(done.stderr or done.stdout), [self.url])
             lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("hint:")]
-            raise Failure(f"git {doing} failed: {' '.join(lines[-12:]) or f'exit code {done.returncode}'}")
+            raise RepositoryFailure(f"git {doing} failed: {' '.join(lines[-12:]) or f'exit code {done.returncode}'}")
         return os.fsdecode(done.stdout).strip()
 
     def __call__(self, command: str, *arguments: str, stdin: bytes = b"") -> str:
@@ -82,7 +82,7 @@ class Git:
         here = ["-C", self.folder, "--git-dir=.git"]
         try:
             return self._run(command, [*here, command, *arguments], stdin)
-        except Failure as failure:
+        except RepositoryFailure as failure:
             if "identity unknown" not in str(failure):
                 raise
             return self._run(command, [*here, *_STAND_IN_AUTHOR, command, *arguments], stdin)
@@ -91,7 +91,7 @@ class Git:
         """None where git says no with its exit code."""
         try:
             return self(command, *arguments)
-        except Failure:
+        except RepositoryFailure:
             return None
 
     def clone(self, *, share_objects: bool) -> None:
@@ -99,13 +99,15 @@ class Git:
         command = ["clone", "--quiet", "--template=", "--origin=origin", "--no-tags", "--config=core.autocrlf=false"]
         places = ["--", self.public_url, self.folder]
         if _is_plain_folder(self.url):
-            raise Failure("this folder is not the top of a git repository")  # git would say that it does not exist
+            raise RepositoryFailure(
+                "this folder is not the top of a git repository"
+            )  # git would say that it does not exist
         if share_objects:  # hard links are quicker than any transfer
             self._run("clone", [*command, *places])
             return
         try:
             self._run("clone", [*command, "--no-local", "--depth=1", *places])
-        except Failure as failure:
+        except RepositoryFailure as failure:
             if "does not support shallow" not in str(failure):
                 raise
             self._run("clone", [*command, *places])
@@ -114,14 +116,14 @@ class Git:
         """Empty in a repository with no commits."""
         commit = self.answer("rev-parse", "--verify", "--quiet", "HEAD")
         if not commit and self("ls-remote", "--heads", "origin"):
-            raise Failure("it has branches, but its HEAD names none of them; set its default branch")
+            raise RepositoryFailure("it has branches, but its HEAD names none of them; set its default branch")
         return commit or ""
 
     def commit(self, branch: str, paths: Sequence[str], message: str) -> list[str]:
         """Returns the old commit and the new. It takes only `paths`: attributes can make other files look changed."""
         if self.answer("switch", "--quiet", "--no-track", "--create", branch) is None:
             if self("branch", "--show-current") == branch:
-                raise Failure(f"{branch} is its default branch; pass another --branch")
+                raise RepositoryFailure(f"{branch} is its default branch; pass another --branch")
             self("switch", "--quiet", "--no-track", "--create", branch)
         self(
             "commit",

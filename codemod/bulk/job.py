@@ -10,9 +10,9 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codemod.bulk.describe import commit_message, pull_request_text
-from codemod.bulk.errors import Failure
+from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.git import Git, is_checkout
-from codemod.bulk.listing import Entry
+from codemod.bulk.listing import Listed
 from codemod.bulk.order import remote_sources
 from codemod.bulk.push import checkout_origin, push
 from codemod.bulk.workdir import Record, WorkFolder, write_whole
@@ -67,15 +67,17 @@ class Request(NamedTuple):
         return self.goal in ("pushed", "opened") and record.stage == "committed"
 
 
-def advance(entry: Entry, work: WorkFolder, request: Request) -> str:
+def advance(entry: Listed, work: WorkFolder, request: Request) -> str:
     """Returns why it stopped short, or nothing."""
     try:
         record = work.load(entry)
         record.error = ""
         if not entry.url:
-            raise Failure("it is neither one URL nor a path that exists; it is not shown, as it may hold a password")
+            raise RepositoryFailure(
+                "it is neither one URL nor a path that exists; it is not shown, as it may hold a password"
+            )
         if request.review and request.review.has_quit:
-            raise Failure("not started, as you quit")
+            raise RepositoryFailure("not started, as you quit")
         if request.needs_migration(record, work.clone(entry)):
             record = _start_afresh(entry, work, request, record)
             with confined_to(work.clone(entry)):
@@ -88,19 +90,19 @@ def advance(entry: Entry, work: WorkFolder, request: Request) -> str:
                 record.stage = "pushed"
             finally:
                 work.save(entry, record)
-    except (Failure, ConfigError, TerraformError, OSError) as problem:
+    except (RepositoryFailure, ConfigError, TerraformError, OSError) as problem:
         return str(problem)
     except Exception as problem:
         return f"a fault in codemod; please report it: {problem!r}"
     return ""
 
 
-def _start_afresh(entry: Entry, work: WorkFolder, request: Request, old: Record) -> Record:
+def _start_afresh(entry: Listed, work: WorkFolder, request: Request, old: Record) -> Record:
     """Forgets all but what is on the remote."""
     clone = work.clone(entry)
     was_finished = os.path.isdir(clone) and (old.base or not os.path.exists(clone + _UNFINISHED))
     if was_finished and Git(clone).holds_other_work([old.base, old.commit]):
-        raise Failure(f"{clone} holds changes that are not on record; move or delete it to migrate afresh")
+        raise RepositoryFailure(f"{clone} holds changes that are not on record; move or delete it to migrate afresh")
     write_whole(clone + _UNFINISHED, b"")
     record = Record(entry.name, options=request.options, branch=request.branch)
     record.verified, record.reviewed = bool(request.engine), bool(request.review)
@@ -116,7 +118,7 @@ def _start_afresh(entry: Entry, work: WorkFolder, request: Request, old: Record)
     return record
 
 
-def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -> None:
+def _migrate(entry: Listed, work: WorkFolder, request: Request, record: Record) -> None:
     clone, write = work.clone(entry), request.goal != "planned"
     git = Git(clone, entry.url)
     git.clone(share_objects=os.path.isabs(entry.url) and not is_checkout(entry.folder))
@@ -133,7 +135,9 @@ def _migrate(entry: Entry, work: WorkFolder, request: Request, record: Record) -
         migrations = prover.check(migrations)
     summary = Summary((carry_out(migration, write=False) for migration in migrations), written=write)
     if errors := summary.at_level("error"):
-        raise Failure("; ".join(f"{relative(error.path, clone)}: {error.code} {error.message}" for error in errors[:3]))
+        raise RepositoryFailure(
+            "; ".join(f"{relative(error.path, clone)}: {error.code} {error.message}" for error in errors[:3])
+        )
     write_whole(work.result(entry, ".patch"), b"".join(unified_diff(change, clone) for change in summary.changes))
     write_whole(work.result(entry, ".md"), pull_request_text(summary, clone, verified=record.verified))
     record.summary, record.stage = summary.to_json(clone), "planned"
@@ -165,7 +169,7 @@ def _write(changes: Sequence[FileChange], clone: str) -> None:
     """Needs none of the care of `save`: a clone that a kill leaves half written is made again."""
     for change in changes:
         if not is_within(os.path.realpath(change.path), clone):
-            raise Failure(f"{change.path} lies outside the clone")
+            raise RepositoryFailure(f"{change.path} lies outside the clone")
         if change.new is None:
             os.unlink(change.path)
         else:

@@ -44,18 +44,18 @@ class Location(NamedTuple):
         return os.path.basename(self.path).removesuffix(".git")
 
 
-class Entry(NamedTuple):
+class Listed(NamedTuple):
     url: str  # for git alone: it may hold credentials. Empty if the line names no repository
     name: str  # the line without them
     location: Location
 
     @classmethod
-    def unreadable(cls, number: int) -> Entry:
+    def unreadable(cls, number: int) -> Listed:
         """Any part of such a line may be a password, so none is kept."""
         return cls("", f"line {number} of the list", Location("", f"line {number}"))
 
     @classmethod
-    def of(cls, line: str) -> Entry:
+    def of(cls, line: str) -> Listed:
         if _URL.match(line):
             url = re.sub(r"\s", "%20", line)
         elif _SCP_STYLE.match(line) and not line.startswith("-"):
@@ -99,7 +99,7 @@ def _is_bare(line: str) -> bool:
     return not _NOT_JUST_A_PATH.search(line)
 
 
-def read_list(path: str) -> list[Entry]:
+def read_list(path: str) -> list[Listed]:
     """The repositories in the file's order, each once."""
     try:
         with open(path, "rb") as file:
@@ -110,9 +110,9 @@ def read_list(path: str) -> list[Entry]:
         raise CannotStart(f"{path} is larger than the limit of {MAX_LIST_BYTES >> 20} MB")
     if b"\0" in data:
         raise CannotStart(f"{path} is UTF-16 or binary data; save it as UTF-8")
-    entries: dict[Location, Entry] = {}
+    entries: dict[Location, Listed] = {}
     for number, line in enumerate(data.decode("utf-8-sig", "surrogateescape").splitlines(), 1):
         if text := _COMMENT.sub("", line).strip():
-            entry = Entry.of(text) if _is_bare(text) else Entry.unreadable(number)
+            entry = Listed.of(text) if _is_bare(text) else Listed.unreadable(number)
             entries.setdefault(entry.location, entry)
     return list(entries.values())

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from codemod.bulk.listing import Entry, Location
+from codemod.bulk.listing import Listed, Location
 from codemod.bulk.workdir import Record
 from codemod.hcl.file import code_file, decode
 from codemod.hcl.scan import HclError
@@ -23,7 +23,7 @@ _SHORTHAND = re.compile(r"(?:github\.com|bitbucket\.org|gitlab\.com)/[^/]+/[^/]+
 
 
 class Need(NamedTuple):
-    entry: Entry
+    entry: Listed
     is_pinned: bool  # to a ref or a registry release, which a merge alone does not move
 
 
@@ -51,18 +51,18 @@ def _key(location: Location) -> str:
 class MergeOrder:
     """`records` lacks the repositories of other shards. Those may have changes, so they count."""
 
-    def __init__(self, entries: Sequence[Entry], records: Mapping[Entry, Record]) -> None:
-        self._by_place: dict[str, list[Entry]] = {}
-        self._by_name: dict[str, list[tuple[Entry, Location]]] = {}
+    def __init__(self, entries: Sequence[Listed], records: Mapping[Listed, Record]) -> None:
+        self._by_place: dict[str, list[Listed]] = {}
+        self._by_name: dict[str, list[tuple[Listed, Location]]] = {}
         for entry in entries:
             origin = records[entry].origin if entry in records else ""
             known_as = Location.of(origin) if origin else entry.location
             self._by_name.setdefault(known_as.name.lower(), []).append((entry, known_as))
             for key in {_key(entry.location), _key(known_as)}:
                 self._by_place.setdefault(key, []).append(entry)
-        self.needs: dict[Entry, list[Need]] = {}
+        self.needs: dict[Listed, list[Need]] = {}
         for entry, record in records.items():
-            used: dict[Entry, bool] = {}
+            used: dict[Listed, bool] = {}
             for need in filter(None, map(self._find, record.sources)):
                 other = records.get(need.entry)
                 if need.entry != entry and (other is None or other.error or other.has_changes or other.needs_a_person):
@@ -88,7 +88,7 @@ class MergeOrder:
         found = self._by_place.get(_key(location)) or (local if len(local) == 1 else [])
         return Need(found[0], "ref=" in query) if found else None
 
-    def _sorted(self, entries: Sequence[Entry]) -> tuple[list[list[Entry]], list[Entry]]:
+    def _sorted(self, entries: Sequence[Listed]) -> tuple[list[list[Listed]], list[Listed]]:
         """Groups that each need only earlier groups, and the rest, which lie in or behind a circle."""
         involved = {*self.needs, *(need.entry for needs in self.needs.values() for need in needs)}
         waiting = {e: {need.entry for need in self.needs.get(e, [])} for e in entries if e in involved}
@@ -100,5 +100,5 @@ class MergeOrder:
         return waves, list(waiting)
 
     @property
-    def sequence(self) -> list[Entry]:
+    def sequence(self) -> list[Listed]:
         return [entry for wave in [*self.waves, self.circle] for entry in wave]

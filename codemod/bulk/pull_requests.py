@@ -8,7 +8,7 @@ import subprocess
 import time
 
 from codemod.bulk.describe import TITLE
-from codemod.bulk.errors import Failure
+from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.git import program
 from codemod.bulk.workdir import Record, write_whole
 
@@ -17,7 +17,7 @@ _WAITS_WHEN_LIMITED = (60, 120, 240)
 _LIMITED = ("rate limit", "submitted too quickly", "http 429")
 
 
-class _RateLimited(Failure):
+class _RateLimited(RepositoryFailure):
     pass
 
 
@@ -30,7 +30,7 @@ class PullRequests:
     def open(self, clone: str, record: Record, text: str) -> str:
         """The URL of the branch's one pull request, which may have been there already."""
         if self._limit:
-            raise Failure(f"not tried, as the rate limit did not lift; run again later. {self._limit}")
+            raise RepositoryFailure(f"not tried, as the rate limit did not lift; run again later. {self._limit}")
         waits = list(_WAITS_WHEN_LIMITED)
         while True:
             try:
@@ -46,10 +46,12 @@ class PullRequests:
         try:
             found = {pull["url"]: pull["state"] for pull in json.loads(listing) if not pull["isCrossRepository"]}
         except (ValueError, KeyError, TypeError):
-            raise Failure(f"gh pr list gave an answer that cannot be read: {listing[:200]}") from None
+            raise RepositoryFailure(f"gh pr list gave an answer that cannot be read: {listing[:200]}") from None
         for url, state in sorted(found.items(), key=lambda item: item[1] != "OPEN"):
             if state != "OPEN":
-                raise Failure(f"{url} is {state.lower()}, and a branch gets no second one; pass another --branch")
+                raise RepositoryFailure(
+                    f"{url} is {state.lower()}, and a branch gets no second one; pass another --branch"
+                )
             return str(url)
         return None
 
@@ -79,9 +81,9 @@ class PullRequests:
                 timeout=self.timeout,
             )
         except subprocess.TimeoutExpired:
-            raise Failure(f"gh pr {command} timed out after {self.timeout:g} s (--timeout)") from None
+            raise RepositoryFailure(f"gh pr {command} timed out after {self.timeout:g} s (--timeout)") from None
         if done.returncode:
             said = " ".join(done.stderr.split())
-            kind = _RateLimited if any(sign in said.lower() for sign in _LIMITED) else Failure
+            kind = _RateLimited if any(sign in said.lower() for sign in _LIMITED) else RepositoryFailure
             raise kind(f"gh pr {command} failed: {said or f'exit code {done.returncode}'}")
         return done.stdout.strip()

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 
-from codemod.bulk.errors import Failure
+from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.git import Git, is_checkout
-from codemod.bulk.listing import Entry
+from codemod.bulk.listing import Listed
 from codemod.bulk.workdir import Record
 
 
-def checkout_origin(entry: Entry) -> str:
+def checkout_origin(entry: Listed) -> str:
     """The URL of a listed checkout's origin. Empty if it has none, or is no checkout."""
     if not is_checkout(entry.folder):
         return ""
@@ -19,19 +19,19 @@ def checkout_origin(entry: Entry) -> str:
     return os.path.normpath(os.path.join(entry.folder, url)) if url and ":" not in url else url
 
 
-def push(entry: Entry, clone: str, record: Record) -> None:
+def push(entry: Listed, clone: str, record: Record) -> None:
     git, target = _remote(entry, clone), f"refs/heads/{record.branch}"
     listing = git("ls-remote", "--symref", "origin", "HEAD", target)
     default = re.search(r"^ref: refs/heads/(.*)\tHEAD$", listing, re.MULTILINE)
     if not default:
-        raise Failure("the remote does not say which branch is its default, so nothing was pushed")
+        raise RepositoryFailure("the remote does not say which branch is its default, so nothing was pushed")
     if default[1] == record.branch:
-        raise Failure(f"{record.branch} is its default branch; pass another --branch")
+        raise RepositoryFailure(f"{record.branch} is its default branch; pass another --branch")
     record.default_branch = default[1]
     if is_checkout(entry.folder):
         published = f"refs/remotes/origin/{record.default_branch}"
         if Git(entry.folder).answer("merge-base", "--is-ancestor", record.base, published) is None:
-            raise Failure(
+            raise RepositoryFailure(
                 f"the checkout has commits that are not on origin/{record.default_branch}, and a push would publish "
                 f"them; list {git.public_url} instead"
             )
@@ -42,11 +42,13 @@ def push(entry: Entry, clone: str, record: Record) -> None:
         record.pushed = record.commit
 
 
-def _remote(entry: Entry, clone: str) -> Git:
+def _remote(entry: Listed, clone: str) -> Git:
     if not is_checkout(entry.folder):
         return Git(clone, entry.url)
-    if not (origin := checkout_origin(entry)) or is_checkout(Entry.of(origin).folder):
-        raise Failure(f"a checkout is never pushed to, and this one has no origin to push to; the commit is in {clone}")
+    if not (origin := checkout_origin(entry)) or is_checkout(Listed.of(origin).folder):
+        raise RepositoryFailure(
+            f"a checkout is never pushed to, and this one has no origin to push to; the commit is in {clone}"
+        )
     git = Git(clone, origin)
     git("remote", "set-url", "--", "origin", git.public_url)
     return git
@@ -65,7 +67,7 @@ def _make_room(git: Git, target: str, record: Record) -> bool:
             _restack(git, tip, target, record)
         return True
     if differing & _differing(git, record.base, target):
-        raise Failure(
+        raise RepositoryFailure(
             f"the remote has a branch {record.branch} with other content, and a push never forces; "
             "delete that branch or pass another --branch"
         )

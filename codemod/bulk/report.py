@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from codemod.bulk.listing import Entry
+from codemod.bulk.listing import Listed
 from codemod.bulk.markdown import code, numbered, one_line, table
 from codemod.bulk.order import MergeOrder
 from codemod.bulk.workdir import Record
@@ -37,8 +37,8 @@ def progress_text(record: Record) -> str:
     return one_line(f"{record.repository}: {status(record)}{left}")
 
 
-class Report:
-    def __init__(self, records: Mapping[Entry, Record], order: MergeOrder) -> None:
+class FleetReport:
+    def __init__(self, records: Mapping[Listed, Record], order: MergeOrder) -> None:
         self.records, self.order = records, order
         self.counts = Counter(map(status, records.values()))
         self.migrated = sum(record.count("migrated") for record in records.values())
@@ -54,7 +54,7 @@ class Report:
         return f"{repositories}: {counts or 'nothing to do'}. Blocks: {self.migrated:,} migrated, {self.left:,} left."
 
     def _merge_steps(self, spell: Callable[[str], str]) -> list[str]:
-        def step(entry: Entry) -> str:
+        def step(entry: Listed) -> str:
             needs = self.order.needs.get(entry, [])
             used = ", ".join(spell(need.entry.name) + ", pinned" * need.is_pinned for need in needs)
             return spell(entry.name) + (f" (uses {used})" if used else "")
@@ -65,7 +65,7 @@ class Report:
     def _pin_advice(self) -> list[str]:
         return [_PINNED] * any(need.is_pinned for needs in self.order.needs.values() for need in needs)
 
-    def merge_first(self, entry: Entry) -> str:
+    def merge_first(self, entry: Listed) -> str:
         """The end of one repository's pull request."""
         if not (needs := self.order.needs.get(entry, [])):
             return ""
@@ -77,7 +77,7 @@ class Report:
         return "\n\n".join(["\n## Merge first", "This code uses modules from:", "\n".join(lines), *advice]) + "\n"
 
     def to_json(self) -> dict[str, Any]:
-        def repository(entry: Entry, record: Record) -> dict[str, Any]:
+        def repository(entry: Listed, record: Record) -> dict[str, Any]:
             return {
                 "repository": entry.name,
                 "status": status(record),
@@ -101,7 +101,7 @@ class Report:
         }
 
     def to_markdown(self) -> str:
-        def row(entry: Entry, record: Record) -> list[str]:
+        def row(entry: Listed, record: Record) -> list[str]:
             links = [f"[summary](results/{entry.id}.md)"] * bool(record.summary)
             links += [f"[patch](results/{entry.id}.patch)"] * record.has_changes
             links += [f"[pull request]({record.pull_request})"] * bool(record.pull_request)

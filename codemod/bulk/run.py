@@ -10,27 +10,27 @@ from importlib import import_module
 
 import click
 
-from codemod.bulk.errors import Failure
+from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.job import Request, advance
-from codemod.bulk.listing import Entry
+from codemod.bulk.listing import Listed
 from codemod.bulk.order import MergeOrder
 from codemod.bulk.pull_requests import PullRequests
-from codemod.bulk.report import Report, progress_text
+from codemod.bulk.report import FleetReport, progress_text
 from codemod.bulk.workdir import Record, WorkFolder, json_bytes, write_whole
 from codemod.bulk.workers import run_each
 from codemod.project.redact import without_credentials
 
 
 class Run:
-    def __init__(self, listed: Sequence[Entry], shard: tuple[int, int], work: WorkFolder, request: Request) -> None:
+    def __init__(self, listed: Sequence[Listed], shard: tuple[int, int], work: WorkFolder, request: Request) -> None:
         self.listed, self.work, self.request = listed, work, request
-        self.records: dict[Entry, Record] = {}
-        self.waiting: list[Entry] = []
+        self.records: dict[Listed, Record] = {}
+        self.waiting: list[Listed] = []
         self.finished = 0
         for entry in (entry for entry in listed if entry.shard(shard[1]) == shard[0]):
             try:
                 record = self.records[entry] = work.load(entry)
-            except Failure as failure:
+            except RepositoryFailure as failure:
                 self.records[entry] = Record(entry.name, error=str(failure))
                 continue
             if request.needs_migration(record, work.clone(entry)) or request.needs_push(record):
@@ -40,11 +40,11 @@ class Run:
             if record.error:
                 self._settle(entry, "")  # what failed is a pull request, or is not asked for now
 
-    def _settle(self, entry: Entry, problem: str) -> Record:
+    def _settle(self, entry: Listed, problem: str) -> Record:
         """Reads the record as the work left it, and notes what went wrong."""
         problem = without_credentials(problem, [entry.url])
         record = Record(entry.name)
-        with suppress(Failure, OSError):  # with a full disk, say, the terminal must still tell
+        with suppress(RepositoryFailure, OSError):  # with a full disk, say, the terminal must still tell
             record = self.work.load(entry)
             if record.error != problem:
                 record.error = problem
@@ -60,7 +60,7 @@ class Run:
             return
         import_module("codemod.engine.planner")  # once, before the workers fork
 
-        def work_on(entry: Entry) -> str:
+        def work_on(entry: Listed) -> str:
             return advance(entry, self.work, self.request)
 
         if self.request.review:  # the questions need this process's terminal
@@ -83,14 +83,14 @@ class Run:
                     text = file.read() + report.merge_first(entry)
                 record.pull_request, record.stage = pulls.open(self.work.clone(entry), record, text), "opened"
                 self.work.save(entry, record)
-            except (Failure, OSError) as problem:
+            except (RepositoryFailure, OSError) as problem:
                 record = self._settle(entry, str(problem))
             _show_progress(number, len(waiting), record)
 
-    def report(self) -> Report:
-        return Report(self.records, MergeOrder(self.listed, self.records))
+    def report(self) -> FleetReport:
+        return FleetReport(self.records, MergeOrder(self.listed, self.records))
 
-    def write_reports(self) -> Report:
+    def write_reports(self) -> FleetReport:
         report = self.report()
         write_whole(os.path.join(self.work.path, "report.json"), json_bytes(report.to_json()))
         write_whole(os.path.join(self.work.path, "report.md"), report.to_markdown())

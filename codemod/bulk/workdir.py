@@ -13,8 +13,8 @@ import time
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from codemod.bulk.errors import CannotStart, Failure
-from codemod.bulk.listing import Entry
+from codemod.bulk.errors import CannotStart, RepositoryFailure
+from codemod.bulk.listing import Listed
 
 FORMAT = 1
 MARKER = "codemod-bulk.json"
@@ -105,13 +105,13 @@ class WorkFolder:
         if is_newer:
             raise CannotStart(f"{self.given} has a newer format than {FORMAT}; upgrade codemod to open it")
 
-    def clone(self, entry: Entry) -> str:
+    def clone(self, entry: Listed) -> str:
         return os.path.join(self.path, "clones", entry.id)
 
-    def result(self, entry: Entry, suffix: str) -> str:
+    def result(self, entry: Listed, suffix: str) -> str:
         return os.path.join(self.path, "results", entry.id + suffix)
 
-    def load(self, entry: Entry) -> Record:
+    def load(self, entry: Listed) -> Record:
         path, blank = self.result(entry, ".json"), Record()
         try:
             with open(path, "rb") as file:
@@ -125,12 +125,12 @@ class WorkFolder:
         except FileNotFoundError:
             known = {}
         except (OSError, ValueError, TypeError, RecursionError) as error:
-            raise Failure(
+            raise RepositoryFailure(
                 f"cannot read {path}: {error}. Delete it and its clone to start this repository again"
             ) from None
         return replace(Record(**known), repository=entry.name)
 
-    def save(self, entry: Entry, record: Record) -> None:
+    def save(self, entry: Listed, record: Record) -> None:
         write_whole(self.result(entry, ".json"), json.dumps(vars(record)).encode() + b"\n")
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from codemod.bulk.describe import commit_message, pull_request_text
 from codemod.bulk.errors import CannotStart
-from codemod.bulk.listing import Entry, read_list
+from codemod.bulk.listing import Listed, read_list
 from codemod.bulk.order import MergeOrder
 from codemod.bulk.workdir import Record
 from codemod.bulk.workers import run_each
@@ -63,7 +63,7 @@ def test_a_utf_16_list_is_refused_by_name(tmp_path):
 def test_names_hold_no_credentials(tmp_path, line, name):
     (tmp_path / "list").write_text(line)
     [entry] = read_list(str(tmp_path / "list"))
-    assert (entry.name, entry.id) == (name, Entry.of(name).id)
+    assert (entry.name, entry.id) == (name, Listed.of(name).id)
     assert "s3cr3t" not in entry.id + without_credentials(f"fatal: '{entry.url}' failed", [entry.url])
 
 
@@ -73,11 +73,11 @@ def test_a_secret_is_hidden_where_a_server_repeats_it():
 
 def test_ids_and_shards_are_the_same_in_every_release_and_for_every_spelling():
     for line in ("https://token@example.com/platform/network.git", "git@example.com:platform/network"):
-        assert (Entry.of(line).id, Entry.of(line).shard(8)) == ("network-53242be70c", 3)
+        assert (Listed.of(line).id, Listed.of(line).shard(8)) == ("network-53242be70c", 3)
 
 
 def merge_order(sources_by_line):
-    entries = [Entry.of(line) for line in sources_by_line]
+    entries = [Listed.of(line) for line in sources_by_line]
     changed = {"files": [{"path": "main.tf"}]}
     records = {
         entry: Record(sources=sources, summary=changed)

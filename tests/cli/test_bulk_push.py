@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from codemod.bulk import pull_requests
-from codemod.bulk.errors import Failure
+from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.workdir import Record
 from support.bulk import BRANCH, SIMPLE, TWO_MODULES, Site
 
@@ -127,8 +127,8 @@ def test_pull_requests_are_paced_and_wait_out_a_rate_limit(site, monkeypatch):
     site.set_hub(refusals=[limit])
     assert pulls.open(site.clone(1), record, "") == "https://example.com/pull/2"
     site.set_hub(refusals=[limit] * 4)
-    with pytest.raises(Failure, match="too quickly"):
+    with pytest.raises(RepositoryFailure, match="too quickly"):
         pulls.open(site.clone(2), record, "")
-    with pytest.raises(Failure, match="not tried"):
+    with pytest.raises(RepositoryFailure, match="not tried"):
         pulls.open(site.clone(3), record, "")
     assert [pause for pause in pauses if pause] == [3, 60, 3, 60, 120, 240]
