@@ -6,8 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from support import warm
+
 ROOT = Path(__file__).resolve().parents[2]
 ENVIRONMENT = {**os.environ, "CHECKPOINT_DISABLE": "1", "TF_CLI_CONFIG_FILE": os.devnull, "TF_INPUT": "0"}
+_READ_AT_START = ("PYTHON", "LANG", "LC_")
 
 
 def write_tree(root, files):
@@ -30,10 +33,16 @@ def read_tree(root):
     }
 
 
-def codemod(folder, *arguments, env=None, **keywords):
-    """Runs the real command. Output is text, with line ends and stray bytes kept."""
-    command = [sys.executable, "-m", "codemod", *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT | (env or {}), capture_output=True, **keywords)
+def codemod(folder, *arguments, env=None, cold=False, **keywords):
+    """Runs the real command. Output is text, with line ends and stray bytes kept.
+
+    It runs in a fork of a warm process, unless `cold`, a setting of Python or a keyword calls for a new interpreter.
+    """
+    words, settings = list(map(str, arguments)), {"cwd": folder, "env": ENVIRONMENT | (env or {}), **keywords}
+    if cold or keywords.keys() - {"input", "timeout"} or any(name.startswith(_READ_AT_START) for name in env or ()):
+        done = subprocess.run([sys.executable, "-m", "codemod", *words], capture_output=True, **settings)
+    else:
+        done = warm.run(words, **settings)
     done.stdout, done.stderr = (stream.decode(errors="surrogateescape") for stream in (done.stdout, done.stderr))
     assert "Traceback" not in done.stderr, done.stderr
     return done

@@ -1,7 +1,7 @@
 """Renders many cases with the old provider, migrates them, renders them again, and compares the values.
 
 A case is a set of files whose names and identifiers start with its own name, such as c17, and one output of that name.
-For a long run: python tests/fuzz_run.py TOOLCHAIN terraform|tofu|0.11 FIRST_SEED BATCHES
+For a long run: PYTHONPATH=tests python -m support.fuzz.run TOOLCHAIN terraform|tofu|0.11 FIRST_SEED BATCHES
 """
 
 import json

@@ -1,4 +1,4 @@
-"""A wide run of the life-cycle fuzzer: PYTHONPATH=tests python -m lifecycle --first-seed 1000 --stacks 1000"""
+"""A wide run of the life-cycle fuzzer: PYTHONPATH=tests python -m support.lifecycle --first-seed 1000 --stacks 1000"""
 
 import argparse
 import os
