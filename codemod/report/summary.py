@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, get_args
 
 from codemod.project.files import relative
+from codemod.report.rollout import rollout_steps
 from codemod.results import Finding, Migration, Status, Use
 from codemod.transforms import REGISTRY
 
@@ -75,12 +76,8 @@ class Summary:
     @property
     def rollout_steps(self) -> list[str]:
         """What each root module needs once the changes are in."""
-        steps = ["Run `terraform init` and `terraform plan` in each root module."]
-        if any(finding.code == "T404" for finding in self.at_level("note")):
-            steps.append("Run `codemod state --apply` there before any apply, or template_dir deletes the new files.")
-        elif self.counts["migrated"]:
-            steps.append("Run `codemod state` there: init needs the provider for as long as state lists its blocks.")
-        return steps
+        destroys_folder = any(finding.code == "T404" for finding in self.at_level("note"))
+        return rollout_steps(has_blocks=bool(self.counts["migrated"]), destroys_folder=destroys_folder)
 
     @property
     def steps_for_what_is_left(self) -> list[str]:

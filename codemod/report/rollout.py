@@ -1,0 +1,21 @@
+"""The one order in which a migration reaches a live stack: rehearse, apply, merge, state."""
+
+from __future__ import annotations
+
+REHEARSE = "Run `codemod rehearse`, if you have not yet: it proves the new code against real state, and writes nothing."
+MERGE = "Merge the change, with any `.terraform.lock.hcl` that it edits."
+CLEAN_STATE = "codemod state --recursive --all-workspaces --apply"
+
+
+def rollout_steps(*, has_blocks: bool, destroys_folder: bool) -> list[str]:
+    """What follows `codemod apply`, for its report, commit messages and pull requests alike.
+
+    `destroys_folder`: a template_dir goes without a `removed` block.
+    """
+    if not has_blocks:
+        return [MERGE, "Run `terraform init` in each root module."]
+    if destroys_folder:
+        why = " before any `terraform apply`, or template_dir deletes the new files"
+    else:
+        why = ": `init` needs the provider for as long as state lists its blocks"
+    return [REHEARSE, MERGE, f"After the merge, run `{CLEAN_STATE}`{why}."]
