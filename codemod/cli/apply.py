@@ -23,10 +23,11 @@ from codemod.cli.options import (
 from codemod.migration.config import to_options
 
 if TYPE_CHECKING:
-    from collections.abc import Generator
+    from collections.abc import Generator, Iterable, Sequence
 
     from codemod.migration.interactive import Review
     from codemod.migration.survey import Survey
+    from codemod.report.summary import Summary
     from codemod.report.terminal import Screen
     from codemod.results import FileChange, Migration
     from codemod.verify.prover import Prover
@@ -35,6 +36,7 @@ _DIFFS_WORTH_A_WORKER = 150
 _EXAMPLES = """\b
 Examples:
   codemod apply --dry-run ./modules        see the diff, write nothing
+  codemod apply --dry-run --html a.html    read it in a browser
   codemod apply ./modules                  migrate in place
   codemod apply --interactive              decide block by block
   codemod apply --verify                   have Terraform compare the bytes
@@ -44,9 +46,27 @@ Exit 0: done or nothing to do. 1: work is left for you. 2: could not run.
 """
 
 
+def _page_file(context: click.Context, parameter: click.Parameter, path: str | None) -> str | None:
+    if path is None:
+        return None
+    # With FILE forgotten, the option would take the first PATH.
+    if os.path.isfile(path) and os.path.getsize(path) and not path.lower().endswith((".html", ".htm")):
+        raise click.BadParameter(f"{path} exists and is no .html file, so it is not overwritten")
+    if not path or not os.path.isdir(os.path.dirname(path) or "."):
+        raise click.BadParameter(f"{path!r} is in no folder that exists")
+    return path
+
+
 @click.command(epilog=_EXAMPLES, short_help="Migrate in place, or print the diff.")
 @paths_argument
 @click.option("--dry-run", is_flag=True, help="Write nothing. Print the diff to stdout and the report to stderr.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, readable=False, writable=True),
+    callback=_page_file,
+    metavar="FILE",
+    help="With --dry-run, also write the diff and the findings as one web page.",
+)
 @click.option("--interactive", "-i", is_flag=True, help="Show each block's change and ask. Needs a terminal.")
 @click.option("--verify", is_flag=True, help="Render old and new with Terraform, and write no module that differs.")
 @engine_option
@@ -58,6 +78,7 @@ Exit 0: done or nothing to do. 1: work is left for you. 2: could not run.
 def apply(
     paths: tuple[str, ...],
     dry_run: bool,
+    html: str | None,
     interactive: bool,
     verify: bool,
     engine: str | None,
@@ -81,6 +102,8 @@ def apply(
     from codemod.report.terminal import Screen
 
     refuse_unused_engine(engine, verify=verify)
+    if html and not dry_run:
+        raise click.UsageError("--html needs --dry-run")
     base, review = os.path.realpath("."), start_review() if interactive else None
     survey = Survey(paths or ["."], lambda targets: to_options(settings, targets=targets), will_write=not dry_run)
     done: list[Migration] = []
@@ -102,8 +125,12 @@ def apply(
     code = 130 if isinstance(stop, KeyboardInterrupt) else 2 if stop else summary.exit_code
     if code < 2:
         code = 0 if exit_zero else code or int(bool(review and review.has_declined))
+    diffs: Iterable[bytes] = _diffs(summary.changes, base, settings["jobs"])
+    if html:
+        diffs = list(diffs)
+        _write_page(html, summary, b"".join(diffs), base, paths)
     if dry_run and summary.changes:
-        _write_diffs(summary.changes, base, settings["jobs"], screen)
+        _write_diffs(diffs, screen)
     report = AppliedReport(summary, screen, base, verbose=verbose)
     if form == "json":
         screen.write_json(summary.to_json(base) | {"exit_code": code})
@@ -135,12 +162,37 @@ def _reviewed(survey: Survey, review: Review, prover: Prover | None, base: str) 
         yield from prover.check([migration]) if prover else [migration]
 
 
-def _write_diffs(changes: list[FileChange], base: str, jobs: int | None, report: Screen) -> None:
+def _diffs(changes: list[FileChange], base: str, jobs: int | None) -> Generator[bytes]:
     from codemod.output.diff import unified_diff
     from codemod.parallel import spread, workers_for
+
+    jobs = jobs or workers_for(len(changes), _DIFFS_WORTH_A_WORKER)
+    yield from spread(lambda change: unified_diff(change, base), changes, jobs)
+
+
+def _write_diffs(diffs: Iterable[bytes], report: Screen) -> None:
     from codemod.report.terminal import Screen
 
-    output, jobs = Screen(), jobs or workers_for(len(changes), _DIFFS_WORTH_A_WORKER)
-    for diff in spread(lambda change: unified_diff(change, base), changes, jobs):
+    output = Screen()
+    for diff in diffs:
         output.write_diff(diff)
     report.write("\n" * (output.is_terminal and report.is_terminal), end="")
+
+
+def _write_page(path: str, summary: Summary, patch: bytes, base: str, targets: Sequence[str]) -> None:
+    from codemod.report.page import render
+    from codemod.report.risks import Row
+
+    name = ", ".join(dict.fromkeys(os.path.basename(os.path.abspath(target)) for target in targets or ["."]))
+    statuses = {
+        "failed": summary.exit_code == 2,
+        "planned": summary.changes,
+        "unchanged": summary.exit_code or summary.uses,
+    }
+    status = next((status for status, applies in statuses.items() if applies), "nothing to do")
+    page = render([Row(name, status, summary.to_json(base), patch)], is_fleet=False)
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(page)
+    except OSError as error:
+        raise CouldNotRun(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,129 @@
+"""What a row opens to: its files' diffs with the notes in place, and each repeated change once."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from codemod.project.redact import without_credentials
+from codemod.report.page.notes import TONES, Note, Topic, notes_of
+from codemod.report.page.patch import FileDiff, read_patch
+from codemod.report.page.progress import standing
+from codemod.report.risks import Row
+from codemod.report.sections import grouped
+
+
+@dataclass(eq=False)
+class File:
+    id: str
+    repository: str
+    diff: FileDiff
+    notes: dict[int, list[Note]]  # by the line of the old file
+    copies: list[File] = field(default_factory=list)  # all files with this change; the first shows it
+
+    @property
+    def original(self) -> File:
+        return self.copies[0]
+
+    @property
+    def removed(self) -> int:
+        return sum(len(run.old) for run in self.diff.changes)
+
+    @property
+    def added(self) -> int:
+        return sum(len(run.new) for run in self.diff.changes)
+
+    @property
+    def repositories(self) -> list[str]:
+        return list(dict.fromkeys(copy.repository for copy in self.copies))
+
+    def removed_before(self, line: int) -> int:
+        """A line's place in a form that holds for each copy, whatever its line numbers."""
+        return sum(min(max(line - run.old_start, 0), len(run.old)) for run in self.diff.changes)
+
+
+class TopicNotes(NamedTuple):
+    topic: Topic
+    in_diff: int
+    elsewhere: list[Note]
+
+
+class Repository:
+    def __init__(self, number: int, row: Row, short_name: str) -> None:
+        self.id, self.row, self.short_name, self.standing = f"r{number}", row, short_name, standing(row)
+        self._notes = notes_of(row)
+        by_path = grouped(self._notes, lambda note: note.path)
+        self.files = [
+            File(f"{self.id}f{index}", row.name, diff, _placed(by_path.get(diff.path, []), diff))
+            for index, diff in enumerate(read_patch(row.patch))
+        ]
+
+    @property
+    def group(self) -> str:
+        return "read" if self.row.needs_a_reader else "routine" if self.row.is_routine else "clear"
+
+    @property
+    def topics(self) -> list[TopicNotes]:
+        placed = {note for file in self.files for notes in file.notes.values() for note in notes}
+        found = []
+        for topic, notes in grouped(self._notes, lambda note: note.topic).items():
+            elsewhere = [note for note in notes if note not in placed]
+            found.append(TopicNotes(topic, len(notes) - len(elsewhere), elsewhere))
+        return sorted(found, key=lambda entry: (TONES.index(entry.topic.tone), entry.topic.label))
+
+    @property
+    def search_words(self) -> list[str]:
+        row = self.row
+        words = [row.name, row.status, row.error, *row.notes, *(wait.repository for wait in row.waits_for)]
+        words += [file.diff.path for file in self.files]
+        words += [text for block in row.listed("blocks") for text in (block["address"], block["replacement"])]
+        words += [text for note in self._notes for text in (note.topic.label, note.path, note.text)]
+        return list(filter(None, dict.fromkeys(words)))
+
+    @property
+    def fingerprint(self) -> str:
+        """A mark of "reviewed" lasts for as long as there is nothing new to read."""
+        row = self.row
+        said = json.dumps([row.name, row.error, row.notes, row.waits_for, self._notes])
+        return hashlib.sha256(said.encode() + row.patch).hexdigest()[:16]
+
+
+def repositories(rows: Iterable[Row]) -> list[Repository]:
+    """The riskiest first."""
+    ranked = sorted(rows, key=lambda row: row.rank)
+    names = _short_names([row.name for row in ranked])
+    listed = [Repository(index + 1, row, names[index]) for index, row in enumerate(ranked)]
+    for copies in grouped((file for repository in listed for file in repository.files), _change).values():
+        for file in copies:
+            file.copies = copies
+    return listed
+
+
+def repeated_changes(listed: Sequence[Repository]) -> list[File]:
+    """Those in more than one repository, the most widespread first."""
+    originals = [file for repository in listed for file in repository.files if file.original is file]
+    return sorted((file for file in originals if file.repositories[1:]), key=lambda file: -len(file.repositories))
+
+
+def _short_names(names: Sequence[str]) -> list[str]:
+    """The ends of the names, with as many folders as it takes to tell them apart."""
+    parts = [re.split("[/:]", without_credentials(name).rstrip("/").removesuffix(".git")) for name in names]
+    for depth in range(1, max(map(len, parts), default=0)):
+        ends = ["/".join(name[-depth:]) for name in parts]
+        if len(set(ends)) == len(ends) and all(ends):
+            return ends
+    return list(names)
+
+
+def _change(file: File) -> Hashable:
+    """Files have the same change if they lose and gain the same lines, wherever those stand."""
+    return file.diff.is_deleted, tuple((tuple(run.old), tuple(run.new)) for run in file.diff.changes)
+
+
+def _placed(notes: Iterable[Note], diff: FileDiff) -> dict[int, list[Note]]:
+    shown = (note for note in notes if any(run.has_old_line(note.line) for hunk in diff.hunks for run in hunk))
+    return dict(sorted(grouped(shown, lambda note: note.line).items()))
