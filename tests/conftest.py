@@ -14,8 +14,17 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "toolchain" in item.fixturenames:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "toolchain" in item.fixturenames or any(value in ("terraform", "tofu") for value in parameters):
             item.add_marker(pytest.mark.terraform)
+
+
+@pytest.fixture(autouse=True)
+def marked_if_it_used_the_toolchain(request):
+    """A fixture that is asked for by name only shows once the test has run."""
+    yield
+    if "toolchain" in request.fixturenames and not request.node.get_closest_marker("terraform"):
+        pytest.fail("this test uses the toolchain, so it needs @pytest.mark.terraform")
 
 
 @pytest.fixture(autouse=True)

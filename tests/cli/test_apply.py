@@ -257,7 +257,7 @@ def test_ctrl_c_during_a_save_finishes_and_reports_that_save(tmp_path):
     module(tmp_path / "a", "a")
     untouched = read_tree(module(tmp_path / "b", "b"))
     program = (
-        "import signal; from codemod import cli, write; save = write.save\n"
+        "import signal; from codemod import cli; from codemod.output import save as write; save = write.save\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "write.save = lambda changes: signal.raise_signal(signal.SIGINT) or save(changes)\n"
         "cli.main()"

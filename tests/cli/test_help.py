@@ -38,6 +38,12 @@ def test_help_has_examples_that_the_parser_accepts(tmp_path, name):
         command(subcommand).make_context(subcommand, arguments)
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_starts_in_a_new_interpreter(tmp_path, name):
+    """The warm process has imported everything, which would hide a cycle that only one order of imports shows."""
+    assert codemod(tmp_path, name, "--help", cold=True).stdout.startswith(f"Usage: codemod {name}")
+
+
 def test_a_misspelt_command_gets_a_hint(tmp_path):
     done = codemod(tmp_path, "aply")
     assert done.returncode == 2
@@ -69,11 +75,12 @@ def test_the_page_of_codes_is_current(request):
 def test_explain_gives_cause_example_and_fix(tmp_path):
     done, entry = codemod(tmp_path, "explain", "t201"), REGISTRY.codes["T201"]
     assert done.returncode == 0
-    assert all(" ".join(part.split()) in " ".join(done.stdout.split()) for part in entry)
+    assert all(" ".join(part.split()) in " ".join(done.stdout.split()) for part in entry[:6])
 
 
 def test_every_code_has_all_its_parts():
-    assert [code for code, entry in REGISTRY.codes.items() if not all(entry)] == []
+    entries = [entry for causes in REGISTRY.explanations.values() for entry in causes]
+    assert [entry.code for entry in entries if not all(entry[:6])] == []
 
 
 def test_explain_lists_the_codes_and_rejects_others(tmp_path):

@@ -86,7 +86,7 @@ def test_the_tables_agree_with_real_providers(terraform, tmp_path):
 
 def test_each_listed_provider_has_a_table_that_is_packaged():
     packaged = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-data"]
-    tables = [path for glob in packaged["codemod.analysis"] for path in (ROOT / "codemod" / "analysis").glob(glob)]
+    tables = [path for glob in packaged["*"] for path in (ROOT / "codemod/analysis/schemas").glob(glob)]
     assert sorted(path.stem for path in tables) == sorted(SCRIPT["RELEASES"])
 
 
