@@ -2,88 +2,77 @@
 
 from __future__ import annotations
 
-from codemod.analysis import graph, providers, versions
-from codemod.analysis.flow import Flow
-from codemod.analysis.values import ANY, is_call, patterns
+from typing import NamedTuple
+
+from codemod.analysis import graph, versions
+from codemod.analysis.values import ANY, patterns
 from codemod.engine import items
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
-from codemod.engine.fix import Fix, Refusal
-from codemod.engine.kinds import Rule
-from codemod.hcl.nodes import Attribute, Block, Ref, owner
+from codemod.engine.fix import Fix
+from codemod.engine.kinds import Explanation, Rule
+from codemod.engine.target import Target
+from codemod.hcl.nodes import Attribute, Block, Ref
 from codemod.hcl.template import Template, constant, unwrap
-from codemod.transforms.checks import early_reads, replacements
 from codemod.transforms.template import ordering
 from codemod.transforms.template.copier import Copier, call
 from codemod.transforms.template.old.terraform_0_11 import as_written
 from codemod.transforms.template.references import Readers
 from codemod.transforms.template.strings import in_current_dialect
 
+T907 = Explanation(
+    "T907",
+    "Gzipped cloud-init bytes depend on the provider's build",
+    "Check the plan with `codemod verify --plan`.",
+    "cloudinit_config builds the same MIME text. Its gzip bytes were the same as the old provider's when "
+    "measured, but they can change with the Go release that built a provider. So a new requirement ends at "
+    "2.4.0, unless another pin rules that out. An existing one is kept.",
+    'data "cloudinit_config" "node" {\n  gzip = true\n}',
+    "If the plan shows other user data, pin a cloudinit release that does not, or ignore that change.",
+    stays_open=True,
+)
+
+
 _SAME_ATTRIBUTES = ("id", "rendered", "gzip", "base64_encode")
 _DEFAULT_TYPE = '"text/plain"'
+
+
+class DependsOn(NamedTuple):
+    """What a resource that becomes a data source still lists."""
+
+    entries: list[Ref]
 
 
 def rewrite(context: Context) -> Fix:
     fix = Fix()
     fix.require(versions.FUNCTIONS, "hashicorp/cloudinit")
     target, name = context.target, context.unit.replacement[-1]
-    gzip, base64 = (
-        unwrap(v).text.strip('"') if (v := target.get(key)) else "true" for key in ("gzip", "base64_encode")
-    )
-    if (gzip, base64) == ("true", "false"):
-        raise Refusal("T101", "gzip without base64_encode gives raw bytes, which Terraform 0.12 cannot hold")
-    check_empty_parts(context, fix)
 
     for block in (target.block, *target.overrides):
         header = f'data "cloudinit_config" "{name}"'
         fix.edits.append(Edit(block.source, block.start, block.header_end, (header,)))
         dropped = [block.attributes.get("provider"), *block.blocks("lifecycle")]
         fix.edits += items.remove(list(filter(None, dropped)))
-        for part in _parts(block):
+        for part in parts_of(block):
             for item in part.attributes.values():
                 _keep_meaning(context, fix, item)
 
     readers = Readers(context, fix, _SAME_ATTRIBUTES)
-    check_whole_object(context, fix, readers)
     readers.needs_objects = True
     readers.redirect(".".join(context.unit.replacement), lambda attribute: ("", ""))
     if target.block.type == "resource":
         _keep_undeferred(context, fix)
-    replacements.check_local_or_data_source(context, fix)
-    if gzip != "false":
+    if flag_of(target, "gzip") != "false":
         fix.note("T907", "its result is gzipped")
     return fix
 
 
-def _parts(block: Block) -> list[Block]:
+def flag_of(target: Target, name: str) -> str:
+    return unwrap(value).text.strip('"') if (value := target.get(name)) else "true"
+
+
+def parts_of(block: Block) -> list[Block]:
     return block.blocks("part") + [content for inner in block.blocks("dynamic") for content in inner.blocks("content")]
-
-
-def check_empty_parts(context: Context, fix: Fix) -> None:
-    limits = (limit for _, limit in providers.constraints_nearby(context.module, "cloudinit"))
-    if all(limit.allows_between((0, 0, 0), (2, 3, 0)) or limit.allows_between((2, 3, 2)) for limit in limits):
-        return
-    cause = "the pinned cloudinit 2.3.0 or 2.3.1 rejects that"
-    parts = (part for block in (context.target.block, *context.target.overrides) for part in _parts(block))
-    for content in filter(None, (part.get("content") for part in parts)):
-        if "" in patterns(content, context.module):
-            raise Refusal("T202", f"the part at {context.place(content)} can be empty: {cause}")
-    fix.assume("T202", f"no part is ever empty: {cause}")
-
-
-def check_whole_object(context: Context, fix: Fix, readers: Readers) -> None:
-    """The new data source has one more attribute."""
-    whole = [reading.ref for reading in readers.readings if not reading.attribute and not reading.is_dependency]
-    if not whole or (context.target.is_multiple and not Flow(secret=False).may_read(context.module, whole, "part")):
-        return
-    for ref in whole:
-        is_all_instances = context.target.is_multiple and ref.is_whole_or_splat
-        functions = ("jsonencode", "yamlencode") if is_all_instances else ("jsonencode", "yamlencode", "keys")
-        is_trigger = ref.parent is owner(ref) and owner(ref).name == "triggers_replace"
-        if is_trigger or (ref.parent and is_call(ref.parent, *functions)):
-            raise Refusal("T102", f"{context.place(ref)} reads the whole object, which gains a boundary attribute")
-    place = context.place(whole[0])
-    fix.assume("T102", f"what reads the whole object at {place} does not mind its new boundary attribute")
 
 
 def _keep_undeferred(context: Context, fix: Fix) -> None:
@@ -98,13 +87,7 @@ def _keep_undeferred(context: Context, fix: Fix) -> None:
         lists = (block.attributes.get("depends_on") for block in (target.block, *target.overrides))
         fix.edits += items.remove(list(filter(None, lists)))
         stated = []
-    entries = [(context.module, ref) for ref in stated]
-    for call_above in context.module.calls_above:
-        entries += [(call_above.caller, ref) for ref in graph.dependency_list(call_above.block.get("depends_on"))]
-    if awaited := next((ref for module, ref in entries if graph.may_wait_for_a_resource(module, ref)), None):
-        replacements.check_resource_becomes_data_source(context, fix, awaited)
-    early_reads.check_readers_of_resource(context, fix, [])
-    early_reads.check_data_sources_that_list_it(context, fix)
+    fix.record(DependsOn(stated), ordering.Deferral([], [], []))
 
 
 def _name_through_locals(context: Context, fix: Fix, references: list[Ref]) -> None:

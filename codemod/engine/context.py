@@ -10,7 +10,7 @@ from codemod.analysis.module import Module
 from codemod.analysis.versions import Floors, Version
 from codemod.engine.target import Target
 from codemod.engine.units import Unit
-from codemod.hcl.nodes import Node
+from codemod.hcl.nodes import Block, Node
 from codemod.project.options import Options
 
 
@@ -31,6 +31,9 @@ class Context(NamedTuple):
 
     def place(self, node: Node) -> str:
         return self.module.place(node)
+
+    def describe(self, block: Block) -> str:
+        return f"{'.'.join(block.address)} at {self.place(block)}"
 
     def forbidden(self, floors: Version | Floors) -> str | None:
         """What rules out running this module on a release that has the feature, if anything does."""

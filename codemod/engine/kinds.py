@@ -10,7 +10,6 @@ from codemod.engine.changes import Changes
 from codemod.engine.context import Context
 from codemod.engine.edits import Patch
 from codemod.engine.fix import Fix
-from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Block
 from codemod.project.options import Options
 from codemod.project.scope import Scope
@@ -28,6 +27,10 @@ class Explanation(NamedTuple):
     heading: str = ""
     can_assume: bool = False  # --assume takes the code
     stays_open: bool = False  # as a block's note, it says what only a real plan can settle
+
+    def also(self, heading: str, cause: str, example: str, fix: str) -> Explanation:
+        """Another cause of the same code."""
+        return self._replace(heading=heading, cause=cause, example=example, fix=fix)
 
 
 class Rule(NamedTuple):
@@ -57,13 +60,7 @@ class Objection(NamedTuple):
     text: str
     can_assume: bool = False
     if_stays: Block | None = None  # an assumption that is only needed if this other block is not migrated
-
-
-class Left(NamedTuple):
-    """A block that stays, and the codes that it stays for."""
-
-    target: Target
-    codes: frozenset[str]
+    is_note: bool = False  # the block migrates, and the report has the text
 
 
 class Check(NamedTuple):
@@ -73,8 +70,8 @@ class Check(NamedTuple):
     find: Callable[[Rewrite], Iterable[Objection]] | None = None
     block_types: tuple[str, ...] = ()  # none: every type
     before_rule: bool = False  # the rule relies on it, so it sees an empty fix
-    # For a reason that lies in which other blocks migrate.
-    find_among: Callable[[Sequence[Rewrite], Sequence[Left]], Iterable[tuple[Rewrite, Objection]]] | None = None
+    # For a reason that lies in which other blocks migrate. It gets those that do, and those that stay.
+    find_among: Callable[[Sequence[Rewrite], Sequence[Context]], Iterable[tuple[Rewrite, Objection]]] | None = None
 
 
 class Batch(NamedTuple):

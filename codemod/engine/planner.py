@@ -14,7 +14,7 @@ from codemod.engine.context import Context
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.kinds import Rewrite
-from codemod.engine.outcome import PROBLEMS, Outcome, as_refusal, raise_or_assume
+from codemod.engine.decision import PROBLEMS, Decision, as_refusal, heed
 from codemod.engine.registry import Registry
 from codemod.engine.units import Unit, find_units
 from codemod.hcl.nodes import Node, Source
@@ -30,23 +30,23 @@ def plan_group(registry: Registry, scope: Scope, folders: list[Folder], options:
     wanted = [module for module in workspace.modules.values() if scope.includes(module.path)]
     findings = [error for module in wanted for error in module.folder.errors]
     users = [module for module in wanted if module.folder.mentions_provider and not module.folder.errors]
-    outcomes: list[Outcome] = []
+    decisions: list[Decision] = []
     try:
         rendered = {path: module.place(node) for module in users for path, node in _rendered_files(module).items()}
         findings += [Finding("T910", "note", path, 1, f"{place} renders this file") for path, place in rendered.items()]
         findings += [finding for module in users for finding in _damage(module) if finding.path not in rendered]
         planner = _Planner(registry, workspace, scope.sparing(rendered), options)
-        outcomes = [planner.decide(unit) for unit in find_units(workspace, users, registry.replacements)]
-        assembly = planner.assemble_what_holds(outcomes)
+        decisions = [planner.decide(unit) for unit in find_units(workspace, users, registry.replacements)]
+        assembly = planner.assemble_what_holds(decisions)
     except PROBLEMS as problem:
         findings.append(_group_failure(problem, folders[0]))
         assembly = Assembly([], Changes())
-        for outcome in outcomes:
-            if outcome.status == "migrated":
-                outcome.refuse(problem)
+        for decision in decisions:
+            if decision.status == "migrated":
+                decision.refuse(problem)
     open_codes = {code for code, explanation in registry.codes.items() if explanation.stays_open}
-    targets = ((o, target) for o in outcomes for target in o.unit.targets if scope.includes(target.module.path))
-    reports = [outcome.report(target, open_codes) for outcome, target in targets]
+    targets = ((d, target) for d in decisions for target in d.unit.targets if scope.includes(target.module.path))
+    reports = [decision.report(target, open_codes) for decision, target in targets]
     findings += [finding for _, own in reports for finding in own] + assembly.passes.findings
     paths, uses = [module.path for module in wanted], [use for use, _ in reports]
     return Migration(paths, assembly.files, uses, assembly.passes.declarations, list(dict.fromkeys(findings)))
@@ -56,36 +56,36 @@ class _Planner:
     def __init__(self, registry: Registry, workspace: Workspace, scope: Scope, options: Options) -> None:
         self.registry, self.workspace, self.scope, self.options = registry, workspace, scope, options
 
-    def decide(self, unit: Unit) -> Outcome:
-        outcome, options = Outcome(unit), self.options
+    def decide(self, unit: Unit) -> Decision:
+        decision, options = Decision(unit), self.options
         if any(target.has_ignore_comment or self.scope.is_ignored(target.block.source.path) for target in unit.targets):
-            outcome.status = "ignored"
-            return outcome
+            decision.status = "ignored"
+            return decision
         try:
             for is_module_neutral in (False, True):
                 contexts = (Context(target.module, target, unit, options, is_module_neutral) for target in unit.targets)
-                outcome.rewrites = [self._rewrite(context, outcome) for context in contexts]
-                if _agree(outcome.rewrites):
+                decision.rewrites = [self._rewrite(context, decision) for context in contexts]
+                if _agree(decision.rewrites):
                     break
             else:
                 raise Refusal("T104", "the modules that share its file need different code")
-            for rewrite in outcome.rewrites:
+            for rewrite in decision.rewrites:
                 self._check_scope(rewrite)
                 self._run_checks(rewrite, before_rule=False)
         except PROBLEMS as problem:
-            outcome.refuse(problem)
+            decision.refuse(problem)
         is_declined = any((t.module.path, ".".join(t.address)) in options.declined for t in unit.targets)
-        if is_declined or not all(map(options.runs, [outcome.rule, *(r.rule.name for r in outcome.rewrites)])):
-            outcome.status = "skipped"
-        outcome.settle()
-        return outcome
+        if is_declined or not all(map(options.runs, [decision.rule, *(r.rule.name for r in decision.rewrites)])):
+            decision.status = "skipped"
+        decision.settle()
+        return decision
 
-    def _rewrite(self, context: Context, outcome: Outcome) -> Rewrite:
+    def _rewrite(self, context: Context, decision: Decision) -> Rewrite:
         rules = [rule for rule in self.registry.rules if rule.block_type == context.target.kind]
-        outcome.rule, early = rules[0].name, Rewrite(rules[0], context, Fix())
+        decision.rule, early = rules[0].name, Rewrite(rules[0], context, Fix())
         self._run_checks(early, before_rule=True)
         for rule in rules:
-            outcome.rule = rule.name
+            decision.rule = rule.name
             if fix := rule.rewrite(context):
                 fix.assumptions += early.fix.assumptions
                 return Rewrite(rule, context, fix)
@@ -96,7 +96,7 @@ class _Planner:
         for check in self.registry.checks:
             if check.find and check.before_rule == before_rule and kind in (check.block_types or (kind,)):
                 for objection in check.find(rewrite):
-                    raise_or_assume(rewrite, check.explanation.code, objection)
+                    heed(rewrite, check.explanation.code, objection)
 
     def _check_scope(self, rewrite: Rewrite) -> None:
         module, fix = rewrite.context.module, rewrite.fix
@@ -106,30 +106,31 @@ class _Planner:
             if not self.scope.may_write(source.path):
                 raise out_of_scope(module, source.path)
 
-    def _keep_together(self, outcomes: list[Outcome]) -> list[Outcome]:
+    def _keep_together(self, decisions: list[Decision]) -> list[Decision]:
         """Those that migrate, less each that is only right together with a block that stays."""
         while True:
-            accepted = {outcome.unit: outcome for outcome in outcomes if outcome.status == "migrated"}
-            rewrites = [rewrite for outcome in accepted.values() for rewrite in outcome.rewrites]
-            left = [block for outcome in outcomes for block in outcome.left]
+            accepted = {decision.unit: decision for decision in decisions if decision.status == "migrated"}
+            rewrites = [rewrite for decision in accepted.values() for rewrite in decision.rewrites]
+            units = (decision.unit for decision in decisions if decision.status != "migrated")
+            left = [Context(target.module, target, unit, self.options) for unit in units for target in unit.targets]
             for check in self.registry.checks:
                 for rewrite, objection in check.find_among(rewrites, left) if check.find_among else ():
                     try:
-                        raise_or_assume(rewrite, check.explanation.code, objection)
+                        heed(rewrite, check.explanation.code, objection)
                     except Refusal as refusal:
                         accepted[rewrite.context.unit].refuse(refusal)
             targets = (rewrite.context.target for rewrite in rewrites)
             migrating = {block for target in targets for block in (target.block, *target.overrides)}
-            for outcome in accepted.values():
-                outcome.settle(migrating)
-            if all(outcome.status == "migrated" for outcome in accepted.values()):
+            for decision in accepted.values():
+                decision.settle(migrating)
+            if all(decision.status == "migrated" for decision in accepted.values()):
                 return list(accepted.values())
 
-    def _assemble(self, chosen: list[Outcome]) -> Assembly:
-        rewrites = [rewrite for outcome in chosen for rewrite in outcome.rewrites]
+    def _assemble(self, chosen: list[Decision]) -> Assembly:
+        rewrites = [rewrite for decision in chosen for rewrite in decision.rewrites]
         return assemble(self.workspace, rewrites, self.registry.passes, self.scope, self.options)
 
-    def _refuse_failing(self, chosen: list[Outcome]) -> None:
+    def _refuse_failing(self, chosen: list[Decision]) -> None:
         try:
             self._assemble(chosen)
         except PROBLEMS as problem:
@@ -139,14 +140,14 @@ class _Planner:
                 self._refuse_failing(chosen[: len(chosen) // 2])
                 self._refuse_failing(chosen[len(chosen) // 2 :])
 
-    def assemble_what_holds(self, outcomes: list[Outcome]) -> Assembly:
-        accepted = self._keep_together(outcomes)
+    def assemble_what_holds(self, decisions: list[Decision]) -> Assembly:
+        accepted = self._keep_together(decisions)
         try:
             return self._assemble(accepted)
         except PROBLEMS:
             self._assemble([])  # if even this fails, no block is to blame
             self._refuse_failing(accepted)
-            return self._assemble(self._keep_together(outcomes))
+            return self._assemble(self._keep_together(decisions))
 
 
 def _agree(rewrites: list[Rewrite]) -> bool:

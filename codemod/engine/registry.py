@@ -25,8 +25,8 @@ class Registry:
         found = _of_kind(Explanation, [*declared, *(check.explanation for check in self.checks)])
         for explanation in sorted(found, key=lambda explanation: explanation.code):
             self.explanations.setdefault(explanation.code, []).append(explanation)
-        self.codes = {code: same[0] for code, same in self.explanations.items()}
-        self.assumptions = tuple(code for code, same in self.explanations.items() if any(e.can_assume for e in same))
+        self.codes = {code: _as_one(same) for code, same in self.explanations.items()}
+        self.assumptions = tuple(code for code, explanation in self.codes.items() if explanation.can_assume)
         self.replacements = {rule.block_type: rule.replacement for rule in self.rules}
         self.block_types = tuple(self.replacements)
         options = [*(name for rule in self.rules for name in rule.options), *(step.option for step in self.passes)]
@@ -37,6 +37,11 @@ def _modules_in(package: str, *, skipped: str) -> Iterable[str]:
     for _, name, is_package in pkgutil.iter_modules(import_module(package).__path__, f"{package}."):
         if name != skipped:
             yield from _modules_in(name, skipped=skipped) if is_package else [name]
+
+
+def _as_one(causes: list[Explanation]) -> Explanation:
+    cause, fix = " ".join(each.cause for each in causes), " ".join(each.fix for each in causes)
+    return causes[0]._replace(cause=cause, fix=fix, heading="", can_assume=any(each.can_assume for each in causes))
 
 
 def _of_kind(kind: type[Kind], values: list[object]) -> list[Kind]:

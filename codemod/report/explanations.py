@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from codemod.engine.kinds import Explanation
 from codemod.report.terminal import Screen
 from codemod.transforms import REGISTRY
 
@@ -15,13 +14,18 @@ _INTRODUCTION = """\
 Each finding has a code, and a code keeps its meaning from one release to the next. `codemod explain CODE` prints
 the same text as this page.
 
-<!-- Made from codemod/codes.py by `pytest --update-golden`. -->
+<!-- Made from the explanations in codemod/ by `pytest --update-golden`. -->
 """
 
 
-def _parts(entry: Explanation) -> Iterator[tuple[str, str]]:
-    parts = {"Cause": entry.cause, "Example": entry.example, "Next step": entry.next_step, "By hand": entry.fix}
-    return ((name, text) for name, text in parts.items() if text)
+def _parts(code: str) -> Iterator[tuple[str, str]]:
+    """The name and text of each paragraph. A heading has no text."""
+    causes = REGISTRY.explanations[code]
+    yield "Next step", causes[0].next_step
+    for entry in causes:
+        if entry.heading:
+            yield entry.heading, ""
+        yield from {"Cause": entry.cause, "Example": entry.example, "By hand": entry.fix}.items()
 
 
 def overview(screen: Screen) -> list[list[str]]:
@@ -30,9 +34,9 @@ def overview(screen: Screen) -> list[list[str]]:
 
 def as_text(code: str, screen: Screen) -> Iterator[list[str]]:
     yield [screen.style(f"{code} {REGISTRY.codes[code].title}", bold=True)]
-    for name, text in _parts(REGISTRY.codes[code]):
+    for name, text in _parts(code):
         lines = [f"  {line}" for line in text.split("\n")] if name == "Example" else [screen.prose(text, "  ")]
-        yield [screen.style(name, fg="cyan"), *lines]
+        yield [screen.style(name, fg="cyan"), *lines] if text else [screen.style(name, bold=True)]
 
 
 def as_markdown() -> str:
@@ -42,8 +46,9 @@ def as_markdown() -> str:
     paragraphs = [_INTRODUCTION.rstrip(), "\n".join(["| code | meaning |", "|---|---|", *rows])]
     for code, entry in sorted(REGISTRY.codes.items()):
         paragraphs += [f"## {code}", f"**{_escaped(entry.title)}**"]
-        for name, text in _parts(entry):
-            paragraphs.append(f"```\n{text}\n```" if name == "Example" else f"{name}: {_escaped(text)}")
+        for name, text in _parts(code):
+            prose = f"{name}: {_escaped(text)}" if text else f"### {_escaped(name)}"
+            paragraphs.append(f"```\n{text}\n```" if name == "Example" else prose)
     return "\n\n".join(paragraphs) + "\n"
 
 

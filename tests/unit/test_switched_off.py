@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from codemod.transforms.checks import switched_off_module, switched_off_readers
+from codemod.transforms import REGISTRY
 from support import write_tree
 from support.planning import Planned, under
 from support.switches import ASKED, OFF, PROD, T, block, template
@@ -167,7 +167,6 @@ def test_exactly_the_cases_that_are_left_would_fail_validation(engine, request, 
         tree |= under(OWN_FOLDER[name], files)
     assert invalid_cases(engine, write_tree(tmp_path, tree)) == set()
 
-    monkeypatch.setattr(switched_off_readers, "check_readers", lambda *_: None)
-    monkeypatch.setattr(switched_off_module, "check_rendering", lambda *_: None)
+    monkeypatch.setattr(REGISTRY, "checks", [check for check in REGISTRY.checks if check.explanation.code != "T105"])
     write_tree(tmp_path, Planned(tmp_path, tree).new)
     assert invalid_cases(engine, tmp_path) == set(LEFT)

@@ -1,11 +1,3 @@
-"""T407: a dependent with create_before_destroy passes it on to local_file.
-
-An edited template then replaces the file by writing it and deleting it afterwards. template_dir was only ever
-created again for such an edit, never replaced.
-"""
-
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -15,31 +7,44 @@ from codemod.analysis.graph import all_dependencies
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import is_template_block
 from codemod.analysis.values import is_true
-from codemod.engine.context import Context
-from codemod.engine.fix import Fix, Refusal
+from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Block
 from codemod.project.files import CONFIG_SUFFIXES, read_bytes
+
+T407 = Explanation(
+    "T407",
+    "create_before_destroy would delete the new files",
+    "Remove create_before_destroy from the resource named, or its dependency on the block.",
+    "Terraform passes create_before_destroy on to everything that a resource depends on, through any chain and "
+    "across modules. An edited template then makes local_file write the file and delete it afterwards. A module "
+    "from elsewhere that depends on the block may hold such a resource.",
+    "input = template_dir.conf.destination_dir\nlifecycle {\n  create_before_destroy = true\n}",
+    "For a module from elsewhere, run `terraform init` so that its code can be read, or pass --assume T407 if it "
+    "has no such resource.",
+    can_assume=True,
+)
+
 
 _SETTING = "create_before_destroy"
 _MAY_BE_ON = re.compile(rb'create_before_destroy(?!"?\s*[=:]\s*"?false)')
 
 
-def check_create_before_destroy(context: Context, fix: Fix) -> None:
-    target = context.target
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    context, target = rewrite.context, rewrite.context.target
     if not target.references and not context.module.callers:
         return
     for module in dict.fromkeys(member for root in context.module.roots for member in root.tree):
         for block in _resources_with_the_setting(module):
             if block is not target.block and target.block in all_dependencies(module, block):
-                name = f"{'.'.join(block.address)} at {context.place(block)}"
+                name = context.describe(block)
                 if not is_template_block(block):
-                    raise Refusal("T407", f"{name} passes {_SETTING} on, so an edited template would lose its file")
+                    yield Objection(f"{name} passes {_SETTING} on, so an edited template would lose its file")
                 text = f"{name}, which stays and passes {_SETTING} on, is gone before the next edit"
-                fix.assume("T407", text, if_stays=block)
+                yield Objection(text, can_assume=True, if_stays=block)
         for call in module.calls:
             if not call.target and target.block in all_dependencies(module, call.block) and _may_hold_the_setting(call):
-                name = f"{'.'.join(call.block.address)} at {context.place(call.block)}"
-                fix.assume("T407", f"no resource with {_SETTING} in {name} depends on this block")
+                name = context.describe(call.block)
+                yield Objection(f"no resource with {_SETTING} in {name} depends on this block", can_assume=True)
 
 
 def _resources_with_the_setting(module: Module) -> Iterator[Block]:
@@ -60,3 +65,6 @@ def _may_hold_the_setting(call: ModuleCall) -> bool:
         return not paths or any(_MAY_BE_ON.search(read_bytes(path)) for path in paths if path.endswith(CONFIG_SUFFIXES))
     except OSError:
         return True
+
+
+CHECK = Check(T407, find, ("template_dir",))

@@ -1,19 +1,18 @@
-"""The block has something that its replacement cannot have."""
-
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Attribute, Block
 from codemod.hcl.template import unwrap
+from codemod.transforms.cloudinit import flag_of
+from codemod.transforms.template.variables import is_impure
 
 T101 = Explanation(
     "T101",
     "An argument has no counterpart",
     "Move that argument's work to a block of its own, then run again.",
     "A local cannot run a provisioner, ignore changes or check a condition, and local_file would do so once "
-    "for each file. OpenTofu's `enabled` has no counterpart either.",
+    "for each file. OpenTofu's `enabled` has no counterpart either, nor have gzip without "
+    "base64_encode and a destination that changes each time it is evaluated.",
     'resource "template_file" "token" {\n  provisioner "local-exec" {\n    command = "./register.sh"\n  }\n}',
     "Put the provisioner or condition in a terraform_data resource, and give that the rendered text as input.",
 )
@@ -36,6 +35,10 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         yield Objection("the block has both count and for_each")
     if len(target.block.blocks("vars")) > 1:
         yield Objection("the block has more than one vars block")
+    if (flag_of(target, "gzip"), flag_of(target, "base64_encode")) == ("true", "false"):
+        yield Objection("gzip without base64_encode gives raw bytes, which Terraform 0.12 cannot hold")
+    if (destination := target.get("destination_dir")) and is_impure(destination):
+        yield Objection("destination_dir has another value each time it is evaluated")
     for name, item in target.items.items():
         if name == "lifecycle" and isinstance(item, Block):
             for setting in item.children:

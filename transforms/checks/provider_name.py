@@ -1,7 +1,3 @@
-"""The usual name of the old or the new provider means another provider in this module."""
-
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from codemod.analysis.providers import requirement_blocks, source_of
@@ -11,10 +7,10 @@ T202 = Explanation(
     "T202",
     "A provider's name or pin is in the way",
     "Change the provider's declaration, then run again.",
-    "The name template, local or cloudinit means another provider here, or the pinned release lacks what the "
-    "new code needs: file_permission came in local 1.4, and cloudinit 2.3.0 and 2.3.1 reject empty parts.",
-    'required_providers {\n  local = "~> 1.2.0"\n}',
-    "Raise the pin, or give the other provider another local name.",
+    "The name template, local or cloudinit means another provider here.",
+    'required_providers {\n  local = { source = "example/files" }\n}',
+    "Give the other provider another local name.",
+    heading="The name means another provider",
     can_assume=True,
 )
 

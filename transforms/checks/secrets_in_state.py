@@ -1,27 +1,37 @@
-"""T502: template_dir kept only its vars and a hash. local_file puts the whole text in the plan and in state."""
-
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
+from codemod.analysis.functions import BRINGS_IN_TEXT
 from codemod.engine.context import Context
-from codemod.engine.fix import Fix
+from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.project.files import is_within, read_bytes, relative
 from codemod.project.git_index import ask_git, tracked_mode
 from codemod.transforms.template_dir.source_folder import SourceFolder
 
-_BRING_IN_TEXT = frozenset(["file", "filebase64", "rsadecrypt"])
+T502 = Explanation(
+    "T502",
+    "A secret could reach the plan and state",
+    "Pass --assume T502 if the text is no secret.",
+    "template_dir kept only its vars and a hash. local_file shows the rendered text in the plan and keeps it in "
+    "state, with whatever a template reads by file() or decrypts, a private key in the source folder, and files "
+    "there that git ignores.",
+    "${file(key_path)}",
+    "Move the secret out of the folder, and copy it with a local_sensitive_file whose source names it.",
+    can_assume=True,
+)
+
+
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s[^$]{32}")
 
 
-def check_secrets_in_state(context: Context, fix: Fix, folder: SourceFolder) -> None:
-    if text := next(_possible_secrets(context, folder), None):
-        fix.assume("T502", f"{text} may be shown in the plan and kept in state")
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    for folder in rewrite.fix.recorded(SourceFolder):
+        if text := next(_possible_secrets(rewrite.context, folder), None):
+            yield Objection(f"{text} may be shown in the plan and kept in state", can_assume=True)
 
 
 def _possible_secrets(context: Context, folder: SourceFolder) -> Iterator[str]:
-    for name in sorted(folder.usage.functions & _BRING_IN_TEXT):
+    for name in sorted(folder.usage.functions & BRINGS_IN_TEXT):
         yield f"what a template gets from {name}()"
     for path in folder.paths:
         if _PRIVATE_KEY.search(read_bytes(path)):
@@ -37,3 +47,6 @@ def _ignored_by_git(context: Context, paths: list[str]) -> list[str]:
     if not untracked or not tracked_mode(context.target.block.source.path):
         return []
     return sorted(untracked.intersection(ask_git(top, "ls-files", "--others", "--ignored", "--exclude-standard", "-z")))
+
+
+CHECK = Check(T502, find)

@@ -1,19 +1,26 @@
-"""Leaves a block that cannot be rendered, in a module that may be off: validation renders its locals all the same."""
+from collections.abc import Iterator
 
-from __future__ import annotations
-
-from collections.abc import Collection
-
-from codemod.analysis.validation import MOST_INSTANCES, in_each_workspace
-from codemod.analysis.validation_functions import OPAQUE, Hidden
-from codemod.engine.context import Context
 from codemod.engine.fix import Refusal
-from codemod.engine.target import Target
+from codemod.engine.kinds import Check, Objection, Rewrite
+from codemod.transforms.checks.switched_off_readers import T105
+from codemod.transforms.template.variables import Variables
+
+CAUSE = T105.also(
+    "The template would fail",
+    "Validation renders the locals of a module that is off, and those that only another workspace uses.",
+    'module "extra" {\n  source = "./extra" # its template cannot be rendered\n  count  = 0\n}',
+    "Repair the template.",
+)
 
 
-def check_rendering(context: Context, required: Collection[str]) -> None:
-    """`required` has the vars that the template needs, even if part of its text is unknown."""
-    target = context.target
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    context, target = rewrite.context, rewrite.context.target
+    if not context.module.may_be_switched_off and not context.module.mentions("terraform.workspace"):
+        return
+    from codemod.analysis.validation import MOST_INSTANCES, in_each_workspace
+    from codemod.analysis.validation_functions import Hidden
+
+    required = [name for variables in rewrite.fix.recorded(Variables) for name in variables.required]
     for validation in in_each_workspace(context.module):
         instances = validation.instances(target.address)
         arguments = filter(None, map(target.get, ("template", "vars")))
@@ -27,17 +34,9 @@ def check_rendering(context: Context, required: Collection[str]) -> None:
             if isinstance(given, dict) and (lacking := [name for name in sorted(required) if name not in given]):
                 raise Refusal("T304", f"the template uses {lacking[0]}, which is not among its vars")
             if failures:
-                raise Refusal("T105", "validation would render it even where it is not in use, and that fails")
+                yield Objection("validation would render it even where it is not in use, and that fails")
         if not context.module.may_be_switched_off:
             return  # the default workspace is often validated and never planned, unlike the others
 
 
-def fails_at_index_zero(target: Target) -> bool:
-    arguments = list(filter(None, map(target.get, ("source_dir", "destination_dir", "vars"))))
-    for validation in in_each_workspace(target.module):
-        if validation.instances(target.address) is OPAQUE:
-            return True
-        for node in arguments:
-            if set(validation.attempt(node, {"count": {"index": 0}})[1]) - set(validation.attempt(node, {})[1]):
-                return True
-    return False
+CHECK = Check(CAUSE, find, ("template_file",))

@@ -1,7 +1,3 @@
-"""T402: file_permission is written once, from the files seen now, and could be wrong for the files that apply finds."""
-
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -10,29 +6,41 @@ from codemod.analysis.module import Module
 from codemod.analysis.paths import absolute_patterns
 from codemod.analysis.values import ANY, origins
 from codemod.engine.context import Context
-from codemod.engine.fix import Fix
+from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Node, Ref
 from codemod.project.files import is_within, relative
 from codemod.project.git_index import is_link, tracked_mode
+from codemod.transforms.codes import T402
 from codemod.transforms.template_dir.source_folder import DISK_HAS_MODES, SourceFolder, file_mode
 
+CAUSE = T402.also(
+    "The modes are unknown",
+    "file_permission is written once, from the files seen now. That can be wrong if a variable could name a folder "
+    "with other modes, or on Windows for a file that git does not track.",
+    "source_dir = var.templates",
+    "Add the files to git, and give those of one name the same mode in each folder.",
+)
 
-def check_modes_are_known(context: Context, fix: Fix, folder: SourceFolder) -> None:
-    for path in [] if DISK_HAS_MODES else folder.paths:
-        if not tracked_mode(path):
-            fix.assume("T402", f"{context.show(path)}, which git does not track, has mode 0644: Windows shows none")
-            return
+
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    for folder in rewrite.fix.recorded(SourceFolder):
+        for assumption in filter(None, (_untracked(rewrite.context, folder), _other_source(rewrite.context, folder))):
+            yield Objection(assumption, can_assume=True)
 
 
-def check_other_source_folders(context: Context, fix: Fix, folder: SourceFolder) -> None:
+def _untracked(context: Context, folder: SourceFolder) -> str | None:
+    path = None if DISK_HAS_MODES else next((path for path in folder.paths if not tracked_mode(path)), None)
+    return path and f"{context.show(path)}, which git does not track, has mode 0644: Windows shows none"
+
+
+def _other_source(context: Context, folder: SourceFolder) -> str | None:
     """Whoever runs Terraform can point the source at another folder of the repository."""
-    if not folder.modes or folder.complete or not _is_chosen_at_run_time(folder.source, context.module, set()):
-        return
-    for other, path in _files_in_other_sources(context.module, folder):
-        name = relative(path, other)
-        if is_link(path) or file_mode(path) != folder.modes.get(name, folder.usual_mode):
-            fix.assume("T402", f"{folder.source.text} is never {context.show(other)}, whose {name} has another mode")
-            return
+    if folder.modes and not folder.complete and _is_chosen_at_run_time(folder.source, context.module, set()):
+        for other, path in _files_in_other_sources(context.module, folder):
+            name = relative(path, other)
+            if is_link(path) or file_mode(path) != folder.modes.get(name, folder.usual_mode):
+                return f"{folder.source.text} is never {context.show(other)}, whose {name} has another mode"
+    return None
 
 
 def _is_chosen_at_run_time(node: Node, module: Module, seen: set[Node]) -> bool:
@@ -62,3 +70,6 @@ def _files_in_other_sources(module: Module, folder: SourceFolder) -> Iterator[tu
                 if fits(other) and not os.path.isdir(path):
                     yield other, path
                 other = os.path.dirname(other)
+
+
+CHECK = Check(CAUSE, find)

@@ -1,7 +1,3 @@
-"""A pin rules out the version that the new code needs."""
-
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from codemod.analysis import versions

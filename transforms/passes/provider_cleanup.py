@@ -11,11 +11,34 @@ from codemod.analysis.downloaded import Downloaded, downloaded_modules
 from codemod.analysis.module import Module
 from codemod.analysis.state_holds import HOLD_COMMENT, held_by_state
 from codemod.engine.changes import Changes
-from codemod.engine.kinds import Batch, Pass
+from codemod.engine.kinds import Batch, Explanation, Pass
 from codemod.hcl.nodes import Block, Item, Node, Object
 from codemod.results import Declaration, Finding
 
-# Gzipped bytes depend on the Go release that built a provider. The tests show that this one gives the old bytes.
+T203 = Explanation(
+    "T203",
+    "A module from elsewhere needs the provider",
+    "Upgrade that module, or migrate its repository.",
+    "A downloaded module still has template blocks, or the provider is handed to a module that is not in this "
+    "repository. The provider stays declared until that ends.",
+    'module "eks" {\n  source  = "terraform-aws-modules/eks/aws"\n  version = "13.2.1"\n}',
+    "Move to a release without the provider, run `terraform init -upgrade`, and run codemod again.",
+)
+
+
+T204 = Explanation(
+    "T204",
+    "State still names a provider block",
+    "Run `codemod state --apply` for every state that uses this module, then delete the block.",
+    "State records which provider block served each resource. While it lists a template resource, a plan "
+    'without that block fails with "Provider configuration not present". Only a root module\'s default block '
+    "can go at once.",
+    'provider "template" {\n  alias = "assets"\n}',
+    "Take each template resource out of state with `terraform state rm`, then delete the block and the "
+    "provider's other declarations.",
+)
+
+
 _HELD = (
     "state may still name this provider block, and a plan would fail without it: "
     "run `codemod state --apply` for every state, then delete the block"

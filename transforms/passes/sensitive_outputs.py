@@ -4,9 +4,19 @@ from __future__ import annotations
 
 from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit
-from codemod.engine.kinds import Batch, Pass
+from codemod.engine.kinds import Batch, Explanation, Pass
 from codemod.results import Finding
 from codemod.transforms.template.marks import SensitiveOutput
+
+T905 = Explanation(
+    "T905",
+    "An output is now sensitive",
+    "Read it with `terraform output NAME` where you need the text.",
+    "The provider dropped the sensitive mark of its vars. A function keeps it, and a root output that gets a "
+    "secret must say so.",
+    "sensitive = true",
+    "Nothing. The value is the same.",
+)
 
 
 def mark_outputs(batch: Batch, changes: Changes) -> None:

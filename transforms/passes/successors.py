@@ -10,11 +10,8 @@ from codemod.engine.kinds import Batch, Pass, Rewrite
 from codemod.hcl.nodes import Object, Source
 
 _LOCAL_RANGE = ">= 1.4"  # for file_permission
-
-
 _CLOUDINIT_FLOOR = ">= 2.3.2"  # 2.3.0 and 2.3.1 reject empty parts
-
-
+# Gzipped bytes depend on the Go release that built a provider. The tests show that this one gives the old bytes.
 _NEWEST_EQUAL_CLOUDINIT = (2, 4, 0)
 
 

@@ -9,9 +9,31 @@ from codemod.analysis.module import Module, is_override
 from codemod.analysis.versions import Clause, Constraint, Version, show
 from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit
-from codemod.engine.kinds import Batch, Pass
+from codemod.engine.kinds import Batch, Explanation, Pass
 from codemod.hcl.template import constant
 from codemod.results import Finding
+
+T901 = Explanation(
+    "T901",
+    "required_version changed",
+    "Run this module with a version that fits.",
+    "The new code needs Terraform 1.7 (removed; OpenTofu 1.10) or 1.9 (templatestring), or "
+    "--terraform-version named a version that the constraint ruled out.",
+    'required_version = ">= 1.7"',
+    "To keep the old floor, pass --skip template-dir or --skip template-string.",
+)
+
+
+T908 = Explanation(
+    "T908",
+    "A change is left in a file that was not written",
+    "Make that change by hand, or for a .tf file run codemod on its folder too.",
+    "A caller outside the given paths still declares the provider or pins another version, or a version file "
+    "selects another version than --terraform-version. Those files are never written.",
+    "codemod apply modules   # and live/versions.tf declares the provider",
+    "Run codemod on the repository's top folder. Edit version files by hand.",
+)
+
 
 _NONE: Version = (0, 0, 0)
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from codemod.analysis.functions import UNIFIES_TYPES
 from codemod.analysis.flow import Flow
 from codemod.analysis.values import is_null
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Attribute, Call, Conditional, Loop, Node, Object, Ref, Tuple
 from codemod.hcl.template import unwrap
 
-_UNIFY_TYPES = ("coalesce", "tolist", "tomap")
 
 
 def may_see(target: Target, whole: list[Ref], name: str) -> bool:
@@ -35,7 +35,7 @@ def _meets_another_type(node: Node, target: Target) -> bool:
     parent = node.parent
     if isinstance(parent, Conditional):
         operands = parent.children[1:]
-    elif isinstance(parent, Call) and parent.name in _UNIFY_TYPES:
+    elif isinstance(parent, Call) and parent.name in UNIFIES_TYPES:
         operands = parent.children
     else:
         return False

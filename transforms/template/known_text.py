@@ -14,8 +14,8 @@ from codemod.hcl.nodes import Access, Call, For, Node, Object, Ref, Source, Tupl
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Template, Text
+from codemod.transforms.template.layers import HOLE
 from codemod.transforms.template.unseen import optional_types
-from codemod.transforms.template_file.layers import HOLE
 
 _STAND_IN = "\U000f0000"
 STRING_AT = "the string at "

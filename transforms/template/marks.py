@@ -12,9 +12,8 @@ from codemod.engine.context import Context
 from codemod.engine.edits import Code
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Address, Node
-from codemod.transforms.checks import sensitive_checks
 from codemod.transforms.template.copier import call
-from codemod.transforms.template.new_marks import new_marks, runs_at_least
+from codemod.transforms.template.new_marks import NewMarks, runs_at_least
 
 _TAKES_A_SENSITIVE_PATH = (1, 9, 0)  # templatefile
 
@@ -26,24 +25,17 @@ class SensitiveOutput(NamedTuple):
     address: Address
 
 
-def follow(context: Context, fix: Fix, attributes: Sequence[str]) -> None:
-    marks = new_marks(context, attributes)
-    if marks.stays_unmarked_for:
-        return
-    sensitive_checks.check_mark_is_accepted(context, marks)
-    sensitive_checks.check_mark_replaces_nothing(context, fix, marks)
-    sensitive_checks.note_unknown_mark(context, fix, marks)
-    sensitive_checks.note_unread_module(fix, marks)
-    sensitive_checks.note_callers_elsewhere(context, fix, marks)
-    fix.record(*(SensitiveOutput(sink.module, sink.block.address) for sink in marks.outputs_to_mark))
+def follow(fix: Fix, marks: NewMarks) -> None:
+    if not marks.stays_unmarked_for:
+        fix.record(marks, *(SensitiveOutput(sink.module, sink.block.address) for sink in marks.outputs_to_mark))
 
 
-def plain_result(context: Context, fix: Fix, attributes: Sequence[str], result: Code) -> Code:
+def plain_result(context: Context, fix: Fix, marks: NewMarks, result: Code) -> Code:
     """Drops the mark as the provider did, where neither a marked output nor a plain one would suit every use."""
-    output = new_marks(context, attributes).stays_unmarked_for
+    output = marks.stays_unmarked_for
     if output is None:
         return result
-    name = f"{'.'.join(output.block.address)} at {context.place(output.block)}"
+    name = context.describe(output.block)
     fix.note("T921", f"its result stays unmarked, since marking {name} would mark its other parts for callers")
     return _unmarked(fix, result)
 

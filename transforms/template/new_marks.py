@@ -10,10 +10,12 @@ from codemod.analysis.module import Module
 from codemod.analysis.secrets import TEMPLATE_INPUTS, Mark, mark_of
 from codemod.analysis.values import is_true, origins
 from codemod.engine.context import Context
-from codemod.hcl.nodes import For, Ref
+from codemod.hcl.nodes import Block, For, Ref
 from codemod.hcl.scan import HclError
 from codemod.lazy import cached_property
 from codemod.project.files import is_within
+
+_DYNAMIC_TAKES_A_MARK = (1, 10, 0)
 
 
 class NewMarks:
@@ -21,6 +23,7 @@ class NewMarks:
 
     def __init__(self, context: Context, attributes: Sequence[str]) -> None:
         self.target, self.module, self.attributes = context.target, context.module, attributes
+        self.context = context
 
     @cached_property
     def mark(self) -> Mark:
@@ -57,6 +60,23 @@ class NewMarks:
         output = next((sink for sink in outputs if not _is_list_of_results(sink)), None)
         return output if output and self.target.kind == "template_file" and self.mark is Mark.SENSITIVE else None
 
+    @cached_property
+    def rejected_by(self) -> Sink | None:
+        """The first argument that takes no sensitive value."""
+        for sink in self.sinks:
+            holder = sink.attribute.parent
+            if sink.block.type == "import":
+                return sink
+            if sink.attribute.name == "for_each" and sink.whole:
+                is_dynamic = isinstance(holder, Block) and holder.type == "dynamic"
+                if holder is sink.block or (is_dynamic and not runs_at_least(self.context, _DYNAMIC_TAKES_A_MARK)):
+                    return sink
+        return None
+
+    def place(self, sink: Sink) -> str:
+        name = ".".join(sink.block.address) if sink.block.type == "output" else sink.attribute.name
+        return f"{name} at {self.context.place(sink.attribute)}"
+
     def _reached(self) -> Iterator[Sink]:
         for name in self.attributes:
             yield from Flow(secret=True).from_attribute(self.module, self.target.address, name)
@@ -77,12 +97,6 @@ class NewMarks:
         if not may_be_run or module.workspace is not self.module.workspace:  # a downloaded module has its own
             return False
         return mark_of(sink.attribute.value, module, as_root=True) is Mark.SENSITIVE
-
-
-def new_marks(context: Context, attributes: Sequence[str]) -> NewMarks:
-    key = ("new marks", context.target.address, *attributes)
-    found: NewMarks = context.module.memo.setdefault(key, NewMarks(context, attributes))
-    return found
 
 
 def shows_it_is_root(module: Module) -> bool:

@@ -16,7 +16,6 @@ from codemod.engine.context import Context
 from codemod.engine.edits import Code, Link
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Address, Block, Ref
-from codemod.transforms.checks import early_reads, replacements
 from codemod.transforms.template import still_unknown
 from codemod.transforms.template.copier import joined
 
@@ -32,6 +31,21 @@ class Wait(NamedTuple):
     dependencies: tuple[Address, ...]
 
 
+class Deferral(NamedTuple):
+    """What kept a block's result unknown."""
+
+    deferring: list[Ref]
+    unseen: list[Ref]  # their values do not reach the new result
+    kept_unknown: list[Address]  # those of them that can() still waits for
+
+
+class ConditionalReader(NamedTuple):
+    """A data source that gains a depends_on, although it does not always use the text."""
+
+    block: Block
+    awaited: Address
+
+
 def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]) -> Anchor:
     """For a block that becomes a local, which keeps all its references but depends_on and the `dropped` ones.
 
@@ -44,9 +58,8 @@ def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]
     lost = stated + [ref for ref in dropped if graph.may_wait_for_a_resource(module, ref)]
     dependencies = [dependency(context, ref) for ref in lost if ref.address not in kept]
     unseen = dropped + unused
-    early_reads.check_calls_that_wait(context, fix)
     if target.block.type == "resource":
-        early_reads.check_readers_of_resource(context, fix, unseen)
+        fix.record(Deferral([], unseen, []))
         return _hand_on(context, fix, dependencies, target.references, ())
 
     reach, deferring = Reach(module, target.address), graph.deferring([*stated, *target.inputs])
@@ -54,10 +67,7 @@ def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]
         return _hand_on(context, fix, dependencies, target.references, ())
     awaited = list(dict.fromkeys(dependency(context, ref) for ref in deferring))
     values = still_unknown.awaited_values(context, reach, deferring, unseen)
-    early_reads.check_readers_that_cannot_wait(context, fix, deferring, unseen)
-    early_reads.check_readers_of_unseen_values(
-        context, fix, [r for r in unseen if r not in deferring and r.names not in values]
-    )
+    fix.record(Deferral(deferring, unseen, values))
     _defer_readers(context, fix, reach, awaited)
     dependencies = [address for address in dependencies if address not in values]
     deferred = reach.deferred if dependencies and set(dependencies) <= set(awaited) else []
@@ -76,7 +86,7 @@ def _defer_readers(context: Context, fix: Fix, reach: Reach, awaited: list[Addre
         if module is context.module and (missing := [address for address in awaited if address not in named]):
             fix.record(Wait(block.address, tuple(missing)))
             if not reach.always_reaches(block):
-                replacements.check_reader_deferred_more_often(context, fix, block, missing[0])
+                fix.record(ConditionalReader(block, missing[0]))
 
 
 def dependency(context: Context, ref: Ref) -> Address:
@@ -86,11 +96,11 @@ def dependency(context: Context, ref: Ref) -> Address:
         return ref.address
     if not module.is_multiple(ref.address):
         return ref.names[:3]
-    check_cycle_through_call(context, ref)
+    _refuse_cycle_through_call(context, ref)
     return ref.address
 
 
-def check_cycle_through_call(context: Context, ref: Ref) -> None:
+def _refuse_cycle_through_call(context: Context, ref: Ref) -> None:
     """A whole module call may in turn wait for the block."""
     module = context.module
     arguments = [inner for block in module.definitions(ref.address) for inner in block.references]

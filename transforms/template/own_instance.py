@@ -8,12 +8,12 @@ from codemod.analysis.values import is_call
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Attribute, Block, Call, Conditional, Loop, Node, Ref, owner, top_block
 from codemod.hcl.template import constant, unwrap
-from codemod.transforms.template.references import FirstInstance, Reading
+from codemod.transforms.template.references import FirstInstance, BlockReference
 
 _COMMENT = re.compile(r"#|/[/*]")
 
 
-def first_instance_expression(target: Target, reading: Reading) -> FirstInstance | None:
+def first_instance_expression(target: Target, reading: BlockReference) -> FirstInstance | None:
     """The expression around a reading that gives the block's first instance, if count.index can pick that too."""
     ref, selector, attribute = reading
     reader, count = top_block(ref), target.get("count")

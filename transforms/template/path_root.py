@@ -6,6 +6,7 @@ import os
 import re
 from itertools import takewhile
 
+from codemod.analysis.functions import KEEPS_PLACE
 from codemod.analysis.values import is_call
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
@@ -15,7 +16,6 @@ from codemod.hcl.template import Tag, Template, Text, constant, escape, unwrap
 from codemod.transforms.template.destination_readers import is_named_elsewhere
 
 _PATH_MODULE = ("path", "module")
-_KEEP_PLACE = ("abspath", "coalesce", "format", "join", "pathexpand", "try")
 _CLIMB = re.compile(r"(?:/\.\.)+(?=/|$)")
 
 
@@ -37,7 +37,7 @@ def anchor_read_paths(context: Context, paths: list[Node]) -> list[Edit]:
 def _is_place(ref: Ref, path: Node) -> bool:
     """Whether it is used as a place only. As text, "./modules/app" is not "modules/app"."""
     around = takewhile(lambda node: node is not path.parent, ref.ancestors())
-    return not any(isinstance(n, Operation) or (isinstance(n, Call) and n.name not in _KEEP_PLACE) for n in around)
+    return not any(isinstance(n, Operation) or (isinstance(n, Call) and n.name not in KEEPS_PLACE) for n in around)
 
 
 def _from_root(node: Node, position: str) -> Edit:

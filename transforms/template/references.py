@@ -10,14 +10,12 @@ from codemod.engine.context import Context
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.target import Target
-from codemod.hcl.nodes import Block, Node, Ref, Step, owner, top_block
+from codemod.hcl.nodes import Node, Ref, Step, owner
 from codemod.hcl.template import Template
 from codemod.transforms.template.instance_shape import may_see
 
-_NEEDS_A_RESOURCE = ("replace_triggered_by", "expect_failures", "target")
 
-
-class Reading(NamedTuple):
+class BlockReference(NamedTuple):
     """A reference split as address, `selector` (index or splat) and `attribute`. No attribute: whole objects."""
 
     ref: Ref
@@ -52,7 +50,7 @@ class FirstInstance(NamedTuple):
     wraps: bool  # several instances read a single one, so the index must wrap around, as element's does
 
 
-def readings(target: Target) -> list[Reading]:
+def readings(target: Target) -> list[BlockReference]:
     found = []
     for ref in target.references:
         rest = ref.rest
@@ -62,7 +60,7 @@ def readings(target: Target) -> list[Reading]:
         step = rest[bool(selector)] if len(rest) > bool(selector) else None
         is_named = step and step.name and step.kind != "legacy"
         ends_splat = selector and step and selector.kind == "attribute splat" and step.kind == "index"
-        found.append(Reading(ref, selector, step if is_named and not ends_splat else None))
+        found.append(BlockReference(ref, selector, step if is_named and not ends_splat else None))
     return found
 
 
@@ -84,25 +82,10 @@ class Readers:
                 self.needs_objects |= bool(seen)
                 read.update(seen)
         for reading in self.readings:
-            self._check(reading, attributes)
+            if reading.attribute and reading.attribute.name not in attributes and not reading.is_dependency:
+                place = context.place(reading.ref)
+                raise Refusal("T102", f"{place} reads {reading.attribute.name}, which has no counterpart")
         self.attributes = [name for name in attributes if name in read]
-
-    def _check(self, reading: Reading, attributes: Sequence[str]) -> None:
-        ref, context = reading.ref, self.context
-        block, attribute = top_block(ref), owner(ref)
-        is_setting = attribute.name in _NEEDS_A_RESOURCE and isinstance(attribute.parent, Block)
-        if (block.type, attribute.name) in (("import", "to"), ("removed", "from")) or (
-            is_setting and (attribute.name != "target" or block.source.path.endswith((".hcl", "test.json")))
-        ):
-            what = attribute.name if is_setting else f"the {block.type} block"
-            raise Refusal("T102", f"{what} at {context.place(ref)} needs it to stay what it is")
-        if reading.attribute and reading.attribute.name not in attributes and not reading.is_dependency:
-            raise Refusal("T102", f"{context.place(ref)} reads {reading.attribute.name}, which has no counterpart")
-        child: Node = ref
-        for node in ref.ancestors():
-            if node.binds("local", child) or node.binds(context.unit.prefix[0], child):
-                raise Refusal("T102", f"a loop variable at {context.place(ref)} would hide the replacement")
-            child = node
 
     def redirect(self, objects: str, local_for: Callable[[str], tuple[str, str]]) -> None:
         """Points each reference at the replacement.
@@ -123,7 +106,7 @@ class Readers:
         entry = next((node for node in ref.ancestors() if isinstance(node, Template)), ref)
         self.fix.edits.append(Edit.replacing(entry, ".".join(self.context.unit.replacement)))
 
-    def _redirect(self, reading: Reading, head: str, function: str, *, keep_attribute: bool) -> None:
+    def _redirect(self, reading: BlockReference, head: str, function: str, *, keep_attribute: bool) -> None:
         ref, selector, attribute = reading
         first = self.by_count_index.get(ref)
         is_splat = reading.is_splat and not first

@@ -6,7 +6,7 @@ Most blocks are settled here, without working out what validation knows.
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from typing import NamedTuple
 
 from codemod.analysis.values import is_call
 from codemod.engine.context import Context
@@ -21,13 +21,22 @@ from codemod.transforms.template.references import Readers
 _TAKES_APART = re.compile(r"[])\w]\[(?!\*|count\.|each\.)|\.\d|\.vars\b|decode|split|lookup|file\(|to(?:number|bool)")
 
 
+class ValidationFailure(NamedTuple):
+    """An argument that validation accepted while the block was unknown, and now rejects or may reject."""
+
+    attribute: Attribute
+    workspace: str | None
+    is_certain: bool = True  # False: that is for a provider, or a module from elsewhere, to say
+    is_skipped_as_a_local: bool = False  # it is in a template_file with no known instance
+
+
 def keep_readers_valid(context: Context, fix: Fix, readers: Readers) -> None:
-    """Has each reader that would fail pick its instance with count.index, and leaves the block if that won't do."""
+    """Has each reader that would fail pick its instance with count.index, and records what still fails."""
     target = context.target
     if not (attributes := _attributes_at_risk(target)):
         return
-    from codemod.transforms.checks.switched_off_readers import check_readers, failures_of_readers
     from codemod.transforms.template.own_instance import first_instance_expression
+    from codemod.transforms.template.validation_failures import failures_of_readers
 
     failures = failures_of_readers(target, attributes)
     failing = {failure.attribute for failure in failures}
@@ -38,21 +47,14 @@ def keep_readers_valid(context: Context, fix: Fix, readers: Readers) -> None:
         failures = failures_of_readers(
             target, attributes, [found.expression for found in readers.by_count_index.values()]
         )
-    check_readers(context, fix, failures)
-
-
-def check_own_rendering(context: Context, required: Collection[str]) -> None:
-    if context.module.may_be_switched_off or context.module.mentions("terraform.workspace"):
-        from codemod.transforms.checks.switched_off_module import check_rendering
-
-        check_rendering(context, required)
+    fix.record(*failures)
 
 
 def needs_unknown_index(context: Context) -> bool:
     """Whether a block's arguments would fail validation with 0 written in place of count.index."""
     if not any(ref.address == ("count", "index") for ref in context.target.inputs):
         return False
-    from codemod.transforms.checks.switched_off_module import fails_at_index_zero
+    from codemod.transforms.template.validation_failures import fails_at_index_zero
 
     return fails_at_index_zero(context.target)
 

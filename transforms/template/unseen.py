@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 from codemod.analysis.module import Module
 from codemod.analysis.paths import absolute_patterns, may_cover, namesakes, places
+from codemod.analysis.remember import remembered
 from codemod.analysis.values import ANY, Origin, is_call, is_null, origins, patterns
+from codemod.analysis.workspace import Workspace
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
 from codemod.engine.target import Target
@@ -91,19 +93,16 @@ def other_candidates(context: Context, path: Node, checked: set[str]) -> Iterato
         return
     suffixes = (*_TEMPLATE_SUFFIXES, *filter(None, (os.path.splitext(name)[1] for name in checked)))
     folders = dict.fromkeys(other.path for other in (module, *module.roots))
-    for file in sorted({file for folder in folders for file in _files_under(module, folder)} - checked):
+    for file in sorted({file for folder in folders for file in _files_under(module.workspace, folder)} - checked):
         fitting = (pattern for pattern in unknown if pattern == ANY or may_cover(pattern, file))
         is_possible = any(file.endswith(suffixes) or not pattern.endswith(ANY) for pattern in fitting)
         if is_possible and _would_render_differently(context, file) and not _has_own_reader(module, file):
             yield file
 
 
-def _files_under(module: Module, folder: str) -> list[str]:
-    memo, key = module.workspace.memo, ("files under", folder)
-    if key not in memo:
-        memo[key] = list(module.workspace.repository.files_under(folder))
-    files: list[str] = memo[key]
-    return files
+@remembered
+def _files_under(workspace: Workspace, folder: str) -> list[str]:
+    return list(workspace.repository.files_under(folder))
 
 
 def _would_render_differently(context: Context, path: str) -> bool:

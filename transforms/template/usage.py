@@ -12,7 +12,7 @@ from codemod.hcl.nodes import Call, Conditional, For, Node, Operation, Ref, Sour
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Tag, Template
 from codemod.transforms.template.dialect import understand
-from codemod.transforms.template.shared_templates import claim_template_file
+from codemod.transforms.template.file_reads import EditedTemplate, PossibleTemplate
 from codemod.transforms.template.unseen import is_listing, likely_files, other_candidates, report_unseen
 
 
@@ -66,7 +66,7 @@ class Usage:
         except HclError as error:
             raise Refusal("T304", f"{name}:{source.line(error.position)}: {error}") from None
         if text_edits or function_edits:
-            claim_template_file(context, fix, source)
+            fix.record(EditedTemplate(source.path))
             fix.edits += text_edits + function_edits
             fix.note("T903", f"edited {name} so that Terraform reads it as the provider did")
         self.add(template)
@@ -79,6 +79,8 @@ class Usage:
         if path.endswith((".tf", ".tofu", ".tfvars", ".md")) or os.path.getsize(path) > 1 << 20:
             return
         name = self.context.show(path)
+        if not is_listed:
+            self.fix.record(PossibleTemplate(name))
         try:
             template, text_edits, function_edits = understand(
                 self.context, self.fix, self.context.module.workspace.template(path), name

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Collection
 
-from codemod.analysis import providers, versions
+from codemod.analysis import versions
 from codemod.analysis.graph import dependency_list
 from codemod.analysis.module import Module
 from codemod.analysis.secrets import may_be_secret
@@ -14,21 +14,30 @@ from codemod.analysis.values import ANY, patterns
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Link
 from codemod.engine.fix import Fix, Refusal
-from codemod.engine.kinds import Rule
+from codemod.engine.kinds import Explanation, Rule
 from codemod.hcl.nodes import Conditional, Node
 from codemod.hcl.template import Template, unwrap
 from codemod.project.git_index import is_link
-from codemod.transforms.checks import early_reads, replacements
-from codemod.transforms.checks.create_before_destroy import check_create_before_destroy
-from codemod.transforms.checks.secrets_in_state import check_secrets_in_state
-from codemod.transforms.checks.unknown_modes import check_modes_are_known, check_other_source_folders
 from codemod.transforms.template import marks, ordering, path_root, switched_off
 from codemod.transforms.template.copier import Copier, call, joined
 from codemod.transforms.template.instances import INDEX, KEY, VALUE, Instances, Locals, replace_block
+from codemod.transforms.template.new_marks import NewMarks
 from codemod.transforms.template.read_back import vars_attribute
 from codemod.transforms.template.references import Readers
 from codemod.transforms.template.variables import Variables, is_impure
 from codemod.transforms.template_dir.source_folder import SourceFolder
+
+T404 = Explanation(
+    "T404",
+    "A pin rules out the removed block",
+    "Pass --terraform-version 1.7 (OpenTofu 1.10) or later, or --assume T404 and run `codemod state --apply`.",
+    "Destroying a template_dir deletes its destination while the new files are being written. A removed block "
+    "prevents that, and needs Terraform 1.7 or OpenTofu 1.10.",
+    'terraform {\n  required_version = "< 1.6"\n}',
+    "With --assume T404, take the resource out of every state before the next apply.",
+    can_assume=True,
+)
+
 
 ATTRIBUTES = ("destination_dir", "id", "source_dir", "vars")
 _ROLES = {"destination_dir": "dir", "id": "id", "source_dir": "source_dir", "vars": "vars"}
@@ -41,7 +50,6 @@ def rewrite(context: Context) -> Fix:
     if source is None or destination is None or target.block.type != "resource":
         raise Refusal("T101", "template_dir must be a resource with source_dir and destination_dir")
     fix.require(versions.FILESET, "fileset")
-    _check_local_provider(context, fix)
     readers, instances = Readers(context, fix, ATTRIBUTES), Instances(context, fix)
     switched_off.keep_readers_valid(context, fix, readers)
     found, folder = Locals(instances), SourceFolder(context, fix, source)
@@ -55,8 +63,6 @@ def rewrite(context: Context) -> Fix:
         role = "inputs" if "vars" in readers.attributes else "vars"
         per_instance.shared = found.helper(role, call("tomap", per_instance.strings()))
         variables.shared = [f"local.{found.name(role)}{files.subscript}"]
-    if is_impure(destination):
-        raise Refusal("T101", "destination_dir has another value each time it is evaluated")
     written, moves = path_root.anchor_destination(context, fix, destination)
     if _climbs_out_of_no_folder(destination, context.module):  # the provider tidied the path, as dirname does
         filename = call("dirname", _inside(written, files.name, copier.also(moves), "/."))
@@ -86,25 +92,9 @@ def rewrite(context: Context) -> Fix:
         body,
         following + _removed(context, fix),
     )
-    marks.follow(context, fix, [name for name in readers.attributes if name == "vars"])
-    check_modes_are_known(context, fix, folder)
-    check_other_source_folders(context, fix, folder)
-    check_secrets_in_state(context, fix, folder)
-    check_create_before_destroy(context, fix)
-    early_reads.check_readers_of_folder(context, fix)
-    replacements.check_template_dir(context, fix, reads_id="id" in readers.attributes)
+    marks.follow(fix, NewMarks(context, [name for name in readers.attributes if name == "vars"]))
+    fix.record(readers, folder)
     return fix
-
-
-def _check_local_provider(context: Context, fix: Fix) -> None:
-    for module, limit in providers.constraints_nearby(context.module, "local"):
-        if limit.allows_between((1, 4, 0)):
-            continue
-        problem = f"file_permission needs hashicorp/local 1.4, but {context.show(module.path)} pins an older one"
-        if limit.allows_between((1, 2, 0)):
-            raise Refusal("T202", problem)
-        # That old, it cannot be loaded by Terraform 0.12, so the pin must be raised in any case.
-        fix.note("T909", "raise the pin of hashicorp/local to 1.4 or later, for file_permission")
 
 
 def _removed(context: Context, fix: Fix) -> Code:

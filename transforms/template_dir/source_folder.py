@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 import unicodedata
 from collections import Counter
 
-from codemod.analysis.graph import upstream
-from codemod.analysis.paths import absolute_patterns, places
-from codemod.analysis.secrets import may_be_secret
-from codemod.analysis.values import ANY, patterns
+from codemod.analysis.paths import places
 from codemod.engine.context import Context
 from codemod.engine.edits import Code
 from codemod.engine.fix import Fix, Refusal
+from codemod.engine.kinds import Explanation
 from codemod.hcl.nodes import Node
 from codemod.hcl.template import quote
-from codemod.project.files import is_within
 from codemod.project.git_index import is_link, tracked_mode
-from codemod.transforms.checks.late_files import refuse_late_files
 from codemod.transforms.template.copier import Copier, call
 from codemod.transforms.template.usage import Usage
 
-_GLOB_CHARACTER = re.compile(r"[][{}*?\\]")
+T911 = Explanation(
+    "T911",
+    "Old read-only files are in the way",
+    "Delete the read-only files in the destination before the first apply.",
+    "local_file writes over the files that template_dir made. Unless Terraform runs as root, that fails for a "
+    "read-only one. Later applies delete a file before they write it.",
+    "chmod 444 conf/app.conf   # so out/app.conf is read-only too",
+    "Delete the old copies, or make them writable. A runner that starts without them needs nothing.",
+)
+
+
 _DEFAULT_MODE = 0o644
 DISK_HAS_MODES = os.name != "nt"
 
@@ -39,16 +44,8 @@ class SourceFolder:
         self.usage, self.modes = Usage(context, fix), dict[str, int]()
         self.paths: list[str] = []  # the files of every folder that the source is known to fit
         module = context.module
-        refuse_late_files(context, fix, source)
-        for _, block in upstream(module, source.references):
-            if block.type == "resource":
-                raise Refusal("T401", f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply")
-        if may_be_secret(source, module):
-            raise Refusal("T501", "source_dir is made from a secret, and for_each rejects a sensitive list of files")
         found = places(source, module, os.path.isdir)
         self.complete = found.complete
-        self._check_glob_characters()
-        self._check_destination(found.named)
         # A linked file needs one expression for the modes of all the folders that it stands for.
         for other in context.unit.targets if context.is_module_neutral else []:
             if other.block is context.target.block and other.module is not module:
@@ -66,22 +63,6 @@ class SourceFolder:
             problem = "is empty" if found.named else "cannot be found here"
             fix.assume("T402", f"{source.text}, which {problem}, will hold plain templates of mode 0644")
             self.complete = self.usage.complete = False
-
-    def _check_destination(self, folders: list[str]) -> None:
-        destination = self.context.target.get("destination_dir")
-        for path in absolute_patterns(destination, self.context.module) if destination else []:
-            if any(is_within(path, folder) for folder in folders):
-                raise Refusal("T402", "the destination is inside the source folder, where fileset would list it too")
-
-    def _check_glob_characters(self) -> None:
-        module = self.context.module
-        positions = [module.position_under(root) for root in module.roots]
-        prefixes = sorted([module.path, *(root.path for root in module.roots)], key=len, reverse=True)
-        for text in patterns(self.source, module):
-            if "abspath" not in self.source.text and "path.cwd" not in self.source.text:
-                text = next((text.removeprefix(prefix) for prefix in prefixes if text.startswith(prefix)), text)
-            if found := _GLOB_CHARACTER.search(text.replace(os.sep, "/").replace(ANY, "") + "".join(positions)):
-                raise Refusal("T402", f"fileset takes the {found[0]} in the source folder's path for a pattern")
 
     def _read(self, folder: str, *, is_certain: bool) -> None:
         def fail(error: OSError) -> None:

@@ -16,11 +16,10 @@ from codemod.engine.fix import Fix
 from codemod.engine.kinds import Rule
 from codemod.hcl.nodes import Conditional, Node, Ref, owner
 from codemod.hcl.template import unwrap
-from codemod.transforms.checks import replacements
-from codemod.transforms.checks.late_files import refuse_late_files, refuse_late_reads
 from codemod.transforms.template import marks, ordering, path_root, switched_off
 from codemod.transforms.template.copier import Copier, call
 from codemod.transforms.template.instances import Instances, Locals, replace_block
+from codemod.transforms.template.new_marks import NewMarks
 from codemod.transforms.template.references import Readers
 from codemod.transforms.template.usage import Usage
 from codemod.transforms.template.variables import Variables, is_impure
@@ -72,9 +71,8 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None]) -> Fix
         found.helper(attribute, [])  # they stand first, but what the template uses must be known for them
     if (text := render(renderer)) is None:
         return None
-    body = marks.plain_result(context, fix, readers.attributes, text)
-    refuse_late_reads(context, fix, checked=renderer.paths)
-    switched_off.check_own_rendering(context, variables.required)
+    new_marks = NewMarks(context, readers.attributes)
+    body = marks.plain_result(context, fix, new_marks, text)
     switched_off.keep_readers_valid(context, fix, readers)
     values: dict[str, Code] = {attribute: renderer.read_back(attribute) for attribute in read_back}
     if readers.needs_objects:
@@ -94,8 +92,8 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None]) -> Fix
         return f"local.{holder}", "sha256" if attribute == "id" else ""
 
     readers.redirect(f"local.{name}", local_for)
-    marks.follow(context, fix, readers.attributes)
-    replacements.check_local_or_data_source(context, fix)
+    marks.follow(fix, new_marks)
+    fix.record(variables)
     return fix
 
 
@@ -133,7 +131,6 @@ class Renderer:
     def templatefile(self, paths: list[Node], path: Code) -> Code:
         usage = Usage(self.context, self.fix)
         for node in paths:
-            refuse_late_files(self.context, self.fix, node)
             usage.add_files(node)
         path = marks.plain_path(self.context, self.fix, paths, path)
         return self.as_string(call("templatefile", path, self.variables.argument(usage)), usage)

@@ -14,16 +14,15 @@ from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Conditional, Node, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Template, Text, quote, unwrap
-from codemod.transforms.checks.late_files import refuse_late_files
 from codemod.transforms.template import marks
 from codemod.transforms.template.copier import call
 from codemod.transforms.template.dialect import may_differ_when_joined, understand
 from codemod.transforms.template.known_text import STRING_AT, known_fragments
+from codemod.transforms.template.layers import Layers, NotPlain
 from codemod.transforms.template.strings import write_string
 from codemod.transforms.template.unseen import optional_types, report_unseen
 from codemod.transforms.template.usage import Usage
 from codemod.transforms.template.variables import Variables
-from codemod.transforms.template_file.layers import Layers, NotPlain
 from codemod.transforms.template_file.local import Renderer, local_rule, to_local
 
 _OLD_DIALECT = re.compile(r"\$\$\$\{|%\$\{|[$%]\{[^}]*\b(?:list|map)\(")
@@ -132,7 +131,6 @@ def _check_known_text(context: Context, fix: Fix, node: Node, usage: Usage, skip
     for origin in origins(node, module):
         if is_call(origin.node, "file") and not origin.keys and origin.module is module:
             seen.add(origin.node)
-            refuse_late_files(context, fix, origin.node.children[0])
             usage.read_files(origin.node.children[0])
     fragments = list(known_fragments(context, fix, node, module, seen))
     if len(fragments) > 1 and may_differ_when_joined([fragment for fragment, _ in fragments]):

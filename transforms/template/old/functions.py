@@ -7,7 +7,8 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Item, Node, Operation, Parens, Ref
 from codemod.hcl.template import Dialect, Template, unwrap
-from codemod.transforms.checks.late_files import check_read_in_template
+from codemod.analysis.values import reads_a_file
+from codemod.transforms.template.file_reads import FileRead
 from codemod.transforms.template.impure_calls import check_impure_call
 
 
@@ -27,7 +28,8 @@ def function_edits(context: Context, fix: Fix, node: Node, dialect: Dialect, wha
     if not isinstance(node, Call):
         return []
     check_impure_call(context, fix, node, what)
-    check_read_in_template(context, fix, node, what)
+    if reads_a_file(node):
+        fix.record(FileRead(node, what))
     if node.name in ("list", "map") and not node.expands:
         return _literal_edits(node, what)
     if node.name in ("list", "map", "templatefile"):

@@ -7,7 +7,7 @@ from typing import Literal
 
 from codemod.engine.edits import Overlap
 from codemod.engine.fix import Refusal, Remark
-from codemod.engine.kinds import Left, Objection, Rewrite
+from codemod.engine.kinds import Objection, Rewrite
 from codemod.engine.target import Target
 from codemod.engine.units import Unit
 from codemod.hcl.nodes import Block, Source
@@ -18,13 +18,16 @@ PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
 _ASSUMED = "assumed that "
 
 
-def raise_or_assume(rewrite: Rewrite, code: str, objection: Objection) -> None:
-    if not objection.can_assume:
+def heed(rewrite: Rewrite, code: str, objection: Objection) -> None:
+    if objection.is_note:
+        rewrite.fix.note(code, objection.text)
+    elif objection.can_assume:
+        rewrite.fix.assume(code, objection.text, if_stays=objection.if_stays)
+    else:
         raise Refusal(code, objection.text)
-    rewrite.fix.assume(code, objection.text, if_stays=objection.if_stays)
 
 
-class Outcome:
+class Decision:
     """What becomes of one unit."""
 
     def __init__(self, unit: Unit) -> None:
@@ -45,11 +48,6 @@ class Outcome:
                     fix.assume(code, text)
         if self.status == "migrated" and _unaccepted(self.rewrites):
             self.status = "unsafe"
-
-    @property
-    def left(self) -> list[Left]:
-        codes = [remark.code for remark in _assumptions(self.rewrites)] + ([self.refusal.code] if self.refusal else [])
-        return [] if self.status == "migrated" else [Left(target, frozenset(codes)) for target in self.unit.targets]
 
     def report(self, target: Target, open_codes: Container[str]) -> tuple[Use, list[Finding]]:
         path, line, address = target.block.source.path, target.block.source.line(target.block.start), target.address

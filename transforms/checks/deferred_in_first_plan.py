@@ -1,0 +1,38 @@
+from collections.abc import Iterator
+from itertools import filterfalse
+
+from codemod.analysis.graph import (
+    is_listed,
+    waiting_for,
+)
+from codemod.analysis.unknowns import deferred_by_naming
+from codemod.engine.kinds import Check, Objection, Rewrite
+from codemod.transforms.codes import T403
+from codemod.transforms.template.replacements import Consequences, name_of
+
+CAUSE = T403.also(
+    "The first plan defers a data source",
+    "The first plan creates the new files and drops the old resources. A data source that waits for these, itself or "
+    "through its module's depends_on, is unknown in that plan. One with a precondition or postcondition waits for "
+    "all that is behind it. A resource that takes its result counts as replaced, unless that argument of that "
+    "resource type is known to be updated in place.",
+    'data "archive_file" "site" {\n  source_dir = template_dir.site.destination_dir\n}',
+    "Apply what the data source waits for first with -target, or narrow the depends_on.",
+)
+
+
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    module, target = rewrite.context.module, rewrite.context.target
+    if target.block.type != "resource":
+        return
+    changes, waiting = Consequences(rewrite.context), list(waiting_for(module, target.block))
+    if target.kind == "template_dir":
+        naming = deferred_by_naming(module, filterfalse(is_listed, target.references))
+        waiting, why = [(module, block) for block in naming] + waiting, "for the new files"
+    else:  # in its own module, nothing refers to the resource any more
+        waiting, why = [found for found in waiting if found[0] is not module], "until this resource is out of state"
+    for scope, block in dict.fromkeys(waiting):
+        yield from changes.objections(changes.deferred(scope, block), f"once: the first plan defers {name_of(block)} {why}")
+
+
+CHECK = Check(CAUSE, find)

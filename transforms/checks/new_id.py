@@ -1,0 +1,24 @@
+from collections.abc import Iterator
+
+from codemod.analysis.flow import Flow
+from codemod.engine.kinds import Check, Objection, Rewrite
+from codemod.transforms.codes import T403
+from codemod.transforms.template.references import Readers
+from codemod.transforms.template.replacements import Consequences
+
+CAUSE = T403.also(
+    "The id of a template_dir changes",
+    "The old id cannot be reproduced: it depends on file times. A resource that keeps it may be replaced.",
+    "triggers = {\n  assets = template_dir.assets.id\n}",
+    "Add ignore_changes for that argument during the first apply.",
+)
+
+
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    context, changes = rewrite.context, Consequences(rewrite.context)
+    if any("id" in readers.attributes for readers in rewrite.fix.recorded(Readers)):
+        sinks = Flow(secret=False).from_attribute(context.module, context.target.address, "id")
+        yield from changes.objections(changes.unknown(sinks), "once: it holds the id, which gets a new value")
+
+
+CHECK = Check(CAUSE, find, ("template_dir",))

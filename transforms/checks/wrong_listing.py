@@ -1,0 +1,38 @@
+import os
+import re
+from collections.abc import Iterator
+
+from codemod.analysis.paths import absolute_patterns, places
+from codemod.analysis.values import ANY, patterns
+from codemod.engine.kinds import Check, Objection, Rewrite
+from codemod.project.files import is_within
+from codemod.transforms.codes import T402
+
+CAUSE = T402.also(
+    "fileset would list other files",
+    "fileset takes [, {, * and ? in a folder's path for a pattern and finds nothing. It also lists a destination "
+    "that is inside the source folder.",
+    'source_dir = "${path.module}/conf[1]"',
+    "Rename the folder, or move the destination out of it.",
+)
+_GLOB_CHARACTER = re.compile(r"[][{}*?\\]")
+
+
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    module, target = rewrite.context.module, rewrite.context.target
+    source, destination = target.get("source_dir"), target.get("destination_dir")
+    if not source or not destination:
+        return
+    positions = [module.position_under(root) for root in module.roots]
+    prefixes = sorted([module.path, *(root.path for root in module.roots)], key=len, reverse=True)
+    for text in patterns(source, module):
+        if "abspath" not in source.text and "path.cwd" not in source.text:
+            text = next((text.removeprefix(prefix) for prefix in prefixes if text.startswith(prefix)), text)
+        if found := _GLOB_CHARACTER.search(text.replace(os.sep, "/").replace(ANY, "") + "".join(positions)):
+            yield Objection(f"fileset takes the {found[0]} in the source folder's path for a pattern")
+    folders = places(source, module, os.path.isdir).named
+    if any(is_within(path, folder) for path in absolute_patterns(destination, module) for folder in folders):
+        yield Objection("the destination is inside the source folder, where fileset would list it too")
+
+
+CHECK = Check(CAUSE, find, ("template_dir",), before_rule=True)

@@ -1,0 +1,57 @@
+"""Code that still needs Terraform's own upgrade would run on no version together with the new code."""
+
+from collections.abc import Iterator
+
+from codemod.analysis import versions
+from codemod.analysis.language_version import shows_0_12
+from codemod.analysis.module import Module
+from codemod.analysis.old_syntax import QUOTED_TYPES_END, OldSyntax, old_syntax
+from codemod.analysis.remember import remembered
+from codemod.analysis.versions import Version
+from codemod.engine.kinds import Rewrite
+from codemod.hcl.nodes import Block
+
+
+def remaining(rewrites: list[Rewrite]) -> Iterator[tuple[Rewrite, list[OldSyntax]]]:
+    migrating: set[Block | None] = {
+        block for d in rewrites for block in (d.context.target.block, *d.context.target.overrides)
+    }
+    for rewrite in rewrites:
+        yield rewrite, [piece for piece in in_the_way(rewrite) if piece.template_block not in migrating]
+
+
+def lowest_version(rewrite: Rewrite) -> Version:
+    stated = rewrite.context.options.terraform_version
+    return max(
+        versions.FUNCTIONS,
+        rewrite.fix.floor(rewrite.context.module),
+        versions.stated_range(stated)[0] if stated else versions.FUNCTIONS,
+    )
+
+
+def in_the_way(rewrite: Rewrite) -> list[OldSyntax]:
+    context, lowest = rewrite.context, lowest_version(rewrite)
+    may_be_0_11 = context.language.is_0_11 is not False
+    # A module that shows no sign of 0.12 needs the whole upgrade, unless the user says which version runs.
+    limit = versions.NEVER if may_be_0_11 and not context.options.terraform_version else lowest
+    return _rejected(context.module, lowest, limit, may_be_0_11=may_be_0_11)
+
+
+@remembered
+def _rejected(module: Module, lowest: Version, limit: Version, *, may_be_0_11: bool) -> list[OldSyntax]:
+    found = list(old_syntax_of(module))
+    if may_be_0_11 or (lowest >= QUOTED_TYPES_END and not versions.required(module).guarantees(QUOTED_TYPES_END)):
+        others = dict.fromkeys(other for root in module.roots for other in root.tree if other is not module)
+        # What 0.12 rejects cannot run with a newer module today either.
+        found += [
+            p for other in others for p in old_syntax_of(other) if may_be_0_11 or p.rejected_from > versions.FUNCTIONS
+        ]
+    return [piece for piece in found if piece.rejected_from <= limit]
+
+
+def old_syntax_of(module: Module) -> list[OldSyntax]:
+    return old_syntax(module, may_be_0_11=not shows_0_12(module))
+
+
+def rejection(piece: OldSyntax, where: str = "") -> str:
+    return f"Terraform {versions.show(piece.rejected_from)} rejects {piece.what}{where}"
