@@ -11,10 +11,10 @@ from codemod.analysis.workspace import Workspace
 from codemod.engine.assemble import Assembly, assemble, out_of_scope
 from codemod.engine.changes import Changes
 from codemod.engine.context import Context
+from codemod.engine.decision import PROBLEMS, Decision, as_refusal, heed
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.kinds import Rewrite
-from codemod.engine.decision import PROBLEMS, Decision, as_refusal, heed
 from codemod.engine.registry import Registry
 from codemod.engine.units import Unit, find_units
 from codemod.hcl.nodes import Node, Source

@@ -32,7 +32,9 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     else:  # in its own module, nothing refers to the resource any more
         waiting, why = [found for found in waiting if found[0] is not module], "until this resource is out of state"
     for scope, block in dict.fromkeys(waiting):
-        yield from changes.objections(changes.deferred(scope, block), f"once: the first plan defers {name_of(block)} {why}")
+        yield from changes.objections(
+            changes.deferred(scope, block), f"once: the first plan defers {name_of(block)} {why}"
+        )
 
 
 CHECK = Check(CAUSE, find)

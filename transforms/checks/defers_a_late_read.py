@@ -8,9 +8,9 @@ from codemod.analysis.graph import (
 from codemod.analysis.providers import is_template_block
 from codemod.analysis.values import is_call
 from codemod.engine.context import Context
+from codemod.engine.decision import PROBLEMS
 from codemod.engine.fix import Fix
 from codemod.engine.kinds import Check, Objection, Rewrite
-from codemod.engine.decision import PROBLEMS
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Block, Source
 from codemod.hcl.scan import HclError

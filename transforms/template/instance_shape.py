@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from codemod.analysis.functions import UNIFIES_TYPES
 from codemod.analysis.flow import Flow
+from codemod.analysis.functions import UNIFIES_TYPES
 from codemod.analysis.values import is_null
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Attribute, Call, Conditional, Loop, Node, Object, Ref, Tuple
 from codemod.hcl.template import unwrap
-
 
 
 def may_see(target: Target, whole: list[Ref], name: str) -> bool:

@@ -8,7 +8,7 @@ from codemod.analysis.values import is_call
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Attribute, Block, Call, Conditional, Loop, Node, Ref, owner, top_block
 from codemod.hcl.template import constant, unwrap
-from codemod.transforms.template.references import FirstInstance, BlockReference
+from codemod.transforms.template.references import BlockReference, FirstInstance
 
 _COMMENT = re.compile(r"#|/[/*]")
 

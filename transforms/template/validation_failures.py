@@ -12,7 +12,9 @@ _TAKE_ANY_VALUE = ("terraform_data", "null_resource", "null_data_source", "templ
 _META_ARGUMENTS = ("count", "for_each", "depends_on")
 
 
-def failures_of_readers(target: Target, attributes: list[Attribute], unknown: Collection[Node] = ()) -> list[ValidationFailure]:
+def failures_of_readers(
+    target: Target, attributes: list[Attribute], unknown: Collection[Node] = ()
+) -> list[ValidationFailure]:
     """`unknown` has the expressions that will stay unknown in validation."""
     found: dict[Attribute, ValidationFailure] = {}
     for plain in in_each_workspace(target.module):

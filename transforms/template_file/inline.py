@@ -17,8 +17,8 @@ from codemod.hcl.template import Tag, Template, Text, unwrap
 from codemod.transforms.template.copier import call
 from codemod.transforms.template.dialect import understand
 from codemod.transforms.template.instances import Locals
-from codemod.transforms.template.old.terraform_0_11 import as_written
 from codemod.transforms.template.layers import HOLE, Layers, NotPlain
+from codemod.transforms.template.old.terraform_0_11 import as_written
 from codemod.transforms.template.strings import Part, TagPart, TextPart, parts_of, text_part, write_string
 from codemod.transforms.template.usage import is_in_branch, required_names
 from codemod.transforms.template.variables import PLAIN_LITERAL, Variables, is_impure

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from codemod.analysis.values import reads_a_file
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Item, Node, Operation, Parens, Ref
 from codemod.hcl.template import Dialect, Template, unwrap
-from codemod.analysis.values import reads_a_file
 from codemod.transforms.template.file_reads import FileRead
 from codemod.transforms.template.impure_calls import check_impure_call
 
