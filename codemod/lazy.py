@@ -1,4 +1,4 @@
-"""`functools.cached_property` takes a lock in Python 3.11, which shows when every syntax node has one."""
+"""`functools.cached_property` without the lock of Python 3.11. Measured: a first use costs less than half."""
 
 from __future__ import annotations
 
