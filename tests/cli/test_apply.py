@@ -32,8 +32,11 @@ def test_a_finished_run_says_what_changed_and_what_comes_next(tmp_path):
         "Migrated 1 of 1 block. 2 files changed, 1 emptied and deleted (versions.tf).\n"
         "Declarations of the provider: 1 removed.\n"
         "Next:\n"
-        "  1. Run `terraform init` and `terraform plan` in each root module.\n"
-        "  2. Run `codemod state` there: init needs the provider for as long as state lists its blocks.\n"
+        "  1. Run `codemod rehearse`, if you have not yet: it proves the new code against real state, "
+        "and writes nothing.\n"
+        "  2. Merge the change, with any `.terraform.lock.hcl` that it edits.\n"
+        "  3. After the merge, run `codemod state --recursive --all-workspaces --apply`: "
+        "`init` needs the provider for as long as state lists its blocks.\n"
     )
     again = codemod(tmp_path, "apply")
     assert (again.returncode, again.stdout) == (0, "No use of hashicorp/template in 1 module.\n")
@@ -125,12 +128,13 @@ def test_blocks_that_could_not_be_saved_are_not_called_migrated(tmp_path):
     assert "Held back by a problem below: 1 block\n  main.tf:1" in done.stdout
     assert "Migrated 0 of 1 block. No file changed." in done.stdout
     assert "terraform init" not in done.stdout
+    assert "Merge the change" not in done.stdout
 
 
 def test_state_comes_before_apply_when_no_removed_block_guards_the_files(tmp_path):
     code = 'resource "template_dir" "d" {\n  source_dir = "${path.module}/in"\n  destination_dir = "/tmp/out"\n}\n'
     write_tree(tmp_path, {"main.tf": code, "in/a": "a", "pin.tf": 'terraform {\n  required_version = "< 1.6"\n}\n'})
-    assert "`codemod state --apply` there before any apply" in codemod(tmp_path, "apply", "--unsafe-fixes").stdout
+    assert "--apply` before any `terraform apply`" in codemod(tmp_path, "apply", "--unsafe-fixes").stdout
 
 
 def test_a_difference_withholds_the_group_and_unchecked_blocks_are_named(tmp_path, capsys):

@@ -56,6 +56,8 @@ def _serve():
 
     for module in pkgutil.walk_packages(codemod.__path__, "codemod."):
         import_module(module.name)
+    for name in ("difflib", "gzip", "pathspec", "tomllib", "tree_sitter", "tree_sitter_hcl"):
+        import_module(name)
     gc.freeze()
     # Not sys.stdin and sys.stdout, whose buffers the forks must find unused.
     with open(0, "rb", closefd=False) as requests, open(1, "wb", 0, closefd=False) as answers:
