@@ -48,7 +48,7 @@ COLUMNS = {
 _EDITED_TEMPLATE, _RAISED_FLOOR = "T903", "T901"
 
 
-class Wait(NamedTuple):
+class Blocker(NamedTuple):
     """A listed repository through which another still needs the provider."""
 
     repository: str
@@ -65,7 +65,7 @@ class Row:
     patch: bytes = b""  # only the page reads it
     wave: int | None = None  # from 1; None for one that has no place in the merge order
     uses: Sequence[str] = ()  # names of the listed repositories that it takes modules from
-    waits_for: Sequence[Wait] = ()
+    waits_for: Sequence[Blocker] = ()
     notes: Sequence[str] = ()  # risks that only the fleet shows, such as a raised pin and what it brings
     error: str = ""
     pull_request: str = ""
@@ -120,8 +120,8 @@ class Row:
     @property
     def rank(self) -> tuple[object, ...]:
         """Sorts the riskiest first: by the kinds of risk that it has, and then by how much of each."""
-        concerns = self.risks.concerns
-        return not self.error, [not n for n in concerns], [-n for n in concerns], not self.is_routine, self.name
+        kinds, amounts = [not count for count in self.risks.concerns], [-count for count in self.risks.concerns]
+        return not self.error, kinds, amounts, not self.is_routine, self.wave or 0, self.name
 
 
 def _becomes_a_resource(block: Mapping[str, Any]) -> bool:

@@ -15,7 +15,7 @@ from codemod import __version__
 from codemod.project.redact import without_credentials
 from codemod.report.page import progress, waves
 from codemod.report.page.highlight import highlighted
-from codemod.report.page.repository import Repository, repeated_changes, repositories
+from codemod.report.page.repository import RepositoryView, repeated_changes, repositories
 from codemod.report.risks import COLUMNS, Risks, Row
 from codemod.report.summary import plural
 from codemod.report.terminal import printable
@@ -42,7 +42,7 @@ def render(rows: Iterable[Row], *, is_fleet: bool = True) -> str:
     )
 
 
-def _columns(listed: list[Repository]) -> list[tuple[str, str, str, int]]:
+def _columns(listed: list[RepositoryView]) -> list[tuple[str, str, str, int]]:
     """Each with the number of repositories that have any. "Different" is rare, so it is shown only then."""
     counts = {name: sum(bool(getattr(r.row.risks, name)) for r in listed) for name in Risks._fields}
     return [(name, *COLUMNS[name], count) for name, count in counts.items() if count or name != "different"]

@@ -51,8 +51,9 @@ def highlighted(lines: Sequence[str], path: str, start: int) -> Iterator[tuple[i
 def _html(line: str, is_hcl: bool) -> Markup:
     safe = without_credentials(line)
     text = printable(safe)
-    html = "".join(_spans(text)) if is_hcl and len(text) <= _LONGEST_LEXED else escape(text, quote=False)
-    return Markup(html + _REDACTED * (safe != line))
+    code = text.lstrip()  # the lexer is slow over indentation
+    html = "".join(_spans(code)) if is_hcl and len(code) <= _LONGEST_LEXED else escape(code, quote=False)
+    return Markup(text.removesuffix(code) + html + _REDACTED * (safe != line))
 
 
 def _spans(text: str) -> Iterator[str]:

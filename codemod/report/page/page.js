@@ -75,8 +75,8 @@ function copyOriginal(file) {
   const removed = all(".change .old > div", diff);
   for (const note of file.nextElementSibling?.matches(".notes") ? file.nextElementSibling.children : []) {
     const line = removed[note.dataset.removedBefore];
-    if (line) line.before(note.cloneNode(true));
-    else diff.append(note.cloneNode(true));
+    if (!line) diff.append(note.cloneNode(true));
+    else (line.previousSibling ? line : line.closest(".change")).before(note.cloneNode(true));
   }
   markEditedWords(diff);
 }

@@ -15,7 +15,7 @@ _RUN = re.compile(r"((?: .*\n)+)|(?=[-+])((?:-.*\n)*)((?:\+.*\n)*)")
 _NOT_CODE = re.compile(r"^\\.*\n|\r$|(?<=^.)\ufeff", re.MULTILINE)  # "No newline at end of file", CR and BOM
 
 
-class Run(NamedTuple):
+class LineRun(NamedTuple):
     """Lines that stay, or lines that go and those that take their place."""
 
     old_start: int
@@ -31,10 +31,10 @@ class Run(NamedTuple):
 class FileDiff(NamedTuple):
     path: str
     is_deleted: bool
-    hunks: list[list[Run]]
+    hunks: list[list[LineRun]]
 
     @property
-    def changes(self) -> list[Run]:
+    def changes(self) -> list[LineRun]:
         return [run for hunk in self.hunks for run in hunk if run.is_change]
 
 
@@ -54,12 +54,12 @@ def _path(label: bytes) -> str:
     return os.fsdecode(label.removeprefix(b"a/"))
 
 
-def _runs(old_start: int, new_start: int, hunk: str) -> list[Run]:
+def _runs(old_start: int, new_start: int, hunk: str) -> list[LineRun]:
     runs = []
     for kept, removed, added in _RUN.findall(hunk):
         old = _lines(kept or removed)
         new = old if kept else _lines(added)
-        runs.append(Run(old_start, new_start, old, new, is_change=not kept))
+        runs.append(LineRun(old_start, new_start, old, new, is_change=not kept))
         old_start, new_start = old_start + len(old), new_start + len(new)
     return runs
 

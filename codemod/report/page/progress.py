@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from codemod.report.risks import Row
 
-_STANDINGS = {
+STANDINGS = {
     "clear": "with nothing to do",
-    "ready": "done once merged",
+    "ready": "ready",
     "waiting": "waiting",
     "left": "with work left",
     "failed": "failed",
@@ -43,7 +43,7 @@ def standing(row: Row) -> str:
 
 
 def of_repositories(rows: Sequence[Row]) -> Bar:
-    return _bar(_STANDINGS, Counter(map(standing, rows)))
+    return _bar(STANDINGS, Counter(map(standing, rows)))
 
 
 def of_blocks(rows: Sequence[Row]) -> Bar:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,15 +18,15 @@ from codemod.report.sections import grouped
 
 
 @dataclass(eq=False)
-class File:
+class ChangedFile:
     id: str
     repository: str
     diff: FileDiff
     notes: dict[int, list[Note]]  # by the line of the old file
-    copies: list[File] = field(default_factory=list)  # all files with this change; the first shows it
+    copies: list[ChangedFile] = field(default_factory=list)  # all files with this change; the first shows it
 
     @property
-    def original(self) -> File:
+    def original(self) -> ChangedFile:
         return self.copies[0]
 
     @property
@@ -36,6 +36,11 @@ class File:
     @property
     def added(self) -> int:
         return sum(len(run.new) for run in self.diff.changes)
+
+    @property
+    def concerns(self) -> list[Topic]:
+        topics = dict.fromkeys(note.topic for notes in self.notes.values() for note in notes)
+        return [topic for topic in topics if topic.tone in ("bad", "warn")]
 
     @property
     def repositories(self) -> list[str]:
@@ -48,31 +53,42 @@ class File:
 
 class TopicNotes(NamedTuple):
     topic: Topic
-    in_diff: int
+    in_diff: list[ChangedFile]  # the file of each note that stands in one
     elsewhere: list[Note]
 
 
-class Repository:
-    def __init__(self, number: int, row: Row, short_name: str) -> None:
-        self.id, self.row, self.short_name, self.standing = f"r{number}", row, short_name, standing(row)
-        self._notes = notes_of(row)
+class RepositoryView:
+    def __init__(self, number: int, row: Row, short_names: Mapping[str, str]) -> None:
+        self.id, self.row, self.short_name, self.standing = f"r{number}", row, short_names[row.name], standing(row)
+        self._notes, self._short_names = notes_of(row), short_names
         by_path = grouped(self._notes, lambda note: note.path)
         self.files = [
-            File(f"{self.id}f{index}", row.name, diff, _placed(by_path.get(diff.path, []), diff))
+            ChangedFile(f"{self.id}f{index}", row.name, diff, _placed(by_path.get(diff.path, []), diff))
             for index, diff in enumerate(read_patch(row.patch))
         ]
+        self.files.sort(key=lambda file: not file.concerns)
 
     @property
     def group(self) -> str:
         return "read" if self.row.needs_a_reader else "routine" if self.row.is_routine else "clear"
 
     @property
+    def gist(self) -> str:
+        """Why it failed or waits, for a row that has no other count to show."""
+        row = self.row
+        if any(row.risks._replace(waiting=0)):
+            return ""
+        waits = [(self._short_names.get(name, name), reason) for name, reason in row.waits_for]
+        return row.error or "; ".join(": ".join(filter(None, wait)) for wait in waits)
+
+    @property
     def topics(self) -> list[TopicNotes]:
-        placed = {note for file in self.files for notes in file.notes.values() for note in notes}
+        placed = {note: file for file in self.files for notes in file.notes.values() for note in notes}
+        in_diff = grouped(placed, lambda note: note.topic)
         found = []
         for topic, notes in grouped(self._notes, lambda note: note.topic).items():
             elsewhere = [note for note in notes if note not in placed]
-            found.append(TopicNotes(topic, len(notes) - len(elsewhere), elsewhere))
+            found.append(TopicNotes(topic, [placed[note] for note in in_diff.get(topic, [])], elsewhere))
         return sorted(found, key=lambda entry: (TONES.index(entry.topic.tone), entry.topic.label))
 
     @property
@@ -92,18 +108,19 @@ class Repository:
         return hashlib.sha256(said.encode() + row.patch).hexdigest()[:16]
 
 
-def repositories(rows: Iterable[Row]) -> list[Repository]:
+def repositories(rows: Iterable[Row]) -> list[RepositoryView]:
     """The riskiest first."""
     ranked = sorted(rows, key=lambda row: row.rank)
-    names = _short_names([row.name for row in ranked])
-    listed = [Repository(index + 1, row, names[index]) for index, row in enumerate(ranked)]
+    names = list(dict.fromkeys(row.name for row in ranked))
+    short_names = dict(zip(names, _short_names(names), strict=True))
+    listed = [RepositoryView(number, row, short_names) for number, row in enumerate(ranked, 1)]
     for copies in grouped((file for repository in listed for file in repository.files), _change).values():
         for file in copies:
             file.copies = copies
     return listed
 
 
-def repeated_changes(listed: Sequence[Repository]) -> list[File]:
+def repeated_changes(listed: Sequence[RepositoryView]) -> list[ChangedFile]:
     """Those in more than one repository, the most widespread first."""
     originals = [file for repository in listed for file in repository.files if file.original is file]
     return sorted((file for file in originals if file.repositories[1:]), key=lambda file: -len(file.repositories))
@@ -119,7 +136,7 @@ def _short_names(names: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def _change(file: File) -> Hashable:
+def _change(file: ChangedFile) -> Hashable:
     """Files have the same change if they lose and gain the same lines, wherever those stand."""
     return file.diff.is_deleted, tuple((tuple(run.old), tuple(run.new)) for run in file.diff.changes)
 
