@@ -24,13 +24,13 @@ def write_tree(root, files):
 
 def read_tree(root):
     """{relative path: bytes} of everything but git's and Terraform's own files."""
-    found = {path.relative_to(root).as_posix(): path for path in Path(root).rglob("*") if path.is_file()}
-    own = {".git", ".terraform"}
-    return {
-        name: path.read_bytes()
-        for name, path in sorted(found.items())
-        if not own & set(name.split("/")) and not path.name.startswith("terraform.tfstate")
-    }
+    own, found = (".git", ".terraform"), {}
+    for folder, inner, names in os.walk(root):
+        inner[:] = [name for name in inner if name not in own]
+        for name in names:
+            if name not in own and not name.startswith("terraform.tfstate") and (path := Path(folder, name)).is_file():
+                found[path.relative_to(root).as_posix()] = path.read_bytes()
+    return dict(sorted(found.items()))
 
 
 def codemod(folder, *arguments, env=None, cold=False, **keywords):
