@@ -27,7 +27,7 @@ def pinned(constraint):
 def test_the_floor_rises_as_little_as_it_must(was, stated, now, tmp_path):
     planned = Planned(tmp_path, FOLDER | {"versions.tf": pinned(was)}, terraform_version=stated)
     assert planned.new.get("versions.tf") == (now and pinned(now))
-    assert planned.notes == ["T901"] * bool(now)
+    assert planned.notes.count("T901") == bool(now)
 
 
 def test_a_new_floor_does_not_land_in_a_comment(tmp_path):

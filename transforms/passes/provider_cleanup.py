@@ -108,7 +108,7 @@ class Cleanup:
 
     @cached_property
     def _out_of_reach(self) -> set[Module]:
-        """The modules with a declaration that may not be removed. They may demand a hand-over."""
+        """The modules with a declaration that may not be removed. They may need to be passed the provider."""
         return {module for module in self.modules if not all(map(self._may_remove, self._own(module)))}
 
     @cached_property
