@@ -3,6 +3,7 @@
 Both start from the state that the old code made. Each step plans, which validates first.
 """
 
+import re
 import tempfile
 from dataclasses import dataclass
 from itertools import count
@@ -14,7 +15,7 @@ from .stack import Stack
 from .workspace import Outcome, Terraform, Workspace
 
 MIGRATION, FROM_NOTHING, FIRST_APPLY, LATER_CHANGE = "migration", "plan from nothing", "first apply", "later change"
-MAY_BE_SENSITIVE = "T920"
+MAY_BE_SENSITIVE, CALLER_ELSEWHERE = "T920", "T922"
 
 
 @dataclass
@@ -32,9 +33,17 @@ class Verdict:
         return "invalid" if self.invalid else "same" if self.migration.files else "left"
 
     def _is_declared(self):
-        """A mark may fail the plan of a caller that codemod was not shown, if the report lists that as open."""
-        rejects_mark = self.difference.kind.startswith("fails") and "sensitive values" in self.difference.detail.lower()
-        return bool(self.stack.library) and rejects_mark and MAY_BE_SENSITIVE in self.migration.notes
+        """A caller that codemod was not shown may be hurt, if the report lists just that as open."""
+        step, kind, detail = self.difference
+        if not self.stack.library:
+            return False
+        if kind.startswith("fails") and "sensitive values" in detail.lower():
+            return MAY_BE_SENSITIVE in self.migration.notes
+        caller = "".join(block.code() for block in self.stack.blocks if not block.folder.startswith(self.stack.library))
+        waits = re.search(r"depends_on = \[[^]]*module\.", caller) and "nothing new" not in detail
+        is_deferred = waits and (step, kind) == (FIRST_APPLY, "replaces")
+        is_inherited = "create_before_destroy" in caller and kind in ("fails (Cycle)", "loses a file")
+        return bool(is_deferred or is_inherited) and CALLER_ELSEWHERE in self.migration.notes
 
 
 @dataclass
