@@ -78,6 +78,10 @@ class Row:
     def migrated(self) -> list[dict[str, Any]]:
         return [block for block in self.listed("blocks") if block["status"] == "migrated"]
 
+    @property
+    def new_resources(self) -> list[dict[str, Any]]:
+        return list(filter(_becomes_a_resource, self.migrated))
+
     @cached_property
     def risks(self) -> Risks:
         findings, verdicts = self.listed("findings"), self.listed("verdicts")
@@ -89,7 +93,7 @@ class Row:
             proved=proved,
             different=sum(verdict["result"] == "different" for verdict in verdicts),
             open_assumptions=sum(bool(block.get("open")) for block in self.migrated),
-            new_resources=sum(map(_becomes_a_resource, self.migrated)),
+            new_resources=len(self.new_resources),
             edited_templates=len(edits),
             raised_floors=sum(finding["code"] == _RAISED_FLOOR for finding in findings),
             blocks_left=len(left),

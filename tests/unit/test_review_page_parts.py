@@ -44,7 +44,8 @@ def test_each_finding_counts_in_one_column(tmp_path, files, risks):
 
 def test_a_template_dir_is_a_new_resource(tmp_path):
     shutil.copytree(ROOT / "golden/rule-template-dir/input", tmp_path / "a")
-    assert dry_run(tmp_path / "a").risks.new_resources == 1
+    row = dry_run(tmp_path / "a")
+    assert row.risks.new_resources == 1 and "template_dir.conf becomes local_file.conf" in text_of(render([row]))
 
 
 def test_only_what_is_proved_and_has_nothing_else_is_routine(tmp_path):
@@ -59,7 +60,7 @@ def test_only_what_is_proved_and_has_nothing_else_is_routine(tmp_path):
 def test_results_of_format_1_make_a_page():
     records = [json.loads(path.read_text()) for path in (ROOT / "tests/bulk_format_1/results").glob("*.json")]
     page = render(Row(r["repository"], r["stage"], r["summary"], error=r["error"]) for r in records)
-    assert "2 of 3 blocks migrated" in text_of(page) and "Its patch is missing" in page
+    assert "2 of 3 blocks are migrated" in text_of(page) and "Its patch is missing" in page
 
 
 @pytest.mark.parametrize("name", ["main.tf", "a b/é.tf", 'a"\\\n\té.tf ', "\udcff.tf"])

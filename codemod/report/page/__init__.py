@@ -32,7 +32,7 @@ def render(rows: Iterable[Row], *, is_fleet: bool = True) -> str:
         "base-uri 'none'; form-action 'none'",
         style=Markup(style),
         script=Markup(script),
-        columns=_columns(listed),
+        columns=[column for column in _columns(listed) if is_fleet or column[0] != "waiting"],
         repositories=listed,
         repeated=repeated_changes(listed),
         standings=progress.of_repositories([repository.row for repository in listed]),

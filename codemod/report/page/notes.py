@@ -35,12 +35,14 @@ _LEFT_BY_CHOICE = {
     "ignored": Topic("ignored", "quiet", "Left by a comment or a pattern"),
     "skipped": Topic("skipped", "quiet", "Left at your request"),
 }
+_NEW_RESOURCE = Topic("resource", "warn", "A block becomes a new resource", "Expect the next plan to create it.")
 _HELD_BACK = Topic("left", "bad", "Held back by another finding")
 
 
 def notes_of(row: Row) -> list[Note]:
     """A block in a file that modules share has each note once."""
-    return list(dict.fromkeys([*_verdicts(row), *_findings(row), *_unexplained_blocks(row)]))
+    resources = [_note(_NEW_RESOURCE, block, f"becomes `{block['replacement']}`") for block in row.new_resources]
+    return list(dict.fromkeys([*_verdicts(row), *resources, *_findings(row), *_unexplained_blocks(row)]))
 
 
 def _note(topic: Topic, item: Mapping[str, Any], text: str | None = None) -> Note:
