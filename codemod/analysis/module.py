@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from codemod.analysis.remember import remembered
 from codemod.hcl.body import read_attributes
 from codemod.hcl.file import HclFile, block_kind
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
@@ -57,10 +58,6 @@ class Module:
         self.memo: dict[object, Any] = {}
         self.answers: dict[object, object] = {}  # of @remembered functions
         self._blocks: dict[Address, list[Block]] = {}
-        self._with: dict[str, list[HclFile]] = {}
-        self._damaged: dict[str, list[str]] = {}
-        self._holders: dict[str, list[HclFile]] = {}
-        self._mentions: dict[str, dict[str, list[tuple[HclFile, int]]]] = {}
 
     def _files_ending(self, suffixes: tuple[str, ...]) -> list[HclFile]:
         paths = (real for name, real in sorted(self.folder.files.items()) if name.endswith(suffixes))
@@ -105,13 +102,9 @@ class Module:
     def place(self, node: Node) -> str:
         return f"{self.show(node.source.path)}:{node.source.line(node.start)}"
 
+    @remembered
     def mentions(self, text: str) -> bool:
-        return bool(self._files_with(text))
-
-    def _files_with(self, text: str) -> list[HclFile]:
-        if text not in self._with:
-            self._with[text] = [file for file in self.files if text in file.text]
-        return self._with[text]
+        return any(text in file.text for file in self.files)
 
     def blocks(self, block_type: str, *labels: str) -> list[Block]:
         """The top-level blocks whose header starts this way, overrides last."""
@@ -130,11 +123,11 @@ class Module:
             block for file in self._files_that_may_hold(block_type) for block in file.blocks if block.type == block_type
         ]
 
+    @remembered
     def _files_that_may_hold(self, block_type: str) -> list[HclFile]:
-        if block_type not in self._holders:
-            header = _header_pattern(block_type)
-            self._holders[block_type] = [f for f in self.files if block_type in f.text and header.search(f.text)]
-        return self._holders[block_type]
+        return [
+            file for file in self.files if block_type in file.text and _header_pattern(block_type).search(file.text)
+        ]
 
     def definitions(self, address: Address) -> list[Block]:
         if address[0] in ("data", "ephemeral", "module", "output"):
@@ -186,11 +179,10 @@ class Module:
         except HclError:
             return True
 
+    @remembered
     def _damaged_code_with(self, word: str) -> list[str]:
-        if word not in self._damaged:
-            files = (file for file in self.files if word in file.searchable)
-            self._damaged[word] = [file.searchable[part.start : part.end] for file in files for part in file.damage]
-        return self._damaged[word]
+        files = (file for file in self.files if word in file.searchable)
+        return [file.searchable[part.start : part.end] for file in files for part in file.damage]
 
     def references(self, address: Address, reading: Sequence[str | None] = ()) -> list[Ref]:
         """Every reference to an address. Raises HclError if unreadable code could hide one.
@@ -212,18 +204,18 @@ class Module:
         places = self._places(address[-2]).get(address[-1], [])
         yield from dict.fromkeys(filter(None, (file.attribute_at(end - 1) for file, end in places)))
 
+    @remembered
     def _places(self, word: str) -> dict[str, list[tuple[HclFile, int]]]:
         """Where each `word.name` in the text ends, by name."""
-        if word not in self._mentions:
-            found = self._mentions[word] = {}
-            tests = [block.source for block in self.test_blocks if isinstance(block.source, HclFile)]
-            for file in dict.fromkeys([*self.files, *self.test_files, *tests]):
-                position = 0
-                while (position := file.searchable.find(word, position)) >= 0:
-                    if dotted := _DOT_NAME.match(file.searchable, position + len(word)):
-                        found.setdefault(dotted[1], []).append((file, dotted.end()))
-                    position += len(word)
-        return self._mentions[word]
+        found: dict[str, list[tuple[HclFile, int]]] = {}
+        tests = [block.source for block in self.test_blocks if isinstance(block.source, HclFile)]
+        for file in dict.fromkeys([*self.files, *self.test_files, *tests]):
+            position = 0
+            while (position := file.searchable.find(word, position)) >= 0:
+                if dotted := _DOT_NAME.match(file.searchable, position + len(word)):
+                    found.setdefault(dotted[1], []).append((file, dotted.end()))
+                position += len(word)
+        return found
 
     def call(self, name: str) -> ModuleCall | None:
         blocks = self.blocks("module", name)

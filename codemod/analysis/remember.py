@@ -8,15 +8,16 @@ from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_HOLDERS = ("module", "workspace", "self")
 _UNASKED = object()
 
 
 def remembered(compute: Callable[P, T], cycle_sees: Callable[..., T] | None = None) -> Callable[P, T]:
-    """The answer stays on the argument named `module` or `workspace`, which callers pass by position.
+    """The answer stays on the argument named `module`, `workspace` or `self`, which callers pass by position.
 
     All arguments must be hashable. Callers share the answer, so they must not change it.
     """
-    holder = next(n for n, name in enumerate(compute.__code__.co_varnames) if name in ("module", "workspace"))
+    holder = next(n for n, name in enumerate(compute.__code__.co_varnames) if name in _HOLDERS)
 
     @wraps(compute)
     def recall(*arguments: P.args, **named: P.kwargs) -> T:

@@ -1,0 +1,42 @@
+from types import SimpleNamespace
+
+import pytest
+
+from codemod.analysis.remember import remembered, remembered_in_cycles
+
+
+class Holder(SimpleNamespace):
+    __hash__ = object.__hash__
+
+
+def test_an_answer_is_computed_once_for_each_module_and_arguments():
+    asked = []
+
+    @remembered
+    def question(name, module, *, loud=False):
+        asked.append((name, loud))
+
+    first, second = Holder(answers={}), Holder(answers={})
+    for _ in range(2):
+        question("a", first), question("b", first), question("a", first, loud=True), question("a", second)
+    assert asked == [("a", False), ("b", False), ("a", True), ("a", False)]
+
+
+def test_a_cycle_sees_the_stand_in_and_later_callers_the_answer():
+    @remembered_in_cycles(lambda name, module: f"<{name}>")
+    def follow(name, module):
+        return name + follow({"a": "b", "b": "a"}[name], module)
+
+    module = Holder(answers={})
+    assert [follow("a", module), follow("a", module)] == ["ab<a>", "ab<a>"]
+
+
+def test_a_failure_does_not_leave_the_stand_in_as_the_answer():
+    @remembered_in_cycles(lambda module: "harmless")
+    def unreadable(module):
+        raise ValueError
+
+    module = Holder(answers={})
+    for _ in range(2):
+        with pytest.raises(ValueError):
+            unreadable(module)
