@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.analysis.remember import remembered
 from codemod.hcl.body import read_attributes
@@ -55,7 +55,6 @@ class Module:
     def __init__(self, workspace: Workspace, folder: Folder) -> None:
         self.workspace, self.folder, self.path = workspace, folder, folder.path
         self.names = workspace.repository.names_in(folder.path)
-        self.memo: dict[object, Any] = {}
         self.answers: dict[object, object] = {}  # of @remembered functions
         self._blocks: dict[Address, list[Block]] = {}
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
-from typing import Any
 
 from codemod.analysis.module import Module
 from codemod.hcl.file import HclFile, code_file, decode
@@ -18,7 +17,6 @@ class Workspace:
     def __init__(self, repository: Repository, folders: list[Folder]) -> None:
         self.repository, self.folders = repository, folders
         self.modules = {folder.path: Module(self, folder) for folder in folders}
-        self.memo: dict[object, Any] = {}
         self.answers: dict[object, object] = {}  # of @remembered functions
         self._files: dict[str, HclFile] = {}
         self._templates: dict[str, Source] = {}

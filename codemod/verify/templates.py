@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
+from codemod.analysis.module import Module
 from codemod.analysis.paths import places
+from codemod.analysis.remember import remembered
 from codemod.analysis.types import element_type
 from codemod.analysis.values import is_null, is_true, origins
 from codemod.engine.target import Target
@@ -101,12 +103,14 @@ class Reading:
     def _read_text(self, text: str, variables: Node | None, dialect: Dialect) -> None:
         self.texts.append(text)
         with suppress(HclError):
-            key = ("template", text, dialect)
-            if key not in self._module.memo:
-                self._module.memo[key] = parse_template(Source(text), dialect, len(text))
-            template = self._module.memo[key]
+            template = _parsed(self._module, text, dialect)
             self.calls.update(node.name for node in template.walk() if isinstance(node, Call))
             self._demands.visit_template(template, variables)
+
+
+@remembered
+def _parsed(module: Module, text: str, dialect: Dialect) -> Template:
+    return parse_template(Source(text), dialect, len(text))
 
 
 def _pieces(path: Node) -> list[str | Node]:
