@@ -71,6 +71,7 @@ def source_of(entry: Attribute) -> str:
     return "/".join(["hashicorp", *source.split("/")][-2:])
 
 
+@remembered
 def requirements(module: Module, provider: str) -> list[Attribute]:
     """The entries for a provider type, whatever their local name and whoever publishes it."""
     if not module.mentions("required_providers"):
@@ -79,6 +80,7 @@ def requirements(module: Module, provider: str) -> list[Attribute]:
     return [entry for entry in entries if provider in entry.text and source_of(entry).endswith("/" + provider)]
 
 
+@remembered
 def local_names(module: Module, provider: str) -> set[str]:
     """What the module calls a provider. Its usual name counts unless it is given to another provider."""
     names = {entry.name for entry in requirements(module, provider)}

@@ -90,8 +90,8 @@ class Folder:
         if entry.name.endswith(TEST_SUFFIXES):
             base = base.removesuffix(os.sep + "tests")
             self.calls.add(base)
-        sources = _LOCAL_SOURCE.findall(data)
-        self.calls.update(filter(None, (local_source(base, os.fsdecode(source)) for source in sources)))
+        if sources := _LOCAL_SOURCE.findall(data):
+            self.calls.update(filter(None, (local_source(base, os.fsdecode(source)) for source in sources)))
         if data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data:
             self.climbs = True
             self.climbs_into.update(map(os.fsdecode, _AFTER_A_CLIMB.findall(data)))
