@@ -41,7 +41,7 @@ class _Record(NamedTuple):
 def downloaded_modules(root: str) -> list[Downloaded]:
     """In the order of their keys. Empty where `init` has not run. Modules of the repository itself are left out."""
     return [
-        Downloaded(key, without_credentials(source), version, path, _needs_provider(path))
+        Downloaded(key, without_credentials(source), version, path, needs_provider(path))
         for key, source, version, path, is_downloaded in _records(root)
         if is_downloaded
     ]
@@ -88,7 +88,7 @@ def _records(root: str) -> list[_Record]:
     return [_Record(*entry, is_within(entry[-1], data_folder)) for entry in sorted(listed)]
 
 
-def _needs_provider(path: str) -> bool:
+def needs_provider(path: str) -> bool:
     try:
         module = read_module(Repository(), path, TEMPLATE_TYPES)
     except OSError:

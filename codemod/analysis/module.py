@@ -221,7 +221,8 @@ class Module:
         if not blocks:
             return None
         source = constant(self.argument(("module", name), "source")) or ""
-        return ModuleCall(self, blocks[0], self.workspace.module_at(self.path, source))
+        remote = self.workspace.modules.get(self.folder.remote_calls.get(name, ""))
+        return ModuleCall(self, blocks[0], remote or self.workspace.module_at(self.path, source))
 
     @cached_property
     def calls(self) -> list[ModuleCall]:
@@ -235,6 +236,8 @@ class Module:
         for block in self.blocks("module"):
             for source in _LOCAL_SOURCE.findall(block.text):
                 found.setdefault(self.workspace.module_at(self.path, source), []).extend(block.labels[:1])
+        for name, path in self.folder.remote_calls.items():
+            found.setdefault(self.workspace.modules.get(path), []).append(name)
         return found
 
     @cached_property
@@ -263,6 +266,11 @@ class Module:
     def calls_above(self) -> list[ModuleCall]:
         """Each call on a way from a root to this module."""
         return [call for member in self.lineage for call in member.callers]
+
+    @property
+    def is_downloaded_by_a_caller(self) -> bool:
+        """If so, its position under that caller's root is in Terraform's cache, and not where it lies here."""
+        return any(call.block.labels[0] in call.caller.folder.remote_calls for call in self.calls_above)
 
     @property
     def may_be_called_with_count(self) -> bool:

@@ -6,26 +6,27 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_clone: str | None = None  # a process works on one repository at a time
+_clones: tuple[str, ...] = ()  # a process works on one repository at a time
 
 
 @contextmanager
-def confined_to(clone: str) -> Iterator[None]:
-    global _clone
-    previous, _clone = _clone, os.path.join(os.path.realpath(clone), "")
+def confined_to(*clones: str) -> Iterator[None]:
+    """Several only for the analysis of a library with its callers, whose text is then kept out of the reports."""
+    global _clones
+    previous, _clones = _clones, tuple(os.path.join(os.path.realpath(clone), "") for clone in clones)
     try:
         yield
     finally:
-        _clone = previous
+        _clones = previous
 
 
 def is_confined() -> bool:
-    return _clone is not None
+    return bool(_clones)
 
 
 def may_read(path: str) -> bool:
     """The clone's .git folder counts as outside: it holds this machine's settings."""
-    if _clone is None:
+    if not _clones:
         return True
     real = os.path.join(os.path.realpath(path), "")
-    return real.startswith(_clone) and ".git" not in real[len(_clone) :].lower().split(os.sep)
+    return any(real.startswith(top) and ".git" not in real[len(top) :].lower().split(os.sep) for top in _clones)

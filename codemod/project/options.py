@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 PATH_MODES = ("auto", "root", "keep")
@@ -18,6 +19,8 @@ class Options(NamedTuple):
     exclude_from: str = "."
     declined: frozenset[tuple[str, str]] = frozenset()  # the `Use.key` of blocks to leave alone
     jobs: int | None = None  # None: as many as pay off
+    # Calls from one repository into another: by the caller's folder and the call's name, the folder that is called.
+    remote_calls: Mapping[str, Mapping[str, str]] | None = None
 
     def accepts(self, code: str) -> bool:
         """Whether the user vouches for the assumptions with this code."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from codemod.project import git_index
 from codemod.project.files import enclosing_repository, is_within, real_path
@@ -14,7 +14,12 @@ from codemod.results import Finding
 
 class Repository:
     def __init__(
-        self, starts: Sequence[str] = (), block_types: tuple[str, ...] = (), *, jobs: int | None = None
+        self,
+        starts: Sequence[str] = (),
+        block_types: tuple[str, ...] = (),
+        *,
+        jobs: int | None = None,
+        remote_calls: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
         if starts:
             git_index.forget()
@@ -25,12 +30,15 @@ class Repository:
         self._tops: dict[str, str] = {}
         self._names: dict[str, set[str]] = {}
         self._rules: dict[str, GitRules] = {}
-        for path in starts:
+        remote_calls = remote_calls or {}
+        for path in [*starts, *remote_calls, *(path for calls in remote_calls.values() for path in calls.values())]:
             # A path that the user names is searched even if it is ignored.
             for start in (enclosing_repository(path), path):
                 for listing in [] if start in self._rules else walk(start, self._rules, block_types, jobs):
                     self._record(listing)
         for folder in self.folders.values():
+            folder.remote_calls = remote_calls.get(folder.path, {})
+            folder.calls.update(folder.remote_calls.values())
             folder.calls = {call if call in self.folders else real_path(call) for call in folder.calls}
             folder.calls &= self.folders.keys()
 

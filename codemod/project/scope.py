@@ -24,7 +24,9 @@ class Scope:
         self._excluded = Patterns(os.path.realpath(options.exclude_from), options.exclude)
         for path in paths:
             self._add_path(path)
-        self.repository = Repository([*self.trees, *self._shallow], block_types, jobs=options.jobs)
+        self.repository = Repository(
+            [*self.trees, *self._shallow], block_types, jobs=options.jobs, remote_calls=options.remote_calls
+        )
         self.errors += [error for folder, error in self.repository.unlisted.items() if self.includes(folder)]
 
     def _add_path(self, path: str) -> None:
@@ -49,6 +51,11 @@ class Scope:
         named = folder.removesuffix(os.sep + "tests") in self._shallow or folder in self._shallow
         asked = named or any(is_within(folder, path) for path in self.trees)
         return asked and not self._excluded.verdict(folder, is_folder=True)
+
+    def is_in_another_repository(self, folder: str) -> bool:
+        """Whether only a remote call joins it to what the user asked for."""
+        top_of = self.repository.top_of
+        return top_of(folder) not in map(top_of, [*self.trees, *self._shallow])
 
     def is_ignored(self, file: str) -> bool:
         return file in self._spared or self.repository.is_ignored(file) or self._excluded.verdict(file, is_folder=False)

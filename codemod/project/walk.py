@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections import deque
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -59,6 +59,7 @@ class Folder:
         self.path, self._block_types = path, _pattern_for(block_types)
         self.files: dict[str, str] = {}  # name -> the real file, which differs for a link
         self.calls: set[str] = set()
+        self.remote_calls: Mapping[str, str] = {}  # call name -> the folder, in another repository, that it calls
         self.provider_files = 0  # how many mention the provider
         self.climbs = False  # a path other than a module's source may lead up
         self.climbs_into: set[str] = set()  # the names that such paths go on with

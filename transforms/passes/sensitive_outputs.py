@@ -24,7 +24,9 @@ def mark_outputs(batch: Batch, changes: Changes) -> None:
         output for _, _, fix in batch.rewrites for output in fix.recorded(SensitiveOutput)
     ):
         module = batch.after.modules[old.path]
-        if stated := module.argument(address, "sensitive"):
+        if batch.scope.is_in_another_repository(module.path):
+            pass  # the note tells its owner, whose plan fails until the output is marked
+        elif stated := module.argument(address, "sensitive"):
             changes.edits.append(Edit.replacing(stated, "true"))
         else:
             changes.append(module.definitions(address)[0], "sensitive = true")

@@ -27,7 +27,9 @@ def _mode(context: Context) -> str:
 def anchor_read_paths(context: Context, paths: list[Node]) -> list[Edit]:
     """With --paths root, the same place seen from the root, if the module has one position under all its roots."""
     module = context.module
-    if _mode(context) != "root" or len(positions := {module.position_under(root) for root in module.roots}) != 1:
+    if _mode(context) != "root" or module.is_downloaded_by_a_caller:
+        return []
+    if len(positions := {module.position_under(root) for root in module.roots}) != 1:
         return []
     position = positions.pop()
     refs = (ref for path in paths for ref in path.references if ref.names == _PATH_MODULE and _is_place(ref, path))
