@@ -94,6 +94,30 @@ class Git:
         except RepositoryFailure:
             return None
 
+    def clone_history(self) -> dict[str, str]:
+        """Every branch and tag, with no work tree. Returns the commit of each, and of HEAD."""
+        self._run(
+            "clone",
+            [
+                "clone",
+                "--quiet",
+                "--bare",
+                "--template=",
+                "--no-hardlinks",
+                "--",
+                self.public_url,
+                f"{self.folder}/.git",
+            ],
+        )
+        lines = (self.answer("show-ref", "--head", "--dereference") or "").splitlines()
+        return {ref.removesuffix("^{}"): commit for commit, _, ref in (line.partition(" ") for line in lines)}
+
+    def add_work_tree(self, folder: str, commit: str) -> None:
+        """Only to be read, so no hook runs."""
+        settings = "-c", f"core.hooksPath={os.devnull}", "-c", "core.autocrlf=false"
+        command = "worktree", "add", "--quiet", "--force", "--detach", folder, commit
+        self._run("worktree", ["-C", self.folder, "--git-dir=.git", *settings, *command])
+
     def clone(self, *, share_objects: bool) -> None:
         """The newest commit of the default branch, with line ends as committed."""
         command = ["clone", "--quiet", "--template=", "--origin=origin", "--no-tags", "--config=core.autocrlf=false"]

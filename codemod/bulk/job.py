@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from codemod.bulk.describe import commit_message, pull_request_text
+from codemod.bulk.callers import JointPlan
+from codemod.bulk.describe import Description
 from codemod.bulk.errors import RepositoryFailure
-from codemod.bulk.git import Git, is_checkout
+from codemod.bulk.fleet import Fleet
+from codemod.bulk.git import Git
 from codemod.bulk.listing import Listed
-from codemod.bulk.order import remote_sources
+from codemod.bulk.pins import with_pins
 from codemod.bulk.push import checkout_origin, push
+from codemod.bulk.standing import Standing, risks_as_caller, standing
 from codemod.bulk.workdir import Record, WorkFolder, write_whole
 from codemod.migration.carry_out import carry_out
 from codemod.migration.config import ConfigError, to_options
@@ -23,13 +26,16 @@ from codemod.output.diff import unified_diff
 from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.confinement import confined_to
 from codemod.project.files import is_within, relative
+from codemod.project.options import Options
 from codemod.project.redact import without_credentials
 from codemod.report.summary import Summary
-from codemod.results import FileChange
+from codemod.results import FileChange, Migration
 
 if TYPE_CHECKING:
     from codemod.migration.interactive import Review
     from codemod.verify.prover import Prover
+
+Result = TypeVar("Result")
 
 _UNFINISHED = ".unfinished"  # a file beside a clone that is being made, and so holds nobody's work
 
@@ -43,6 +49,10 @@ class Request(NamedTuple):
     engine: Terraform | None = None  # given for --verify
     refresh: bool = False
     review: Review | None = None  # given for --interactive
+    raise_pins: bool = False
+
+    def options_for(self, top: str, targets: list[str]) -> Options:
+        return to_options(self.settings | {"jobs": 1}, top, targets=targets)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -52,6 +62,8 @@ class Request(NamedTuple):
 
     def needs_migration(self, record: Record, clone: str) -> bool:
         if self.refresh or not record.reached("planned") or record.options != self.options:
+            return True
+        if record.raised and record.stage == "planned" and not self.raise_pins:
             return True
         if not record.has_changes:
             return False
@@ -67,94 +79,169 @@ class Request(NamedTuple):
         return self.goal in ("pushed", "opened") and record.stage == "committed"
 
 
-def advance(entry: Listed, work: WorkFolder, request: Request) -> str:
-    """Returns why it stopped short, or nothing."""
+def attempt(work: Callable[[Listed], Result], entry: Listed) -> Result | str:
+    """What `work` returns, or why it stopped short."""
+    if not entry.url:
+        return "it is neither one URL nor a path that exists; it is not shown, as it may hold a password"
     try:
-        record = work.load(entry)
-        record.error = ""
-        if not entry.url:
-            raise RepositoryFailure(
-                "it is neither one URL nor a path that exists; it is not shown, as it may hold a password"
-            )
-        if request.review and request.review.has_quit:
-            raise RepositoryFailure("not started, as you quit")
-        if request.needs_migration(record, work.clone(entry)):
-            record = _start_afresh(entry, work, request, record)
-            with confined_to(work.clone(entry)):
-                _migrate(entry, work, request, record)
-            work.save(entry, record)
-            os.unlink(work.clone(entry) + _UNFINISHED)
-        if request.needs_push(record):
-            try:
-                push(entry, work.clone(entry), record)
-                record.stage = "pushed"
-            finally:
-                work.save(entry, record)
+        return work(entry)
     except (RepositoryFailure, ConfigError, TerraformError, OSError) as problem:
         return str(problem)
     except Exception as problem:
         return f"a fault in codemod; please report it: {problem!r}"
-    return ""
 
 
-def _start_afresh(entry: Listed, work: WorkFolder, request: Request, old: Record) -> Record:
-    """Forgets all but what is on the remote."""
-    clone = work.clone(entry)
-    was_finished = os.path.isdir(clone) and (old.base or not os.path.exists(clone + _UNFINISHED))
-    if was_finished and Git(clone).holds_other_work([old.base, old.commit]):
-        raise RepositoryFailure(f"{clone} holds changes that are not on record; move or delete it to migrate afresh")
-    write_whole(clone + _UNFINISHED, b"")
-    record = Record(entry.name, options=request.options, branch=request.branch)
-    record.verified, record.reviewed = bool(request.engine), bool(request.review)
-    if request.goal == "planned" or old.branch == request.branch:
-        record.branch, record.pushed, record.pull_request = old.branch, old.pushed, old.pull_request
-    if old.reached("planned"):
-        work.save(entry, record)
-    for suffix in (".patch", ".md"):
-        with suppress(FileNotFoundError):
-            os.unlink(work.result(entry, suffix))
-    if os.path.lexists(clone):
-        shutil.rmtree(clone)
-    return record
+def has_other_callers(entry: Listed, record: Record, fleet: Fleet) -> bool:
+    """Whether a library has a caller that its migration did not know, or one has changed that it was left for."""
+    if not record.count("blocks") or (record.reached("pushed") and not record.knows_callers):
+        return False
+    if record.risks_to_callers and record.count("migrated") < record.count("blocks"):
+        now = {caller.name for caller in fleet.callers([entry])}
+        if now != record.callers.keys() or not fleet.commits_of_callers(entry).items() <= record.callers.items():
+            return True
+    return any(caller.name not in record.callers for caller in fleet.callers([entry]))
 
 
-def _migrate(entry: Listed, work: WorkFolder, request: Request, record: Record) -> None:
-    clone, write = work.clone(entry), request.goal != "planned"
-    git = Git(clone, entry.url)
-    git.clone(share_objects=os.path.isabs(entry.url) and not is_checkout(entry.folder))
-    record.origin = without_credentials(checkout_origin(entry))
-    options = partial(to_options, request.settings | {"jobs": 1}, clone)
-    survey = Survey([clone], lambda targets: options(targets=targets))
-    record.sources = remote_sources(survey.plans[0].scope.repository)
-    if request.review:
-        request.review.announce(entry.name)
-    migrations = survey.migrations(partial(request.review.migrations, base=clone) if request.review else iter)
-    if request.engine:
-        prover = _prover(request.engine)
-        prover.forget_repositories()
-        migrations = prover.check(migrations)
-    summary = Summary((carry_out(migration, write=False) for migration in migrations), written=write)
-    if errors := summary.at_level("error"):
-        raise RepositoryFailure(
-            "; ".join(f"{relative(error.path, clone)}: {error.code} {error.message}" for error in errors[:3])
+class Job:
+    def __init__(self, work: WorkFolder, request: Request, fleet: Fleet, entry: Listed) -> None:
+        self.work, self.request, self.fleet, self.entry = work, request, fleet, entry
+        self.clone = work.clone(entry)
+
+    def advance(self) -> str:
+        """Returns no problem, as it raises any."""
+        entry, work, request = self.entry, self.work, self.request
+        record = work.load(entry)
+        record.error = ""
+        if request.review and request.review.has_quit:
+            raise RepositoryFailure("not started, as you quit")
+        is_due = request.needs_migration(record, self.clone)
+        # The pins of a commit stay raised when it is made again, as they may be under review.
+        on_branch = record.raised if record.reached("committed") and not request.refresh else []
+        now = standing(
+            entry, self.fleet, raise_pins=request.raise_pins, on_branch=on_branch if is_due else record.raised
         )
-    write_whole(work.result(entry, ".patch"), b"".join(unified_diff(change, clone) for change in summary.changes))
-    write_whole(work.result(entry, ".md"), pull_request_text(summary, clone, verified=record.verified))
-    record.summary, record.stage = summary.to_json(clone), "planned"
+        if is_due or self._is_outdated(record, now):
+            record = self._start_afresh(record)
+            self._note(record, now)
+            self._migrate(record)
+            work.save(entry, record)
+            os.unlink(self.clone + _UNFINISHED)
+        elif entry in self.fleet.heads or record.dependencies != self.fleet.names_called_by(entry) or record.waits:
+            self._note(record, now._replace(raised=record.raised))
+            work.save(entry, record)
+        if request.needs_push(record):
+            try:
+                push(entry, self.clone, record)
+                record.stage = "pushed"
+            finally:
+                work.save(entry, record)
+        return ""
+
+    def _is_outdated(self, record: Record, now: Standing) -> bool:
+        """Whether the fleet has changed around a finished repository, so that it must be migrated again."""
+        if not (head := self.fleet.heads.get(self.entry)):
+            return False
+        lacking = "--interactive" * (record.reviewed and not self.request.review)
+        lacking = (lacking or "--verify" * (record.verified and not self.request.engine)) * bool(record.count("blocks"))
+        has_new_pins = any(pin not in record.raised for pin in now.raised)
+        if has_new_pins or has_other_callers(self.entry, record, self.fleet):
+            if lacking:
+                why = "it has a pin to raise" if has_new_pins else "its callers have changed"
+                raise RepositoryFailure(f"{why}, so it must be migrated again; add {lacking}, as the last time")
+            return True
+        has_news = head.commit != record.base or now.waits != record.waits
+        return has_news and not (record.has_changes or lacking or self._holds_other_work(record))
+
+    def _holds_other_work(self, record: Record) -> bool:
+        was_finished = os.path.isdir(self.clone) and (record.base or not os.path.exists(self.clone + _UNFINISHED))
+        return bool(was_finished) and Git(self.clone).holds_other_work([record.base, record.commit])
+
+    def _note(self, record: Record, now: Standing) -> None:
+        record.waits, record.raised = now
+        record.dependencies = self.fleet.names_called_by(self.entry)
+        if head := self.fleet.heads.get(self.entry):
+            record.calls, record.sources = head.calls, sorted({call.source for call in head.calls})
+            record.risks = risks_as_caller(self.entry, self.fleet, self.request.options_for)
+
+    def _start_afresh(self, old: Record) -> Record:
+        """Forgets all but what is on the remote."""
+        entry, work, request, clone = self.entry, self.work, self.request, self.clone
+        if self._holds_other_work(old):
+            raise RepositoryFailure(
+                f"{clone} holds changes that are not on record; move or delete it to migrate afresh"
+            )
+        if self.fleet.heads[entry].mentions_provider and (unread := self.fleet.unread_callers(entry, old.callers)):
+            raise RepositoryFailure(f"{unread[0]} calls it, and cannot be read; mend that, or take it off the list")
+        write_whole(clone + _UNFINISHED, b"")
+        record = Record(entry.name, options=request.options, branch=request.branch, knows_callers=True)
+        record.verified, record.reviewed = bool(request.engine), bool(request.review)
+        record.origin = without_credentials(checkout_origin(entry))
+        if request.goal == "planned" or old.branch == request.branch:
+            record.branch, record.pushed, record.pull_request = old.branch, old.pushed, old.pull_request
+            record.announced = old.announced
+        if old.reached("planned"):
+            work.save(entry, record)
+        for suffix in (".patch", ".md"):
+            with suppress(FileNotFoundError):
+                os.unlink(work.result(entry, suffix))
+        if os.path.lexists(clone):
+            shutil.rmtree(clone)
+        os.rename(self.fleet.new_clone(entry), clone)
+        return record
+
+    def _migrate(self, record: Record) -> None:
+        entry, work, clone, write = self.entry, self.work, self.clone, self.request.goal != "planned"
+        names, calls = {clone: entry.name}, dict[str, dict[str, str]]()
+        if self.fleet.heads[entry].mentions_provider:
+            (names, calls), record.callers = self.fleet.joined(entry, clone), self.fleet.commits_of_callers(entry)
+        plan = JointPlan(clone, [clone], partial(self.request.options_for, clone), names, calls)
+        with confined_to(clone):
+            summary = self._summary(plan, record, written=write)
+            changed = [os.path.dirname(change.path) for change in summary.changes]
+            changed += [use.module for use in summary.with_status("migrated")]
+            changed += [os.path.normpath(os.path.join(clone, pin.module)) for pin in record.raised]
+            record.risks_to_callers, roots = plan.risks, plan.root_modules(changed)
+        description = Description(summary, clone, record, roots)
+        write_whole(work.result(entry, ".patch"), b"".join(unified_diff(change, clone) for change in summary.changes))
+        write_whole(work.result(entry, ".md"), description.pull_request())
+        record.summary, record.stage = _without_credentials(summary.to_json(clone)), "planned"
+        git = Git(clone, entry.url)
+        if write and summary.changes:
+            _write(summary.changes, clone)
+            paths = [relative(change.path, clone) for change in summary.changes]
+            record.base, record.commit = git.commit(self.request.branch, paths, description.commit_message())
+            record.stage = "committed"
+        else:
+            record.base = self.fleet.heads[entry].commit or git.head()
+        if not write or not record.base:
+            shutil.rmtree(clone)
+
+    def _summary(self, plan: JointPlan, record: Record, *, written: bool) -> Summary:
+        migrations: Iterable[Migration]
+        if review := self.request.review:
+            review.announce(self.entry.name)
+            migrations = plan.migrations(partial(Survey.migrations, source=partial(review.migrations, base=self.clone)))
+        else:
+            migrations = plan.migrations()
+        if self.request.engine:
+            prover = _prover(self.request.engine)
+            prover.forget_repositories()
+            migrations = prover.check(migrations)
+        summary = Summary((carry_out(migration, write=False) for migration in migrations), written=written)
+        if errors := summary.at_level("error"):
+            lines = (f"{relative(error.path, self.clone)}: {error.code} {error.message}" for error in errors[:3])
+            raise RepositoryFailure("; ".join(lines))
+        summary.changes = with_pins(summary.changes, record.raised, self.clone)
+        return summary
+
+
+def _without_credentials(summary: dict[str, Any]) -> dict[str, Any]:
     for key, text in (("findings", "message"), ("verdicts", "detail")):
-        for item in record.summary[key]:
+        for item in summary[key]:
             item[text] = item[text] and without_credentials(item[text])
-    for point in (point for use in record.summary["blocks"] for point in use["open"]):
+    for point in (point for use in summary["blocks"] for point in use["open"]):
         point["message"] = without_credentials(point["message"])
-    if write and summary.changes:
-        _write(summary.changes, clone)
-        paths = [relative(change.path, clone) for change in summary.changes]
-        record.base, record.commit = git.commit(request.branch, paths, commit_message(summary, clone))
-        record.stage = "committed"
-    else:
-        record.base = git.head()
-    if not write or not record.base:
-        shutil.rmtree(clone)
+    return summary
 
 
 @cache
@@ -170,8 +257,9 @@ def _write(changes: Sequence[FileChange], clone: str) -> None:
     for change in changes:
         if not is_within(os.path.realpath(change.path), clone):
             raise RepositoryFailure(f"{change.path} lies outside the clone")
-        if change.new is None:
-            os.unlink(change.path)
-        else:
+        mode = os.stat(change.path).st_mode
+        os.unlink(change.path)  # the copy that other jobs read is a hard link to it
+        if change.new is not None:
             with open(change.path, "wb") as file:
                 file.write(change.new)
+            os.chmod(change.path, mode)

@@ -7,8 +7,9 @@ import os
 import subprocess
 import time
 
-from codemod.bulk.describe import TITLE
+from codemod.bulk.describe import TITLE, pins_text
 from codemod.bulk.errors import RepositoryFailure
+from codemod.bulk.facts import RaisedPin
 from codemod.bulk.git import program
 from codemod.bulk.workdir import Record, write_whole
 
@@ -19,6 +20,10 @@ _LIMITED = ("rate limit", "submitted too quickly", "http 429")
 
 class _RateLimited(RepositoryFailure):
     pass
+
+
+def _key(pin: RaisedPin) -> str:
+    return f"{pin.module} {pin.address} {pin.new}"
 
 
 class PullRequests:
@@ -34,20 +39,28 @@ class PullRequests:
         waits = list(_WAITS_WHEN_LIMITED)
         while True:
             try:
-                return self._existing(clone, record.branch) or self._create(clone, record, text)
+                if url := self._existing(clone, record):
+                    self._announce_pins(clone, record, url)
+                else:
+                    url = self._create(clone, record, text)
+                record.announced = list(map(_key, record.raised))
+                return url
             except _RateLimited as limit:
                 if not waits:
                     self._limit = limit
                     raise
                 time.sleep(waits.pop(0))
 
-    def _existing(self, clone: str, branch: str) -> str | None:
+    def _existing(self, clone: str, record: Record) -> str | None:
+        branch = record.branch
         listing = self._gh(clone, "list", "--head", branch, "--state", "all", "--json", "url,state,isCrossRepository")
         try:
             found = {pull["url"]: pull["state"] for pull in json.loads(listing) if not pull["isCrossRepository"]}
         except (ValueError, KeyError, TypeError):
             raise RepositoryFailure(f"gh pr list gave an answer that cannot be read: {listing[:200]}") from None
         for url, state in sorted(found.items(), key=lambda item: item[1] != "OPEN"):
+            if state == "MERGED" and set(map(_key, record.raised)) - set(record.announced):
+                continue  # it was that of an earlier wave
             if state != "OPEN":
                 raise RepositoryFailure(
                     f"{url} is {state.lower()}, and a branch gets no second one; pass another --branch"
@@ -55,16 +68,23 @@ class PullRequests:
             return str(url)
         return None
 
+    def _announce_pins(self, clone: str, record: Record, url: str) -> None:
+        """The description may have been edited, so pins that were raised since it was written get a comment."""
+        if url == record.pull_request and (new := [pin for pin in record.raised if _key(pin) not in record.announced]):
+            self._post(clone, pins_text(new, record.risks), "comment", url)
+
     def _create(self, clone: str, record: Record, text: str) -> str:
+        branches = "--base", record.default_branch, "--head", record.branch
+        return self._post(clone, text, "create", "--draft", *branches, "--title", TITLE).rpartition("\n")[2]
+
+    def _post(self, clone: str, text: str, *command: str) -> str:
         body = os.path.join(clone, ".git", "PULL_REQUEST.md")
         write_whole(body, text)
         time.sleep(max(0.0, self._not_before - time.monotonic()))
         try:
-            branches = "--base", record.default_branch, "--head", record.branch
-            printed = self._gh(clone, "create", "--draft", *branches, "--title", TITLE, "--body-file", body)
+            return self._gh(clone, *command, "--body-file", body)
         finally:
             self._not_before = time.monotonic() + self.interval
-        return printed.rpartition("\n")[2]
 
     def _gh(self, clone: str, command: str, *arguments: str) -> str:
         """gh finds the repository from the clone's origin, which is how it understands ssh host aliases."""

@@ -66,12 +66,19 @@ def _make_room(git: Git, target: str, record: Record) -> bool:
         if git.answer("merge-base", "--is-ancestor", tip, target) is None:
             _restack(git, tip, target, record)
         return True
+    if record.raised and _is_merged(git, tip, record):
+        return True  # the branch of an earlier wave, which the new commit follows
     if differing & _differing(git, record.base, target):
         raise RepositoryFailure(
             f"the remote has a branch {record.branch} with other content, and a push never forces; "
             "delete that branch or pass another --branch"
         )
     return False  # it holds the whole change, on another base or with more on top
+
+
+def _is_merged(git: Git, tip: str, record: Record) -> bool:
+    git.answer("fetch", "--quiet", "--no-tags", "--unshallow", "origin")
+    return git.answer("merge-base", "--is-ancestor", tip, record.base) is not None
 
 
 def _differing(git: Git, one: str, other: str) -> set[str]:

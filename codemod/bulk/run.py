@@ -6,39 +6,48 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from importlib import import_module
 
 import click
 
+from codemod.bulk.describe import install_step
 from codemod.bulk.errors import RepositoryFailure
-from codemod.bulk.job import Request, advance
+from codemod.bulk.fleet import Fleet, Head
+from codemod.bulk.job import Job, Request, attempt, has_other_callers
 from codemod.bulk.listing import Listed
+from codemod.bulk.markdown import one_line
 from codemod.bulk.order import MergeOrder
 from codemod.bulk.pull_requests import PullRequests
-from codemod.bulk.report import FleetReport, progress_text
+from codemod.bulk.push import checkout_origin
+from codemod.bulk.report import FleetReport, progress_text, repositories
+from codemod.bulk.sources import Sources
 from codemod.bulk.workdir import Record, WorkFolder, json_bytes, write_whole
 from codemod.bulk.workers import run_each
 from codemod.project.redact import without_credentials
 
 
 class Run:
-    def __init__(self, listed: Sequence[Listed], shard: tuple[int, int], work: WorkFolder, request: Request) -> None:
+    def __init__(
+        self,
+        listed: Sequence[Listed],
+        shard: tuple[int, int],
+        work: WorkFolder,
+        request: Request,
+        *,
+        jobs: int,
+        timeout: float,
+    ) -> None:
         self.listed, self.work, self.request = listed, work, request
-        self.records: dict[Listed, Record] = {}
-        self.waiting: list[Listed] = []
-        self.finished = 0
+        self._run_each = partial(run_each, jobs=jobs, timeout=timeout)
+        self.records: dict[Listed, Record] = {}  # of this shard
+        self._damaged: set[Listed] = set()
         for entry in (entry for entry in listed if entry.shard(shard[1]) == shard[0]):
             try:
-                record = self.records[entry] = work.load(entry)
+                self.records[entry] = work.load(entry)
             except RepositoryFailure as failure:
                 self.records[entry] = Record(entry.name, error=str(failure))
-                continue
-            if request.needs_migration(record, work.clone(entry)) or request.needs_push(record):
-                self.waiting.append(entry)
-                continue
-            self.finished += record.reached(request.goal) or not record.has_changes
-            if record.error:
-                self._settle(entry, "")  # what failed is a pull request, or is not asked for now
+                self._damaged.add(entry)
 
     def _settle(self, entry: Listed, problem: str) -> Record:
         """Reads the record as the work left it, and notes what went wrong."""
@@ -53,23 +62,82 @@ class Run:
         self.records[entry] = record
         return record
 
-    def migrate(self, *, jobs: int, timeout: float) -> None:
-        if self.finished:
-            click.echo(f"Skipping {self.finished} of {len(self.records)}: finished in an earlier run.", err=True)
-        if not self.waiting:
+    def migrate(self) -> None:
+        """A library is migrated only when all its callers are known, so every clone comes first."""
+        request = self.request
+        records = {entry: record for entry, record in self.records.items() if entry not in self._damaged}
+        due = {entry for entry, record in records.items() if request.needs_migration(record, self.work.clone(entry))}
+        finished = [entry for entry, record in records.items() if entry not in due and not request.needs_push(record)]
+        if done := sum(
+            records[e].reached(request.goal) or not (records[e].has_changes or records[e].waits) for e in finished
+        ):
+            click.echo(f"Skipping {done} of {len(self.records)}: finished in an earlier run.", err=True)
+        with self.work.scratch() as scratch, _own_temporary_folder():
+            fleet = Fleet(Sources({entry: checkout_origin(entry) for entry in self.listed}), scratch)
+            for entry, record in records.items():
+                fleet.note_calls(entry, record.calls)
+            waiting = {
+                e for e, record in records.items() if record.waits or record.dependencies != fleet.names_called_by(e)
+            }
+            self._clone([entry for entry in records if entry in due or entry in waiting], fleet)
+            outdated = self._clone_callers(records, due, fleet)
+            failed = [entry for entry in records if entry in fleet.unread and (entry in due or entry in outdated)]
+            skipped = {*finished} - waiting - outdated
+            for entry in skipped:
+                if records[entry].error:
+                    self._settle(entry, "")  # what failed is a pull request, or is not asked for now
+            for entry in (entry for entry in fleet.unread if entry not in failed):
+                problem = without_credentials(fleet.unread[entry], [entry.url])
+                click.echo(one_line(f"Could not look at {entry.name}: {problem}"), err=True)
+            self._advance([entry for entry in records if entry not in skipped], failed, fleet)
+
+    def _clone_callers(self, records: dict[Listed, Record], due: set[Listed], fleet: Fleet) -> set[Listed]:
+        """Those of the libraries that may be migrated now, in any shard. Returns the ones that are due for that."""
+
+        def outdated() -> set[Listed]:
+            return {entry for entry, record in records.items() if has_other_callers(entry, record, fleet)}
+
+        users = [entry for entry, head in fleet.heads.items() if head.mentions_provider]
+        libraries = [entry for entry in users if entry in due or (records[entry].waits and self.request.raise_pins)]
+        libraries += [entry for entry in users if not records[entry].has_changes]
+        if libraries or outdated() or any(record.risks_to_callers for record in records.values()):
+            self._clone([entry for entry in self.listed if entry not in records], fleet)
+        found = outdated()
+        self._clone([*sorted(found), *fleet.callers([*libraries, *found])], fleet)
+        return found
+
+    def _clone(self, entries: Sequence[Listed], fleet: Fleet) -> None:
+        if not (new := [e for e in dict.fromkeys(entries) if e not in fleet.heads and e not in fleet.unread]):
+            return
+        click.echo(f"Cloning {repositories(len(new))}.", err=True)
+
+        def clone(entry: Listed) -> Head:
+            return fleet.clone(entry, self.request.options_for, keep=entry in self.records)
+
+        with closing(self._run_each(partial(attempt, clone), new)) as ended:
+            for entry, head in ended:
+                if isinstance(head, Head):
+                    fleet.heads[entry] = head
+                    fleet.note_calls(entry, head.calls)
+                else:
+                    fleet.unread[entry] = head
+
+    def _advance(self, entries: Sequence[Listed], failed: Sequence[Listed], fleet: Fleet) -> None:
+        for number, entry in enumerate(failed, 1):
+            _show_progress(number, len(entries), self._settle(entry, fleet.unread[entry]))
+        if not (tasks := [entry for entry in entries if entry not in failed]):
             return
         import_module("codemod.engine.planner")  # once, before the workers fork
+        install_step()
 
         def work_on(entry: Listed) -> str:
-            return advance(entry, self.work, self.request)
+            return attempt(lambda entry: Job(self.work, self.request, fleet, entry).advance(), entry)
 
-        if self.request.review:  # the questions need this process's terminal
-            ended = ((entry, work_on(entry)) for entry in self.waiting)
-        else:
-            ended = run_each(work_on, self.waiting, jobs=jobs, timeout=timeout)
-        with _own_temporary_folder(), closing(ended):
-            for number, (entry, problem) in enumerate(ended, 1):
-                _show_progress(number, len(self.waiting), self._settle(entry, problem))
+        # The questions need this process's terminal.
+        ended = ((entry, work_on(entry)) for entry in tasks) if self.request.review else self._run_each(work_on, tasks)
+        with closing(ended):
+            for number, (entry, problem) in enumerate(ended, len(failed) + 1):
+                _show_progress(number, len(entries), self._settle(entry, problem))
 
     def open_pull_requests(self, pulls: PullRequests) -> None:
         """Modules go first, so that the pull requests of their users can link to them."""
@@ -94,7 +162,13 @@ class Run:
         report = self.report()
         write_whole(os.path.join(self.work.path, "report.json"), json_bytes(report.to_json()))
         write_whole(os.path.join(self.work.path, "report.md"), report.to_markdown())
+        write_whole(os.path.join(self.work.path, "report.html"), report.to_html(self._patch))
         return report
+
+    def _patch(self, entry: Listed) -> bytes:
+        with suppress(OSError), open(self.work.result(entry, ".patch"), "rb") as file:
+            return file.read()
+        return b""
 
 
 @contextmanager

@@ -9,18 +9,31 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import shutil
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from codemod.bulk.errors import CannotStart, RepositoryFailure
+from codemod.bulk.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
 from codemod.bulk.listing import Listed
 
 FORMAT = 1
 MARKER = "codemod-bulk.json"
 STAGES = ("listed", "planned", "committed", "pushed", "opened")
 
-_OWN_NAMES = ("results", "clones", "report.json", "report.md")
+_OWN_NAMES = ("results", "clones", "report.json", "report.md", "report.html")
+_SCRATCH = ".scratch-"  # no repository's ID starts with a dot
+_ITEMS: dict[str, Any] = {
+    "calls": RemoteCall,
+    "waits": WaitingCall,
+    "raised": RaisedPin,
+    "risks": CallerRisk,
+    "risks_to_callers": CallerRisk,
+}
 _SECONDS_FOR_A_KILLED_RUN_TO_END = 2
 
 
@@ -43,6 +56,15 @@ class Record:
     pull_request: str = ""
     sources: list[str] = field(default_factory=list)  # of the modules that it takes from elsewhere
     summary: dict[str, Any] = field(default_factory=dict)  # as `apply --format json` prints it
+    calls: list[RemoteCall] = field(default_factory=list)  # the calls with those sources
+    dependencies: list[str] = field(default_factory=list)  # the listed repositories that they were followed into
+    waits: list[WaitingCall] = field(default_factory=list)
+    raised: list[RaisedPin] = field(default_factory=list)
+    announced: list[str] = field(default_factory=list)  # the raised pins that the pull request tells of
+    risks: list[CallerRisk] = field(default_factory=list)  # that it runs as a caller
+    knows_callers: bool = False
+    callers: dict[str, str] = field(default_factory=dict)  # the commit of each that the migration took into account
+    risks_to_callers: list[CallerRisk] = field(default_factory=list)
 
     def reached(self, stage: str) -> bool:
         return STAGES.index(self.stage) >= STAGES.index(stage)
@@ -53,7 +75,7 @@ class Record:
 
     @property
     def needs_a_person(self) -> bool:
-        return bool(self.summary.get("exit_code"))
+        return bool(self.summary.get("exit_code") or self.waits)
 
     def count(self, *statuses: str) -> int:
         return sum(self.summary.get("counts", {}).get(status, 0) for status in statuses)
@@ -108,6 +130,16 @@ class WorkFolder:
     def clone(self, entry: Listed) -> str:
         return os.path.join(self.path, "clones", entry.id)
 
+    @contextmanager
+    def scratch(self) -> Iterator[str]:
+        """A folder for one run, from which a clone can be moved into place. No repository's code can guess its name."""
+        clones = os.path.join(self.path, "clones")
+        for name in os.listdir(clones):
+            if name.startswith(_SCRATCH):  # of a run that was killed
+                shutil.rmtree(os.path.join(clones, name), ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=clones, ignore_cleanup_errors=True) as folder:
+            yield folder
+
     def result(self, entry: Listed, suffix: str) -> str:
         return os.path.join(self.path, "results", entry.id + suffix)
 
@@ -122,6 +154,9 @@ class WorkFolder:
                     raise ValueError(f"{name} has the wrong type")
             if known.get("stage") not in STAGES:
                 raise ValueError("it names no known stage")
+            known.setdefault("calls", [{"source": source} for source in known.get("sources", [])])
+            for name, kind in _ITEMS.items():
+                known[name] = [kind(**{k: item[k] for k in kind._fields if k in item}) for item in known.get(name, [])]
         except FileNotFoundError:
             known = {}
         except (OSError, ValueError, TypeError, RecursionError) as error:
@@ -131,7 +166,8 @@ class WorkFolder:
         return replace(Record(**known), repository=entry.name)
 
     def save(self, entry: Listed, record: Record) -> None:
-        write_whole(self.result(entry, ".json"), json.dumps(vars(record)).encode() + b"\n")
+        items = {name: [item._asdict() for item in getattr(record, name)] for name in _ITEMS}
+        write_whole(self.result(entry, ".json"), json.dumps(vars(record) | items).encode() + b"\n")
 
 
 def json_bytes(value: object) -> bytes:

@@ -18,7 +18,8 @@ from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
 Task = TypeVar("Task")
-Work = Callable[[int], str]
+Result = TypeVar("Result")
+Work = Callable[[int], object]
 
 
 class _Worker:
@@ -59,9 +60,9 @@ def _end_with_parent() -> None:
 
 
 def run_each(
-    work: Callable[[Task], str], tasks: Sequence[Task], *, jobs: int, timeout: float
-) -> Generator[tuple[Task, str]]:
-    """Gives each task as it ends, with what went wrong: what `work` returned, or why it did not return."""
+    work: Callable[[Task], Result], tasks: Sequence[Task], *, jobs: int, timeout: float
+) -> Generator[tuple[Task, Result | str]]:
+    """Gives each task as it ends, with what `work` returned, or why it did not return."""
     waiting = deque(range(len(tasks)))
     busy: list[_Worker] = []
     try:

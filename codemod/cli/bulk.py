@@ -25,8 +25,9 @@ Examples:
   codemod bulk repos.txt --workdir work --dry-run     patches and reports only
   codemod bulk repos.txt --workdir work               commit in each clone
   codemod bulk repos.txt --workdir work --open-prs    push, and open drafts
+  codemod bulk repos.txt --workdir work --open-prs --raise-pins   the next wave
 
-Exit 0: done. 1: a block is left or a repository failed. 2: could not run.
+Exit 0: done. 1: a block is left, or a repository waits or failed. 2: could not run.
 """
 _DAY = 86400
 _BRANCH = "codemod/remove-template-provider"
@@ -74,6 +75,7 @@ def _folder(context: click.Context, parameter: click.Parameter, value: str) -> s
     "--branch", default=_BRANCH, metavar="NAME", callback=_branch, help=f"The branch to commit on. Default: {_BRANCH}."
 )
 @click.option("--refresh", is_flag=True, help="Migrate finished repositories again, from their newest commit.")
+@click.option("--raise-pins", is_flag=True, help="Move each pin to the lowest release that is free of the provider.")
 @click.option("--jobs", "-j", type=click.IntRange(1), default=8, metavar="N", help="Repositories at once. Default: 8.")
 @click.option("--shard", default="1/1", metavar="I/N", callback=_shard, help="Do only part I of the list's N parts.")
 @click.option(
@@ -95,7 +97,7 @@ def _folder(context: click.Context, parameter: click.Parameter, value: str) -> s
 @click.option("--interactive", "-i", is_flag=True, help="Show each change and ask, one repository at a time.")
 @click.option("--verify", is_flag=True, help="Render old and new code with the real engine, and keep what agrees.")
 @engine_option
-@click.option("--exit-zero", is_flag=True, help="Exit 0 even if blocks are left. A failed repository still gives 1.")
+@click.option("--exit-zero", is_flag=True, help="Exit 0 even if work is left. A failed repository still gives 1.")
 @format_option
 @click.option("--verbose", "-v", is_flag=True, help="Also print each block left and each note.")
 @migration_options
@@ -107,6 +109,7 @@ def bulk(
     open_prs: bool,
     branch: str,
     refresh: bool,
+    raise_pins: bool,
     jobs: int,
     shard: tuple[int, int],
     timeout: float,
@@ -147,11 +150,11 @@ def bulk(
     try:
         for name in ["git", "gh"] if open_prs else ["git"]:
             git.program(name)
-        request = Request(goal, branch, settings, Terraform(engine) if verify else None, refresh, review)
+        request = Request(goal, branch, settings, Terraform(engine) if verify else None, refresh, review, raise_pins)
         listed = read_list(repos_file)
         with clearing_up_on_signals(), closing(WorkFolder(workdir)) as work:
-            run = Run(listed, shard, work, request)
-            run.migrate(jobs=jobs, timeout=timeout)
+            run = Run(listed, shard, work, request, jobs=jobs, timeout=timeout)
+            run.migrate()
             if open_prs:
                 run.write_reports()  # there to read while the pull requests are paced
                 run.open_pull_requests(PullRequests(interval=pr_interval, timeout=timeout))

@@ -47,7 +47,7 @@ def test_every_outcome_in_one_run_and_only_failures_are_retried(site):
     pulls = site.hub["pulls"]
     assert [(p["base"], p["head"], p["draft"]) for p in pulls] == [("main", BRANCH, True), ("trunk", BRANCH, True)]
     assert pulls[1]["body"] == (site.work / site.rows[2]["markdown"]).read_text()
-    for part in ("## Changes", "## Blocks left", "T101", "`--verify` was not run", "## State steps", "codemod state"):
+    for part in ("## Changes", "## Blocks left", "T101", "`--verify` was not run", "## Steps", "codemod state"):
         assert part in pulls[1]["body"]
 
     hook.unlink()
@@ -161,12 +161,14 @@ def test_kill_and_resume(site, hook, how):
     eventually(lambda: blocker_has_ended(site))
     stall.unlink()
     first = site.branches(remotes[0])
-    assert BRANCH in first
+    is_cloning = hook == "post-checkout"  # every clone is made before anything is migrated
+    assert (BRANCH in first) != is_cloning
 
-    assert "[2/2]" in site.bulk("--push").stderr
+    assert ("[3/3]" if is_cloning else "[2/2]") in site.bulk("--push").stderr
 
     assert site.statuses == ["pushed"] * 3
-    assert site.branches(remotes[0]) == first
+    assert site.branches(remotes[0]).items() >= first.items()
+    assert len(list((site.work / "clones").iterdir())) == 3
     assert [site.git(remote, "rev-list", "--count", f"main..{BRANCH}") for remote in remotes] == ["1"] * 3
 
 
@@ -255,12 +257,12 @@ def test_odd_repositories(site):
 
 def test_the_report_says_which_to_merge_first(site):
     library = site.remote("library", SIMPLE)
-    call = f'module "boot" {{\n  source = "git::{library.as_uri()}//sub?ref=v1"\n}}\n'
+    call = f'module "boot" {{\n  source = "git::{library.as_uri()}?ref=v1"\n}}\n'
     comment = f'# module "old" {{ source = "git::{(site.root / "remotes/app.git").as_uri()}" }}\n'
-    site.commit(library, {"old.tf": comment})
+    site.release(library, "v1", {"old.tf": comment})
     app = site.remote("app", SIMPLE | {"calls.tf": call})
     site.list(app, library)
-    done = site.bulk("--open-prs")
+    done = site.bulk("--open-prs", expect=1)
     assert site.report["merge_order"] == [[str(library)], [str(app)]]
     assert [row["merge_after"] for row in site.rows] == [[str(library)], []]
     assert f"1. {library}\n2. {app} (uses {library}, pinned)" in done.stdout
@@ -288,7 +290,7 @@ def test_every_option_of_apply_is_one_of_bulk():
     def options(command):
         return {name for parameter in command.params for name in parameter.opts if name.startswith("-")}
 
-    assert options(apply) <= options(bulk)
+    assert options(apply) - {"--html"} <= options(bulk)  # bulk always writes its page
 
 
 def test_a_folder_that_is_no_repository_is_named_so(site):

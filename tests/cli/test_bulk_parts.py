@@ -6,10 +6,13 @@ import signal
 
 import pytest
 
-from codemod.bulk.describe import commit_message, pull_request_text
+from codemod.bulk.describe import Description
 from codemod.bulk.errors import CannotStart
+from codemod.bulk.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
 from codemod.bulk.listing import Listed, read_list
 from codemod.bulk.order import MergeOrder
+from codemod.bulk.pins import raised_constraint
+from codemod.bulk.sources import Sources
 from codemod.bulk.workdir import Record
 from codemod.bulk.workers import run_each
 from codemod.project.redact import without_credentials
@@ -76,40 +79,61 @@ def test_ids_and_shards_are_the_same_in_every_release_and_for_every_spelling():
         assert (Listed.of(line).id, Listed.of(line).shard(8)) == ("network-53242be70c", 3)
 
 
-def merge_order(sources_by_line):
-    entries = [Listed.of(line) for line in sources_by_line]
-    changed = {"files": [{"path": "main.tf"}]}
-    records = {
-        entry: Record(sources=sources, summary=changed)
-        for entry, sources in zip(entries, sources_by_line.values(), strict=True)
-    }
-    return MergeOrder(entries, records)
-
-
 @pytest.mark.parametrize(
-    ("listed", "source", "is_pinned"),
+    ("listed", "source", "expected"),
     [
-        ("git@github.com:Org/lib.git", "github.com/org/lib", False),
-        ("git@github.com:org/lib.git", "github.com/org/lib/modules/a?ref=v1", True),
-        ("https://github.com/org/lib", "git@github.com:org/lib.git//modules/a?depth=1&ref=v1", True),
-        ("https://example.com/a/b/lib", "git::ssh://git@example.com:2222/a/b/lib.git//x", False),
-        ("https://github.com/org/terraform-aws-vpc", "org/vpc/aws//modules/a", True),
-        ("https://example.com/platform/terraform-aws-vpc", "app.terraform.io/corp/vpc/aws", True),
-        ("/srv/git/lib.git", "git::https://example.com/org/lib.git", False),
+        ("git@github.com:Org/lib.git", "github.com/org/lib", (".", "", False)),
+        ("git@github.com:org/lib.git", "github.com/org/lib/modules/a?ref=v1", ("modules/a", "v1", False)),
+        ("git@github.com:org/lib.git", "github.com/org/lib.git//a/?ref=a%2Fv1", ("a", "a/v1", False)),
+        (
+            "https://github.com/org/lib",
+            "git@github.com:org/lib.git//modules/a?depth=1&ref=v1",
+            ("modules/a", "v1", False),
+        ),
+        ("https://example.com/a/b/lib", "git::ssh://git@example.com:2222/a/b/lib.git//x", ("x", "", False)),
+        ("https://gitlab.com/a/b/lib", "gitlab.com/a/b/lib//x", ("x", "", False)),
+        ("https://github.com/org/terraform-aws-vpc", "org/vpc/aws//modules/a", ("modules/a", "", True)),
+        ("https://github.com/org/terraform-aws-vpc", "tfr:///org/vpc/aws//a?version=1.2.0", ("a", "1.2.0", True)),
+        ("https://example.com/platform/terraform-aws-vpc", "app.terraform.io/corp/vpc/aws", (".", "", True)),
+        ("/srv/git/lib.git", "git::https://example.com/org/lib.git", (".", "", False)),
         ("https://github.com/org/lib", "github.com/other/lib", None),
         ("https://github.com/org/lib", "github.com/org/lib-extra", None),
         ("https://github.com/org/terraform-aws-vpc", "terraform-aws-modules/vpc/aws", None),
+        ("https://github.com/org/terraform-aws-vpc", "registry.terraform.io/terraform-aws-modules/vpc/aws", None),
     ],
 )
-def test_which_sources_mean_a_listed_repository(listed, source, is_pinned):
-    order = merge_order({"https://example.com/app": [source], listed: []})
-    found = [(need.entry.name, need.is_pinned) for needs in order.needs.values() for need in needs]
-    assert found == ([] if is_pinned is None else [(listed, is_pinned)])
+def test_which_sources_mean_a_listed_repository(listed, source, expected):
+    found = Sources({Listed.of(listed): ""}).find(RemoteCall(source))
+    assert (found and found[1:]) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "version", "new"),
+    [
+        ("1.0.0", (1, 2, 0), "1.2.0"),
+        ("= v1.0.0", (1, 2, 3), "= v1.2.3"),
+        ("1.0", (1, 0, 1), "1.0.1"),
+        ("~> 1.0.0", (1, 2, 1), "~> 1.2.1"),
+        ("~>1.0", (2, 1, 3), "~>2.1"),
+        (">= 1.0, < 1.1", (1, 2, 0), ">= 1.2, < 1.3"),
+        (">= 1.0.0,<= 1.0.5", (1, 1, 0), ">= 1.1.0,<= 1.1.0"),
+        ("> 0.9, < 1.0.3, != 1.0.1", (1, 0, 4), "> 0.9, < 1.0.5, != 1.0.1"),
+        ("~> 1.0.0, != 1.1.0", (1, 1, 0), ""),
+    ],
+)
+def test_a_raised_constraint_keeps_its_style(old, version, new):
+    assert raised_constraint(old, version) == new
 
 
 def test_chains_are_ordered_and_circles_are_named():
     uses = {"a": "bc", "b": "cb", "c": "", "d": "e", "e": "d", "f": ""}
-    order = merge_order({f"https://h/{name}": [f"git::https://h/{n}" for n in used] for name, used in uses.items()})
+    records = {
+        Listed.of(f"https://h/{name}"): Record(
+            waits=[WaitingCall("", "", "", 1, [f"https://h/{n}"], True, "") for n in used]
+        )
+        for name, used in uses.items()
+    }
+    order = MergeOrder(list(records), records)
     assert [[entry.location.name for entry in wave] for wave in order.waves] == [["c"], ["b"], ["a"]]
     assert [entry.location.name for entry in order.circle] == ["d", "e"]
 
@@ -124,12 +148,21 @@ def test_a_repositorys_text_stays_text_and_long_summaries_fit_a_pull_request():
     ]
     verdicts = tuple(Verdict("/r", path, use.line, use.address, "not checked", "why") for use in uses)
     summary = Summary([Migration(["/r"], [FileChange(path, b"", b"")], uses, [], findings, verdicts)], written=True)
-    text, message = pull_request_text(summary, "/r", verified=True), commit_message(summary, "/r")
+    record = Record(
+        raised=[
+            RaisedPin(".", "module.a", "a.tf", n, "lib", "v1", f"v1.{n}", ["1234567 @team #1"] * 50, 99)
+            for n in range(99)
+        ],
+        waits=[WaitingCall(".", "module.b", "b.tf", n, ["lib"], True, "at <b>") for n in range(999)],
+        risks=[CallerRisk("lib", "block", "T403", f"@team {n}") for n in range(999)],
+    )
+    description = Description(summary, "/r", record, [f"@root{n}" for n in range(999)])
+    text, message = description.pull_request(), description.commit_message()
     assert len(text) < 60000
-    assert "## Version floors raised" in text and "more are not shown" in text and "## State steps" in text
+    assert "## Version floors raised" in text and "more are not shown" in text and "## Steps" in text
     assert r"| `` a\|b`\x1b[2J\n# c.tf:1 `` |" in text
     assert not re.search("[@<]|#1", re.sub("`` .*? ``|`.*?`", "", text))
-    assert "- and 3,970 more" in message
+    assert "- and 4,069 more" in message
     assert not re.search("s3cr3t|\x1b", text + message)
 
 
@@ -148,7 +181,7 @@ def test_a_pull_request_tells_open_points_and_old_syntax_from_blocks_left():
     old_syntax = Finding("T902", "left", "/r/main.tf", 9, "a quoted type")
     use = Use("/r", "/r/main.tf", 1, point.address, "migrated", "", "local.a", open=(point,))
     summary = Summary([Migration([], [], [use], [], [point, old_syntax])], written=True)
-    text = pull_request_text(summary, "/r", verified=False)
+    text = Description(summary, "/r", Record()).pull_request()
     assert text.startswith("Migrates 1 of 1 block. Some code still needs Terraform's own 0.12 upgrade.\n")
     assert text.count(point.message) == 1
     assert text.index("## Open until you check a plan") < text.index(point.message)

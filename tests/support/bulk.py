@@ -41,13 +41,17 @@ STUCK = {
 }
 TWO_MODULES = {f"{folder}/{name}": text for folder in ("a", "b") for name, text in SIMPLE.items()}
 
-# It takes only flags and fields that `gh pr list --help` and `gh pr create --help` of gh 2.102.0 name.
+QUICK_GIT = "[maintenance]\nauto = false\n[receive]\nautogc = false\n[core]\nfsync = none\n[pack]\nthreads = 1\n"
+
+# It takes only flags and fields that the help of `gh pr list`, `create` and `comment` names.
 GH = """
 import argparse, json, os, subprocess, sys, time
 
 parser = argparse.ArgumentParser(allow_abbrev=False)
 commands = parser.add_subparsers(required=True).add_parser("pr").add_subparsers(dest="command", required=True)
-listing, create = (commands.add_parser(name, allow_abbrev=False) for name in ("list", "create"))
+listing, create, comment = (commands.add_parser(name, allow_abbrev=False) for name in ("list", "create", "comment"))
+comment.add_argument("url")
+comment.add_argument("--body-file", required=True)
 listing.add_argument("--head")
 listing.add_argument("--state", choices=["open", "closed", "merged", "all"], default="open")
 listing.add_argument("--json", required=True)
@@ -63,6 +67,9 @@ if given.command == "list":
     found = [p for p in hub["pulls"] if (p["origin"], p["head"]) == (origin, given.head)]
     found = [p for p in found if given.state in ("all", p["state"].lower())]
     print(json.dumps([{name: p[name] for name in given.json.split(",")} for p in found]))
+elif given.command == "comment":
+    [pull] = [p for p in hub["pulls"] if p["url"] == given.url]
+    pull.setdefault("comments", []).append(open(given.body_file, encoding="utf-8").read())
 elif hub["refusals"]:
     refusal = hub["refusals"].pop(0)
 else:
@@ -82,7 +89,7 @@ class Site:
     def __init__(self, root):
         self.root, self.work = root, root / "work"
         self.config = root / "gitconfig"
-        self.config.write_text("[user]\nname = Tester\nemail = tester@example.com\n")
+        self.config.write_text("[user]\nname = Tester\nemail = tester@example.com\n" + QUICK_GIT)
         self.script("bin/gh", f"#!{sys.executable} -S{GH}")
         self.set_hub(pulls=[], refusals=[])
         self.env = {
@@ -122,6 +129,16 @@ class Site:
         if push:
             self.git(checkout, "push", "origin", push)
 
+    def release(self, remote, tag, files=None):
+        """Tags the default branch, after a commit of `files` or else a merge of codemod's branch."""
+        checkout = self.checkout(remote)
+        if files:
+            self.commit(remote, files)
+        elif BRANCH in self.branches(remote):
+            self.git(checkout, "pull", "--no-rebase", "--no-edit", "origin", BRANCH)
+        self.git(checkout, "tag", "--annotate", "--message=Release", tag)
+        self.git(checkout, "push", "origin", "HEAD", tag)
+
     def branches(self, repository):
         listing = self.git(repository, "for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads")
         return dict(line.split() for line in listing.splitlines())
@@ -149,6 +166,12 @@ class Site:
 
     def clone(self, index=0):
         return self.work / "clones" / Path(self.rows[index]["patch"]).stem
+
+    def markdown(self, index=0):
+        return (self.work / self.rows[index]["markdown"]).read_text()
+
+    def patch(self, index=0):
+        return (self.work / self.rows[index]["patch"]).read_bytes().decode()
 
     @property
     def hub(self):

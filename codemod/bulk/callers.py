@@ -1,0 +1,117 @@
+"""Plans a library together with its callers in other repositories, and keeps their text out of what is reported.
+
+The analysis is that of one repository, given more folders. A finding that the library does not get alone may quote
+a caller's value, so it is worded anew from names and places.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from codemod.analysis.workspace import Workspace
+from codemod.bulk.facts import CallerRisk
+from codemod.hcl.scan import HclError
+from codemod.migration.survey import Survey
+from codemod.project.confinement import confined_to
+from codemod.project.files import is_within, relative
+from codemod.project.options import Options
+from codemod.results import Finding, Migration
+from codemod.transforms import REGISTRY
+
+_FILE = r"\.(?:tf|tofu|hcl)(?:\.json)?"
+_PLACE = re.compile(rf"([\w.-]+) at (.+?{_FILE}):([0-9]+)|(\S+{_FILE})\b(?::([0-9]+))?")
+_REPLACED, _MAY_FAIL, _NEWLY_SENSITIVE = "T403", "T920", "T905"
+_OF_OWN_CODE = ("T901", "T904")  # their messages quote nothing but the file that they are about
+
+
+class JointPlan:
+    """`names` has the library's `top` and each other repository's, with the name of the repository."""
+
+    def __init__(
+        self,
+        top: str,
+        paths: Sequence[str],
+        options_for: Callable[[list[str]], Options],
+        names: Mapping[str, str],
+        remote_calls: Mapping[str, Mapping[str, str]],
+    ) -> None:
+        self._top, self._paths, self._options_for = top, paths, options_for
+        self._names, self._remote_calls = names, remote_calls
+        self.risks: list[CallerRisk] = []
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self._paths, lambda targets: self._options_for(targets)._replace(remote_calls=self._remote_calls))
+
+    def migrations(self, plan: Callable[[Survey], Iterable[Migration]] = Survey.migrations) -> list[Migration]:
+        """Also fills `risks`."""
+        with confined_to(*self._names):
+            migrations = list(plan(self._survey))
+        return list(map(self._screened, migrations)) if self._remote_calls else migrations
+
+    def root_modules(self, folders: Iterable[str]) -> list[str]:
+        """Those of the library itself from which Terraform runs these folders. The files must be as they were."""
+        repository, wanted = self._survey.plans[0].scope.repository, set(folders)
+        found = set()
+        with confined_to(self._top):
+            for group in repository.groups(repository.folders[path] for path in wanted & repository.folders.keys()):
+                own = [folder for folder in group if is_within(folder.path, self._top) and not folder.errors]
+                for path, module in Workspace(repository, own).modules.items():
+                    with suppress(HclError, RecursionError):
+                        found |= {root.path for root in module.roots} if path in wanted else set()
+        return sorted(relative(path, self._top) for path in found)
+
+    @cached_property
+    def _found_alone(self) -> set[Finding]:
+        with confined_to(self._top):
+            return {f for migration in Survey(self._paths, self._options_for).migrations() for f in migration.findings}
+
+    def _screened(self, migration: Migration) -> Migration:
+        worded = {finding: self._worded(finding) for finding in migration.findings}
+        uses = [use._replace(open=tuple(worded[note] for note in use.open)) for use in migration.uses]
+        findings = [finding for finding in worded.values() if is_within(finding.path, self._top)]
+        return migration._replace(uses=uses, findings=findings)
+
+    def _worded(self, finding: Finding) -> Finding:
+        library = self._names[self._top]
+        if not is_within(finding.path, self._top):
+            if finding.code == _NEWLY_SENSITIVE:
+                place = self._place(finding.address, finding.path, str(finding.line))
+                message = f"{place} must say sensitive = true, or its plan fails"
+                self._add_risk(CallerRisk(library, "the rendered text", finding.code, message))
+            return finding
+        if finding.code in _OF_OWN_CODE or finding in self._found_alone:
+            return finding
+        places = list(dict.fromkeys(self._places(finding.message)))
+        if finding.code == _REPLACED and places:
+            message = f"{places[0]} may be replaced when its caller takes this change"
+        else:
+            title = REGISTRY.codes[finding.code].title
+            message = f"{title[0].lower()}{title[1:]}, as a listed caller shows" + "".join(f"; see {p}" for p in places)
+        if finding.level == "left" or finding.code in (_REPLACED, _MAY_FAIL):
+            self._add_risk(
+                CallerRisk(library, finding.address or relative(finding.path, self._top), finding.code, message)
+            )
+        return finding._replace(message=message)
+
+    def _add_risk(self, risk: CallerRisk) -> None:
+        if risk not in self.risks:
+            self.risks.append(risk)
+
+    def _places(self, message: str) -> Iterator[str]:
+        for found in _PLACE.finditer(message):
+            path = os.path.normpath(os.path.join(self._top, found[2] or found[4]))
+            if place := self._place(found[1], path, found[3] or found[5]):
+                yield place
+
+    def _place(self, address: str | None, path: str, line: str | None) -> str:
+        """Empty for text that only looks like the name of a file."""
+        top = next((top for top in self._names if is_within(path, top)), None)
+        if top is None or not os.path.isfile(path):
+            return ""
+        place = relative(path, top) + (f":{line}" if line else "")
+        return f"{address} at " * bool(address) + f"{place} in {self._names[top]}"

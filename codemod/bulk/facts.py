@@ -1,0 +1,63 @@
+"""What a record says of a repository's place in the fleet. Paths start from the top of the repository."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class RemoteCall(NamedTuple):
+    """A module call, or a Terragrunt unit, whose source is not a local path."""
+
+    source: str  # without credentials
+    version: str = ""
+    module: str = ""  # the caller's folder
+    name: str = ""  # empty for a unit
+    path: str = ""  # with `line`, where the pin is written
+    line: int = 0
+    is_excluded: bool = False
+
+    @property
+    def address(self) -> str:
+        return f"module.{self.name}" if self.name else "terraform.source"
+
+
+class WaitingCall(NamedTuple):
+    """A call through which the repository still needs the provider."""
+
+    module: str
+    address: str
+    path: str
+    line: int
+    chain: list[str]  # listed repositories: the one that it calls, down to one that uses the provider
+    is_pinned: bool  # a merge alone does not reach it
+    reason: str
+
+
+class RaisedPin(NamedTuple):
+    module: str
+    address: str
+    path: str
+    line: int
+    repository: str
+    old: str
+    new: str
+    commits: list[str]  # the newest of those that the move brings, each as its short hash and subject
+    commit_count: int
+
+    @property
+    def sentence(self) -> str:
+        commits = f"{self.commit_count:,} commit{'s' * (self.commit_count != 1)}"
+        return f"{self.address} takes {self.repository} at {self.new}, from {self.old}, which brings {commits}"
+
+
+class CallerRisk(NamedTuple):
+    """What migrating a library's block does to a caller in another repository. It holds names, and never a value."""
+
+    library: str
+    block: str
+    code: str
+    message: str
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.code}, {self.block} of {self.library}: {self.message}"

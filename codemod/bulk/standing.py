@@ -1,0 +1,84 @@
+"""Where one repository stands in the fleet: what it waits for, which pins can rise, and what that puts at risk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from codemod.bulk import pins
+from codemod.bulk.callers import JointPlan
+from codemod.bulk.dependencies import Closure, reason
+from codemod.bulk.errors import RepositoryFailure
+from codemod.bulk.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
+from codemod.bulk.fleet import Fleet
+from codemod.bulk.listing import Listed
+from codemod.bulk.sources import ListedModule
+from codemod.migration.config import ConfigError
+from codemod.project.files import read_bytes
+from codemod.project.options import Options
+
+
+class Standing(NamedTuple):
+    waits: list[WaitingCall]
+    raised: list[RaisedPin]
+
+
+def standing(entry: Listed, fleet: Fleet, *, raise_pins: bool, on_branch: Sequence[RaisedPin] = ()) -> Standing:
+    """`on_branch` are the pins that an earlier run raised, and that are not merged yet."""
+    found = Standing([], [])
+    earlier = {(pin.module, pin.address, pin.old): pin for pin in on_branch}
+    for call, module, closure in _calls_that_need_the_provider(entry, fleet):
+        if pin := earlier.get((call.module, call.address, module.pin)):
+            found.raised.append(pin)
+            continue
+        why, is_pinned = reason(closure), bool(module.pin or module.is_registry)
+        with suppress(RepositoryFailure):  # `why` says so already
+            is_pinned = not fleet.dependencies.history(module.entry).branch_for(module)
+            if raise_pins and is_pinned and entry in fleet.heads:
+                if isinstance(result := _raise(call, module, fleet, fleet.code_of(entry)), RaisedPin):
+                    found.raised.append(result)
+                    continue
+                why += f"; {result}"
+        chain = [step.entry.name for step in max((chain for chain, _ in closure.obstacles), key=len)]
+        found.waits.append(WaitingCall(call.module, call.address, call.path, call.line, chain, is_pinned, why))
+    return found
+
+
+def _raise(call: RemoteCall, module: ListedModule, fleet: Fleet, top: str) -> RaisedPin | str:
+    pin = pins.raised(call, module, fleet.dependencies)
+    if isinstance(pin, RaisedPin) and pins.rewritten(read_bytes(os.path.join(top, pin.path)), pin) is None:
+        return f"{pin.new} is free of it, but the pin is computed, so raise it by hand"
+    return pin
+
+
+def risks_as_caller(entry: Listed, fleet: Fleet, options_for: Callable[[str, list[str]], Options]) -> list[CallerRisk]:
+    """Plans the migration of each pinned release with this repository as its caller.
+
+    So a caller learns of its risk whichever shard or run migrated the library, and also if a person did.
+    """
+    top = fleet.code_of(entry)
+    names, calls, users = {top: entry.name}, dict[str, dict[str, str]](), dict[str, set[str]]()
+    for call, _, closure in _calls_that_need_the_provider(entry, fleet):
+        if closure.users:
+            names |= closure.names
+            for folder, targets in closure.remote_calls.items():
+                calls.setdefault(folder, {}).update(targets)
+            calls.setdefault(os.path.normpath(os.path.join(top, call.module)), {})[call.name] = closure.folder
+            for release, folders in closure.users.items():
+                users.setdefault(release, set()).update(folders)
+    risks = []
+    for release, modules in users.items():
+        plan = JointPlan(release, sorted(modules), partial(options_for, release), names, calls)
+        with suppress(ConfigError):  # the library's own row reports it
+            plan.migrations()
+        risks += plan.risks
+    return list(dict.fromkeys(risks))
+
+
+def _calls_that_need_the_provider(entry: Listed, fleet: Fleet) -> list[tuple[RemoteCall, ListedModule, Closure]]:
+    calls = ((call, module) for call, module in fleet.listed_calls(entry) if not call.is_excluded)
+    closures = ((call, module, fleet.dependencies.closure(module)) for call, module in calls)
+    return [(call, module, closure) for call, module, closure in closures if not closure.is_free]
