@@ -39,7 +39,7 @@ def publish(site: Site) -> None:
     for name, (example, used) in FLEET.items():
         files = read_tree(ROOT / "golden" / example / "input") if example else {}
         calls = [f'module "{other}" {{\n  source = "git::{urls[other]}?ref=v1.0.0"\n}}\n' for other in used]
-        remote = site.remote(name, files | ({"stack/modules.tf": "\n".join(calls)} if calls else {}))
+        remote = site.remote(name, files | ({"modules.tf": "\n".join(calls)} if calls else {}))
         site.git(remote, "tag", "v1.0.0", "main")
         urls[name] = remote.as_uri()
     site.list(*urls.values())

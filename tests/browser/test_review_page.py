@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from codemod.report.risks import Blocker, Row
 from support import codemod, write_tree
 from support.browser import dry_run, with_verdicts
-from support.bulk import SIMPLE, STUCK
+from support.bulk import SIMPLE, STUCK, Site
 from support.cli import RAISES_FLOOR, module
 
 MARKUP = '</noscript></script><img src=x onerror="document.title=1"><!-- &amp; {{ 7*7 }} \'"><b>'
@@ -202,3 +202,14 @@ def test_apply_writes_the_page_of_one_repository(show, tmp_path):
     expect(page.locator(".diff")).to_contain_text("templatefile")
     expect(page.get_by_text("infra/stuck/main.tf:1")).to_be_visible()
     assert press(page, "/", "x", "n").startswith("infra/main.tf")
+
+
+def test_bulk_writes_the_page_of_the_fleet(show, tmp_path):
+    site = Site(tmp_path)
+    site.list(site.remote("web", SIMPLE), site.remote("stuck", STUCK))
+    site.bulk("--dry-run", expect=1)
+    site.bulk("--dry-run", expect=1)  # from the stored results alone
+    page = show(site.work / "report.html")
+    assert names(page) == ["stuck", "web"]
+    press(page, "j", "j", "Enter")
+    expect(page.locator(".diff")).to_contain_text("templatefile")

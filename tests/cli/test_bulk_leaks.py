@@ -104,6 +104,7 @@ def test_the_engine_reads_nothing_outside_the_clone(site, toolchain):
     expected = {*reads, "template", "computed", "folder", "prose", "inside-folder"}
     assert found == {name: "same" if name.startswith(("inside", "prose")) else "not checked" for name in expected}
     os.unlink(record.with_suffix(".patch"))  # which quotes the code
+    site.bulk("--unsafe-fixes", "--exit-zero")  # the page again, without that patch
     assert "DECOY" not in everything_written(site, done)
 
 
