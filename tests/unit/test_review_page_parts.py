@@ -141,3 +141,10 @@ def test_a_page_that_cannot_be_written_is_an_error_and_costs_no_file(tmp_path, a
 def test_the_libraries_of_the_page_load_only_for_a_page(tmp_path):
     done = codemod(write_tree(tmp_path, SIMPLE), "apply", "--dry-run", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "codemod.report.summary" in done.stderr and not re.search("jinja2|pygments|report.page", done.stderr)
+
+
+def test_a_row_with_no_counts_says_what_it_waits_for_by_short_names():
+    app, platform, boot = (f"https://example.com/{name}.git" for name in ("app", "platform", "boot"))
+    waiting = Row(app, "waiting", waits_for=[Blocker(platform, f"calls {boot} at v1")])
+    first, *_ = repositories([Row(boot, "planned"), Row(platform, "planned"), waiting])
+    assert first.gist == "platform: calls boot at v1"

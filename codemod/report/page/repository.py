@@ -78,8 +78,11 @@ class RepositoryView:
         row = self.row
         if any(row.risks._replace(waiting=0)):
             return ""
-        waits = [(self._short_names.get(name, name), reason) for name, reason in row.waits_for]
-        return row.error or "; ".join(": ".join(filter(None, wait)) for wait in waits)
+        return row.error or "; ".join(": ".join(map(self.shortened, filter(None, wait))) for wait in row.waits_for)
+
+    def shortened(self, text: str) -> str:
+        """With the short names of the repositories that it mentions."""
+        return self._short_names.get(text) or " ".join(self._short_names.get(word, word) for word in text.split(" "))
 
     @property
     def topics(self) -> list[TopicNotes]:
