@@ -3,27 +3,76 @@
 from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
-from codemod.cli.options import CouldNotRun, engine_option
+from codemod.cli.options import clearing_up_on_signals, engine_option, format_option
+
+if TYPE_CHECKING:
+    from codemod.live.cleanup import RootResult
+
+_EXAMPLES = """\b
+Examples:
+  codemod state                                        what does state still hold?
+  codemod state --recursive --all-workspaces --apply   after the merge: clean every state
+
+Exit 0: no workspace needs the provider. 1: one does. 2: could not run.
+"""
+
+backend_config_option = click.option(
+    "--backend-config", multiple=True, metavar="VALUE", help="As for `init`: KEY=VALUE or a file. Repeatable."
+)
 
 
-@click.command(short_help="List the provider's addresses in state, or take them out.")
-@click.argument("folder", default=".", type=click.Path(exists=True, file_okay=False), metavar="[DIR]")
+@click.command(epilog=_EXAMPLES, short_help="List the provider's addresses in state, or take them out.")
+@click.argument("folders", nargs=-1, type=click.Path(exists=True, file_okay=False), metavar="[DIR]...")
+@click.option("--recursive", is_flag=True, help="Every root module and Terragrunt unit in or below each DIR.")
 @click.option("--apply", is_flag=True, help="Save a backup, then remove the addresses.")
-@click.option("--all-workspaces", is_flag=True, help="Every workspace, not only the selected one.")
+@click.option("--all-workspaces", is_flag=True, help="Remove from every workspace, not only the selected one.")
+@click.option("--force", is_flag=True, help="Forget a resource even if the remote default branch still has its block.")
+@backend_config_option
 @engine_option
-def state(folder: str, apply: bool, all_workspaces: bool, engine: str | None) -> None:
-    """List the template provider's addresses in the state of DIR, and the commands that remove them.
+@format_option
+def state(
+    folders: tuple[str, ...],
+    recursive: bool,
+    apply: bool,
+    all_workspaces: bool,
+    force: bool,
+    backend_config: tuple[str, ...],
+    engine: str | None,
+    form: str,
+) -> None:
+    """List the template provider's addresses in the state of each DIR, and the commands that remove them.
 
     While state names the provider, `init` needs it. Only addresses whose blocks are gone from the code are removed,
-    and nothing is destroyed.
+    and nothing is destroyed. No `init` is needed first.
     """
-    from codemod.live.cleanup import StateCleanup
-    from codemod.programs.terraform import Terraform, TerraformError
+    from codemod.live.cleanup import Cleanup
+    from codemod.live.cleanup_report import exit_code
+    from codemod.live.private_tree import private_folder
+    from codemod.live.roots import EngineSettings, find_roots, root_at
+    from codemod.live.side_by_side import side_by_side
 
-    try:
-        sys.exit(StateCleanup(Terraform(engine), folder, apply=apply).run(all_workspaces=all_workspaces))
-    except TerraformError as error:
-        raise CouldNotRun(str(error)) from None
+    paths = folders or (".",)
+    roots = find_roots(paths) if recursive else sorted(set(map(root_at, paths)))
+    with clearing_up_on_signals(), private_folder() as scratch:
+        cleanup = Cleanup(EngineSettings(engine, backend_config), scratch, apply, all_workspaces, force)
+        try:
+            side_by_side("Reading state", cleanup.clean, roots, None, may_cut_off=not apply)
+        finally:  # what was removed, and where its backup is, must be told after Ctrl-C too
+            _write(sorted(cleanup.results, key=lambda result: result.root), form)
+    sys.exit(exit_code(cleanup.results))
+
+
+def _write(results: list[RootResult], form: str) -> None:
+    from codemod.live.cleanup_report import lines, to_json
+    from codemod.report.terminal import Screen, printable
+
+    if form == "json":
+        Screen().write_json(to_json(results))
+    else:
+        Screen().write("\n".join(map(printable, lines(results))))
+    for result in (result for result in results if result.error):
+        click.echo("\n".join(map(printable, f"Error: {result.root.name}: {result.error}".splitlines())), err=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -30,11 +29,23 @@ class Entry(NamedTuple):
     address: str
     instances: list[str]  # their addresses. Older releases leave an entry with none where count is 0
     provider: str  # empty from Terraform 0.12, which has no provider addresses
+    resource: dict[str, Any]  # as state records it
+
+    @property
+    def block(self) -> Address:
+        return without_keys(self.address)
+
+    @property
+    def values(self) -> dict[str | int | None, dict[str, Any]]:
+        """The attributes of each instance, by its key."""
+        current = (instance for instance in self.resource.get("instances") or [] if not instance.get("deposed"))
+        return {instance.get("index_key"): instance.get("attributes") or {} for instance in current}
 
 
 class Snapshot(NamedTuple):
     text: str  # empty if the workspace has no state
     entries: list[Entry]
+    is_used: bool = False  # it has a resource or an output
 
 
 class CommandFailed(TerraformError):
@@ -46,6 +57,14 @@ def without_keys(address: str) -> Address:
     return tuple(name.strip() for name in _KEY.sub("", address).split("."))
 
 
+def quiet_environment() -> dict[str, str | None]:
+    """Unsets what would log state, or add options such as -migrate-state and -target to our commands."""
+    commands = ("", "_init", "_get", "_plan", "_show")
+    return dict.fromkeys(
+        [f"TF_CLI_ARGS{command}" for command in commands] + [name for name in os.environ if name.startswith("TF_LOG")]
+    )
+
+
 def removal(entries: Sequence[Entry]) -> list[Command]:
     """`state rm` cannot remove an entry without instances. Under the built-in provider it needs no download."""
     commands: list[Command] = [("rm", entry.address) for entry in entries if entry.instances]
@@ -54,11 +73,11 @@ def removal(entries: Sequence[Entry]) -> list[Command]:
 
 
 class Backend:
-    def __init__(self, engine: Terraform, folder: str) -> None:
-        self.engine, self.folder = engine, folder
+    def __init__(self, engine: Terraform, folder: str, env: dict[str, str]) -> None:
+        self.engine, self.folder, self.env = engine, folder, env
 
     def _run(self, workspace: str | None, command: str, action: str, *arguments: str) -> str:
-        env = {"TF_WORKSPACE": workspace} if workspace else {}
+        env = quiet_environment() | self.env | ({"TF_WORKSPACE": workspace} if workspace else {})
         done = self.engine.run(self.folder, command, action, "-no-color", *arguments, env=env)
         if done.returncode:  # stdout may hold state, so it is never shown
             reason = without_credentials(done.stderr.strip()) or f"exit code {done.returncode}"
@@ -88,7 +107,8 @@ class Backend:
                 raise TerraformError(
                     f"the state has format {state['version']}: pass --engine with version 0.12 or later"
                 )
-            return Snapshot(text, list(_entries(state.get("resources") or [])))
+            resources = state.get("resources") or []
+            return Snapshot(text, list(_entries(resources)), bool(resources or state.get("outputs")))
         except (ValueError, LookupError, TypeError, AttributeError):
             problem = f"`{self.engine.name} state pull` printed something other than state"
             raise TerraformError(f"{problem}; if it is a wrapper, pass --engine with the real program") from None
@@ -97,12 +117,6 @@ class Backend:
         # The engine's own backup would be a world-readable copy of state inside the repository.
         for action, *arguments in _merged(commands):
             self._run(workspace, "state", action, "-lock=true", f"-backup={os.devnull}", *arguments)
-
-    def as_typed(self, workspace: str | None, *arguments: str) -> str:
-        """The command for a POSIX shell in the current folder."""
-        setting = f"TF_WORKSPACE={shlex.quote(workspace)} " if workspace else ""
-        chdir = [] if os.path.samefile(self.folder, ".") else [f"-chdir={self.folder}"]
-        return setting + shlex.join([self.engine.name, *chdir, *arguments])
 
 
 def _merged(commands: Sequence[Command]) -> list[list[str]]:
@@ -128,8 +142,8 @@ def _entries(resources: list[dict[str, Any]]) -> Iterator[Entry]:
             parts = [resource.get("module"), resource["mode"] == "data" and "data", resource["type"], resource["name"]]
             address = ".".join(filter(None, parts))
             keys = dict.fromkeys(instance.get("index_key") for instance in instances)
-            yield Entry(address, [address + _index(key) for key in keys], provider[1] or "")
+            yield Entry(address, [address + index(key) for key in keys], provider[1] or "", resource)
 
 
-def _index(key: str | int | None) -> str:
+def index(key: str | int | None) -> str:
     return "" if key is None else f"[{quote(key) if isinstance(key, str) else key}]"

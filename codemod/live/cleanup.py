@@ -1,85 +1,128 @@
-"""What `codemod state` does: lists the provider's addresses, removes those the code gave up, names the next step."""
+"""What `codemod state` does for one root module: finds the provider's addresses, and removes those the code gave up."""
 
 from __future__ import annotations
 
-import re
+import os
+import shlex
+import tempfile
+from dataclasses import dataclass, field
+from functools import cached_property
 
-import click
-
-from codemod.live.backend import Backend, Command, CommandFailed, Entry, Snapshot, removal
+from codemod.analysis.downloaded import Downloaded
+from codemod.hcl.scan import HclError
+from codemod.live.backend import Backend, Entry, Snapshot, quiet_environment, removal
 from codemod.live.backup import save_backup
-from codemod.live.stack_code import StackCode, Unreadable
-from codemod.programs.terraform import Terraform, TerraformError
-from codemod.project.files import CONFIG_SUFFIXES
-from codemod.report.terminal import printable
-
-# What the engines say when `init` has not run, or is out of date.
-_NEEDS_INIT = re.compile(r"(?:terraform|tofu)\s+init\b|Required plugins are not installed")
-
-
-def _say(*lines: str) -> None:
-    click.echo("\n".join(map(printable, lines)))
+from codemod.live.connection import connect, data_folder, variable_options
+from codemod.live.default_branch import DefaultBranches
+from codemod.live.roots import EngineSettings, Root
+from codemod.live.stack_code import StackCode, Unreadable, in_module
+from codemod.programs.git import GitError, History
+from codemod.programs.terraform import TerraformError
+from codemod.programs.terragrunt import Invocation
+from codemod.project.files import is_within, relative
 
 
-class StateCleanup:
-    def __init__(self, engine: Terraform, folder: str, *, apply: bool) -> None:
-        self.backend, self.code, self.apply = Backend(engine, folder), StackCode(folder), apply
-        self.removable = self.removed = self.kept = 0
+@dataclass
+class WorkspaceResult:
+    name: str
+    has_state: bool
+    is_chosen: bool  # the others are only read
+    reasons: dict[str, str]  # for each instance: why it stays, or nothing if it can go
+    commands: list[str]
+    backup: str = ""
+    is_removed: bool = False
+
+    @property
+    def needs_provider(self) -> bool:
+        return any(self.reasons.values()) if self.is_removed else bool(self.reasons)
+
+
+@dataclass
+class RootResult:
+    root: Root
+    workspaces: list[WorkspaceResult] = field(default_factory=list)
+    downloads: list[Downloaded] = field(default_factory=list)  # that use the provider
+    mentions: list[tuple[str, str]] = field(default_factory=list)
+    init: str = ""  # as the user would type it
+    error: str = ""
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.error else int(bool(self.downloads) or any(one.needs_provider for one in self.workspaces))
+
+
+@dataclass
+class Cleanup:
+    settings: EngineSettings
+    scratch: str
+    apply: bool
+    all_workspaces: bool
+    force: bool
+    results: list[RootResult] = field(default_factory=list)  # also of the roots that were cut short
+
+    def __post_init__(self) -> None:
+        self.branches = DefaultBranches(self.scratch)
+
+    def clean(self, root: Root) -> None:
+        self.results.append(result := RootResult(root))
         try:
-            names = self.code.module(self.code.root).folder.files
-        except Unreadable as problem:
-            raise TerraformError(str(problem)) from None
-        # Without code, every block would seem to be gone.
-        if not any(name.endswith(CONFIG_SUFFIXES) for name in names):
-            raise TerraformError(f"{printable(folder)} has no Terraform files: name the folder in which you run `init`")
+            _RootCleanup(self, result).run()
+        except (TerraformError, Unreadable, HclError, OSError) as error:
+            result.error = str(error)
 
-    def run(self, *, all_workspaces: bool) -> int:
-        """Prints the report and returns the exit code."""
-        try:
-            selected = self.backend.selected_workspace()
-            workspaces = self._workspaces(must_know=all_workspaces) or [selected]
-            for workspace in workspaces if all_workspaces else [selected]:
-                self._clean(workspace, is_only=workspaces == [workspace])
-        except CommandFailed as error:
-            lines = str(error).splitlines() + (self._how_to_initialise() if _NEEDS_INIT.search(str(error)) else [])
-            raise TerraformError("\n".join(map(printable, lines))) from None
-        if not all_workspaces and (others := [name for name in workspaces if name != selected]):
-            _say(f"Not looked at: {', '.join(others)}. Pass --all-workspaces to include every workspace.", "")
-        return self._conclude()
 
-    def _workspaces(self, *, must_know: bool) -> list[str]:
-        try:
-            return self.backend.workspaces()
-        except CommandFailed:
-            if must_know:
-                raise
-            return []  # access to one workspace need not include the right to list them
+class _RootCleanup:
+    def __init__(self, run: Cleanup, result: RootResult) -> None:
+        self._run, self._result, self._root = run, result, result.root
+        self._scratch = tempfile.mkdtemp(dir=run.scratch)
+        self._call = run.settings.invocation(self._root, self._root.path, self._scratch)
+        self._code = StackCode(self._call.folder)
 
-    def _clean(self, workspace: str, *, is_only: bool) -> None:
-        snapshot = self.backend.pull(workspace)
-        if not snapshot.entries:
-            _say(f"Workspace {workspace}: {'no address of the provider' if snapshot.text else 'no state'}.", "")
-            return
+    def run(self) -> None:
+        module = self._code.module(self._code.root)
+        backend, selected, names, listing_error = connect(
+            self._call, module, data_folder(self._call.folder), self._scratch
+        )
+        self._result.init = self._as_typed(None, "init")
+        for name in names:
+            is_chosen = self._run.all_workspaces or name == selected
+            self._clean(backend, name, is_chosen=is_chosen, is_only=names == ["default"])
+        if listing_error:
+            raise TerraformError(f"other workspaces may need the provider: {listing_error}")
+        self._result.downloads, self._result.mentions = self._code.downloaded_users(), self._code.mentions()
+
+    def _clean(self, backend: Backend, name: str, *, is_chosen: bool, is_only: bool) -> None:
+        snapshot = backend.pull(name)
+        if snapshot.entries and self._code.lacks_downloads and not self._code.downloads:
+            self._code = self._with_downloads(self._call)
         reasons = self._reasons_to_keep(snapshot.entries)
         gone = [entry for entry in snapshot.entries if not reasons[entry.address]]
-        _say(f"Workspace {workspace}:")
-        for entry in snapshot.entries:
-            reason = reasons[entry.address]
-            for address in entry.instances or [f"{entry.address} (no instances)"]:
-                _say(f"  keep    {address}: {reason}" if reason else f"  remove  {address}")
-        commands = removal(gone)
-        named = None if is_only and workspace == "default" else workspace
-        if commands:
-            _say("", *(self.backend.as_typed(named, "state", *command) for command in commands))
-        _say("")
-        self.kept += len(snapshot.entries) - len(gone)
-        if self.apply and commands:
-            self._remove(workspace, snapshot, gone, commands)
-        else:
-            self.removable += len(gone)
+        by_instance = {
+            address: reasons[entry.address]
+            for entry in snapshot.entries
+            for address in entry.instances or [f"{entry.address} (no instances)"]
+        }
+        commands = [self._as_typed(None if is_only else name, "state", *command) for command in removal(gone)]
+        result = WorkspaceResult(name, bool(snapshot.text), is_chosen, by_instance, commands)
+        self._result.workspaces.append(result)
+        if self._run.apply and is_chosen and gone:
+            self._remove(backend, result, snapshot, gone)
+
+    def _with_downloads(self, call: Invocation) -> StackCode:
+        """Fetches the modules into a private folder. If that fails, their addresses are kept."""
+        folder = tempfile.mkdtemp(dir=self._scratch)
+        env = (
+            quiet_environment()
+            | call.env
+            | {"TF_DATA_DIR": private if is_within(private := data_folder(folder), folder) else folder}
+        )
+        call.engine.run(call.folder, "get", "-no-color", *variable_options(call), env=env)
+        return StackCode(call.folder, folder)
 
     def _reasons_to_keep(self, entries: list[Entry]) -> dict[str, str]:
-        reasons = {entry.address: self.code.reason_to_keep(entry.address) for entry in entries}
+        reasons = {
+            entry.address: self._code.reason_to_keep(entry.address) or self._unmerged(entry) for entry in entries
+        }
         # Removing an entry without instances takes replace-provider, which would take the kept ones along.
         can_replace = not any(reasons.values()) and all(entry.provider for entry in entries)
         for entry in [] if can_replace else entries:
@@ -87,49 +130,49 @@ class StateCleanup:
                 reasons[entry.address] = "`state rm` cannot reach it, and the next apply drops it"
         return reasons
 
-    def _remove(self, workspace: str, snapshot: Snapshot, gone: list[Entry], commands: list[Command]) -> None:
-        _say(f"Backup: {save_backup(snapshot.text, self.code.root, workspace)}")
-        self.backend.change(workspace, commands)
-        remaining = {entry.address for entry in self.backend.pull(workspace).entries}
+    def _unmerged(self, entry: Entry) -> str:
+        """A plan of the old code would create a forgotten resource again, and replace what reads it."""
+        if self._run.force or in_module(entry.block)[0] == "data" or not entry.instances:
+            return ""
+        try:
+            merged = self._merged_code
+        except (GitError, TerraformError) as error:
+            return f"cannot tell whether the change is merged: {' '.join(str(error).split())}. Or pass --force"
+        if merged and merged[1].reason_to_keep(entry.address):
+            risk = "a plan there would create it again and replace what reads it"
+            return f"{merged[0]} still has its block, and {risk}. Merge and `git fetch`, or pass --force"
+        return ""
+
+    @cached_property
+    def _merged_code(self) -> tuple[str, StackCode] | None:
+        top = self._root.top
+        if not (branch := self._run.branches.of(top)):
+            return None
+        folder = os.path.join(branch.folder, relative(self._root.path, top))
+        if not os.path.isdir(folder):
+            return None
+        call = self._call._replace(folder=folder)
+        if self._root.is_unit:
+            History(top).run("init", "--quiet", branch.folder)  # for get_repo_root
+            call = self._run.settings.invocation(self._root, folder, tempfile.mkdtemp(dir=self._scratch))
+        code = StackCode(call.folder)
+        return branch.name, self._with_downloads(call) if code.lacks_downloads else code
+
+    def _remove(self, backend: Backend, result: WorkspaceResult, snapshot: Snapshot, gone: list[Entry]) -> None:
+        result.backup = save_backup(snapshot.text, self._root.path, result.name)
+        backend.change(result.name, removal(gone))
+        remaining = {entry.address for entry in backend.pull(result.name).entries}
         if left := [entry.address for entry in gone if entry.address in remaining]:
-            problem = f"workspace {workspace} still lists {', '.join(left)} after the removal"
-            raise TerraformError(printable(f"{problem}. Did an apply of the old code run meanwhile?"))
-        self.removed += len(gone)
-        _say(f"Removed from workspace {workspace}. Nothing was destroyed.", "")
+            problem = f"workspace {result.name} still lists {', '.join(left)} after the removal"
+            raise TerraformError(f"{problem}. Did an apply of the old code run meanwhile?")
+        result.is_removed = True
 
-    def _conclude(self) -> int:
-        users, mentions = self.code.downloaded_users(), self.code.mentions()
-        if users:
-            _say("These downloaded modules still use the provider. Move each to a release without it:")
-            _say(*(f"  {user.address}: {user.source} {user.version}".rstrip() for user in users), "")
-        if mentions:
-            _say("The code still names the provider, so `init` goes on needing it:")
-            _say(*(f"  {place}: {what}" for place, what in mentions))
-            _say("`codemod apply` removes what it can. Delete a provider block once no state has its resources.", "")
-        init = self.backend.as_typed(None, "init")
-        if self.removable:
-            _say("Nothing was changed. Run these commands, or pass --apply to save a backup and run them.")
-        elif self.kept:
-            _say("State needs the provider for as long as it lists the kept addresses.")
-        elif self.removed and not (users or mentions):
-            _say(f"Next, run `{init}`. It no longer needs the provider for this state.")
+    def _as_typed(self, workspace: str | None, *arguments: str) -> str:
+        """The command for a POSIX shell in the current folder."""
+        setting = f"TF_WORKSPACE={shlex.quote(workspace)} " if workspace else ""
+        is_here = self._root.name == "."
+        if self._root.is_unit:
+            program = ["terragrunt", "run", *([] if is_here else [f"--working-dir={self._root.name}"]), "--"]
         else:
-            _say("Nothing is left to remove.")
-        return int(bool(self.removable or self.kept or users))
-
-    def _how_to_initialise(self) -> list[str]:
-        """The engine reads state without the provider only if nothing declares it, and after an `init`."""
-        steps = []
-        if mentions := self.code.mentions():
-            places = ", ".join(place for place, _ in mentions)
-            steps.append(
-                f"Run `codemod apply`, and remove what it leaves of the provider. The code has it at {places}."
-            )
-        if lock_entry := self.code.lock_entry():
-            steps.append(f"Delete the provider's entry at {lock_entry}.")
-        steps += [
-            f"Run `{self.backend.as_typed(None, 'init')}` with your usual options. If it fails only because it cannot "
-            "find the template provider, it has done enough.",
-            "Run this command again.",
-        ]
-        return ["", "To reach state without the template provider:", *(f"  {n}. {s}" for n, s in enumerate(steps, 1))]
+            program = [self._call.engine.name, *([] if is_here else [f"-chdir={self._root.name}"])]
+        return setting + shlex.join([*program, *arguments])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import click
 
-from codemod.live.plan_check_files import has_migrated_form, is_outside_old_folders, is_taken_over, matches_file_here
+from codemod.live.plan_check_files import Takeover, has_migrated_form, matches_file_here
 from codemod.live.plan_check_model import BadPlan, Change, Path, PlanFile, read_plan, spell
 from codemod.report.summary import plural
 from codemod.report.terminal import printable
@@ -40,11 +40,13 @@ def run(path: str) -> int:
     return int(not all(judgement.is_explained for judgement in judgements))
 
 
-def judge(plan: PlanFile) -> list[Judgement]:
+def judge(plan: PlanFile, *, compares_files: bool = True) -> list[Judgement]:
+    """`compares_files`: the stack's folder is the current one, so new files can be held against those on disk."""
     try:
-        found = [judgement for change in plan.resources for judgement in _judge_resource(plan, change)]
+        files = Takeover(plan, compares_files)
+        found = [judgement for change in plan.resources for judgement in _judge_resource(plan, files, change)]
         found += [_judge_output(change) for change in plan.outputs if change.actions != ("no-op",)]
-        return found + list(_judge_drift(plan)) + list(_judge_extent(plan))
+        return found + list(_judge_drift(plan, files)) + list(_judge_extent(plan))
     except (LookupError, TypeError, AttributeError, RecursionError):
         raise BadPlan("its parts are not those that `terraform show -json` writes") from None
 
@@ -54,11 +56,11 @@ def _judgement(change: Change, is_explained: bool, text: str) -> Judgement:
     return Judgement(change.block if is_explained else change.address, is_explained, text)
 
 
-def _judge_resource(plan: PlanFile, change: Change) -> Iterator[Judgement]:
+def _judge_resource(plan: PlanFile, files: Takeover, change: Change) -> Iterator[Judgement]:
     if change.change.get("importing") is not None:
         yield Judgement(change.address, False, "imported")
     if change.actions != ("no-op",):
-        is_explained, text = _judge_action(plan, change)
+        is_explained, text = _judge_action(plan, files, change)
         if not is_explained and change.address in plan.drift:
             text += " (it also changed outside Terraform)"
         yield _judgement(change, is_explained, text)
@@ -66,14 +68,16 @@ def _judge_resource(plan: PlanFile, change: Change) -> Iterator[Judgement]:
         yield Judgement(change.block, True, "moved in state, with the same values")
 
 
-def _judge_action(plan: PlanFile, change: Change) -> tuple[bool, str]:
+def _judge_action(plan: PlanFile, files: Takeover, change: Change) -> tuple[bool, str]:
     actions = change.actions
     if change.resource.get("mode") == "data" and actions == ("read",):
         return True, "read during apply; what uses it is checked on its own"
+    if change.resource.get("mode") == "ephemeral" and actions == ("open",):
+        return True, "ephemeral, so it is opened in every run"
     if change.is_template and actions in (("forget",), ("delete",)):
-        return _judge_leaving(plan, change, is_destroyed=actions == ("delete",))
+        return _judge_leaving(files, change, is_destroyed=actions == ("delete",))
     if actions == ("create",):
-        return _judge_creation(plan, change)
+        return _judge_creation(plan, files, change)
     if actions == ("update",):
         if differences := _describe(*change.differences()):
             return False, f"updated: {differences}"
@@ -85,19 +89,19 @@ def _judge_action(plan: PlanFile, change: Change) -> tuple[bool, str]:
     return False, {("delete",): "destroyed", ("forget",): "forgotten"}.get(actions, "an action that is not known here")
 
 
-def _judge_leaving(plan: PlanFile, change: Change, *, is_destroyed: bool) -> tuple[bool, str]:
+def _judge_leaving(files: Takeover, change: Change, *, is_destroyed: bool) -> tuple[bool, str]:
     if change.resource["type"] == "template_dir":
         if is_destroyed:
             return (
                 False,
                 "destroyed, which deletes its whole destination_dir: run `codemod state --apply` and plan again",
             )
-        if not is_taken_over(plan, change):
+        if not files.is_taken_over(change):
             return False, "forgotten, but no local_file is in its destination_dir"
     return True, "leaves state; nothing is deleted"
 
 
-def _judge_creation(plan: PlanFile, change: Change) -> tuple[bool, str]:
+def _judge_creation(plan: PlanFile, files: Takeover, change: Change) -> tuple[bool, str]:
     if not change.is_of("local", "local_file", "local_sensitive_file"):
         return False, "created"
     inputs = {"filename", "content", "content_base64", "sensitive_content", "source"}
@@ -111,9 +115,9 @@ def _judge_creation(plan: PlanFile, change: Change) -> tuple[bool, str]:
         return False, "created, and not in the form that replaces a template_dir"
     if unknown:
         return False, f"created: {_describe([], unknown)}"
-    if is_outside_old_folders(plan, change):
+    if files.is_outside_old_folders(change):
         return False, "created: filename is in no destination_dir of a template_dir"
-    matches = matches_file_here(change)
+    matches = matches_file_here(change) if files.is_on_disk else None
     if matches is None:
         return True, "new in place of a template_dir; no old file is here to compare with"
     if matches:
@@ -141,15 +145,25 @@ def _judge_output(change: Change) -> Judgement:
     return Judgement(change.address, False, text or "an action that is not known here")
 
 
-def _judge_drift(plan: PlanFile) -> Iterator[Judgement]:
+def _judge_drift(plan: PlanFile, files: Takeover) -> Iterator[Judgement]:
     acted_on = {change.address for change in plan.resources if change.actions != ("no-op",)}
+    old_folders = set(plan.old_folders)
     for change in plan.drift.values():
         if change.address in acted_on or change.actions == ("no-op",):
             continue
-        if change in plan.old_folders:
-            yield _judgement(change, *_judge_leaving(plan, change, is_destroyed=False))
-        else:
+        if change in old_folders:
+            yield _judgement(change, *_judge_leaving(files, change, is_destroyed=False))
+        elif _is_shown(plan, change):
             yield Judgement(change.block, True, "changed outside Terraform; the plan leaves it so")
+
+
+def _is_shown(plan: PlanFile, drift: Change) -> bool:
+    """Providers report much drift that nothing reads, such as a null that became an empty list."""
+    if plan.document["format_version"] in ("0.1", "0.2", "1.0"):
+        return True  # before Terraform 1.2 a plan shows all of it
+    changed = drift.differences()[0]
+    read = plan.relevant.get(drift.address, []) + plan.relevant.get(drift.block, [])
+    return any(path[: len(other)] == other[: len(path)] for path in changed for other in read)
 
 
 def _judge_extent(plan: PlanFile) -> Iterator[Judgement]:

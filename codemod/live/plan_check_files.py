@@ -7,6 +7,7 @@ file is known by the form that the migration writes, and is compared with the ol
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterator
 
 from codemod.hcl.file import encode
 from codemod.live.plan_check_model import Change, PlanFile
@@ -39,19 +40,49 @@ def matches_file_here(change: Change) -> bool | None:
         return None
 
 
-def is_taken_over(plan: PlanFile, folder: Change) -> bool:
-    return any(_holds(folder, file) for file in plan.resources if file.is_of("local", "local_file") and file.after)
+class Takeover:
+    """Which new files lie in the destination of which template_dir."""
+
+    def __init__(self, plan: PlanFile, is_on_disk: bool) -> None:
+        self.is_on_disk = is_on_disk
+        self._folders = {key for folder in plan.old_folders for key in _folder_keys(folder)}
+        files = (file for file in plan.resources if file.is_of("local", "local_file") and file.after)
+        self._files = {key for file in files for key in _file_keys(file)} if self._folders else set()
+
+    def is_taken_over(self, folder: Change) -> bool:
+        return not self._files.isdisjoint(_folder_keys(folder))
+
+    def is_outside_old_folders(self, file: Change) -> bool:
+        """Only a plan made before `codemod state --apply` can tell: a later one has no template_dir."""
+        return bool(self._folders) and self._folders.isdisjoint(_file_keys(file))
 
 
-def is_outside_old_folders(plan: PlanFile, file: Change) -> bool:
-    """Only a plan made before `codemod state --apply` can tell: a later one has no template_dir."""
-    return bool(plan.old_folders) and not any(_holds(folder, file) for folder in plan.old_folders)
+def _folder_keys(folder: Change) -> Iterator[tuple[str, str]]:
+    return ((folder.module, key) for key in folder_keys(folder.before["destination_dir"]))
 
 
-def _holds(folder: Change, file: Change) -> bool:
-    if folder.module != file.module:
-        return False
-    return _is_inside(_normal(file.after.get("filename") or ""), _normal(folder.before["destination_dir"]))
+def _file_keys(file: Change) -> Iterator[tuple[str, str]]:
+    return ((file.module, key) for key, _ in file_keys(file.after.get("filename") or ""))
+
+
+def folder_keys(path: str) -> Iterator[str]:
+    """A folder holds a file if they have a key in common. Its own name comes first."""
+    yield (path := _normal(path))
+    if _is_absolute(path):
+        # abspath(path.module) became path.root. A plan does not say where that is, so only the ends can agree.
+        names = path.split("/")
+        yield from ("*/" + "/".join(names[start:]) for start in range(1, len(names)))
+
+
+def file_keys(path: str) -> Iterator[tuple[str, str]]:
+    """Each with the file's name as seen from that folder."""
+    names = (path := _normal(path)).split("/")
+    for end in range(1, len(names)):
+        yield "/".join(names[:end]) or "/", "/".join(names[end:])
+    if not _is_absolute(path):
+        yield ".", path
+        names = [name for name in names if name != ".."]
+        yield from (("*/" + "/".join(names[:end]), "/".join(names[end:])) for end in range(1, len(names)))
 
 
 def _normal(path: str) -> str:
@@ -60,11 +91,3 @@ def _normal(path: str) -> str:
 
 def _is_absolute(path: str) -> bool:
     return path.startswith("/") or path[1:3] == ":/"
-
-
-def _is_inside(file: str, folder: str) -> bool:
-    if _is_absolute(folder) and not _is_absolute(file):
-        # abspath(path.module) became path.root. A plan does not say where that is, so only the ends can agree.
-        names = [name for name in file.split("/")[:-1] if name != ".."]
-        return any(folder.endswith("/" + "/".join(names[: count + 1])) for count in range(len(names)))
-    return file.startswith(posixpath.join(folder, "")) or (folder == "." and not _is_absolute(file))

@@ -14,7 +14,7 @@ import click
 from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.live.backend import without_keys
 
-MAX_PLAN_BYTES = 512 * 1024 * 1024
+MAX_PLAN_BYTES = 128 * 1024 * 1024
 _HOW_TO_MAKE = "Make it with `terraform plan -out=PLAN` and `terraform show -json PLAN > PLAN.json`"
 
 Json = dict[str, Any]
@@ -33,6 +33,10 @@ def read_plan(path: str) -> PlanFile:
         raise BadPlan(f"cannot read: {error.strerror}") from None
     if len(data) > MAX_PLAN_BYTES:
         raise BadPlan(f"larger than the limit of {MAX_PLAN_BYTES >> 20} MB")
+    return parse_plan(data)
+
+
+def parse_plan(data: bytes) -> PlanFile:
     if data.startswith(b"PK\3\4"):
         raise BadPlan("this is a binary plan. Convert it with `terraform show -json PLAN > PLAN.json`")
     if b'"@level"' in data[:100]:
@@ -152,6 +156,14 @@ class PlanFile:
         latest = self.drift | {change.address: change for change in self.resources}
         folders = (change for change in latest.values() if change.is_of("template", "template_dir"))
         return [change for change in folders if change.actions in (("forget",), ("delete",))]
+
+    @cached_property
+    def relevant(self) -> dict[str, list[Path]]:
+        """The attributes that feed a planned change, by resource. Terraform shows drift in these alone."""
+        found: dict[str, list[Path]] = {}
+        for item in self.document.get("relevant_attributes") or []:
+            found.setdefault(item["resource"], []).append(tuple(item.get("attribute") or ()))
+        return found
 
     def left_out(self) -> list[str]:
         """The resources in state that the plan says nothing of. A whole plan lists even the unchanged ones."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 
 from codemod.analysis import providers
 from codemod.analysis.downloaded import Downloaded, downloaded_modules
@@ -14,7 +16,7 @@ from codemod.hcl.nodes import Address, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.live.backend import without_keys
-from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE
+from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE, real_path, relative
 from codemod.project.repository import Repository
 from codemod.project.walk import Folder
 
@@ -26,9 +28,10 @@ class Unreadable(Exception):
 
 
 class StackCode:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, downloaded_in: str | None = None) -> None:
+        """`downloaded_in` is the folder in which the engine fetched the modules, if that was not `root`."""
         self.root = os.path.realpath(root)
-        self.downloads = {download.key: download for download in downloaded_modules(self.root)}
+        self.downloads = {download.key: download for download in downloaded_modules(downloaded_in or self.root)}
         self._repository = Repository()
         self._modules: dict[str, Module] = {}
 
@@ -40,9 +43,9 @@ class StackCode:
                     if entry.name == LOCK_FILE or (entry.name.endswith(CONFIG_SUFFIXES) and entry.name[0] != "."):
                         folder.add(entry)
             except OSError as error:
-                raise Unreadable(f"cannot read {os.path.relpath(path)}: {error.strerror}") from None
+                raise Unreadable(f"cannot read {relative(path, '.')}: {error.strerror}") from None
             if folder.errors:
-                raise Unreadable(f"{os.path.relpath(folder.errors[0].path)}: {folder.errors[0].message}")
+                raise Unreadable(f"{relative(folder.errors[0].path, '.')}: {folder.errors[0].message}")
             self._modules[path] = Workspace(self._repository, [folder]).modules[path]
         return self._modules[path]
 
@@ -53,7 +56,7 @@ class StackCode:
             return None
         source = (constant(module.argument(call, "source")) or "").replace("\\", "/")
         if source.startswith(("./", "../")):
-            return self.module(os.path.realpath(os.path.join(module.path, source)))
+            return self.module(real_path(os.path.join(module.path, source)))
         if download := self.downloads.get(".".join(names)):
             return self.module(os.path.realpath(download.path))
         raise Unreadable(f"the code of module.{names[-1]} is not here")
@@ -69,6 +72,38 @@ class StackCode:
             depth += 2
             module = self._child(module, address[1:depth:2])
 
+    def holder(self, block: Address) -> Module | None:
+        """The module that would hold a block, given with the calls that lead to it. None if a call is gone."""
+        try:
+            return next((module for module, _, rest in self._along(block) if rest[0] != "module"), None)
+        except (Unreadable, HclError):
+            return None
+
+    def modules(self) -> list[Module]:
+        """Each one that the root module loads, once."""
+        return self._loaded[0]
+
+    @property
+    def lacks_downloads(self) -> bool:
+        return self._loaded[1]
+
+    @cached_property
+    def _loaded(self) -> tuple[list[Module], bool]:
+        found: list[tuple[Module, Address]] = [(self.module(self.root), ())]
+        is_partial = False
+        for module, names in found:
+            calls = module.blocks("module") if len(names) < providers.DEEPEST_CALL else []
+            for name in dict.fromkeys(block.labels[0] for block in calls if block.labels):
+                try:
+                    if child := self._child(module, (*names, name)):
+                        found.append((child, (*names, name)))
+                except (Unreadable, HclError):
+                    is_partial = True  # the engine reports it, and reason_to_keep protects its addresses
+        return list(dict.fromkeys(module for module, _ in found)), is_partial
+
+    def is_downloaded(self, module: Module) -> bool:
+        return any(module.path == os.path.realpath(download.path) for download in self.downloads.values())
+
     def reason_to_keep(self, address: str) -> str:
         """Empty only if the block is surely gone, also from where `moved` blocks would take the address."""
         places = [without_keys(address)]
@@ -79,7 +114,7 @@ class StackCode:
                         if block.address == rest:
                             return f"its block is still at {_position(block)}"
                     if rest[:1] != ("module",) and module.may_define(rest):
-                        raise Unreadable(f"{os.path.relpath(module.path)} has a syntax error")
+                        raise Unreadable(f"{relative(module.path, '.')} has a syntax error")
                     moved = [(*prefix, *to, *rest[len(old) :]) for old, to in _moves(module) if rest[: len(old)] == old]
                     places += [other for other in moved if other not in places and len(places) < _MOST_MOVES]
         except (Unreadable, HclError) as problem:
@@ -99,28 +134,25 @@ class StackCode:
     def mentions(self) -> list[tuple[str, str]]:
         """Where the stack's own code still makes `init` fetch the provider, and with what."""
         found: list[tuple[str, str]] = []
-        paths = [self.root]
-        for path in paths:
-            try:
-                module = self.module(path)
+        for module in (module for module in self.modules() if not self.is_downloaded(module)):
+            with suppress(HclError):
                 found += [(_position(block), ".".join(block.address)) for block in providers.template_blocks(module)]
                 found += [
                     (_position(block), "provider block") for block in providers.configurations(module, "template")
                 ]
                 found += [(_position(entry), "requirement") for entry in providers.requirements(module, "template")]
-                sources = [constant(module.argument(call.block.address, "source")) or "" for call in module.calls]
-            except (Unreadable, HclError):
-                continue  # the engine reports it, and reason_to_keep protects its addresses
-            local = (os.path.realpath(os.path.join(path, source)) for source in sources if source.startswith("."))
-            paths += [child for child in dict.fromkeys(local) if child not in paths]
         return found
 
-    def lock_entry(self) -> str:
-        return next(map(_position, providers.lock_entries(self.module(self.root), "template")), "")
+
+def in_module(block: Address) -> Address:
+    """A block's address without the calls that lead to it."""
+    while block[0] == "module":
+        block = block[2:]
+    return block
 
 
 def _position(node: Node) -> str:
-    return f"{os.path.relpath(node.source.path)}:{node.source.line(node.start)}"
+    return f"{relative(node.source.path, '.')}:{node.source.line(node.start)}"
 
 
 def _moves(module: Module) -> Iterator[tuple[Address, Address]]:

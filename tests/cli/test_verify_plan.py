@@ -254,12 +254,22 @@ def test_what_is_not_explained(tmp_path, check, plan, expected):
     assert expected in check(write_tree(tmp_path, {"plan.json": json.dumps(plan)}) / "plan.json", 1)
 
 
+DRIFT = resource(UPDATE, {"a": 2, "b": 1}, {"a": 1, "b": 1})
+
+
+def reads(name):
+    return [{"resource": DRIFT["address"], "attribute": [name]}]
+
+
 @pytest.mark.parametrize(
     ("plan", "expected"),
     [
         (plan_of(resource(["no-op"])), "changes nothing"),
         (plan_of(resource(["no-op"], beside={"previous_address": "aws_instance.old"})), "moved in state"),
-        (plan_of(resource(["no-op"]), resource_drift=[resource(UPDATE, {"a": 2}, {"a": 1})]), "outside Terraform"),
+        (plan_of(resource(["no-op"]), resource_drift=[DRIFT], relevant_attributes=reads("a")), "outside Terraform"),
+        (plan_of(resource(["no-op"]), resource_drift=[DRIFT], relevant_attributes=reads("b")), "changes nothing"),
+        (plan_of(resource(["no-op"]), resource_drift=[DRIFT]), "changes nothing"),
+        (plan_of(resource(["open"]) | {"mode": "ephemeral"}), "ephemeral"),
         (output([SECRET], [SECRET]), "the same value"),
     ],
 )

@@ -144,8 +144,8 @@ def test_all_workspaces(engine, stack, state):
     write_tree(stack, {"terraform.tfstate.d/test/terraform.tfstate": old})
     engine.run(stack, "workspace", "new", "empty")
     engine.run(stack, "workspace", "select", "test")
-    output = state(engine, "--apply", status=0)
-    assert "Not looked at: default, empty, prod." in output
+    output = state(engine, "--apply", status=1)
+    assert "Still needing the provider: default, prod." in output
     assert (stack / "terraform.tfstate").read_text() == old
 
     output = state(engine, "--all-workspaces", status=1, env={"TF_WORKSPACE": "prod"})
@@ -216,8 +216,6 @@ def test_a_remote_backend_from_a_fresh_clone_without_the_provider(engine, stack,
     assert codemod(stack, "apply").returncode == 0
     shutil.rmtree(stack / ".terraform")
 
-    assert "it has done enough" in state(engine, status=2)
-    assert engine.init(stack, template=False, check=False).returncode == 1
     server.requests.clear()
     assert " state rm data.template_file.t\n" in state(engine, "--all-workspaces", status=1)
     assert set(server.requests) == {"GET"}
@@ -236,12 +234,12 @@ def test_a_remote_backend_from_a_fresh_clone_without_the_provider(engine, stack,
     engine.run(stack, "plan", "-detailed-exitcode")
 
 
-def test_the_user_is_led_past_a_lock_entry(terraform, stack, state):
+def test_a_lock_entry_is_no_obstacle(terraform, stack, state):
     write_tree(stack, {"terraform.tfstate": state_of(entry("data.template_file.t", None))})
     write_tree(stack, {".terraform.lock.hcl": LOCK_ENTRY})
-    assert "1. Delete the provider's entry at .terraform.lock.hcl:1." in state(terraform, "--apply", status=2)
-    (stack / ".terraform.lock.hcl").write_text("")
     state(terraform, "--apply", status=0)
+    assert (stack / ".terraform.lock.hcl").read_text() == LOCK_ENTRY
+    terraform.apply(stack, template=False)
 
 
 def test_a_removal_that_did_not_happen_is_an_error(terraform, stack, state):

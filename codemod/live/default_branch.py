@@ -1,0 +1,48 @@
+"""Whether the code that CI applies, that of the remote default branch, still has a block."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import threading
+from contextlib import suppress
+from typing import NamedTuple
+
+from codemod.programs.git import GitError, History
+
+
+class Branch(NamedTuple):
+    name: str  # such as origin/main
+    folder: str  # where it is checked out
+
+
+class DefaultBranches:
+    """Each repository's branch is checked out once, as it was last fetched."""
+
+    def __init__(self, scratch: str) -> None:
+        self._scratch, self._lock = scratch, threading.Lock()
+        self._known: dict[str, Branch | None] = {}
+
+    def of(self, top: str) -> Branch | None:
+        """None where there is no remote. Raises GitError if there is one, and its default branch is not known."""
+        with self._lock:
+            if top not in self._known:
+                self._known[top] = self._check_out(top)
+            return self._known[top]
+
+    def _check_out(self, top: str) -> Branch | None:
+        marker = os.path.join(top, ".git")
+        if not (os.path.isfile(marker) or os.path.exists(os.path.join(marker, "HEAD"))):
+            return None
+        history = History(top)
+        if not (remotes := history.run("remote").split()):
+            return None
+        remote = next((name for name in ("upstream", "origin") if name in remotes), remotes[0])
+        for branch in ("HEAD", "main", "master"):
+            with suppress(GitError):
+                commit = history.commit(reference := f"refs/remotes/{remote}/{branch}")
+                name = history.run("rev-parse", "--abbrev-ref", reference).strip()
+                history.export(commit, folder := tempfile.mkdtemp(dir=self._scratch))
+                return Branch(name, folder)
+        how = f"run `git fetch` and `git remote set-head {remote} --auto`"
+        raise GitError(f"the default branch of {remote} is not known here: {how}")

@@ -1,0 +1,67 @@
+"""Tells the changes that the old code would plan as well from those that the migration causes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from codemod.live import stand_ins
+from codemod.live.backend import Entry, index
+from codemod.live.plan_check import Judgement, judge
+from codemod.live.plan_check_model import Change, PlanFile
+from codemod.live.probes import Planned, Readings, is_probe
+from codemod.live.proof import module_of
+from codemod.live.stack_code import in_module
+
+
+def unexplained(plan: PlanFile) -> list[Judgement]:
+    """As `verify --plan` has it, but for our probes."""
+    probes = {change.address for change in plan.resources if is_probe(change)}
+    found = judge(plan, compares_files=False)
+    return [judgement for judgement in found if not judgement.is_explained and judgement.address not in probes]
+
+
+def due_anyway(problems: Sequence[Judgement], new: PlanFile, old: PlanFile) -> list[Judgement]:
+    before, after = ({change.address: change for change in plan.resources + plan.outputs} for plan in (old, new))
+    also = set(unexplained(old))
+
+    def is_due(problem: Judgement) -> bool:
+        if problem.address not in after:
+            return problem in also  # it is about the plan as a whole
+        then, now = before.get(problem.address), after[problem.address]
+        return then is not None and then.actions == now.actions and _allows(_result(then), _result(now))
+
+    return list(filter(is_due, problems))
+
+
+def _result(change: Change) -> Planned:
+    return Planned(change.after, change.change.get("after_unknown"))
+
+
+def _allows(old: Planned, new: Planned) -> bool:
+    if old.unknown is True or new.unknown is True:
+        return old.unknown is True
+    if not old.keys or old.keys != new.keys:
+        return bool(old.keys == new.keys and old.value == new.value)
+    return all(_allows(old.at(key), new.at(key)) for key in old.keys)
+
+
+class Inputs:
+    """Whether the old code still gives each block the inputs that it had at the last apply."""
+
+    def __init__(self, old: Readings) -> None:
+        self._found: dict[str, dict[str, bool]] = {}
+        for address, is_in_state in old.stand_ins():
+            start = address.rindex(f"module.{stand_ins.PREFIX}")
+            call, bracket, key = address[start:].partition("[")
+            self._found.setdefault(address[:start] + call, {})[bracket + key] = is_in_state.value is True
+
+    def _instances(self, entry: Entry) -> dict[str, bool]:
+        call = ".".join(filter(None, [module_of(entry), "module", stand_ins.call_name(in_module(entry.block))]))
+        return self._found.get(call, {})
+
+    def have_changed(self, entry: Entry) -> bool:
+        return self._instances(entry) != {index(key): True for key in entry.values}
+
+    def is_dropped(self, entry: Entry) -> bool:
+        """The old code has no instance of it either."""
+        return not self._instances(entry)

@@ -1,0 +1,124 @@
+"""A private place that stands for the whole file system, so that relative paths lead where they did."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from codemod.output.locks import signals_held
+from codemod.project.files import is_within, real_path
+from codemod.project.git_index import has_links_as_text
+
+_NOT_COPIED = (".git", ".terraform", ".terragrunt-cache")
+
+
+@contextmanager
+def private_folder() -> Iterator[str]:
+    """Only its owner can enter it, and it goes however the run ends."""
+    folder = tempfile.TemporaryDirectory(prefix="codemod-")
+    try:
+        yield os.path.realpath(folder.name)
+    finally:
+        with signals_held():
+            folder.cleanup()
+
+
+def remove(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        os.unlink(path)
+
+
+class PrivateTree:
+    """/a/b is at PREFIX/a/b. What was not copied is linked, where the system allows links."""
+
+    def __init__(self, scratch: str) -> None:
+        self._scratch, self.prefix = scratch, tempfile.mkdtemp(dir=scratch)
+        self._copied: set[str] = set()
+
+    def at(self, real: str) -> str:
+        return self.prefix + os.path.splitdrive(real)[1].rstrip(os.sep)
+
+    def real(self, path: str) -> str:
+        return os.path.abspath(path.removeprefix(self.prefix) or os.sep)
+
+    def link_folder(self, real: str, leaving: Collection[str] = ()) -> bool:
+        """Makes a real folder whose entries are links. False if links cannot be made."""
+        if real != os.path.dirname(real):
+            if os.path.isdir(self.at(real)) and os.path.realpath(self.at(real)) == self.at(real):
+                return True
+            self.link_folder(os.path.dirname(real))
+            remove(self.at(real))
+            os.mkdir(self.at(real))
+        elif os.listdir(self.prefix):
+            return True
+        try:
+            for name in set(os.listdir(real)).difference(leaving):
+                os.symlink(os.path.join(real, name), os.path.join(self.at(real), name))
+        except OSError:
+            return False
+        return True
+
+    def copy(self, top: str) -> None:
+        """Copies a repository, since a plan may write beside the code, as archive_file does."""
+        if top not in self._copied:
+            self._copied.add(top)
+            self.link_folder(os.path.dirname(top))
+            remove(self.at(top))
+            self._copy(top, self.at(top), top, has_links_as_text(top))
+            os.mkdir(os.path.join(self.at(top), ".git"))  # marks the top
+
+    def _copy(self, source: str, destination: str, top: str, has_text_links: bool) -> None:
+        os.mkdir(destination)
+        for entry in list(os.scandir(source)):
+            copy = os.path.join(destination, entry.name)
+            if entry.name in _NOT_COPIED or entry.path == self._scratch:
+                continue
+            with suppress(PermissionError, FileNotFoundError):  # the engine reports it, if it is needed
+                if (entry.is_symlink() or has_text_links) and (real := real_path(entry.path)) != entry.path:
+                    self._link(real, copy, top)
+                elif entry.is_dir():
+                    self._copy(entry.path, copy, top, has_text_links)
+                elif entry.is_file():
+                    shutil.copy2(entry.path, copy)
+
+    def _link(self, real: str, copy: str, top: str) -> None:
+        try:
+            os.symlink(self.at(real) if is_within(real, top) else real, copy)
+        except OSError:
+            _copy_anything(real, copy)
+
+    def own(self, folder: str) -> None:
+        """Puts a copy in the place of a linked folder of this tree, so that it can be edited."""
+        real = os.path.realpath(folder)
+        if is_within(real, self.prefix):
+            return
+        if not is_within(os.path.realpath(os.path.dirname(folder)), self.prefix):
+            self.link_folder(self.real(os.path.dirname(folder)))
+        os.unlink(folder)
+        _copy_anything(real, folder)
+
+    def write(self, path: str, content: bytes | None) -> None:
+        """Never through a link, so nothing outside the tree changes. None deletes."""
+        if not is_within(os.path.realpath(os.path.dirname(path)), self.prefix):
+            raise PermissionError(0, "it is linked from outside the repository, so its copy cannot be edited", path)
+        is_file = os.path.isfile(path)
+        mode = stat.S_IMODE(os.stat(path).st_mode) if is_file else 0o644
+        remove(path)
+        if content is not None:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "xb") as file:
+                file.write(content)
+            os.chmod(path, mode)
+
+
+def _copy_anything(source: str, destination: str) -> None:
+    if os.path.isdir(source):
+        shutil.copytree(source, destination, ignore=lambda *_: _NOT_COPIED, ignore_dangling_symlinks=True)
+    else:
+        shutil.copy2(source, destination)

@@ -1,0 +1,191 @@
+"""Holds the new text of each block against the bytes in state. A result says where they differ, never how."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+from codemod.hcl.file import decode
+from codemod.live.backend import Entry, index
+from codemod.live.plan_check_files import file_keys, folder_keys
+from codemod.live.plan_check_model import Change, PlanFile
+from codemod.live.probes import Planned, Readings, probe
+from codemod.live.stand_ins import OWN_FOLDER
+from codemod.project.files import read_bytes
+
+Result = Literal["same", "different", "not checked", "left"]
+FOLDERS_LABEL, FOLDERS_FILE = "folders", "folders.json"
+FOLDERS_PROBE = probe(
+    FOLDERS_LABEL,
+    f'{{ for address, old in jsondecode(file("${{path.root}}/{OWN_FOLDER}/{FOLDERS_FILE}")) : address => {{\n'
+    'for name in fileset(old.source, "**") :\n'
+    'name => try(tostring(templatefile("${old.source}/${name}", old.vars)), null)'
+    "\n} }",
+)
+_UNKNOWN = "its new text is known only after apply"
+
+
+class Proof(NamedTuple):
+    address: str
+    result: Result
+    detail: str = ""
+    files: tuple[str, ...] = ()  # the addresses of the resources that take over from a template_dir
+
+
+def module_of(entry: Entry) -> str:
+    return str(entry.resource.get("module", ""))
+
+
+def _worst(entry: Entry, proofs: Sequence[Proof]) -> Proof:
+    """One result for all instances of a block."""
+    files = tuple(file for proof in proofs for file in proof.files)
+    for result in ("different", "not checked"):
+        if bad := [proof for proof in proofs if proof.result == result]:
+            more = f" (and {len(bad) - 1:,} more)" if bad[1:] else ""
+            key = bad[0].address.removeprefix(entry.address)
+            return Proof(entry.address, bad[0].result, f"{key} {bad[0].detail}{more}".strip(), files)
+    return Proof(entry.address, "same", "; ".join(dict.fromkeys(proof.detail for proof in proofs)), files)
+
+
+def difference(old: str, new: str) -> str:
+    if old == new:
+        return ""
+    end = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    line, column = old.count("\n", 0, end) + 1, end - old.rfind("\n", 0, end)
+    return f"differs at line {line}, column {column}"
+
+
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return str(value) if isinstance(value, str | int | Decimal) else None
+
+
+def by_successor(entry: Entry, new: Planned) -> Proof | None:
+    """None if the value has not the shape of the block's text."""
+    if new.unknown is True:
+        return Proof(entry.address, "not checked", _UNKNOWN)
+    old = entry.values
+    if None not in old and not isinstance(new.value, list | dict):
+        return None
+    instances = {None: new} if None in old else {key: new.at(key) for key in new.keys}
+    proofs = [Proof(entry.address + index(key), "different", "is gone") for key in old if key not in instances]
+    for key, value in instances.items():
+        address, value = entry.address + index(key), value.at("rendered") if isinstance(value.value, dict) else value
+        if key not in old:
+            proofs.append(Proof(address, "different", "is new"))
+        elif value.unknown is True:
+            proofs.append(Proof(address, "not checked", _UNKNOWN))
+        elif (text := _as_text(value.value)) is None:
+            return None
+        elif not isinstance(rendered := old[key].get("rendered"), str):
+            proofs.append(Proof(address, "not checked", "state does not hold its text"))
+        else:
+            found = difference(rendered, text)
+            proofs.append(Proof(address, "different" if found else "same", found))
+    return _worst(entry, proofs)
+
+
+def by_readers(entry: Entry, labels: Sequence[str], old: Readings, new: Readings) -> Proof:
+    """`old` is of the old code, whose blocks answer with the text in state."""
+    proofs = []
+    for label in labels:
+        before, after = (readings.of(module_of(entry), label) for readings in (old, new))
+        if before.keys() != after.keys():
+            proofs.append(Proof(entry.address, "different", f"{label} has other instances"))
+        for key in (key for key in before if key in after):
+            proofs += [
+                Proof(entry.address, result, f"{label}{index(key)} {detail}")
+                for result, detail in _compare(before[key], after[key])
+            ]
+    return _worst(entry, proofs or [Proof(entry.address, "same", "compared where it is read" if labels else "unread")])
+
+
+def _compare(old: Planned, new: Planned) -> Iterator[tuple[Result, str]]:
+    if old.unknown is True or new.unknown is True:
+        yield "not checked", "is known only after apply"
+    elif (before := _as_text(old.value)) is not None and (after := _as_text(new.value)) is not None:
+        if found := difference(before, after):
+            yield "different", found
+    elif old.keys != new.keys or (not old.keys and old.value != new.value):
+        yield "different", "has another shape"
+    else:
+        for key in old.keys:
+            yield from _compare(old.at(key), new.at(key))
+
+
+def folders_to_render(entries: Sequence[Entry], root: str) -> dict[str, Any]:
+    """What FOLDERS_PROBE reads: the source and the vars of each template_dir in state. `root` has the old code."""
+    found = {}
+    for entry in (entry for entry in entries if entry.block[-2] == "template_dir"):
+        for key, old in entry.values.items():
+            names = {
+                name: value for name, value in (old.get("vars") or {}).items() if re.fullmatch(r"[^\W\d][\w-]*", name)
+            }
+            source = os.path.join(root, old.get("source_dir") or "").replace(os.sep, "/")
+            if os.path.isdir(source):
+                found[entry.address + index(key)] = {"source": source, "vars": names}
+    return found
+
+
+class Folders:
+    """The files that a plan writes in the place of each template_dir."""
+
+    def __init__(self, plan: PlanFile, readings: Readings, root: str, *, is_only_workspace: bool) -> None:
+        """`root` is the folder in which the last apply wrote its files."""
+        self._root, self._is_only_workspace = root, is_only_workspace
+        self._rendered = readings.of("", FOLDERS_LABEL).get(None, Planned(None, None))
+        self._files: dict[tuple[str, str], dict[str, Change]] = {}
+        self._unknown_in: set[str] = set()
+        for file in plan.resources:
+            if file.is_of("local", "local_file", "local_sensitive_file") and "create" in file.actions:
+                self._unknown_in.update([] if file.after.get("filename") else [file.module])
+                for key, name in file_keys(file.after.get("filename") or ""):
+                    self._files.setdefault((file.module, key), {})[name] = file
+
+    def prove(self, entry: Entry) -> Proof:
+        return _worst(entry, [self._instance(entry, key, old) for key, old in entry.values.items()])
+
+    def _instance(self, entry: Entry, key: Any, old: Mapping[str, Any]) -> Proof:
+        address, destination = entry.address + index(key), old.get("destination_dir") or "."
+        candidates = (self._files.get((module_of(entry), key)) for key in folder_keys(destination))
+        files = next(filter(None, candidates), {})
+        new = {name: file.after.get("content") for name, file in files.items()}
+        addresses = tuple(file.address for file in files.values())
+        if None in new.values() or (not new and module_of(entry) in self._unknown_in):
+            return Proof(address, "not checked", _UNKNOWN, addresses)
+        rendered = self._rendered.at(address).value
+        rendered = None if rendered is None or None in rendered.values() else rendered
+        on_disk = _read_folder(os.path.join(self._root, destination))
+        if on_disk:
+            # Other resources may write there too.
+            on_disk = {name: text for name, text in on_disk.items() if not rendered or name in rendered or name in new}
+        # Workspaces that share a destination overwrite each other's files.
+        is_foreign = not self._is_only_workspace and rendered is not None and on_disk != new
+        if on_disk and not is_foreign:
+            old_files, how = on_disk, "the files on disk"
+        elif rendered is not None:
+            old_files, how = rendered, "the old vars in state"
+        else:
+            why = "its files are not on this machine, and its templates cannot be rendered without the provider"
+            return Proof(address, "not checked", why, addresses)
+        for name in sorted({*old_files, *new}):
+            found = "is gone" if name not in new else "is new" if name not in old_files else ""
+            if found := found or difference(old_files[name], new[name]):
+                return Proof(address, "different", f"{name} {found}, against {how}", addresses)
+        return Proof(address, "same", f"compared with {how}", addresses)
+
+
+def _read_folder(folder: str) -> dict[str, str]:
+    found = {}
+    with suppress(OSError):
+        for parent, _, names in os.walk(folder):
+            for path in (os.path.join(parent, name) for name in names):
+                found[os.path.relpath(path, folder).replace(os.sep, "/")] = decode(read_bytes(path))
+        return found
+    return {}

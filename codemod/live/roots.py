@@ -1,0 +1,134 @@
+"""Finds the folders in which the user runs the engine or Terragrunt, and how it is run there."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from codemod.analysis.module import Module
+from codemod.analysis.providers import TEMPLATE_TYPES
+from codemod.analysis.workspace import Workspace
+from codemod.hcl.file import code_file, decode
+from codemod.hcl.scan import HclError
+from codemod.programs.terraform import Terraform
+from codemod.programs.terragrunt import UNIT_FILES, Invocation, prepare_unit
+from codemod.project.files import CONFIG_SUFFIXES, enclosing_repository, is_within, read_bytes, relative
+from codemod.project.options import Options
+from codemod.project.scope import Scope
+from codemod.results import RunError
+
+LOCAL_STATE = ("terraform.tfstate", "terraform.tfstate.d")
+
+
+class Root(NamedTuple):
+    path: str
+    is_unit: bool  # of Terragrunt
+
+    @property
+    def name(self) -> str:
+        return relative(self.path, ".")
+
+    @property
+    def top(self) -> str:
+        return enclosing_repository(self.path)
+
+
+class EngineSettings(NamedTuple):
+    """What the command line says about running the engine."""
+
+    engine: str | None = None
+    backend_config: Sequence[str] = ()
+    var_files: Sequence[str] = ()
+
+    def invocation(self, root: Root, folder: str, private: str) -> Invocation:
+        """`folder` is the root's own, or its copy. Only the options that cannot change anything are kept."""
+        found = prepare_unit(folder, self.engine, private) if root.is_unit else None
+        found = found or Invocation(Terraform(self.engine), folder, {}, [], [])
+        env = {**os.environ, **found.env}
+
+        def options(command: str, given: list[str], *names: str) -> list[str]:
+            words = shlex.split(f"{env.get('TF_CLI_ARGS', '')} {env.get(f'TF_CLI_ARGS_{command}', '')}") + given
+            return _only(words, names)
+
+        init = options("init", found.init_arguments, "backend-config", "plugin-dir")
+        plan = options("plan", found.plan_arguments, "var", "var-file", "parallelism", "refresh")
+        init += [f"-backend-config={_located(value, root)}" for value in self.backend_config]
+        plan += [f"-var-file={_located(path, root)}" for path in self.var_files]
+        return found._replace(init_arguments=init, plan_arguments=plan)
+
+
+def _located(path: str, root: Root) -> str:
+    """A file is looked for in each root module, and then in the current folder."""
+    found = (os.path.abspath(place) for place in (os.path.join(root.path, path), path) if os.path.isfile(place))
+    return next(found, path)
+
+
+def _only(words: list[str], names: Sequence[str]) -> list[str]:
+    """The options with these names, in order, each as -name=value."""
+    kept: list[str] = []
+
+    def keep(name: str, value: str) -> None:
+        kept.append(f"-{name}={value}")
+
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    for name in names:
+        parser.add_argument(f"-{name}", f"--{name}", type=partial(keep, name))
+    with suppress(argparse.ArgumentError):  # the engine would reject it too
+        parser.parse_known_args(words)
+    return kept
+
+
+def root_at(folder: str) -> Root:
+    path = os.path.realpath(folder)
+    names = os.listdir(path)
+    is_unit = any(name in UNIT_FILES for name in names)
+    # Without code, every block would seem to be gone.
+    if not is_unit and not any(name.endswith(CONFIG_SUFFIXES) for name in names):
+        raise RunError(f"{folder} has no Terraform files: name the folder in which you run `init`")
+    return Root(path, is_unit)
+
+
+def find_roots(paths: Sequence[str], options: Options | None = None) -> list[Root]:
+    """The modules with a backend or local state, and the Terragrunt units, in or below the paths."""
+    scope = Scope(paths, options or Options(), TEMPLATE_TYPES)
+    if scope.errors:
+        raise RunError(f"{relative(scope.errors[0].path, '.')}: {scope.errors[0].message}")
+    repository = scope.repository
+    modules = Workspace(repository, list(repository.folders.values())).modules
+    found = {path: Root(path, False) for path, module in modules.items() if scope.includes(path) and _has_state(module)}
+    files = (file for tree in scope.trees for file in repository.files_under(tree))
+    found |= {path: Root(path, True) for path in _units(list(files)) if scope.includes(path)}
+    for path in map(os.path.realpath, paths):
+        if path in modules and not any(is_within(other, path) for other in found):
+            found[path] = root_at(path)
+    if not found:
+        raise RunError(f"no module with a backend or local state, and no Terragrunt unit, in {', '.join(paths)}")
+    return sorted(found.values())
+
+
+def _has_state(module: Module) -> bool:
+    try:
+        return module.keeps_state or not module.names.isdisjoint(LOCAL_STATE)
+    except (HclError, OSError):
+        return True  # it is then named with its error
+
+
+def _units(files: list[str]) -> Iterator[str]:
+    """A terragrunt.hcl above other units, with no code of its own, is only there to be included."""
+    units = {os.path.dirname(file): file for file in files if os.path.basename(file) in UNIT_FILES}
+    for folder, file in units.items():
+        is_parent = any(other != folder and is_within(other, folder) for other in units)
+        if not is_parent or any(name.endswith(CONFIG_SUFFIXES) for name in os.listdir(folder)) or _has_source(file):
+            yield folder
+
+
+def _has_source(path: str) -> bool:
+    with suppress(OSError, HclError):
+        blocks = code_file(decode(read_bytes(path)), path).blocks
+        return any(block.type == "terraform" and block.get("source") for block in blocks)
+    return True

@@ -1,0 +1,33 @@
+"""Works on several root modules at once. The threads only wait for the engine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import nullcontext
+from typing import TypeVar
+
+from codemod.live.roots import Root
+from codemod.output.locks import signals_held
+from codemod.programs.terraform import programs_stopped
+from codemod.report.terminal import Progress
+
+Result = TypeVar("Result")
+_FEWEST_JOBS, _MOST_JOBS = 4, 8  # a plan mostly waits for the cloud, but a large provider takes 1 GB
+
+
+def side_by_side(
+    label: str, work: Callable[[Root], Result], roots: Sequence[Root], jobs: int | None, *, may_cut_off: bool
+) -> list[Result]:
+    """On Ctrl-C no further root starts. Those under way are ended with `may_cut_off`, and finish without it."""
+    pool = ThreadPoolExecutor(jobs or min(max(os.cpu_count() or 1, _FEWEST_JOBS), _MOST_JOBS))
+    try:
+        with Progress(label, len(roots), at_once=True) as progress:
+            futures = [pool.submit(work, root) for root in roots]
+            for future in progress.over(as_completed(futures)):
+                future.result()
+        return [future.result() for future in futures]
+    finally:
+        with signals_held(), programs_stopped() if may_cut_off else nullcontext():
+            pool.shutdown(cancel_futures=True)
