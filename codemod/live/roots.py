@@ -15,10 +15,11 @@ from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.analysis.workspace import Workspace
 from codemod.hcl.file import code_file, decode
 from codemod.hcl.scan import HclError
-from codemod.programs.terraform import Terraform
+from codemod.programs.terraform import Terraform, TerraformError
 from codemod.programs.terragrunt import UNIT_FILES, Invocation, prepare_unit
 from codemod.project.files import CONFIG_SUFFIXES, enclosing_repository, is_within, read_bytes, relative
 from codemod.project.options import Options
+from codemod.project.redact import without_credentials
 from codemod.project.scope import Scope
 from codemod.results import RunError
 
@@ -47,7 +48,10 @@ class EngineSettings(NamedTuple):
 
     def invocation(self, root: Root, folder: str, private: str) -> Invocation:
         """`folder` is the root's own, or its copy. Only the options that cannot change anything are kept."""
-        found = prepare_unit(folder, self.engine, private) if root.is_unit else None
+        try:
+            found = prepare_unit(folder, self.engine, private) if root.is_unit else None
+        except TerraformError as error:
+            raise TerraformError(without_credentials(str(error))) from None
         found = found or Invocation(Terraform(self.engine), folder, {}, [], [])
         env = {**os.environ, **found.env}
 

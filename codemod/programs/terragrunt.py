@@ -10,7 +10,6 @@ import sys
 from typing import Any, NamedTuple
 
 from codemod.programs.terraform import Terraform, TerraformError, run_program
-from codemod.project.redact import without_credentials
 
 UNIT_FILES = ("terragrunt.hcl", "terragrunt.hcl.json")
 _MARK = "-codemod-record"
@@ -83,5 +82,5 @@ def _terragrunt(unit: str, *arguments: str) -> str:
     env = {"TG_NON_INTERACTIVE": "true", "TG_NO_COLOR": "true", "TG_LOG_LEVEL": "error", "TG_LOG_FORMAT": "bare"}
     done = run_program([program, *arguments], unit, {**dict.fromkeys(_UNSET), **env})
     if done.returncode:
-        raise TerraformError(f"`terragrunt {arguments[0]}` failed:\n\n{without_credentials(done.stderr.strip())}")
+        raise TerraformError(f"`terragrunt {arguments[0]}` failed:\n\n{done.stderr.strip()}")
     return done.stdout
