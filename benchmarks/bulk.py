@@ -1,6 +1,6 @@
 """Times `codemod bulk` beside cloning the same repositories with the same number of jobs.
 
-    python benchmarks/bulk.py [--repositories 200] [--jobs 2] [--rounds 3]
+    python benchmarks/bulk.py [--repositories 200] [--jobs 2] [--rounds 3] [--unrelated]
     python benchmarks/bulk.py --list repos.txt
 
 There are two baselines. `git clone` is what a person would type, and fetches all history. `git clone --depth 1`
@@ -8,7 +8,8 @@ fetches what bulk does, so the gap to it is the cost of migrating, committing an
 
 Generated repositories are bare, packed, and read through file:// URLs: git's real transfer with no network, where
 cloning is at its quickest and the ratios at their worst. Their sizes scatter round the medians of 42 public
-repositories that use the provider: 95 files, 28 of them .tf, 350 KB, 6 template blocks and 360 commits.
+repositories that use the provider: 95 files, 28 of them .tf, 350 KB, 6 template blocks and 360 commits. One in 20
+is a library with a release, and one in 4 pins one of those, so that history is fetched and callers are joined.
 """
 
 from __future__ import annotations
@@ -60,7 +61,8 @@ resource "aws_instance" "NAME" {
 }
 """
 TEMPLATE = '#!/bin/sh\necho "${cluster}" > /etc/cluster\n%{ if debug == "true" }set -x%{ endif }\n'
-CALL = 'module "vpc" {\n  source = "git::https://example.com/platform/vpc.git?ref=v1.2.0"\n}\n'
+CALL = 'module "vpc" {\n  source = "git::%s?ref=v1.2.0"\n\n  cluster = var.cluster\n}\n'
+LIBRARY_EVERY, CALLER_EVERY = 20, 4
 
 
 def paragraph(path: str, rng: random.Random) -> str:
@@ -72,7 +74,7 @@ def paragraph(path: str, rng: random.Random) -> str:
     return "\n".join([f'resource "aws_{rng.choice(WORDS)}" "{name}" {{', *lines, "}\n"])
 
 
-def generate(folder: Path, number: int) -> str:
+def generate(folder: Path, number: int, *, is_layered: bool) -> str:
     rng = random.Random(number)
 
     def about(median: int) -> int:
@@ -84,7 +86,9 @@ def generate(folder: Path, number: int) -> str:
     paths += [f"{rng.choice(['docs', 'scripts', 'config'])}/file{index}.txt" for index in range(size * 65 // 95 + 1)]
     growing = {path: [paragraph(path, rng) for _ in range(rng.randrange(2, 26))] for path in paths}
     first = {path: "\n".join(parts) for path, parts in growing.items()}
-    first["main.tf"] = CALL + "".join(f'\nmodule "m{i}" {{\n  source = "./{m}"\n}}\n' for i, m in enumerate(modules))
+    library = folder / f"repository-{number - number % LIBRARY_EVERY}.git"
+    source = library.as_uri() if is_layered and number % CALLER_EVERY == 1 else "https://example.com/platform/vpc.git"
+    first["main.tf"] = CALL % source + "".join(f'\nmodule "m{i}" {{\n  source = "./{m}"\n}}\n' for i, m in enumerate(modules))
     for index in range(about(6)):
         module = rng.choice(modules)
         first[f"{module}/boot{index}.tf"] = BLOCK.replace("NAME", f"boot{index}")
@@ -100,6 +104,7 @@ def generate(folder: Path, number: int) -> str:
     for index, files in enumerate(commits):
         stream.append(f"commit refs/heads/main\ncommitter A <a@example.com> {10**9 + index} +0000\ndata 5\nWork\n")
         stream += [f"M 644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files.items()]
+    stream.append("reset refs/tags/v1.2.0\nfrom refs/heads/main\n")
     bare = folder / f"repository-{number}.git"
     subprocess.run(["git", "init", "--quiet", "--bare", "--initial-branch=main", bare], check=True)
     subprocess.run(["git", "-C", bare, "fast-import", "--quiet"], input="".join(stream).encode(), check=True)
@@ -144,6 +149,7 @@ def compare(runs: dict[str, Callable[[Path], None]], rounds: int, target: Path) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--repositories", type=int, default=200, help="how many to generate")
+    parser.add_argument("--unrelated", action="store_true", help="generate none that calls another")
     parser.add_argument("--keep", type=Path, help="generate into this folder, to pass its repos.txt to --list later")
     parser.add_argument("--list", type=Path, help="time these repositories instead")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -155,7 +161,7 @@ def main() -> None:
             folder = (given.keep or Path(scratch)).resolve()
             folder.mkdir(parents=True, exist_ok=True)
             with ThreadPoolExecutor(given.jobs) as pool:
-                urls = list(pool.map(partial(generate, folder), range(given.repositories)))
+                urls = list(pool.map(partial(generate, folder, is_layered=not given.unrelated), range(given.repositories)))
             listing = folder / "repos.txt"
             listing.write_text("\n".join(urls) + "\n")
         print(f"{len(read_list(str(listing)))} repositories, {given.jobs} jobs, {given.rounds} rounds")
