@@ -88,7 +88,9 @@ def generate(folder: Path, number: int, *, is_layered: bool) -> str:
     first = {path: "\n".join(parts) for path, parts in growing.items()}
     library = folder / f"repository-{number - number % LIBRARY_EVERY}.git"
     source = library.as_uri() if is_layered and number % CALLER_EVERY == 1 else "https://example.com/platform/vpc.git"
-    first["main.tf"] = CALL % source + "".join(f'\nmodule "m{i}" {{\n  source = "./{m}"\n}}\n' for i, m in enumerate(modules))
+    first["main.tf"] = CALL % source + "".join(
+        f'\nmodule "m{i}" {{\n  source = "./{m}"\n}}\n' for i, m in enumerate(modules)
+    )
     for index in range(about(6)):
         module = rng.choice(modules)
         first[f"{module}/boot{index}.tf"] = BLOCK.replace("NAME", f"boot{index}")
@@ -161,7 +163,9 @@ def main() -> None:
             folder = (given.keep or Path(scratch)).resolve()
             folder.mkdir(parents=True, exist_ok=True)
             with ThreadPoolExecutor(given.jobs) as pool:
-                urls = list(pool.map(partial(generate, folder, is_layered=not given.unrelated), range(given.repositories)))
+                urls = list(
+                    pool.map(partial(generate, folder, is_layered=not given.unrelated), range(given.repositories))
+                )
             listing = folder / "repos.txt"
             listing.write_text("\n".join(urls) + "\n")
         print(f"{len(read_list(str(listing)))} repositories, {given.jobs} jobs, {given.rounds} rounds")

@@ -14,17 +14,23 @@ from functools import cached_property
 
 from codemod.analysis.workspace import Workspace
 from codemod.bulk.facts import CallerRisk
+from codemod.hcl.file import decode
 from codemod.hcl.scan import HclError
+from codemod.migration.carry_out import withheld
 from codemod.migration.survey import Survey
 from codemod.project.confinement import confined_to
 from codemod.project.files import is_within, relative
 from codemod.project.options import Options
+from codemod.project.repository import Repository
 from codemod.results import Finding, Migration
 from codemod.transforms import REGISTRY
 
 _FILE = r"\.(?:tf|tofu|hcl)(?:\.json)?"
 _PLACE = re.compile(rf"([\w.-]+) at (.+?{_FILE}):([0-9]+)|(\S+{_FILE})\b(?::([0-9]+))?")
 _REPLACED, _MAY_FAIL, _NEWLY_SENSITIVE = "T403", "T920", "T905"
+# How generated code takes text from a template or its folder: a name with no value, or the name of a file.
+_TAKEN_OVER = re.compile(r'([\w-]+)"?\s*[=:]\s*null\b|"([^"$\n]+)"')
+_OUT_OF_REACH = "T103"
 _OF_OWN_CODE = ("T901", "T904")  # their messages quote nothing but the file that they are about
 
 
@@ -66,15 +72,47 @@ class JointPlan:
         return sorted(relative(path, self._top) for path in found)
 
     @cached_property
-    def _found_alone(self) -> set[Finding]:
+    def _alone(self) -> list[Migration]:
         with confined_to(self._top):
-            return {f for migration in Survey(self._paths, self._options_for).migrations() for f in migration.findings}
+            return list(Survey(self._paths, self._options_for).migrations())
+
+    @cached_property
+    def _found_alone(self) -> set[Finding]:
+        return {finding for migration in self._alone for finding in migration.findings}
+
+    def _quotes_a_caller(self, migration: Migration) -> bool:
+        """Whether the new code holds a name that only another repository has."""
+        repository = self._survey.plans[0].scope.repository
+        old = "".join(decode(change.old) for change in migration.changes)
+        new = (found for change in migration.changes for found in _TAKEN_OVER.findall(decode(change.new or b"")))
+        added = {
+            (key, text)
+            for key, text in set(new) - set(_TAKEN_OVER.findall(old))
+            if not re.search(rf"(?<![\w-]){re.escape(key or text)}(?![\w-])", old)
+        }
+        names = {key for key, _ in added if key}
+        names |= {text for _, text in added if text and self._is_file_of_a_caller(text, repository)}
+        alone = (decode(change.new or b"") for other in self._alone for change in other.changes) if names else ()
+        return bool(names - {key or text for code in alone for key, text in _TAKEN_OVER.findall(code)})
+
+    def _is_file_of_a_caller(self, name: str, repository: Repository) -> bool:
+        paths = (path for top in self._names if top != self._top for path in repository.files_under(top))
+        return repository.has_anywhere(os.path.basename(name)) and any(path.endswith(f"/{name}") for path in paths)
 
     def _screened(self, migration: Migration) -> Migration:
+        reasons = []
+        if self._quotes_a_caller(migration):
+            message = (
+                "the new code would hold a name from a listed caller's files, which must not be published here; "
+                "migrate it with `codemod apply` in one repository that holds both"
+            )
+            migrated = [use for use in migration.uses if use.status == "migrated"]
+            reasons = [Finding(_OUT_OF_REACH, "left", use.path, use.line, message, use.address) for use in migrated]
+            migration = withheld(migration, "manual")
         worded = {finding: self._worded(finding) for finding in migration.findings}
         uses = [use._replace(open=tuple(worded[note] for note in use.open)) for use in migration.uses]
         findings = [finding for finding in worded.values() if is_within(finding.path, self._top)]
-        return migration._replace(uses=uses, findings=findings)
+        return migration._replace(uses=uses, findings=findings + reasons)
 
     def _worded(self, finding: Finding) -> Finding:
         library = self._names[self._top]

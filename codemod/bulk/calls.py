@@ -2,22 +2,51 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from codemod.analysis.module import Module
+from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.analysis.workspace import lone_module
 from codemod.bulk.facts import RemoteCall
+from codemod.hcl.file import decode
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.project.files import CONFIG_SUFFIXES, local_source, read_bytes, relative
 from codemod.project.redact import without_credentials
 from codemod.project.scope import Scope
-from codemod.project.walk import Folder
 
 # Not a relative path, and not a provider's NAMESPACE/NAME.
-_MAY_BE_REMOTE = re.compile(rb'source"?\s*[=:]\s*"(?![.$]|[\w-]+/[\w-]+")')
+_MAY_BE_REMOTE = re.compile(rb'source"?(?>\s|/\*.*?\*/)*+[=:](?>\s|/\*.*?\*/)*+"(?![.$]|[\w-]+/[\w-]+")([^"\n]*)')
+_MAY_BE_A_BLOCK = re.compile("|".join(TEMPLATE_TYPES).encode())
+
+
+class Glance(NamedTuple):
+    """What a search of the text shows, at a fraction of the cost of parsing. It may overstate, never understate."""
+
+    sources: set[str]
+    mentions_provider: bool
+    is_complete: bool  # no link, escape or Terragrunt file can hide a source
+
+
+def glance(top: str) -> Glance:
+    sources, mentions_provider, is_complete, folders = set[bytes](), False, True, [top]
+    for folder in folders:
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                folders += [entry.path] * (entry.name != ".git")
+            elif entry.name.endswith(CONFIG_SUFFIXES) and not entry.is_symlink():
+                with suppress(OSError):
+                    data = read_bytes(entry.path)
+                    sources.update(_MAY_BE_REMOTE.findall(data) if b"module" in data else ())
+                    mentions_provider = mentions_provider or bool(_MAY_BE_A_BLOCK.search(data))
+            elif entry.name.endswith((*CONFIG_SUFFIXES, "terragrunt.hcl", "terragrunt.stack.hcl")):
+                is_complete = False
+    texts = {without_credentials(decode(source)) for source in sources}
+    return Glance(texts, mentions_provider, is_complete and not any("\\" in text for text in texts))
 
 
 def remote_calls(scopes: Sequence[Scope], top: str) -> list[RemoteCall]:
@@ -26,9 +55,8 @@ def remote_calls(scopes: Sequence[Scope], top: str) -> list[RemoteCall]:
     for path, folder in sorted(repository.folders.items()):
         is_excluded = not any(scope.includes(path) for scope in scopes)
         with suppress(OSError, HclError, RecursionError):  # the migration reports such a file where it matters
-            if _may_call_elsewhere(folder):
-                calls = calls_of(lone_module(repository, folder), top)
-                found += [call._replace(is_excluded=is_excluded) for call in calls if not is_local(call)]
+            calls = calls_of(lone_module(repository, folder), top)
+            found += [call._replace(is_excluded=is_excluded) for call in calls if not is_local(call)]
     return found
 
 
@@ -46,12 +74,3 @@ def calls_of(module: Module, top: str) -> Iterator[RemoteCall]:
 
 def is_local(call: RemoteCall) -> bool:
     return local_source(".", call.source) is not None
-
-
-def _may_call_elsewhere(folder: Folder) -> bool:
-    for name, path in folder.files.items():
-        with suppress(OSError):
-            if name.endswith(CONFIG_SUFFIXES) and b"module" in (data := read_bytes(path)):
-                if _MAY_BE_REMOTE.search(data):
-                    return True
-    return False

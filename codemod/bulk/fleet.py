@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
-from codemod.bulk.calls import remote_calls
+from codemod.bulk.calls import glance, remote_calls
 from codemod.bulk.dependencies import Dependencies
 from codemod.bulk.facts import RemoteCall
 from codemod.bulk.git import Git, is_checkout
@@ -21,7 +21,7 @@ from codemod.project.options import Options
 
 class Head(NamedTuple):
     commit: str  # known only if it calls a listed repository
-    calls: list[RemoteCall]
+    calls: list[RemoteCall]  # if it does not, they may have only a source
     mentions_provider: bool
 
 
@@ -46,10 +46,13 @@ class Fleet:
         clone = self.new_clone(entry)
         git = Git(clone, entry.url)
         git.clone(share_objects=os.path.isabs(entry.url) and not is_checkout(entry.folder))
-        with confined_to(clone):
-            scopes = [plan.scope for plan in Survey([clone], lambda targets: options_for(clone, targets)).plans]
-            folders = scopes[0].repository.folders.values()
-            head = Head("", remote_calls(scopes, clone), any(folder.mentions_provider for folder in folders))
+        seen = glance(clone)
+        head = Head("", [RemoteCall(source) for source in sorted(seen.sources)], seen.mentions_provider)
+        if not seen.is_complete or any(map(self.sources.find, head.calls)):
+            with confined_to(clone):
+                scopes = [plan.scope for plan in Survey([clone], lambda targets: options_for(clone, targets)).plans]
+                folders = scopes[0].repository.folders.values()
+                head = Head("", remote_calls(scopes, clone), any(folder.mentions_provider for folder in folders))
         if any(map(self.sources.find, head.calls)):
             head = head._replace(commit=git.head())
             without_git = shutil.ignore_patterns(".git")

@@ -138,7 +138,6 @@ TAKES_TEXT = TAKES_A_PATH.replace("file(var.path)", "var.path")
         (TAKES_A_PATH, '"${path.module}/DECOY.tpl"', "${a} DECOY"),
         (TAKES_A_PATH, '"DECOY.tpl"', '${list("DECOY")} $$${a}'),
         (TAKES_A_PATH, '"DECOY.tpl"', "${DECOY("),
-        (TAKES_A_PATH, '"DECOY.tpl"', "%{ if !a }${DECOY}%{ endif }"),
         (TAKES_A_PATH, '"DECOY-missing.tpl"', ""),
         (TAKES_TEXT, '"$${DECOY(a)}"', ""),
         (TAKES_TEXT, '"$${jsonencode(a)} DECOY"', ""),
@@ -155,6 +154,26 @@ def test_a_callers_template_decides_as_in_one_repository_and_is_never_quoted(sit
     one = write_tree(site.root / "one", {"library/main.tf": library, "live/main.tf": code, "live/DECOY.tpl": template})
     site.git(one, "init")
     assert site.patch() == codemod(one / "library", "apply", "--dry-run", "--terraform-version", "1.9").stdout
+
+
+TAKES_A_FOLDER = (
+    'variable "path" {}\nresource "template_dir" "d" {\n  source_dir = var.path\n  destination_dir = "out"\n}\n'
+)
+
+
+@pytest.mark.parametrize(("library", "path"), [(TAKES_A_PATH, "in/t"), (TAKES_A_FOLDER, "in")], ids=["name", "file"])
+def test_a_block_stays_if_its_new_code_would_hold_a_callers_name(site, library, path):
+    remote = released(site, "library", {"main.tf": library})
+    template = "%{ if false }${DECOY}%{ endif }" if library == TAKES_A_PATH else ""
+    live = site.remote(
+        "live", {"main.tf": call(remote, f'path = "{path}"'), "in/t": template, "in/u": "", "in/DECOY": ""}
+    )
+    (site.checkout(live) / "in/DECOY").chmod(0o755)
+    site.commit(live, {})
+    site.list(remote, live)
+    site.bulk("--dry-run", expect=1)
+    assert "DECOY" not in written(site)
+    assert "would hold a name from a listed caller" in site.markdown()
 
 
 def test_paths_never_lead_from_a_root_in_another_repository(site):
