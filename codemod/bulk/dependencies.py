@@ -12,6 +12,7 @@ from codemod.analysis.workspace import read_module
 from codemod.bulk.calls import calls_of, is_local
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.facts import RemoteCall
+from codemod.bulk.joined import JoinedCode
 from codemod.bulk.listing import Listed
 from codemod.bulk.releases import History
 from codemod.bulk.sources import ListedModule, Sources
@@ -33,14 +34,19 @@ class Closure:
     """All that `init` downloads for one call, as far as it is listed."""
 
     folder: str = ""  # of the called module
-    names: dict[str, str] = field(default_factory=dict)  # of the repositories, by the folder that holds each
-    remote_calls: dict[str, dict[str, str]] = field(default_factory=dict)  # as Options has them
+    code: JoinedCode = field(default_factory=JoinedCode)
     users: dict[str, list[str]] = field(default_factory=dict)  # the modules that need the provider, by their top
     obstacles: list[tuple[Chain, str]] = field(default_factory=list)  # each with why it was not read, if it was not
 
     @property
     def is_free(self) -> bool:
         return not self.obstacles
+
+    def join(self, code: JoinedCode, top: str, call: RemoteCall) -> None:
+        """Adds it to `code`, as what a call in the repository at `top` leads to."""
+        if self.folder:
+            code.add(self.code)
+            code.add_call(call.folder_in(top), call.name, self.folder)
 
 
 class Dependencies:
@@ -69,7 +75,7 @@ class Dependencies:
         except RepositoryFailure as failure:
             found.obstacles.append((chain, str(failure)))
             return ""
-        found.names[top] = history.entry.name
+        found.code.names[top] = history.entry.name
         folders = [os.path.realpath(os.path.join(top, chain[-1].folder))]
         for folder in folders:
             if folder in seen:
@@ -86,7 +92,7 @@ class Dependencies:
                 if is_local(call):
                     folders.append(os.path.realpath(local_source(folder, call.source) or folder))
                 elif (module := self.sources.find(call)) and (target := self._enter(found, (*chain, module), seen)):
-                    found.remote_calls.setdefault(folder, {})[call.name] = target
+                    found.code.add_call(folder, call.name, target)
         return folders[0]
 
 

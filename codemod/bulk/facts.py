@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import NamedTuple
 
 
@@ -15,6 +16,9 @@ class RemoteCall(NamedTuple):
     path: str = ""  # with `line`, where the pin is written
     line: int = 0
     is_excluded: bool = False
+
+    def folder_in(self, top: str) -> str:
+        return os.path.normpath(os.path.join(top, self.module))
 
     @property
     def address(self) -> str:

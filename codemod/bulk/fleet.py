@@ -11,6 +11,7 @@ from codemod.bulk.calls import glance, remote_calls
 from codemod.bulk.dependencies import Dependencies
 from codemod.bulk.facts import RemoteCall
 from codemod.bulk.git import Git, is_checkout
+from codemod.bulk.joined import JoinedCode
 from codemod.bulk.listing import Listed
 from codemod.bulk.sources import ListedModule, Sources
 from codemod.migration.survey import Survey
@@ -95,20 +96,18 @@ class Fleet:
         callers = [*self.callers([library]), *(entry for entry in self.unread if entry.name in earlier)]
         return [caller.name for caller in callers if caller not in self.heads]
 
-    def joined(self, library: Listed, clone: str) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
-        """The `names` and `remote_calls` of a JointPlan."""
+    def with_callers(self, library: Listed, clone: str) -> JoinedCode:
+        """Each caller at its newest commit, as if it took the newest commit of what it calls."""
         callers = self.callers([library])
         tops = {caller: self.code_of(caller) for caller in callers} | {library: clone}
-        calls: dict[str, dict[str, str]] = {}
+        code = JoinedCode({clone: library.name} | {self.code_of(caller): caller.name for caller in callers})
         for caller in callers:
             for call, module in self.listed_calls(caller):
                 if top := tops.get(module.entry):
                     target = os.path.realpath(os.path.join(top, module.folder))
                     if is_within(target, top) and os.path.isdir(target):
-                        calls.setdefault(os.path.normpath(os.path.join(tops[caller], call.module)), {})[call.name] = (
-                            target
-                        )
-        return {top: entry.name for entry, top in tops.items()}, calls
+                        code.add_call(call.folder_in(self.code_of(caller)), call.name, target)
+        return code
 
 
 def _link_or_copy(source: str, target: str) -> None:

@@ -9,15 +9,15 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from codemod.bulk.callers import JointPlan
 from codemod.bulk.describe import Description
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.fleet import Fleet
 from codemod.bulk.git import Git
+from codemod.bulk.joint_plan import JointPlan
 from codemod.bulk.listing import Listed
 from codemod.bulk.pins import with_pins
 from codemod.bulk.push import checkout_origin, push
-from codemod.bulk.standing import Standing, risks_as_caller, standing
+from codemod.bulk.standing import Standing, risks_as_caller, standing, with_neighbours
 from codemod.bulk.workdir import Record, WorkFolder, write_whole
 from codemod.migration.carry_out import carry_out
 from codemod.migration.config import ConfigError, to_options
@@ -143,14 +143,20 @@ class Job:
             return False
         lacking = "--interactive" * (record.reviewed and not self.request.review)
         lacking = (lacking or "--verify" * (record.verified and not self.request.engine)) * bool(record.count("blocks"))
-        has_new_pins = any(pin not in record.raised for pin in now.raised)
-        if has_new_pins or has_other_callers(self.entry, record, self.fleet):
+        if why := self._why_it_must_change(record, now):
             if lacking:
-                why = "it has a pin to raise" if has_new_pins else "its callers have changed"
                 raise RepositoryFailure(f"{why}, so it must be migrated again; add {lacking}, as the last time")
             return True
         has_news = head.commit != record.base or now.waits != record.waits
         return has_news and not (record.has_changes or lacking or self._holds_other_work(record))
+
+    def _why_it_must_change(self, record: Record, now: Standing) -> str:
+        if any(pin not in record.raised for pin in now.raised):
+            return "it has a pin to raise"
+        if has_other_callers(self.entry, record, self.fleet):
+            return "its callers have changed"
+        is_declared = not all(declaration["removed"] for declaration in record.summary.get("declarations", []))
+        return "it no longer needs to declare the provider" * (is_declared and len(now.waits) < len(record.waits))
 
     def _holds_other_work(self, record: Record) -> bool:
         was_finished = os.path.isdir(self.clone) and (record.base or not os.path.exists(self.clone + _UNFINISHED))
@@ -191,10 +197,9 @@ class Job:
 
     def _migrate(self, record: Record) -> None:
         entry, work, clone, write = self.entry, self.work, self.clone, self.request.goal != "planned"
-        names, calls = {clone: entry.name}, dict[str, dict[str, str]]()
-        if self.fleet.heads[entry].mentions_provider:
-            (names, calls), record.callers = self.fleet.joined(entry, clone), self.fleet.commits_of_callers(entry)
-        plan = JointPlan(clone, [clone], partial(self.request.options_for, clone), names, calls)
+        record.callers = self.fleet.commits_of_callers(entry)
+        code = with_neighbours(entry, self.fleet, clone, record.raised)
+        plan = JointPlan(clone, [clone], partial(self.request.options_for, clone), code)
         with confined_to(clone):
             summary = self._summary(plan, record, written=write)
             changed = [os.path.dirname(change.path) for change in summary.changes]

@@ -9,11 +9,12 @@ from functools import partial
 from typing import NamedTuple
 
 from codemod.bulk import pins
-from codemod.bulk.callers import JointPlan
 from codemod.bulk.dependencies import Closure, reason
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
 from codemod.bulk.fleet import Fleet
+from codemod.bulk.joined import JoinedCode
+from codemod.bulk.joint_plan import JointPlan
 from codemod.bulk.listing import Listed
 from codemod.bulk.sources import ListedModule
 from codemod.migration.config import ConfigError
@@ -54,24 +55,31 @@ def _raise(call: RemoteCall, module: ListedModule, fleet: Fleet, top: str) -> Ra
     return pin
 
 
+def with_neighbours(entry: Listed, fleet: Fleet, clone: str, raised: Sequence[RaisedPin]) -> JoinedCode:
+    """A clone with its listed callers, and with the listed modules that it calls once these pins are raised."""
+    if not fleet.heads[entry].mentions_provider:
+        return JoinedCode({clone: entry.name})
+    code, new = fleet.with_callers(entry, clone), {(pin.module, pin.address): pin.new for pin in raised}
+    for call, module in fleet.listed_calls(entry):
+        pin = new.get((call.module, call.address), module.pin)
+        fleet.dependencies.closure(module._replace(pin=pin)).join(code, clone, call)
+    return code
+
+
 def risks_as_caller(entry: Listed, fleet: Fleet, options_for: Callable[[str, list[str]], Options]) -> list[CallerRisk]:
     """Plans the migration of each pinned release with this repository as its caller.
 
     So a caller learns of its risk whichever shard or run migrated the library, and also if a person did.
     """
     top = fleet.code_of(entry)
-    names, calls, users = {top: entry.name}, dict[str, dict[str, str]](), dict[str, set[str]]()
+    code, users = JoinedCode({top: entry.name}), dict[str, set[str]]()
     for call, _, closure in _calls_that_need_the_provider(entry, fleet):
-        if closure.users:
-            names |= closure.names
-            for folder, targets in closure.remote_calls.items():
-                calls.setdefault(folder, {}).update(targets)
-            calls.setdefault(os.path.normpath(os.path.join(top, call.module)), {})[call.name] = closure.folder
-            for release, folders in closure.users.items():
-                users.setdefault(release, set()).update(folders)
+        closure.join(code, top, call)
+        for release, folders in closure.users.items():
+            users.setdefault(release, set()).update(folders)
     risks = []
     for release, modules in users.items():
-        plan = JointPlan(release, sorted(modules), partial(options_for, release), names, calls)
+        plan = JointPlan(release, sorted(modules), partial(options_for, release), code)
         with suppress(ConfigError):  # the library's own row reports it
             plan.migrations()
         risks += plan.risks

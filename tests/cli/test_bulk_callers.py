@@ -173,7 +173,7 @@ def test_a_block_stays_if_its_new_code_would_hold_a_callers_name(site, library, 
     site.list(remote, live)
     site.bulk("--dry-run", expect=1)
     assert "DECOY" not in written(site)
-    assert "would hold a name from a listed caller" in site.markdown()
+    assert "would hold a name from another listed repository" in site.markdown()
 
 
 def test_paths_never_lead_from_a_root_in_another_repository(site):

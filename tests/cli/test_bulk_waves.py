@@ -165,6 +165,22 @@ def test_pins_follow_a_repositorys_own_migration_without_force(site, first):
     assert "## Commits that come with them" in told
 
 
+@pytest.mark.parametrize("pin", ["?ref=v1.0.0", ""])
+def test_what_a_caller_declares_for_a_module_goes_when_that_is_free(site, pin):
+    library = released(site, "library", SIMPLE)
+    code = 'provider "template" {}\n\n' + call(library, pin).replace("}", "\n  providers = { template = template }\n}")
+    lock = 'provider "registry.terraform.io/hashicorp/template" {\n  version = "2.2.0"\n}\n'
+    own = {f"own/{name}": text for name, text in SIMPLE.items()}
+    app = site.remote("app", own | {"main.tf": code, ".terraform.lock.hcl": lock})
+    site.list(app, library)
+    site.bulk("--push", expect=1)
+    assert site.git(app, "diff", "--name-only", "main", BRANCH) == "own/main.tf"
+    site.release(library, "v1.1.0")
+    site.bulk("--push", "--raise-pins")
+    assert site.git(app, "show", f"{BRANCH}:main.tf") == call(library, pin.replace("1.0.0", "1.1.0")).strip()
+    assert ".terraform.lock.hcl" in site.git(app, "diff", "--name-only", "main", BRANCH)
+
+
 def test_work_by_hand_in_a_waiting_clone_is_pushed(site):
     library = released(site, "library", SIMPLE)
     app = site.remote("app", SIMPLE | {"calls.tf": call(library)})

@@ -1,19 +1,20 @@
-"""Plans a library together with its callers in other repositories, and keeps their text out of what is reported.
+"""Plans a repository together with its callers and its modules elsewhere, and keeps their text out of its reports.
 
-The analysis is that of one repository, given more folders. A finding that the library does not get alone may quote
-a caller's value, so it is worded anew from names and places.
+The analysis is that of one repository, given more folders. A finding that it does not get alone may quote
+another's value, so it is worded anew from names and places.
 """
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
 from codemod.analysis.workspace import Workspace
 from codemod.bulk.facts import CallerRisk
+from codemod.bulk.joined import JoinedCode
 from codemod.hcl.file import decode
 from codemod.hcl.scan import HclError
 from codemod.migration.carry_out import withheld
@@ -35,18 +36,13 @@ _OF_OWN_CODE = ("T901", "T904")  # their messages quote nothing but the file tha
 
 
 class JointPlan:
-    """`names` has the library's `top` and each other repository's, with the name of the repository."""
+    """`top` is the library's folder in `code`."""
 
     def __init__(
-        self,
-        top: str,
-        paths: Sequence[str],
-        options_for: Callable[[list[str]], Options],
-        names: Mapping[str, str],
-        remote_calls: Mapping[str, Mapping[str, str]],
+        self, top: str, paths: Sequence[str], options_for: Callable[[list[str]], Options], code: JoinedCode
     ) -> None:
         self._top, self._paths, self._options_for = top, paths, options_for
-        self._names, self._remote_calls = names, remote_calls
+        self._names, self._remote_calls = code.names, code.remote_calls
         self.risks: list[CallerRisk] = []
 
     @cached_property
@@ -103,8 +99,8 @@ class JointPlan:
         reasons = []
         if self._quotes_a_caller(migration):
             message = (
-                "the new code would hold a name from a listed caller's files, which must not be published here; "
-                "migrate it with `codemod apply` in one repository that holds both"
+                "the new code would hold a name from another listed repository, which must not be published here; "
+                "migrate it by hand"
             )
             migrated = [use for use in migration.uses if use.status == "migrated"]
             reasons = [Finding(_OUT_OF_REACH, "left", use.path, use.line, message, use.address) for use in migrated]
@@ -126,10 +122,12 @@ class JointPlan:
             return finding
         places = list(dict.fromkeys(self._places(finding.message)))
         if finding.code == _REPLACED and places:
-            message = f"{places[0]} may be replaced when its caller takes this change"
+            message = f"{places[0]} may be replaced once this block is migrated"
         else:
             title = REGISTRY.codes[finding.code].title
-            message = f"{title[0].lower()}{title[1:]}, as a listed caller shows" + "".join(f"; see {p}" for p in places)
+            message = f"{title[0].lower()}{title[1:]}, as another listed repository shows" + "".join(
+                f"; see {p}" for p in places
+            )
         if finding.level == "left" or finding.code in (_REPLACED, _MAY_FAIL):
             self._add_risk(
                 CallerRisk(library, finding.address or relative(finding.path, self._top), finding.code, message)
