@@ -15,7 +15,15 @@ from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_
 from codemod.hcl.scan import GAP, HclError
 from codemod.hcl.template import constant
 from codemod.lazy import cached_property
-from codemod.project.files import CONFIG_SUFFIXES, LOCAL_SOURCE, LOCK_FILE, TEST_SUFFIXES, relative
+from codemod.project.files import (
+    CODE_SUFFIXES,
+    CONFIG_SUFFIXES,
+    LOCAL_SOURCE,
+    LOCK_FILE,
+    TEST_SUFFIXES,
+    is_within,
+    relative,
+)
 from codemod.project.walk import Folder
 
 if TYPE_CHECKING:
@@ -59,12 +67,16 @@ class Module:
         self._blocks: dict[Address, list[Block]] = {}
 
     def _files_ending(self, suffixes: tuple[str, ...]) -> list[HclFile]:
-        paths = (real for name, real in sorted(self.folder.files.items()) if name.endswith(suffixes))
+        paths = [real for name, real in sorted(self.folder.files.items()) if name.endswith(suffixes)]
+        for path in sorted(self.folder.laid_over.keys() - paths) if self.folder.laid_over else ():
+            # A `generate` block makes configuration of a file, whatever its name.
+            if path.endswith(suffixes) or (suffixes == CONFIG_SUFFIXES and not path.endswith(CODE_SUFFIXES)):
+                paths.append(path)
         return sorted(map(self.workspace.file, paths), key=lambda file: bool(_OVERRIDE.search(file.path)))
 
     @cached_property
     def files(self) -> list[HclFile]:
-        """Configuration files, overrides last."""
+        """Configuration files, overrides last. Those that its Terragrunt units add count as its own."""
         return self._files_ending(CONFIG_SUFFIXES)
 
     @cached_property
@@ -306,7 +318,7 @@ class Module:
     @cached_property
     def is_surely_root(self) -> bool:
         """A module that nothing here calls may still be a library that other repositories call."""
-        return not self.callers and self.looks_like_root
+        return not self.callers and self.looks_like_root and all(u.folder == self.path for u in self.folder.units)
 
     @property
     def looks_like_root(self) -> bool:
@@ -316,13 +328,15 @@ class Module:
     def keeps_state(self) -> bool:
         settings = self.blocks("terraform")
         has_backend = any(block.blocks("backend") or block.blocks("cloud") for block in settings)
-        return has_backend or "terraform.tfstate" in self.names
+        return has_backend or "terraform.tfstate" in self.names or bool(self.folder.units)
 
     @cached_property
     def variable_files(self) -> list[dict[str, Attribute]]:
         """The values in the module's .tfvars files."""
         found = []
-        for path in self._variable_file_paths(self.path):
+        folders = dict.fromkeys([self.path, *(unit.folder for unit in self.folder.units)])
+        paths = [path for folder in folders for path in self._variable_file_paths(folder)]
+        for path in dict.fromkeys([*paths, *(path for unit in self.folder.units for path in unit.variable_files)]):
             try:
                 file = self.workspace.file(path)
                 found.append(read_attributes(Source(file.text, file.path)))
@@ -342,9 +356,39 @@ class Module:
             ):
                 yield from self._variable_file_paths(path)
 
+    @remembered
+    def _inputs(self, variable: str) -> list[Node]:
+        """Many units give the same value, and one of them stands for all."""
+        return list(
+            {node.text: node for unit in reversed(self.folder.units) for node in unit.inputs(variable)}.values()
+        )
+
+    @cached_property
+    def _unit_folders(self) -> list[tuple[Module, list[str]]]:
+        """Each module that units run on the way to this one, and the folders that are copied over it."""
+        runners = (member for member in self.lineage if member.folder.units)
+        return [(member, sorted({unit.folder for unit in member.folder.units} - {member.path})) for member in runners]
+
+    def with_overlays(self, pattern: str, wildcard: str) -> list[str]:
+        """An absolute path, and the files of Terragrunt units that are copied to it."""
+        found, names_in, is_always_covered = [], self.workspace.repository.names_in, False
+        for module, folders in self._unit_folders:
+            if folders and is_within(pattern, module.path) and (inside := pattern[len(module.path) + 1 :]):
+                first = inside.partition(os.sep)[0]
+                if wildcard in first:
+                    having = [f for f in folders if not all(name.endswith(".hcl") for name in names_in(f))]
+                else:
+                    having = [folder for folder in folders if first in names_in(folder)]
+                paths = (os.path.join(folder, inside) for folder in having)
+                copied = [path for path in paths if wildcard in path or os.path.exists(path)]
+                is_always_covered |= len(copied) == len(folders) and wildcard not in pattern
+                found += copied
+        return found if is_always_covered and not os.path.exists(pattern) else [pattern, *found]
+
     def given_values(self, variable: str) -> list[tuple[Node, Module]]:
         """Each value that this repository gives an input variable, and the module that holds it."""
         own = [self.argument(("var", variable), "default")]
         own += [values[variable].value for values in self.variable_files if variable in values]
+        own += self._inputs(variable) if self.folder.units else []
         passed = [(call.caller.argument(call.block.address, variable), call.caller) for call in self.callers]
         return [(node, module) for node, module in [*((node, self) for node in own), *passed] if node]

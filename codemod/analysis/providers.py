@@ -102,7 +102,16 @@ def constraint(module: Module, provider: str) -> Constraint:
     """What this module alone asks of a provider's version."""
     values = [field(entry, "version") for entry in requirements(module, provider)]
     values += [block.get("version") for block in configurations(module, provider) + lock_entries(module, provider)]
-    return Constraint(",".join(constant(value) or "" for value in values))
+    of_units = [value for value in values if value and value.source.path in module.folder.laid_over]
+    texts = [constant(value) or "" for value in values if value not in of_units]
+    # Units run apart, so they may contradict each other. The oldest release is the one that limits a rewrite.
+    for text in sorted({constant(value) or "" for value in of_units}, key=_numbers_in):
+        texts += [text] * Constraint(",".join([*texts, text])).allows_between((0, 0, 0))
+    return Constraint(",".join(texts))
+
+
+def _numbers_in(text: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", text)]
 
 
 def constraints_nearby(module: Module, provider: str) -> list[tuple[Module, Constraint]]:

@@ -52,7 +52,11 @@ def _aliases_leaving(before: Module, after: Module) -> Iterator[str]:
 
 def _is_implied(module: Module, configuration: Block) -> bool:
     """Whether Terraform does as well without the block: it is a root's default one."""
-    if providers.alias_of(configuration) or module.callers:
+    if providers.alias_of(configuration):
+        return False
+    if configuration.source.path in module.folder.laid_over:
+        return True
+    if module.callers:
         return False
     # A file of settings that roots share makes a root of whatever links it, wherever that lies.
     return any(
@@ -69,4 +73,6 @@ def _is_library(module: Module) -> bool:
     """Whether a module that nothing here calls is laid out to be called from other repositories."""
     top = module.top
     in_modules = "modules" in os.path.relpath(module.path, top).split(os.sep)
-    return not module.is_surely_root and (in_modules or bool(_REGISTRY_NAME.fullmatch(os.path.basename(top))))
+    return not (module.is_surely_root or module.folder.units) and (
+        in_modules or bool(_REGISTRY_NAME.fullmatch(os.path.basename(top)))
+    )

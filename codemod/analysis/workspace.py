@@ -8,7 +8,15 @@ from functools import cached_property
 from codemod.analysis.module import Module
 from codemod.hcl.file import HclFile, code_file, decode
 from codemod.hcl.nodes import Source
-from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE, local_source, read_bytes, read_through_link, real_path
+from codemod.project.files import (
+    CODE_SUFFIXES,
+    CONFIG_SUFFIXES,
+    LOCK_FILE,
+    local_source,
+    read_bytes,
+    read_through_link,
+    real_path,
+)
 from codemod.project.repository import Repository
 from codemod.project.walk import Folder
 
@@ -24,7 +32,7 @@ class Workspace:
     def file(self, path: str) -> HclFile:
         """`path` has no link in it, if the file is to be changed."""
         if path not in self._files:
-            self._files[path] = code_file(decode(read_bytes(path)), path)
+            self._files[path] = file_from(decode(read_bytes(path)), path)
         return self._files[path]
 
     def template(self, path: str) -> Source:
@@ -53,7 +61,7 @@ class Workspace:
     def _readers(self) -> dict[str, list[Module]]:
         found: dict[str, list[Module]] = {}
         for folder in self.folders:
-            for path in folder.files.values():
+            for path in [*folder.files.values(), *folder.laid_over]:
                 found.setdefault(path, []).append(self.modules[folder.path])
         return found
 
@@ -65,6 +73,15 @@ class Workspace:
         """The module that a local `source` argument names."""
         path = local_source(base, source)
         return (self.modules.get(path) or self.modules.get(real_path(path))) if path else None
+
+
+def file_from(text: str, path: str) -> HclFile:
+    """The Terraform code in a file. In one of Terragrunt's, that is what it generates."""
+    if not path.endswith(".hcl") or path.endswith(CODE_SUFFIXES):
+        return code_file(text, path)
+    from codemod.project.terragrunt.generated import GeneratedCode
+
+    return GeneratedCode(text, path)
 
 
 def lone_module(repository: Repository, folder: Folder) -> Module:

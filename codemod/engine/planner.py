@@ -27,7 +27,7 @@ from codemod.results import Finding, Migration
 
 def plan_group(registry: Registry, scope: Scope, folders: list[Folder], options: Options) -> Migration:
     workspace = Workspace(scope.repository, folders)
-    wanted = [module for module in workspace.modules.values() if scope.includes(module.path)]
+    wanted = [module for module in workspace.modules.values() if scope.reaches(module.folder)]
     findings = [error for module in wanted for error in module.folder.errors]
     users = [module for module in wanted if module.folder.mentions_provider and not module.folder.errors]
     decisions: list[Decision] = []
@@ -44,8 +44,9 @@ def plan_group(registry: Registry, scope: Scope, folders: list[Folder], options:
         for decision in decisions:
             if decision.status == "migrated":
                 decision.refuse(problem)
+    asked = set(wanted)
     open_codes = {code for code, explanation in registry.codes.items() if explanation.stays_open}
-    targets = ((d, target) for d in decisions for target in d.unit.targets if scope.includes(target.module.path))
+    targets = ((d, target) for d in decisions for target in d.unit.targets if target.module in asked)
     reports = [decision.report(target, open_codes) for decision, target in targets]
     findings += [finding for _, own in reports for finding in own] + assembly.passes.findings
     paths, uses = [module.path for module in wanted], [use for use, _ in reports]
@@ -100,7 +101,7 @@ class _Planner:
 
     def _check_scope(self, rewrite: Rewrite) -> None:
         module, fix = rewrite.context.module, rewrite.fix
-        if not self.scope.includes(module.path):
+        if not self.scope.reaches(module.folder):
             raise Refusal("T103", f"it shares a file with {module.show(module.path)}, which is outside the given paths")
         for source in dict.fromkeys([*(edit.source for edit in fix.edits), *(block.source for block in fix.removed)]):
             if not self.scope.may_write(source.path):

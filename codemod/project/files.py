@@ -15,6 +15,7 @@ MAX_FILE_BYTES = 64 * 1024 * 1024
 CONFIG_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json")
 LOCK_FILE = ".terraform.lock.hcl"
+UNIT_FILE, STACK_FILE = "terragrunt.hcl", "terragrunt.stack.hcl"
 CODE_SUFFIXES = (*CONFIG_SUFFIXES, *TEST_SUFFIXES, LOCK_FILE)
 LOCAL_SOURCE = r'source"?(?>\s|/\*.*?\*/)*+[=:](?>\s|/\*.*?\*/)*+"(\.\.?(?:[/\\][^"\n]*)?)"'
 SCRATCH_PREFIX = ".codemod-"  # starts the name of each file that exists only while changes are saved

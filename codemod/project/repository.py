@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from codemod.project import git_index
-from codemod.project.files import enclosing_repository, is_within, real_path
+from codemod.project.files import STACK_FILE, UNIT_FILE, enclosing_repository, is_within, real_path
 from codemod.project.ignore import GitRules
 from codemod.project.walk import Folder, Listing, walk
 from codemod.results import Finding
+
+if TYPE_CHECKING:
+    from codemod.project.terragrunt.overlay import Overlays
+    from codemod.project.terragrunt.units import Unit
+
+_TERRAGRUNT_FILES = frozenset([UNIT_FILE, UNIT_FILE + ".json", STACK_FILE])
 
 
 class Repository:
@@ -36,11 +43,27 @@ class Repository:
             for start in (enclosing_repository(path), path):
                 for listing in [] if start in self._rules else walk(start, self._rules, block_types, jobs):
                     self._record(listing)
+        self.terragrunt: Overlays | None = None
+        if configured := [path for path, names in self._names.items() if not _TERRAGRUNT_FILES.isdisjoint(names)]:
+            from codemod.project.terragrunt import overlay
+
+            self.terragrunt = overlay.Overlays(self, configured, block_types, remote_calls)
         for folder in self.folders.values():
-            folder.remote_calls = remote_calls.get(folder.path, {})
+            folder.remote_calls = {name: path for name, path in remote_calls.get(folder.path, {}).items() if name}
             folder.calls.update(folder.remote_calls.values())
             folder.calls = {call if call in self.folders else real_path(call) for call in folder.calls}
             folder.calls &= self.folders.keys()
+
+    @property
+    def units(self) -> list[Unit]:
+        return self.terragrunt.units.all if self.terragrunt else []
+
+    def is_read_only(self, file: str) -> bool:
+        """Generated code that does not name the provider. Units outside a module's group may share it."""
+        return self.terragrunt is not None and file in self.terragrunt.read_only
+
+    def files_ending(self, suffix: str) -> list[str]:
+        return [os.path.join(f, name) for f in self._rules for name in self._names[f] if name.endswith(suffix)]
 
     def _record(self, listing: Listing) -> None:
         path = listing.path
@@ -98,7 +121,8 @@ class Repository:
         """The folders that are joined to these by calls or shared files."""
         neighbours: dict[str, set[str]] = {path: set() for path in self.folders}
         for folder in self.folders.values():
-            for other in [*folder.calls, *_link_targets(folder)]:
+            shared = [path for path in folder.laid_over if not self.is_read_only(path)]
+            for other in [*folder.calls, *_link_targets(folder), *shared]:
                 neighbours[folder.path].add(other)
                 neighbours.setdefault(other, set()).add(folder.path)
         groups = []

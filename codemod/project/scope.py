@@ -29,6 +29,13 @@ class Scope:
         )
         self.errors += [error for folder, error in self.repository.unlisted.items() if self.includes(folder)]
 
+    @property
+    def findings(self) -> list[Finding]:
+        """Those that belong to no module: the errors, and the Terragrunt code that is out of reach."""
+        found = self.repository.terragrunt.findings if self.repository.terragrunt else []
+        asked = (finding for folder, finding in found if self.includes(folder) and not self.is_ignored(finding.path))
+        return [*self.errors, *dict.fromkeys(asked)]
+
     def _add_path(self, path: str) -> None:
         try:
             if stat.S_ISDIR(os.stat(path).st_mode):
@@ -52,6 +59,10 @@ class Scope:
         asked = named or any(is_within(folder, path) for path in self.trees)
         return asked and not self._excluded.verdict(folder, is_folder=True)
 
+    def reaches(self, folder: Folder) -> bool:
+        """Whether the user asked for the module, or for a Terragrunt unit that runs it."""
+        return self.includes(folder.path) or any(self.includes(unit.folder) for unit in folder.units)
+
     def is_in_another_repository(self, folder: str) -> bool:
         """Whether only a remote call joins it to what the user asked for."""
         top_of = self.repository.top_of
@@ -64,10 +75,10 @@ class Scope:
         folder = os.path.dirname(file)
         is_template = not file.endswith(CODE_SUFFIXES)
         asked = self.includes(folder) or (is_template and any(is_within(folder, path) for path in self._shallow))
-        return asked and not self.is_ignored(file)
+        return asked and not self.is_ignored(file) and not self.repository.is_read_only(file)
 
     def groups(self) -> list[list[Folder]]:
         """Folders joined by calls or shared files, where at least one in scope may use the provider."""
         folders = (folder for _, folder in sorted(self.repository.folders.items()))
         users = (folder for folder in folders if folder.mentions_provider or folder.errors)
-        return self.repository.groups(folder for folder in users if self.includes(folder.path))
+        return self.repository.groups(folder for folder in users if self.reaches(folder))

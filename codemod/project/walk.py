@@ -8,7 +8,7 @@ import sys
 from collections import deque
 from collections.abc import Container, Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.parallel import spread, workers_for
 from codemod.project.confinement import may_read
@@ -27,9 +27,12 @@ from codemod.project.files import (
 from codemod.project.ignore import GitRules
 from codemod.results import Finding
 
+if TYPE_CHECKING:
+    from codemod.project.terragrunt.units import Unit
+
 _FOLDERS_WORTH_A_WORKER = 64
 _READ_SUFFIXES = CONFIG_SUFFIXES + TEST_SUFFIXES
-_SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".git"])
+_SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".terragrunt-stack", ".git"])
 _SIGNS_OF_RENDERED_CODE = (b"source_dir", b"fileset", b'.tf"', b".tf.json", b".tofu")
 _LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
 _AFTER_A_CLIMB = re.compile(rb'\.\./(?!\.\./)([^/"\n]+)')
@@ -59,12 +62,16 @@ class Folder:
         self.path, self._block_types = path, _pattern_for(block_types)
         self.files: dict[str, str] = {}  # name -> the real file, which differs for a link
         self.calls: set[str] = set()
+        self.local_sources: list[str] = []  # as written
         self.remote_calls: Mapping[str, str] = {}  # call name -> the folder, in another repository, that it calls
         self.provider_files = 0  # how many mention the provider
         self.climbs = False  # a path other than a module's source may lead up
         self.climbs_into: set[str] = set()  # the names that such paths go on with
         self.may_render_code = False  # it may take other Terraform files for templates
         self.errors: list[Finding] = []
+        self.units: list[Unit] = []  # the Terragrunt units that run it
+        self.laid_over: dict[str, set[str]] = {}  # their real files with code or locks, and the units' folders
+        self.lacks_its_module = False  # a unit whose source is not here
 
     @property
     def mentions_provider(self) -> bool:
@@ -82,16 +89,29 @@ class Folder:
                 self.errors.append(unreadable(error)._replace(path=entry.path))
             return
         self.files[entry.name] = os.path.realpath(read) if entry.is_symlink() or read != entry.path else read
+        self.look_at(entry.name, data)
+
+    def lay_over(self, layer: Folder, unit: str) -> None:
+        """Takes on a unit's own files, or code that it generates."""
+        if not self.laid_over.keys() >= set(layer.files.values()):
+            self.provider_files += layer.provider_files
+            self.calls.update(os.path.normpath(os.path.join(self.path, source)) for source in layer.local_sources)
+            self.errors += layer.errors
+        for path in layer.files.values():
+            self.laid_over.setdefault(path, set()).add(unit)
+
+    def look_at(self, name: str, data: bytes) -> None:
         if b"\0" in data:
             data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
         self.provider_files += may_declare_provider(data) or any(pattern.search(data) for pattern in self._block_types)
         if b"template" in data:
             self.may_render_code |= any(word in data for word in _SIGNS_OF_RENDERED_CODE)
         base = self.path
-        if entry.name.endswith(TEST_SUFFIXES):
+        if name.endswith(TEST_SUFFIXES):
             base = base.removesuffix(os.sep + "tests")
             self.calls.add(base)
         if sources := _LOCAL_SOURCE.findall(data):
+            self.local_sources += map(os.fsdecode, sources)
             self.calls.update(filter(None, (local_source(base, os.fsdecode(source)) for source in sources)))
         if data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data:
             self.climbs = True

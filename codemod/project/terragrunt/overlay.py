@@ -1,0 +1,203 @@
+"""Lays each unit's files and generated code over its module, as Terragrunt does before it runs Terraform.
+
+A module gets those of all its units at once, so that one rewrite is right for each of them.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from codemod.hcl.file import decode, encode
+from codemod.hcl.nodes import Call, Node
+from codemod.hcl.template import Tag
+from codemod.project.files import CODE_SUFFIXES, CONFIG_SUFFIXES, LOCK_FILE, UNIT_FILE, read_bytes
+from codemod.project.terragrunt.config import UNREADABLE, Config, Files, Generate
+from codemod.project.terragrunt.generated import GeneratedCode, code_heredoc
+from codemod.project.terragrunt.units import Unit, Units, Unread
+from codemod.project.terragrunt.values import Unknown, as_code, member
+from codemod.project.walk import Folder
+from codemod.results import Finding
+
+if TYPE_CHECKING:
+    from codemod.project.repository import Repository
+
+_FILE_READ = re.compile(r'file\("((?:[^"\\]|\\.)*)"')
+_GENERATE_BLOCK = re.compile(rb"^\s*generate\b", re.MULTILINE)
+
+
+class FixedText(NamedTuple):
+    """What a `generate` block writes that cannot be edited in place."""
+
+    name: str  # of the file; empty if unknown
+    text: str  # as much as is known
+    path: str
+    line: int
+
+
+class Overlays:
+    def __init__(
+        self,
+        repository: Repository,
+        folders: list[str],
+        block_types: tuple[str, ...],
+        remote_calls: Mapping[str, Mapping[str, str]],
+    ) -> None:
+        self._repository, self._block_types = repository, block_types
+        self._looks: dict[str, Folder] = {}
+        self._computed: dict[Node, list[Node]] = {}
+        self._findings: dict[tuple[str, Finding], None] = {}
+        self._fixed: dict[Unit, list[FixedText]] = {}
+        self._fixed_over: dict[Folder, list[FixedText]] = {}
+        self._over_unknown_modules: list[FixedText] = []
+        self.read_only: set[str] = set()
+        files = Files(repository.names_in, repository.was_walked)
+        self.units = Units(files, {folder: repository.top_of(folder) for folder in folders})
+        own = dict(repository.folders)
+        for unit in self.units.all:
+            if unit.remote_source:
+                unit.module = remote_calls.get(unit.folder, {}).get("")
+            self._lay(unit, own)
+        called = {call for folder in own.values() for call in folder.calls} | {unit.module for unit in self.units.all}
+        for unit in self.units.all:
+            if unit.module and unit.folder not in called and not own.get(unit.folder, Folder("")).errors:
+                repository.folders.pop(unit.folder, None)  # its files are no module of their own
+        for unread in self.units.unread:
+            self._note(os.path.dirname(unread.path), unread)
+        self._report_strays()
+
+    @property
+    def findings(self) -> list[tuple[str, Finding]]:
+        """Each with the folder whose run it concerns."""
+        return list(self._findings)
+
+    def fixed_over(self, folder: Folder) -> list[FixedText]:
+        if folder not in self._fixed_over:
+            texts = (fixed for unit in folder.units for fixed in self._fixed.get(unit, ()))
+            self._fixed_over[folder] = list(dict.fromkeys(texts))
+        return self._fixed_over[folder]
+
+    def out_of_reach(self, address: str, folder: Folder) -> Iterator[tuple[str, int]]:
+        """Where code that is computed, or that lies over an unknown module, names an address of this module."""
+        for fixed in [*self.fixed_over(folder), *([] if folder.lacks_its_module else self._over_unknown_modules)]:
+            if address in fixed.text and re.search(re.escape(address) + r"(?![\w-])", fixed.text):
+                yield fixed.path, fixed.line
+
+    def _note(self, folder: str, unread: Unread) -> None:
+        self._findings[folder, Finding("T930", "note", unread.path, unread.line, f"not read: {unread.what}")] = None
+
+    def _lay(self, unit: Unit, own: Mapping[str, Folder]) -> None:
+        layers: list[Folder] = []
+        try:
+            layers += self._generated(unit)
+        except UNREADABLE as problem:
+            unit.unread.append(Unread.because(problem, os.path.join(unit.folder, UNIT_FILE)))
+        for unread in unit.unread:
+            self._note(unit.folder, unread)
+        path, folders = unit.module or unit.folder, self._repository.folders
+        if path not in folders and not (unit.folder in own or any(layer.mentions_provider for layer in layers)):
+            return
+        if path not in folders and not self._repository.was_walked(path) and unit.source:
+            self._note(unit.folder, Unread.at(unit.source.node, "this module, which is ignored or lies elsewhere"))
+            path, unit.module = unit.folder, None
+        folder = folders.setdefault(path, Folder(path, self._block_types))
+        folder.units.append(unit)
+        folder.lacks_its_module |= unit.module is None
+        if path != unit.folder and unit.folder in own:
+            layers.append(own[unit.folder])
+        if unit.unread and not unit.remote_source and path == unit.folder:
+            folder.lacks_its_module = True
+            code = (path for layer in [folder, *layers] if layer.mentions_provider for path in layer.files.values())
+            with suppress(OSError):  # the folder's errors say so
+                self._over_unknown_modules += [FixedText("", decode(read_bytes(path)), path, 1) for path in code]
+        for layer in layers:
+            folder.lay_over(layer, unit.folder)
+
+    def _generated(self, unit: Unit) -> Iterator[Folder]:
+        for generate in unit.config.generates.values() if unit.config else ():
+            if not isinstance(generate, Generate):
+                assert unit.config
+                written = next(unit.config.settings("generate")).node
+                self._fix(unit, member(generate, "path"), member(generate, "contents"), written)
+                continue
+            block, config = generate
+            contents = block.get("contents")
+            if heredoc := code_heredoc(block):
+                yield self._look_at(block.source.path, is_terragrunt=True)
+                if heredoc not in self._computed:
+                    self._computed[heredoc] = [t.expression for t in heredoc.tags if t.expression and _may_be_code(t)]
+                for node in self._computed[heredoc]:
+                    self._fix(unit, ".tf", config.value(node), node)
+            elif contents:
+                name = config.value(block.get("path"))
+                copied = _copied_file(contents, config) if str(name).endswith((".tf", ".tofu")) else None
+                if copied:
+                    yield self._look_at(copied, is_terragrunt=False)
+                else:
+                    self._fix(unit, name, config.value(contents), contents)
+
+    def _look_at(self, path: str, *, is_terragrunt: bool) -> Folder:
+        if path not in self._looks:
+            data = read_bytes(path)
+            look = Folder(os.path.dirname(path), self._block_types)
+            look.look_at(path, encode(GeneratedCode(decode(data), path).text) if is_terragrunt else data)
+            look.files[os.path.basename(path)] = path
+            self._looks[path] = look
+            if not look.mentions_provider:
+                self.read_only.add(path)  # so it need not tie the modules of all its units together
+        return self._looks[path]
+
+    def _fix(self, unit: Unit, name: object, contents: object, written: Node) -> None:
+        text = contents if isinstance(contents, str) else _known_text(as_code(contents))
+        fixed = FixedText(name if isinstance(name, str) else "", text, *Unread.at(written, "")[:2])
+        self._fixed.setdefault(unit, []).append(fixed)
+        if fixed.name and not fixed.name.endswith(CONFIG_SUFFIXES):
+            return
+        if self._mentions_provider(encode(text)):
+            message = "this generated code names the provider, and is not written where it can be edited"
+            self._findings[unit.folder, Finding("T230", "left", fixed.path, fixed.line, message)] = None
+        elif isinstance(contents, Unknown) and not _FILE_READ.search(contents.code) and contents.code[0] != '"':
+            self._note(unit.folder, Unread.at(written, "the code that this generates"))
+
+    def _mentions_provider(self, code: bytes) -> bool:
+        look = Folder("", self._block_types)
+        look.look_at("", code + b"\nprovider")  # a piece may lack the block around it
+        return look.mentions_provider
+
+    def _report_strays(self) -> None:
+        """`generate` blocks that name the provider, in files that no unit was seen to use."""
+        seen = self._looks.keys() | {fixed.path for texts in self._fixed.values() for fixed in texts}
+        resolved = {unit.config.file.source.path for unit in self.units.all if unit.config and not unit.unread}
+        for path in self._repository.files_ending(".hcl"):
+            if path in seen or path in resolved or path.endswith((*CODE_SUFFIXES, LOCK_FILE)):
+                continue
+            with suppress(OSError):
+                data = read_bytes(path)
+                if (found := _GENERATE_BLOCK.search(data)) and self._mentions_provider(data[found.start() :]):
+                    line = data.count(b"\n", 0, found.end()) + 1
+                    message = "generated code names the provider, and no unit was found that uses this file"
+                    self._findings[os.path.dirname(path), Finding("T230", "left", path, line, message)] = None
+
+
+def _may_be_code(tag: Tag) -> bool:
+    """Whether an interpolation starts its line, where it can add blocks or arguments."""
+    text, start = tag.source.text, tag.start
+    return tag.kind == "value" and not text[text.rfind("\n", 0, start) : start].strip()
+
+
+def _copied_file(contents: Node, config: Config) -> str | None:
+    if not isinstance(contents, Call) or contents.name != "file" or not contents.children:
+        return None
+    path = config.value(contents.children[0])
+    if not isinstance(path, str) or path.endswith((".hcl", ".json")):
+        return None
+    return config.site.files.real(config.site.on_disk(config.absolute(path)))
+
+
+def _known_text(code: str) -> str:
+    """The strings of an expression, and the files that it reads."""
+    texts = [code.replace("\\n", "\n").replace('\\"', '"')]
+    return "\n".join(texts + [decode(read_bytes(path.replace("\\\\", "\\"))) for path in _FILE_READ.findall(code)])
