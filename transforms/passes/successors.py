@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from codemod.analysis import providers, versions
 from codemod.analysis.module import Module, is_override
+from codemod.analysis.settings_file import settings_file
 from codemod.analysis.workspace import Workspace
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Pass, Rewrite
@@ -69,7 +70,7 @@ def _add_requirements(batch: Batch, module: Module, rewrite: Rewrite, requiremen
     def is_own(source: Source) -> bool:
         return len(workspace.modules_holding(source)) == 1 and batch.scope.may_write(source.path)
 
-    file = workspace.file(rewrite.context.target.block.source.path)
+    file = settings_file(module, batch.scope, workspace.file(rewrite.context.target.block.source.path))
     if settings := [block for block in module.blocks("terraform") if is_own(block.source) and not is_override(block)]:
         changes.append(settings[0], "\n" + code)
     elif is_own(file):
