@@ -6,10 +6,19 @@ import re
 
 from codemod.hcl.nodes import Attribute, Block, Source
 from codemod.hcl.parser import parse_expression
-from codemod.hcl.scan import BETWEEN_ITEMS, HclError, assignment, closing_brace
+from codemod.hcl.scan import (
+    BETWEEN_ITEMS,
+    NAME_PART,
+    QUOTED_NAME,
+    HclError,
+    assignment,
+    check_characters,
+    closing_brace,
+)
 
-HEADER = re.compile(r'((?:[\w-]++|"[^"\n]*+")(?>[ \t]*+(?:"[^"\n]*+"|[\w-]++|/\*.*?\*/))*+)\s*+\{')
-_WORD = re.compile(r'/\*.*?\*/|("[^"\n]*"|[\w-]++)')
+_LABEL = rf"{QUOTED_NAME}|{NAME_PART}++"
+HEADER = re.compile(rf"((?:{_LABEL})(?>[ \t]*+(?:{_LABEL}|/\*.*?\*/))*+)\s*+\{{")
+_WORD = re.compile(rf"/\*.*?\*/|({_LABEL})")
 
 
 def read_block(source: Source, start: int) -> Block:
@@ -18,7 +27,10 @@ def read_block(source: Source, start: int) -> Block:
     if not header:
         unclosed = text.startswith("/*", start)
         raise HclError("unclosed comment" if unclosed else "expected a block", start, runs_on=unclosed)
-    words = [word.strip('"') for word in _WORD.findall(header[1]) if word]
+    words = [word for word in _WORD.findall(header[1]) if word]
+    if not header[1].isascii():
+        check_characters("".join(word for word in words if word[0] != '"'), start)
+    words = [word[1:-1] if word[0] == '"' else word for word in words]
     brace = header.end() - 1
     return Block(source, start, closing_brace(text, brace + 1) + 1, words, header.end(1), brace, read_items)
 

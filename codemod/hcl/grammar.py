@@ -29,7 +29,7 @@ from codemod.hcl.nodes import (
     Tuple,
     Word,
 )
-from codemod.hcl.scan import MAX_NESTING, HclError, opaque_ranges, too_deep
+from codemod.hcl.scan import MAX_NESTING, HclError, check_characters, opaque_ranges, too_deep
 from codemod.hcl.template import constant
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from tree_sitter import Parser
 
 _BRACKET = re.compile(r"[][{}()]")
-_NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|:(?=:)|(?<=:):")
+_NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|(?<!\s)\s*+::\s*+")
 _KEY_IN_PARENS = r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))"
 _SPLAT = r"\[\s*\*\s*\]|\.\s*\*"
 _PRECEDENCE = {
@@ -101,10 +101,9 @@ class ExpressionParser:
                 self.strings[first] = last
             start = last
         code = "".join(pieces) + text[start:end]
-        for index, char in enumerate("" if code.isascii() else code):
-            if not char.isascii() and not f"a{char}".isidentifier():  # such as a no-break space
-                raise HclError(f"the character U+{ord(char):04X} outside a string", end - len(code) + index)
-        return code if code.isascii() and "::" not in code else _NOT_ASCII_OR_NAMESPACE.sub("_", code)
+        check_characters(code, end - len(code))
+        is_plain = code.isascii() and "::" not in code
+        return code if is_plain else _NOT_ASCII_OR_NAMESPACE.sub(lambda found: "_" * len(found[0]), code)
 
     def _check_nesting(self, code: str) -> None:
         if code.count("(") + code.count("[") + code.count("{") > MAX_NESTING:

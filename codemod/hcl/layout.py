@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import groupby, takewhile
 
-from codemod.hcl.scan import COMMENT, closing_brace, heredoc_end, string_end
+from codemod.hcl.scan import COMMENT, NAME_PART, closing_brace, heredoc_end, string_end
 
 # A token is (kind, text). Punctuation is its own kind; "text" is literal text with its quotes or markers.
 Token = tuple[str, str]
 
 _TOKEN = re.compile(
     rf"[ \t]*+(?:(?P<newline>\r?\n)|(?P<comment>{COMMENT})|(?P<number>\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)"
-    r'|(?P<name>\w[\w-]*)|(?P<string>"|<<)|(?P<other>[=!<>]=|&&|\|\||=>|::|\.\.\.|(?s:.)))'
+    rf'|(?P<name>\w{NAME_PART}*)|(?P<string>"|<<)|(?P<other>[=!<>]=|&&|\|\||=>|::|\.\.\.|(?s:.)))'
 )
 _TAG_OPENING = re.compile(r"\$\$\{|%%\{|([$%]\{~?)")
 _FLAG_HALF = "[\U0001f1e6-\U0001f1ff]"

@@ -18,7 +18,7 @@ _PLAIN_STRING = re.compile(r'"(?>[^"\\$%]++|\$\{[a-z]\w*+(?>\.[a-z]\w*+)*+\})*+"
 _LIST_START = re.compile(r"(?:([a-z]\w*+)\(|\[)\s*+(?![#/]|for(?![\w-]))")
 _AFTER_ELEMENT = re.compile(r"\s*+(?:,\s*+(?![#/])|(?=[])]))")
 _KEYWORDS = {"true": "bool", "false": "bool", "null": "null"}
-_BARE_KEY = re.compile(NAME)
+_BARE_KEY = re.compile(rf"{NAME}(?>\.[\w-]++)*+")  # only 0.11 takes dots, and as text
 
 
 def parse_expression(source: Source, start: int, end: int) -> Node:

@@ -10,7 +10,10 @@ from collections.abc import Iterator
 
 MAX_NESTING = 200
 # A group that repeats possessively must be atomic, `(?>...)*+`: before 3.11.5, Python matches any other wrongly.
-NAME = r"[^\W\d][\w-]*"
+NAME = r"[^\W\d][\w-]*"  # the usual names; is_name knows all
+# \w lacks the vowel signs of Hindi or Thai, and listing them is slow to compile. This takes symbols too.
+NAME_PART = r"[^\s\0-,./:-@[-^`{-\xa9]"
+QUOTED_NAME = r'"(?>[^"\\\n]++|\\.)*+"'
 COMMENT = r"#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
 GAP = rf"(?>\s|{COMMENT})*+"
 BETWEEN_ITEMS = re.compile(rf"(?>[ \t\r\n,\ufeff]++|{COMMENT})*+")  # 0.11 allows a comma after an attribute
@@ -18,14 +21,14 @@ BETWEEN_ITEMS = re.compile(rf"(?>[ \t\r\n,\ufeff]++|{COMMENT})*+")  # 0.11 allow
 _STRING_TEXT = r'(?>[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)|\$\{[^"{}#/<]*+\})*+'
 _TO_STRING_STOP = re.compile(_STRING_TEXT)
 _TO_BRACE = re.compile(rf'(?>[^"{{}}#/<]++|"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<))*+')
-_ASSIGNMENT = re.compile(rf'([\w.-]++|"(?>[^"\\\n]|\\.)*+")(?>[ \t]|/\*.*?\*/)*+=(?![=>])(?>\s++|{COMMENT})*+')
+_ASSIGNMENT = re.compile(rf"((?>{NAME_PART}++|\.)++|{QUOTED_NAME})(?>[ \t]|/\*.*?\*/)*+=(?![=>])(?>\s++|{COMMENT})*+")
 # In a value: what is skipped, then the character that needs a closer look. 0.11 allows `a = "b" c = "d"`.
 _TO_VALUE_STOP = re.compile(r'(?>[^][(){}"#/<,\s]++|[ \t\r]++(?=[^\s,#/])(?![\w.-]+ *= )|/(?![/*])|<(?!<))*+')
 _TO_BRACKET = re.compile(rf'(?>[^][(){{}}"#/<]++|{COMMENT}|/(?!\*)|<(?!<))*+')
 _VALUE_GOES_ON = re.compile(r"(?>[ \t]|/\*(?s:.*?)\*/)*+(?=[^\s,#/]|/[^/*])(?![\w.-]+ *= )")
 _OPAQUE_START = re.compile(rf'"|<<|{COMMENT}')
-HEREDOC_START = re.compile(r"<<(-?)([\w-]+)\r?\n")
-_HEREDOC_STOP = re.compile(r"\$\$\{|%%\{|([$%]\{)|\n[ \t]*+([\w-]++)(?=[ \t\r]*+(?:\n|\Z))")
+HEREDOC_START = re.compile(rf"<<(-?)({NAME_PART}+)\r?\n")
+_HEREDOC_STOP = re.compile(rf"\$\$\{{|%%\{{|([$%]\{{)|\n[ \t]*+({NAME_PART}++)(?=[ \t\r]*+(?:\n|\Z))")
 
 
 class HclError(Exception):
@@ -36,6 +39,17 @@ class HclError(Exception):
         self.position = position
         self.runs_on = runs_on  # nothing after it can be trusted to be code
         self.source: object = None
+
+
+def is_name(text: str) -> bool:
+    return text[:1] != "-" and text.replace("-", "_").isidentifier()
+
+
+def check_characters(code: str, start: int) -> None:
+    """For code outside strings and comments, where only a name may leave ASCII."""
+    for index, char in enumerate("" if code.isascii() else code):
+        if not char.isascii() and not is_name(f"a{char}"):  # such as a no-break space
+            raise HclError(f"the character U+{ord(char):04X} outside a string", start + index)
 
 
 def too_deep(position: int) -> HclError:
@@ -69,7 +83,11 @@ def closing_brace(text: str, position: int, depth: int = 1) -> int:
 def assignment(text: str, start: int, limit: int) -> tuple[str, int, int] | None:
     """If `name = value` stands here: the name as written, and where the value starts and ends."""
     found = _ASSIGNMENT.match(text, start, limit)
-    return (found[1], found.end(), value_end(text, found.end(), limit)) if found else None
+    if not found:
+        return None
+    if not found[1].isascii() and text[start] != '"':
+        check_characters(found[1], start)
+    return found[1], found.end(), value_end(text, found.end(), limit)
 
 
 def value_end(text: str, start: int, limit: int) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 
 from codemod.hcl.nodes import Loop, Node, Parens, Source, Word
-from codemod.hcl.scan import HEREDOC_START, MAX_NESTING, NAME, HclError, closing_brace, skip, too_deep
+from codemod.hcl.scan import GAP, HEREDOC_START, MAX_NESTING, NAME_PART, HclError, closing_brace, skip, too_deep
 from codemod.lazy import cached_property
 
 
@@ -40,7 +40,9 @@ _INVISIBLE = re.compile(r"[\0-\x1f\x7f-\xa0\xad\u2000-\u200f\u2028-\u202f\ufeff]
 _OTHER_EXTENDERS = r"[\u0e33\u0eb3\u200c\u200d\uff9e\uff9f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]"
 LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 _CONTROL = {"n": "\n", "r": "\r", "t": "\t"}
-_DIRECTIVE = re.compile(rf"\s*(?:(if|else|endif|endfor)(?![\w-])|for\s+({NAME})(?:\s*,\s*({NAME}))?\s+in(?![\w-]))")
+_DIRECTIVE = re.compile(
+    rf"{GAP}(?:(if|else|endif|endfor)|for(?![\w-]){GAP}({NAME_PART}++)(?:{GAP},{GAP}({NAME_PART}++))?{GAP}in)(?![\w-])"
+)
 _CLOSES = {"else": ("if",), "endif": ("if", "else"), "endfor": ("for",)}
 
 ParseExpression = Callable[[Source, int, int], Node]
