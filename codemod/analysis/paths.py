@@ -30,7 +30,7 @@ def absolute_patterns(node: Node, module: Module) -> list[str]:
     for text in patterns(node, module):
         bases = [""] if os.path.isabs(text) or text.startswith(ANY) else [root.path for root in module.roots]
         found += [normalize(os.path.join(base, text)) for base in bases]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(path for pattern in found for path in module.with_overlays(pattern, ANY)))
 
 
 def normalize(pattern: str) -> str:

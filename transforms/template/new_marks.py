@@ -100,7 +100,7 @@ class NewMarks:
 
 
 def shows_it_is_root(module: Module) -> bool:
-    if module.looks_like_root or "terragrunt.hcl" in module.names:
+    if module.looks_like_root:
         return True
     providers = module.blocks("provider") if not module.callers else []
     return any(block.labels != ("template",) and block.attributes.keys() - {"alias", "version"} for block in providers)
