@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 # skipped: left by --only, --skip or an answer; ignored: left by a comment or an ignore rule.
 Status = Literal["migrated", "unsafe", "manual", "skipped", "ignored"]
 
+ONLY_NEW_FAILS = "only the new code fails"  # starts the detail of such a verdict
+
 
 class RunError(Exception):
     """A command could not run. The message names the cause."""

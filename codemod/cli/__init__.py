@@ -14,7 +14,7 @@ import click
 from codemod import __version__
 from codemod.results import RunError
 
-COMMANDS = ("apply", "check", "explain", "verify", "rehearse", "state", "bulk", "completion")
+COMMANDS = ("apply", "check", "explain", "verify", "audit", "rehearse", "state", "bulk", "completion")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # some tens of megabytes; a small run never gets there
 _EXAMPLES = """\b

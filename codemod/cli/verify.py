@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from codemod.cli.options import CouldNotRun, engine_option, format_option, migration_options, paths_argument, proving
+from codemod.cli.options import engine_option, format_option, migration_options, paths_argument, proving
 from codemod.migration.config import to_options
 
 if TYPE_CHECKING:
+    from codemod.report.verdicts import VerifyReport
     from codemod.verify.prover import Prover
-    from codemod.verify.report import Report
 
 _EXAMPLES = """\b
 Examples:
   codemod verify ./modules           prove what apply would write
   codemod verify --base HEAD         prove what is written, with later edits
+  codemod verify --base v1..v2       compare two revisions
   codemod verify --plan plan.json    check `terraform show -json` of your plan
 
 Exit 0: no difference. 1: a difference. 2: could not run.
@@ -27,7 +28,7 @@ Exit 0: no difference. 1: a difference. 2: could not run.
 
 @click.command(epilog=_EXAMPLES, short_help="Prove with Terraform that the new code renders the same bytes.")
 @paths_argument
-@click.option("--base", metavar="REV", help="Take the old blocks from git and the new code from the working tree.")
+@click.option("--base", metavar="REV", help="Take the old code from git. With OLD..NEW, the new code too.")
 @click.option("--plan", metavar="PLAN.json", type=click.Path(allow_dash=True), help="Check a plan of your own instead.")
 @engine_option
 @migration_options
@@ -46,9 +47,9 @@ def verify(
 
         sys.exit(run(plan))
 
-    from codemod.verify.report import Report
+    from codemod.report.verdicts import VerifyReport
 
-    report = Report(os.path.realpath("."), base)
+    report = VerifyReport(os.path.realpath("."), base)
     with proving(engine) as prover:
         if base is None:
             _check_planned(prover, list(paths or ["."]), settings, report)
@@ -61,7 +62,7 @@ def verify(
     sys.exit(report.exit_code)
 
 
-def _check_planned(prover: Prover, paths: list[str], settings: dict[str, Any], report: Report) -> None:
+def _check_planned(prover: Prover, paths: list[str], settings: dict[str, Any], report: VerifyReport) -> None:
     from codemod.migration.survey import Survey
     from codemod.report.terminal import Progress
 
@@ -73,21 +74,27 @@ def _check_planned(prover: Prover, paths: list[str], settings: dict[str, Any], r
             report.errors += [finding for finding in migration.findings if finding.level == "error"]
 
 
-def _check_written(prover: Prover, base: str, paths: list[str], settings: dict[str, Any], report: Report) -> None:
+def _check_written(prover: Prover, base: str, paths: list[str], settings: dict[str, Any], report: VerifyReport) -> None:
     from codemod.migration.survey import folder_of
+    from codemod.programs.git import History
     from codemod.project.files import enclosing_repository
+    from codemod.project.scope import Scope
     from codemod.report.sections import grouped
     from codemod.report.terminal import Progress
-    from codemod.verify.base import GitError, Revision
+    from codemod.verify.modules import TEMPLATE_TYPES
+    from codemod.verify.snapshots import revision, revision_pairs, unreadable, working_tree
 
-    for own in grouped(paths, lambda path: enclosing_repository(folder_of(path))).values():
-        try:
-            revision = Revision(base, own, to_options(settings, targets=list(map(folder_of, own))), prover.scratch)
-        except GitError as error:
-            raise CouldNotRun(str(error)) from None
-        with Progress("Verifying", len(revision.groups), at_once=True) as progress:
-            for verdicts in progress.over(prover.judge(revision.changes())):
-                report.verdicts += verdicts
-        report.verdicts += revision.without_a_module
-        report.left += revision.left
-        report.errors += revision.errors
+    first, dots, last = base.partition("..")
+    for top, own in grouped(paths, lambda path: enclosing_repository(folder_of(path))).items():
+        scope = Scope(own, to_options(settings, targets=list(map(folder_of, own))), TEMPLATE_TYPES)
+        history = History(top)
+        start, end = history.commit(first or "HEAD"), history.commit(last or "HEAD") if dots else None
+        old = revision(history, start, prover.scratch)
+        new = revision(history, end, prover.scratch) if end else working_tree(top, scope.repository, prover.scratch)
+        pairs = list(revision_pairs(old, new, history.renames(start, end), scope.includes))
+        report.errors += [*scope.errors, *(error for pair in pairs for error in unreadable(pair))]
+        with Progress("Verifying", len(pairs), at_once=True) as progress:
+            for [examination] in progress.over(prover.examine([pair] for pair in pairs)):
+                report.verdicts += examination.verdicts
+                report.other_edits += examination.other_edits
+                report.left += examination.left

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import tempfile
 
@@ -13,6 +14,8 @@ SUBMODULE = 0o160000
 # A hook is given these for its own repository, which need not be the one that is asked.
 _NAME_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.splitIndex=false", "core.fsmonitor=false", "log.showSignature=false")
+# A clone made without its large files lacks these. They matter only if code reads them, which then fails.
+_ABSENT_FILES = re.compile(r"error: unable to read sha1 file of (?>.*? \()(?<!\.tf \()[0-9a-f]+\)")
 
 
 class GitError(RunError):
@@ -54,7 +57,11 @@ class History:
         with tempfile.TemporaryDirectory(prefix="codemod-index-") as private:
             index = os.path.join(private, "index")
             self.run("read-tree", "--no-sparse-checkout", commit, index=index)
-            self.run("checkout-index", "--all", f"--prefix={folder}/", index=index)
+            try:
+                self.run("checkout-index", "--all", f"--prefix={folder}/", index=index)
+            except GitError as error:
+                if _ABSENT_FILES.sub("", str(error)).strip():
+                    raise
             entries = self.run("ls-files", "-z", "--stage", index=index).split("\0")[:-1]
         return {entry.partition("\t")[2]: int(entry[:6], 8) for entry in entries}
 

@@ -5,20 +5,20 @@ from __future__ import annotations
 import base64
 import gzip
 import json
+import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
 from codemod.hcl.file import decode
-from codemod.project.files import relative
 from codemod.verify.excerpt import SOURCE
 from codemod.verify.scratch import File, Number
 from codemod.verify.secrecy import can_show_both, masked
 
 _SHOWN_BEFORE, _SHOWN_AFTER = 60, 60
-_GZIP_IN_BASE64, _MIME_IN_BASE64 = "H4sI", "Q29udGVudC1UeXBl"
+_GZIP_IN_BASE64, _SHORTEST_ENCODED = "H4sI", 16
 Files = Mapping[str, list[File]]  # several instances may write to one path
 
 
@@ -31,7 +31,7 @@ class Comparer:
     def values(self, old: Any, new: Any, *, minds_type: bool, at: str = "") -> str | None:
         if old == new and type(old) is type(new) and not isinstance(old, list | dict):
             return None
-        if isinstance(old, dict) and (SOURCE in old or {"id", "rendered"} <= old.keys()):
+        if isinstance(old, dict) and isinstance(new, dict) and (SOURCE in old or {"id", "rendered"} <= old.keys()):
             old, new = _as_read(old, new)
         if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
             pairs = [(f"{at}[{index}]", *pair) for index, pair in enumerate(zip(old, new, strict=True))]
@@ -43,9 +43,9 @@ class Comparer:
         differences = (self.values(a, b, minds_type=minds_type, at=place) for place, a, b in pairs)
         return next(filter(None, differences), None)
 
-    def files(self, old: Files, new: Files, root: str) -> str | None:
+    def files(self, old: Files, new: Files) -> str | None:
         for path in sorted(old.keys() | new.keys(), key=lambda path: (path not in old, path)):
-            name = "a file" if self._is_private else json.dumps(relative(path, root))
+            name = "a file" if self._is_private else json.dumps(path.replace(os.sep, "/"))
             before, after = sorted(set(old.get(path, []))), sorted(set(new.get(path, [])))
             if len(before) != len(after):
                 return f"{name} is {'no longer' if len(after) < len(before) else 'newly'} written"
@@ -81,6 +81,8 @@ class Comparer:
             return f"the text is the same, but it is {old_form} to other bytes"
         if old_text != old:
             return f"in the {old_form} text, {self._texts(old_text, new_text)}"
+        if old.rstrip("\r\n") == new.rstrip("\r\n"):
+            return f"the text {'lost' if len(new) < len(old) else 'gained'} a line break at its end"
         lines = zip_longest(_lines(old), _lines(new), fillvalue="")
         number, (was, now) = next((number, pair) for number, pair in enumerate(lines, 1) if pair[0] != pair[1])
         column = _first_difference(was, now)
@@ -96,10 +98,18 @@ class Comparer:
         return "..." if self._is_private else json.dumps(masked(key))
 
 
+def texts_in(value: Any, *, decodes: bool = True) -> Iterator[str]:
+    """Each scalar in a value as text, and also what it holds if it is encoded."""
+    if isinstance(value, list | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(part, decodes=decodes)
+    elif value is not None:
+        text = value if isinstance(value, str) else json.dumps(value)
+        yield from dict.fromkeys([text, _unpacked(text)[1] if decodes else text])
+
+
 def _as_read(instance: dict[str, Any], new: Any) -> tuple[Any, Any]:
-    """An old block's object gives way to its text, or to an object with only the attributes that are read."""
-    if not isinstance(new, dict):
-        return instance.get("rendered", instance), new
+    """An old block's object gives way to one with only the attributes that are read."""
     skipped = ("id", SOURCE) if SOURCE in instance else ("part",)
     names = [name for name in new if name in instance and name not in skipped]
     names.sort(key=lambda name: name != "rendered")
@@ -121,10 +131,10 @@ def _excerpt(line: str, column: int) -> str:
 
 
 def _unpacked(text: str) -> tuple[str, str]:
-    """The form that cloud-init data is in, and its text."""
+    """The form that user data is in, and its text."""
     with suppress(ValueError, OSError, EOFError, zlib.error):
         if text.startswith(_GZIP_IN_BASE64):
             return "gzipped", decode(gzip.decompress(base64.b64decode(text)))
-        if text.startswith(_MIME_IN_BASE64):
-            return "encoded", decode(base64.b64decode(text))
+        if len(text) >= _SHORTEST_ENCODED and (plain := base64.b64decode(text, validate=True).decode()):
+            return "encoded", plain
     return "plain", text

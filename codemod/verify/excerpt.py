@@ -1,237 +1,301 @@
-"""The part of a module that a block needs, converted to run alone: outside references become inputs."""
+"""The part of one side's module that a comparison needs, as formulas that refer to one another."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Container, Iterable, Sequence
+from graphlib import TopologicalSorter
 
-from codemod.engine.target import Target
-from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Ref, top_block
+from codemod.hcl.nodes import Address, Block, Loop, Node, Ref, owner, top_block
 from codemod.hcl.template import quote
 from codemod.project.confinement import is_confined
 from codemod.verify import guards
-from codemod.verify.change import Change, Side, absolute_code
-from codemod.verify.guards import READS_A_FILE, TAKES_A_PATH
-from codemod.verify.program import PREFIX, Input, Program
+from codemod.verify.counterparts import spelling
+from codemod.verify.modules import Module, is_override, kind_of
+from codemod.verify.pairs import FILE_TYPES, ModulePair
+from codemod.verify.translate import Translator
 
-# Each call would give another value, so both sides get the same fixed one.
-FIXED_RESULTS = {
-    "uuid": '"00000000-0000-4000-8000-000000000000"',
-    "timestamp": '"2020-01-02T03:04:05Z"',
-    "plantimestamp": '"2020-01-02T03:04:05Z"',
-}
-_ARGUMENTS = ("count", "for_each", "template", "vars", "gzip", "base64_encode", "boundary")
-_FILE_ARGUMENTS = ("filename", "content", "sensitive_content", "content_base64", "file_permission")
 SOURCE = "source on disk"  # an extra attribute of a template_dir
+SLOT = "\0"  # on both sides of the number of a formula that code reads
+
+_INSTANCE = "codemod_instance"
+_CONVERSIONS = {"gzip": "tobool", "base64_encode": "tobool", "boundary": "tostring", "template": "tostring"}
+PART_ARGUMENTS: tuple[str, ...] = ("content", "content_type", "filename", "merge_type")
+_FILE_ARGUMENTS = ("filename", "content", "sensitive_content", "content_base64", "file_permission", "source")
 
 
-def bracketed(code: str) -> str:
-    """In brackets. A heredoc's marker must end its line."""
-    return f"({code}\n)" if "<<" in code else f"({code})"
+class Formula:
+    """One value, which the engine works out for each sample.
+
+    `role` is "input" for one that samples supply, the type of the data source that renders the requests it reads,
+    "instances" for a count or a for_each, "resource" for the samples of each instance, or "" for any other.
+    """
+
+    def __init__(self, address: Address, role: str = "") -> None:
+        self.address, self.role = address, role
+        self.definitions: list[tuple[str, Sequence[Piece]]] = []  # by file name, for Terraform to merge overrides
+        self.reads: dict[Formula, int] = {}
+        self.expressions: list[Node] = []
+        self.error = ""  # if it fails whatever the sample
+
+
+Piece = str | Node | Formula
+
+
+def in_order(ends: Iterable[Formula]) -> list[Formula]:
+    """These and all that they read, each after what it reads. Raises CycleError, which is a ValueError."""
+    graph: dict[Formula, Iterable[Formula]] = {}
+    waiting = list(ends)
+    while waiting:
+        if (formula := waiting.pop()) not in graph:
+            graph[formula] = formula.reads
+            waiting += formula.reads
+    return list(TopologicalSorter(graph).static_order())
 
 
 class Excerpt:
     """Only known arguments are copied, so no provisioner ever is. Blocks that write files become plain values.
 
-    `sampled` are the locals to treat as outside references. A file that is missing here gets a made-up text,
-    unless its call is among `template_reads`.
+    With `stand_ins`, those locals get samples, and counts are left out wherever they can be.
     """
 
-    def __init__(
-        self, change: Change, side: Side, own: Sequence[Address], sampled: set[Address], template_reads: set[str]
-    ) -> None:
-        self.change, self.side, self.module = change, side, side.module
-        self._own, self._sampled, self._template_reads = own, sampled, template_reads
-        self.inputs: dict[Address, int] = {}
-        self.expressions: list[Node] = []  # all that were copied
-        self.repetitions: list[tuple[Node | None, Node | None]] = []  # each count and for_each outside a block
-        self.targets: dict[Address, Target] = {}
-        self.neighbours: tuple[str, ...] = ()
-        self._names: dict[Address, str] = {}
-        self._blocks: list[str] = []
-        self._pending: list[Address] = []
-        self._replaced: Mapping[Node, str] = {}
-        self._code = ""
+    def __init__(self, pair: ModulePair, module: Module, stand_ins: Container[Address] | None) -> None:
+        self.pair, self.module, self.root, self._stand_ins = pair, module, pair.root(module), stand_ins
+        self.template_reads: set[str] = set()  # the calls of file() that must find their file
+        self._known: dict[tuple[Address, str], Formula] = {}
+        self._pending: list[Formula] = []
 
-    def code(self, node: Node, replaced: Mapping[Node, str] | None = None) -> str:
-        self.expressions.append(node)
-        self._replaced = replaced or {}
-        return bracketed(self._text(node))
+    def value(self, address: Address) -> Formula:
+        formula = self._value(address)
+        self._finish()
+        return formula
 
-    def name(self, address: Address) -> str:
-        """How the program refers to a local or a rendered block."""
-        if address not in self._names:
-            is_cloudinit = address[-2].endswith("cloudinit_config")
-            holder = f"data.{address[-2]}" if is_cloudinit or address[-2] == "template_file" else "local"
-            self._names[address] = f"{holder}.{PREFIX}_{len(self._names)}"
-            self._pending.append(address)
-        return self._names[address]
+    def together(self, addresses: Iterable[Address]) -> Formula:
+        items: list[Piece] = [piece for address in addresses for piece in (self.value(address), ",")]
+        return self._define(Formula(("",)), [("", ["[", *items, "]"])])
 
-    def in_own_words(self, message: str) -> str:
-        """A message of the engine, with the module's names and paths for those of the program."""
-        names = {str(number): address[-1] for number, address in enumerate(self._names)}
-        message = re.sub(r"\bp\d+_(\d+)\b", lambda found: names.get(found[1], found[0]), message)
-        return message.replace(self.side.tree.copy + "/", "")
+    def reader(self, holder: Address, node: Node) -> tuple[Formula, int]:
+        """An expression for each instance that it is evaluated for, and the depth of the lists around its values."""
+        pieces, depth = self._in_context(node)
+        is_repetition = owner(node).name in ("count", "for_each") and owner(node).parent is top_block(node)
+        nodes = (piece for piece in pieces if isinstance(piece, Node))
+        uses_instance = any(ref.root in ("count", "each") for part in nodes for ref in part.references)
+        block = top_block(node).address  # not the holder, if the block has been renamed
+        if self.module.repetition(block) and not is_repetition and (uses_instance or self._stand_ins is None):
+            pieces, depth = self._for_each_instance(block, pieces), depth + 1
+        formula = self._define(Formula(holder), [("", pieces)])
+        self._finish()
+        return formula, depth
 
-    def finish(self, probes: Sequence[str]) -> None:
-        """The output is a list with, for each probe, its value in a list, or an empty list if it fails."""
-        while self._pending:
-            self._define(self._pending.pop())
-        values = "".join(f"try([{probe}], []),\n" for probe in probes)
-        self._code = "".join(self._blocks) + f'output "{PREFIX}" {{\nsensitive = true\nvalue = [\n{values}]\n}}\n'
+    def conditions(self, address: Address) -> list[Formula]:
+        """Those of a variable's validation blocks."""
+        rules = (rule for block in self.module.blocks(address) for rule in block.blocks("validation"))
+        found = [self._define(Formula(address), [("", [node])]) for rule in rules if (node := rule.get("condition"))]
+        self._finish()
+        return [formula for formula in found if list(formula.reads) == [self._value(address)]]
 
-    def program(self, values: Mapping[Address, Input]) -> Program:
-        providers = frozenset("cloudinit" for target in self.targets.values() if target.kind == "cloudinit_config")
-        return Program(self._code, tuple(values[address] for address in self.inputs), providers, self.neighbours)
+    def code(self, formula: Formula, pieces: Sequence[Piece]) -> str:
+        def slot(other: Formula) -> str:
+            return f"{SLOT}{formula.reads[other]}{SLOT}"
 
-    def for_each_instance(self, count: Node | None, for_each: Node | None, body: str) -> str:
-        """A list or a map of the body's values, in which count.index and each mean what they did."""
-        self.repetitions.append((count, for_each))
-        if for_each:
-            pairs = f"[for key, value in {self.code(for_each)} : {{ key = key, value = value }}]"
-            return f"{{ for each in {pairs} : each.key => {body} }}"
-        if count:
-            return f"[for count in [for index in range({self._count(count)}) : {{ index = index }}] : {body}]"
-        return body
-
-    def _count(self, count: Node) -> str:
-        code = self.code(count)
-        return f"try(tonumber({code}), {code} ? 1 : 0)"  # 0.11 counted true as 1
-
-    def _define(self, address: Address) -> None:
-        """Leaves out what the module does not define, so that the engine rejects the reference."""
-        holder, _, name = self._names[address].rpartition(".")
-        if address[0] == "local":
-            for item in self.module.local(address[1])[:1]:
-                self._blocks.append(f"locals {{\n{name} = {self.code(item.value)}\n}}\n")
-        elif target := self.side.target(address):
-            self.targets[address] = target
-            if holder == "local":
-                body = self._folder(target) if target.kind == "template_dir" else self._file(target)
-                value = self.for_each_instance(target.get("count"), target.get("for_each"), body)
-                self._blocks.append(f"locals {{\n{name} = {value}\n}}\n")
-            else:
-                self._blocks.append(f'data "{target.kind}" "{name}" {{\n{self._arguments(target)}}}\n')
-
-    def _arguments(self, target: Target) -> str:
-        values = {name: value for name in _ARGUMENTS if (value := target.get(name))}
-        codes = {name: self._count(value) if name == "count" else self.code(value) for name, value in values.items()}
-        if is_confined() and "template" in codes:
-            codes["template"] = guards.template_that_reads_nothing(codes["template"])
-        lines = [f"{name} = {code}\n" for name, code in codes.items()]
-        parts = [block.blocks("part") + block.blocks("dynamic") for block in (target.block, *target.overrides)]
-        in_force = next(filter(None, reversed(parts)), [])
-        return "".join([*lines, *map(self._nested, sorted(in_force, key=lambda block: block.start))])
-
-    def _nested(self, item: Attribute | Block) -> str:
-        if isinstance(item, Attribute):
-            return f"{item.name} = {item.value.text if item.name == 'iterator' else self.code(item.value)}\n"
-        return f"{' '.join([item.type, *map(quote, item.labels)])} {{\n{''.join(map(self._nested, item.children))}}}\n"
-
-    def _folder(self, target: Target) -> str:
-        source, destination, given = (
-            self.code(node) if (node := target.get(name)) else "null"
-            for name in ("source_dir", "destination_dir", "vars")
-        )
-        strings = f"{{ for name, text in merge({{}}, {given}) : name => tostring(text) if text != null }}"
-        return (
-            f'{{\nsource_dir = {source}\ndestination_dir = {destination}\nid = ""\n'
-            f'vars = length({strings}) > 0 || jsonencode({given}) == "{{}}" ? tomap({strings}) : null\n'
-            f'"{SOURCE}" = {self.side.tree.path_code(source, self.change.root)}\n}}'
-        )
-
-    def _file(self, target: Target) -> str:
-        """Another block's files are only waited for, and the old side does not render them either."""
-        names = _FILE_ARGUMENTS if target.address in self._own else _FILE_ARGUMENTS[:1]
-        values = {"file_permission": '"0700"' if target.kind == "local_sensitive_file" else '"0777"', "id": '""'}
-        values |= {name: f"tostring({self.code(node)})" for name in names if (node := target.get(name))}
-        return "{\n" + "".join(f"{name} = {value}\n" for name, value in values.items()) + "}"
-
-    def _text(self, node: Node) -> str:
-        if node in self._replaced:
-            return self._replaced[node]
-        if isinstance(node, Block):  # 0.11 wrote a map as a block
-            return (
-                "{\n"
-                + "".join(f"{quote(k)} = {bracketed(self._text(v.value))}\n" for k, v in node.attributes.items())
-                + "}"
-            )
-        if isinstance(node, Ref) and len(node.address) > 1 and node.binder() is None:
-            return self._reference(node)
-        if isinstance(node, Call) and is_confined() and (code := self._confined_call(node)):
-            return code
-        if isinstance(node, Call) and not node.expands and (code := self._call(node)):
-            return code
-        return self._copy(node, node.start)
-
-    def _copy(self, node: Node, position: int) -> str:
-        pieces = []
-        for child in sorted(node.children, key=lambda child: child.start):
-            pieces += [node.source.text[position : child.start], self._text(child)]
-            position = child.end
-        return "".join(pieces) + node.source.text[position : node.end]
-
-    def _reference(self, ref: Ref) -> str:
-        address, rest = ref.address, ref.address_end
-        if ref.root == "path":
-            head = quote({"module": self.change.position, "root": "."}.get(address[1], self.change.root))
-        elif ref.root in ("count", "each"):
-            is_zero = ref.root == "count" and not _has_count(ref, self.side)  # as 0.11 had it
-            head = "0" if is_zero else ".".join(address)
-        elif ref.root == "local" and address not in self._sampled:
-            head = self.name(address)
-        elif self.change.is_rendered(address):
-            head, target, first = self.name(address), self.side.target(address), ref.rest[:1]
+        def name(ref: Ref) -> str:
+            if ref.root in ("count", "each"):
+                is_zero = ref.root == "count" and not self.module.repetition(top_block(ref).address)  # as in 0.11
+                return "0" if is_zero else ".".join(ref.address)
+            head, first, repetition = slot(self._value(ref.address)), ref.rest[:1], self.module.repetition(ref.address)
             # 0.11 let a block with a count go without an index, and one without a count have the index 0.
-            if target and first and self.side is self.change.old:
-                if first[0].kind == "attribute" and target.get("count"):
-                    head += "[0]"
-                elif first[0].kind in ("legacy", "index") and not target.is_multiple and first[0].name in ("", "0"):
-                    head = f"[{head}]"
+            if first and self.module.blocks(ref.address) and ref.root != "var" and not self._is_successor(ref.address):
+                if first[0].kind == "attribute" and repetition == "count":
+                    return f"{head}[0]"
+                if not repetition and (first[0].kind == "legacy" or (first[0].key and first[0].key.text == "0")):
+                    return f"[{head}]"
+            return head
+
+        translator = Translator(self.module, self.root, name, self.template_reads)
+        return "".join(
+            p if isinstance(p, str) else slot(p) if isinstance(p, Formula) else translator.code(p) for p in pieces
+        )
+
+    def _is_successor(self, address: Address) -> bool:
+        return address not in self.pair.old.definitions
+
+    def _value(self, address: Address) -> Formula:
+        if (address, "") not in self._known:
+            self._pending.append(self._known.setdefault((address, ""), Formula(address)))
+        return self._known[address, ""]
+
+    def _finish(self) -> None:
+        while self._pending:
+            formula = self._pending.pop()
+            address, kind = formula.address, kind_of(formula.address)
+            is_evaluated = self.pair.is_rendered(address) or address[0] == "local"
+            if address in (self._stand_ins or ()):
+                formula.role = "input"
+            elif address not in self.module.definitions and (is_evaluated or not self._was_undeclared(address)):
+                formula.error = f"{'.'.join(address)} is not declared"
+            elif address[0] == "local":
+                self._define(formula, [(_file_of(node), [node]) for node in self._once(address, "value")])
+            elif not is_evaluated:
+                self._define_outside(formula)
+            elif kind in (*FILE_TYPES, "template_dir"):
+                body = self._folder(address) if kind == "template_dir" else self._file(address)
+                self._define(formula, [("", self._as_block(address, body))])
+            else:
+                self._define_rendered(formula)
+
+    def _was_undeclared(self, address: Address) -> bool:
+        """The old code used it so too, as where Terragrunt adds files."""
+        old, name = self.pair.old, ".".join(address)
+        is_used = address[0] == "terraform" or self.module is old or any(name in file.text for file in old.files)
+        return is_used and address not in old.definitions
+
+    def _once(self, address: Address, name: str) -> list[Node]:
+        """An engine reads only one of a .tf file and its .tofu twin."""
+        nodes = self.module.arguments(address, name)
+        paths = {node.source.path for node in nodes}
+        return [n for n in nodes if ".tofu" not in n.source.path or n.source.path.replace(".tofu", ".tf") not in paths]
+
+    def _define(self, formula: Formula, definitions: list[tuple[str, Sequence[Piece]]]) -> Formula:
+        formula.definitions = definitions
+        for piece in (piece for _, pieces in definitions for piece in pieces if not isinstance(piece, str)):
+            read = [piece] if isinstance(piece, Formula) else []
+            if isinstance(piece, Node):
+                formula.expressions.append(piece)
+                outside = (r for r in piece.references if r.root not in ("path", "count", "each") and r.address[1:])
+                read = [self._value(ref.address) for ref in outside]
+            for other in read:
+                formula.reads.setdefault(other, len(formula.reads))
+        return formula
+
+    def _argument(self, address: Address, name: str, before: str = "", after: str = "", role: str = "") -> Formula:
+        """Each definition keeps the name of its file. Unless it is the count or the for_each, it gives a list."""
+        if (address, name) not in self._known:
+            nodes = self._once(address, name)
+            found: list[tuple[str, Sequence[Piece]]] = [(_file_of(node), [before, node, after]) for node in nodes]
+            if not role:
+                found = [(file, self._for_each_instance(address, pieces)) for file, pieces in found]
+            if is_override(found[0][0]):
+                found.insert(0, ("", ["null"]))
+            self._known[address, name] = self._define(Formula((*address, name), role), found)
+        return self._known[address, name]
+
+    def _of_instance(self, address: Address, name: str, absent: str = "null") -> list[Piece]:
+        return [self._argument(address, name), f"[{_INSTANCE}]"] if self.module.arguments(address, name) else [absent]
+
+    def _for_each_instance(self, address: Address, body: Sequence[Piece], key: str = "") -> list[Piece]:
+        """A list of the body's values, in which count.index and each mean what they did."""
+        repetition = self.module.repetition(address)
+        if repetition == "count":  # 0.11 counted true as 1
+            count = (
+                "[for given in [",
+                "] : [for index in range(try(tonumber(given), given ? 1 : 0)) : { index = index }]][0]",
+            )
+            head: list[Piece] = ["count in ", self._argument(address, "count", *count, "instances")]
+        elif repetition:  # which takes only strings for keys
+            pairs = (
+                "[for key, value in ",
+                " : { key = [key][key == tostring(key) ? 0 : 1], value = value }]",
+            )
+            head = ["each in ", self._argument(address, "for_each", *pairs, "instances")]
         else:
-            head = f"var.{PREFIX}{self.inputs.setdefault(address, len(self.inputs))}"
-        return head + self._copy(ref, rest)
+            head = ["_ in [0]"]
+        return ["{" if key else "[", f"for {_INSTANCE}, ", *head, " : ", key, *body, "}" if key else "]"]
 
-    def _confined_call(self, call: Call) -> str | None:
-        name = call.name.removeprefix("core::")
-        if name not in guards.BARRED_IN_A_TEMPLATE or (name in READS_A_FILE | {"fileexists"} and not call.expands):
-            return None
-        if call.expands or not call.children:
-            return "[][0]"  # an error: its arguments cannot be told apart
-        first, *others = (bracketed(self._text(child)) for child in call.children)
-        if name == "pathexpand":
-            return f'replace({first}, "/^~/", "/home/user")'
-        if name == "templatestring":  # which takes only a reference
-            checked = guards.template_that_reads_nothing(first)
-            return f"[for text in [{checked}] : templatestring({', '.join(['text', *others])})][0]"
-        path = self.side.tree.path_code(first, self.change.root)
-        if name == "fileset":
-            return f"fileset({', '.join([path, *map(guards.glob_that_stays_below, others)])})"
-        return f"templatefile({', '.join([guards.path_of_template_that_reads_nothing(path), *others])})"
+    def _as_block(self, address: Address, body: Sequence[Piece]) -> list[Piece]:
+        """One object, a list or a map, as references to the block give it."""
+        repetition = self.module.repetition(address)
+        pieces = self._for_each_instance(address, body, "each.key => " if repetition == "for_each" else "")
+        return pieces if repetition else [*pieces, "[0]"]
 
-    def _call(self, call: Call) -> str | None:
-        name = call.name.removeprefix("core::")
-        if name in FIXED_RESULTS:
-            return FIXED_RESULTS[name]
-        if name not in (*TAKES_A_PATH, "abspath", "bcrypt", "list", "map"):
-            return None
-        arguments = [bracketed(self._text(child)) for child in call.children]
-        if name == "list":
-            return f"tolist([{', '.join(arguments)}])"
-        if name == "map":
-            return f"tomap({{{', '.join(map(' = '.join, zip(arguments[::2], arguments[1::2], strict=False)))}}})"
-        if not arguments:
-            return None
-        if name == "bcrypt":
-            return f"sha256({arguments[0]})"
-        if name == "abspath":
-            return absolute_code(arguments[0], self.change.root)
-        code = f"{name}({', '.join([self.side.tree.path_code(arguments[0], self.change.root), *arguments[1:]])})"
-        if name in READS_A_FILE and call.text not in self._template_reads:
-            return f'try({code}, format("{name} of %s", {absolute_code(arguments[0], self.change.root)}))'
-        return code
+    def _in_context(self, node: Node) -> tuple[list[Piece], int]:
+        """Inside the loops and dynamic blocks around it."""
+        pieces, depth, child = list[Piece]([node]), 0, node
+        for outer in node.ancestors():
+            if isinstance(outer, Loop) and outer.collection and child is not outer.collection:
+                names = ", ".join(word.text for word in outer.variables)
+                pieces, depth = [f"[for {names} in ", outer.collection, " : ", *pieces, "]"], depth + 1
+            elif isinstance(outer, Block) and isinstance(child, Block) and outer.type == "dynamic":
+                pieces, depth = _for_each_block(outer, pieces), depth + 1
+            child = outer
+        return pieces, depth
+
+    def _define_outside(self, formula: Formula) -> None:
+        """A resource has as many instances as its count says, unless that was edited."""
+        address, repetition = formula.address, self.module.repetition(formula.address)
+        both = (module.argument(address, repetition or "") for module in (self.pair.old, self.pair.new))
+        if not repetition or (
+            repetition == "count" and (self._stand_ins is not None or len({n and spelling(n) for n in both}) > 1)
+        ):
+            formula.role = "input"
+        else:
+            formula.role, samples = "resource", Formula(address, "input")
+            self._define(formula, [("", self._as_block(address, ["element(", samples, f", {_INSTANCE})"]))])
+
+    def _define_rendered(self, formula: Formula) -> None:
+        address, kind = formula.address, kind_of(formula.address)
+        request: list[Piece] = ["{\n"]
+        for name, conversion in _CONVERSIONS.items():
+            if self.module.arguments(address, name):
+                is_guarded = is_confined() and name == "template"
+                before, _, after = (guards.template_that_reads_nothing(SLOT) if is_guarded else SLOT).partition(SLOT)
+                request += [f"{name} = {before}{conversion}(", *self._of_instance(address, name), f"){after}\n"]
+        if kind == "template_file":
+            given = self._of_instance(address, "vars")
+            request += [
+                "vars = ",
+                *given,
+                " == null ? null : { for k, v in merge({}, ",
+                *given,
+                ") : k => tostring(v) }\n",
+            ]
+        else:
+            request += ["parts = flatten([", *self._parts(address), "])\n"]
+        requests = self._define(Formula(address), [("", self._for_each_instance(address, [*request, "}"]))])
+        formula.role = kind
+        self._define(
+            formula,
+            [("", self._as_block(address, [f"{SLOT}data{SLOT}[sha1(jsonencode(", requests, f"[{_INSTANCE}]))]"]))],
+        )
+        formula.reads = {requests: formula.reads[requests]} | formula.reads
+
+    def _parts(self, address: Address) -> list[Piece]:
+        nested = ([item for item in block.children if isinstance(item, Block)] for block in self.module.blocks(address))
+        parts = [[item for item in items if "part" in (item.type, *item.labels)] for items in nested]
+        pieces: list[Piece] = []
+        for part in next(filter(None, reversed(parts)), []):  # an override replaces them all
+            body = next(iter(part.blocks("content")), part)
+            one: list[Piece] = [p for n in PART_ARGUMENTS for p in (f"{n} = tostring(", body.get(n) or "null", ")\n")]
+            pieces += [*(["{\n", *one, "}"] if body is part else _for_each_block(part, ["{\n", *one, "}"])), ","]
+        return pieces
+
+    def _folder(self, address: Address) -> list[Piece]:
+        source, destination, given = (self._of_instance(address, n) for n in ("source_dir", "destination_dir", "vars"))
+        before, _, after = self.module.snapshot.tree.path_code(SLOT, self.root).partition(SLOT)
+        strings = ["{ for name, text in merge({}, ", *given, ") : name => tostring(text) if text != null }"]
+        return [
+            *["{\nsource_dir = tostring(", *source, ")\ndestination_dir = tostring(", *destination, ')\nid = ""\n'],
+            *["vars = length(", *strings, ") > 0 || jsonencode(", *given, ') == "{}" ? tomap(', *strings, ") : null\n"],
+            *[f"{quote(SOURCE)} = {before}", *source, f"{after}\n}}"],
+        ]
+
+    def _file(self, address: Address) -> list[Piece]:
+        mode = '"0700"' if kind_of(address) == "local_sensitive_file" else '"0777"'
+        pieces: list[Piece] = ['{\nid = ""\n']
+        for name in _FILE_ARGUMENTS:
+            pieces += [
+                f"{name} = tostring(",
+                *self._of_instance(address, name, mode if "perm" in name else "null"),
+                ")\n",
+            ]
+        return [*pieces, "}"]
 
 
-def _has_count(ref: Ref, side: Side) -> bool:
-    block = top_block(ref)
-    return bool(block.get("count") or side.module.argument(block.address, "count"))
+def _file_of(node: Node) -> str:
+    """The name under which Terraform takes it for an override, and in the same order."""
+    return os.path.basename(node.source.path).removesuffix(".json").rpartition(".")[0] + ".tf"
+
+
+def _for_each_block(dynamic: Block, body: list[Piece]) -> list[Piece]:
+    name = iterator.text if (iterator := dynamic.get("iterator")) else dynamic.labels[0]
+    items = ["[for key, value in ", dynamic.get("for_each") or "[]", " : { key = key, value = value }]"]
+    return [f"[for {name} in ", *items, " : ", *body, "]"]

@@ -1,154 +1,175 @@
-"""One block and what replaces it, as two programs whose outputs must agree."""
+"""Has the engine evaluate one module's probes on samples, and keeps what came of each."""
 
 from __future__ import annotations
 
-import base64
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from typing import Any
 
-from codemod.analysis.graph import dependency_list
-from codemod.engine.target import Target
-from codemod.hcl.file import encode
-from codemod.hcl.nodes import Address, Call, Ref, top_block
+from codemod.hcl.nodes import Address, Call
 from codemod.project.confinement import is_confined
 from codemod.project.files import is_within
-from codemod.verify.change import Change, Claim
-from codemod.verify.compare import Comparer, Files
-from codemod.verify.excerpt import SOURCE, Excerpt
+from codemod.verify.excerpt import SOURCE, Excerpt, Formula, in_order
 from codemod.verify.guards import TAKES_A_PATH, may_read_files
-from codemod.verify.readers import readers
-from codemod.verify.scratch import Failure, File, Folder
-from codemod.verify.secrecy import holds_secret_text, is_sensitive_output
-from codemod.verify.templates import Reading
-from codemod.verify.wants import Wants
+from codemod.verify.hints import Hints
+from codemod.verify.limits import Limits
+from codemod.verify.modules import kind_of
+from codemod.verify.probes import Cluster, Probe, clusters, find_probes
+from codemod.verify.program import Input, Program
+from codemod.verify.readers import Readers
+from codemod.verify.real_values import real_values
+from codemod.verify.samples import Sample, Samples
+from codemod.verify.scratch import File, FolderJob, Scratch
+from codemod.verify.secrecy import holds_secret_text
+from codemod.verify.shapes import Shaper
+from codemod.verify.templates import Templates
+
+# Work is yielded and its results sent back, so that all modules can share each run of the engine.
+Job = Program | FolderJob
+Rendered = Mapping[FolderJob, dict[str, File] | str]
+Steps = Generator[Sequence[Job], Rendered, None]
+
+
+class Evaluation:
+    """One side's formulas on one sample."""
+
+    def __init__(self, program: Program, formulas: list[Formula], inputs: Mapping[Address, Input]) -> None:
+        self.program, self.inputs, self.places = program, inputs, program.add(formulas, inputs)
+        self.causes: dict[Formula, Formula] = {}  # of those that fail, or read one that does: the first to fail
+        self.files: dict[Formula, list[dict[str, File]]] = {}  # of each instance of a template_dir
+        self.errors: dict[Formula, str] = {}
+
+    def find_causes(self) -> None:
+        for formula in self.places:
+            inherited = next(filter(None, map(self.causes.get, formula.reads)), None)
+            if inherited or formula in self.errors or not self.program.result(formula, self.places):
+                self.causes[formula] = inherited or formula
+
+    def value(self, formula: Formula) -> Any:
+        return next(iter(self.program.result(formula, self.places)), None)
+
+    def instances(self, block: Formula) -> list[Any]:
+        value = self.value(block)
+        if value is None or not self.program.excerpt.module.repetition(block.address):
+            return [value] if value else []
+        return list(value.values() if isinstance(value, dict) else value)
+
+
+class Trial:
+    """One sample, on both sides of a cluster."""
+
+    def __init__(self, samples: Samples, sample: Sample, old: Evaluation, new: Evaluation) -> None:
+        self.samples, self.sample, self.old, self.new = samples, sample, old, new
 
 
 class Experiment:
-    """The first probe is the block itself, and the others are its readers. `sampled` is as for an Excerpt."""
+    """With `stand_ins` it is the second attempt, which samples those locals and compares only what changed."""
 
-    def __init__(self, change: Change, claim: Claim, target: Target, sampled: set[Address]) -> None:
-        self.change, self.target, self._sampled = change, target, sampled
-        found = list(readers(change, target))
-        self.lost_readers = [reader.label for reader in found if reader.new is None]
-        self._readers = [reader for reader in found if reader.new]
-        self.replacements = self._replacements(claim)
-        self.wants: dict[Address, Wants] = {}
-        # Which files are templates only shows once the code has been followed.
-        self._build(set())
-        self.reading = Reading(self.old, self.wants, sampled)
-        self._build(self.reading.template_reads)
-        if (Reading(self.new, self.wants, sampled).calls | self.reading.calls) & TAKES_A_PATH and not is_confined():
-            for excerpt in (self.old, self.new):
-                excerpt.neighbours = excerpt.side.tree.folders_from(change.root)
-        self.wants = {address: self.wants.get(address, []) for address in (*self.old.inputs, *self.new.inputs)}
+    def __init__(
+        self, readers: Readers, blocks: Collection[Address], scratch: Scratch, stand_ins: set[Address] | None = None
+    ) -> None:
+        self.pair = pair = readers.pair
+        self.scratch, self.stand_ins, self.limits = scratch, stand_ins, Limits(pair)
+        self.old, self.new = (Program(Excerpt(pair, module, stand_ins)) for module in (pair.old, pair.new))
+        found = readers.whole() if stand_ins is None else readers.narrow()
+        probes = find_probes(readers, self.old.excerpt, self.new.excerpt, found)
+        self.probes = [probe for probe in probes if not probe.blocks.isdisjoint(blocks)]
+        self.trials: dict[Probe, list[Trial]] = {}
+        self.unjudged: dict[Formula, str] = {}  # old formulas, with the limit that they meet
+        self.template_sources: set[Address] = set()  # the inputs that supply a template
+        self.conditions: dict[Address, list[Formula]] = {}  # of each variable's validation blocks
+        self._reads_files: set[Address] = set()  # those whose templates do
+        self._real = list(real_values(pair))
+        for cluster in clusters(self.probes):
+            self._add(cluster)
 
-    def _replacements(self, claim: Claim) -> list[Address]:
-        """What to compare the block itself with. After edits by hand its usual name may mean something else."""
-        change, usual = self.change, claim.replacement
-        is_defined = change.new.module.local(usual[1]) if usual[0] == "local" else change.new.target(usual)
-        if self.target.kind == "template_dir" and not is_defined:
-            kinds = ("local_file", "local_sensitive_file")
-            blocks = (block for kind in kinds for block in change.new.module.blocks("resource", kind))
-            taken = {other.replacement for other in change.claims.values()}
-            return [b.address for b in blocks if change.is_rendered(b.address) and b.address not in taken]
-        is_meant = usual[0] != "local" or not self._readers or any(r.reads_directly(usual) for r in self._readers)
-        return [usual] if change.is_planned or (is_defined and is_meant) else []
+    def _add(self, cluster: Cluster) -> None:
+        old, new = in_order(p.old for p in cluster.probes), in_order(p.new for p in cluster.probes if p.new)
+        hints: dict[Address, Hints] = {formula.address: [] for formula in old + new if formula.role == "input"}
+        for address in (address for address in hints if address[0] == "var" and address not in self.conditions):
+            self.conditions[address] = self.old.excerpt.conditions(address)
+        old = in_order([*old, *(rule for address in hints for rule in self.conditions.get(address, []))])
+        templates = Templates(self.old.excerpt, old, hints)
+        for program, found in ((self.old, templates), (self.new, Templates(self.new.excerpt, new, hints))):
+            reading = {address for address, calls in found.calls.items() if calls & TAKES_A_PATH}
+            self._reads_files |= reading
+            if reading and not is_confined():
+                program.neighbours = program.excerpt.module.snapshot.tree.folders_from(program.excerpt.root)
+        self.new.excerpt.template_reads |= self.old.excerpt.template_reads
+        for formula in old:
+            inherited = next(filter(None, map(self.unjudged.get, formula.reads)), None)
+            if limit := inherited or next(self.limits.of(formula, templates), None):
+                self.unjudged[formula] = limit
+        self.template_sources.update(a for a in hints if any(hint.kind.startswith("template") for _, hint in hints[a]))
+        samples = Samples(self.pair, hints, self._real, Shaper(self.scratch.file_with))
+        trials: dict[tuple[Input, ...], Trial] = {}
+        for sample in samples.all(invents_templates=self.stand_ins is not None, has_bools=not self.limits.may_be_0_11):
+            inputs = samples.inputs(sample)
+            if (key := tuple(inputs.values())) not in trials:
+                trials[key] = Trial(
+                    samples, sample, Evaluation(self.old, old, inputs), Evaluation(self.new, new, inputs)
+                )
+        self.trials |= {probe: list(trials.values()) for probe in cluster.probes}
 
-    def _build(self, template_reads: set[str]) -> None:
-        change = self.change
-        self.old = Excerpt(change, change.old, [], self._sampled, template_reads)
-        self.new = Excerpt(change, change.new, self.replacements, self._sampled, template_reads)
-        itself = self.old.name(self.target.address), f"[{', '.join(map(self.new.name, self.replacements))}]"
-        probes = {reader.code(self.old, self.new): reader for reader in reversed(self._readers)}
-        self.readers = list(probes.values())
-        for ref in dependency_list(self.target.get("depends_on")):  # the new code may refer to these, for order
-            if change.is_rendered(ref.address):
-                self.old.name(ref.address)
-        self.old.finish([itself[0], *(old for old, _ in probes)])
-        self.new.finish([itself[1], *(new for _, new in probes)])
+    def run(self, *others: Program) -> Steps:
+        yield [self.old, self.new, *others]
+        trials = list(dict.fromkeys(trial for found in self.trials.values() for trial in found))
+        folders = [(t.old, p.old) for p in self.probes if _is_folder(p) for t in self.trials[p]]
+        jobs = [list(self._folder_jobs(evaluation, block)) for evaluation, block in folders]
+        rendered = yield [job for found in jobs for job in found if isinstance(job, FolderJob)]
+        for (evaluation, block), found in zip(folders, jobs, strict=True):
+            made = [job if isinstance(job, str) else rendered[job] for job in found]
+            evaluation.files[block] = [files for files in made if not isinstance(files, str)]
+            evaluation.errors.update((block, error) for error in made if isinstance(error, str))
+        for trial in trials:
+            trial.old.find_causes()
+            trial.new.find_causes()
 
-    @property
-    def holds_secrets(self) -> bool:
-        """Whether the code itself may bring a secret into a result, whatever the sample. In bulk, any code may."""
-        if is_confined() or any(is_sensitive_output(top_block(ref)) for ref in self.target.references):
-            return True
-        expressions = [*self.old.expressions, *self.new.expressions]
-        reads = _file_functions(self.old, self.reading.template_reads)
-        # In the new code, these two also stand for the block itself.
-        reads |= _file_functions(self.new, self.reading.template_reads) - {"templatefile", "fileset"}
-        return bool(reads or self.reading.calls & TAKES_A_PATH) or any(map(holds_secret_text, expressions))
-
-    @property
-    def references(self) -> list[Ref]:
-        return [ref for expression in self.old.expressions for ref in expression.references]
-
-    @property
-    def is_always_off(self) -> bool:
-        """Given that it has no instances: whether no other sample could change that."""
-        repetition = self.target.get("count") or self.target.get("for_each")
-        return not (self.old.inputs and repetition and repetition.references)
-
-    def instances(self, old: Any) -> list[Any]:
-        return _instances(old[0][0], self.target)
-
-    def folders(self, old: Any, scratch: str) -> Iterator[Folder | Failure]:
-        """What template_dir is to render. A sample must not send it through some other folder of this machine."""
-        for instance in self.instances(old) if self.target.kind == "template_dir" else []:
-            source = os.path.realpath(instance[SOURCE])
-            if is_confined() and may_read_files(source):
-                yield Failure("a template in its source_dir may read files")
-            elif source in self.reading.folders or (is_within(source, scratch) and os.path.isdir(source)):
-                yield Folder(source, tuple((instance["vars"] or {}).items()), self.old.neighbours)
+    def _folder_jobs(self, evaluation: Evaluation, block: Formula) -> Iterator[FolderJob | str]:
+        """A sample must not send template_dir through some other folder of this machine."""
+        for instance in evaluation.instances(block):
+            source = instance[SOURCE]
+            if not (is_within(os.path.normpath(source), self.scratch.path) and os.path.isdir(source)):
+                yield "its source_dir is no folder of the repository"
+            elif is_confined() and may_read_files(source):
+                yield "a template in its source_dir may read files"
             else:
-                yield Failure("its source_dir is no folder that the repository names")
+                yield FolderJob(os.path.realpath(source), tuple((instance["vars"] or {}).items()), self.old.neighbours)
 
-    def difference(self, old: Any, new: Any, made: list[dict[str, File]], comparer: Comparer) -> str | None:
-        """`made` has the files of each instance of a template_dir."""
-        found = None
-        if self.replacements and self.target.kind == "template_dir":
-            found = comparer.files(self._old_files(old, made), self._new_files(new), self.change.root)
-        elif self.replacements:
-            found = comparer.values(old[0][0], new[0][0][0], minds_type=False)
-        for reader, before, after in zip(self.readers, old[1:], new[1:], strict=True):
-            if before and not found:
-                problem = (
-                    comparer.values(before[0], after[0], minds_type=reader.minds_type) if after else "it now fails"
-                )
-                found = problem and f"as {reader.label} reads it, {problem}"
-        return found
+    def explain(self, failures: Sequence[tuple[Evaluation, Formula]]) -> Steps:
+        """Finds out why these formulas failed, which try() did not tell."""
+        programs = {side: Program(side.excerpt, side.neighbours) for side in (self.old, self.new)}
+        asked = []
+        for evaluation, formula in failures:
+            if known := evaluation.errors.get(formula) or evaluation.program.error(formula, evaluation.places[formula]):
+                evaluation.errors[formula] = known
+            else:
+                program = programs[evaluation.program]
+                place = program.add(in_order([formula]), evaluation.inputs)[formula]
+                program.explained.add((formula, place))
+                asked.append((evaluation, formula, program, place))
+        yield [program for program in programs.values() if program.explained]
+        for evaluation, formula, program, place in asked:
+            evaluation.errors[formula] = program.error(formula, place) or "a value is only known after apply"
 
-    def _path(self, *names: Any) -> str:
-        texts = (str(name).lower() if isinstance(name, bool) else str(name) for name in names)
-        return os.path.normpath(os.path.join(self.change.root, *texts))
-
-    def _old_files(self, old: Any, made: list[dict[str, File]]) -> Files:
-        files: dict[str, list[File]] = {}
-        for instance, found in zip(self.instances(old), made, strict=True):
-            for name, file in found.items():
-                mode = self.old.side.tree.mode_in_git(os.path.join(instance[SOURCE], name)) or file.mode
-                files.setdefault(self._path(instance["destination_dir"], name), []).append(file._replace(mode=mode))
-        return files
-
-    def _new_files(self, new: Any) -> Files:
-        files: dict[str, list[File]] = {}
-        for address, value in zip(self.replacements, new[0][0], strict=True):
-            for given in _instances(value, self.new.targets[address]):
-                text, encoded = (
-                    given.get("content") or given.get("sensitive_content") or "",
-                    given.get("content_base64"),
-                )
-                file = File(
-                    base64.b64decode(encoded) if encoded else encode(text), int(given["file_permission"] or "777", 8)
-                )
-                files.setdefault(self._path(given.get("filename")), []).append(file)
-        return files
+    def holds_secrets(self, probe: Probe) -> bool:
+        """Whether the code itself may bring a secret into a result, whatever the sample. In bulk, any code may."""
+        outputs = (other.reader.holder for other in self.probes if other.reader and other.blocks & probe.blocks)
+        marks = (self.pair.old.argument(holder, "sensitive") for holder in outputs if holder[0] == "output")
+        if is_confined() or any(mark and mark.text != "false" for mark in marks):
+            return True
+        for program, end in ((self.old, probe.old), (self.new, probe.new)):
+            # In the new code, these two also stand for the block itself.
+            readers = TAKES_A_PATH - ({"templatefile", "fileset"} if program is self.new else set())
+            for formula in in_order([end] if end else []):
+                nodes = (node for expression in formula.expressions for node in expression.walk())
+                calls = (n for n in nodes if isinstance(n, Call) and n.text not in program.excerpt.template_reads)
+                if formula.address in self._reads_files or any(c.name.removeprefix("core::") in readers for c in calls):
+                    return True
+                if any(map(holds_secret_text, formula.expressions)):
+                    return True
+        return False
 
 
-def _file_functions(excerpt: Excerpt, template_reads: set[str]) -> set[str]:
-    calls = (node for expression in excerpt.expressions for node in expression.walk() if isinstance(node, Call))
-    return {call.name.removeprefix("core::") for call in calls if call.text not in template_reads} & TAKES_A_PATH
-
-
-def _instances(value: Any, target: Target) -> list[Any]:
-    return [value] if not target.is_multiple else list(value.values() if isinstance(value, dict) else value)
+def _is_folder(probe: Probe) -> bool:
+    return probe.reader is None and kind_of(probe.old.address) == "template_dir"

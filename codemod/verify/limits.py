@@ -1,78 +1,107 @@
-"""The blocks that today's engine and provider 2.2.0 cannot judge, whatever they render."""
+"""What today's engine and provider 2.2.0 cannot judge, whatever they render."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 
-from codemod.analysis.functions import IMPURE
-from codemod.analysis.language_version import LanguageVersion, language_version
-from codemod.analysis.values import origins, patterns
-from codemod.engine.target import Target
-from codemod.hcl.nodes import Block, Conditional, Literal, Node, Object, Operation
-from codemod.hcl.template import Dialect, Template, Text
+from codemod.hcl.nodes import Address, Block, Conditional, Literal, Node, Object, Operation, Ref
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import Dialect, Tag, Template, Text, constant
 from codemod.project.confinement import is_confined
-from codemod.transforms.template.old.terraform_0_11 import is_bare_bool
-from codemod.verify.change import Claim
-from codemod.verify.excerpt import FIXED_RESULTS
-from codemod.verify.experiment import Experiment
+from codemod.verify.excerpt import Formula
 from codemod.verify.guards import BARRED_IN_A_TEMPLATE
-from codemod.verify.readers import reads_folder_id
+from codemod.verify.modules import Module, is_override, kind_of
+from codemod.verify.pairs import ModulePair
+from codemod.verify.templates import Templates
+from codemod.verify.translate import FIXED_RESULTS
 
 _OTHER_IN_PROVIDER_1 = re.compile(r"(?<!\$)\$\$(?!\{)|\$\$\$|%\{|\A\ufeff")
+_BELOW_2 = re.compile(r"(?:^|,)\s*(?:(?:=|~>|<=?)?\s*v?[01]\b|<\s*v?2(?:\.0)*\s*(?:,|$))")
+_UNQUOTED = re.compile(r"^\s*[\w-]+\s*=[\s\[]*(?:(?:var|local|data|module)\.|[a-z]\w*\()", re.MULTILINE)
 
 
-def language_version_of(target: Target) -> LanguageVersion:
-    return language_version(target.block, target.module)
+class Limits:
+    def __init__(self, pair: ModulePair) -> None:
+        self._pair, self._module = pair, pair.old
+
+    @cached_property
+    def _pins_provider_1(self) -> bool:
+        modules = {*self._module.lineage, *(caller for caller, _ in self._module.callers)}
+        return any(_BELOW_2.search(version) for module in modules for version in _provider_versions(module))
+
+    @cached_property
+    def may_be_0_11(self) -> bool:
+        """Where it only may be, that explains a difference but takes nothing from an agreement."""
+        files = self._module.files
+        return self._pins_provider_1 or not any(_UNQUOTED.search(f.text) or f.path.endswith(".json") for f in files)
+
+    def of(self, formula: Formula, templates: Templates) -> Iterator[str]:
+        """Of an old formula itself, and so of all that read it."""
+        address, module = formula.address, self._module
+        for ref in (ref for expression in formula.expressions for ref in expression.references):
+            names = [step.name for step in ref.rest[:2]]
+            if ref.root == "template_dir" and "id" in names and ref.address in self._pair.migrated:
+                yield "it depends on the id of a template_dir, which differs in every checkout"
+        if address in templates.missing:
+            yield templates.missing[address]
+        calls = templates.calls.get(address, set())
+        for name in sorted(calls & {"bcrypt", *FIXED_RESULTS}):
+            yield f"its template calls {name}(), which gives another value each time"
+        for name in sorted(calls & BARRED_IN_A_TEMPLATE) if is_confined() else []:
+            yield f"its template calls {name}(), which bulk cannot keep inside the clone"
+        if not self._pair.is_rendered(address):
+            return
+        if len([block for block in module.blocks(address) if not is_override(block.source.path)]) > 1:
+            yield "it is defined twice, as in a .tf and a .tofu file"
+        if self._pair.moves_files and kind_of(address) == "template_dir":
+            yield "its destination moves, as --assume T405 allows"
+        if self._pins_provider_1 and any(map(_OTHER_IN_PROVIDER_1.search, templates.texts.get(address, []))):
+            yield "provider 1.x is pinned, which reads the $$ or %{ in its template differently from 2.2.0"
+        if self._pins_provider_1 or isinstance(module.argument(address, "vars"), Block):
+            yield from self.in_0_11(address)
+
+    def reads_empty_vars(self, reader: Node) -> bool:
+        """A data source stands in for a template_file resource, and gives null for empty vars."""
+        read = (ref for ref in reader.references if ref.root == "template_file" and ref.steps[-1].name == "vars")
+        given = (self._module.argument(ref.address, "vars") for ref in read)
+        return any(node and not (isinstance(node, Block | Object) and node.children) for node in given)
+
+    def in_0_11(self, address: Address) -> Iterator[str]:
+        parts = (part for block in self._module.blocks(address) for part in block.blocks("part"))
+        for value in filter(None, [*(self._module.argument(address, name) for name in ("template", "vars")), *parts]):
+            for what in _other_in_0_11(value, self._module, set()):
+                yield f"Terraform 0.11 {what}, and today's engine does not"
 
 
-def limits(experiment: Experiment, claim: Claim) -> Iterator[str]:
-    reading, era = experiment.reading, language_version_of(experiment.target)
-    if len([block for block in experiment.target.overrides if "override." not in block.source.path]):
-        yield "it is defined twice, as in a .tf and a .tofu file"
-    if not experiment.replacements and (experiment.target.kind == "template_dir" or not experiment.readers):
-        yield f"nothing was found in its place, such as {'.'.join(claim.replacement)}"
-    if any(target.get("source") for target in experiment.new.targets.values()):
-        yield "a local_file in its place copies a file instead of having content"
-    if "T405" in claim.assumed:
-        yield "its destination moves, as --assume T405 allows"
-    if any(map(reads_folder_id, experiment.references)):
-        yield "it depends on the id of a template_dir, which differs in every checkout"
-    if _reads_empty_vars_of_a_resource(experiment.target):
-        yield "its vars are read and may be empty, which a data source in the resource's place would give as null"
-    template = experiment.target.get("template")
-    given = " ".join(patterns(template, experiment.target.module) if template else [])
-    for name in sorted(name for name in {*IMPURE, *FIXED_RESULTS} if name in reading.calls or f"${{{name}(" in given):
-        yield f"its template calls {name}(), which gives another value each time"
-    for name in sorted(reading.calls & BARRED_IN_A_TEMPLATE) if is_confined() else []:
-        yield f"its template calls {name}(), which bulk cannot keep inside the clone"
-    if era.dialect is Dialect.HIL and any(map(_OTHER_IN_PROVIDER_1.search, reading.texts)):
-        yield "provider 1.x is pinned, which reads the $$ or %{ in its template differently from 2.2.0"
-    for target in experiment.old.targets.values() if era.is_0_11 else []:
-        blocks = (target.block, *target.overrides)
-        values = [target.get("template"), target.get("vars"), *(part for b in blocks for part in b.blocks("part"))]
-        for value in filter(None, values):
-            yield from (f"Terraform 0.11 {what}, and today's engine does not" for what in _other_in_0_11(value, target))
+def _provider_versions(module: Module) -> Iterator[str]:
+    with suppress(HclError):
+        required = (inner for block in module.blocks(("terraform",)) for inner in block.blocks("required_providers"))
+        nodes = [block.get("version") for block in module.blocks(("provider", "template"))]
+        yield from filter(None, map(constant, nodes + [block.get("template") for block in required]))
 
 
-def _reads_empty_vars_of_a_resource(target: Target) -> bool:
-    given = target.get("vars")
-    if target.block.type != "resource" or target.kind != "template_file" or given is None:
-        return False
-    may_be_empty = not (isinstance(given, Block | Object) and given.children)
-    return may_be_empty and any(ref.steps[-1].name == "vars" for ref in target.references)
-
-
-def _other_in_0_11(node: Node, target: Target) -> Iterator[str]:
+def _other_in_0_11(node: Node, module: Module, seen: set[Node]) -> Iterator[str]:
+    if node in seen:
+        return
+    seen.add(node)
     if isinstance(node, Template) and _texts(node) != _texts(node.read_as(Dialect.HIL)):
         yield "has its own way to read the $$, %{ or heredoc in it"
     if isinstance(node, Literal) and re.match(r"0\w", node.text) and len(node.text.lstrip("0")) > 1:
         yield "reads a number with a leading 0 as octal"
-    if any(map(is_bare_bool, origins(node, target.module, inputs=True))):
+    if isinstance(node, Literal) and node.kind == "bool" and not any(isinstance(n, Tag) for n in node.ancestors()):
         yield 'makes "1" or "0" of a true or false in it'
+    if isinstance(node, Ref) and node.root in ("var", "local"):
+        sources = [(module, module.argument(node.address, "default" if node.root == "var" else "value"))]
+        sources += [
+            (caller, caller.argument(call, node.address[-1])) for caller, call in module.callers if node.root == "var"
+        ]
+        yield from (what for scope, source in sources if source for what in _other_in_0_11(source, scope, seen))
     if not (isinstance(node, Operation) and node.operator in ("==", "!=", "!", "&&", "||")):
         for child in node.children[isinstance(node, Conditional) :]:
-            yield from _other_in_0_11(child, target)
+            yield from _other_in_0_11(child, module, seen)
 
 
 def _texts(template: Template) -> list[str]:

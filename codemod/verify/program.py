@@ -1,56 +1,161 @@
-"""Small Terraform programs, and how many of them share one configuration."""
+"""Formulas as Terraform code. Each is one local: a list with its value, or its failure, for each distinct sample."""
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
-from codemod.report.sections import grouped
+from codemod.verify.excerpt import PART_ARGUMENTS, SLOT, Excerpt, Formula
+from codemod.verify.modules import is_override
 
-PREFIX = "\0"  # stands in a program for what makes its names unique
+# The variable `blank` is unknown while the engine validates, which saves evaluating everything twice.
+SHARED_CODE = 'variable "blank" {\ndefault = ""\n}\nvariable "unknown" {\ndefault = null\n}\n'
+_AT = "codemod_at"
+_PRIMITIVES = ("string", "number", "bool")
+_PART = "".join(f"{name} = part.value.{name}\n" for name in PART_ARGUMENTS)
+_GIVEN = '{0} = lookup(each.value[0], "{0}", null)\n'.format
+_PARTS = f'dynamic "part" {{\nfor_each = each.value[0].parts\ncontent {{\n{_PART}}}\n}}\n'
+_ARGUMENTS = {
+    "template_file": _GIVEN("template") + _GIVEN("vars"),
+    "template_cloudinit_config": _GIVEN("gzip") + _GIVEN("base64_encode") + _PARTS,
+    "cloudinit_config": _GIVEN("gzip") + _GIVEN("base64_encode") + _GIVEN("boundary") + _PARTS,
+}
+
+Places = dict[Formula, int]  # where each formula's value for one sample is in its list
 
 
 class Input(NamedTuple):
-    """A value as code, converted to a type as an input variable is."""
-
-    type: str
-    value: str
-
-
-class Program(NamedTuple):
-    """Blocks with one output, named PREFIX. Each input is read as the variable PREFIX + its index."""
-
     code: str
-    inputs: tuple[Input, ...]
-    providers: frozenset[str]
-    neighbours: tuple[str, ...] = ()  # what its templates are to find at ".", at "..", and so on
+    is_constant: bool = True  # so that it can be the default of a variable, which gives it the declared type
 
 
-class Layout:
-    """Programs with the same code share a file: each file costs time, and a syntax error spoils a whole one."""
+class Chunk(NamedTuple):
+    """Some blocks, and what an error in them is about."""
 
-    def __init__(self, programs: Sequence[Program]) -> None:
-        self.files: dict[str, str] = {}
-        self.outputs = {f"p{number}": program for number, program in enumerate(programs)}
-        self._variables: dict[Input, str] = {}
-        self._alike: dict[str, list[Program]] = {}
-        self._users: dict[str, list[Program]] = {}
-        for alike in grouped(self.outputs.items(), lambda item: item[1].code).values():
-            name = f"{alike[0][0]}.tf"
-            self.files[name] = "".join(self._code(*item) for item in alike)
-            self._alike[name] = [program for _, program in alike]
-        for given, name in self._variables.items():
-            self.files[f"{name}.tf"] = f'variable "{name}" {{\ntype = {given.type}\ndefault = {given.value}\n}}\n'
+    file: str
+    code: str
+    subject: tuple[Formula, int | None] | None  # None for all of the formula's samples
 
-    def at(self, file: str, line: int) -> list[Program]:
-        """The programs that an error at this place concerns."""
-        if alike := self._alike.get(file):
-            return [alike[min((line - 1) // alike[0].code.count("\n"), len(alike) - 1)]]
-        return self._users.get(file, [])
 
-    def _code(self, prefix: str, program: Program) -> str:
-        names = [self._variables.setdefault(given, f"v{len(self._variables)}") for given in program.inputs]
-        for name in names:
-            self._users.setdefault(f"{name}.tf", []).append(program)
-        return re.sub(rf"{PREFIX}(\d*)", lambda found: names[int(found[1])] if found[1] else prefix, program.code)
+class Program:
+    """The engine fills in `values` and `errors`. A program `validates` with all that validation does not know."""
+
+    def __init__(self, excerpt: Excerpt, neighbours: tuple[str, ...] = (), *, validates: bool = False) -> None:
+        self.excerpt, self.neighbours, self.validates = excerpt, neighbours, validates
+        self.values: Mapping[str, list[Any]] = {}
+        self.errors: dict[tuple[Formula, int | None], str] = {}
+        self.failure = ""  # of the whole program
+        self.explained: set[tuple[Formula, int]] = set()  # evaluated without try(), for the sake of the error
+        self._samples: dict[Formula, dict[Any, int]] = {}
+        self._numbers: dict[Formula, int] = {}
+        self._rejected: dict[Formula, dict[str, str]] = {}  # why a provider failed, by the request's hash
+
+    @property
+    def providers(self) -> set[str]:
+        roles = {formula.role for formula in self._samples if not self.validates}
+        return {"template"} | ({"cloudinit"} if "cloudinit_config" in roles else set())
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self._samples.values()))
+
+    def add(self, formulas: Iterable[Formula], inputs: Mapping[Any, Input]) -> Places:
+        """`formulas` are in order. One whose reads have the values of an earlier sample is not evaluated again."""
+        places: Places = {}
+        for formula in formulas:
+            key = inputs.get(formula.address) if formula.role == "input" else tuple(map(places.get, formula.reads))
+            self._numbers.setdefault(formula, len(self._numbers))
+            known = self._samples.setdefault(formula, {})
+            places[formula] = known.setdefault(key, len(known))
+        return places
+
+    def result(self, formula: Formula, places: Places) -> list[Any]:
+        """The value in a list, which is empty if it fails or is only known after apply."""
+        found = self.values.get(f"f{self._numbers[formula]}")
+        return (found and found[places[formula]]) or []
+
+    def error(self, formula: Formula, place: int | None = None) -> str:
+        known = [self.errors.get((formula, at)) for at in (place, None)] + [*self._rejected.get(formula, {}).values()]
+        return formula.error or next(filter(None, known), self.failure)
+
+    def take_error(self, subject: tuple[Formula, int | None], message: str, address: str) -> bool:
+        """Notes it, so that the next run leaves its cause out. Gives whether it is news."""
+        if request := re.search(r'\["(\w{40})"\]$', address):
+            known = self._rejected.setdefault(subject[0], {})
+            return request[1] not in known and bool(known.setdefault(request[1], message))
+        return subject not in self.errors and bool(self.errors.setdefault(subject, message))
+
+    def chunks(self, prefix: str) -> Iterator[Chunk]:
+        """Names start with the prefix, which is also that of the one output."""
+        names = {formula: f"{prefix}_{number}" for formula, number in self._numbers.items()}
+        for formula, name in names.items():
+            if self.validates:
+                yield from self._validated(formula, names, prefix)
+            elif formula.error or (formula, None) in self.errors:
+                yield Chunk(f"{prefix}.tf", _local(name, str([[]] * len(self._samples[formula]))), None)
+            elif formula.role == "input":
+                yield from self._input(formula, name, prefix)
+            else:
+                yield from self._evaluated(formula, names, prefix)
+        if not self.validates:
+            values = "".join(f"f{number} = local.{names[formula]}\n" for formula, number in self._numbers.items())
+            yield Chunk(f"{prefix}.tf", f'output "{prefix}" {{\nsensitive = true\nvalue = {{\n{values}}}\n}}\n', None)
+
+    def _definitions(self, formula: Formula, slots: Mapping[str, str], prefix: str) -> Iterator[tuple[str, str]]:
+        for file, pieces in formula.definitions:
+            parts = self.excerpt.code(formula, pieces).split(SLOT)
+            parts[1::2] = map(slots.__getitem__, parts[1::2])
+            yield f"{prefix}_{file}" if is_override(file) else f"{prefix}.tf", "".join(parts)
+
+    def _validated(self, formula: Formula, names: Mapping[Formula, str], prefix: str) -> Iterator[Chunk]:
+        slots = {str(index): f"local.{names[other]}" for other, index in formula.reads.items()}
+        if formula.role or formula.error or (formula, None) in self.errors:
+            unknown = "[var.unknown]" if formula.role == "instances" else "var.unknown"
+            yield Chunk(f"{prefix}.tf", _local(names[formula], unknown), None)
+        else:
+            for file, code in self._definitions(formula, slots, prefix):
+                yield Chunk(file, _local(names[formula], code), (formula, None))
+
+    def _evaluated(self, formula: Formula, names: Mapping[Formula, str], prefix: str) -> Iterator[Chunk]:
+        name, samples = names[formula], list(self._samples[formula])
+        slots = {str(i): f"local.{names[other]}[{_AT}[{at}]][0]" for at, (other, i) in enumerate(formula.reads.items())}
+        if formula.role in _ARGUMENTS:
+            slots["data"] = f"data.{formula.role}.{name}"
+            rejected = json.dumps(sorted(self._rejected.get(formula, ())))
+            keyed = f"for r in flatten(local.{names[next(iter(formula.reads))]}) : sha1(jsonencode(r)) => r..."
+            requests = f"{{ for key, same in {{ {keyed} }} : key => same if !contains({rejected}, key) }}"
+            body = _ARGUMENTS[formula.role]
+            yield Chunk(
+                f"{prefix}.tf", f'data "{formula.role}" "{name}" {{\nfor_each = {requests}\n{body}}}\n', (formula, None)
+            )
+        for file, code in self._definitions(formula, slots, prefix):
+            yield Chunk(file, _local(name, _for_samples(samples, f"try([{code}], [])")), (formula, None))
+            for place in (place for other, place in self.explained if other is formula):
+                if (formula, place) not in self.errors:
+                    yield Chunk(file, _local(f"{name}_{place}", _for_samples([samples[place]], code)), (formula, place))
+
+    def _input(self, formula: Formula, name: str, prefix: str) -> Iterator[Chunk]:
+        node = self.excerpt.module.argument(formula.address, "type") if formula.address[0] == "var" else None
+        declared, values = node.text.strip('"') if node else "any", []
+        for given, place in self._samples[formula].items():
+            if (formula, place) in self.errors:
+                values.append("[]")
+            elif declared in _PRIMITIVES:
+                values.append(f"try([to{declared}({given.code})], [])")
+            elif "(" in declared and given.is_constant:  # the lists and maps of 0.11 could hold anything
+                code = f'variable "{name}_{place}" {{\ntype = {declared}\ndefault = {given.code}\n}}\n'
+                yield Chunk(f"{prefix}.tf", code, (formula, place))
+                values.append(f"[var.{name}_{place}]")
+            else:
+                values.append(f"try([{given.code}], [])")
+        yield Chunk(f"{prefix}.tf", _local(name, "[\n" + ",\n".join(values) + "\n]"), (formula, None))
+
+
+def _for_samples(samples: list[Any], code: str) -> str:
+    return f'[for {_AT} in jsondecode("${{var.blank}}{json.dumps(samples)}") : {code}]'
+
+
+def _local(name: str, code: str) -> str:
+    return f"locals {{\n{name} = {code}\n}}\n"

@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from contextlib import suppress
+from functools import cached_property
 from itertools import tee
 from typing import Any
 
-from codemod.programs.terraform import Terraform
-from codemod.project import walk
-from codemod.results import Migration, Verdict
-from codemod.verify import unclaimed
-from codemod.verify.change import Change, planned_changes
+from codemod.programs.terraform import Terraform, TerraformError
+from codemod.project.walk import Folder
+from codemod.results import Migration
+from codemod.verify.examination import Examination
+from codemod.verify.experiment import Job, Steps
+from codemod.verify.pairs import ModulePair
 from codemod.verify.program import Program
-from codemod.verify.scratch import Folder, Scratch
-from codemod.verify.trial import Job, Steps, trial
+from codemod.verify.scratch import FolderJob, Scratch
+from codemod.verify.snapshots import planned_pairs
 
-_TRIALS_AT_ONCE = 200  # what they render is held in memory
+_BLOCKS_AT_ONCE = 200  # what they render is held in memory
+_STACK_FOR_DEEPEST_NESTING = 6000
 
 
 class Prover:
     """It owns a scratch folder until `close`. Raises TerraformError if the engine or a provider cannot be had."""
 
     def __init__(self, engine: Terraform) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FOR_DEEPEST_NESTING))
         self._engine = engine
-        self._folders: dict[str, walk.Folder] = {}
+        self._folders: dict[str, Folder] = {}
 
     def close(self) -> None:
         if "scratch" in vars(self):
@@ -40,66 +45,51 @@ class Prover:
     def scratch(self) -> Scratch:
         return Scratch(self._engine)
 
+    def why_no_old_provider(self) -> str:
+        """Empty if init can install it."""
+        try:
+            self.scratch.install({"template"})
+        except TerraformError as error:
+            return str(error)
+        return ""
+
     def check(self, migrations: Iterable[Migration]) -> Iterator[Migration]:
         """Each with a verdict for every migrated block, and for every other block that changed.
 
         It reads ahead, and a migration may be written only once it has come back.
         """
         given, ahead = tee(migrations)
-        verdicts = self.judge(planned_changes(migration, self.scratch, self._folders) for migration in ahead)
-        return (migration._replace(verdicts=tuple(found)) for found, migration in zip(verdicts, given, strict=True))
+        groups = self.examine(planned_pairs(migration, self.scratch, self._folders) for migration in ahead)
+        for group, migration in zip(groups, given, strict=True):
+            yield migration._replace(verdicts=tuple(sorted(verdict for found in group for verdict in found.verdicts)))
 
-    def judge(self, groups: Iterable[Sequence[Change]]) -> Iterator[list[Verdict]]:
-        """The verdicts of each group. Small groups share runs of the engine, whose start costs more than they do."""
-        for batch in _batches(groups):
-            verdicts = self._verdicts([change for group in batch for change in group])
-            yield from (sorted(verdict for change in group for verdict in verdicts[change]) for group in batch)
+    def examine(self, groups: Iterable[Sequence[ModulePair]]) -> Iterator[list[Examination]]:
+        """Small groups share runs of the engine, whose start costs more than they do."""
+        batch, size = [], 0
+        for group in groups:
+            batch.append([Examination(pair) for pair in group])
+            size += sum(len(pair.migrated) for pair in group)
+            if size >= _BLOCKS_AT_ONCE:
+                yield from self._finished(batch)
+                batch, size = [], 0
+        yield from self._finished(batch)
 
-    def _verdicts(self, changes: list[Change]) -> dict[Change, list[Verdict]]:
-        verdicts: dict[Change, list[Verdict]] = {change: [] for change in changes}
-        changes = [change for change in changes if not change.old.module.folder.errors]
-        owners = {trial(change, claim, self.scratch): change for change in changes for claim in change.claims.values()}
-        trials = list(owners)
-        texts = {file.text for change in changes for files in unclaimed.changed_files(change) for file in files}
-        with ThreadPoolExecutor() as pool:
-            # init runs while the samples are chosen, and python-hcl2 while the engine evaluates them.
-            installing = pool.submit(self.scratch.install, frozenset(["template"] if trials else []))
-            parsing = cache(lambda: pool.submit(unclaimed.read, texts))
-
-            def before_a_run() -> None:
-                installing.result()
-                parsing()
-
-            for start in range(0, len(trials), _TRIALS_AT_ONCE):
-                for steps, verdict in self._run(trials[start : start + _TRIALS_AT_ONCE], before_a_run):
-                    verdicts[owners[steps]].append(verdict)
-            for change in changes:
-                verdicts[change] += unclaimed.unclaimed_changes(change, parsing().result())
-        return verdicts
-
-    def _run(self, trials: list[Steps], before_a_run: Callable[[], object]) -> Iterator[tuple[Steps, Verdict]]:
-        """Takes all trials a step further with each run of the engine."""
-        results: Any = None
-        while trials:
-            waiting: dict[Steps, list[Job]] = {}
-            for steps in trials:
-                try:
-                    waiting[steps] = steps.send(results)
-                except StopIteration as end:
-                    yield steps, end.value
-            trials, jobs = list(waiting), [job for wanted in waiting.values() for job in wanted]
-            before_a_run()
-            results = self.scratch.evaluate([job for job in jobs if isinstance(job, Program)])
-            results |= self.scratch.render([job for job in jobs if isinstance(job, Folder)])
-
-
-def _batches(groups: Iterable[Sequence[Change]]) -> Iterator[list[Sequence[Change]]]:
-    batch, size = [], 0
-    for group in groups:
-        batch.append(group)
-        size += sum(len(change.claims) for change in group)
-        if size >= _TRIALS_AT_ONCE // 2:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    def _finished(self, batch: list[list[Examination]]) -> list[list[Examination]]:
+        """Takes all a step further with each run of the engine."""
+        examinations = [examination for group in batch for examination in group]
+        waiting = [examination.steps(self.scratch) for examination in examinations]
+        rendered: Any = None
+        with ThreadPoolExecutor(1) as pool:  # init runs while the samples are chosen
+            is_needed = any(examination.pair.migrated for examination in examinations)
+            installing = pool.submit(self.scratch.install, {"template"}) if is_needed else None
+            while waiting:
+                asked: dict[Steps, Sequence[Job]] = {}
+                for steps in waiting:
+                    with suppress(StopIteration):
+                        asked[steps] = steps.send(rendered)
+                waiting, jobs = list(asked), [job for found in asked.values() for job in found]
+                if installing:
+                    installing.result()
+                self.scratch.evaluate([job for job in jobs if isinstance(job, Program) and job.size])
+                rendered = self.scratch.render([job for job in jobs if isinstance(job, FolderJob)])
+        return batch

@@ -9,28 +9,25 @@ import shlex
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import filterfalse
-from math import ceil
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from codemod.hcl.file import decode, encode
 from codemod.parallel import workers_for
 from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.files import LOCK_FILE
 from codemod.project.redact import without_credentials
-from codemod.report.sections import grouped
+from codemod.results import RunError
 from codemod.verify.mirror import link_or_copy
-from codemod.verify.program import PREFIX, Layout, Program
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from codemod.verify.program import SHARED_CODE, Chunk, Program
 
 _MOST_ENGINES = 8  # at once; each takes some hundreds of megabytes
-_LARGEST_BATCH = 800  # beyond this the engine's graph grows faster than starting it again
-_WORTH_AN_ENGINE = 300  # programs
+_LARGEST_BATCH = 20_000  # values; beyond this the engine's graph grows faster than starting it again
+_WORTH_AN_ENGINE = 1500
 _PATH_SETTINGS = ("TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "TF_PLUGIN_CACHE_DIR", "TF_PROVIDER_CACHE_DIR")
 # These would send logs, state or working files somewhere else, or pass arguments meant for the user's own stack.
 _FOREIGN_SETTINGS = re.compile(r"TF_(?:LOG|CLI_ARGS|VAR_|DATA_DIR|WORKSPACE|CLOUD_|ENCRYPTION|TEMP_LOG|REATTACH)")
@@ -38,6 +35,8 @@ _FOREIGN_SETTINGS = re.compile(r"TF_(?:LOG|CLI_ARGS|VAR_|DATA_DIR|WORKSPACE|CLOU
 _ENGINES_OWN = re.compile(r"\.(?:tf|tofu)|^\.?(?:terraform|opentofu|tool-versions|mise)|^crash.*\.log$", re.IGNORECASE)
 _PLAN, _INNER = "scratch.tfplan", "in.tf.d"
 _LEVELS = 8  # how far a relative path in a template may climb
+_NO_ROOM = re.compile(r"no space left on device|disk quota exceeded|not enough space on the disk", re.IGNORECASE)
+_SYNTAX = re.compile(r"Missing (?:newline|key|attr|item|argument sep)|Invalid (?:expr|char|multi)|Un(?:clos|term|bal)")
 _CRASH = re.compile(r"Plugin did not respond|Request cancelled|Plugin error|rpc error")
 
 
@@ -45,11 +44,7 @@ class Number(str):
     """A number, as the engine spells it."""
 
 
-class Failure(NamedTuple):
-    message: str  # may quote the values that caused it
-
-
-class Folder(NamedTuple):
+class FolderJob(NamedTuple):
     """The arguments of a template_dir."""
 
     source_dir: str
@@ -70,6 +65,7 @@ class Scratch:
         self.samples = self.new_folder()
         self.trees: dict[str, str] = {}  # where the engine finds each repository
         self._providers: set[str] = set()
+        self._sample_files: dict[str, str] = {}
         self._lock: dict[str, str] = {}  # the lock file that init wrote, by its name
         self._environment: dict[str, str | None] = dict.fromkeys(filter(_FOREIGN_SETTINGS.match, os.environ))
         self._environment |= {name: os.path.abspath(os.environ[name]) for name in _PATH_SETTINGS if os.getenv(name)}
@@ -91,18 +87,20 @@ class Scratch:
 
     def file_with(self, text: str) -> str:
         """A file with this text, alone in its folder."""
-        path = os.path.join(tempfile.mkdtemp(dir=self.samples), "sample")
-        _write(path, text)
-        os.chmod(path, 0o644)
-        return path
+        if text not in self._sample_files:
+            path = self._sample_files[text] = os.path.join(tempfile.mkdtemp(dir=self.samples), "sample")
+            _write(path, text)
+            os.chmod(path, 0o644)
+        return self._sample_files[text]
 
-    def install(self, providers: frozenset[str]) -> None:
+    def install(self, providers: set[str]) -> None:
         """Runs init, unless these providers are there already."""
         if providers <= self._providers:
             return
         missing = " and ".join(f"hashicorp/{name}" for name in sorted(providers - self._providers))
         with self._configured({}, self._providers | providers) as work:
             done = self.engine.run(work, "init", "-no-color", *_plugin_folders(), env=self._environment)
+            self._check_room(done.stderr)
             if done.returncode:
                 raise self._unusable(f"install {missing}", done.stderr or done.stdout or f"exit code {done.returncode}")
             if os.path.exists(lock := os.path.join(work, LOCK_FILE)):
@@ -110,34 +108,67 @@ class Scratch:
                     self._lock = {LOCK_FILE: decode(file.read())}
         self._providers |= providers
 
-    def evaluate(self, programs: Sequence[Program]) -> dict[Program, Any]:
-        """Each program's output, or its Failure."""
-        self.install(frozenset().union(*({"template", *program.providers} for program in programs)))
-        groups = grouped(dict.fromkeys(programs), lambda program: program.neighbours).values()
-        return _side_by_side(self._settle, [batch for group in groups for batch in _even_batches(group)])
+    def evaluate(self, programs: Sequence[Program]) -> None:
+        """Fills in each program's values and errors. Small programs share a run of the engine."""
+        if not programs:
+            return
+        self.install(set().union(*(program.providers for program in programs)))
+        total = sum(program.size for program in programs)
+        most = min(_LARGEST_BATCH, total / workers_for(total, _WORTH_AN_ENGINE))
+        batches: dict[object, list[Program]] = {}
+        filled = 0
+        for program in programs:
+            part = None if program.validates else filled // max(most, 1)
+            batches.setdefault((program.neighbours, part), []).append(program)
+            filled += program.size
+        with ThreadPoolExecutor(min(workers_for(len(batches), 1), _MOST_ENGINES)) as pool:
+            list(pool.map(self._settle, batches.values()))
 
-    def render(self, folders: Sequence[Folder]) -> dict[Folder, dict[str, File] | Failure]:
-        """The files that template_dir makes, by their paths under the destination."""
-        groups = grouped(dict.fromkeys(folders), lambda folder: folder.neighbours).values()
-        return _side_by_side(self._apply, list(groups))
+    def render(self, folders: Sequence[FolderJob]) -> dict[FolderJob, dict[str, File] | str]:
+        """The files that template_dir makes, by their paths under the destination, or its error."""
+        places = dict.fromkeys(folder.neighbours for folder in folders)
+        groups = ([folder for folder in dict.fromkeys(folders) if folder.neighbours == place] for place in places)
+        return {folder: files for group in groups for folder, files in self._apply(group).items()}
 
-    def _settle(self, programs: list[Program]) -> dict[Program, Any]:
-        batches, results = [programs], dict[Program, Any]()
-        while batches:
-            batch = batches.pop()
-            settled, said = self._plan(batch)
-            results |= settled
-            if settled:  # an error that is found before the plan starts keeps the others from being evaluated
-                batches += filter(None, [[program for program in batch if program not in settled]])
-                continue
-            self._check_health()
-            if batch[1:]:  # a crash or a cycle names no culprit
-                batches += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
-            else:
-                results[batch[0]] = Failure(said)
-        return results
+    def _settle(self, programs: list[Program]) -> None:
+        """An error keeps all that reads its cause from being evaluated, so the next run leaves the cause out."""
+        while programs:
+            unfinished, is_news, said = self._attempt(programs)
+            if len(unfinished) == len(programs) and not is_news:
+                self._check_health()
+                if not programs[1:]:
+                    programs[0].failure = said
+                    return
+                self._settle(programs[::2])  # a crash names no culprit
+                unfinished = programs[1::2]
+            programs = unfinished
 
-    def _apply(self, distinct: list[Folder]) -> dict[Folder, dict[str, File] | Failure]:
+    def _attempt(self, programs: list[Program]) -> tuple[list[Program], bool, str]:
+        """The programs that one run leaves unfinished, whether it found a new error, and what the engine said."""
+        files, ends = {"shared.tf": [SHARED_CODE]}, dict[str, list[tuple[int, Program, Chunk]]]()
+        for number, program in enumerate(programs):
+            for chunk in program.chunks(f"p{number}"):
+                files.setdefault(chunk.file, []).append(chunk.code)
+                lines = ends.setdefault(chunk.file, [])
+                lines.append((chunk.code.count("\n") + (lines[-1][0] if lines else 0), program, chunk))
+        texts, validates = {name: "".join(codes) for name, codes in files.items()}, programs[0].validates
+        with self._configured(texts, set() if validates else self._providers, programs[0].neighbours) as work:
+            errors, said = self._run(work, *["validate"] if validates else ["plan", f"-out={_PLAN}", "-lock=false"])
+            outputs = _planned_outputs(os.path.join(work, _PLAN))
+        is_news, unparsed = False, set()
+        for error in (error for error in errors if "range" in error and not _CRASH.search(error["summary"])):
+            file, line = error["range"]["filename"], error["range"]["start"]["line"]
+            if (lines := ends.get(file, [])) and file not in unparsed:
+                _, program, chunk = lines[min(bisect_right(lines, line - 1, key=lambda end: end[0]), len(lines) - 1)]
+                is_news |= bool(
+                    chunk.subject and program.take_error(chunk.subject, _message(error), error.get("address", ""))
+                )
+                unparsed.update([file] if _SYNTAX.match(error["summary"]) else [])  # the errors after it are its echo
+        for number, program in enumerate(programs):
+            program.values = outputs.get(f"p{number}", {}).get("value") or {}
+        return [program for program in programs if (errors if validates else not program.values)], is_news, said
+
+    def _apply(self, distinct: list[FolderJob]) -> dict[FolderJob, dict[str, File] | str]:
         output = self.new_folder()
         values = {
             str(n): {"from": f.source_dir, "to": f"{output}/{n}", "vars": dict(f.vars)} for n, f in enumerate(distinct)
@@ -152,34 +183,26 @@ class Scratch:
         files = {"main.tf.json": json.dumps(configuration)}
         with self._configured(files, self._providers, distinct[0].neighbours) as work:
             # With no umask, no bit of a mode is hidden. Nobody else may enter the scratch folder.
-            errors, said = self._run(work, "apply", "-auto-approve", umask=0)
-        failed = {error.get("address"): Failure(_message(error)) for error in errors}
-        results: dict[Folder, dict[str, File] | Failure] = {}
+            errors, said = self._run(work, "apply", "-auto-approve", "-lock=false", umask=0)
+        failed = {error.get("address"): _message(error) for error in errors}
+        results: dict[FolderJob, dict[str, File] | str] = {}
         for number, folder in enumerate(distinct):
             failure = failed.get(f'template_dir.old["{number}"]') or failed.get(None)
             is_made = os.path.isdir(f"{output}/{number}")
-            results[folder] = failure or (_files_under(f"{output}/{number}") if is_made else Failure(said))
+            results[folder] = failure or (_files_under(f"{output}/{number}") if is_made else said)
         shutil.rmtree(output)
         return results
 
-    def _plan(self, programs: list[Program]) -> tuple[dict[Program, Any], str]:
-        """The results that one run settles, and what the engine said."""
-        layout = Layout(programs)
-        with self._configured(layout.files, self._providers, programs[0].neighbours) as work:
-            errors, said = self._run(work, "plan", f"-out={_PLAN}")
-            outputs = _planned_outputs(os.path.join(work, _PLAN))
-        settled = {program: outputs[name]["value"] for name, program in layout.outputs.items() if name in outputs}
-        for error in sorted(errors, key=_message):
-            if "range" in error and not _CRASH.search(error["summary"]):
-                for program in layout.at(error["range"]["filename"], error["range"]["start"]["line"]):
-                    settled.setdefault(program, Failure(_message(error)))
-        return settled, said
-
     def _check_health(self) -> None:
-        trivial = f'data "template_file" "t" {{}}\noutput "{PREFIX}" {{\nvalue = [data.template_file.t.rendered]\n}}\n'
-        settled, said = self._plan([Program(trivial, (), frozenset())])
-        if list(settled.values()) != [[""]]:
-            raise self._unusable("run hashicorp/template", said)
+        trivial = 'data "template_file" "t" {}\noutput "o" {\nvalue = [data.template_file.t.rendered]\n}\n'
+        with self._configured({"main.tf": trivial}, self._providers) as work:
+            _, said = self._run(work, "plan", f"-out={_PLAN}", "-lock=false")
+            if not _planned_outputs(os.path.join(work, _PLAN)):
+                raise self._unusable("run hashicorp/template", said)
+
+    def _check_room(self, said: str) -> None:
+        if _NO_ROOM.search(said):
+            raise RunError(f"no space is left in {os.path.dirname(self.path)}. Free some, or point TMPDIR elsewhere")
 
     @contextmanager
     def _configured(
@@ -195,15 +218,20 @@ class Scratch:
                 folder = os.path.dirname(folder)
             required = "".join(f'{name} = {{ source = "hashicorp/{name}" }}\n' for name in sorted(providers))
             settings = {"providers.tf": f"terraform {{\nrequired_providers {{\n{required}}}\n}}\n"}
-            for name, text in {**files, **settings, **self._lock}.items():
+            for name, text in {**files, **settings, **(self._lock if providers else {})}.items():
                 _write(os.path.join(work, name), text)
             yield work
 
     def _run(self, work: str, *arguments: str, umask: int = -1) -> tuple[list[dict[str, Any]], str]:
         """The error diagnostics, and one line on what went wrong."""
-        done = self.engine.run(work, *arguments, "-json", "-lock=false", env=self._environment, umask=umask)
-        events = (json.loads(line) for line in done.stdout.split("\n") if re.match(r'\{.*"diagnostic":.*\}$', line))
-        errors = [event["diagnostic"] for event in events if event["diagnostic"]["severity"] == "error"]
+        done = self.engine.run(work, *arguments, "-json", env=self._environment, umask=umask)
+        if arguments[0] == "validate":
+            found = json.loads(done.stdout)["diagnostics"] if done.stdout.startswith("{") else []
+        else:
+            lines = (line for line in done.stdout.split("\n") if re.match(r'\{.*"diagnostic":.*\}$', line))
+            found = [json.loads(line)["diagnostic"] for line in lines]
+        errors = [diagnostic for diagnostic in found if diagnostic["severity"] == "error"]
+        self._check_room(" ".join([done.stderr, *map(_message, errors)]))
         return errors, _message(errors[0]) if errors else " ".join(done.stderr.split()) or "the engine gave no result"
 
     def _unusable(self, doing: str, said: str) -> TerraformError:
@@ -212,18 +240,6 @@ class Scratch:
             return TerraformError(f"{version} is too old to compare with. Pass a newer one with --engine")
         cause = " ".join(without_credentials(said).split())[:600].rstrip(".")
         return TerraformError(f"{self.engine.name} cannot {doing}: {cause}")
-
-
-def _even_batches(programs: list[Program]) -> list[list[Program]]:
-    count = max(ceil(len(programs) / _LARGEST_BATCH), workers_for(len(programs), _WORTH_AN_ENGINE))
-    size = ceil(len(programs) / count)
-    return [programs[start : start + size] for start in range(0, len(programs), size)]
-
-
-def _side_by_side(run: Callable[[list[Job]], dict[Job, Result]], batches: list[list[Job]]) -> dict[Job, Result]:
-    """One run of the engine keeps little more than one core busy."""
-    with ThreadPoolExecutor(min(workers_for(len(batches), 1), _MOST_ENGINES)) as pool:
-        return {job: result for results in pool.map(run, batches) for job, result in results.items()}
 
 
 def _write(path: str, text: str) -> None:
@@ -249,6 +265,8 @@ def _planned_outputs(plan: str) -> dict[str, Any]:
     """Even a plan with errors holds the outputs that are known. `show -json` would start every provider again."""
     if not os.path.exists(plan):
         return {}
+    if not zipfile.is_zipfile(plan):
+        raise RunError(f"the engine could not finish writing {plan}. Is the disk full?")
     with zipfile.ZipFile(plan) as archive:
         outputs: dict[str, Any] = json.loads(archive.read("tfstate"), parse_int=Number, parse_float=Number)["outputs"]
     return outputs

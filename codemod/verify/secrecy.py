@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from codemod.analysis.values import is_true
-from codemod.hcl.nodes import Block, Call, Item, Literal, Node, owner
+from codemod.hcl.nodes import Call, Item, Literal, Node, owner
 from codemod.hcl.template import Text
 from codemod.project.redact import without_credentials
 
@@ -41,10 +40,6 @@ def holds_secret_text(expression: Node) -> bool:
             if any(isinstance(item, Item) and sounds_secret(item.name or "") for item in node.ancestors()):
                 return True
     return False
-
-
-def is_sensitive_output(block: Block) -> bool:
-    return block.type == "output" and is_true(block.get("sensitive"))
 
 
 def can_show_both(old: str, new: str) -> bool:

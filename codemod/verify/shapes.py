@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
 from typing import Any
 
-from codemod.hcl.nodes import Call, Node, Object, Tuple
 from codemod.hcl.template import quote
-from codemod.verify.wants import BOOL, COUNT, IN_TEMPLATE, KEY, NUMBER, SCALAR, SIZE, Part, Want, Wants
+from codemod.verify.declared_types import Type
+from codemod.verify.hints import BOOL, COUNT, KEY, NUMBER, OPTIONAL, SCALAR, SIZE, Hint, Hints, Part
 
 _LENGTH = 3
 _NUMERAL = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -25,6 +26,7 @@ class Fill(Enum):
     POSITION = "position"
     ELEMENTS = "elements"
     NO_ELEMENTS = "no elements"
+    ABSENT = "absent"
 
 
 Choice = Any  # a Fill or a scalar
@@ -36,11 +38,11 @@ class Shape:
     An open shape is a scalar of unknown type, for which each type is tried.
     """
 
-    def __init__(self, name: str, number: int) -> None:
-        self.name, self.number = name, number
+    def __init__(self, name: str) -> None:
+        self.name, self.number = name, zlib.crc32(name.encode(errors="replace")) % 1000
         self.usual: Choice = Fill.ELEMENTS
         self.others: list[Choice] = []
-        self.is_open = False
+        self.is_open = self.is_template = False
         self.fields: dict[str, Shape] = {}
         self.element: Shape | None = None
         self.is_list, self.length = False, _LENGTH
@@ -57,7 +59,8 @@ class Shape:
         if choice is not Fill.ELEMENTS:
             return _scalar_code(self._filled(choice, place))
         elements = [self.element.code(choices, (*place, index)) for index in range(self.length) if self.element]
-        fields = {name: field.code(choices, place) for name, field in self.fields.items()}
+        present = {name: part for name, part in self.fields.items() if choices.get(part, part.usual) is not Fill.ABSENT}
+        fields = {name: field.code(choices, place) for name, field in present.items()}
         if self.is_list:
             return f"[{', '.join(elements or fields.values())}]"
         # The keys are numbers, so that the same key picks an element of a list or of a map.
@@ -80,81 +83,79 @@ def _scalar_code(value: Choice) -> str:
 
 
 class Shaper:
-    """`make_file` saves a template and gives its path. `trusts`: no text from outside holds template syntax."""
+    """`make_file` saves a template and gives its path."""
 
-    def __init__(self, make_file: Callable[[str], str], *, trusts: bool) -> None:
-        self._make_file, self._trusts, self._count = make_file, trusts, 0
+    def __init__(self, make_file: Callable[[str], str]) -> None:
+        self._make_file = make_file
 
-    def shape(self, name: str, wants: Wants, declared: Node | None) -> Shape:
-        while isinstance(declared, Call) and declared.name == "optional" and declared.children:
-            declared = declared.children[0]
-        kind = declared.name if isinstance(declared, Call) else declared.text.strip('"') if declared else None
-        inner = declared.children[0] if isinstance(declared, Call) and declared.children else None
-        own = list(dict.fromkeys((want, type(want.value)) for path, want in wants if not path))
-        asked, deeper = [want for want, _ in own], [(path, want) for path, want in wants if path]
-        self._count += 1
-        shape = Shape(name, self._count)
-        if isinstance(inner, Object | Tuple):
-            shape.is_list = isinstance(inner, Tuple)
-            types = (
-                {i.name or "": i.value for i in inner.items}
-                if isinstance(inner, Object)
-                else dict(enumerate(inner.children))
-            )
-            shape.fields = {str(k): self.shape(f"{name}.{k}", _under(deeper, k), part) for k, part in types.items()}
+    def shape(self, name: str, hints: Hints, declared: Type) -> Shape:
+        own = list(dict.fromkeys((hint, type(hint.value)) for path, hint in hints if not path))
+        asked, deeper = [hint for hint, _ in own], [(path, hint) for path, hint in hints if path]
+        shape, kind = Shape(name), declared.kind
+        if kind in ("object", "tuple"):
+            shape.is_list = kind == "tuple"
+            shape.fields = {str(k): self.shape(f"{name}.{k}", _under(deeper, k), t) for k, t in declared.parts.items()}
         elif kind in ("list", "set", "map") or (kind not in _PRIMITIVES and (deeper or _is_only_sized(asked))):
-            self._fill_collection(shape, deeper, kind, inner)
-            shape.others += [Fill.NO_ELEMENTS] * (SIZE in asked)
+            self._fill_collection(shape, deeper, declared)
+            shape.others += [Fill.NO_ELEMENTS] * (SIZE in asked or kind == "map")
         else:
             self._fill_scalar(shape, asked, kind if kind in _PRIMITIVES else None)
             return shape
-        shape.others += [None] * (Want("equals", None) in asked)
+        shape.others += [None] * (Hint("equals", None) in asked)
         return shape
 
-    def _fill_collection(self, shape: Shape, wants: Wants, kind: str | None, element_type: Node | None) -> None:
-        heads = list(dict.fromkeys(path[0] for path, _ in wants))
+    def _fill_collection(self, shape: Shape, hints: Hints, declared: Type) -> None:
+        kind = declared.kind
+        heads = list(dict.fromkeys(path[0] for path, _ in hints))
         names = [head for head in heads if isinstance(head, str)]
         is_indexed = Part.OF_LIST in heads or any(isinstance(head, int) for head in heads)
         is_map = Part.OF_MAP in heads or Part.OF_VARS in heads
         if kind in ("list", "set") or (kind != "map" and not names and (is_indexed or not is_map)):
             shape.is_list, names = True, []
         elif is_indexed and kind != "map":  # a splat takes a single object for a list of one
-            wants = [(path if isinstance(path[0], str) else path[1:], want) for path, want in wants]
-            names = list(dict.fromkeys(path[0] for path, _ in wants if path and isinstance(path[0], str)))
-            wants, heads = [(path, want) for path, want in wants if path and path[0] in names], [*names]
+            hints = [(path if isinstance(path[0], str) else path[1:], hint) for path, hint in hints]
+            names = list(dict.fromkeys(path[0] for path, _ in hints if path and isinstance(path[0], str)))
+            hints, heads = [(path, hint) for path, hint in hints if path and path[0] in names], [*names]
         # The elements of a typed map must be alike.
-        alike = [(path[1:], want) for path, want in wants if path[1:]] if kind == "map" else []
-        shape.fields = {k: self.shape(f"{shape.name}.{k}", _under(wants, k) + alike, element_type) for k in names}
+        alike = [(path[1:], hint) for path, hint in hints if path[1:]] if kind == "map" else []
+        for name in names:
+            field = shape.fields[name] = self.shape(
+                f"{shape.name}.{name}", _under(hints, name) + alike, declared.at(name)
+            )
+            if ((name,), OPTIONAL) in hints and name not in declared.parts:
+                if field.is_template:  # without one from the caller, the module's own is used
+                    field.usual = Fill.ABSENT
+                else:
+                    field.others.append(Fill.ABSENT)
         if shape.is_list or (Part.OF_VARS not in heads and (len(names) < len(heads) or not names)):
-            of_elements = [(path[1:], want) for path, want in wants if path[0] not in names]
-            shape.element = self.shape(f"{shape.name}[*]", of_elements + alike, element_type)
+            of_elements = [(path[1:], hint) for path, hint in hints if path[0] not in names]
+            shape.element = self.shape(f"{shape.name}[*]", of_elements + alike, declared.at(None))
             shape.length = max([_LENGTH, *(head + 1 for head in heads if isinstance(head, int))])
 
-    def _fill_scalar(self, shape: Shape, wants: list[Want], kind: str | None) -> None:
-        kind = kind or next((str(want.value) for want in wants if want.kind == "is"), None)
-        compared = [value for want in wants if want.kind == "equals" for value in _spellings(want.value)]
-        compared += [_spellings(want.value)[0] for want in wants if want.kind == "spells" and want.value is not None]
-        if kind == "bool" or (BOOL in wants and kind != "number"):
+    def _fill_scalar(self, shape: Shape, hints: list[Hint], kind: str | None) -> None:
+        shape.is_template = any(hint.kind.startswith("template") for hint in hints)
+        compared = [value for hint in hints if hint.kind == "equals" for value in _spellings(hint.value)]
+        compared += [_spellings(hint.value)[0] for hint in hints if hint.kind == "spells" and hint.value is not None]
+        if kind == "bool" or (BOOL in hints and kind != "number"):
             choices: list[Choice] = [True, False, "true"]
-        elif COUNT in wants:
+        elif COUNT in hints:
             choices = [_LENGTH, 0, 1, "2"]
-        elif examples := self._examples(wants):
+        elif examples := self._examples(hints):
             choices = examples
-        elif KEY in wants:
+        elif KEY in hints:
             choices = [Fill.POSITION]
-        elif kind == "number" or NUMBER in wants:
+        elif kind == "number" or NUMBER in hints:
             choices = [Fill.NUMBER, *["3"] * (kind is None)]
         else:
-            choices = [Fill.TEXT, *[""] * (SIZE in wants)]
-            choices += ["text with $${an escape}"] * (IN_TEMPLATE in wants and not self._trusts)
+            choices = [Fill.TEXT, *[""] * (SIZE in hints)]
             shape.is_open = kind is None
         fitting = (found for choice in choices + compared for found in _as_type(choice, kind))
         shape.usual, *shape.others = [c for c, _ in dict.fromkeys((c, type(c)) for c in fitting)] or [Fill.NUMBER]
 
-    def _examples(self, wants: list[Want]) -> list[Choice]:
-        found: list[Choice] = sorted((want.value for want in wants if want.kind == "like"), key=lambda v: v == "{}")
-        for kind, value in wants:
-            if kind == "template" and not self._trusts:
+    def _examples(self, hints: list[Hint]) -> list[Choice]:
+        found: list[Choice] = sorted((hint.value for hint in hints if hint.kind == "like"), key=lambda v: v == "{}")
+        for kind, value in hints:
+            if kind == "template":
                 found.append(value)
             elif kind == "template file":
                 found.append(self._make_file(str(value)))
@@ -165,12 +166,12 @@ class Shaper:
         return found
 
 
-def _is_only_sized(wants: list[Want]) -> bool:
-    return SIZE in wants and SCALAR not in wants and not any(isinstance(want.value, str) for want in wants)
+def _is_only_sized(hints: list[Hint]) -> bool:
+    return SIZE in hints and SCALAR not in hints and not any(isinstance(hint.value, str) for hint in hints)
 
 
-def _under(wants: Wants, key: str | int) -> Wants:
-    return [(path[1:], want) for path, want in wants if path[0] == key or isinstance(path[0], Part)]
+def _under(hints: Hints, key: str | int) -> Hints:
+    return [(path[1:], hint) for path, hint in hints if path[0] == key or isinstance(path[0], Part)]
 
 
 def _spellings(value: Choice) -> list[Choice]:

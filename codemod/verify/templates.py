@@ -1,135 +1,154 @@
-"""Reads the templates of an excerpt, for what they ask of their vars and for what would mislead a comparison."""
+"""Finds and reads the templates of some formulas, for what they ask of their vars and for what they call."""
 
 from __future__ import annotations
 
+import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import zip_longest
+from functools import lru_cache
+from itertools import islice, product, zip_longest
 
-from codemod.analysis.module import Module
-from codemod.analysis.paths import places
-from codemod.analysis.remember import remembered
-from codemod.analysis.types import element_type
-from codemod.analysis.values import is_null, is_true, origins
-from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Call, Item, Node, Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import NAME, HclError
 from codemod.hcl.template import Dialect, Template, Text, constant, unwrap
-from codemod.project.files import NotInCheckout
-from codemod.verify.demands import Demands
-from codemod.verify.excerpt import Excerpt
-from codemod.verify.wants import ANYTHING, BOOL, COUNT, SCALAR, Part, Want, Wants
+from codemod.project.confinement import may_read
+from codemod.project.files import NotInCheckout, is_within, real_path
+from codemod.verify.excerpt import Excerpt, Formula
+from codemod.verify.hints import ANYTHING, BOOL, COUNT, SCALAR, Hint, Hints, Part
+from codemod.verify.modules import kind_of
+from codemod.verify.usage import Usage
 
+INVENTED_TEMPLATE = "invented $${template}\n"
 _MOST_MATCHES = 8
-_DOTS = re.compile(r"^.*\.\./|^\./")
+
+Pattern = tuple[str | Node, ...]  # the texts and the unknown parts that a path is put together from
 
 
-class Reading:
-    """Adds to `wants` all that an excerpt asks of its outside references."""
+class Templates:
+    """Adds to `hints` all that the formulas ask of their inputs. What it finds is kept by the address that uses it."""
 
-    def __init__(self, excerpt: Excerpt, wants: dict[Address, Wants], sampled: set[Address]) -> None:
-        self._module, self._demands = excerpt.module, Demands(excerpt.module, wants, sampled)
-        self.texts: list[str] = []  # of the templates
-        self.calls: set[str] = set()  # the functions that they call
-        self.folders: set[str] = set()  # the real paths that a source_dir may be
-        for target in excerpt.targets.values():
-            self._read_block(target)
-        for expression in excerpt.expressions:
-            self._demands.visit(expression)
-            for call in expression.walk():
-                if isinstance(call, Call) and call.name == "templatefile" and len(call.children) == 2:
-                    self._read_files(call.children[0], call.children[1], Dialect.CURRENT)
-        for count, for_each in excerpt.repetitions:
-            self._demands.need(count, (), COUNT)
-            self._demands.need(for_each, (Part.OF_MAP,), ANYTHING)
-        self.template_reads = {call.text for call in self._demands.template_reads}
+    def __init__(self, excerpt: Excerpt, formulas: Sequence[Formula], hints: dict[Address, Hints]) -> None:
+        self._excerpt, self._module, self._usage = excerpt, excerpt.module, Usage(excerpt.module, hints)
+        self.texts: dict[Address, list[str]] = {}
+        self.calls: dict[Address, set[str]] = {}
+        self.missing: dict[Address, str] = {}  # why a template is not to be had here
+        for formula in formulas:
+            self._address = address = formula.address
+            if excerpt.pair.is_rendered(address):
+                self._read_block(address)
+            for expression in formula.expressions:
+                self._usage.visit(expression)
+                if formula.role == "instances":
+                    self._usage.note(
+                        expression, *(((), COUNT) if address[-1] == "count" else ((Part.OF_MAP,), ANYTHING))
+                    )
+                for call in (node for node in expression.walk() if isinstance(node, Call)):
+                    if call.name == "templatefile" and len(call.children) == 2:
+                        self._read_files(call.children[0], call.children[1], Dialect.CURRENT)
+        excerpt.template_reads.update(call.text for call in self._usage.template_reads)
 
-    def _read_block(self, target: Target) -> None:
-        demands, variables = self._demands, target.get("vars")
-        demands.need(target.get("count"), (), COUNT)
-        demands.need(target.get("for_each"), (Part.OF_MAP,), ANYTHING)
-        demands.need(variables, (Part.OF_VARS,), SCALAR)
-        if variables and (known := element_type(variables, self._module)):
-            demands.need(variables, (Part.OF_VARS,), Want("is", known))
+    def _read_block(self, address: Address) -> None:
+        usage, variables = self._usage, self._module.argument(address, "vars")
+        if address in self.texts:
+            return
+        self.texts[address] = []
+        usage.note(variables, (Part.OF_VARS,), SCALAR)
         if variables and isinstance(ref := unwrap(variables), Ref) and ref.root == "var" and not ref.rest:
-            nullable = self._module.argument(ref.address, "nullable")
-            demands.need(ref if nullable is None or is_true(nullable) else None, (), Want("equals", None))
+            usage.note(ref, (), Hint("equals", None))
         for name in ("gzip", "base64_encode"):
-            demands.need(target.get(name), (), BOOL)
-        reads, strings = len(demands.template_reads), len(demands.template_strings)
-        demands.need(target.get("template"), (), Want("template", _template_using(variables)))
-        for call in demands.template_reads[reads:]:
+            usage.note(self._module.argument(address, name), (), BOOL)
+        reads, strings = len(usage.template_reads), len(usage.template_strings)
+        usage.note(self._module.argument(address, "template"), (), Hint("template", _invented(variables)))
+        for call in usage.template_reads[reads:]:
             self._read_files(call.children[0], variables, Dialect.HCL_2019)
-        for string in demands.template_strings[strings:]:
+        template = self._module.argument(address, "template")
+        defaults = [node for node in (self._module.alternatives(template) if template else []) if constant(node)]
+        for string in dict.fromkeys([*usage.template_strings[strings:], *defaults]):
             text = "".join(part.value if isinstance(part, Text) else "x" for part in string.children)
             self._read_text(text, variables, Dialect.HCL_2019)
-        if source := target.get("source_dir"):
-            folders = self._candidates(source, is_folder=True)
-            self.folders.update(map(os.path.realpath, folders))
+        if kind_of(address) == "template_dir" and (source := self._module.argument(address, "source_dir")):
+            folders = self._candidates(source, os.path.isdir)
             if not folders:
-                demands.need(source, (), Want("template folder", _template_using(variables)))
-            for path in (path for folder in folders for path in _files_in(folder)):
-                self._read_file(path, variables, Dialect.HCL_2019)
+                usage.note(source, (), Hint("template folder", _invented(variables)))
+            for parent, _, names in (found for folder in folders for found in os.walk(folder)):
+                for name in sorted(names):
+                    self._read_file(os.path.join(parent, name), variables, Dialect.HCL_2019)
 
-    def _candidates(self, path: Node, *, is_folder: bool) -> list[str]:
-        """Also proposes, for an unknown part of the path, the values that lead to something."""
-        found = places(path, self._module, os.path.isdir if is_folder else os.path.isfile)
-        candidates = found.named + found.matching[:_MOST_MATCHES]
-        for origin in origins(path, self._module):
-            pieces = _pieces(origin.node) if origin.module is self._module else []
-            unknown = [piece for piece in pieces if isinstance(piece, Node)]
-            texts = ("([^/]*)" if isinstance(p, Node) else re.escape(_DOTS.sub("", p)) for p in pieces)
-            pattern = re.compile("".join(texts) + "$")
-            for match in filter(None, map(pattern.search, candidates if unknown and pieces[0] not in unknown else [])):
-                for node, text in zip(unknown, match.groups(), strict=True):
-                    self._demands.need(node, (), Want("like", text))
-        return candidates
+    def _candidates(self, path: Node, exists: Callable[[str], bool]) -> list[str]:
+        """Where a path may lead on disk. Also proposes, for its unknown parts, the values that lead to something."""
+        found, snapshot = list[str](), self._module.snapshot
+        patterns = islice(self._patterns(path, 0), _MOST_MATCHES * 4)
+        for pattern in sorted(patterns, key=lambda pattern: not all(isinstance(piece, str) for piece in pattern)):
+            unknown = [piece for piece in pattern if isinstance(piece, Node)]
+            text = "".join(piece if isinstance(piece, str) else "\0" for piece in pattern)
+            place = os.path.normpath(os.path.join(self._excerpt.root, text))
+            if not unknown:
+                found += filter(exists, [real_path(snapshot.on_disk(place))])
+            elif pattern[0] not in unknown and is_within(place, snapshot.tree.top):
+                # Where the code names one file, the others must be of its kind.
+                texts, kinds = snapshot.on_disk(place).split("\0"), set(map(_kind, found[:1]))
+                matches = sorted(filter(exists, glob.glob("*".join(map(glob.escape, texts)))))
+                for match in [match for match in matches if kinds <= {_kind(match)} and may_read(match)][
+                    :_MOST_MATCHES
+                ]:
+                    found.append(match)
+                    values = re.fullmatch("(.*)".join(map(re.escape, texts)), match)
+                    for node, value in zip(unknown, values.groups() if values else (), strict=False):
+                        self._usage.note(node, (), Hint("like", value))
+        return list(filter(may_read, dict.fromkeys(found)))
+
+    def _patterns(self, path: Node, depth: int) -> Iterator[Pattern]:
+        for node in self._module.alternatives(path) if depth < _MOST_MATCHES else []:
+            pieces: list[str | Node | None] = []
+            if isinstance(node, Ref) and node.root == "path":
+                pieces = [self._module.path if node.address[-1] == "module" else self._excerpt.root]
+            elif isinstance(node, Template):
+                pieces = [part.value if isinstance(part, Text) else part.expression for part in node.children]
+            elif isinstance(node, Call) and node.name in ("abspath", "pathexpand"):
+                pieces = list(node.children)
+            elif isinstance(node, Call) and node.name == "format" and node.children:
+                texts = re.split("%[sdv]", constant(node.children[0]) or "")
+                pieces = [piece for both in zip_longest(texts, node.children[1:]) for piece in both]
+            options = ([(p,)] if isinstance(p, str) else self._patterns(p, depth + 1) for p in pieces if p)
+            chosen = product(*(islice(option, _MOST_MATCHES) for option in options))
+            yield from (sum(parts, ()) for parts in chosen) if pieces else [(node,)]
 
     def _read_files(self, path: Node, variables: Node | None, dialect: Dialect) -> None:
-        for file in self._candidates(path, is_folder=False):
+        for file in self._candidates(path, os.path.isfile):
             self._read_file(file, variables, dialect)
 
     def _read_file(self, path: str, variables: Node | None, dialect: Dialect) -> None:
+        snapshot = self._module.snapshot
         try:
-            self._read_text(self._module.workspace.template(path).text, variables, dialect)
-        except NotInCheckout:
-            raise  # the engine would render the pointer, and find no difference
+            self._read_text(snapshot.read(snapshot.in_working_tree(path)), variables, dialect)
+        except NotInCheckout as error:  # the engine would render the pointer, and find no difference
+            self.missing[self._address] = f"its template cannot be read: {error.strerror}"
         except OSError:
             pass  # the engine will say so, if a sample leads to this file
 
     def _read_text(self, text: str, variables: Node | None, dialect: Dialect) -> None:
-        self.texts.append(text)
+        self.texts.setdefault(self._address, []).append(text)
         with suppress(HclError):
-            template = _parsed(self._module, text, dialect)
-            self.calls.update(node.name for node in template.walk() if isinstance(node, Call))
-            self._demands.visit_template(template, variables)
+            template = _parsed(text, dialect)
+            calls = (node.name for node in template.walk() if isinstance(node, Call))
+            self.calls.setdefault(self._address, set()).update(calls)
+            self._usage.visit_template(template, variables)
 
 
-@remembered
-def _parsed(module: Module, text: str, dialect: Dialect) -> Template:
+def _kind(path: str) -> tuple[int, str]:
+    return path.count(os.sep), os.path.splitext(path)[1]
+
+
+@lru_cache(64)
+def _parsed(text: str, dialect: Dialect) -> Template:
     return parse_template(Source(text), dialect, len(text))
 
 
-def _pieces(path: Node) -> list[str | Node]:
-    """The texts and the expressions that a path is put together from, without path.module and the like."""
-    pieces: list[str | Node] = []
-    if isinstance(path, Template):
-        pieces = [part.value if isinstance(part, Text) else part.expression or "" for part in path.children]
-    elif isinstance(path, Call) and path.name == "format" and path.children:
-        texts = re.split("%[sdv]", constant(path.children[0]) or "")
-        pieces = [piece for pair in zip_longest(texts, path.children[1:], fillvalue="") for piece in pair]
-    return [piece for piece in pieces if piece and not (isinstance(piece, Node) and piece.text.startswith("path."))]
-
-
-def _files_in(folder: str) -> Iterator[str]:
-    return (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in sorted(names))
-
-
-def _template_using(variables: Node | None) -> str:
+def _invented(variables: Node | None) -> str:
     """A template that shows each var and its type."""
     items = [item for item in (unwrap(variables).children if variables else []) if isinstance(item, Item)]
-    names = [item.name for item in items if re.fullmatch(NAME, item.name or "") and not is_null(unwrap(item.value))]
-    return "sample $${template}\n" + "".join(f"{name} = ${{jsonencode({name})}}\n" for name in names)
+    names = [item.name for item in items if re.fullmatch(NAME, item.name or "") and item.value.text != "null"]
+    return INVENTED_TEMPLATE + "".join(f"{name} = ${{jsonencode({name})}}\n" for name in names)

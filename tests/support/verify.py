@@ -21,7 +21,8 @@ def verify(folder, engine, *arguments, env=None):
 
 def verdicts(done):
     """{(module, address): "result: detail"} from a report in JSON."""
-    found = json.loads(done.stdout)["verdicts"]
+    report = json.loads(done.stdout)
+    found = report["verdicts"] + [edit | {"result": "edited"} for edit in report.get("other_edits", [])]
     return {(v["module"], v["address"]): f"{v['result']}: {v['detail']}" for v in found}
 
 

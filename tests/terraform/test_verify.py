@@ -9,9 +9,7 @@ from codemod.migration.carry_out import carry_out
 from codemod.migration.plan import Plan
 from codemod.programs.terraform import Terraform
 from codemod.project.options import Options
-from codemod.verify.program import PREFIX, Input, Program
 from codemod.verify.prover import Prover
-from codemod.verify.scratch import Failure, Scratch
 from support import codemod, read_tree, write_tree
 from support.verify import mirror_settings, template_file, verdicts, verify
 
@@ -183,7 +181,7 @@ resource "template_dir" "d" {{
     }
     before = read_tree(tmp_path)
     done = verify(top, terraform, "--unsafe-fixes", env=foreign)
-    assert done.stdout == "main.tf:12: template_dir.d: same: 1 sample\n\n1 same, 0 different, 0 not checked.\n"
+    assert done.stdout.startswith("main.tf:12: template_dir.d: same: 1 sample; real template, invented values\n")
     assert read_tree(tmp_path) == before
     assert (top / "terraform.tfstate").read_text() == "{}"
     assert os.listdir(temporary) == []
@@ -265,23 +263,23 @@ def test_apply_verify_reports_what_it_proved(tmp_path, engine):
     assert b"templatefile" in read_tree(top)["main.tf"]
 
 
-def test_one_bad_program_hides_no_other(engine):
-    def program(value, *inputs, before=""):
-        return Program(f'{before}\noutput "{PREFIX}" {{\nvalue = {value}\n}}\n', inputs, frozenset())
-
-    good = program(f"upper(var.{PREFIX}0)", Input("string", '"a"'))
-    bad = [
-        program("1 +"),
-        program(f"var.{PREFIX}0", Input("number", '"a"')),
-        program('tonumber("a")'),
-        program(f"tonumber(var.{PREFIX}0)", Input("string", '"a"')),
-        program("local.a", before="locals {\na = local.b\nb = local.a\n}"),
-    ]
-    scratch = Scratch(engine)
-    results = scratch.evaluate([*bad, good])
-    scratch.close()
-    assert results[good] == "A"
-    assert all(isinstance(results[program], Failure) for program in bad)
+def test_one_bad_module_hides_no_other(tmp_path, terraform):
+    bad = {
+        "default": reading("var.l[0]", 'variable "l" {\n  type    = list(number)\n  default = ["a"]\n}'),
+        "type": reading("var.l[0]", 'variable "l" {\n  type = list(no_such)\n}'),
+        "function": reading("no_such(1)"),
+        "provider": {"main.tf": template_file(), "t.tpl": "${absent}."},
+    }
+    for name, files in (bad | {"good": PLAIN}).items():
+        write_tree(tmp_path / "top" / name, files)
+    found = verdicts(verify(tmp_path / "top", terraform, "--format", "json"))
+    assert {module: verdict.partition(":")[0] for (module, _), verdict in found.items()} == {
+        "good": "same",
+        "default": "same",
+        "type": "not checked",
+        "function": "not checked",
+        "provider": "not checked",
+    }
 
 
 def test_what_only_a_resource_gives_is_no_difference(terraform, tmp_path):

@@ -107,7 +107,7 @@ CASES = {
     "destroyed-folder": Case(
         FOLDER, ("main.tf", "destroy = false", "destroy = true"), DIR, ("different", "deletes the destination")
     ),
-    "lost-final-newline": Case(PLAIN, ("t.tpl", "\n", ""), T, ("different", '\\n" and is now')),
+    "lost-final-newline": Case(PLAIN, ("t.tpl", "\n", ""), T, ("different", "lost a line break at its end")),
     "other-variable": Case(PLAIN, ("main.tf", "a = var.a", "a = var.b"), T, ("different", "line 1")),
     "wrong-path": Case(PLAIN, ("main.tf", "t.tpl", "u.tpl"), T, ("different", "only the new code fails", "u.tpl")),
     "stale-reference": Case(
@@ -139,7 +139,9 @@ CASES = {
     ),
     "fixed-index": Case(NODES, ("main.tf", "local.t[count.index]", "local.t[0]"), T, ("different", "web.tags")),
     "index-in-dynamic": Case(NODES, ("main.tf", "[disk.value]", "[1 - disk.value]"), T, ("different", "label")),
-    "edit-beside-a-reader": Case(NODES, ("main.tf", 'team = "web"', 'team = "db"'), T, ("different", "web.tags")),
+    "edit-beside-a-reader": Case(
+        NODES, ("main.tf", 'team = "web"', 'team = "db"'), "aws_instance.web", ("edited", "its tags.team changed")
+    ),
     "changed-mode": Case(FOLDER, ("main.tf", '"0644"', '"0664"'), DIR, ("different", "mode 0644 and now has 0664")),
     "no-mode": Case(FOLDER, ("main.tf", 'file_permission = "0644"', ""), DIR, ("different", "now has 0777")),
     "lost-subfolder": Case(FOLDER, ("main.tf", '"**"', '"*"'), DIR, ("different", '"out/sub/b.txt" is no longer')),
@@ -147,16 +149,16 @@ CASES = {
     "edited-file": Case(FOLDER, ("in/a.txt", "for", "to"), DIR, ("different", '"out/a.txt", line 2')),
     "edited-part": Case(PARTS, ("main.tf", "echo", "ping"), CLOUDINIT, ("different", "gzipped text", '"ping ')),
     "unclaimed-block": Case(
-        NODES, ("main.tf", '"small"', '"large"'), "aws_instance.web", ("different", "instance_type changed")
+        NODES, ("main.tf", '"small"', '"large"'), "aws_instance.web", ("edited", "instance_type changed")
     ),
-    "unclaimed-default": Case(PLAIN, ("main.tf", '"b" {}', '"b" { default = 1 }'), "var.b", ("different", "default")),
+    "unclaimed-default": Case(PLAIN, ("main.tf", '"b" {}', '"b" { default = 1 }'), "var.b", ("edited", "default")),
     "broken-syntax": Case(NODES, ("main.tf", '"small"', "(small"), None, ("different", "does not parse")),
-    "misspelt-local": Case(PLAIN, ("main.tf", "local.t", "local.typo"), T, ("different", 'name "typo"')),
+    "misspelt-local": Case(PLAIN, ("main.tf", "local.t", "local.typo"), T, ("different", "local.typo is not declared")),
     "lost-reader": Case(
         NODES, ("main.tf", "user_data ", "user_text "), T, ("not checked", "user_data, which read it, is gone")
     ),
     "dropped-argument": Case(
-        NODES, ("main.tf", "user_data ", "# "), "aws_instance.web", ("different", "its user_data is gone")
+        NODES, ("main.tf", "user_data ", "# "), "aws_instance.web", ("edited", "its user_data is gone")
     ),
     "sorted": Case(JOINED, ("main.tf", "var.l)", "sort(var.l))"), T, ("different",)),
     "without-repeats": Case(JOINED, ("main.tf", "var.l)", "distinct(var.l))"), T, ("different",)),

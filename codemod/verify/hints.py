@@ -27,10 +27,10 @@ class Part(Enum):
 Path = tuple[str | int | Part, ...]
 
 
-class Want(NamedTuple):
+class Hint(NamedTuple):
     """`kind` is one of those below, or:
 
-    is: it surely has this type. like: it only works with a value such as this. joined: it is split at this.
+    like: it only works with a value such as this. joined: it is split at this.
     equals: it is compared with this. spells: a template compares its text with this.
     template, template file, template folder: it is read as that, and this is a template that would work.
     """
@@ -39,26 +39,27 @@ class Want(NamedTuple):
     value: Scalar = None
 
 
-Wants = list[tuple[Path, Want]]
+Hints = list[tuple[Path, Hint]]
 
-ANYTHING, SCALAR, BOOL, NUMBER = Want("anything"), Want("scalar"), Want("bool"), Want("number")
-COUNT = Want("count")  # a number of instances
-KEY = Want("key")  # picks an element of a collection
-SIZE = Want("size")  # it may be empty or not
-IN_TEMPLATE = Want("in template")  # its text becomes a part of a template
+ANYTHING, SCALAR, BOOL, NUMBER = Hint("anything"), Hint("scalar"), Hint("bool"), Hint("number")
+COUNT = Hint("count")  # a number of instances
+KEY = Hint("key")  # picks an element of a collection
+SIZE = Hint("size")  # it may be empty or not
+OPTIONAL = Hint("optional")  # the code copes without it
+IN_TEMPLATE = Hint("in template")  # its text becomes a part of a template
 
-_LIST: tuple[Path, Want] = (Part.OF_LIST,), ANYTHING
-_TEXTS: tuple[Path, Want] = (Part.OF_LIST,), SCALAR
-_MAP: tuple[Path, Want] = (Part.OF_MAP,), ANYTHING
-_ANY, _TEXT, _NUMBER, _BOOL = (((), want) for want in (ANYTHING, SCALAR, NUMBER, BOOL))
-_NETWORK: tuple[Path, Want] = (), Want("like", "10.0.0.0/16")
-_TIME: tuple[Path, Want] = (), Want("like", "2020-01-02T03:04:05Z")
+_LIST: tuple[Path, Hint] = (Part.OF_LIST,), ANYTHING
+_TEXTS: tuple[Path, Hint] = (Part.OF_LIST,), SCALAR
+_MAP: tuple[Path, Hint] = (Part.OF_MAP,), ANYTHING
+_ANY, _TEXT, _NUMBER, _BOOL = (((), hint) for hint in (ANYTHING, SCALAR, NUMBER, BOOL))
+_NETWORK: tuple[Path, Hint] = (), Hint("like", "10.0.0.0/16")
+_TIME: tuple[Path, Hint] = (), Hint("like", "2020-01-02T03:04:05Z")
 
 # The last entry holds for all further arguments. A function that is not here takes strings.
-_SIGNATURES: dict[str, list[tuple[Path, Want]]] = {
+_SIGNATURES: dict[str, list[tuple[Path, Hint]]] = {
     "abs ceil floor log max min pow signum tonumber": [_NUMBER],
     "alltrue anytrue": [((Part.OF_LIST,), BOOL)],
-    "base64decode textdecodebase64": [((), Want("like", "c2FtcGxl")), _TEXT],
+    "base64decode textdecodebase64": [((), Hint("like", "c2FtcGxl")), _TEXT],
     "can coalesce formatlist jsonencode list map nonsensitive sensitive try yamlencode format": [_ANY],
     "chunklist element slice": [_LIST, _NUMBER],
     "cidrhost cidrnetmask cidrsubnet cidrsubnets": [_NETWORK, _NUMBER],
@@ -68,7 +69,7 @@ _SIGNATURES: dict[str, list[tuple[Path, Want]]] = {
     "formatdate": [_TEXT, _TIME],
     "indent": [_NUMBER, _TEXT],
     "join": [_TEXT, _TEXTS],
-    "jsondecode yamldecode": [((), Want("like", "{}"))],
+    "jsondecode yamldecode": [((), Hint("like", "{}"))],
     "keys merge tomap values": [_MAP],
     "length": [((), SIZE)],
     "lookup": [_MAP, _TEXT, _ANY],
@@ -77,14 +78,14 @@ _SIGNATURES: dict[str, list[tuple[Path, Want]]] = {
     "substr": [_TEXT, _NUMBER],
     "sum": [((Part.OF_LIST,), NUMBER)],
     "templatefile templatestring": [_TEXT, ((Part.OF_VARS,), ANYTHING)],
-    "timeadd": [_TIME, ((), Want("like", "1h"))],
+    "timeadd": [_TIME, ((), Hint("like", "1h"))],
     "tobool": [_BOOL],
     "transpose": [((Part.OF_MAP, Part.OF_LIST), SCALAR)],
 }
 _BY_NAME = {name: signature for names, signature in _SIGNATURES.items() for name in names.split()}
 
 
-def asked_of_argument(function: str, index: int) -> tuple[Path, Want]:
+def asked_of_argument(function: str, index: int) -> tuple[Path, Hint]:
     signature = _BY_NAME.get(function, [_TEXT])
     return signature[min(index, len(signature) - 1)]
 

@@ -6,9 +6,6 @@ import json
 import re
 from collections.abc import Sequence
 
-from codemod.analysis.module import Module
-from codemod.analysis.types import is_inert, type_of
-from codemod.analysis.values import origins
 from codemod.hcl.nodes import (
     Access,
     Address,
@@ -28,40 +25,31 @@ from codemod.hcl.nodes import (
     top_block,
 )
 from codemod.hcl.template import Tag, Template, constant, unwrap
-from codemod.verify.wants import (
+from codemod.verify.hints import (
     ANYTHING,
     BOOL,
     COUNT,
     IN_TEMPLATE,
     KEY,
     NUMBER,
+    OPTIONAL,
     SCALAR,
     SIZE,
+    Hint,
+    Hints,
     Part,
     Path,
-    Want,
-    Wants,
     asked_of_argument,
     holding,
     literal,
     through,
 )
+from codemod.verify.modules import Module
 
 _DEEPEST_PATH = 8
 _SAME_VALUE = ("coalesce", "try", "sensitive", "nonsensitive", "merge", "tomap")
 _SAME_ELEMENTS = ("coalescelist", "compact", "concat", "distinct", "reverse", "sort", "tolist", "toset", "setunion")
-_SAME_TEXT = (
-    "lower",
-    "upper",
-    "title",
-    "trimspace",
-    "chomp",
-    "tostring",
-    "tonumber",
-    "tobool",
-    "abspath",
-    "pathexpand",
-)
+_SAME_TEXT = "lower upper title trimspace chomp tostring tonumber tobool abspath pathexpand".split()
 _SEARCHES = ("startswith", "endswith", "strcontains", "replace", "trimprefix", "trimsuffix")
 # These leave the usual samples as they are, so each gets one that it changes. Elements all get the same text.
 _TIDIES: dict[str, tuple[Path, str]] = {
@@ -74,15 +62,15 @@ _TIDIES: dict[str, tuple[Path, str]] = {
 }
 
 
-class Demands:
-    """`sampled` are the locals that count as outside references."""
+class Usage:
+    """Adds to `hints`. The locals among its keys count as outside references."""
 
-    def __init__(self, module: Module, wants: dict[Address, Wants], sampled: set[Address]) -> None:
-        self.module, self.wants, self._sampled = module, wants, sampled
+    def __init__(self, module: Module, hints: dict[Address, Hints]) -> None:
+        self.module, self.hints = module, hints
         self.template_reads: list[Call] = []  # the calls of file() whose text is a template
         self.template_strings: list[Template] = []
         self._vars: dict[Source, Node | None] = {}
-        self._seen: set[tuple[Node, Path, Want]] = set()
+        self._seen: set[tuple[Node, Path, Hint]] = set()
 
     def visit_template(self, template: Template, variables: Node | None) -> None:
         self._vars[template.source] = variables
@@ -96,16 +84,16 @@ class Demands:
             elif isinstance(node, Operation):
                 self._visit_operation(node)
             elif isinstance(node, Conditional) or (isinstance(node, Tag) and node.kind == "if"):
-                self.need(node.children[0], (), BOOL)
+                self.note(node.children[0], (), BOOL)
             elif isinstance(node, Loop) and node.collection:
-                self.need(node.collection, (Part.OF_EITHER,), ANYTHING)
+                self.note(node.collection, (Part.OF_EITHER,), ANYTHING)
                 if isinstance(node, For) and node.children[-1] is not node.value:
-                    self.need(node.children[-1], (), BOOL)
+                    self.note(node.children[-1], (), BOOL)
             elif isinstance(node, Template) and node.sole is None:
                 for tag in node.tags:
-                    self.need(tag.expression if tag.kind == "value" else None, (), SCALAR)
+                    self.note(tag.expression if tag.kind == "value" else None, (), SCALAR)
             elif isinstance(node, Traversal):
-                self.need(node, (), ANYTHING)
+                self.note(node, (), ANYTHING)
                 for step in node.steps:
                     if step.key and not literal(step.key):
                         self._visit_key(node if step is node.steps[-1] else None, step.key)
@@ -113,22 +101,26 @@ class Demands:
     def _visit_call(self, call: Call) -> None:
         arguments = call.children
         for index, argument in enumerate(arguments):
-            path, want = asked_of_argument(call.name, index)
-            self.need(argument, (Part.OF_LIST, *path) if call.expands and argument is arguments[-1] else path, want)
+            path, hint = asked_of_argument(call.name, index)
+            self.note(argument, (Part.OF_LIST, *path) if call.expands and argument is arguments[-1] else path, hint)
         if call.name in _TIDIES and arguments and not call.expands:
             path, untidy = _TIDIES[call.name]
-            self.need(arguments[0], path, Want("equals", untidy))
+            self.note(arguments[0], path, Hint("equals", untidy))
+        if call.name in ("try", "can") and arguments and isinstance(unwrap(arguments[0]), Traversal):
+            self.note(arguments[0], (), OPTIONAL)
         if len(arguments) < 2:
             return
+        if call.name == "lookup" and arguments[2:]:
+            self.note(call, (), OPTIONAL)
         first, second, text = arguments[0], arguments[1], constant(arguments[0]) or ""
         if call.name == "lookup" and not literal(second):
             self._visit_key(first, second)
         elif call.name == "split" and text:
-            self.need(second, (), Want("joined", text))
+            self.note(second, (), Hint("joined", text))
         elif call.name in ("format", "formatlist"):
             for verb, argument in zip(re.findall(r"%[^a-z%]*([a-z])", text), arguments[1:], strict=False):
                 is_list = call.name == "formatlist" and argument is arguments[-1] and len(arguments) == 2
-                self.need(argument, (Part.OF_LIST,) * is_list, NUMBER if verb in "dfbox" else ANYTHING)
+                self.note(argument, (Part.OF_LIST,) * is_list, NUMBER if verb in "dfbox" else ANYTHING)
         elif call.name in ("contains", "index"):
             self._compare(first, (Part.OF_LIST,), [second])
             self._compare(second, (), [item for found in self._values(first) for item in found.children])
@@ -141,10 +133,10 @@ class Demands:
             if operator in ("==", "!="):
                 self._compare(operand, (), self._values(other))
                 continue
-            self.need(operand, (), BOOL if operator in ("!", "&&", "||") else NUMBER)
+            self.note(operand, (), BOOL if operator in ("!", "&&", "||") else NUMBER)
             for value in literal(other) if operator[0] in "<>" else []:
                 for near in (value - 1, value, value + 1) if isinstance(value, int | float) else ():
-                    self.need(operand, (), Want("equals", near) if near >= 0 else ANYTHING)
+                    self.note(operand, (), Hint("equals", near) if near >= 0 else ANYTHING)
 
     def _visit_key(self, collection: Node | None, key: Node) -> None:
         if isinstance(collection, Access) and len(collection.steps) == 1:
@@ -153,108 +145,103 @@ class Demands:
             collection = self._defined_as(collection.address) if len(collection.rest) == 1 else None
         found = self._values(collection) if collection else []
         names = [item.name for value in found if isinstance(value, Object) for item in value.items if item.name]
-        self.need(key, (), KEY)
+        self.note(key, (), KEY)
         for name in names[:6]:
-            self.need(key, (), Want("like", name))
-            self.need(collection, (name,), ANYTHING)
+            self.note(key, (), Hint("like", name))
+            self.note(collection, (name,), ANYTHING)
 
     def _defined_as(self, address: Address) -> Node | None:
-        return next((item.value for item in self.module.local(address[-1]) if address[0] == "local"), None)
+        return self.module.argument(address, "default" if address[0] == "var" else "value")
 
     def _values(self, node: Node) -> list[Node]:
-        if node.source in self._vars:
-            return [unwrap(node)]
-        return [origin.node for origin in origins(node, self.module) if not origin.keys]
+        return [unwrap(node)] if node.source in self._vars else self.module.alternatives(node)
 
     def _compare(self, node: Node, path: Path, others: Sequence[Node]) -> None:
         for value in (value for other in others for value in literal(other)):
-            self.need(node, path, Want("spells" if node.source in self._vars else "equals", value))
+            self.note(node, path, Hint("spells" if node.source in self._vars else "equals", value))
 
-    def need(self, node: Node | None, path: Path, want: Want) -> None:
+    def note(self, node: Node | None, path: Path, hint: Hint) -> None:
         """Follows a demand on a part of a value back to the outside references that supply it."""
         if node is None or len(path) > _DEEPEST_PATH:
             return
         node = unwrap(node)
-        if node.source not in self._vars:
-            if (node, path, want) in self._seen or (want == IN_TEMPLATE and not path and is_inert(node, self.module)):
-                return
-            self._seen.add((node, path, want))
-            if want == SCALAR and not path and (known := type_of(node, self.module)):
-                self.need(node, path, Want("is", known))
+        if (node, path, hint) in self._seen and node.source not in self._vars:
+            return
+        self._seen.add((node, path, hint))
         if isinstance(node, Ref):
-            self._need_of_reference(node, path, want)
+            self._note_of_reference(node, path, hint)
         elif isinstance(node, Access):
-            self.need(node.base, through(node.steps, path), want)
+            self.note(node.base, through(node.steps, path), hint)
         elif isinstance(node, Conditional):
             for branch in node.children[1:]:
-                self.need(branch, path, want)
+                self.note(branch, path, hint)
         elif isinstance(node, Call) and node.children:
-            self._need_of_call(node, path, want)
-        elif isinstance(node, Template) and not path and want.kind in ("template", IN_TEMPLATE.kind):
+            self._note_of_call(node, path, hint)
+        elif isinstance(node, Template) and not path and hint.kind in ("template", IN_TEMPLATE.kind):
             self.template_strings.append(node)
             for tag in node.tags:
-                self.need(tag.expression if tag.kind == "value" else None, (), IN_TEMPLATE)
-        elif isinstance(node, Operation) and want == COUNT and node.operator in "+-*":
+                self.note(tag.expression if tag.kind == "value" else None, (), IN_TEMPLATE)
+        elif isinstance(node, Operation) and hint == COUNT and node.operator in "+-*":
             for operand in node.children:
-                self.need(operand, (), COUNT)
+                self.note(operand, (), COUNT)
         elif isinstance(node, For) and path:
-            self.need(node.value, path[1:], want)
+            self.note(node.value, path[1:], hint)
             if node.key and isinstance(path[0], str) and node.variables[1:] and node.key.text == node.variables[0].text:
-                self.need(node.collection, path[:1], ANYTHING)
+                self.note(node.collection, path[:1], ANYTHING)
         elif isinstance(node, Object | Block | Tuple) and path:
             for index, child in enumerate(node.children):
                 if isinstance(path[0], Part) or path[0] == (child.name if isinstance(child, Item) else index):
-                    self.need(child.value if isinstance(child, Item) else child, path[1:], want)
+                    self.note(child.value if isinstance(child, Item) else child, path[1:], hint)
 
-    def _need_of_reference(self, ref: Ref, path: Path, want: Want) -> None:
+    def _note_of_reference(self, ref: Ref, path: Path, hint: Hint) -> None:
         binder, address = ref.binder(), ref.address
         if isinstance(binder, Loop):
             if binder.variables[-1].text == ref.root:
-                self.need(binder.collection, (Part.OF_EITHER, *through(ref.steps, path)), want)
+                self.note(binder.collection, (Part.OF_EITHER, *through(ref.steps, path)), hint)
         elif ref.source in self._vars:
-            self.need(self._vars[ref.source], (ref.root, *through(ref.steps, path)), want)
+            self.note(self._vars[ref.source], (ref.root, *through(ref.steps, path)), hint)
         elif binder or ref.root == "each":
             block = binder if isinstance(binder, Block) else top_block(ref)
             if address[1:] == ("value",):
-                self.need(block.get("for_each"), (Part.OF_MAP, *through(ref.rest, path)), want)
-        elif ref.root == "local" and address not in self._sampled:
-            self.need(self._defined_as(address), through(ref.rest, path), want)
-        else:
-            self.wants.setdefault(address, []).append((through(ref.rest, path), want))
+                self.note(block.get("for_each"), (Part.OF_MAP, *through(ref.rest, path)), hint)
+        elif ref.root == "local" and address not in self.hints:
+            self.note(self._defined_as(address), through(ref.rest, path), hint)
+        elif address in self.hints:
+            self.hints[address].append((through(ref.rest, path), hint))
             index = next(iter(through(ref.rest, path)), None)
             if isinstance(index, int) and index > 2:
-                self.need(self.module.argument(address, "count"), (), Want("equals", index + 1))
+                self.note(self.module.argument(address, "count"), (), Hint("equals", index + 1))
 
-    def _need_of_call(self, call: Call, path: Path, want: Want) -> None:
+    def _note_of_call(self, call: Call, path: Path, hint: Hint) -> None:
         name, arguments = call.name, call.children
         spread: Path = (Part.OF_LIST,) if call.expands else ()
         if name in _SAME_VALUE:
             for argument in arguments:
-                self.need(argument, (*spread, *path), want)
+                self.note(argument, (*spread, *path), hint)
         elif name in ("lookup", "element") and arguments[1:]:
             key = Part.OF_LIST if name == "element" else constant(arguments[1]) or Part.OF_MAP
-            self.need(arguments[0], (key, *path), want)
-            self.need(arguments[2] if arguments[2:] else None, path, want)
+            self.note(arguments[0], (key, *path), hint)
+            self.note(arguments[2] if arguments[2:] and hint != OPTIONAL else None, path, hint)
         elif name == "one":
-            self.need(arguments[0], (Part.OF_LIST, *path), want)
+            self.note(arguments[0], (Part.OF_LIST, *path), hint)
         elif path and name in ("jsondecode", "yamldecode"):
-            self.need(arguments[0], (), Want("like", json.dumps(holding(path))))
+            self.note(arguments[0], (), Hint("like", json.dumps(holding(path))))
         elif path and name in (*_SAME_ELEMENTS, "slice", "values", "zipmap", "flatten"):
             holder = Part.OF_MAP if name == "values" else Part.OF_LIST
             chosen = arguments if name in _SAME_ELEMENTS else arguments[-1:] if name == "zipmap" else arguments[:1]
             is_nested = name == "flatten" and isinstance(unwrap(arguments[0]), For | Tuple)
             for argument in chosen if not is_nested or path[1:] else []:
-                self.need(argument, (*spread, holder, *[holder] * is_nested, *path[1:]), want)
-        elif not path and name == "file" and want.kind in ("template", IN_TEMPLATE.kind):
+                self.note(argument, (*spread, holder, *[holder] * is_nested, *path[1:]), hint)
+        elif not path and name == "file" and hint.kind in ("template", IN_TEMPLATE.kind):
             self.template_reads.append(call)
-            self.need(arguments[0], (), Want("template file", want.value or "sample"))
-        elif not path and (want == SIZE or want.kind == "is"):
+            self.note(arguments[0], (), Hint("template file", hint.value or "sample"))
+        elif not path and hint == SIZE:
             for argument in arguments if name in _SAME_ELEMENTS else []:
-                self.need(argument, (), SIZE)
+                self.note(argument, (), SIZE)
         elif not path and name in _SAME_TEXT:
-            self.need(arguments[0], (), want)
+            self.note(arguments[0], (), hint)
         elif (
-            not path and want.kind in ("template", IN_TEMPLATE.kind) and name in ("join", "format", "replace", "indent")
+            not path and hint.kind in ("template", IN_TEMPLATE.kind) and name in ("join", "format", "replace", "indent")
         ):
             for argument in arguments[name == "indent" :]:
-                self.need(argument, (Part.OF_LIST,) * (name == "join" and argument is not arguments[0]), IN_TEMPLATE)
+                self.note(argument, (Part.OF_LIST,) * (name == "join" and argument is not arguments[0]), IN_TEMPLATE)

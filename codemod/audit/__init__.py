@@ -1,0 +1,1 @@
+"""Finds migrations in git history, and checks each against the commit before it."""

@@ -1,0 +1,133 @@
+"""What changed in a module besides its migrated blocks and their readers, and what should have changed and did not."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codemod.hcl.file import HclFile
+from codemod.hcl.nodes import Address, Block
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import constant
+from codemod.verify.counterparts import Counterpart, spelling
+from codemod.verify.modules import TEMPLATE_TYPES, kind_of
+from codemod.verify.pairs import ModulePair
+from codemod.verify.readers import Readers, references
+
+_LONGEST_TEXT = 2 << 20  # about ten seconds of python-hcl2's time
+# What a migration may change in a block that it does not rewrite, by the block's type.
+_MAY_CHANGE = {
+    "terraform": ("required_version", "required_providers"),
+    "output": ("sensitive",),
+    "module": ("providers",),
+}
+
+
+class Remark(NamedTuple):
+    path: str
+    line: int
+    address: Address
+    text: str
+
+
+def other_edits(readers: Readers) -> Iterator[Remark]:
+    """One for each block."""
+    seen: set[Address] = set()
+    for found in readers.counterparts:
+        if found.holder not in seen and not _is_explained(found, readers) and (node := found.new or found.old):
+            seen.add(found.holder)
+            what = f"its {'.'.join(found.names)}" if found.names and found.holder[0] != "local" else "it"
+            how = "changed" if found.old and found.new else "is gone" if found.old else "is new"
+            text = "it has a new override" if how == "is new" and not found.names else f"{what} {how}"
+            yield Remark(node.source.path, node.source.line(node.start), found.holder, text)
+
+
+def _is_explained(found: Counterpart, readers: Readers) -> bool:
+    (holder, names, old, new), pair = found, readers.pair
+    if not names:
+        is_repeatable = holder[0] in ("import", "moved", "provider", "removed")
+        if holder == ("terraform",) or (is_repeatable and old is None):  # these come and go with their settings
+            return True
+    elif names[0] in ("depends_on", *_MAY_CHANGE.get(holder[0], ())):
+        return True
+    if holder[0] == "local" and _served_only_migrated_blocks(holder, readers):
+        return True
+    if holder[0] == "moved" or holder[0] == "provider":
+        block = old if isinstance(old, Block) or old is None else next(a for a in old.ancestors() if a.parent is None)
+        if new is None and block and (block.mentions("data.template_") or _is_template_provider(holder[-1], pair)):
+            return True
+    if old is None or new is None:
+        return False
+    if old.text.strip('"') == new.text.strip('"') if names == ("type",) else old.text == new.text:
+        return True
+    return readers.reads(found) or spelling(old) == spelling(new) or (pair.moves_files and old.mentions("path.module"))
+
+
+def _served_only_migrated_blocks(local: Address, readers: Readers) -> bool:
+    """Then it is compared with them. So is one that passes their values on."""
+    users, pair = readers.users.get(local, []), readers.pair
+    inner = (user for user in users if user not in pair.migrated)
+    is_gone = local not in pair.new.definitions
+    return local in readers.carriers or (bool(users) and all(is_gone and user[0] == "local" for user in inner))
+
+
+def _is_template_provider(name: str, pair: ModulePair) -> bool:
+    required = (inner for block in pair.old.blocks(("terraform",)) for inner in block.blocks("required_providers"))
+    values = (node for block in required if (value := block.get(name)) for node in value.walk())
+    return name == "template" or any((constant(node) or "").lower().endswith("/template") for node in values)
+
+
+def syntax_errors(pair: ModulePair) -> Iterator[Remark]:
+    """In the files that changed, unless the old code had such errors too."""
+    old, new = ({file.text: file for file in module.files} for module in (pair.old, pair.new))
+    errors = [(file, error) for text, file in new.items() if text not in old and (error := _syntax_error(file))]
+    if errors and not any(_syntax_error(file) for text, file in old.items() if text not in new):
+        yield from (Remark(file.path, file.line(e.position), (), f"does not parse: {e}") for file, e in errors)
+
+
+def _syntax_error(file: HclFile) -> HclError | None:
+    try:
+        for block in file.blocks:
+            deque(block.walk(), maxlen=0)
+    except HclError as error:
+        return error
+    return next((part.error for part in file.damage), None)
+
+
+def survivors(pair: ModulePair) -> Iterator[Remark]:
+    """References to migrated blocks that python-hcl2, which shares no code with the rewrite, finds in the new code."""
+    for file in pair.new.files:
+        named = set(re.findall(r"(template_\w+)\W+([\w-]+)", file.stored))
+        suspects = [address for address in pair.migrated if address[-2:] in named]
+        code = _as_hcl2_reads(file) if suspects else ""
+        for address in suspects:
+            name = r"\s*\.\s*".join(map(re.escape, address))
+            if re.search(rf"\$\{{(?:[^{{}}]|\{{[^{{}}]*\}}|\{{)*?(?<![\w.-]){name}(?![\w-])", code):
+                yield Remark(file.path, 0, address, f"{os.path.basename(file.path)} still refers to it")
+
+
+def _as_hcl2_reads(file: HclFile) -> str:
+    """All expressions, each inside `${...}`. Empty if it cannot read the file."""
+    import hcl2
+
+    try:
+        options = hcl2.SerializationOptions(with_comments=False)
+        text = file.text.lstrip("\ufeff").replace("\r\n", "\n") + "\n"
+        blocks = hcl2.loads(text, serialization_options=options) if len(text) <= _LONGEST_TEXT else {}
+    except Exception:  # it has no common error class, and rejects some valid code
+        return ""
+    return json.dumps({kind: blocks[kind] for kind in blocks.keys() - {"moved", "removed"}}, ensure_ascii=False)
+
+
+def strangers(readers: Readers) -> Iterator[Remark]:
+    """Edited readers of blocks that this folder does not define, as in a Terragrunt unit that lies over a module."""
+    for found in readers.counterparts:
+        if found.old and found.names and not (found.new and found.old.text == found.new.text):
+            for ref in references(found.old):
+                if kind_of(ref.address) in TEMPLATE_TYPES and ref.address not in readers.pair.old.definitions:
+                    text = f"it reads {'.'.join(ref.address)}, which this folder does not define"
+                    yield Remark(ref.source.path, ref.source.line(ref.start), found.holder, text)

@@ -1,0 +1,43 @@
+"""A module before and after a migration."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from codemod.hcl.nodes import Address
+from codemod.project.files import relative
+from codemod.results import Use
+from codemod.verify.modules import TEMPLATE_TYPES, Module, kind_of
+
+FILE_TYPES = ("local_file", "local_sensitive_file")
+
+
+class ModulePair:
+    """`claims` are what a planned migration says of the blocks. Without them, the new code may be written by hand."""
+
+    def __init__(self, old: Module, new: Module, claims: Mapping[str, Use] | None = None) -> None:
+        self.old, self.new, self.claims, self.is_planned = old, new, claims or {}, claims is not None
+        self.moves_files = False  # the user accepted that destinations move
+
+    @cached_property
+    def migrated(self) -> list[Address]:
+        """The provider's blocks that are gone."""
+        blocks = (address for address in self.old.definitions if kind_of(address) in TEMPLATE_TYPES)
+        return [address for address in blocks if address not in self.new.definitions]
+
+    def is_rendered(self, address: Address) -> bool:
+        """Whether it is a block that is gone or one that may replace it, and so gets no sample value."""
+        is_in_both = address in self.old.definitions and address in self.new.definitions
+        is_successor = kind_of(address) in ("cloudinit_config", *FILE_TYPES) and address not in self.old.definitions
+        return is_successor or (kind_of(address) in TEMPLATE_TYPES and not is_in_both)
+
+    def root(self, module: Module) -> str:
+        """The folder that Terraform runs in."""
+        if module is self.new and module.path != self.old.path:
+            return module.lineage[-1].path
+        return self.old.lineage[-1].path
+
+    def position(self, module: Module) -> str:
+        """What path.module is."""
+        return relative(module.path, self.root(module))

@@ -1,0 +1,82 @@
+"""The values that the repository gives a module's variables: defaults, .tfvars files and callers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from codemod.hcl.nodes import Address, Call, Literal, Node, Ref
+from codemod.hcl.scan import HclError
+from codemod.verify.modules import Module
+from codemod.verify.pairs import ModulePair
+from codemod.verify.program import Input
+from codemod.verify.secrecy import holds_secret_text
+from codemod.verify.translate import Translator
+
+DEFAULT = "its default"
+_MOST_CALLERS = 8
+_LONGEST_CODE = 100_000
+
+
+class RealValue(NamedTuple):
+    input: Input
+    origin: str
+    is_private: bool
+
+
+class _Unknown(Exception):
+    """The repository does not show the value."""
+
+
+def real_values(pair: ModulePair) -> Iterator[dict[Address, RealValue]]:
+    """The defaults, and over them each .tfvars file and each caller's arguments."""
+    old, root = pair.old, pair.root(pair.old)
+
+    @cache
+    def named(module: Module, address: Address) -> str:
+        """What a caller's local or variable holds."""
+        source, node = module, module.argument(address, "value" if address[0] == "local" else "default")
+        if address[0] == "var" and len(module.lineage) > 1:
+            caller, call = next(found for found in module.callers if found[0] is module.lineage[1])
+            source, node = (caller, passed) if (passed := caller.argument(call, address[1])) else (source, node)
+        if address[0] not in ("local", "var") or node is None or len(code := code_of(source, node)) > _LONGEST_CODE:
+            raise _Unknown
+        return code
+
+    def code_of(module: Module, node: Node) -> str:
+        return Translator(module, root, lambda ref: named(module, ref.address)).code(node)
+
+    def values(module: Module, nodes: Mapping[str, Node | None], origin: str) -> dict[Address, RealValue]:
+        found: dict[Address, RealValue] = {}
+        for name, node in nodes.items():
+            with suppress(_Unknown, HclError, RecursionError):
+                if node:
+                    is_constant = not any(isinstance(part, Call | Ref) for part in node.walk())
+                    is_switch = isinstance(node, Literal) and node.kind != "number"
+                    is_public = is_switch or (origin == DEFAULT and not holds_secret_text(node))
+                    found["var", name] = RealValue(Input(code_of(module, node), is_constant), origin, not is_public)
+        return found
+
+    def arguments(module: Module, address: Address) -> dict[str, Node | None]:
+        with suppress(HclError):
+            return {name: item.value for block in module.blocks(address) for name, item in block.attributes.items()}
+        return {}
+
+    defaults: dict[Address, RealValue] = {}
+    for module in (pair.new, old):
+        variables = (address for address in module.definitions if address[0] == "var")
+        defaults |= values(module, {a[1]: arguments(module, a).get("default") for a in variables}, DEFAULT)
+    loaded = dict(defaults)
+    yield defaults
+    # With --base, only the working tree has the files that git does not track.
+    for name, items in (pair.new.variable_files | old.variable_files).items():
+        with suppress(HclError):
+            given = values(old, {key: item.value for key, item in items.items()}, f"its value in {name}")
+            loaded |= given if name.startswith("terraform.tfvars") or ".auto." in name else {}
+            yield loaded | given
+    for caller, call in old.callers[:_MOST_CALLERS]:
+        passed = arguments(caller, call)
+        unset = {address: value for address, value in defaults.items() if address[1] not in passed}
+        yield unset | values(caller, passed, f"its value in {'.'.join(call)}")
