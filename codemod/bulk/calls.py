@@ -15,7 +15,7 @@ from codemod.bulk.facts import RemoteCall
 from codemod.hcl.file import decode
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
-from codemod.project.files import CONFIG_SUFFIXES, local_source, read_bytes, relative
+from codemod.project.files import CONFIG_SUFFIXES, STACK_FILE, UNIT_FILE, local_source, read_bytes, relative
 from codemod.project.redact import without_credentials
 from codemod.project.scope import Scope
 
@@ -43,7 +43,7 @@ def glance(top: str) -> Glance:
                     data = read_bytes(entry.path)
                     sources.update(_MAY_BE_REMOTE.findall(data) if b"module" in data else ())
                     mentions_provider = mentions_provider or bool(_MAY_BE_A_BLOCK.search(data))
-            elif entry.name.endswith((*CONFIG_SUFFIXES, "terragrunt.hcl", "terragrunt.stack.hcl")):
+            elif entry.name.endswith((*CONFIG_SUFFIXES, UNIT_FILE, STACK_FILE)):
                 is_complete = False
     texts = {without_credentials(decode(source)) for source in sources}
     return Glance(texts, mentions_provider, is_complete and not any("\\" in text for text in texts))
@@ -57,6 +57,12 @@ def remote_calls(scopes: Sequence[Scope], top: str) -> list[RemoteCall]:
         with suppress(OSError, HclError, RecursionError):  # the migration reports such a file where it matters
             calls = calls_of(lone_module(repository, folder), top)
             found += [call._replace(is_excluded=is_excluded) for call in calls if not is_local(call)]
+    for unit in repository.units:
+        if unit.remote_source and unit.source:
+            place = relative(unit.source.path, top), unit.source.line
+            is_excluded = not any(scope.includes(unit.folder) for scope in scopes)
+            source = without_credentials(unit.remote_source)
+            found.append(RemoteCall(source, "", relative(unit.folder, top), "", *place, is_excluded))
     return found
 
 

@@ -94,7 +94,7 @@ class Review:
         with Progress("Planning", len(plan)) as progress:
             wholes = plan.migrations(progress.advance)
         self._total += sum(len(_migrated(whole)) for whole in wholes)
-        if plan.scope.errors:
+        if plan.scope.findings:
             yield wholes.pop(0)
         for group, whole in zip(plan.groups, wholes, strict=True):
             if not whole.changes or self._standing == "all":

@@ -34,14 +34,14 @@ class Plan:
         self.groups = self.scope.groups()
 
     def __len__(self) -> int:
-        return len(self.groups) + bool(self.scope.errors)
+        return len(self.groups) + bool(self.scope.findings)
 
     def __iter__(self) -> Iterator[Migration]:
         return iter(self.migrations())
 
     def migrations(self, tick: Callable[[int], None] = lambda _: None) -> list[Migration]:
         """All are planned before any is saved, so that none depends on the order or the number of workers."""
-        found = [Migration([], [], [], [], self.scope.errors)] if self.scope.errors else []
+        found = [Migration([], [], [], [], findings)] if (findings := self.scope.findings) else []
         if not self.groups:
             return found
         import_module("codemod.engine.planner")  # once, not in each worker
