@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from codemod.analysis import providers, versions
+from codemod.analysis import pins, providers, versions
 from codemod.analysis.module import Module
 from codemod.analysis.old_syntax import old_syntax
 from codemod.analysis.remember import remembered
@@ -69,7 +69,7 @@ def _under(root: Module, module: Module, is_0_11: bool | None) -> LanguageVersio
 def _runs_on_0_11(module: Module, members: list[Module]) -> bool | None:
     if any(map(shows_0_12, members)):
         return False
-    if any(map(_shows_0_11, members)) or any(pin.forbids(versions.FUNCTIONS) for pin in versions.pins(module)):
+    if any(map(_shows_0_11, members)) or any(pin.forbids(versions.FUNCTIONS) for pin in pins.of_lineage(module)):
         return True
     # JSON is spelled alike in every version, and the tools that write it came after 0.11.
     return False if all(file.path.endswith(".json") for file in module.files) else None
@@ -95,9 +95,7 @@ def _states_0_12(module: Module) -> bool:
     required = versions.required(module)
     if required.guarantees(versions.FUNCTIONS) and not required.guarantees(versions.REMOVED):  # as migrations write
         return True
-    return any(
-        versions.Constraint(pin.text).guarantees(versions.FUNCTIONS) for pin in versions.version_file_pins(module)
-    )
+    return any(pin.guarantees(versions.FUNCTIONS) for pin in pins.in_version_files(module))
 
 
 def _has_unquoted_expression(module: Module) -> bool:

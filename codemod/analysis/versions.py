@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import operator
-import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from codemod.analysis.module import Module, is_override
 from codemod.analysis.remember import remembered
-from codemod.hcl.file import decode
 from codemod.hcl.nodes import Attribute
 from codemod.hcl.template import constant
-from codemod.project.files import read_bytes
+from codemod.project.pins import pin_files
+from codemod.project.pins.selection import Selection
 
 Version = tuple[int, int, int]
 NEVER: Version = (9999, 0, 0)
@@ -34,12 +33,11 @@ NONSENSITIVE: Version = (0, 15, 0)
 REMOVED: Version = (1, 7, 0)
 REMOVED_BLOCK = Floors(REMOVED, opentofu=(1, 10, 0))  # with `lifecycle` in it
 TEMPLATESTRING = Floors((1, 9, 0), opentofu=(1, 7, 0))
-_HIGHEST_FLOOR = REMOVED_BLOCK.opentofu
+HIGHEST_FLOOR = REMOVED_BLOCK.opentofu
 
 _CLAUSE = re.compile(r"\s*(~>|>=|<=|!=|=|>|<)?\s*v?(\d+(?:\.\d+){0,2})(?:[-+.][\w.+-]*)?\s*")
 _COMPARE = {"=": operator.eq, "!=": operator.ne, ">": operator.gt, ">=": operator.ge, "<": operator.lt,
             "<=": operator.le}  # fmt: skip
-_VERSION_FILES = {".terraform-version": "terraform", ".opentofu-version": "opentofu", ".tool-versions": ""}
 _REGISTRIES = {"registry.terraform.io": "Terraform", "registry.opentofu.org": "OpenTofu"}
 
 
@@ -96,16 +94,6 @@ def required(module: Module) -> Constraint:
     return Constraint(",".join(constant(attribute.value) or "" for attribute in required_versions(module)))
 
 
-class Pin(NamedTuple):
-    path: str
-    line: int
-    text: str
-    opentofu: bool = False
-
-    def forbids(self, floor: Version) -> bool:
-        return not Constraint(self.text).allows_between(floor)
-
-
 def runs_on_opentofu(module: Module) -> bool:
     """Whether the repository shows that OpenTofu runs this module. Terraform may run it as well."""
     return "OpenTofu" in _engines(module)
@@ -138,58 +126,11 @@ def _signs_of_engines(module: Module) -> Iterator[str]:
         yield from (engine for registry, engine in _REGISTRIES.items() if f'provider "{registry}/' in file.text)
     if module.mentions("encryption") and any(block.blocks("encryption") for block in module.blocks("terraform")):
         yield "OpenTofu"
-    for pin in _nearest_version_file(module):
-        yield "OpenTofu" if pin.opentofu else "Terraform"
+    yield from (selection.engine for selection in selections(module) if selection.engine)
 
 
 @remembered
-def pins(module: Module) -> list[Pin]:
-    """What limits the version that runs this module: its own code, its callers' and version files."""
-    return _stated_pins(module.lineage) + version_file_pins(module)
-
-
-def pins_nearby(module: Module) -> list[Pin]:
-    """What a higher floor could clash with: the caps of modules that run beside this one, or share its setting."""
-    holders = [
-        other for setting in required_versions(module)[:1] for other in module.workspace.modules_holding(setting.source)
-    ]
-    found = []
-    for member in dict.fromkeys([module, *(other for other in holders if not other.folder.errors)]):
-        found += version_file_pins(member) + [pin for root in member.roots for pin in _caps_under(root)]
-    return found
-
-
-@remembered
-def _caps_under(module: Module) -> list[Pin]:
-    return [pin for pin in _stated_pins(module.tree) if pin.forbids(_HIGHEST_FLOOR)]
-
-
-def _stated_pins(modules: list[Module]) -> list[Pin]:
-    settings = (setting for module in modules for setting in required_versions(module))
-    return [Pin(item.source.path, item.source.line(item.start), constant(item.value) or "") for item in settings]
-
-
-def version_file_pins(module: Module) -> list[Pin]:
-    return [pin for member in dict.fromkeys([module, *module.roots]) for pin in _nearest_version_file(member)]
-
-
-@remembered
-def _nearest_version_file(module: Module) -> list[Pin]:
-    folder, names_in = module.path, module.workspace.repository.names_in
-    while not (found := list(_version_files_in(folder, names_in(folder)))) and folder != module.top:
-        folder = os.path.dirname(folder)
-    return found
-
-
-def _version_files_in(folder: str, names: set[str]) -> Iterator[Pin]:
-    for name, tool in _VERSION_FILES.items():
-        path = folder + os.sep + name
-        if name not in names or not os.path.isfile(path):
-            continue
-        for number, line in enumerate(decode(read_bytes(path)).lstrip("\ufeff").splitlines(), 1):
-            words = f"{tool} {line}".split()
-            if len(words) > 1 and words[0] in ("terraform", "opentofu"):
-                # "latest:^1.5" and "1.5" both mean the newest 1.5.x.
-                version = words[1].removeprefix("latest:^").replace("\\", "").rstrip(".")
-                text = f"~> {version}.0" if version.count(".") == 1 else version
-                yield Pin(path, number, text, words[0] == "opentofu")
+def selections(module: Module) -> list[Selection]:
+    """What the repository's version managers and pipelines install for this folder."""
+    files = pin_files(module.workspace.repository)
+    return files.of_version_managers(module.path, module.top) + files.of_pipelines(module.path, module.top)

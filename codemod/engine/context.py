@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from codemod.analysis import versions
+from codemod.analysis import pins, versions
 from codemod.analysis.language_version import LanguageVersion, language_version
 from codemod.analysis.module import Module
 from codemod.analysis.versions import Floors, Version
@@ -40,6 +40,5 @@ class Context(NamedTuple):
         _, floor = versions.floor_for(self.module, floors)
         if stated := self.options.terraform_version:
             return f"--terraform-version is {stated}" if versions.stated_range(stated)[1] <= floor else None
-        pins = versions.pins(self.module) + (versions.pins_nearby(self.module) if floor >= versions.REMOVED else [])
-        pin = next((pin for pin in pins if pin.forbids(floor)), None)
-        return pin and f'{self.show(pin.path)}:{pin.line} asks for "{pin.text}"'
+        pin = next((pin for pin in pins.binding(self.module, floor) if pin.stands_in_the_way(floor)), None)
+        return pin and f"{self.show(pin.path)}:{pin.line} {pin.demand}"

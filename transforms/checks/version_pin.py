@@ -7,7 +7,7 @@ T201 = Explanation(
     "T201",
     "A version pin rules out the replacement",
     "Pass --terraform-version with the version that will run.",
-    "templatefile needs Terraform 0.12 and templatestring 1.9. The module, one that runs with it or a version "
+    "templatefile needs Terraform 0.12 and templatestring 1.9. The module, one that runs with it or a pin "
     "file forbids that version.",
     'terraform {\n  required_version = "~> 1.5.0"\n}',
     "Upgrade Terraform and pass --terraform-version, which also rewrites required_version. Or move the "

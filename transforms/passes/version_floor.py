@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from codemod.analysis import versions
 from codemod.analysis.module import Module, is_override
+from codemod.analysis.settings_file import settings_file
 from codemod.analysis.versions import Clause, Constraint, Version, show
 from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit
@@ -28,10 +29,11 @@ T908 = Explanation(
     "T908",
     "A change is left in a file that was not written",
     "Make that change by hand, or for a .tf file run codemod on its folder too.",
-    "A caller outside the given paths still declares the provider or pins another version, or a version file "
-    "selects another version than --terraform-version. Those files are never written.",
+    "A caller outside the given paths still declares the provider or pins another version, a pin file "
+    "selects another version than --terraform-version, or an example pins a version that the new code cannot run "
+    "on. Those files are not written.",
     "codemod apply modules   # and live/versions.tf declares the provider",
-    "Run codemod on the repository's top folder. Edit version files by hand.",
+    "Run codemod on the repository's top folder. Edit pins by hand.",
 )
 
 
@@ -74,13 +76,6 @@ def raise_floors(batch: Batch, changes: Changes) -> None:
                 changes.findings.append(
                     Finding("T908", "note", was.source.path, line, f'required_version must become "{fitted}"')
                 )
-    for pin in dict.fromkeys(pin for module in migrated if stated for pin in versions.version_file_pins(module)):
-        if stated and not Constraint(pin.text).allows_between(*stated):
-            changes.findings.append(
-                Finding(
-                    "T908", "note", pin.path, pin.line, f"still selects {pin.text}, not {options.terraform_version}"
-                )
-            )
 
 
 def _files_by_engine(module: Module) -> list[set[str]]:
@@ -121,7 +116,9 @@ def _add_setting(batch: Batch, module: Module, need: _Need, view: set[str], chan
             path = block.source.path
             break
     else:
-        changes.add_settings(workspace.file(path), f"required_version = {text}")
+        file = settings_file(module, lambda other: other in view and batch.scope.may_write(other), workspace.file(path))
+        changes.add_settings(file, f"required_version = {text}")
+        path = file.path
     changes.findings.append(Finding("T901", "note", path, 1, f"required_version becomes {text}, from none"))
     return path
 

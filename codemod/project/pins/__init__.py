@@ -1,0 +1,66 @@
+"""Which release the repository's own tools install for a folder: version managers, Atlantis and GitHub workflows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import lru_cache
+
+from codemod.project.pins.selection import Selection, read_with
+from codemod.project.pins.version_files import in_folder
+from codemod.project.repository import Repository
+
+_SETUP_WORDS = ("/setup-terraform", "/setup-opentofu", "terraform_version", "tofu_version")
+
+
+class PinFiles:
+    """Each file is read once, and a parser is imported only for a file that needs it."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._nearest: dict[str, list[Selection]] = {}
+        self._pipelines: dict[str, list[Selection]] = {}
+
+    def of_version_managers(self, folder: str, top: str) -> list[Selection]:
+        """Those of the nearest folder that has any."""
+        if folder not in self._nearest:
+            found = list(in_folder(folder, self._repository.names_in(folder)))
+            is_last = found or folder in (top, os.path.dirname(folder))
+            self._nearest[folder] = found if is_last else self.of_version_managers(os.path.dirname(folder), top)
+        return self._nearest[folder]
+
+    def of_pipelines(self, folder: str, top: str) -> list[Selection]:
+        return [selection for selection in self._pipelines_above(folder, top) if selection.governs(folder)]
+
+    def _pipelines_above(self, folder: str, top: str) -> list[Selection]:
+        if folder not in self._pipelines:
+            parent = os.path.dirname(folder)
+            outer = [] if folder in (top, parent) else self._pipelines_above(parent, top)
+            self._pipelines[folder] = [*self._pipelines_in(folder), *outer]
+        return self._pipelines[folder]
+
+    def _pipelines_in(self, folder: str) -> Iterator[Selection]:
+        names = self._repository.names_in(folder)
+        if "atlantis.yaml" in names:
+            yield from read_with(_atlantis, os.path.join(folder, "atlantis.yaml"))
+        if ".github" in names and os.path.isdir(workflows := os.path.join(folder, ".github", "workflows")):
+            for name in sorted(self._repository.names_in(workflows)):
+                if name.endswith((".yml", ".yaml")):
+                    yield from read_with(_workflow, os.path.join(workflows, name), only_with=_SETUP_WORDS)
+
+
+@lru_cache(maxsize=1)
+def pin_files(repository: Repository) -> PinFiles:
+    return PinFiles(repository)
+
+
+def _atlantis(path: str, text: str) -> Iterator[Selection]:
+    from codemod.project.pins.atlantis import selections
+
+    return selections(path, text)
+
+
+def _workflow(path: str, text: str) -> Iterator[Selection]:
+    from codemod.project.pins.workflows import selections
+
+    return selections(path, text)

@@ -1,0 +1,66 @@
+"""What one line of a pin file selects, and how a file that cannot be read is still heard."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from codemod.project.files import is_within, read_bytes
+
+_NUMBER = re.compile(r"v?(\d{1,4}(?:\.\d{1,4}){0,2})(?:[-+][\w.+-]+)?")
+
+
+class Selection(NamedTuple):
+    path: str
+    line: int
+    text: str  # as it is written
+    engine: str = ""  # "Terraform" or "OpenTofu", if the file says
+    constraints: tuple[str, ...] = ("",)  # in Terraform's syntax; the release fits one of them
+    folders: tuple[str, ...] = ()  # where it runs, as patterns; none: wherever the file reaches
+    problem: str = ""  # why the release is not known
+    is_unreadable: bool = False  # the repository holds the answer, unlike a secret's value
+
+    def governs(self, folder: str) -> bool:
+        return not self.folders or any(_covers(pattern, folder) for pattern in self.folders)
+
+
+def _covers(pattern: str, folder: str) -> bool:
+    tree = pattern.removesuffix(os.sep + "**")
+    if tree != pattern and is_within(folder, tree):
+        return True
+    if "**" not in pattern:
+        return pattern == folder or (pattern.count(os.sep) == folder.count(os.sep) and fnmatchcase(folder, pattern))
+    return fnmatchcase(folder, pattern) or fnmatchcase(folder, pattern.replace("**" + os.sep, ""))
+
+
+def unreadable(path: str, line: int, problem: str) -> Selection:
+    return Selection(path, line, "", problem=problem, is_unreadable=True)
+
+
+def by_number(path: str, line: int, text: str, engine: str, number: str | None = None) -> Selection:
+    """A whole version, or its start: 1.5 is the newest 1.5.x."""
+    found = _NUMBER.fullmatch(text if number is None else number)
+    if not found:
+        return unreadable(path, line, f'"{text[:60]}" is no version')
+    return Selection(path, line, text, engine, (found[1] if found[1].count(".") == 2 else f"~> {found[1]}.0",))
+
+
+def read_with(
+    reader: Callable[[str, str], Iterable[Selection]], path: str, only_with: Sequence[str] = ()
+) -> list[Selection]:
+    """A reader gets the path and the text, and raises ValueError for what it cannot parse."""
+    try:
+        data = read_bytes(path)
+        searchable = data.replace(b"\0", b"")  # so that a UTF-16 file is reported
+        if only_with and not any(word.encode() in searchable for word in only_with):
+            return []
+        return list(reader(path, data.decode("utf-8-sig")))
+    except OSError as error:
+        return [unreadable(path, 1, str(error.strerror))]
+    except UnicodeDecodeError:
+        return [unreadable(path, 1, "it is not UTF-8")]
+    except (ValueError, RecursionError) as error:
+        return [unreadable(path, 1, str(error))]
