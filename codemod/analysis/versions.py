@@ -13,6 +13,7 @@ from codemod.hcl.nodes import Attribute
 from codemod.hcl.template import constant
 from codemod.project.pins import pin_files
 from codemod.project.pins.selection import Selection
+from codemod.project.pins.terragrunt import of_unit
 
 Version = tuple[int, int, int]
 NEVER: Version = (9999, 0, 0)
@@ -131,6 +132,9 @@ def _signs_of_engines(module: Module) -> Iterator[str]:
 
 @remembered
 def selections(module: Module) -> list[Selection]:
-    """What the repository's version managers and pipelines install for this folder."""
-    files = pin_files(module.workspace.repository)
-    return files.of_version_managers(module.path, module.top) + files.of_pipelines(module.path, module.top)
+    """What version managers, pipelines and Terragrunt select for this folder, and for the units that run it."""
+    files, found = pin_files(module.workspace.repository), []
+    for folder in dict.fromkeys([module.path, *(unit.folder for unit in module.folder.units)]):
+        found += files.selections(folder)
+    found += [selection for unit in module.folder.units for selection in of_unit(unit)]
+    return list(dict.fromkeys(found))

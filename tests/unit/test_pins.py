@@ -6,6 +6,10 @@ from support.planning import MODULE, Planned, folder_block, under
 
 FOLDER = {"main.tf": folder_block(), "conf/a.conf": "a\n"}  # needs Terraform 1.7, or OpenTofu 1.10
 APP = under("live/app", FOLDER) | {"live/db/main.tf": ""}
+UNIT = {
+    "units/a/terragrunt.hcl": 'include {\n  path = find_in_parent_folders("root.hcl")\n}\n'
+    'terraform {\n  source = "../../live/app"\n}\n'
+}
 
 
 def workflow(version, *, job="", top="", then="terraform init", action="hashicorp/setup-terraform", key=None):
@@ -35,6 +39,10 @@ TOO_OLD = [
     {"mise.toml": '[tools]\nterraform = "1.5"\n'},
     {"live/.mise.toml": '[tools]\n"aqua:hashicorp/terraform" = { version = "prefix:1.6" }\n'},
     {".config/mise/config.toml": 'tools.opentofu = ["1.8.0", "1.11"]\n'},
+    {"live/app/terragrunt.hcl": 'terraform_version_constraint = "~> 1.5.0"\n'},
+    {"root.hcl": 'locals {\n  tf = "< 1.7"\n}\nterraform_version_constraint = local.tf\n'} | UNIT,
+    {"units/.terraform-version": "1.5.7", "root.hcl": ""} | UNIT,
+    atlantis("units/a") | {"root.hcl": ""} | UNIT,
     atlantis("live/app"),
     atlantis("./live/app/"),
     atlantis("live/*"),
@@ -60,6 +68,7 @@ HARMLESS = [
     {"mise.toml": '[tools]\nterraform = "1"\n[env]\nterraform = "1.5.7"\n'},
     {"mise.toml": '[tools]\nterraform = "1.9"\n', ".config/mise.toml": '[tools]\nterraform = "1.5"\n'},
     {"live/db/mise.toml": '[tools]\nterraform = "1.5.7"\n'},
+    {"root.hcl": 'terraform_version_constraint = ">= 1.0"\n'} | UNIT,
     atlantis("live/db"),
     atlantis("live"),
     atlantis("'*'"),
@@ -130,8 +139,12 @@ def test_a_pipeline_pins_the_modules_that_its_root_calls(tmp_path):
     assert Planned(tmp_path, files).left == ["T404"]
 
 
-def test_a_pipeline_shows_the_engine(tmp_path):
-    planned = Planned(tmp_path, APP | atlantis("live/app", "terraform_distribution: opentofu"))
+@pytest.mark.parametrize(
+    "sign",
+    [atlantis("live/app", "terraform_distribution: opentofu"), {"root.hcl": 'terraform_binary = "tofu"\n'} | UNIT],
+)
+def test_a_pipeline_shows_the_engine(sign, tmp_path):
+    planned = Planned(tmp_path, APP | sign)
     assert 'required_version = ">= 1.10"' in planned.new["live/app/main.tf"]
 
 

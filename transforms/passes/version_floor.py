@@ -92,7 +92,8 @@ def _raise(
     """Each engine must find the floor in a file that it reads. The last need has the highest."""
     settings, views = versions.required_versions(module), _files_by_engine(module)
     added: dict[str, Version] = {}
-    wanted = [(last, view) for view in views for last in [d for d in needs if d.path in view][-1:]]
+    read = [([d for d in needs if d.path in view or d.path in module.folder.laid_over], view) for view in views]
+    wanted = [(own[-1], view) for own, view in read if own]
     for need, view in sorted(wanted, key=lambda pair: pair[0].floor, reverse=True):
         seen = [item for item in settings if item.source.path in view]
         texts = [constant(item.value) or "" for item in seen]
@@ -111,6 +112,7 @@ def _add_setting(batch: Batch, module: Module, need: _Need, view: set[str], chan
     workspace, path, text = module.workspace, need.path, f'">= {show(need.floor)}"'
     for block in module.blocks("terraform"):
         is_own = len(workspace.modules_holding(block.source)) == 1 and batch.scope.may_write(block.source.path)
+        is_own = is_own and block.source.path not in module.folder.laid_over
         if is_own and block.source.path in view and not is_override(block):
             changes.prepend(block, f"required_version = {text}")
             path = block.source.path

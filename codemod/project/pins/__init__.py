@@ -21,6 +21,11 @@ class PinFiles:
         self._nearest: dict[str, list[Selection]] = {}
         self._pipelines: dict[str, list[Selection]] = {}
 
+    def selections(self, folder: str) -> list[Selection]:
+        top = self._repository.top_of(folder)
+        pipelines = (selection for selection in self._pipelines_above(folder, top) if selection.governs(folder))
+        return [*self.of_version_managers(folder, top), *pipelines]
+
     def of_version_managers(self, folder: str, top: str) -> list[Selection]:
         """Those of the nearest folder that has any."""
         if folder not in self._nearest:
@@ -28,9 +33,6 @@ class PinFiles:
             is_last = found or folder in (top, os.path.dirname(folder))
             self._nearest[folder] = found if is_last else self.of_version_managers(os.path.dirname(folder), top)
         return self._nearest[folder]
-
-    def of_pipelines(self, folder: str, top: str) -> list[Selection]:
-        return [selection for selection in self._pipelines_above(folder, top) if selection.governs(folder)]
 
     def _pipelines_above(self, folder: str, top: str) -> list[Selection]:
         if folder not in self._pipelines:

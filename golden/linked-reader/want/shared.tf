@@ -1,7 +1,3 @@
-terraform {
-  required_version = ">= 1.7"
-}
-
 resource "local_file" "conf" {
   for_each = fileset("${path.module}/conf", "**")
 

@@ -1,0 +1,25 @@
+"""What a Terragrunt unit asks of the engine that it starts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from codemod.project.pins.selection import Selection
+
+if TYPE_CHECKING:
+    from codemod.project.terragrunt.units import Unit
+
+_BINARIES = {"terraform": "Terraform", "tofu": "OpenTofu"}
+
+
+def of_unit(unit: Unit) -> Iterator[Selection]:
+    if (binary := unit.setting("terraform_binary")) and isinstance(program := binary.value, str):
+        yield Selection(binary.path, binary.line, program, _BINARIES.get(os.path.basename(program), ""))
+    if constraint := unit.setting("terraform_version_constraint"):
+        if isinstance(text := constraint.value, str):
+            yield Selection(constraint.path, constraint.line, text, constraints=(text,))
+        else:
+            problem = "only a run shows the value of terraform_version_constraint"
+            yield Selection(constraint.path, constraint.line, "", problem=problem)
