@@ -118,7 +118,9 @@ def _add_setting(batch: Batch, module: Module, need: _Need, view: set[str], chan
             path = block.source.path
             break
     else:
-        file = settings_file(module, lambda other: other in view and batch.scope.may_write(other), workspace.file(path))
+        file = workspace.file(path)
+        if path in module.folder.laid_over or all(path in read for read in _files_by_engine(module)):
+            file = settings_file(module, batch.scope, file)  # a floor for one engine stays in that engine's file
         changes.add_settings(file, f"required_version = {text}")
         path = file.path
     changes.findings.append(Finding("T901", "note", path, 1, f"required_version becomes {text}, from none"))
