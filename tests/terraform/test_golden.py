@@ -10,12 +10,14 @@ import pytest
 
 from support import ROOT, codemod, read_tree
 from support.equivalence import assert_equivalent, copy_tree, files_with_modes
+from support.terragrunt import assert_units_equivalent
 
 CASES = {path.parent.name: tomllib.loads(path.read_text()) for path in sorted(ROOT.glob("golden/*/case.toml"))}
 RUNS = [
     pytest.param(name, values, id=f"{name}-{index}")
     for name, case in CASES.items()
     for index, values in enumerate(case.get("runs", [{}]))
+    if "units" not in case
 ]
 
 
@@ -108,3 +110,9 @@ def test_terraform_gives_the_same_results(name, values, terraform, tmp_path):
 @pytest.mark.parametrize(("name", "values"), [run for run in RUNS if CASES[run.values[0]].get("opentofu")])
 def test_opentofu_gives_the_same_results(name, values, tofu, tmp_path):
     judge(tofu, name, values, tmp_path)
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "units" in case])
+def test_terragrunt_gives_the_same_results(name, toolchain, tmp_path):
+    folder = ROOT / "golden" / name
+    assert_units_equivalent(toolchain, folder / "input", folder / "want", tmp_path, CASES[name])

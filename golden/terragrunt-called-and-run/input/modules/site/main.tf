@@ -1,0 +1,7 @@
+module "web" {
+  source = "../web"
+}
+
+output "name" {
+  value = module.web.settings.name
+}

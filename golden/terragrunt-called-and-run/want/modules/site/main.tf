@@ -1,0 +1,8 @@
+module "web" {
+  source = "../web"
+}
+
+output "name" {
+  value     = module.web.settings.name
+  sensitive = true
+}

@@ -1,0 +1,1 @@
+tls=${tls} port=${port}

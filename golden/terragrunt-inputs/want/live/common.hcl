@@ -1,0 +1,3 @@
+locals {
+  boot = file("boot.tpl")
+}

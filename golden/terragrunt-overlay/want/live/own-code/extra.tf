@@ -1,0 +1,7 @@
+locals {
+  boot = "a name that only this unit has"
+}
+
+output "hash" {
+  value = "${local.boot}: ${sha1(local.boot_rendered)}"
+}

@@ -1,0 +1,1 @@
+%{ if tls == "true" }on%{ else }off%{ endif } costs ${"$$"}${port}

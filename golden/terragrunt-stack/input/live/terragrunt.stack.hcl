@@ -1,0 +1,7 @@
+unit "web" {
+  source = "../catalog/web"
+  path   = "web"
+  values = {
+    text = "on: $${tls == \"true\"}"
+  }
+}
