@@ -12,7 +12,7 @@ from codemod.analysis.remember import remembered
 from codemod.hcl.body import read_attributes
 from codemod.hcl.file import HclFile, block_kind
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
-from codemod.hcl.scan import GAP, HclError
+from codemod.hcl.scan import GAP, NAME_PART, QUOTED_NAME, HclError
 from codemod.hcl.template import constant
 from codemod.lazy import cached_property
 from codemod.project.files import (
@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from codemod.analysis.workspace import Workspace
 
 _OVERRIDE = re.compile(r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$")
-_ASSIGNED_NAME = re.compile(r'([\w-]++)"?\s*+(?:=|/\*)')
-_DOT_NAME = re.compile(rf"{GAP}\.{GAP}([\w-]++)")
-_NEXT_NAME = re.compile(r"(\.\*|\[[\w.*]+\])?\.([a-z][\w-]*+)")
+_ASSIGNED_NAME = re.compile(rf'({NAME_PART}++)"?\s*+(?:=|/\*)')
+_DOT_NAME = re.compile(rf"{GAP}\.{GAP}({NAME_PART}++)")
+_NEXT_NAME = re.compile(rf"(\.\*|\[[\w.*]+\])?\.([a-z]{NAME_PART}*+)")
 _LOCAL_SOURCE = re.compile(LOCAL_SOURCE)
 _ROOT_MARKERS = (LOCK_FILE, ".terraform", "terraform.tfstate", "terraform.tfvars")
 
@@ -43,7 +43,8 @@ def is_override(node: Node) -> bool:
 
 @cache
 def _header_pattern(block_type: str) -> re.Pattern[str]:
-    return re.compile(rf'{block_type}(?>[ \t]*+(?:"[^"\n]*+"|[ \t][\w-]++|/\*.*?\*/|(?<=[ \t])[\w-]++))*+\s*+\{{')
+    label = rf"{QUOTED_NAME}|[ \t]{NAME_PART}++|/\*.*?\*/|(?<=[ \t]){NAME_PART}++"
+    return re.compile(rf"{block_type}(?>[ \t]*+(?:{label}))*+\s*+\{{")
 
 
 def _leads_elsewhere(file: HclFile, position: int, reading: Sequence[str | None]) -> bool:
@@ -68,7 +69,7 @@ class Module:
 
     def _files_ending(self, suffixes: tuple[str, ...]) -> list[HclFile]:
         paths = [real for name, real in sorted(self.folder.files.items()) if name.endswith(suffixes)]
-        for path in sorted(self.folder.laid_over.keys() - paths) if self.folder.laid_over else ():
+        for path in sorted(self.folder.laid_over.difference(paths)) if self.folder.laid_over else ():
             # A `generate` block makes configuration of a file, whatever its name.
             if path.endswith(suffixes) or (suffixes == CONFIG_SUFFIXES and not path.endswith(CODE_SUFFIXES)):
                 paths.append(path)
@@ -176,9 +177,10 @@ class Module:
         return found
 
     def local(self, name: str) -> list[Attribute]:
-        """The definitions in force: one, or two where a .tofu file shadows a .tf file."""
+        """The definitions in force: one, or more where a .tofu file or a unit's file stands in for another."""
         found = [block.attributes[name] for block in self._locals_blocks.get(name, []) if name in block.attributes]
-        return found[-1:] if found and is_override(found[-1]) else found
+        is_overridden = found and is_override(found[-1]) and found[-1].source.path not in self.folder.laid_over
+        return found[-1:] if is_overridden else found
 
     def may_define(self, address: Address) -> bool:
         """Whether the address is taken, or might be by code that cannot be read."""

@@ -62,7 +62,7 @@ class Repository:
         """Generated code that does not name the provider. Units outside a module's group may share it."""
         return self.terragrunt is not None and file in self.terragrunt.read_only
 
-    def files_ending(self, suffix: str) -> list[str]:
+    def files_ending(self, suffix: str | tuple[str, ...]) -> list[str]:
         return [os.path.join(f, name) for f in self._rules for name in self._names[f] if name.endswith(suffix)]
 
     def _record(self, listing: Listing) -> None:
@@ -121,7 +121,7 @@ class Repository:
         """The folders that are joined to these by calls or shared files."""
         neighbours: dict[str, set[str]] = {path: set() for path in self.folders}
         for folder in self.folders.values():
-            shared = [path for path in folder.laid_over if not self.is_read_only(path)]
+            shared = [os.path.dirname(path) for path in folder.laid_over if not self.is_read_only(path)]
             for other in [*folder.calls, *_link_targets(folder), *shared]:
                 neighbours[folder.path].add(other)
                 neighbours.setdefault(other, set()).add(folder.path)

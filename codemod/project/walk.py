@@ -70,7 +70,7 @@ class Folder:
         self.may_render_code = False  # it may take other Terraform files for templates
         self.errors: list[Finding] = []
         self.units: list[Unit] = []  # the Terragrunt units that run it
-        self.laid_over: dict[str, set[str]] = {}  # their real files with code or locks, and the units' folders
+        self.laid_over: set[str] = set()  # their real files that hold code or locks
         self.lacks_its_module = False  # a unit whose source is not here
 
     @property
@@ -91,14 +91,13 @@ class Folder:
         self.files[entry.name] = os.path.realpath(read) if entry.is_symlink() or read != entry.path else read
         self.look_at(entry.name, data)
 
-    def lay_over(self, layer: Folder, unit: str) -> None:
+    def lay_over(self, layer: Folder) -> None:
         """Takes on a unit's own files, or code that it generates."""
-        if not self.laid_over.keys() >= set(layer.files.values()):
+        if not self.laid_over.issuperset(layer.files.values()):
             self.provider_files += layer.provider_files
             self.calls.update(os.path.normpath(os.path.join(self.path, source)) for source in layer.local_sources)
             self.errors += layer.errors
-        for path in layer.files.values():
-            self.laid_over.setdefault(path, set()).add(unit)
+            self.laid_over.update(layer.files.values())
 
     def look_at(self, name: str, data: bytes) -> None:
         if b"\0" in data:

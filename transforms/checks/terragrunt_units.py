@@ -1,7 +1,6 @@
 import os
 from collections.abc import Iterator
 
-from codemod.analysis.module import is_override
 from codemod.analysis.paths import absolute_patterns, may_cover
 from codemod.analysis.providers import is_template_block
 from codemod.analysis.values import is_call, origins
@@ -51,7 +50,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
 
 
 def _named_out_of_reach(context: Context) -> Iterator[str]:
-    module, address = context.module, ".".join(context.target.address)
+    module, address = context.module, context.target.address
     assert module.workspace.repository.terragrunt
     for path, line in module.workspace.repository.terragrunt.out_of_reach(address, module.folder):
         yield f"{context.show(path)}:{line} may refer to it, in code that cannot be rewritten with it"
@@ -101,6 +100,9 @@ def _names_of_two_meanings(context: Context) -> Iterator[str]:
     module = context.module
     if not module.folder.laid_over:
         return
+    for block in context.target.overrides:
+        if block.source.path in module.folder.laid_over and (module.callers or len(module.folder.units) > 1):
+            yield f"{context.place(block)} overrides it for some units only"
     refs = list(context.target.inputs)
     for ref in refs:
         items = module.local(ref.address[-1]) if ref.root == "local" else []
@@ -109,7 +111,7 @@ def _names_of_two_meanings(context: Context) -> Iterator[str]:
     if context.target.is_multiple or context.target.block.type == "resource":
         addresses += [top_block(ref).address for ref in context.target.references]
     for address in dict.fromkeys(addresses):
-        blocks = [block for block in module.definitions(address) if not is_override(block)]
+        blocks = module.definitions(address)
         laid_over = [block for block in blocks if block.source.path in module.folder.laid_over]
         if laid_over and len({block.text for block in blocks}) > 1 and not is_template_block(blocks[0]):
             yield f"units differ in {'.'.join(address)}, as at {context.place(laid_over[0])}"

@@ -15,7 +15,7 @@ from codemod.lazy import cached_property
 from codemod.project.confinement import may_read
 from codemod.project.files import UNIT_FILE, read_bytes, real_path, relative
 from codemod.project.terragrunt import functions
-from codemod.project.terragrunt.values import LazyMap, Missing, Unknown, evaluate, member, unknown_call
+from codemod.project.terragrunt.values import LazyMap, Missing, Unknown, either, evaluate, member, unknown_call
 
 UNREADABLE = (OSError, HclError, RecursionError)
 _DEEPEST_READ = 20
@@ -180,13 +180,15 @@ class Config:
             return self._find_above(first or UNIT_FILE, arguments[1:])
         if name == "read_terragrunt_config":
             return self._read(self.absolute(first), arguments[1:])
-        if name in ("file", "templatefile") or (name.startswith("file") and name != "fileexists"):
-            self.site.read.add(path := self.site.on_disk(self.absolute(first)))
-            return unknown_call(name, [path, *arguments[1:]])
-        if name == "fileexists":
-            return self.site.files.exists(self.site.on_disk(self.absolute(first)))
+        if name.startswith(("file", "templatefile")):
+            # Unlike Terragrunt's own functions, these start at the file that they are written in.
+            path = self.site.on_disk(os.path.normpath(os.path.join(os.path.dirname(self.path), first)))
+            if name == "fileexists":
+                return self.site.files.exists(path)
+            self.site.read.add(path)
+            return unknown_call(name, [path, *arguments[1:]])._replace(file=path if name == "file" else "")
         if name == "get_env":
-            return unknown_call("try", [Unknown(), *arguments[1:]])
+            return either(Unknown(), arguments[1]) if arguments[1:] else Unknown()
         folder = self._folder_named(name, first)
         return folder.replace(os.sep, "/") if folder else functions.call(name, arguments)
 

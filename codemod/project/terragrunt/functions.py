@@ -6,9 +6,11 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
+from codemod.hcl.file import decode
+from codemod.project.files import read_bytes
 from codemod.project.terragrunt.values import LazyMap, Missing, Unknown, member, unknown_call
 
 _PLAIN_VERB = re.compile(r"%[sdv]")
@@ -43,8 +45,34 @@ def _replace(text: str, old: str, new: str) -> str:
     return text.replace(old, new)
 
 
-_TAKE_UNKNOWN: dict[str, Callable[..., object]] = {"merge": merge, "try": _try, "lookup": _lookup}
-_NEED_KNOWN: dict[str, Callable[..., Any]] = {
+def _decoded(name: str, value: object) -> object:
+    try:
+        text = decode(read_bytes(value.file)) if isinstance(value, Unknown) and value.file else value
+    except OSError:
+        return Missing()
+    if not isinstance(text, str):
+        raise TypeError(name)
+    return json.loads(text) if name == "jsondecode" else _from_yaml(text)
+
+
+@lru_cache(maxsize=64)
+def _from_yaml(text: str) -> object:
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
+
+
+_TAKE_UNKNOWN: dict[str, Callable[..., object]] = {
+    "merge": merge,
+    "try": _try,
+    "lookup": _lookup,
+    "jsondecode": partial(_decoded, "jsondecode"),
+    "yamldecode": partial(_decoded, "yamldecode"),
+}
+_NEED_KNOWN: dict[str, Any] = {
     "basename": lambda path: posixpath.basename(path.rstrip("/")),
     "coalesce": lambda *values: next((value for value in values if value not in (None, "")), Missing()),
     "concat": lambda *lists: [value for values in lists for value in values],
@@ -52,7 +80,6 @@ _NEED_KNOWN: dict[str, Callable[..., Any]] = {
     "element": lambda values, index: values[index % len(values)],
     "format": _format,
     "join": str.join,
-    "jsondecode": json.loads,
     "length": len,
     "lower": str.lower,
     "replace": _replace,

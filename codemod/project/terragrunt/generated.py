@@ -7,8 +7,9 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from codemod.hcl.body import read_items
-from codemod.hcl.file import HclFile
+from codemod.hcl.file import Damage, HclFile
 from codemod.hcl.nodes import Block, Source
+from codemod.hcl.parser import check_expression
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Tag, Template, escape
 
@@ -19,10 +20,15 @@ _DIVIDERS = re.compile(r"# terragrunt__generate__\r?\n(?:\r?\n)?")
 _BLANK_END = re.compile(r"(?:(?<=\n)|\A)\s*\Z")
 
 
+def is_editable_name(name: str) -> bool:
+    """Whether a generated file is plain configuration, which an override file is not."""
+    return name.endswith((".tf", ".tofu")) and not name.rpartition(".")[0].endswith("override")
+
+
 def code_heredoc(block: Block) -> Template | None:
     """The contents of a `generate` block, if they are Terraform code that can be edited where it stands."""
     path, contents = block.get("path"), block.get("contents")
-    is_code = path is not None and path.text.endswith(('.tf"', '.tofu"'))
+    is_code = path is not None and is_editable_name(path.text.strip('"'))
     return contents if is_code and isinstance(contents, Template) and contents.style == "heredoc" else None
 
 
@@ -53,7 +59,7 @@ class GeneratedCode(HclFile):
             if isinstance(part, Tag):
                 name = f"terragrunt__{len(self._tags)}__"
                 self._tags.append(part.text)
-                name = name if part.kind == "value" else f"/*{name}*/"
+                name = name if part.kind == "value" and not _has_own_line(part) else f"/*{name}*/"
                 written, code = written + name, code + name
             else:
                 written, code = written + part.text, code + part.written
@@ -62,6 +68,18 @@ class GeneratedCode(HclFile):
         margin = min(margins, key=len, default="") if heredoc.text.startswith("<<-") else ""
         lines = [line[len(margin) :] if line.strip() else line for line in lines]
         return _Section(heredoc, margin, "".join(lines), dict(zip(lines, _lines(written), strict=True)))
+
+    def _read_outline(self) -> list[Block | Damage]:
+        """A block that is only code once Terragrunt has filled it in must not stop questions about the others."""
+        outline = super()._read_outline()
+        for index, part in enumerate(outline):
+            if isinstance(part, Block) and STAND_IN.search(part.text):
+                try:
+                    for attribute in part.all_attributes():
+                        check_expression(self, attribute.value_start, attribute.end)
+                except HclError as error:
+                    outline[index] = self._damage(part.start, part.end, error)
+        return outline
 
     @property
     def stored(self) -> str:
@@ -103,6 +121,11 @@ class GeneratedCode(HclFile):
 
     def _with_tags(self, text: str) -> str:
         return STAND_IN.sub(lambda found: self._tags[int(found[1] or found[2])], text)
+
+
+def _has_own_line(tag: Tag) -> bool:
+    text = tag.source.text
+    return not (text[text.rfind("\n", 0, tag.start) : tag.start] + text[tag.end : text.find("\n", tag.end)]).strip()
 
 
 def _lines(text: str) -> list[str]:

@@ -12,11 +12,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.hcl.file import decode, encode
-from codemod.hcl.nodes import Call, Node
+from codemod.hcl.nodes import Address, Node
 from codemod.hcl.template import Tag
 from codemod.project.files import CODE_SUFFIXES, CONFIG_SUFFIXES, LOCK_FILE, UNIT_FILE, read_bytes
-from codemod.project.terragrunt.config import UNREADABLE, Config, Files, Generate
-from codemod.project.terragrunt.generated import GeneratedCode, code_heredoc
+from codemod.project.terragrunt.config import UNREADABLE, Files, Generate
+from codemod.project.terragrunt.generated import GeneratedCode, code_heredoc, is_editable_name
 from codemod.project.terragrunt.units import Unit, Units, Unread
 from codemod.project.terragrunt.values import Unknown, as_code, member
 from codemod.project.walk import Folder
@@ -58,10 +58,12 @@ class Overlays:
         self.units = Units(files, {folder: repository.top_of(folder) for folder in folders})
         own = dict(repository.folders)
         for unit in self.units.all:
-            if unit.remote_source:
-                unit.module = remote_calls.get(unit.folder, {}).get("")
+            if target := remote_calls.get(unit.folder, {}).get(""):
+                unit.modules.append(target)
             self._lay(unit, own)
-        called = {call for folder in own.values() for call in folder.calls} | {unit.module for unit in self.units.all}
+        called = {call for folder in own.values() for call in folder.calls} | {
+            path for unit in self.units.all for path in unit.modules
+        }
         for unit in self.units.all:
             if unit.module and unit.folder not in called and not own.get(unit.folder, Folder("")).errors:
                 repository.folders.pop(unit.folder, None)  # its files are no module of their own
@@ -80,11 +82,16 @@ class Overlays:
             self._fixed_over[folder] = list(dict.fromkeys(texts))
         return self._fixed_over[folder]
 
-    def out_of_reach(self, address: str, folder: Folder) -> Iterator[tuple[str, int]]:
+    def out_of_reach(self, address: Address, folder: Folder) -> Iterator[tuple[str, int]]:
         """Where code that is computed, or that lies over an unknown module, names an address of this module."""
-        for fixed in [*self.fixed_over(folder), *([] if folder.lacks_its_module else self._over_unknown_modules)]:
-            if address in fixed.text and re.search(re.escape(address) + r"(?![\w-])", fixed.text):
+        kind, name = map(re.escape, address[-2:])
+        reference, header = (re.compile(rf"{kind}{between}{name}(?![\w-])") for between in (r"\.", r'["\s]+'))
+        for fixed in self.fixed_over(folder):
+            if reference.search(fixed.text) or header.search(fixed.text):
                 yield fixed.path, fixed.line
+        for fixed in [] if folder.lacks_its_module else self._over_unknown_modules:
+            if (found := reference.search(fixed.text)) and not header.search(fixed.text):
+                yield fixed.path, fixed.text.count("\n", 0, found.start()) + 1
 
     def _note(self, folder: str, unread: Unread) -> None:
         self._findings[folder, Finding("T930", "note", unread.path, unread.line, f"not read: {unread.what}")] = None
@@ -97,24 +104,28 @@ class Overlays:
             unit.unread.append(Unread.because(problem, os.path.join(unit.folder, UNIT_FILE)))
         for unread in unit.unread:
             self._note(unit.folder, unread)
-        path, folders = unit.module or unit.folder, self._repository.folders
-        if path not in folders and not (unit.folder in own or any(layer.mentions_provider for layer in layers)):
-            return
-        if path not in folders and not self._repository.was_walked(path) and unit.source:
-            self._note(unit.folder, Unread.at(unit.source.node, "this module, which is ignored or lies elsewhere"))
-            path, unit.module = unit.folder, None
-        folder = folders.setdefault(path, Folder(path, self._block_types))
+        for path in [path for path in unit.modules if not self._repository.was_walked(path)]:
+            unit.modules.remove(path)
+            if unit.source:
+                self._note(unit.folder, Unread.at(unit.source.node, "this module, which is ignored or lies elsewhere"))
+        for path in dict.fromkeys(unit.modules or [unit.folder]):
+            files = [own[unit.folder]] if path != unit.folder and unit.folder in own else []
+            if path in self._repository.folders or files or any(layer.mentions_provider for layer in layers):
+                self._lay_over(path, unit, [*layers, *files])
+
+    def _lay_over(self, path: str, unit: Unit, layers: list[Folder]) -> None:
+        if path not in self._repository.folders:
+            self._repository.folders[path] = Folder(path, self._block_types)
+        folder = self._repository.folders[path]
         folder.units.append(unit)
-        folder.lacks_its_module |= unit.module is None
-        if path != unit.folder and unit.folder in own:
-            layers.append(own[unit.folder])
-        if unit.unread and not unit.remote_source and path == unit.folder:
-            folder.lacks_its_module = True
-            code = (path for layer in [folder, *layers] if layer.mentions_provider for path in layer.files.values())
+        folder.lacks_its_module |= not unit.modules
+        if unit.unread and path == unit.folder and (unit.source is None or not unit.modules):
+            folder.lacks_its_module |= unit.config is None or bool(unit.config.unresolved_includes)
+            code = (file for layer in [folder, *layers] if layer.mentions_provider for file in layer.files.values())
             with suppress(OSError):  # the folder's errors say so
-                self._over_unknown_modules += [FixedText("", decode(read_bytes(path)), path, 1) for path in code]
+                self._over_unknown_modules += [FixedText("", decode(read_bytes(file)), file, 1) for file in code]
         for layer in layers:
-            folder.lay_over(layer, unit.folder)
+            folder.lay_over(layer)
 
     def _generated(self, unit: Unit) -> Iterator[Folder]:
         for generate in unit.config.generates.values() if unit.config else ():
@@ -132,12 +143,12 @@ class Overlays:
                 for node in self._computed[heredoc]:
                     self._fix(unit, ".tf", config.value(node), node)
             elif contents:
-                name = config.value(block.get("path"))
-                copied = _copied_file(contents, config) if str(name).endswith((".tf", ".tofu")) else None
-                if copied:
-                    yield self._look_at(copied, is_terragrunt=False)
+                name, value = config.value(block.get("path")), config.value(contents)
+                copied = value.file if isinstance(value, Unknown) and is_editable_name(str(name)) else ""
+                if copied and not copied.endswith((".hcl", ".json")):
+                    yield self._look_at(config.site.files.real(copied), is_terragrunt=False)
                 else:
-                    self._fix(unit, name, config.value(contents), contents)
+                    self._fix(unit, name, value, contents)
 
     def _look_at(self, path: str, *, is_terragrunt: bool) -> Folder:
         if path not in self._looks:
@@ -186,15 +197,6 @@ def _may_be_code(tag: Tag) -> bool:
     """Whether an interpolation starts its line, where it can add blocks or arguments."""
     text, start = tag.source.text, tag.start
     return tag.kind == "value" and not text[text.rfind("\n", 0, start) : start].strip()
-
-
-def _copied_file(contents: Node, config: Config) -> str | None:
-    if not isinstance(contents, Call) or contents.name != "file" or not contents.children:
-        return None
-    path = config.value(contents.children[0])
-    if not isinstance(path, str) or path.endswith((".hcl", ".json")):
-        return None
-    return config.site.files.real(config.site.on_disk(config.absolute(path)))
 
 
 def _known_text(code: str) -> str:

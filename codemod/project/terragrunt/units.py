@@ -13,9 +13,9 @@ from codemod.hcl.parser import parse_expression
 from codemod.lazy import cached_property
 from codemod.project.files import STACK_FILE, UNIT_FILE
 from codemod.project.terragrunt.config import UNREADABLE, Config, Files, Setting, Site
-from codemod.project.terragrunt.values import Missing, Unknown, as_code, member
+from codemod.project.terragrunt.values import Missing, Unknown, as_code, choices_of, member
 
-_REMOTE = re.compile(r"[\w+-]+::|[\w+-]{2,}://|[\w.-]+@[\w.-]+:|(?:[\w-]+\.)+[a-z]{2,}/")
+_REMOTE = re.compile(r"[\w+-]+::|(?!file:)[\w+-]{2,}://|[\w.-]+@[\w.-]+:|(?:[\w-]+\.)+[a-z]{2,}/")
 _STACK_FOLDER = ".terragrunt-stack"
 _DEEPEST_STACK = 10
 
@@ -56,7 +56,7 @@ class Unit:
         self.config: Config | None = None
         self.source: Setting | None = None
         self.remote_source = ""  # as evaluated, if the module is to be downloaded
-        self.module: str | None = None  # the folder of its module, if that is here
+        self.modules: list[str] = []  # several if its source depends on the environment
         self.unread: list[Unread] = []
         try:
             self._resolve(Config(site, os.path.join(site.folder, UNIT_FILE), site.folder))
@@ -67,14 +67,21 @@ class Unit:
         self.source = next(config.settings("source", inside="terraform"), None)
         self.config = config
         self.unread += [Unread.at(block, "the file that this block includes") for block in config.unresolved_includes]
-        if self.source is None or (source := self.source.value) is None:
-            self.module = self.folder
-        elif isinstance(source, str) and _REMOTE.match(source.removeprefix("file://")):
-            self.remote_source = source
-        elif module := _local_folder(source, config):
-            self.module = module
-        elif not (isinstance(source, Unknown) and _REMOTE.match(source.code.lstrip('"'))):
-            self.unread.append(Unread.at(self.source.node, "the module that this source names"))
+        for source in choices_of(self.source.value) if self.source else [None]:
+            text = source.code.lstrip('"') if isinstance(source, Unknown) else str(source)
+            if source is None:
+                self.modules.append(self.folder)
+            elif _REMOTE.match(text):
+                self.remote_source = source if isinstance(source, str) else self.remote_source
+            elif module := _local_folder(source, config):
+                self.modules.append(module)
+            elif self.source:
+                self.unread.append(Unread.at(self.source.node, "the module that this source names"))
+
+    @property
+    def module(self) -> str | None:
+        """The folder of its module, if that is here."""
+        return self.modules[0] if self.modules else None
 
     def setting(self, name: str) -> Setting | None:
         """A top-level attribute, such as terraform_version_constraint or terraform_binary, after includes."""
@@ -133,7 +140,7 @@ def _local_folder(source: object, config: Config) -> str | None:
     """The part after `//` is a folder inside the part before it."""
     if not isinstance(source, str):
         return None
-    path = config.site.on_disk(config.absolute(source.removeprefix("file://").partition("?")[0]))
+    path = config.site.on_disk(config.absolute(source.removeprefix("file://").partition("?")[0].replace("\\", "/")))
     return config.site.files.real(path) if config.site.files.exists(path) else None
 
 
@@ -177,7 +184,7 @@ class Units:
                 # A relative source starts where the stack's file was written, not where it is copied to.
                 origin = _local_folder(source, Config(site, config.path, site.origin))
                 if origin is None or not isinstance(path, str) or depth > _DEEPEST_STACK:
-                    self.unread.append(Unread.at(block, f"this {block.type} of the stack"))
+                    self.unread.append(Unread.at(block, f"the source of this {block.type}"))
                     continue
                 is_hidden = config.value(block.get("no_dot_terragrunt_stack")) is not True
                 folder = config.absolute(os.path.join(_STACK_FOLDER * is_hidden, path))

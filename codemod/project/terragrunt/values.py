@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice, product
 from typing import NamedTuple, Protocol
 
 from codemod.hcl.nodes import (
@@ -19,15 +20,29 @@ from codemod.hcl.nodes import (
     Step,
     Tuple,
 )
+from codemod.hcl.scan import HclError
 from codemod.hcl.template import Tag, Template, Text, escape, quote
 
 _LONGEST_TEXT = 1 << 20
+_MOST_CHOICES = 16
 
 
 class Unknown(NamedTuple):
     """What only a run can tell, as a Terraform expression that keeps the known parts."""
 
     code: str = "terragrunt.unknown"
+    choices: tuple[object, ...] = ()  # if given, it is one of these
+    file: str = ""  # if given, it is the text of this file
+
+
+def choices_of(value: object) -> tuple[object, ...]:
+    return value.choices if isinstance(value, Unknown) and value.choices else (value,)
+
+
+def either(first: object, second: object) -> Unknown:
+    code = _bounded(f"({Unknown().code} ? {as_code(first)} : {as_code(second)})")
+    choices = choices_of(first) + choices_of(second)
+    return code._replace(choices=choices) if len(choices) <= _MOST_CHOICES else code
 
 
 class LazyMap(Mapping[str, object]):
@@ -41,7 +56,11 @@ class LazyMap(Mapping[str, object]):
         if name not in self._known:
             compute = self._members[name]
             self._known[name] = Unknown()
-            self._known[name] = compute()
+            try:
+                self._known[name] = compute()
+            except BaseException:
+                del self._known[name]
+                raise
         return self._known[name]
 
     def __contains__(self, name: object) -> bool:
@@ -67,9 +86,10 @@ def as_code(value: object) -> str:
     if isinstance(value, str):
         return quote(value)
     if isinstance(value, list):
-        return f"[{', '.join(map(as_code, value))}]"
+        return _bounded(f"[{', '.join(map(as_code, value))}]").code
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{quote(name)} = {as_code(member)}" for name, member in value.items()) + "}"
+        items = ", ".join(f"{quote(str(name))} = {as_code(member)}" for name, member in value.items())
+        return _bounded(f"{{{items}}}").code
     return "null" if value is None else str(value).lower() if isinstance(value, int) else Unknown().code
 
 
@@ -78,7 +98,10 @@ def unknown_call(name: str, arguments: list[object]) -> Unknown:
 
 
 def _bounded(code: str) -> Unknown:
-    return Unknown(code) if len(code) <= _LONGEST_TEXT else Unknown()
+    """Locals that each use the one before twice would grow without end."""
+    if len(code) > _LONGEST_TEXT:
+        raise HclError(f"a Terragrunt value is longer than the limit of {_LONGEST_TEXT >> 20} MB", 0)
+    return Unknown(code)
 
 
 def evaluate(node: Node, names: Environment) -> object:
@@ -110,8 +133,7 @@ def evaluate(node: Node, names: Environment) -> object:
         condition = evaluate(node.children[0], names)
         if isinstance(condition, bool):
             return evaluate(node.children[1 if condition else 2], names)
-        then, otherwise = (as_code(evaluate(child, names)) for child in node.children[1:])
-        return _bounded(f"({Unknown().code} ? {then} : {otherwise})")
+        return either(*(evaluate(child, names) for child in node.children[1:]))
     operands = [evaluate(child, names) for child in node.children]
     if isinstance(node, Operation) and all(isinstance(operand, str | int | None) for operand in operands):
         first, last = operands[0], operands[-1]
@@ -145,9 +167,16 @@ def member(value: object, key: object) -> object:
 
 def _text(template: Template, names: Environment) -> object:
     parts = [_part(part, names) for part in template.children]
+    whole = _joined(parts)
+    if isinstance(whole, Unknown):
+        ways = list(islice(product(*map(choices_of, parts)), _MOST_CHOICES + 1))
+        return whole._replace(choices=tuple(map(_joined, ways))) if 1 < len(ways) <= _MOST_CHOICES else whole
+    return whole
+
+
+def _joined(parts: Sequence[object]) -> object:
     if all(isinstance(part, str) for part in parts):
-        text = "".join(map(str, parts))
-        return text if len(text) <= _LONGEST_TEXT else Unknown()
+        return _bounded("".join(map(str, parts))).code
     code, text = "", ""
     for part in parts:
         if isinstance(part, str):
