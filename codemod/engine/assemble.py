@@ -87,6 +87,8 @@ def _file_change(workspace: Workspace, scope: Scope, new: Source) -> FileChange:
     goes = (
         not new.text.strip("\ufeff \t\r\n") and len(holders) == 1 and any(n.endswith(CONFIG_SUFFIXES) for n in others)
     )
+    # A generate block may read a unit's file, or the file may hide the module's of that name.
+    goes = goes and path not in holders[0].folder.laid_over
     is_linked = any(
         real == path and os.path.join(m.path, name) != path for m in holders for name, real in m.folder.files.items()
     )

@@ -157,7 +157,7 @@ class Cleanup:
     def _serves_elsewhere(self, module: Module, mention: _Mention) -> bool:
         """Whether it hands the provider to a module that is not here, and that no download shows to be free of it."""
         if mention.user:
-            return False
+            return module.folder.lacks_its_module
         copies = list(self._downloads_under(module, mention.call))
         return not copies or any(copy.needs_provider for copy in copies)
 

@@ -29,7 +29,8 @@ def declare_successors(batch: Batch, changes: Changes) -> None:
             continue
         is_gzipped = any(note.code == "T907" for rewrite in found for note in rewrite.fix.notes)
         version = _cloudinit_range(workspace, is_gzipped=is_gzipped) if name == "cloudinit" else _LOCAL_RANGE
-        if block := next((block for block in blocks if not is_override(block)), None):
+        own = (block for block in blocks if block.source.path not in module.folder.laid_over)
+        if block := next((block for block in own if not is_override(block)), None):
             entries = block.attributes.values()
             is_short = bool(entries) and not any(isinstance(entry.value, Object) for entry in entries)
             changes.append(block, _requirement(name, version, is_short=is_short))
@@ -68,7 +69,8 @@ def _add_requirements(batch: Batch, module: Module, rewrite: Rewrite, requiremen
     code = "required_providers {\n" + "".join(f"  {line}\n" for line in requirement.splitlines()) + "}"
 
     def is_own(source: Source) -> bool:
-        return len(workspace.modules_holding(source)) == 1 and batch.scope.may_write(source.path)
+        is_shared = len(workspace.modules_holding(source)) > 1 or source.path in module.folder.laid_over
+        return not is_shared and batch.scope.may_write(source.path)
 
     file = settings_file(module, batch.scope, workspace.file(rewrite.context.target.block.source.path))
     if settings := [block for block in module.blocks("terraform") if is_own(block.source) and not is_override(block)]:
