@@ -1,13 +1,21 @@
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
+from codemod.analysis.module import Module
 from codemod.analysis.paths import absolute_patterns, may_cover
 from codemod.analysis.providers import is_template_block
-from codemod.analysis.values import is_call, origins
+from codemod.analysis.values import is_call, origins, select
+from codemod.analysis.workspace import lone_module
 from codemod.engine.context import Context
+from codemod.engine.fix import Fix
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.hcl.nodes import Address, Node, top_block
+from codemod.hcl.nodes import Access, Address, Node, Source, top_block
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import constant
+from codemod.transforms.template.dialect import understand
 from codemod.transforms.template.file_reads import EditedTemplate
+from codemod.transforms.template.known_text import known_fragments
 
 T230 = Explanation(
     "T230",
@@ -45,6 +53,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         if any(member.folder.units for member in context.module.lineage):
             yield from map(Objection, _computed_parts(context))
             yield from map(Objection, _generated_templates(context))
+            yield from map(Objection, _templates_from_dependencies(context))
             yield from map(Objection, _names_of_two_meanings(context))
             yield from map(Objection, _templates_read_by_units(rewrite))
 
@@ -93,6 +102,36 @@ def _generated_templates(context: Context) -> Iterator[str]:
             is_template = fixed.name and not fixed.name.endswith((".tf", ".tfvars"))
             if is_template and any(may_cover(p, os.path.join(member.path, fixed.name)) for p in patterns):
                 yield f"its template {fixed.name} is generated at {context.show(fixed.path)}:{fixed.line}"
+
+
+def _templates_from_dependencies(context: Context) -> Iterator[str]:
+    """An input may be another unit's output, whose text the repository shows."""
+    template = context.target.get("template")
+    if template is None:
+        return
+    for node, module in _dependency_outputs(template, context.module):
+        for text, what in known_fragments(context, Fix(), node, module, set()):
+            with suppress(HclError):  # no template
+                if any(understand(context, Fix(), Source(text), what)[1:]):
+                    yield f"a dependency gives it the template in {what}, which Terraform would read differently"
+
+
+def _dependency_outputs(template: Node, module: Module) -> Iterator[tuple[Node, Module]]:
+    from codemod.project.terragrunt.config import OUTPUTS_OF
+
+    repository = module.workspace.repository
+    for origin in origins(template, module, inputs=True):
+        calls = (node for node in origin.node.walk() if is_call(node, OUTPUTS_OF))
+        for call in calls if origin.node.mentions(OUTPUTS_OF) else ():
+            steps = [step.name for step in call.parent.steps] if isinstance(call.parent, Access) else origin.keys
+            units = (unit for unit in repository.units if unit.site.folder == constant(call.children[0]))
+            for folder in filter(None, (repository.folders.get(path) for unit in units for path in unit.modules)):
+                other = lone_module(repository, folder)
+                if steps and (value := other.argument(("output", steps[0] or ""), "value")):
+                    found = origins(value, other, inputs=True)
+                    for key in steps[1:]:
+                        found = select(found, key or None, inputs=True)
+                    yield from ((each.node, each.module) for each in found)
 
 
 def _names_of_two_meanings(context: Context) -> Iterator[str]:

@@ -95,7 +95,9 @@ class Cleanup:
             if self.enabled:
                 report("T204", _HELD)
         elif any(self.scope.includes(holder.path) for holder in elsewhere):
-            report("T203", "the provider is passed to a module from elsewhere, which may still need it")
+            is_unit = all(holder.folder.lacks_its_module for holder in elsewhere)
+            how = "a Terragrunt unit runs" if is_unit else "the provider is passed to"
+            report("T203", f"{how} a module from elsewhere, which may still need {'the provider' if is_unit else 'it'}")
         elif self.enabled and not (is_needed or is_writable or self.scope.is_ignored(path)):
             report("T908", f"this {what} of the provider can go")
         if is_writable:

@@ -18,6 +18,7 @@ from codemod.project.terragrunt import functions
 from codemod.project.terragrunt.values import LazyMap, Missing, Unknown, either, evaluate, member, unknown_call
 
 UNREADABLE = (OSError, HclError, RecursionError)
+OUTPUTS_OF = "terragrunt_outputs"  # stands for a dependency's outputs in a value, as a function of its folder
 _DEEPEST_READ = 20
 
 
@@ -164,12 +165,22 @@ class Config:
         members["terraform"] = lambda: {"source": next((each.value for each in source()), None)}
         return LazyMap(members)
 
+    def _dependency(self, block: Block) -> object:
+        path = self.value(block.get("config_path"))
+        if not isinstance(path, str):
+            return Unknown()
+        return {"outputs": unknown_call(OUTPUTS_OF, [self.absolute(path)]), "inputs": Unknown(), "config_path": path}
+
     def variable(self, name: str) -> object:
         if name == "local":
             return self._locals
         if name == "include":
             exposed = {label: config._exposed() for label, (_, config) in self.includes.items()}
             return Unknown() if self.unresolved_includes else exposed.get("", exposed)
+        if name == "dependency":
+            blocks = ((block, config) for config in self.merged for block in config.blocks("dependency"))
+            found = {"".join(block.labels): partial(config._dependency, block) for block, config in blocks}
+            return LazyMap(found) if found else Unknown()
         return self.site.values if name == "values" else Unknown()
 
     def call(self, name: str, arguments: list[object]) -> object:

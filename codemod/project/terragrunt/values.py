@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice, product
@@ -20,7 +21,7 @@ from codemod.hcl.nodes import (
     Step,
     Tuple,
 )
-from codemod.hcl.scan import HclError
+from codemod.hcl.scan import NAME, HclError
 from codemod.hcl.template import Tag, Template, Text, escape, quote
 
 _LONGEST_TEXT = 1 << 20
@@ -162,6 +163,8 @@ def member(value: object, key: object) -> object:
         return value[key] if key < len(value) else Missing()
     if isinstance(value, Missing) or value == Unknown():
         return value
+    if isinstance(key, str) and re.fullmatch(NAME, key) and isinstance(value, Unknown):
+        return _bounded(f"{value.code}.{key}")
     return _bounded(f"{as_code(value)}[{as_code(key)}]")
 
 
