@@ -6,21 +6,14 @@ Usage: python benchmarks/speed.py [FOLDER] [--runs N]. Nothing in FOLDER is chan
 from __future__ import annotations
 
 import argparse
-import compileall
-import os
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import trees
-
-import codemod
+from measuring import Cost, measure, prepare
 
 RULE = """id: template
 language: hcl
@@ -38,30 +31,17 @@ GROWTH: dict[str, tuple[int, Callable[[Path, int], Path]]] = {
 }
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float  # of the largest process
-
-
-def run_once(command: list[str], folder: Path) -> Cost:
-    started = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
-    if command[0] == "codemod" and process.returncode not in (0, 1):
-        sys.exit(f"{' '.join(command)} exited with {process.returncode} in {folder}")
-    return Cost(seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
-
-
-def measure(jobs: list[tuple[list[str], Path]], runs: int) -> list[Cost]:
-    """Medians. The jobs take turns, after one round that warms the file cache."""
-    rounds = [[run_once(*job) for job in jobs] for _ in range(runs + 1)][1:]
-    return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
+def warm_costs(jobs: list[tuple[list[str], Path]], runs: int) -> list[Cost]:
+    """After one round that fills the file cache."""
+    for (command, folder), cost in zip(jobs, measure(jobs, 1), strict=True):
+        if command[0] == "codemod" and cost.exit_code not in (0, 1):
+            sys.exit(f"{' '.join(command)} exited with {cost.exit_code} in {folder}")
+    return measure(jobs, runs)
 
 
 def compare(title: str, folder: Path, runs: int) -> None:
     commands = {"apply --dry-run": DRY_RUN, "check": CHECK, "ast-grep": FIND, "terraform fmt": FORMAT}
-    costs = measure([(command, folder) for command in commands.values()], runs)
+    costs = warm_costs([(command, folder) for command in commands.values()], runs)
     print(f"\n{title:28} seconds      MB   ast-grep / this   fmt / this")
     for name, cost in zip(commands, costs, strict=True):
         ratios = f"{costs[2].seconds / cost.seconds:17.2f} {costs[3].seconds / cost.seconds:12.2f}"
@@ -71,7 +51,7 @@ def compare(title: str, folder: Path, runs: int) -> None:
 def grow(scratch: Path, runs: int) -> None:
     print(f"\n{'apply --dry-run, 10x the':28}    from   seconds      time   memory")
     for name, (size, generate) in GROWTH.items():
-        small, large = measure([(DRY_RUN, generate(scratch / f"{name} {n}", n)) for n in (size, size * 10)], runs)
+        small, large = warm_costs([(DRY_RUN, generate(scratch / f"{name} {n}", n)) for n in (size, size * 10)], runs)
         growth = f"{large.seconds / small.seconds:8.1f}x {large.megabytes / small.megabytes:7.1f}x"
         print(f"  {name:26} {size:7} {small.seconds:9.3f} {growth}")
 
@@ -81,12 +61,9 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, help="default: a generated tree of 2,000 modules")
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
-    os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
-    os.environ["CHECKPOINT_DISABLE"] = "1"
+    prepare()
     if missing := [command[0] for command in (CHECK, FIND, FORMAT) if not shutil.which(command[0])]:
         sys.exit(f"not on PATH: {', '.join(missing)}")
-    for package in (Path(codemod.__file__).parent, Path(codemod.__file__).parent / "transforms"):
-        compileall.compile_dir(package.resolve(), quiet=1)  # as pip does for an installed package
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         large = arguments.folder or trees.modules(scratch / "large", 2000, one_user_in=7)

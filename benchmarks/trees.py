@@ -44,7 +44,7 @@ def _other(number: int) -> str:
 """
 
 
-def _write(folder: Path, files: dict[str, str]) -> Path:
+def write(folder: Path, files: dict[str, str]) -> Path:
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
@@ -55,13 +55,13 @@ def module(folder: Path, blocks: int = 2, other_blocks: int = 5) -> Path:
     """The template blocks stand in the middle of one file."""
     others = [_other(number) for number in range(other_blocks)]
     main = [*others[: other_blocks // 2], *map(_block, range(blocks)), *others[other_blocks // 2 :]]
-    return _write(folder, {"main.tf": "\n".join(main), "variables.tf": _VARIABLES, "boot.sh.tpl": _TEMPLATE})
+    return write(folder, {"main.tf": "\n".join(main), "variables.tf": _VARIABLES, "boot.sh.tpl": _TEMPLATE})
 
 
 def modules(folder: Path, count: int, one_user_in: int = 1) -> Path:
     for number in range(count):
         place = module(folder / f"team_{number // 20}" / f"app_{number}", 0 if number % one_user_in else 2)
-        _write(
+        write(
             place,
             {
                 f"{name}.tf": "\n".join(_other(100 * index + n) for n in range(8))
@@ -79,4 +79,4 @@ def template_dir(folder: Path, files: int) -> Path:
 }
 """
     sources = {f"conf/{number // 50}/{number}.sh": f"{_TEMPLATE}# {number}\n" for number in range(files)}
-    return _write(folder, {"main.tf": main, "variables.tf": _VARIABLES, **sources})
+    return write(folder, {"main.tf": main, "variables.tf": _VARIABLES, **sources})

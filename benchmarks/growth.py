@@ -1,0 +1,101 @@
+"""Runs codemod on inputs that are large in one way, and compares how its CPU time and memory grow with the targets.
+
+Usage: python benchmarks/growth.py [WORD...] [--runs N]. It exits 1 if a target is missed.
+Only the shapes whose names hold a WORD are run. `verify` needs Terraform on PATH, and a mirror of the providers.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import shapes
+import trees
+from measuring import Cost, measure, prepare
+
+DRY_RUN = ("apply", "--dry-run", "--jobs", "1")
+MOST_GROWTH = 12  # of time and memory, for ten times the size
+MOST_BYTES_A_BYTE = 30  # of memory above start-up
+
+
+class Shape(NamedTuple):
+    name: str
+    files: Callable[[int], shapes.Files]
+    size: int  # the larger run has ten times this
+    command: tuple[str, ...] = DRY_RUN
+    most_time: int = MOST_GROWTH
+    is_one_large_file: bool = False
+    exits: tuple[int, ...] = (0,)
+
+
+SHAPES = [
+    Shape("locals of conditional merges", shapes.conditional_merges, 20),
+    Shape("references on one line", shapes.references_on_one_line, 500),
+    Shape("blocks that share a template", shapes.shared_template, 100, most_time=5),
+    Shape("KB of a heredoc", shapes.heredoc, 55, is_one_large_file=True),
+    Shape("KB of a template file", shapes.template_file, 55, is_one_large_file=True),
+    Shape("KB of a .tf.json", shapes.tf_json, 100, is_one_large_file=True),
+    Shape("blocks in a chain", shapes.chain, 60),
+    Shape("blocks with marked vars", shapes.marked_attributes, 50),
+    Shape("blocks that can be off", shapes.switched_off_blocks, 50),
+    Shape("blocks on one local", shapes.blocks_on_one_local, 50),
+    Shape("vars of one block", shapes.vars_of_one_block, 200),
+    Shape("cloud-init parts", shapes.cloudinit_parts, 50),
+    Shape("template_dirs", shapes.template_dirs, 30),
+    Shape("calls of one module", shapes.calls_of_one_module, 200),
+    Shape("roots of one module", shapes.roots_of_one_module, 100),
+    Shape("nested modules", shapes.nested_modules, 20),
+    Shape("Terragrunt units", shapes.terragrunt_units, 100),
+    Shape("pinned modules", shapes.pinned_modules, 30),
+    Shape("addresses in scripts", shapes.addresses_in_scripts, 50, exits=(0, 1)),
+    Shape("blocks on the page", shapes.blocks, 100, (*DRY_RUN, "--html", "../page.html")),
+    Shape(
+        "verify --plan, template_dirs",
+        shapes.plan_of_template_dirs,
+        100,
+        ("verify", "--plan", "plan.json"),
+        exits=(0, 1),
+    ),
+    Shape("verify, blocks in a chain", shapes.chain, 4, ("verify",)),
+]
+
+
+def run(shape: Shape, scratch: Path, start_up: Cost, runs: int) -> bool:
+    """Prints the shape's row, and says whether its targets hold."""
+    inputs = [shape.files(size) for size in (shape.size, shape.size * 10)]
+    folders = [trees.write(scratch / f"{shape.name} {n}", files) for n, files in enumerate(inputs)]
+    small, large = measure([(["codemod", *shape.command], folder) for folder in folders], runs)
+    time, memory = large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes
+    misses = [f"exit {cost.exit_code:.0f}" for cost in (small, large) if cost.exit_code not in shape.exits]
+    misses += [f"time over {shape.most_time}x"] * (time > shape.most_time)
+    misses += [f"memory over {MOST_GROWTH}x"] * (memory > MOST_GROWTH)
+    row = f"{shape.name:30}{shape.size * 10:7}{large.cpu_seconds:8.2f}{large.megabytes:6.0f}{time:7.1f}x{memory:7.1f}x"
+    if shape.is_one_large_file:
+        factor = (large.megabytes - start_up.megabytes) * (1 << 20) / max(map(len, inputs[1].values()))
+        row += f"{factor:8.0f}x"
+        misses += [f"over {MOST_BYTES_A_BYTE}x its size"] * (factor > MOST_BYTES_A_BYTE)
+    print(f"{row:78}{'MISSED: ' + ', '.join(misses) if misses else 'ok'}", flush=True)
+    return not misses
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    prepare()
+    chosen = [shape for shape in SHAPES if any(word in shape.name for word in arguments.words or [""])]
+    print(f"{'':37}   CPU s    MB   against a tenth   memory\n{'':51}    time  memory   / size")
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        [start_up] = measure([(["codemod", *DRY_RUN], trees.module(scratch / "small"))], arguments.runs)
+        held = [run(shape, scratch, start_up, arguments.runs) for shape in chosen]
+    sys.exit(not all(held))
+
+
+if __name__ == "__main__":
+    main()
