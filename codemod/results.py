@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Literal, NamedTuple
 
 # migrated; unsafe: left, but --assume migrates it; manual: left for a person;
@@ -13,6 +14,21 @@ ONLY_NEW_FAILS = "only the new code fails"  # starts the detail of such a verdic
 
 class RunError(Exception):
     """A command could not run. The message names the cause."""
+
+
+def cause_of(error: Exception) -> str:
+    """One line for an error that ends a run."""
+    if isinstance(error, RunError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory. Give it more, or run it on fewer modules at a time."
+    if isinstance(error, OSError):
+        return f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}"
+    trace, place = error.__traceback__, ""
+    while trace:
+        place, trace = f" at {os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}", trace.tb_next
+    # Without its text, which could quote a secret.
+    return f"a fault in codemod; please report it: {type(error).__name__}{place}"
 
 
 class Finding(NamedTuple):

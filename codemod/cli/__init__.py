@@ -7,12 +7,12 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from codemod import __version__
-from codemod.results import RunError
+from codemod.results import cause_of
 
 COMMANDS = ("apply", "check", "explain", "verify", "audit", "rehearse", "state", "bulk", "completion")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
@@ -48,7 +48,7 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Every command ends the same way on Ctrl-C, a closed pipe or a failing disk."""
+        """Every command ends the same way on Ctrl-C, a closed pipe or an error."""
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the locale
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -57,18 +57,39 @@ class _Commands(click.Group):
         except (KeyboardInterrupt, click.Abort):
             click.echo("\nInterrupted.", err=True)
             ctx.exit(_INTERRUPTED)
-        except RunError as error:
-            click.echo(f"Error: {error}", err=True)
-            ctx.exit(2)
+        except click.ClickException as error:
+            from codemod.report.terminal import inert
+
+            error.message = inert(error.message)
+            raise
+        except click.exceptions.Exit:
+            raise
         except BrokenPipeError:
             _discard_output(1, 2)
             ctx.exit(_PIPE_CLOSED)
-        except OSError as error:
-            _discard_output(1)
-            click.echo(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}", err=True)
-            ctx.exit(2)
+        except Exception as error:
+            if os.environ.get("CODEMOD_TRACEBACK"):
+                sys.excepthook(type(error), error, error.__traceback__)
+            cause = cause_of(error)
         finally:
             gc.freeze()  # the process ends now, and freeing its syntax trees one by one would only delay that
+        gc.unfreeze()
+        gc.collect()  # the message needs some memory, and the error no longer holds any
+        _fail(cause)
+
+
+def _fail(cause: str) -> NoReturn:
+    from codemod.report.terminal import Screen, printable
+
+    try:
+        Screen(err=True).write("\n".join(map(printable, f"Error: {cause}".split("\n"))))
+    except OSError:
+        _discard_output(2)
+    try:
+        Screen().write("", end="")
+    except OSError:
+        _discard_output(1)
+    sys.exit(2)
 
 
 def _discard_output(*descriptors: int) -> None:

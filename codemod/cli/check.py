@@ -65,7 +65,8 @@ def check(paths: tuple[str, ...], form: str, exit_zero: bool, **settings: Any) -
         if form == "sarif":
             screen.write_json(sarif_log(findings, top))
         else:
-            screen.write("\n".join([*github_commands(findings, top), *report.outcome(survey.module_count)]))
+            screen.write_commands(github_commands(findings, top))
+            screen.write("\n".join(report.outcome(survey.module_count)))
     if form != "text":
         report.write_errors()
     sys.exit(code)

@@ -58,9 +58,26 @@ def _assumptions(context: click.Context, parameter: click.Parameter, values: tup
         raise click.BadParameter(str(error)) from None
 
 
+class _RuleName(click.Choice[str]):
+    """The rules are imported only once their names are needed."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        return REGISTRY.rule_names
+
+
+class _ListsRules(click.Option):
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        self.help = "\b\nRun only this rule. Repeatable. Rules:" + "".join(f"\n  {n}" for n in REGISTRY.rule_names)
+        return super().get_help_record(ctx)
+
+
 def migration_options(command: Function) -> Function:
     """Adds the options that `to_options` reads. Collect them with `**settings`."""
-    rules = click.Choice(REGISTRY.rule_names)
+    rules = _RuleName()
     for option in reversed(
         [
             click.option(
@@ -86,12 +103,7 @@ def migration_options(command: Function) -> Function:
                 "default), in read paths too (root), or never (keep).",
             ),
             click.option(
-                "--only",
-                type=rules,
-                multiple=True,
-                metavar="RULE",
-                help="\b\nRun only this rule. Repeatable. Rules:\n"
-                + "\n".join(f"  {rule}" for rule in REGISTRY.rule_names),
+                "--only", cls=_ListsRules, type=rules, multiple=True, metavar="RULE", help="Run only this rule."
             ),
             click.option("--skip", type=rules, multiple=True, metavar="RULE", help="Do not run this rule. Repeatable."),
             click.option(

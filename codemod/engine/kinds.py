@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from codemod.analysis.workspace import Workspace
-from codemod.engine.changes import Changes
-from codemod.engine.context import Context
-from codemod.engine.edits import Patch
-from codemod.engine.fix import Fix
-from codemod.hcl.nodes import Address, Block
-from codemod.project.options import Options
-from codemod.project.scope import Scope
+if TYPE_CHECKING:
+    from codemod.analysis.workspace import Workspace
+    from codemod.engine.changes import Changes
+    from codemod.engine.context import Context
+    from codemod.engine.edits import Patch
+    from codemod.engine.fix import Fix
+    from codemod.hcl.nodes import Address, Block
+    from codemod.project.options import Options
+    from codemod.project.scope import Scope
 
 
 class Explanation(NamedTuple):

@@ -2,41 +2,80 @@
 
 from __future__ import annotations
 
-import pkgutil
-from collections.abc import Iterable
+from collections.abc import Iterator
 from importlib import import_module
 from typing import TypeVar
 
-from codemod.engine import codes
 from codemod.engine.kinds import Check, Explanation, Pass, Rule
+from codemod.lazy import cached_property
 
 Kind = TypeVar("Kind")
 
 
 class Registry:
-    def __init__(self, package: str, *, shared: str) -> None:
-        """Takes what the modules of a package declare at their top level. The folder `shared` has none."""
-        names = _modules_in(package, skipped=f"{package}.{shared}")
-        declared = [value for module in (codes, *map(import_module, names)) for value in vars(module).values()]
-        self.rules = sorted(_of_kind(Rule, declared), key=lambda rule: rule.order)
-        self.checks = sorted(_of_kind(Check, declared), key=lambda check: check.explanation.code)
-        self.passes = _of_kind(Pass, declared)
-        self.explanations: dict[str, list[Explanation]] = {}
-        found = _of_kind(Explanation, [*declared, *(check.explanation for check in self.checks)])
+    """What the modules of a package declare at their top level. They are imported on first use.
+
+    The folder `shared` declares nothing, and the folders `without_rules` are not imported to find uses.
+    """
+
+    def __init__(self, package: str, *, shared: str, without_rules: tuple[str, ...]) -> None:
+        self._package, self._shared, self._without_rules = package, shared, without_rules
+
+    @cached_property
+    def _declared(self) -> list[object]:
+        own = vars(import_module("codemod.engine.codes")).values()
+        return [*own, *_declared_in(self._package, self._shared)]
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        declared = list(_declared_in(self._package, self._shared, *self._without_rules))
+        return sorted(_of_kind(Rule, declared), key=lambda rule: rule.order)
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        return sorted(_of_kind(Check, self._declared), key=lambda check: check.explanation.code)
+
+    @cached_property
+    def passes(self) -> list[Pass]:
+        return _of_kind(Pass, self._declared)
+
+    @cached_property
+    def explanations(self) -> dict[str, list[Explanation]]:
+        by_code: dict[str, list[Explanation]] = {}
+        found = _of_kind(Explanation, [*self._declared, *(check.explanation for check in self.checks)])
         for explanation in sorted(found, key=lambda explanation: explanation.code):
-            self.explanations.setdefault(explanation.code, []).append(explanation)
-        self.codes = {code: _as_one(same) for code, same in self.explanations.items()}
-        self.assumptions = tuple(code for code, explanation in self.codes.items() if explanation.can_assume)
-        self.replacements = {rule.block_type: rule.replacement for rule in self.rules}
-        self.block_types = tuple(self.replacements)
+            by_code.setdefault(explanation.code, []).append(explanation)
+        return by_code
+
+    @cached_property
+    def codes(self) -> dict[str, Explanation]:
+        return {code: _as_one(same) for code, same in self.explanations.items()}
+
+    @cached_property
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(code for code, explanation in self.codes.items() if explanation.can_assume)
+
+    @cached_property
+    def replacements(self) -> dict[str, tuple[str, ...]]:
+        return {rule.block_type: rule.replacement for rule in self.rules}
+
+    @cached_property
+    def block_types(self) -> tuple[str, ...]:
+        return tuple(self.replacements)
+
+    @cached_property
+    def rule_names(self) -> tuple[str, ...]:
         options = [*(name for rule in self.rules for name in rule.options), *(step.option for step in self.passes)]
-        self.rule_names = tuple(dict.fromkeys([*(rule.name for rule in self.rules), *filter(None, options)]))
+        return tuple(dict.fromkeys([*(rule.name for rule in self.rules), *filter(None, options)]))
 
 
-def _modules_in(package: str, *, skipped: str) -> Iterable[str]:
-    for _, name, is_package in pkgutil.iter_modules(import_module(package).__path__, f"{package}."):
-        if name != skipped:
-            yield from _modules_in(name, skipped=skipped) if is_package else [name]
+def _declared_in(package: str, *skipped: str) -> Iterator[object]:
+    import pkgutil
+
+    for _, name, is_package in pkgutil.iter_modules(import_module(package).__path__):
+        if name not in skipped:
+            module = f"{package}.{name}"
+            yield from _declared_in(module) if is_package else vars(import_module(module)).values()
 
 
 def _as_one(causes: list[Explanation]) -> Explanation:

@@ -26,6 +26,13 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\t" else c.encode("unicode_escape").decode() for c in text)
 
 
+def inert(text: str) -> str:
+    """A GitHub runner obeys a line of a log that starts with `::`, after any blanks, or that holds `##[`."""
+    if "::" in text:
+        text = re.sub(r"(?m)^([^\S\n]*+)::", r"\1\\x3a:", text)
+    return text.replace("##[", r"##\x5b")
+
+
 class Screen:
     """Standard output, or with `err` standard error."""
 
@@ -56,12 +63,16 @@ class Screen:
         ).replace("\0", " ")
 
     def write(self, text: str, *, end: str = "\n") -> None:
-        click.echo(text + end, err=self.err, nl=False, color=self.has_colour)
+        click.echo(inert(text) + end, err=self.err, nl=False, color=self.has_colour)
 
     def write_json(self, value: object) -> None:
         import json
 
-        self.write(json.dumps(value, indent=2))
+        self.write(json.dumps(value, indent=2).replace("##[", r"##\u005b"))
+
+    def write_commands(self, commands: Iterable[str]) -> None:
+        """Lines that a runner is meant to obey."""
+        click.echo("".join(f"{command}\n" for command in commands), err=self.err, nl=False)
 
     def write_sections(self, sections: Iterable[Iterable[str]], *, end: str = "\n") -> None:
         """Each section is some lines. Empty ones are left out."""
