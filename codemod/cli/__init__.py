@@ -7,7 +7,7 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
@@ -75,10 +75,11 @@ class _Commands(click.Group):
             gc.freeze()  # the process ends now, and freeing its syntax trees one by one would only delay that
         gc.unfreeze()
         gc.collect()  # the message needs some memory, and the error no longer holds any
-        _fail(cause)
+        _complain(cause)
+        return ctx.exit(2)
 
 
-def _fail(cause: str) -> NoReturn:
+def _complain(cause: str) -> None:
     from codemod.report.terminal import Screen, printable
 
     try:
@@ -89,7 +90,6 @@ def _fail(cause: str) -> NoReturn:
         Screen().write("", end="")
     except OSError:
         _discard_output(1)
-    sys.exit(2)
 
 
 def _discard_output(*descriptors: int) -> None:
