@@ -58,10 +58,10 @@ class _Commands(click.Group):
             click.echo("\nInterrupted.", err=True)
             ctx.exit(_INTERRUPTED)
         except click.ClickException as error:
-            from codemod.report.terminal import inert
-
-            error.message = inert(error.message)
-            raise
+            shown = io.StringIO()
+            error.show(shown)
+            _complain(shown.getvalue().rstrip("\n"))
+            ctx.exit(error.exit_code)
         except click.exceptions.Exit:
             raise
         except BrokenPipeError:
@@ -75,15 +75,15 @@ class _Commands(click.Group):
             gc.freeze()  # the process ends now, and freeing its syntax trees one by one would only delay that
         gc.unfreeze()
         gc.collect()  # the message needs some memory, and the error no longer holds any
-        _complain(cause)
+        _complain(f"Error: {cause}")
         return ctx.exit(2)
 
 
-def _complain(cause: str) -> None:
+def _complain(message: str) -> None:
     from codemod.report.terminal import Screen, printable
 
     try:
-        Screen(err=True).write("\n".join(map(printable, f"Error: {cause}".split("\n"))))
+        Screen(err=True).write("\n".join(map(printable, message.split("\n"))))
     except OSError:
         _discard_output(2)
     try:

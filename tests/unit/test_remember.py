@@ -40,3 +40,37 @@ def test_a_failure_does_not_leave_the_stand_in_as_the_answer():
     for _ in range(2):
         with pytest.raises(ValueError):
             unreadable(module)
+
+
+def test_a_chain_may_be_longer_than_the_stack():
+    @remembered
+    def length(link, module):
+        return link and 1 + length(link - 1, module)
+
+    assert length(20_000, Holder(answers={})) == 20_000
+
+
+def test_a_long_cycle_sees_the_stand_in_where_it_closes():
+    @remembered_in_cycles(lambda link, module: (link,))
+    def follow(link, module):
+        return (link, *follow((link + 1) % 500, module))
+
+    assert follow(0, Holder(answers={})) == (*range(500), 0)
+
+
+def test_a_failure_far_down_a_chain_reaches_its_handler():
+    @remembered_in_cycles(lambda link, module: "harmless")
+    def follow(link, module):
+        if link == 1000:
+            raise ValueError
+        try:
+            return follow(link + 1, module)
+        except ValueError:
+            if link != 300:
+                raise
+            return "handled"
+
+    module = Holder(answers={})
+    assert follow(0, module) == "handled"
+    with pytest.raises(ValueError):
+        follow(301, module)
