@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -45,6 +46,19 @@ def downloaded_modules(root: str) -> list[Downloaded]:
         for key, source, version, path, is_downloaded in _records(root)
         if is_downloaded
     ]
+
+
+def downloaded_calls(roots: Iterable[str]) -> set[tuple[str, str]]:
+    """The caller's folder and the name of each call whose code one of these root modules has downloaded."""
+    found = set()
+    for root in roots:
+        records = _records(root)
+        folders = {"": root} | {record.key: record.path for record in records}
+        for record in records:
+            caller, _, name = record.key.rpartition(".")
+            if record.is_downloaded and caller in folders and os.path.isdir(record.path):
+                found.add((folders[caller], name))
+    return found
 
 
 def modules_called(call: ModuleCall) -> list[Module]:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from codemod.project.files import CODE_SUFFIXES, is_within, real_path, unreadable
 from codemod.project.ignore import Patterns
 from codemod.project.options import Options
+from codemod.project.other_text import other_text
 from codemod.project.repository import Repository
 from codemod.project.walk import Folder
 from codemod.results import Finding
@@ -31,8 +32,9 @@ class Scope:
 
     @property
     def findings(self) -> list[Finding]:
-        """Those that belong to no module: the errors, and the Terragrunt code that is out of reach."""
-        found = self.repository.terragrunt.findings if self.repository.terragrunt else []
+        """Those that belong to no module: the errors, and the Terragrunt code and templates that are out of reach."""
+        found = [(os.path.dirname(use.path), use) for use in other_text(self.repository).generated_uses]
+        found += self.repository.terragrunt.findings if self.repository.terragrunt else []
         asked = (finding for folder, finding in found if self.includes(folder) and not self.is_ignored(finding.path))
         return [*self.errors, *dict.fromkeys(asked)]
 

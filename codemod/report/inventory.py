@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from codemod.report.sections import Sections, counted, not_migrated, nothing_found, place
+from codemod.analysis.uninspected import Uninspected
+from codemod.project.files import relative
+from codemod.report.sections import Sections, counted, grouped, not_migrated, nothing_found, place
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
 from codemod.results import Finding, Migration
 
+_MOST_SOURCES = 5
 _DECLARATIONS = {
     "requirement": "required_providers entry",
     "configuration": "provider block",
@@ -20,8 +24,11 @@ _DECLARATIONS = {
 class Inventory(Summary):
     """A declaration that stays for ignored blocks passes, as does one in a module that is `beside_excluded_code`."""
 
-    def __init__(self, migrations: Iterable[Migration], beside_excluded_code: set[str]) -> None:
+    def __init__(
+        self, migrations: Iterable[Migration], beside_excluded_code: set[str], uninspected: Iterable[Uninspected] = ()
+    ) -> None:
         super().__init__(migrations, written=False)
+        self.uninspected = sorted(set(uninspected))
         excused = beside_excluded_code | {use.module for use in self.with_status("ignored")}
         self.open_declarations = sorted(
             {d for m in self.migrations for d in m.declarations if d.removed or excused.isdisjoint(m.modules)}
@@ -35,6 +42,13 @@ class Inventory(Summary):
     def next_steps(self) -> list[str]:
         apply = ["See the diff with `codemod apply --dry-run`, and write it with `codemod apply`."]
         return (apply if self.changes else []) + self.steps_for_what_is_left
+
+    def to_json(self, base: str) -> dict[str, Any]:
+        modules = [
+            {"path": relative(path, base), "line": line, "address": address or None, "source": source}
+            for path, line, address, source in self.uninspected
+        ]
+        return super().to_json(base) | {"uninspected_modules": modules}
 
     def annotations(self) -> list[Finding]:
         """All that the text report shows and that fails the check, as findings; and the floors, as notes."""
@@ -62,12 +76,13 @@ class InventoryReport(Sections):
         ]
         self.write_report(
             [
+                self.section("Version floors that would rise (required_version)", self.table(floors)),
                 self.section(f"Migrates by default: {plural(len(migrated), 'block')}", self.blocks(migrated), "green"),
                 self._declarations("Declarations that `codemod apply` removes", removed=True),
                 self._declarations("Declarations that have to stay for now", removed=False),
-                self.section("Version floors that would rise (required_version)", self.table(floors)),
                 *self.left_on_purpose(self.blocks),
                 self.still_open(),
+                self._uninspected(),
             ],
             self.outcome(modules),
         )
@@ -77,7 +92,30 @@ class InventoryReport(Sections):
         rows = [(place(d.path, d.line, self.base), _DECLARATIONS.get(d.what, d.what)) for d in chosen]
         return self.section(title, self.table(rows))
 
+    def _uninspected(self) -> list[str]:
+        """The sources that are called most, each with its first call."""
+        calls = sorted(grouped(self.inventory.uninspected, lambda call: call.source).values(), key=len, reverse=True)
+        rows = [(place(first.path, first.line, self.base), first.source) for first, *_ in calls[:_MOST_SOURCES]]
+        more = [f"  and {len(calls) - len(rows):,} more; --format json lists all"] * (len(calls) > len(rows))
+        return self.section(f"Not inspected: {plural(len(calls), 'module')} from elsewhere", self.table(rows) + more)
+
     def outcome(self, modules: int) -> list[str]:
+        found = self._found(modules)
+        return [*found, *self._not_read()] if found and modules else found
+
+    def _not_read(self) -> Iterator[str]:
+        calls = {call.source for call in self.inventory.uninspected if call.address}
+        units = {call.source for call in self.inventory.uninspected if not call.address}
+        if calls:
+            yield (
+                f"{plural(len(calls), 'module')} from elsewhere may still need it: "
+                "run `terraform get` in each root module, and check again."
+            )
+        if units:
+            yield f"Terragrunt units run {plural(len(units), 'module')} from elsewhere: check their repositories too."
+        yield "State was not read: `codemod state` checks it."
+
+    def _found(self, modules: int) -> list[str]:
         inventory = self.inventory
         if inventory.uses:
             ways = counted([(inventory.counts["migrated"], "migratable by default"), *not_migrated(inventory)])

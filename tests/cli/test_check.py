@@ -26,9 +26,9 @@ def test_each_use_is_listed_with_how_it_migrates_and_nothing_is_written(tmp_path
     assert (done.returncode, done.stderr, read_tree(tmp_path)) == (1, "", before)
     sections = [part.split("\n", 1) for part in done.stdout.split("\n\n")]
     assert [(title, re.findall(r"(?m)^ +(\S+\.tf:\d+)", body)) for title, body in sections] == [
+        ("Version floors that would rise (required_version)", ["floor/main.tf:2"]),
         ("Migrates by default: 2 blocks", ["floor/main.tf:7", "plain/main.tf:1"]),
         ("Declarations that `codemod apply` removes", ["plain/versions.tf:3"]),
-        ("Version floors that would rise (required_version)", ["floor/main.tf:2"]),
         ("Open until you check a plan: 1 block", ["floor/main.tf:7"]),
         ("Needs --unsafe-fixes: 1 block", ["b/main.tf:7"]),
         ("To migrate by hand: 1 block", ["a/main.tf:1"]),
@@ -199,7 +199,7 @@ def test_review_formats_give_paths_from_the_top_of_the_repository(tmp_path):
 
 def test_a_name_cannot_break_out_of_a_github_annotation(tmp_path):
     write_tree(tmp_path, {"a,b:100%\n::add-mask::x/main.tf": BY_HAND, "z/main.tf": block("a"), "z/greeting.tpl": ""})
-    first, second, outcome = codemod(tmp_path, "check", "--format", "github").stdout.splitlines()
+    first, second, outcome, _ = codemod(tmp_path, "check", "--format", "github").stdout.splitlines()
     assert first.startswith(r"::error file=a%2Cb%3A100%25\n%3A%3Aadd-mask%3A%3Ax/main.tf,line=1,title=T101 ")
     assert second.startswith("::error file=z/main.tf,line=1,title=T100 ")
     assert outcome.startswith("2 blocks")

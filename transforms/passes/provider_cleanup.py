@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from codemod.analysis import providers
+from codemod.analysis import providers, uninspected
 from codemod.analysis.downloaded import Downloaded, downloaded_modules
+from codemod.analysis.generated import sign_of_generation
 from codemod.analysis.module import Module
 from codemod.analysis.state_holds import HOLD_COMMENT, held_by_state
 from codemod.engine.changes import Changes
@@ -36,6 +37,19 @@ T204 = Explanation(
     'provider "template" {\n  alias = "assets"\n}',
     "Take each template resource out of state with `terraform state rm`, then delete the block and the "
     "provider's other declarations.",
+)
+
+
+T207 = Explanation(
+    "T207",
+    "A module that was not inspected may need the lock entry",
+    "Run `terraform get` in that folder, then run codemod again.",
+    "The lock file lists the provider, no code in the repository uses it, and the root module calls a module from "
+    "elsewhere that is not downloaded. If that module needs the provider, `init -lockfile=readonly` would fail "
+    "without the entry.",
+    'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n}',
+    "`terraform get` downloads modules and needs no backend or provider. codemod then removes the entry, or names "
+    "the module that needs it.",
 )
 
 
@@ -80,6 +94,8 @@ class Cleanup:
         users = {mention.user for _, mention in holders if mention.user}
         elsewhere = [holder for holder, mention in holders if self._serves_elsewhere(holder, mention)]
         is_needed = bool(elsewhere or users & self._needing)
+        unseen = self._only_explanation(module) if what == "lock entry" and not is_needed else None
+        is_needed |= bool(unseen)
         stays = is_needed or bool(users & self._declaring or (what == "hand-over" and users & self._out_of_reach))
         removes = self.enabled and is_writable and not stays
 
@@ -94,6 +110,10 @@ class Cleanup:
                 self.changes.append(node, HOLD_COMMENT)
             if self.enabled:
                 report("T204", _HELD)
+        elif unseen and is_writable:
+            report("T207", f"no code here needs this lock entry, but a module that was not inspected may: {unseen}")
+        elif is_writable and (sign := sign_of_generation(node.source)):
+            report("T206", f"this {what} of the provider stays: the file {sign}")
         elif any(self.scope.includes(holder.path) for holder in elsewhere):
             is_unit = all(holder.folder.lacks_its_module for holder in elsewhere)
             how = "a Terragrunt unit runs" if is_unit else "the provider is passed to"
@@ -102,6 +122,14 @@ class Cleanup:
             report("T908", f"this {what} of the provider can go")
         if is_writable:
             self.changes.declarations.append(Declaration(path, line, what, removes))
+
+    def _only_explanation(self, module: Module) -> str | None:
+        """The calls of modules from elsewhere, if no code here put the provider into the lock file."""
+        root = self.before.modules[module.path]
+        if any(member.folder.mentions_provider and any(providers.uses(member)) for member in root.tree):
+            return None
+        calls = [call.address for call in uninspected.under(root)]
+        return f"{calls[0]}{f' and {len(calls) - 1} more' * (len(calls) > 1)}" if calls else None
 
     @cached_property
     def _needing(self) -> set[Module]:
@@ -152,6 +180,7 @@ class Cleanup:
             bool(providers.template_blocks(module))
             or any("template_" in file.searchable[part.start : part.end] for file in files for part in file.damage)
             or any(_is_of_namesake(block) for file in files for block in file.blocks)
+            or any(sign_of_generation(node.source) for node in self._own(module))
             or any(hold.module == module.path for hold in self.held.values())
             or any(self._serves_elsewhere(module, mention) for mention in self.mentions[module])
         )

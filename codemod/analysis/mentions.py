@@ -1,0 +1,44 @@
+"""Which module a text outside the Terraform code means by an address. Many modules use the same names."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from codemod.analysis.module import Module
+from codemod.analysis.providers import template_blocks
+from codemod.analysis.remember import remembered
+from codemod.analysis.workspace import Workspace, lone_module
+from codemod.hcl.scan import HclError
+from codemod.project.files import is_within
+from codemod.project.other_text import Mention
+
+
+def may_mean(mention: Mention, module: Module) -> bool:
+    """Unless it lies in another repository, or a module nearer to it has a block of that address."""
+    folder, branch = os.path.dirname(mention.path), None
+    if module.workspace.repository.top_of(folder) != module.top:
+        return False
+    while not is_within(module.path, folder):
+        folder, branch = os.path.dirname(folder), folder
+    return branch is None or not _is_defined_under(module.workspace, branch, mention.address)
+
+
+def documented_module(mention: Mention, module: Module) -> str | None:
+    """The folder of the nearest module around the text."""
+    folder, folders = os.path.dirname(mention.path), module.workspace.repository.folders
+    while folder not in folders and folder not in (module.top, os.path.dirname(folder)):
+        folder = os.path.dirname(folder)
+    return folder if folder in folders else None
+
+
+@remembered
+def _is_defined_under(workspace: Workspace, tree: str, address: str) -> bool:
+    for path, folder in workspace.repository.folders.items():
+        if folder.mentions_provider and not folder.errors and is_within(path, tree):
+            with suppress(OSError, HclError):
+                module = lone_module(workspace.repository, folder)
+                blocks = template_blocks(module) if module.mentions(address.partition(".")[2]) else []
+                if any(".".join(block.labels) == address for block in blocks):
+                    return True
+    return False

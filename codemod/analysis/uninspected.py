@@ -1,0 +1,78 @@
+"""The modules from elsewhere whose code is not here, and which may therefore need the provider unseen."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from codemod.analysis.downloaded import downloaded_calls
+from codemod.analysis.module import Module
+from codemod.analysis.workspace import lone_module
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import constant
+from codemod.parallel import spread, workers_for
+from codemod.project.files import local_source, read_bytes
+from codemod.project.redact import without_credentials
+from codemod.project.scope import Scope
+from codemod.project.walk import Folder
+
+_FOLDERS_WORTH_A_WORKER = 64
+_MAY_CALL = re.compile(rb'module(?:[ \t]+["\w/]|")')
+_REMOTE_SOURCE = re.compile(rb'source"?\s*[=:]\s*+(?!"\.\.?[/\\"])|source\s*/\*')
+
+
+class Uninspected(NamedTuple):
+    path: str
+    line: int
+    address: str  # empty for a Terragrunt unit
+    source: str  # without credentials
+
+
+def under(root: Module) -> list[Uninspected]:
+    """Those that a root module or its local modules call."""
+    downloaded = downloaded_calls([root.path])
+    return [found for module in root.tree for found in _calls(module, downloaded)]
+
+
+def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
+    repository = scope.repository
+    downloaded = downloaded_calls(repository.folders)
+
+    def calls_in(folder: Folder) -> list[Uninspected]:
+        with suppress(OSError):  # it went away since the walk
+            return list(_calls(lone_module(repository, folder), downloaded)) if _may_call_elsewhere(folder) else []
+        return []
+
+    folders = [folder for folder in repository.folders.values() if scope.includes(folder.path) and not folder.errors]
+    jobs = min(most_jobs or len(folders), workers_for(len(folders), _FOLDERS_WORTH_A_WORKER))
+    found = [call for calls in spread(calls_in, folders, jobs) for call in calls]
+    sources = [(u.source, u.remote_source) for u in repository.units if not u.module and scope.includes(u.folder)]
+    stacked = repository.terragrunt.units.remote_units if repository.terragrunt else []
+    sources += [(setting, "") for setting in stacked if scope.includes(setting.path)]
+    for setting, text in sources:
+        if setting:
+            source = text or constant(setting.node) or setting.node.text
+            found.append(Uninspected(setting.path, setting.line, "", without_credentials(source)))
+    return [each for each in found if not scope.is_ignored(each.path)]
+
+
+def _may_call_elsewhere(folder: Folder) -> bool:
+    """Far quicker than parsing."""
+    files: Iterable[bytes] = map(read_bytes, folder.files.values())
+    return any(b"module" in data and _MAY_CALL.search(data) and _REMOTE_SOURCE.search(data) for data in files)
+
+
+def _calls(module: Module, downloaded: set[tuple[str, str]]) -> Iterator[Uninspected]:
+    for block in module.blocks("module"):
+        name = "".join(block.labels)
+        if (module.path, name) in downloaded or name in module.folder.remote_calls:
+            continue
+        try:
+            written = module.argument(("module", name), "source")
+        except HclError:
+            continue  # Terraform cannot load this code either
+        if written and not local_source(module.path, source := constant(written) or written.text):
+            file = block.source
+            yield Uninspected(file.path, file.line(block.start), f"module.{name}", without_credentials(source))

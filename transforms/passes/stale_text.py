@@ -1,0 +1,84 @@
+"""Lists the tables, documents, scripts and comments that still name what the migration takes away."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+
+from codemod.analysis import providers
+from codemod.analysis.mentions import documented_module, may_mean
+from codemod.analysis.module import Module
+from codemod.engine.changes import Changes
+from codemod.engine.kinds import Batch, Explanation, Pass
+from codemod.project.files import read_bytes
+from codemod.project.other_text import PROVIDER_ROW, Mention, other_text
+from codemod.results import Finding
+
+T913 = Explanation(
+    "T913",
+    "Text still names what is gone",
+    "Refresh the tables, and correct the other places by hand.",
+    "A table that terraform-docs wrote, a document, a script or a comment names a migrated block or the provider. "
+    "Only Terraform code and its templates are rewritten.",
+    "terraform apply -target=data.template_file.boot",
+    "Run the command in the report for a table. Elsewhere write the block's new address, or drop the sentence.",
+)
+
+_HOOK_MARKER = b"BEGINNING OF PRE-COMMIT-TERRAFORM DOCS HOOK"
+_DOCS_MARKER = b"BEGIN_TF_DOCS"
+_DOCUMENTS = (".md", ".markdown", ".mdx", ".adoc")
+_IN_COMMENT = re.compile(r"(?<!\w)template_(?:file|dir|cloudinit_config)\.[\w-]+")
+_STARTS_COMMENT = re.compile(r"#|//|/\*|^\s*\*")
+
+
+def list_stale_text(batch: Batch, changes: Changes) -> None:
+    gone: dict[Module, set[str]] = {}
+    for _, context, _ in batch.rewrites:
+        gone.setdefault(context.module, set()).add(".".join(context.target.block.labels))
+    first: dict[str, Mention] = {}  # one line for each file
+    for module, addresses in gone.items():
+        after = batch.after.modules[module.path]
+        for mention in (*_in_other_files(module, after, addresses), *_in_comments(module, after, addresses)):
+            if not batch.scope.is_ignored(mention.path):
+                first[mention.path] = min(mention, first.get(mention.path, mention))
+    changes.findings += [Finding("T913", "note", path, each.line, _advice(each, batch)) for path, each in first.items()]
+
+
+def _in_other_files(module: Module, after: Module, addresses: set[str]) -> Iterator[Mention]:
+    found = other_text(module.workspace.repository).in_documents_and_scripts
+    for mention in (mention for address in addresses for mention in found.get(address, [])):
+        about = documented_module(mention, module)
+        if (about is None or any(about == member.path for member in module.lineage)) and may_mean(mention, module):
+            yield mention
+    rows = [row for row in found.get(PROVIDER_ROW, []) if os.path.dirname(row.path) == module.path]
+    yield from rows if rows and not providers.template_blocks(after) else []
+
+
+def _in_comments(module: Module, after: Module, addresses: set[str]) -> Iterator[Mention]:
+    """At their old lines, as all findings are."""
+    for file in (file for file in after.files if "template_" in file.text):
+        for line in (line for line in file.text.splitlines() if "template_" in line):
+            comment = _STARTS_COMMENT.search(line)
+            named = addresses.intersection(_IN_COMMENT.findall(line, comment.start())) if comment else set()
+            old = module.workspace.file(file.path)
+            if comment and named and (position := old.text.find(line[comment.start() :].strip())) >= 0:
+                yield Mention(file.path, old.line(position), min(named))
+
+
+def _advice(mention: Mention, batch: Batch) -> str:
+    folder, name = os.path.split(mention.path)
+    lines = read_bytes(mention.path).split(b"\n")[: mention.line]
+    above = b"".join(lines)
+    if not lines[-1].lstrip().startswith((b"|", b"- ", b"* ")) or not name.endswith(_DOCUMENTS):
+        return "names a block by its old address"
+    if _HOOK_MARKER in above:
+        return "a stale table; run `pre-commit run terraform_docs --all-files`"
+    if _DOCS_MARKER not in above:
+        return "a stale table or list; if terraform-docs wrote it, run that again"
+    if ".terraform-docs.yml" in batch.after.repository.names_in(folder):
+        return "a stale table; in its folder, run `terraform-docs .`"
+    form = "asciidoc" if name.endswith(".adoc") else "markdown"
+    return f"a stale table; in its folder, run `terraform-docs {form} table --output-file {shlex.quote(name)} .`"
+
+
+PASS = Pass(list_stale_text)
