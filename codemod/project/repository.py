@@ -43,11 +43,15 @@ class Repository:
             for start in (enclosing_repository(path), path):
                 for listing in [] if start in self._rules else walk(start, self._rules, block_types, jobs):
                     self._record(listing)
+        self._resolve_calls(remote_calls)
         self.terragrunt: Overlays | None = None
         if configured := [path for path, names in self._names.items() if not _TERRAGRUNT_FILES.isdisjoint(names)]:
             from codemod.project.terragrunt import overlay
 
-            self.terragrunt = overlay.Overlays(self, configured, block_types, remote_calls)
+            self.terragrunt = overlay.Overlays(self, configured, starts, block_types, remote_calls)
+            self._resolve_calls(remote_calls)
+
+    def _resolve_calls(self, remote_calls: Mapping[str, Mapping[str, str]]) -> None:
         for folder in self.folders.values():
             folder.remote_calls = {name: path for name, path in remote_calls.get(folder.path, {}).items() if name}
             folder.calls.update(folder.remote_calls.values())
@@ -56,6 +60,7 @@ class Repository:
 
     @property
     def units(self) -> list[Unit]:
+        """The Terragrunt units under the given paths, and all others that may bear on a module there."""
         return self.terragrunt.units.all if self.terragrunt else []
 
     def is_read_only(self, file: str) -> bool:

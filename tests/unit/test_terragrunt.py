@@ -224,3 +224,15 @@ def test_a_template_that_a_dependency_gives_is_read(text, left, tmp_path):
     files |= unit(runs('"../../modules/texts"'), "texts")
     files["modules/texts/main.tf"] = f'output "all" {{\n  value = {{ boot = "{text}" }}\n}}\n'
     assert Planned(tmp_path, files).left == left
+
+
+@pytest.mark.parametrize("path", ["modules/web", "live/web"])
+def test_units_of_other_modules_are_read_only_if_they_share_a_declaration(path, tmp_path):
+    files = WEB | under("modules/db", MODULE) | {"modules/site/main.tf": 'module "web" {\n  source = "../web"\n}\n'}
+    for name in ("web", "db", "site"):
+        files |= unit(INCLUDE + runs(f'"../../modules//{name}"'), name)
+    for root, read in [("", ["site", "web"]), (generate(DECLARATION), ["db", "site", "web"])]:
+        write_tree(tmp_path, files | {"root.hcl": root, ".git/HEAD": ""})
+        assert [found.folder for found in Repository([str(tmp_path / path)]).units] == [
+            str(tmp_path / "live" / name) for name in read
+        ]

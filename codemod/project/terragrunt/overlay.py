@@ -7,16 +7,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.hcl.file import decode, encode
 from codemod.hcl.nodes import Address, Node
 from codemod.hcl.template import Tag
-from codemod.project.files import CODE_SUFFIXES, CONFIG_SUFFIXES, LOCK_FILE, UNIT_FILE, read_bytes
+from codemod.project.files import CODE_SUFFIXES, CONFIG_SUFFIXES, UNIT_FILE, read_bytes
 from codemod.project.terragrunt.config import UNREADABLE, Files, Generate
 from codemod.project.terragrunt.generated import GeneratedCode, code_heredoc, is_editable_name
+from codemod.project.terragrunt.nearby import GENERATE_BLOCK, bearing_on
 from codemod.project.terragrunt.units import Unit, Units, Unread
 from codemod.project.terragrunt.values import Unknown, as_code, member
 from codemod.project.walk import Folder
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from codemod.project.repository import Repository
 
 _FILE_READ = re.compile(r'file\("((?:[^"\\]|\\.)*)"')
-_GENERATE_BLOCK = re.compile(rb"^\s*generate\b", re.MULTILINE)
 
 
 class FixedText(NamedTuple):
@@ -42,7 +42,8 @@ class Overlays:
     def __init__(
         self,
         repository: Repository,
-        folders: list[str],
+        configured: list[str],
+        starts: Sequence[str],
         block_types: tuple[str, ...],
         remote_calls: Mapping[str, Mapping[str, str]],
     ) -> None:
@@ -54,6 +55,7 @@ class Overlays:
         self._fixed_over: dict[Folder, list[FixedText]] = {}
         self._over_unknown_modules: list[FixedText] = []
         self.read_only: set[str] = set()
+        folders = configured if remote_calls else bearing_on(repository, starts, configured)
         files = Files(repository.names_in, repository.was_walked)
         self.units = Units(files, {folder: repository.top_of(folder) for folder in folders})
         own = dict(repository.folders)
@@ -69,7 +71,7 @@ class Overlays:
                 repository.folders.pop(unit.folder, None)  # its files are no module of their own
         for unread in self.units.unread:
             self._note(os.path.dirname(unread.path), unread)
-        self._report_strays()
+        self._report_strays(set(configured).difference(folders))
 
     @property
     def findings(self) -> list[tuple[str, Finding]]:
@@ -178,16 +180,17 @@ class Overlays:
         look.look_at("", code + b"\nprovider")  # a piece may lack the block around it
         return look.mentions_provider
 
-    def _report_strays(self) -> None:
+    def _report_strays(self, left_out: set[str]) -> None:
         """`generate` blocks that name the provider, in files that no unit was seen to use."""
         seen = self._looks.keys() | {fixed.path for texts in self._fixed.values() for fixed in texts}
         resolved = {unit.config.file.source.path for unit in self.units.all if unit.config and not unit.unread}
+        resolved.update(os.path.join(folder, UNIT_FILE) for folder in left_out)
         for path in self._repository.files_ending(".hcl"):
-            if path in seen or path in resolved or path.endswith((*CODE_SUFFIXES, LOCK_FILE)):
+            if path in seen or path in resolved or path.endswith(CODE_SUFFIXES):
                 continue
             with suppress(OSError):
                 data = read_bytes(path)
-                if (found := _GENERATE_BLOCK.search(data)) and self._mentions_provider(data[found.start() :]):
+                if (found := GENERATE_BLOCK.search(data)) and self._mentions_provider(data[found.start() :]):
                     line = data.count(b"\n", 0, found.end()) + 1
                     message = "generated code names the provider, and no unit was found that uses this file"
                     self._findings[os.path.dirname(path), Finding("T230", "left", path, line, message)] = None
