@@ -11,10 +11,24 @@ from codemod.analysis.precision import ARITHMETIC, precision_matters
 from codemod.analysis.remember import remembered_in_cycles
 from codemod.analysis.schema import Schema, block_schema
 from codemod.analysis.values import Origin, is_null, origins, select, starts_with_instance_key
-from codemod.hcl.nodes import Attribute, Call, Conditional, Literal, Node, Object, Operation, Parens, Ref, top_block
-from codemod.hcl.template import Tag, Template, Text, constant
+from codemod.hcl.nodes import (
+    Attribute,
+    Call,
+    Conditional,
+    For,
+    Literal,
+    Node,
+    Object,
+    Operation,
+    Parens,
+    Ref,
+    Tuple,
+    top_block,
+)
+from codemod.hcl.template import Tag, Template, Text, constant, unwrap
 
 _NO_RESOURCES = ("var", "local", "module", "each", "count", "path", "terraform", "self")
+_GIVE_LISTS = ("compact", "distinct", "keys", "range", "sort", "split", "tolist")
 _MAY_JOIN_A_TAG = re.compile(r"\A\{|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
 _TEXT_VERB = re.compile(r"%%|%-?\d*[sqd]")
 _NUMBER_OR_BOOL = re.compile(r"true|false|[-+]?(?:[\d.]+|Inf)")
@@ -54,7 +68,7 @@ def _origin_type(origin: Origin) -> str | None:
         if any("splat" in step.kind for step in node.rest):
             return None
         steps = [step.name or None for step in node.rest]
-        return _declared(module.argument(node.address, "type"), [*steps, *keys])
+        return declared_type(module.argument(node.address, "type"), [*steps, *keys])
     if isinstance(node, Ref) and node.binder() is None and (schema := _schema_of(node, module, keys)):
         return schema.primitive
     if keys:
@@ -89,17 +103,38 @@ def _schema_of(ref: Ref, module: Module, keys: Sequence[str | None]) -> Schema |
     return schema.at([*path, *keys][starts_with_instance_key(ref, module) :])
 
 
-def _declared(declaration: Node | None, keys: Sequence[str | None]) -> str | None:
+def declared_type(declaration: Node | None, keys: Sequence[str | None]) -> str | None:
+    """The primitive type that a type constraint gives the part at `keys`."""
     if isinstance(declaration, Call) and declaration.children:
         inner = declaration.children[0]
         if declaration.name == "optional":
-            return _declared(inner, keys)
+            return declared_type(inner, keys)
         if keys and declaration.name in ("list", "set", "map"):
-            return _declared(inner, keys[1:])
+            return declared_type(inner, keys[1:])
         if keys and isinstance(inner, Object):
-            return _declared(next((item.value for item in inner.items if item.name == keys[0]), None), keys[1:])
+            return declared_type(next((item.value for item in inner.items if item.name == keys[0]), None), keys[1:])
     name = declaration and (constant(declaration) or declaration.text)
     return name if name in ("string", "number", "bool") and not keys else None
+
+
+@remembered_in_cycles(lambda *_: False)
+def is_list(node: Node, module: Module) -> bool:
+    """Whether it is surely a list or a tuple, and known whenever its length is. A set or a map has a length too."""
+    node = unwrap(node)
+    if isinstance(node, Call):
+        return node.name in _GIVE_LISTS
+    if not isinstance(node, Ref):
+        return isinstance(node, Tuple) or (isinstance(node, For) and node.key is None)
+    if node.binder() or any("splat" in step.kind for step in node.steps):
+        return False
+    if node.root == "local":
+        definitions = module.local(node.address[-1])
+        return len(definitions) == 1 and not node.rest and is_list(definitions[0].value, module)
+    if node.root == "var":
+        declaration = None if node.rest else module.argument(node.address, "type")
+        return declaration is not None and declaration.text.strip('"').partition("(")[0] == "list"
+    schema = _schema_of(node, module, ())
+    return schema is not None and schema.is_collection and schema.shape[0] == "list"
 
 
 def takes_text(node: Call) -> bool:

@@ -13,6 +13,7 @@ from codemod.engine.changes import Changes
 from codemod.engine.edits import Patch
 from codemod.engine.fix import Refusal
 from codemod.engine.kinds import Batch, Pass, Rewrite
+from codemod.engine.neighbours import join_new_locals
 from codemod.hcl.file import HclFile, encode
 from codemod.hcl.nodes import Block, Source
 from codemod.hcl.parser import check_expression
@@ -40,8 +41,10 @@ def assemble(
     batch, changes = Batch(workspace, after, rewrites, first, scope, options), Changes()
     for step in passes:
         step.run(batch, changes)
-    second = Patch(changes.all_edits(), {})
+    second = Patch(changes.all_edits(), {}, changes.obsolete_comments)
     changed |= {source.path: _patched(source, second) for source in second.by_source}
+    third = Patch((edit for file in changed.values() for edit in join_new_locals(workspace, file)), {})
+    changed |= {source.path: _patched(source, third) for source in third.by_source}
     return Assembly([_file_change(workspace, scope, changed[path]) for path in sorted(changed)], changes)
 
 

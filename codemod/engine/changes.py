@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from codemod.engine import items
 from codemod.engine.edits import Edit
 from codemod.hcl.file import HclFile
@@ -14,6 +16,7 @@ class Changes:
         self.edits: list[Edit] = []
         self.findings: list[Finding] = []
         self.declarations: list[Declaration] = []
+        self.obsolete_comments: set[str] = set()
         self._appended: dict[Block, dict[str, None]] = {}
         self._prepended: dict[Block, tuple[int, str]] = {}
         self._removed: dict[Node, None] = {}
@@ -35,15 +38,18 @@ class Changes:
         """Adds lines to a new terraform block at the top of a file."""
         self._settings.setdefault(file, {})[code] = None
 
-    def remove(self, node: Node) -> None:
+    def remove(self, node: Node, *, with_comments: Sequence[Node] = ()) -> None:
         """Removes an item, and each block around it that has nothing else to say."""
-        self._removed[node] = None
+        self._removed |= dict.fromkeys([node, *with_comments])
+        self.obsolete_comments.update(comment.text.rstrip() for comment in with_comments)
 
     def _is_emptied(self, block: Node | None) -> bool:
         is_container = isinstance(block, Block) and block.type in ("terraform", "required_providers", "locals")
         if block is None or not is_container or block in self._appended or block in self._prepended:
             return False
-        return all(item in self._removed for item in block.children) and not items.comments_in(block)
+        return all(item in self._removed for item in block.children) and not items.comments_in(
+            block, self.obsolete_comments
+        )
 
     def all_edits(self) -> list[Edit]:
         for node in list(self._removed):
@@ -52,7 +58,7 @@ class Changes:
                 node = node.parent
                 self._removed[node] = None
         outermost = [node for node in self._removed if not any(outer in self._removed for outer in node.ancestors())]
-        edits = self.edits + items.remove(outermost)
+        edits = self.edits + items.remove(outermost, obsolete=self.obsolete_comments)
         for block, (start, code) in self._prepended.items():
             gap = "" if all(item in self._removed for item in block.children) else "\n"
             edits.append(Edit(block.source, start, start, (f"{items.indentation(block.children[0])}{code}\n{gap}",)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -83,8 +83,8 @@ def plain_text(pieces: Iterable[Piece]) -> str:
 
 
 class Patch:
-    def __init__(self, edits: Iterable[Edit], renames: Renames) -> None:
-        self.renames = renames
+    def __init__(self, edits: Iterable[Edit], renames: Renames, obsolete_comments: Container[str] = ()) -> None:
+        self.renames, self.obsolete_comments = renames, obsolete_comments
         self.by_source: dict[Source, list[Edit]] = {}
         for edit in {edit[:4]: edit for edit in edits}.values():
             self.by_source.setdefault(edit.source, []).append(edit)
@@ -130,7 +130,7 @@ class Patch:
                 needs_line_end = False
             texts.append(text)
         if edit.is_block:
-            return _with_lost_comments(edit.source, edit.start, edit.end, lay_out("".join(texts)))
+            return self._with_lost_comments(edit.source, edit.start, edit.end, lay_out("".join(texts)))
         return "".join(texts)
 
     def _apply(self, span: Span, edits: Sequence[Edit]) -> str:
@@ -152,7 +152,7 @@ class Patch:
             new = self._apply(Span(source, start, end), group)
             if block and any(map(_may_move_neighbours, group)) and lay_out(block.text) == block.text:
                 new = lay_out(new)
-            texts += [source.text[position:start], _with_lost_comments(source, start, end, new) if block else new]
+            texts += [source.text[position:start], self._with_lost_comments(source, start, end, new) if block else new]
             position = end
         new = "".join(texts) + source.text[position:]
         # A comment after a block lines up with those on the lines around it, so the block alone does not settle it.
@@ -164,14 +164,14 @@ class Patch:
             return lay_out(new)
         return new
 
-
-def _with_lost_comments(source: Source, start: int, end: int, new: str) -> str:
-    """A block's new text, under each comment whose place is gone, such as one in the middle of a reference."""
-    old = source.text[start:end]
-    if set(_MAY_BE_COMMENT.findall(old)) <= set(_MAY_BE_COMMENT.findall(new)):
-        return new
-    kept = set(all_comments(new))
-    return "".join(comment + source.newline for comment in all_comments(old) if comment not in kept) + new
+    def _with_lost_comments(self, source: Source, start: int, end: int, new: str) -> str:
+        """A block's new text, under each comment whose place is gone, such as one in the middle of a reference."""
+        old = source.text[start:end]
+        if set(_MAY_BE_COMMENT.findall(old)) <= set(_MAY_BE_COMMENT.findall(new)):
+            return new
+        kept = set(all_comments(new))
+        lost = (text for text in all_comments(old) if text not in kept and text.rstrip() not in self.obsolete_comments)
+        return "".join(comment + source.newline for comment in lost) + new
 
 
 def _block_around(file: HclFile, edit: Edit) -> Block | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from codemod.engine.edits import Edit
 from codemod.hcl.file import HclFile
@@ -15,6 +15,7 @@ _OWN_COMMA = re.compile(rf"({_INLINE_COMMENTS})[ \t]*,")
 _SEPARATOR = re.compile(r"[ \t]*,?[ \t]*")
 _WHAT_FOLLOWS = re.compile(r"([ \t]*)(?:(?P<line_end>\r?\n|\Z)|(?P<closing>\}))?")
 _TO_NEXT_LINE = re.compile(rf"(?>[ \t\r]++|{COMMENT})*+\n")
+_COMMENT_LINE = re.compile(r"[ \t]*((?:#|//)(?>(?!\*/)[^\r\n])*+)\r?\n")
 _BLANK_LINES = re.compile(r"(?:[ \t]*\r?\n)*")
 _PARAGRAPH_END = re.compile(r"(?:[ \t]*\r?\n){2,}")
 
@@ -29,8 +30,24 @@ def indentation(node: Node) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def comments_in(node: Node) -> list[str]:
-    return [node.source.text[start:end] for start, end in comments(node.source.text, node.start, node.end)]
+def comments_in(node: Node, without: Container[str] = ()) -> list[str]:
+    found = (node.source.text[start:end] for start, end in comments(node.source.text, node.start, node.end))
+    return [comment for comment in found if comment.rstrip() not in without]
+
+
+def comments_above(node: Node) -> list[Node]:
+    """The lines of comment that lead up to an item, without a file's header."""
+    found: list[Node] = []
+    text, end = node.source.text, _line_start(node)
+    while end:
+        start = text.rfind("\n", 0, end - 1) + 1
+        line = _COMMENT_LINE.fullmatch(text, start, end)
+        if not line:
+            return found
+        found.append(Node(node.source, *line.span(1)))
+        found[-1].parent = node.parent
+        end = start
+    return []
 
 
 def _blank_lines_before(text: str, position: int) -> int:
@@ -61,13 +78,13 @@ def _runs(nodes: Sequence[Node]) -> list[list[Node]]:
     return runs
 
 
-def remove(nodes: Sequence[Node], *, keep_comments: bool = True) -> list[Edit]:
+def remove(nodes: Sequence[Node], *, keep_comments: bool = True, obsolete: Container[str] = ()) -> list[Edit]:
     """Removes items, each with its comma, and its line if it has one to itself. Comments inside them stay as lines."""
     edits: list[Edit] = []
     for run in _runs(nodes):
         source, text, start, end = run[0].source, run[0].source.text, run[0].start, run[-1].end
         line_start, margin = _line_start(run[0]), indentation(run[0])
-        inside = [comment for node in run for comment in comments_in(node)] if keep_comments else []
+        inside = [comment for node in run for comment in comments_in(node, obsolete)] if keep_comments else []
         kept = "".join(f"{margin}{comment}\n" for comment in inside)
         comma = _OWN_COMMA.match(text, end)
         if comma and comma[1]:

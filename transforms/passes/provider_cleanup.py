@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from codemod.analysis.downloaded import Downloaded, downloaded_modules
 from codemod.analysis.generated import sign_of_generation
 from codemod.analysis.module import Module
 from codemod.analysis.state_holds import HOLD_COMMENT, held_by_state
+from codemod.engine import items
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Explanation, Pass
 from codemod.hcl.nodes import Block, Item, Node, Object
@@ -59,6 +61,11 @@ _HELD = (
 )
 
 
+_NAMES_PROVIDER = re.compile(
+    r"/template\b|provider-template|\btemplate provider|\btemplate_(?:file|dir|cloudinit)", re.I
+)
+
+
 class _Mention(NamedTuple):
     node: Node
     what: str
@@ -103,7 +110,8 @@ class Cleanup:
             self.changes.findings.append(Finding(code, "note" if code == "T908" else "left", path, line, message))
 
         if removes:
-            self.changes.remove(_with_emptied_map(module, node))
+            gone = _with_emptied_map(module, node)
+            self.changes.remove(gone, with_comments=_comments_on_provider(gone))
         elif old in self.held and is_writable:
             assert isinstance(node, Block)
             if self.held[old].is_new and HOLD_COMMENT not in node.text and not path.endswith(".json"):
@@ -206,6 +214,12 @@ def _downloads(module: Module) -> list[Downloaded]:
 def _is_of_namesake(block: Block) -> bool:
     """A type that only another publisher's provider named template can have."""
     return block.type in ("resource", "data") and "".join(block.labels).startswith("template_")
+
+
+def _comments_on_provider(node: Node) -> list[Node]:
+    """A comment that names the provider would be left to describe whatever comes next."""
+    lines = items.comments_above(node)
+    return lines if lines and _NAMES_PROVIDER.search(lines[-1].text) else []
 
 
 def _with_emptied_map(module: Module, node: Node) -> Node:

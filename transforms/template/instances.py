@@ -17,6 +17,8 @@ from codemod.engine.target import Target
 from codemod.hcl.nodes import Node, Ref
 from codemod.hcl.scan import GAP, comments
 from codemod.transforms.template.copier import Copier, call
+from codemod.transforms.template.elements import counted_list
+from codemod.transforms.template.switch import Switch
 
 _RANGE_LIMIT = 1024
 _LONG_LINE = 110
@@ -27,19 +29,26 @@ INDEX, KEY, VALUE = ("count", "index"), ("each", "key"), ("each", "value")
 class Instances:
     """Names the loop variables, and wraps code that is written for one instance."""
 
-    def __init__(self, context: Context, fix: Fix) -> None:
-        self.context, self.fix, self.target = context, fix, context.target
+    def __init__(self, context: Context, fix: Fix, switch: Switch | None = None) -> None:
+        self.context, self.fix, self.target, self.switch = context, fix, context.target, switch
         self.count, self.for_each = self.target.get("count"), self.target.get("for_each")
         texts = " ".join(block.text for block in (self.target.block, *self.target.overrides))
         self._used_names = {name for pair in _LOOP_VARIABLES.findall(texts) for name in pair}
         self.index = self.fresh("i", "index", "n")
-        self.key, self.value = self.fresh("key", "k", "each_key"), self.fresh("value", "v", "each_value")
         self._own: list[Ref] = [ref for ref in self.target.inputs if ref.root in ("count", "each")]
         for ref in self._own:
             if ref.address not in ((KEY, VALUE) if self.for_each else (INDEX,)):
                 raise Refusal("T102", f"{ref.text} at {context.place(ref)} has no counterpart")
+        self.elements = counted_list(context, self._own)
+        self.key = self.fresh("key", "k", "each_key")
+        self.value = self.fresh(*self.elements.names(context) if self.elements else ("value", "v", "each_value"))
         # 0.11 gave count.index the value 0 in a block without count.
-        self.copier = self.copier_with({INDEX: self.index if self.count else "0", KEY: self.key, VALUE: self.value})
+        index = self.index if self.count and not switch else "0"
+        self.copier = self.copier_with({INDEX: index, KEY: self.key, VALUE: self.value})
+        if self.elements:
+            picks = self.elements.picks
+            edits = (Edit(node.source, node.start, end, (self.value + rest,)) for node, end, rest in picks)
+            self.copier = self.copier.also(edits)
 
     def fresh(self, *wanted: str) -> str:
         numbered = (f"{wanted[0]}{number}" for number in count(2))
@@ -57,6 +66,8 @@ class Instances:
     @property
     def subscript(self) -> str:
         """What picks this instance out of a helper local."""
+        if self.switch:
+            return ""
         return f"[{self.index}]" if self.count else f"[{self.key}]" if self.for_each else ""
 
     def unmarked(self, node: Node) -> Code | None:
@@ -100,10 +111,15 @@ class Instances:
 
         if self.for_each:
             return [f"for {self.key}, {named(self.value)} in ", *Copier().condition(self.for_each), " :"]
+        if self.elements:
+            index = "" if named(self.index) == "_" else f"{self.index}, "
+            return [f"for {index}{named(self.value)} in ", *Copier().condition(self.elements.collection), " :"]
         return [f"for {named(self.index)} in ", *self._indexes(), " :"]
 
-    def collect(self, body: Code) -> Code:
-        """One value, or a list or map of them, as the block had instances."""
+    def collect(self, body: Code, off: str = "null") -> Code:
+        """One value, or a list or map of them, as the block had instances. A switch gives `off` for none."""
+        if self.switch:
+            return self.switch.choose(body, off)
         if not self.target.is_multiple:
             return body
         head, item = self.clause(body), [f"{self.key} => ", *body] if self.for_each else body

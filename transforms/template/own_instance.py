@@ -6,9 +6,9 @@ import re
 
 from codemod.analysis.values import is_call
 from codemod.engine.target import Target
-from codemod.hcl.nodes import Attribute, Block, Call, Conditional, Loop, Node, Ref, owner, top_block
+from codemod.hcl.nodes import Attribute, Block, Call, Conditional, Loop, Node, owner, top_block
 from codemod.hcl.template import constant, unwrap
-from codemod.transforms.template.references import BlockReference, FirstInstance
+from codemod.transforms.template.references import BlockReference, FirstInstance, has_same_count
 
 _COMMENT = re.compile(r"#|/[/*]")
 
@@ -22,7 +22,7 @@ def first_instance_expression(target: Target, reading: BlockReference) -> FirstI
         return None
     if any(isinstance(node, Loop) and node.binds("count", ref) for node in ref.ancestors()):
         return None
-    is_same = own.text.split() == count.text.split() or _is_length_of(own, target)
+    is_same = own.text.split() == count.text.split() or has_same_count(target, reader.address)
     is_single_reader = _is_zero_or_one(count if is_same else own)
     if not is_single_reader and not _is_zero_or_one(count):
         return None
@@ -45,12 +45,6 @@ def _may_use_count_index(target: Target, reader: Block, attribute: Attribute) ->
     )
     is_kept = reader.labels[0] not in ("template_file", "template_dir")
     return is_own and is_kept and attribute.name not in ("count", "depends_on")
-
-
-def _is_length_of(node: Node, target: Target) -> bool:
-    node = unwrap(node)
-    argument = node.children[0] if is_call(node, "length") else None
-    return isinstance(argument, Ref) and argument.address == target.address and not argument.rest
 
 
 def _is_zero_or_one(count: Node) -> bool:

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from codemod.analysis.language_version import language_version
 from codemod.analysis.values import is_call
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.target import Target
-from codemod.hcl.nodes import Node, Ref, Step, owner
-from codemod.hcl.template import Template
+from codemod.hcl.nodes import Address, Call, Item, Node, Ref, Step, Tuple, owner, top_block
+from codemod.hcl.template import Template, unwrap
 from codemod.transforms.template.instance_shape import may_see
+from codemod.transforms.template.one_text import call_on, keep_only, text_or_empty
+from codemod.transforms.template.variables import is_impure
 
 
 class BlockReference(NamedTuple):
@@ -29,6 +32,10 @@ class BlockReference(NamedTuple):
     @property
     def is_splat(self) -> bool:
         return self.selector is not None and "splat" in self.selector.kind
+
+    @property
+    def is_list_of_texts(self) -> bool:
+        return self.is_splat and self.ref.steps[-1] is self.attribute and self.ref.steps[-1].name == "rendered"
 
     @property
     def instance_key(self) -> Step | None:
@@ -71,6 +78,7 @@ class Readers:
         self.context, self.fix, self.readings = context, fix, readings(context.target)
         self.needs_objects = False
         self.by_count_index: dict[Ref, FirstInstance] = {}
+        self.single_texts: dict[Ref, Node] = {}  # expressions that become the plain local, by the reference in them
         read: set[str] = set()
         for target in context.unit.targets:
             found = [
@@ -97,10 +105,49 @@ class Readers:
         for reading in self.readings:
             if reading.is_dependency:
                 self._redirect_dependency(reading.ref)
-            elif self.needs_objects or not reading.attribute:
+                continue
+            if self.needs_objects or not reading.attribute:
                 self._redirect(reading, objects, "", keep_attribute=True)
+            elif expression := self.single_text(reading):
+                self.fix.edits += [
+                    Edit.replacing(reading.ref, local_for("rendered")[0]),
+                    *keep_only(expression, reading.ref),
+                ]
             else:
                 self._redirect(reading, *local_for(reading.attribute.name), keep_attribute=False)
+                self.fix.edits += self._element_as_index(reading)
+            self.fix.edits += self._without_quotes(reading.ref)
+
+    def single_text(self, reading: BlockReference) -> Node | None:
+        """The expression around a reading that becomes the plain local."""
+        if self.context.target.is_multiple or self.needs_objects:
+            return self.single_texts.get(reading.ref)
+        return text_or_empty(reading.ref) if reading.is_list_of_texts else None
+
+    def _element_as_index(self, reading: BlockReference) -> list[Edit]:
+        """`element` wraps around, which a reader with the same count never needs."""
+        ref, count = reading.ref, self.context.target.get("count")
+        element = call_on(ref, "element", 2) if count and reading.is_list_of_texts else None
+        if not count or not element or element.children[1].text != "count.index" or ref in self.by_count_index:
+            return []
+        index, address = element.children[1], top_block(ref).address
+        if not all(has_same_count(target, address) for target in self.context.unit.targets):
+            return []
+        parts = ((element.start, ref.start, ""), (ref.end, index.start, "["), (index.end, element.end, "]"))
+        return [Edit(ref.source, start, end, (text,) if text else ()) for start, end, text in parts]
+
+    def _without_quotes(self, ref: Ref) -> list[Edit]:
+        """`"${x}"` is x. Code that may still run on 0.11 keeps its spelling, which tells later runs so."""
+        template = next((node for node in ref.ancestors() if isinstance(node, Template)), None)
+        inner = template.sole if template and template.style == "quoted" else None
+        if not template or not inner or ref.source.path.endswith(".json") or "\n" in template.text:
+            return []
+        holder = template.parent
+        is_value = (isinstance(holder, Item) and holder.value is template) or isinstance(holder, Call | Tuple)
+        if not is_value or template.text[3:-2].strip() != inner.text:
+            return []
+        languages = (language_version(target.block, target.module) for target in self.context.unit.targets)
+        return keep_only(template, inner) if all(found.is_0_11 is False for found in languages) else []
 
     def _redirect_dependency(self, ref: Ref) -> None:
         entry = next((node for node in ref.ancestors() if isinstance(node, Template)), ref)
@@ -135,11 +182,20 @@ class Readers:
             edits.append(_replace_step(ref, selector, ", count.index)" if first.wraps else "[count.index]"))
             if reading.is_splat and (key := reading.instance_key):
                 edits.append(_replace_step(ref, key, ""))
-            around = ((first.expression.start, ref.start), (ref.end, first.expression.end))
-            edits += [Edit(ref.source, start, end) for start, end in around if start < end]
+            edits += keep_only(first.expression, ref)
         if attribute and not keep_attribute:
             edits.append(_replace_step(ref, attribute, closing))
         self.fix.edits += edits
+
+
+def has_same_count(target: Target, reader: Address) -> bool:
+    count, own = target.get("count"), target.module.argument(reader, "count")
+    if count is None or own is None:
+        return False
+    count, own = unwrap(count), unwrap(own)
+    counted = own.children[0] if is_call(own, "length") else None
+    is_length = isinstance(counted, Ref) and counted.address == target.address and not counted.rest
+    return is_length or (own.text == count.text and not is_impure(count))
 
 
 def _replace_step(ref: Ref, step: Step, text: str) -> Edit:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codemod.engine.edits import LINE_END, Code, in_newline_of
+from codemod.engine.edits import LINE_END, Code, in_newline_of, plain_text
 from codemod.hcl.nodes import Source
 from codemod.hcl.parser import parse_expression
 from codemod.hcl.scan import HEREDOC_START, HclError
@@ -14,6 +14,7 @@ from codemod.hcl.template import LONE_CARRIAGE_RETURN, Tag, Template, Text, esca
 from codemod.transforms.template.copier import Copier
 
 _LINE_WITH_TEXT = re.compile(r"(?<=\n)(?=[^\S\n]*(?:\S|\Z))")
+_SETTLED = (["if", "true"], ["if", "false"])
 _STAND_INS = {"value": "x", "if": "if x", "for": "for x in x"}
 
 
@@ -56,7 +57,7 @@ def in_current_dialect(template: Template, copier: Copier) -> Code:
 
 def write_string(parts: Sequence[Part], like: Template | None = None) -> Code:
     """In the style of `like` where that can say it exactly, and otherwise as a quoted string."""
-    merged = _merge(parts)
+    merged = _merge(_without_settled_directives(parts))
     plain = [text_part(p.value) if isinstance(p, TextPart) else TagPart(p.kind, p.code) for p in merged]
     opening = HEREDOC_START.match(like.text) if like else None
     attempts = [(merged, '"', "", '"')]
@@ -69,6 +70,33 @@ def write_string(parts: Sequence[Part], like: Template | None = None) -> Code:
         if _reads_as(in_newline_of(like.source, stand_in) if like else stand_in, merged):
             return [*code, LINE_END] if opening else code
     return _spell(plain, '"', "", '"')[0]
+
+
+def _without_settled_directives(parts: Sequence[Part]) -> list[Part]:
+    """`%{ if true }` gives way to its text, unless that drops a reference or leaves a lone `${...}`."""
+    for start, part in enumerate(parts):
+        if isinstance(part, TagPart) and part.kind == "if" and (test := plain_text(part.code).split()) in _SETTLED:
+            middle, end = _else_and_endif(parts, start)
+            branches = [parts[start + 1 : middle], parts[middle + 1 : end]]
+            taken, dropped = branches if test[-1] == "true" else branches[::-1]
+            rest = [*parts[:start], *taken, *parts[end + 1 :]]
+            has_text = any(isinstance(other, TextPart) and other.value for other in rest)
+            if has_text and all(isinstance(p, TextPart) for p in dropped):
+                return _without_settled_directives([text_part(p.value) if isinstance(p, TextPart) else p for p in rest])
+    return list(parts)
+
+
+def _else_and_endif(parts: Sequence[Part], start: int) -> tuple[int, int]:
+    """Where they are, for the `if` at `start`. Without an else, both are the endif."""
+    depth, found = 0, []
+    for index, part in enumerate(parts[start:], start):
+        kind = part.kind if isinstance(part, TagPart) else ""
+        if depth == 1 and kind in ("else", "endif"):
+            found.append(index)
+        depth += (kind == "if") - (kind == "endif")
+        if depth == 0:
+            break
+    return found[0], found[-1]
 
 
 def _merge(parts: Sequence[Part]) -> list[Part]:

@@ -59,6 +59,17 @@ def needs_unknown_index(context: Context) -> bool:
     return fails_at_index_zero(context.target)
 
 
+def is_unknown_in_validation(target: Target) -> bool:
+    """Whether validation cannot tell how many instances a block with a count has."""
+    count = target.get("count")
+    if count and _is_plainly_unknown(count):
+        return True
+    from codemod.analysis.validation import in_each_workspace
+    from codemod.analysis.validation_functions import UNKNOWN
+
+    return all(validation.instances(target.address) is UNKNOWN for validation in in_each_workspace(target.module))
+
+
 def _attributes_at_risk(target: Target) -> list[Attribute]:
     """Those that refer to the block, directly or through locals. No other value is known in validation."""
     module, switch = target.module, target.get("count") or target.get("for_each")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from codemod.analysis import versions
 from codemod.analysis.functions import IMPURE
@@ -15,17 +16,23 @@ from codemod.engine.context import Context
 from codemod.engine.edits import Code, Edit, plain_text
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Block, Call, For, Item, Literal, Node, Object, Ref
-from codemod.hcl.scan import NAME
+from codemod.hcl.scan import is_name
 from codemod.hcl.template import Template, unwrap
 from codemod.transforms.template.copier import Copier, call
+from codemod.transforms.template.new_marks import shows_it_is_root
 from codemod.transforms.template.old.terraform_0_11 import is_bare_bool, value_edits
 from codemod.transforms.template.usage import Usage
 
-_VALID_NAME = re.compile(NAME)
-_NAME_FILTER = r'can(regex("^[\\pL_][\\pL\\pN_-]*$", {}))'
+_NAME_FILTER = r'can(regex("^[\\pL_][\\pL\\pM\\pN_-]*$", {}))'
 PLAIN_LITERAL = re.compile(r"true|false|0|[1-9]\d*")  # spelled as it renders
 _MOST_SINGLE_CONVERSIONS = 3
 _IMPURE = re.compile(rf"\b(?:{'|'.join(IMPURE)})\b")
+
+
+class KeysFromCallers(NamedTuple):
+    """Vars whose keys are names in every call that the repository shows."""
+
+    node: Node
 
 
 def is_impure(node: Node) -> bool:
@@ -93,7 +100,11 @@ class Variables:
         if self.is_literal and not self.shared:
             return self._literal(usage, missing)
         assert self.node
-        is_valid = keys is not None and all(map(_VALID_NAME.fullmatch, keys)) and not self.context.is_module_neutral
+        if keys is None and self.module.callers and not self.context.is_module_neutral:
+            keys = _known_keys(self.node, self.module, certain=False, inputs=True)
+            if keys is not None and all(map(is_name, keys)):
+                self.fix.record(KeysFromCallers(self.node))
+        is_valid = keys is not None and all(map(is_name, keys)) and not self.context.is_module_neutral
         value_type = (
             "string"
             if self.shared
@@ -148,7 +159,7 @@ class Variables:
         return [f"{{\nfor {name}, {value} in ", *code, f" : {result}{condition}\n}}"]
 
     def _literal(self, usage: Usage, missing: list[str]) -> Code:
-        invalid = [entry for entry in self.entries if not _VALID_NAME.fullmatch(entry.name or "")]
+        invalid = [entry for entry in self.entries if not is_name(entry.name or "")]
         self.dropped += [ref for entry in invalid for ref in entry.value.references]
         added = [f"{name} = null" for name in missing]
         if self.node is None or len(invalid) == len(self.entries):
@@ -207,16 +218,22 @@ def _declared_keys(ref: Ref, module: Module) -> list[str] | None:
     return [item.name or "" for item in fields.items] if isinstance(fields, Object) else None
 
 
-def _known_keys(node: Node | None, module: Module, *, certain: bool) -> list[str] | None:
-    """With `certain`, keys that the map always has. Otherwise all that it may have, or None if that is open."""
+def _known_keys(node: Node | None, module: Module, *, certain: bool, inputs: bool = False) -> list[str] | None:
+    """With `certain`, keys that the map always has. Otherwise all that it may have, or None if that is open.
+
+    With `inputs`, a module that is only called has no keys but those that its callers here give it.
+    """
     choices: list[list[str]] = []
-    for origin, scope, keys in origins(node, module) if node else []:
+    for origin, scope, keys in origins(node, module, inputs=inputs) if node else []:
         if isinstance(origin, Object) and not keys:
             parts: list[list[str] | None] = [None if item.name is None else [item.name] for item in origin.items]
         elif isinstance(origin, Call) and origin.name == "merge" and not origin.expands and not keys:
-            parts = [_known_keys(part, scope, certain=certain) for part in origin.children]
+            parts = [_known_keys(part, scope, certain=certain, inputs=inputs) for part in origin.children]
         elif isinstance(origin, Ref) and not (keys or certain) and (declared := _declared_keys(origin, scope)):
             parts = [declared]
+        elif inputs and isinstance(origin, Ref) and origin.root == "var" and not shows_it_is_root(scope):
+            is_followed = bool(scope.callers) and not any("splat" in step.kind for step in origin.steps)
+            parts = [[] if is_followed else None]  # what the callers give are origins too
         else:
             parts = [[] if is_null(origin) else None]
         if None in parts and not certain:

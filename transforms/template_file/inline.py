@@ -26,6 +26,7 @@ from codemod.transforms.template_file.local import Renderer, local_rule, to_loca
 
 _OPEN_SIGN = re.compile(f"[$%]({HOLE.pattern})(?=[{{$%]|{HOLE.pattern})")
 _LONGEST_REPEATED_VALUE = 60
+_NEEDS_ITS_LINES = re.compile(r"<<|#|/[/*]")  # a heredoc or a comment
 
 
 class _Inline:
@@ -159,7 +160,8 @@ class Inliner:
         in_loop |= any(hole.variables for inline in self.inlines.values() for hole in inline.layers.holes)
         repeats = times[ref.root] > 1
         is_long = repeats and len(value.text) > _LONGEST_REPEATED_VALUE
-        return "\n" in value.text or is_long or (is_impure(value) and (repeats or in_loop))
+        is_tall = "\n" in value.text and (repeats or _NEEDS_ITS_LINES.search(value.text) is not None)
+        return is_tall or is_long or (is_impure(value) and (repeats or in_loop))
 
     def write(self, choice: Node) -> Code:
         copier = self.variables.copier_for(choice)

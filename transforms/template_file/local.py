@@ -8,6 +8,7 @@ from typing import NamedTuple
 from codemod.analysis import versions
 from codemod.analysis.flow import Flow
 from codemod.analysis.graph import waits_for_a_resource
+from codemod.analysis.read_as_text import is_read_as_text
 from codemod.analysis.types import is_inert, type_matters
 from codemod.analysis.values import is_call
 from codemod.engine.context import Context
@@ -20,7 +21,8 @@ from codemod.transforms.template import marks, ordering, path_root, switched_off
 from codemod.transforms.template.copier import Copier, call
 from codemod.transforms.template.instances import Instances, Locals, replace_block
 from codemod.transforms.template.new_marks import NewMarks
-from codemod.transforms.template.references import Readers
+from codemod.transforms.template.references import BlockReference, Readers
+from codemod.transforms.template.switch import as_switch
 from codemod.transforms.template.usage import Usage
 from codemod.transforms.template.variables import Variables, is_impure
 
@@ -55,12 +57,15 @@ def _local_behind(node: Node, context: Context) -> Node | None:
     return None
 
 
-def to_local(context: Context, render: Callable[[Renderer], Code | None]) -> Fix | None:
+def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may_switch: bool = True) -> Fix | None:
     """`render` gives the code for the text of one instance, or None if its rule cannot write that."""
     fix = Fix()
     fix.require(versions.FUNCTIONS, "the replacement")
     name = context.unit.replacement[-1]
-    readers, instances = Readers(context, fix, ATTRIBUTES), Instances(context, fix)
+    readers = Readers(context, fix, ATTRIBUTES)
+    switched_off.keep_readers_valid(context, fix, readers)
+    may_switch = may_switch and not fix.recorded(switched_off.ValidationFailure)
+    instances = Instances(context, fix, as_switch(context, readers) if may_switch else None)
     found = Locals(instances)
     renderer = Renderer(context, fix, found, readers)
     variables = renderer.variables
@@ -73,7 +78,6 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None]) -> Fix
         return None
     new_marks = NewMarks(context, readers.attributes)
     body = marks.plain_result(context, fix, new_marks, text)
-    switched_off.keep_readers_valid(context, fix, readers)
     values: dict[str, Code] = {attribute: renderer.read_back(attribute) for attribute in read_back}
     if readers.needs_objects:
         rendered = found.helper("rendered", body) if "id" in readers.attributes else body
@@ -84,7 +88,9 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None]) -> Fix
         found.helper("filename", ["tostring(null)"])
 
     anchor = ordering.keep_order(context, fix, variables.dropped, variables.unused)
-    found.define(name, *anchor(instances.collect(body)))
+    if instances.switch and any(deferral.kept_unknown for deferral in fix.recorded(ordering.Deferral)):
+        return to_local(context, render, may_switch=False)  # only the texts may be unknown, and not the empty one
+    found.define(name, *anchor(instances.collect(body, off='""')))
     replace_block(context, fix, "locals", found.body, [])
 
     def local_for(attribute: str) -> tuple[str, str]:
@@ -137,11 +143,23 @@ class Renderer:
 
     def as_string(self, code: Code, usage: Usage) -> Code:
         readings = [reading for reading in self.readers.readings if not reading.is_dependency]
-        is_seen = self.context.is_module_neutral or any(
-            owner(reading.ref).name == "for_each" or type_matters(reading.ref, None) for reading in readings
-        )
-        is_needed = is_seen and (usage.may_give_non_string or self._needs_a_type_in_the_plan())
-        return call("tostring", code) if is_needed else code
+        is_neutral = self.context.is_module_neutral
+        if usage.may_give_non_string and (is_neutral or not all(map(self._takes_any_type, readings))):
+            return call("tostring", code)
+        is_seen = is_neutral or any(owner(r.ref).name == "for_each" or type_matters(r.ref, None) for r in readings)
+        return call("tostring", code) if is_seen and self._needs_a_type_in_the_plan() else code
+
+    def _takes_any_type(self, reading: BlockReference) -> bool:
+        ref, context = reading.ref, self.context
+        if owner(ref).name == "for_each" or not reading.attribute:
+            return False
+        if self.locals.instances.switch:
+            return True  # the other result of the conditional is a string
+        if self.readers.needs_objects or reading.attribute.name != "rendered":
+            return not type_matters(ref, None)
+        if expression := self.readers.single_text(reading):
+            return is_read_as_text(expression, context.module)
+        return is_read_as_text(ref, context.module, (None,) if reading.is_list_of_texts else ())
 
     def _needs_a_type_in_the_plan(self) -> bool:
         """While the map of vars is unknown, so is the type, and flatten cannot tell that this is one element."""

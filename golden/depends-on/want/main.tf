@@ -6,9 +6,7 @@ resource "null_resource" "first" {
 
 locals {
   command_rendered = templatefile("${path.module}/copy.tpl", { to = "second.txt" })
-}
 
-locals {
   command = trimspace(local.command_rendered)
 }
 

@@ -6,9 +6,7 @@ locals {
   port = 80
 
   large_template = file("${path.module}/large.tpl")
-}
 
-locals {
   boot = templatefile(var.small ? "${path.module}/small.tpl" : "${path.module}/large.tpl", { port = local.port })
 }
 

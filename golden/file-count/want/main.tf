@@ -10,9 +10,7 @@ locals {
       slots = join(",", [for index, idx in ["a", "b"] : "${index}${idx}${n}"])
     })
   }]
-}
 
-locals {
   single = templatefile("${path.module}/node.tpl", { name = "solo", peers = "", slots = "" })
 }
 

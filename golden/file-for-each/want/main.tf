@@ -1,8 +1,6 @@
 locals {
   teams = { red = { size = 1, tags = { a = "x" } }, blue = { size = 2, tags = {} } }
-}
 
-locals {
   team = { for k, v in local.teams : k => {
     rendered = templatefile("${path.module}/team.tpl", {
       name = k
@@ -10,9 +8,7 @@ locals {
       tags = join(",", [for key, value in v.tags : "${k}:${key}=${value}"])
     })
   } }
-}
 
-locals {
   zone = { for key, value in toset(["b", "a"]) : key => {
     rendered = templatefile("${path.module}/team.tpl", { name = value, size = 0, tags = key })
   } }

@@ -1,8 +1,6 @@
 locals {
   script = templatefile("script.sh", {})
-}
 
-locals {
   unreferenced = templatefile("script.sh", {})
 }
 

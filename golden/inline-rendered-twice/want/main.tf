@@ -14,9 +14,7 @@ ${var.script}
 EOT
 
   boot = templatestring(local.boot_source, { user = "app" })
-}
 
-locals {
   double_source = templatefile("${path.module}/first.tpl", { q = "Q" })
   double        = tostring(templatestring(local.double_source, { a = "A" }))
 }

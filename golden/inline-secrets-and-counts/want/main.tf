@@ -53,17 +53,11 @@ resource "random_password" "user" {
 
 locals {
   users = { for name, password in random_password.user : name => { password = password.result } }
-}
 
-locals {
   looped = "keys: ${join("", [for request in tls_cert_request.node : request.private_key_pem])}"
-}
 
-locals {
   picked = "key: ${one(tls_cert_request.node).private_key_pem}"
-}
 
-locals {
   nested = [for _ in range(length(random_password.user)) : "admin: ${jsonencode(local.users.admin)}"]
 }
 

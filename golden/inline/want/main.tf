@@ -5,9 +5,7 @@ variable "big" {
 
 locals {
   quoted = "${upper("db")}:${(1 + 2) * 2}\t\"q\" $${host} ${"$$"}${upper("db")} %{if var.big}on%{endif}"
-}
 
-locals {
   heredoc = [
     for i in range(2) :
     <<EOT
@@ -18,13 +16,9 @@ name: ${var.big ? "large" : "small"}
 %{endfor~}
 EOT
   ]
-}
 
-locals {
   number = tostring(1 + 1)
-}
 
-locals {
   empty = ""
 }
 

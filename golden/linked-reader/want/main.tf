@@ -13,8 +13,6 @@ resource "terraform_data" "first" {}
 locals {
   # Only the first element is used: the rest must be there before it.
   greeting = ["hello", terraform_data.first][0]
-}
 
-locals {
   text = local.greeting
 }

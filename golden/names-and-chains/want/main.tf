@@ -1,8 +1,6 @@
 locals {
   config_rendered_2 = templatefile("${path.module}/t.tpl", { v = local.config })
-}
 
-locals {
   config-outer = templatefile("${path.module}/t.tpl", { v = indent(2, local.config_rendered_2) })
 }
 

@@ -2,13 +2,9 @@ locals {
   a_template = file("${path.module}/t.tpl")
   a_vars     = tomap({ n = "1" })
   a          = templatefile("${path.module}/t.tpl", { n = 1 })
-}
 
-locals {
   many = [for i in range(2) : templatefile("${path.module}/t.tpl", { n = i })]
-}
 
-locals {
   once_vars = { u = uuid() }
   once      = "${local.once_vars.u}=${local.once_vars.u}"
 }

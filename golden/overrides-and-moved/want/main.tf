@@ -4,9 +4,7 @@ terraform {
 
 locals {
   host = "staging"
-}
 
-locals {
   port = "8080"
 }
 

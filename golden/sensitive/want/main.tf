@@ -14,9 +14,7 @@ module "app" {
 
 locals {
   key = templatefile("${path.module}/app/t.tpl", { secret = random_password.db.result })
-}
 
-locals {
   each = { for key, _ in toset(["a", "b"]) : key => {
     rendered = templatefile("${path.module}/app/t.tpl", { secret = var.token })
   } }

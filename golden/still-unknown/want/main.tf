@@ -8,9 +8,7 @@ locals {
   path = can(local_sensitive_file.key) ? (
     "out/key"
   ) : null
-}
 
-locals {
   # can() keeps this unknown until its argument is applied, so that readers wait.
   copy = [
     for text in [for i in range(2) : "${local_sensitive_file.key.filename}.${i}"] :

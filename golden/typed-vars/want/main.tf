@@ -21,9 +21,7 @@ locals {
     port  = var.port
     name  = var.name
   })
-}
 
-locals {
   bare = templatefile("${path.module}/bare.tpl", { n = "7" })
 }
 

@@ -32,9 +32,7 @@ locals {
     template = local.some_template
     vars     = local.some_vars
   }
-}
 
-locals {
   none_template = concat([for text in [var.text] : text if text != ""], [tostring(null)])[0]
 
   none_vars = concat([
@@ -47,11 +45,9 @@ locals {
 
   none = tostring(templatestring(var.text, {
     for name, value in merge({}, var.settings) : name => tostring(value)
-    if can(regex("^[\\pL_][\\pL\\pN_-]*$", name))
+    if can(regex("^[\\pL_][\\pL\\pM\\pN_-]*$", name))
   }))
-}
 
-locals {
   kept_template = tostring(null)
 
   kept_vars = concat([

@@ -11,18 +11,14 @@ variable "nothing" {
 locals {
   merged = templatefile("${path.module}/on.tpl", {
     for name, value in merge({ on = false }, var.extra) : name => tostring(value)
-    if can(regex("^[\\pL_][\\pL\\pN_-]*$", name))
+    if can(regex("^[\\pL_][\\pL\\pM\\pN_-]*$", name))
   })
-}
 
-locals {
   null = templatefile("${path.module}/plain.tpl", {
     for name, value in merge({}, var.nothing) : name => value
-    if can(regex("^[\\pL_][\\pL\\pN_-]*$", name))
+    if can(regex("^[\\pL_][\\pL\\pM\\pN_-]*$", name))
   })
-}
 
-locals {
   keys = templatefile("${path.module}/dead.tpl", {
     "with-dash" = "d"
     unused      = null

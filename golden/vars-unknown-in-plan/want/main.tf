@@ -5,11 +5,9 @@ resource "terraform_data" "settings" {
 locals {
   whole_map = tostring(templatefile("${path.module}/a.tpl", {
     for name, value in terraform_data.settings.output : name => value
-    if can(regex("^[\\pL_][\\pL\\pN_-]*$", name))
+    if can(regex("^[\\pL_][\\pL\\pM\\pN_-]*$", name))
   }))
-}
 
-locals {
   one_value_vars = tomap({ a = tostring(terraform_data.settings.output.a) })
   one_value      = "${terraform_data.settings.output.a}!"
 }

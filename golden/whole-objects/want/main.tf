@@ -5,9 +5,7 @@ locals {
     id       = sha256(local.site_rendered[key])
     rendered = local.site_rendered[key]
   } }
-}
 
-locals {
   node = [for i in range(2) : {
     rendered = templatefile("${path.module}/site.tpl", { name = i })
   }]
@@ -25,9 +23,7 @@ module "reader" {
 
 locals {
   spare = [for _ in range(2) : "spare"]
-}
 
-locals {
   number_template = tostring(5)
   number          = tostring(5)
 }

@@ -15,9 +15,7 @@ generate "main" {
         greeting = "hello"
         region   = "${local.region}"
       })
-    }
 
-    locals {
       inline = "port 80"
     }
 

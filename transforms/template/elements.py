@@ -1,0 +1,71 @@
+"""`count = length(list)` becomes a loop over that list, and `list[count.index]` its element."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codemod.analysis.module import Module
+from codemod.analysis.secrets import may_be_secret
+from codemod.analysis.types import is_list
+from codemod.analysis.values import is_call
+from codemod.engine.context import Context
+from codemod.hcl.nodes import Node, Ref
+from codemod.hcl.template import unwrap
+from codemod.transforms.template.one_text import call_on
+from codemod.transforms.template.variables import is_impure
+
+_PLURAL = re.compile(r"(?!.*_and_)(?:.*[_-])?([a-z]{3,}?|az|id|ip|vm)(?:(?<=ss|sh|ch)es|(ies)|(?<![fisu])s)(?:_list)?")
+_RESERVED = frozenset(
+    "count data each else endfor endif ephemeral false for if in local module null path resource self terraform "
+    "true var".split()
+)
+
+
+class Pick(NamedTuple):
+    """The start of an expression, up to `end`, that reads the current element or these attributes of it."""
+
+    node: Node
+    end: int
+    attributes: str
+
+
+class Elements(NamedTuple):
+    collection: Node
+    picks: list[Pick]
+
+    def names(self, context: Context) -> list[str]:
+        """For the loop variable, best first. None hides a name that the copied code could use."""
+        plural = _PLURAL.fullmatch(self.collection.names[-1]) if isinstance(self.collection, Ref) else None
+        wanted = [plural[1] + "y" * bool(plural[2])] if plural else []
+        free = (name for name in (*wanted, "item") if not context.module.blocks("resource", name))
+        return [name for name in free if name not in _RESERVED] or ["each_item"]
+
+
+def counted_list(context: Context, indexes: list[Ref]) -> Elements | None:
+    """`indexes` are the block's uses of count.index."""
+    count = context.target.get("count")
+    if count is None or not is_call(unwrap(count), "length") or context.target.kind != "template_file":
+        return None
+    collection, module = unwrap(unwrap(count).children[0]), context.module
+    picks = list(_picks(collection, indexes))
+    if (indexes and not picks) or context.is_module_neutral or not _has_same_elements(collection, module):
+        return None
+    return Elements(collection, picks)
+
+
+def _has_same_elements(collection: Node, module: Module) -> bool:
+    return is_list(collection, module) and not is_impure(collection) and not may_be_secret(collection, module)
+
+
+def _picks(collection: Node, indexes: list[Ref]) -> Iterator[Pick]:
+    start, attributes = re.escape(collection.text), r"((?:\.[^\W\d][\w-]*)+)"
+    whole = re.compile(rf"{start}(?:(?:\.\*|\[\*\]){attributes})?")
+    indexed = re.compile(rf"{start}(?:\.\*{attributes})?\[count\.index\]")  # after [*], an index picks from each
+    for index in indexes:
+        element, parent = call_on(index, "element", 2, position=1), index.parent
+        if element and (found := whole.fullmatch(unwrap(element.children[0]).text)):
+            yield Pick(element, element.end, found[1] or "")
+        elif parent and (found := indexed.fullmatch(parent.source.text, parent.start, index.end + 1)):
+            yield Pick(parent, index.end + 1, found[1] or "")
