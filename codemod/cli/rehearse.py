@@ -25,7 +25,13 @@ Exit 0: proved, or nothing to do. 1: a difference, or not proved. 2: could not r
 @click.command(epilog=_EXAMPLES, short_help="Prove the migration against real state, and write nothing.")
 @paths_argument
 @click.option("--base", metavar="REV", help="Where git has the old code. Default: the last commit with the blocks.")
-@click.option("--var-file", "var_files", multiple=True, metavar="FILE", help="As for `plan`. Repeatable.")
+@click.option(
+    "--var-file",
+    "var_files",
+    multiple=True,
+    metavar="FILE",
+    help="As for `plan`; {workspace} in it stands for each one's name. Repeatable.",
+)
 @backend_config_option
 @engine_option
 @click.option(

@@ -75,4 +75,4 @@ def _write(results: list[RootResult], form: str) -> None:
     else:
         Screen().write("\n".join(map(printable, lines(results))))
     for result in (result for result in results if result.error):
-        click.echo("\n".join(map(printable, f"Error: {result.root.name}: {result.error}".splitlines())), err=True)
+        Screen(err=True).write("\n".join(map(printable, f"Error: {result.root.name}: {result.error}".splitlines())))

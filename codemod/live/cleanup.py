@@ -14,6 +14,7 @@ from codemod.live.backend import Backend, Entry, Snapshot, quiet_environment, re
 from codemod.live.backup import save_backup
 from codemod.live.connection import connect, data_folder, variable_options
 from codemod.live.default_branch import DefaultBranches
+from codemod.live.private_tree import with_real_paths
 from codemod.live.roots import EngineSettings, Root
 from codemod.live.stack_code import StackCode, Unreadable, in_module
 from codemod.programs.git import GitError, History
@@ -68,7 +69,7 @@ class Cleanup:
         try:
             _RootCleanup(self, result).run()
         except (TerraformError, Unreadable, HclError, OSError) as error:
-            result.error = str(error)
+            result.error = with_real_paths(str(error), self.scratch)
 
 
 class _RootCleanup:

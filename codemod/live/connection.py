@@ -16,6 +16,7 @@ from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Block, Node
 from codemod.live.backend import Backend, CommandFailed, quiet_environment
 from codemod.live.private_tree import PrivateTree, remove
+from codemod.live.roots import LOCAL_STATE, with_workspace
 from codemod.programs.terragrunt import Invocation
 from codemod.project.files import CODE_SUFFIXES
 from codemod.project.redact import without_credentials
@@ -43,8 +44,11 @@ def connect(call: Invocation, module: Module, saved: str, scratch: str) -> Conne
     names = os.listdir(call.folder)
     left_out = [name for name in names if name.endswith(CODE_SUFFIXES) or name == DATA_FOLDER]
     kinds = {block.labels[:1] for block in _settings(module) if block.type != "encryption"}
-    if kinds - {("local",)}:  # `init` would offer to move a stray local state to the backend
-        left_out += [name for name in names if name.startswith("terraform.tfstate")]
+    paths = [path.text for block in _settings(module) if (path := block.get("path"))]
+    if kinds - {("local",)}:  # `init` would move a stray local state to the backend
+        left_out += LOCAL_STATE
+    elif paths and not re.fullmatch(r'"(?:\./)?terraform\.tfstate"', paths[-1]):
+        left_out += LOCAL_STATE[:1]
     if not tree.link_folder(call.folder, left_out):
         backend = Backend(call.engine, call.folder, call.env)  # a copy of local state would not be the real one
         return _listed(backend, backend.selected_workspace())
@@ -77,7 +81,8 @@ def _listed(backend: Backend, selected: str) -> Connection:
 def variable_options(call: Invocation) -> list[str]:
     """OpenTofu lets variables decide a backend and a module's source."""
     is_tofu = "tofu" in os.path.basename(call.engine.path)
-    return [argument for argument in call.plan_arguments if is_tofu and argument.startswith("-var")]
+    shared = (argument for argument in call.plan_arguments if with_workspace(argument, "") == argument)
+    return [argument for argument in shared if is_tofu and argument.startswith("-var")]
 
 
 def _selected(folder: str) -> str:

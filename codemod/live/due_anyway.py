@@ -20,7 +20,10 @@ def unexplained(plan: PlanFile) -> list[Judgement]:
     return [judgement for judgement in found if not judgement.is_explained and judgement.address not in probes]
 
 
-def due_anyway(problems: Sequence[Judgement], new: PlanFile, old: PlanFile) -> list[Judgement]:
+def split(
+    problems: Sequence[Judgement], new: PlanFile, old: PlanFile, top: str
+) -> tuple[list[Judgement], list[Judgement]]:
+    """Those that the migration causes, and those that were due anyway. `top` is the repository's."""
     before, after = ({change.address: change for change in plan.resources + plan.outputs} for plan in (old, new))
     also = set(unexplained(old))
 
@@ -30,7 +33,13 @@ def due_anyway(problems: Sequence[Judgement], new: PlanFile, old: PlanFile) -> l
         then, now = before.get(problem.address), after[problem.address]
         return then is not None and then.actions == now.actions and _allows(_result(then), _result(now))
 
-    return list(filter(is_due, problems))
+    def comes_from_the_copy(problem: Judgement) -> bool:
+        """An absolute path changes when the code is planned elsewhere. The plan has the real one put back."""
+        change = after.get(problem.address)
+        return bool(change and top in str(change.after) and not change.differences()[0])
+
+    due = dict.fromkeys(filter(is_due, problems))
+    return [one for one in problems if one not in due], [one for one in due if not comes_from_the_copy(one)]
 
 
 def _result(change: Change) -> Planned:

@@ -23,7 +23,7 @@ from codemod.live.backend import Snapshot, quiet_environment
 from codemod.live.connection import DATA_FOLDER, has_encryption, variable_options
 from codemod.live.plan_check_model import PlanFile, parse_plan
 from codemod.live.private_tree import PrivateTree, remove
-from codemod.live.roots import LOCAL_STATE
+from codemod.live.roots import LOCAL_STATE, with_workspace
 from codemod.live.stack_code import StackCode
 from codemod.programs.terraform import TerraformError
 from codemod.programs.terragrunt import Invocation
@@ -124,8 +124,9 @@ class LocalPlanner:
         stand_ins.write_answers(snapshot.entries, self.folder, self.tree)
         self._store(workspace, json.dumps(state))
         saved = os.path.join(self._private, "plan")
-        self._run("plan", workspace, "-json", "-input=false", "-lock=false", f"-out={saved}", *self.call.plan_arguments)
-        shown = self._run("show", workspace, "-json", saved).stdout
+        given = [with_workspace(argument, workspace) for argument in self.call.plan_arguments]
+        self._run("plan", workspace, "-json", "-input=false", "-lock=false", f"-out={saved}", *given)
+        shown = self._run("show", workspace, "-json", *variable_options(self.call), saved).stdout
         return parse_plan(encode(shown.replace(json.dumps(self.tree.prefix)[1:-1], "")))
 
     def _store(self, workspace: str, state: str) -> None:
@@ -214,7 +215,11 @@ def _errors(log: str, masked: Callable[[str], str]) -> list[str]:
                 where = error.get("range") or {}
                 subject = error.get("address") or (error.get("snippet") or {}).get("context") or ""
                 place = f"{where['filename']}:{where['start']['line']}" if where else ""
-                found.append(": ".join(filter(None, [place, subject, masked(error["summary"])])))
+                is_unset = error["summary"] == "No value for required variable"
+                text = (
+                    f"{error['detail'].partition('. ')[0]}: pass --var-file" if is_unset else masked(error["summary"])
+                )
+                found.append(": ".join(filter(None, [place, subject, text])))
     return list(dict.fromkeys(found))[:_MOST_ERRORS]
 
 

@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
     error: str = ""
     has_state: bool = True
     is_written: bool = True  # the checkout is migrated
-    has_old_code: bool = True
+    without_old_code: str = ""  # why the old code could not be planned, where that was needed
     was_planned: bool = False
 
     def blocks(self, result: str) -> int:
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
             return "could not run"
         if not self.has_state:
             return "nothing to do" if self.is_written else "no state"
-        if self.blocks("different") or (self.caused and self.has_old_code):
+        if self.blocks("different") or (self.caused and not self.without_old_code):
             return "different"
         if self.blocks("not checked") or self.caused:
             return "not proved"

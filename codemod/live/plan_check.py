@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import click
-
 from codemod.live.plan_check_files import Takeover, has_migrated_form, matches_file_here
 from codemod.live.plan_check_model import BadPlan, Change, Path, PlanFile, read_plan, spell
 from codemod.report.summary import plural
-from codemod.report.terminal import printable
+from codemod.report.terminal import Screen, printable
 
 _MOST_NAMED = 8
 _WHY_REPLACED = {
@@ -19,6 +18,7 @@ _WHY_REPLACED = {
     "replace_by_request": "-replace asks for it",
     "replace_by_triggers": "of replace_triggered_by",
 }
+_NEW_FILE = "new in place of a template_dir"
 _UNKNOWN = "known only after apply"
 _PARTS_NOT_CHECKED = {"deferred_changes": "it puts off some changes", "action_invocations": "it invokes actions"}
 
@@ -34,9 +34,9 @@ def run(path: str) -> int:
     try:
         judgements = judge(read_plan(path))
     except BadPlan as problem:
-        click.echo(printable(f"Error: {path}: {problem}."), err=True)
+        Screen(err=True).write(printable(f"Error: {path}: {problem}."))
         return 2
-    click.echo("\n".join(map(printable, _report(judgements))))
+    Screen().write("\n".join(map(printable, _report(judgements))))
     return int(not all(judgement.is_explained for judgement in judgements))
 
 
@@ -119,9 +119,9 @@ def _judge_creation(plan: PlanFile, files: Takeover, change: Change) -> tuple[bo
         return False, "created: filename is in no destination_dir of a template_dir"
     matches = matches_file_here(change) if files.is_on_disk else None
     if matches is None:
-        return True, "new in place of a template_dir; no old file is here to compare with"
+        return True, f"{_NEW_FILE}; no old file is here to compare with"
     if matches:
-        return True, "new in place of a template_dir, with the bytes of the file that is here"
+        return True, f"{_NEW_FILE}, with the bytes of the file that is here"
     return False, "created: content differs from the file that is here"
 
 
@@ -205,5 +205,8 @@ def _report(judgements: list[Judgement]) -> Iterator[str]:
     yield from (f"  {address}: {text}" for address, _, text in problems)
     yield ""
     if any(_UNKNOWN in problem.text for problem in problems):
-        yield "An unknown value may turn out the same. If it waits for the new files, apply those first with -target."
+        yield "An unknown value may turn out the same. If it waits for the new files, apply those first:"
+        files = (address for address, _, text in accepted if text.startswith(_NEW_FILE))
+        targets = [shlex.quote(f"-target={address}") for address in dict.fromkeys(files)]
+        yield f"  terraform apply {' '.join(targets) or '-target=ADDRESS'}"
     yield f"{plural(len(problems), 'change')} to look at. A plan of the old code shows which were due anyway."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -27,6 +28,10 @@ def private_folder() -> Iterator[str]:
             folder.cleanup()
 
 
+def with_real_paths(message: str, scratch: str) -> str:
+    return re.sub(rf"{re.escape(scratch)}\S*?tree-\w+", "", message)
+
+
 def remove(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
         shutil.rmtree(path)
@@ -38,7 +43,7 @@ class PrivateTree:
     """/a/b is at PREFIX/a/b. What was not copied is linked, where the system allows links."""
 
     def __init__(self, scratch: str) -> None:
-        self._scratch, self.prefix = scratch, tempfile.mkdtemp(dir=scratch)
+        self._scratch, self.prefix = scratch, tempfile.mkdtemp(prefix="tree-", dir=scratch)
         self._copied: set[str] = set()
 
     def at(self, real: str) -> str:

@@ -143,7 +143,7 @@ class Folders:
         self._files: dict[tuple[str, str], dict[str, Change]] = {}
         self._unknown_in: set[str] = set()
         for file in plan.resources:
-            if file.is_of("local", "local_file", "local_sensitive_file") and "create" in file.actions:
+            if file.is_of("local", "local_file", "local_sensitive_file") and file.after:
                 self._unknown_in.update([] if file.after.get("filename") else [file.module])
                 for key, name in file_keys(file.after.get("filename") or ""):
                     self._files.setdefault((file.module, key), {})[name] = file
@@ -155,16 +155,17 @@ class Folders:
         address, destination = entry.address + index(key), old.get("destination_dir") or "."
         candidates = (self._files.get((module_of(entry), key)) for key in folder_keys(destination))
         files = next(filter(None, candidates), {})
+        rendered = self._rendered.at(address).value
+        if rendered:  # other blocks may write there too
+            own = {file.block for name, file in files.items() if name in rendered}
+            files = {name: file for name, file in files.items() if file.block in own}
         new = {name: file.after.get("content") for name, file in files.items()}
         addresses = tuple(file.address for file in files.values())
         if None in new.values() or (not new and module_of(entry) in self._unknown_in):
             return Proof(address, "not checked", _UNKNOWN, addresses)
-        rendered = self._rendered.at(address).value
-        rendered = None if rendered is None or None in rendered.values() else rendered
         on_disk = _read_folder(os.path.join(self._root, destination))
-        if on_disk:
-            # Other resources may write there too.
-            on_disk = {name: text for name, text in on_disk.items() if not rendered or name in rendered or name in new}
+        on_disk = {name: text for name, text in on_disk.items() if not rendered or name in rendered or name in new}
+        rendered = None if rendered is None or None in rendered.values() else rendered
         # Workspaces that share a destination overwrite each other's files.
         is_foreign = not self._is_only_workspace and rendered is not None and on_disk != new
         if on_disk and not is_foreign:

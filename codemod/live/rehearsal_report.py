@@ -37,8 +37,10 @@ def _details(outcome: Outcome) -> Iterator[str]:
         yield "There is no state to compare with. If there should be, check the backend's settings."
     blocks = [f"{proof.address}: {proof.result}: {proof.detail}" for proof in outcome.proofs if proof.detail]
     yield from _listed("Blocks:", sorted(blocks, key=lambda line: ": same: " in line))
-    unknown = "Changes that may have been due anyway; pass --base with the old code to tell:"
-    yield from _listed("Caused by the migration:" if outcome.has_old_code else unknown, _changes(outcome.caused))
+    title = "Caused by the migration, or due anyway:" if outcome.without_old_code else "Caused by the migration:"
+    yield from _listed(title, _changes(outcome.caused))
+    if outcome.without_old_code:
+        yield f"The old code could not be planned: {outcome.without_old_code}"
     yield from _listed("Due anyway, with the old code too:", _changes(outcome.due))
     title = "Downloaded modules that were migrated only in the copy. Move each to a release without the provider:"
     yield from _listed(title, outcome.downloads)
@@ -94,6 +96,7 @@ def to_json(outcomes: Sequence[Outcome]) -> dict[str, Any]:
             "caused": changes(outcome.caused),
             "due_anyway": changes(outcome.due),
             "downloaded_modules": list(outcome.downloads),
+            "without_old_code": outcome.without_old_code or None,
             "error": outcome.error or None,
             "next_command": outcome.next_command or None,
         }

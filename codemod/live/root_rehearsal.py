@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -14,10 +15,11 @@ from codemod.hcl.scan import HclError
 from codemod.live import old_code, probes, proof, stand_ins
 from codemod.live.backend import Entry, Snapshot
 from codemod.live.connection import connect
-from codemod.live.due_anyway import Inputs, due_anyway, unexplained
+from codemod.live.due_anyway import Inputs, split, unexplained
 from codemod.live.local_plan import LocalPlanner
 from codemod.live.outcome import Outcome
 from codemod.live.plan_check_model import BadPlan, PlanFile
+from codemod.live.private_tree import with_real_paths
 from codemod.live.proof import Proof
 from codemod.live.rehearsal import MIGRATED, Rehearsal
 from codemod.live.roots import Root
@@ -39,9 +41,16 @@ class _OldCode(NamedTuple):
 def rehearse(run: Rehearsal, root: Root) -> list[Outcome]:
     try:
         with ExitStack() as stack:
-            return list(_RootRehearsal(run, root, stack).outcomes())
+            outcomes = list(_RootRehearsal(run, root, stack).outcomes())
     except _CANNOT_RUN as error:
-        return [Outcome(root, "", error=str(error))]
+        outcomes = [Outcome(root, "", error=str(error))]
+    return [one._replace(error=_explained(with_real_paths(one.error, run.scratch))) for one in outcomes]
+
+
+def _explained(error: str) -> str:
+    if re.search(r"Unsupported (?:Terraform|OpenTofu) Core version", error):
+        return f"{error}\nIf the migration raised required_version, name your version with --terraform-version."
+    return error
 
 
 def _has_stand_in(code: StackCode, block: Address) -> bool:
@@ -184,34 +193,35 @@ class _RootRehearsal:
         doubts = [entry for entry in entries if proofs[entry.address].result in ("different", "not checked")]
         covered = {file for one in proofs.values() for file in one.files}
         problems = [problem for problem in unexplained(plan) if problem.address not in covered]
-        due = []
-        if (doubts or problems) and (old := self._old):
-            if by_hand := [entry.block for entry in doubts if self._needs_readers(entry, proofs[entry.address], old)]:
-                self._probe_readers(by_hand)
-                plan = self._plan(self._new, name, snapshot)
-            old_plan = self._plan(old.planner, name, snapshot)
-            due = due_anyway(problems, plan, old_plan)
-            before, after = probes.Readings(old_plan), probes.Readings(plan)
-            inputs = Inputs(before)
-            for entry in (entry for entry in doubts if entry.block in old.blocks):
-                if inputs.is_dropped(entry):
-                    del proofs[entry.address]
-                elif inputs.have_changed(entry):
-                    proofs[entry.address] = Proof(entry.address, "not checked", _CHANGED)
-                elif (labels := self._readers.get(entry.block)) is not None:
-                    proofs[entry.address] = proof.by_readers(entry, labels, before, after)
-        caused = [problem for problem in problems if problem not in set(due)]
-        return Outcome(
-            self._root,
-            name,
-            list(proofs.values()),
-            caused,
-            due,
-            self._downloads,
-            is_written=self._is_written,
-            has_old_code=not problems or self._old is not None,
-            was_planned=True,
-        )
+        outcome = Outcome(self._root, name, downloads=self._downloads, is_written=self._is_written, was_planned=True)
+        outcome = outcome._replace(proofs=list(proofs.values()), caused=problems)
+        if not (doubts or problems):
+            return outcome
+        try:
+            return self._against_old_code(outcome, snapshot, plan, doubts)
+        except _CANNOT_RUN as error:
+            return outcome._replace(without_old_code=with_real_paths(" ".join(str(error).split()), self._run.scratch))
+
+    def _against_old_code(self, outcome: Outcome, snapshot: Snapshot, plan: PlanFile, doubts: list[Entry]) -> Outcome:
+        if not (old := self._old):
+            raise GitError("git has no commit with the blocks; pass --base")
+        proofs = {one.address: one for one in outcome.proofs}
+        if by_hand := [entry.block for entry in doubts if self._needs_readers(entry, proofs[entry.address], old)]:
+            self._probe_readers(by_hand)
+            plan = self._plan(self._new, outcome.workspace, snapshot)
+        old_plan = self._plan(old.planner, outcome.workspace, snapshot)
+        before, after = probes.Readings(old_plan), probes.Readings(plan)
+        inputs = Inputs(before)
+        has_moves = any(change.resource.get("previous_address") for change in old_plan.resources)
+        for entry in (entry for entry in doubts if entry.block in old.blocks):
+            if inputs.is_dropped(entry) and not has_moves:
+                del proofs[entry.address]
+            elif inputs.have_changed(entry):
+                proofs[entry.address] = Proof(entry.address, "not checked", _CHANGED)
+            elif (labels := self._readers.get(entry.block)) is not None:
+                proofs[entry.address] = proof.by_readers(entry, labels, before, after)
+        caused, due = split(outcome.caused, plan, old_plan, self._root.top)
+        return outcome._replace(proofs=list(proofs.values()), caused=caused, due=due)
 
     def _needs_readers(self, entry: Entry, found: Proof, old: _OldCode) -> bool:
         """What has the block's name is not its successor if it is no text, or was there before."""

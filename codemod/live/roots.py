@@ -66,6 +66,10 @@ class EngineSettings(NamedTuple):
         return found._replace(init_arguments=init, plan_arguments=plan)
 
 
+def with_workspace(argument: str, workspace: str) -> str:
+    return argument.replace("{workspace}", workspace) if argument.startswith("-var-file=") else argument
+
+
 def _located(path: str, root: Root) -> str:
     """A file is looked for in each root module, and then in the current folder."""
     found = (os.path.abspath(place) for place in (os.path.join(root.path, path), path) if os.path.isfile(place))
@@ -104,7 +108,9 @@ def find_roots(paths: Sequence[str], options: Options | None = None) -> list[Roo
         raise RunError(f"{relative(scope.errors[0].path, '.')}: {scope.errors[0].message}")
     repository = scope.repository
     modules = Workspace(repository, list(repository.folders.values())).modules
-    found = {path: Root(path, False) for path, module in modules.items() if scope.includes(path) and _has_state(module)}
+    has_units = any(map(repository.has_anywhere, UNIT_FILES))
+    asked = (module for path, module in modules.items() if scope.includes(path))
+    found = {module.path: Root(module.path, False) for module in asked if _has_state(module, has_units)}
     files = (file for tree in scope.trees for file in repository.files_under(tree))
     found |= {path: Root(path, True) for path in _units(list(files)) if scope.includes(path)}
     for path in map(os.path.realpath, paths):
@@ -115,9 +121,13 @@ def find_roots(paths: Sequence[str], options: Options | None = None) -> list[Roo
     return sorted(found.values())
 
 
-def _has_state(module: Module) -> bool:
+def _has_state(module: Module, has_units: bool) -> bool:
+    """Where Terragrunt is used, an empty backend block is there for a unit to fill."""
     try:
-        return module.keeps_state or not module.names.isdisjoint(LOCAL_STATE)
+        backends = [backend for block in module.blocks("terraform") for backend in block.blocks("backend")]
+        is_stub = has_units and backends and not any(backend.children for backend in backends)
+        is_used = ".terraform" in module.names
+        return (module.keeps_state and (is_used or not is_stub)) or not module.names.isdisjoint(LOCAL_STATE)
     except (HclError, OSError):
         return True  # it is then named with its error
 

@@ -14,6 +14,7 @@ import pytest
 from codemod.live.backend import _merged
 from codemod.live.stack_code import StackCode
 from support import ENVIRONMENT, codemod, read_tree, write_tree
+from support.live import BOOT, Stack, checksums, under
 
 SECRET = "hunter2"
 DATA = 'data "template_file" "t" {\n  template = "x"\n}\n'
@@ -317,3 +318,39 @@ def test_many_removals_fit_on_a_command_line():
     assert [address for command in commands for address in command[1:]] == addresses
     assert len(commands) < 20
     assert all(len(subprocess.list2cmdline(command)) < 32_000 for command in commands)
+
+
+def test_many_roots_in_a_fresh_clone_with_lock_files_that_git_ignores(terraform, tmp_path):
+    stack = Stack(terraform, tmp_path)
+    stack.write({".gitignore": ".terraform*\n"})
+    for root in "ab":
+        stack.up(under(root, BOOT | {"pet.tf": 'resource "random_pet" "p" {}\n'}), folder=root)
+        shutil.rmtree(stack.top / root / ".terraform")
+    stack.codemod("apply")
+    stack.write({"broken/main.tf": OTHER, "broken/terraform.tfstate": "{"})
+    before = checksums(stack.top)
+    roots = json.loads(stack.live("state", "--recursive", "--format", "json", status=2))["roots"]
+    assert [(root["root"], root["exit_code"]) for root in roots] == [("a", 1), ("b", 1), ("broken", 2)]
+    assert roots[0]["workspaces"][0]["addresses"] == [
+        {"address": "data.template_file.boot", "action": "remove", "reason": None}
+    ]
+    assert checksums(stack.top) == before
+    stack.live("state", "--apply", "a", "b")
+    stack.tf("init", folder="b", providers="without-template")
+    stack.tf("plan", "-detailed-exitcode", folder="b", providers="without-template")
+
+
+def test_a_resource_is_not_forgotten_before_the_merge(terraform, tmp_path):
+    stack = Stack(terraform, tmp_path)
+    stack.up({"main.tf": DATA + DATA.replace("data", "resource") + OTHER})
+    stack.git("clone", "-q", "--bare", ".", tmp_path / "origin")
+    stack.git("remote", "add", "origin", tmp_path / "origin")
+    stack.codemod("apply")
+    stack.commit()
+    assert "`git fetch`" in stack.live("state", status=1)
+    stack.git("fetch", "-q")
+    assert "origin/main still has its block" in stack.live("state", "--apply", status=1)
+    assert listed(terraform, stack.top) == ["template_file.t", "terraform_data.other"]
+    assert "remove  template_file.t" in stack.live("state", "--force", status=1)
+    stack.git("push", "-q", "origin", "main")
+    stack.live("state", "--apply")
