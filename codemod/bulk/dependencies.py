@@ -27,6 +27,7 @@ Chain = tuple[ListedModule, ...]
 class _Contents(NamedTuple):
     needs_provider: bool
     calls: list[RemoteCall]
+    template_dirs: set[str]  # the addresses that its resources or its `removed` blocks name
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Closure:
     folder: str = ""  # of the called module
     code: JoinedCode = field(default_factory=JoinedCode)
     users: dict[str, list[str]] = field(default_factory=dict)  # the modules that need the provider, by their top
+    template_dirs: set[str] = field(default_factory=set)
     obstacles: list[tuple[Chain, str]] = field(default_factory=list)  # each with why it was not read, if it was not
 
     @property
@@ -85,6 +87,7 @@ class Dependencies:
                 found.obstacles.append((chain, "the module's code is missing there, or does not parse"))
                 folders[0] = folders[0] if folder != folders[0] else ""
                 continue
+            found.template_dirs |= contents.template_dirs
             if contents.needs_provider:
                 found.obstacles.append((chain, ""))
                 found.users.setdefault(top, []).append(folder)
@@ -105,7 +108,10 @@ def _read(folder: str, top: str) -> _Contents | None:
             damage = (file.searchable[part.start : part.end] for file in module.files for part in file.damage)
             if module.folder.errors or any("source" in text for text in damage):
                 return None
-            return _Contents(module.folder.mentions_provider and needs_provider(folder), list(calls_of(module, top)))
+            is_user = module.folder.mentions_provider and needs_provider(folder)
+            folders = {".".join(block.address) for block in module.blocks("resource", "template_dir")}
+            folders |= {gone.text for block in module.blocks("removed") if (gone := block.get("from"))}
+            return _Contents(is_user, list(calls_of(module, top)), folders)
         except (OSError, HclError, RecursionError):
             return None
 

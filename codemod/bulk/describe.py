@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from codemod import __version__
-from codemod.bulk.facts import CallerRisk, RaisedPin
+from codemod.bulk.facts import CallerRisk, RaisedPin, distinct
 from codemod.bulk.markdown import code, numbered, one_line, table
 from codemod.bulk.workdir import Record
 from codemod.project.files import relative
@@ -72,7 +72,7 @@ def _risk_section(risks: Sequence[CallerRisk]) -> list[str]:
 
 
 def _pin_sections(pins: Sequence[RaisedPin]) -> list[str]:
-    rows = [[code(f"{p.path}:{p.line}"), *map(code, (p.address, p.repository, p.old, p.new))] for p in pins]
+    rows = [[code(f"{p.path}:{p.line}"), *map(code, (p.address, p.repository, p.old, p.new))] for p in distinct(pins)]
     intro = "Each module moves to its lowest release that no longer needs the provider."
     parts = _section("Pins raised", ["Where", "Call", "Module from", "Was", "Now"], rows, intro)
     moves = {(pin.repository, pin.old, pin.new): pin for pin in pins}.values()
@@ -86,9 +86,14 @@ def _commits(pin: RaisedPin, spell: Callable[[str], str]) -> list[str]:
     return [spell(line[:120]) for line in pin.commits] + [f"and {more:,} older ones"] * bool(more)
 
 
+def _steps_after(pins: Sequence[RaisedPin]) -> list[str]:
+    """State lists the blocks of a pinned module as it lists the repository's own."""
+    return rollout_steps(has_blocks=True, destroys_folder=any(pin.destroys_folder for pin in pins))
+
+
 def pins_text(pins: Sequence[RaisedPin], risks: Sequence[CallerRisk]) -> str:
     """A comment for a pull request that is open already."""
-    steps = numbered([install_step(), *rollout_steps(has_blocks=True, destroys_folder=False)])
+    steps = numbered([install_step(), *_steps_after(pins)])
     parts = ["This branch now also raises pins.", *_pin_sections(pins), *_risk_section(risks), "## Steps", steps]
     return "\n\n".join(parts) + "\n"
 
@@ -116,8 +121,9 @@ class Description:
         if removed := sum(declaration.removed for declaration in summary.declarations):
             parts.append(f"removes {plural(removed, 'declaration')} of the provider")
         if record.raised:
-            parts.append(f"raises {plural(len(record.raised), 'module pin')}")
-        sentences = [" and ".join(parts).capitalize() + "."] if parts else []
+            parts.append(f"raises {plural(len(distinct(record.raised)), 'module pin')}")
+        done = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+        sentences = [done.capitalize() + "."] if parts else []
         left = {finding.code for finding in summary.at_level("left")}
         if left - {"T902"} or counts["migrated"] < len(summary.uses) or removed < len(summary.declarations):
             sentences.append("The provider is still needed for what is left.")
@@ -128,9 +134,9 @@ class Description:
         return " ".join(sentences)
 
     def _steps(self) -> list[str]:
-        """State lists the blocks of a pinned module as it lists the repository's own."""
-        if self.record.raised and not self.summary.counts["migrated"]:
-            return rollout_steps(has_blocks=True, destroys_folder=False)
+        pins = self.record.raised
+        if any(pin.destroys_folder for pin in pins) or (pins and not self.summary.counts["migrated"]):
+            return _steps_after(pins)
         return self.summary.rollout_steps
 
     def commit_message(self) -> str:
@@ -142,7 +148,7 @@ class Description:
         summary, base, at = self.summary, self.base, self._place
         changed = [f"{relative(u.path, base)}: {u.address} -> {u.replacement}" for u in summary.with_status("migrated")]
         changed += [f"{relative(floor.path, base)}: {floor.message}" for floor in summary.floors_raised]
-        changed += [f"{pin.path}: {pin.sentence}" for pin in self.record.raised]
+        changed += [f"{pin.path}: {pin.sentence}" for pin in distinct(self.record.raised)]
         left = [f"{at(f)}: {f'{f.code} {f.address}'.strip()}: {f.message}" for f in summary.at_level("left")]
         left += [f"{at(use)}: {use.address}: {use.status}" for use in summary.with_status("skipped", "ignored")]
         parts = [TITLE, textwrap.fill(self._outcome(), 72), *section("Changed:", changed), *section("Left:", left)]
@@ -173,7 +179,7 @@ class Description:
     def _proof(self) -> list[str]:
         summary, parts = self.summary, []
         if summary.verdicts:
-            totals = f"The engine rendered the old and the new code with sample values: {summary.verdict_totals}."
+            totals = f"The engine compared the old and the new code on sample values: {summary.verdict_totals}."
             parts = ["## What was proved", totals]
             if doubts := [[*self._where(v), v.result, code(v.detail)] for v in summary.verdicts if v.result != "same"]:
                 parts.append(table(["Where", "Block", "Result", "Detail"], doubts, limit=_TABLE_CHARACTERS))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -47,11 +48,17 @@ class RaisedPin(NamedTuple):
     new: str
     commits: list[str]  # the newest of those that the move brings, each as its short hash and subject
     commit_count: int
+    destroys_folder: bool = False  # a template_dir goes without a `removed` block
 
     @property
     def sentence(self) -> str:
         commits = f"{self.commit_count:,} commit{'s' * (self.commit_count != 1)}"
         return f"{self.address} takes {self.repository} at {self.new}, from {self.old}, which brings {commits}"
+
+
+def distinct(pins: Iterable[RaisedPin]) -> list[RaisedPin]:
+    """One for each place that changes: several modules may share a file."""
+    return list({(pin.path, pin.line, pin.address): pin for pin in pins}.values())
 
 
 class CallerRisk(NamedTuple):

@@ -23,7 +23,7 @@ from codemod.project.confinement import confined_to
 from codemod.project.files import is_within, relative
 from codemod.project.options import Options
 from codemod.project.repository import Repository
-from codemod.results import Finding, Migration
+from codemod.results import Finding, Migration, Use
 from codemod.transforms import REGISTRY
 
 _FILE = r"\.(?:tf|tofu|hcl)(?:\.json)?"
@@ -64,8 +64,10 @@ class JointPlan:
                 own = [folder for folder in group if is_within(folder.path, self._top) and not folder.errors]
                 for path, module in Workspace(repository, own).modules.items():
                     with suppress(HclError, RecursionError):
-                        found |= {root.path for root in module.roots} if path in wanted else set()
-        return sorted(relative(path, self._top) for path in found)
+                        for root in module.roots if path in wanted else ():
+                            found |= {unit.folder for unit in root.folder.units} or {root.path}
+        found |= wanted & {unit.folder for unit in repository.units}
+        return sorted(relative(path, self._top) for path in found if is_within(path, self._top))
 
     @cached_property
     def _alone(self) -> list[Migration]:
@@ -106,9 +108,18 @@ class JointPlan:
             reasons = [Finding(_OUT_OF_REACH, "left", use.path, use.line, message, use.address) for use in migrated]
             migration = withheld(migration, "manual")
         worded = {finding: self._worded(finding) for finding in migration.findings}
-        uses = [use._replace(open=tuple(worded[note] for note in use.open)) for use in migration.uses]
+        uses = [
+            use._replace(module=self._own_module(use), open=tuple(worded[note] for note in use.open))
+            for use in migration.uses
+            if is_within(use.path, self._top)
+        ]
+        modules = {*(path for path in migration.modules if is_within(path, self._top)), *(use.module for use in uses)}
         findings = [finding for finding in worded.values() if is_within(finding.path, self._top)]
-        return migration._replace(uses=uses, findings=findings + reasons)
+        return migration._replace(modules=sorted(modules), uses=uses, findings=findings + reasons)
+
+    def _own_module(self, use: Use) -> str:
+        """A Terragrunt unit's blocks belong to the module that they lie over, which may be another repository's."""
+        return use.module if is_within(use.module, self._top) else os.path.dirname(use.path)
 
     def _worded(self, finding: Finding) -> Finding:
         library = self._names[self._top]
@@ -117,6 +128,9 @@ class JointPlan:
                 place = self._place(finding.address, finding.path, str(finding.line))
                 message = f"{place} must say sensitive = true, or its plan fails"
                 self._add_risk(CallerRisk(library, "the rendered text", finding.code, message))
+            elif finding.level != "note" and not finding.address:  # it may have stopped the whole group
+                message = f"code that bears on it is in the way: {self._place(None, finding.path, None)}"
+                return Finding(finding.code, "left", self._top, 0, message)
             return finding
         if finding.code in _OF_OWN_CODE or finding in self._found_alone:
             return finding

@@ -30,18 +30,22 @@ class _Candidate(NamedTuple):
     is_new_major: bool
 
 
-def raised(call: RemoteCall, module: ListedModule, dependencies: Dependencies) -> RaisedPin | str:
-    """The move, or why there is none."""
+def raised(call: RemoteCall, modules: Sequence[ListedModule], dependencies: Dependencies) -> RaisedPin | str:
+    """The move, or why there is none. `modules` are all that the pin governs: Terragrunt units may share one."""
+    module = modules[0]
     history = dependencies.history(module.entry)
     old = history.commit_for(module)
     for release, pin, is_new_major in _candidates(module, history, old):
         moved = module._replace(pin=pin)
-        if dependencies.closure(moved).is_free:
+        if all(dependencies.closure(other._replace(pin=pin)).is_free for other in modules):
             if is_new_major:
                 return f"{release.tag} is free of it, but is a new major version, so raise that pin by hand"
             commits = history.commits_between(old, history.commit_for(moved))
             place = call.module, call.address, call.path, call.line
-            return RaisedPin(*place, module.entry.name, module.pin, pin, commits[:MOST_COMMITS], len(commits))
+            lost = dependencies.closure(module).template_dirs - dependencies.closure(moved).template_dirs
+            destroys_folder = any(address.startswith("template_dir.") for address in lost)
+            brought = commits[:MOST_COMMITS], len(commits)
+            return RaisedPin(*place, module.entry.name, module.pin, pin, *brought, destroys_folder)
     return "no later release is free of it"
 
 

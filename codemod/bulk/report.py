@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from codemod.bulk.facts import distinct
 from codemod.bulk.listing import Listed
 from codemod.bulk.markdown import code, numbered, one_line, table
 from codemod.bulk.order import MergeOrder
@@ -52,7 +53,7 @@ def _warnings(record: Record) -> list[str]:
 
 
 def _notes(record: Record) -> list[str]:
-    return [f"{pin.path}: {pin.sentence}" for pin in record.raised] + _warnings(record)
+    return [f"{pin.path}: {pin.sentence}" for pin in distinct(record.raised)] + _warnings(record)
 
 
 def _left(record: Record) -> int:
@@ -101,7 +102,9 @@ class FleetReport:
         found = {
             "Failed": [(r.repository, r.error) for r in records if r.error],
             "Risks between repositories": [(r.repository, text) for r in records for text in _warnings(r)],
-            "Pins raised": [(r.repository, f"{pin.path}: {pin.sentence}") for r in records for pin in r.raised],
+            "Pins raised": [
+                (r.repository, f"{pin.path}: {pin.sentence}") for r in records for pin in distinct(r.raised)
+            ],
             "Waiting": [(r.repository, f"for {name} {why}") for r in records for name, why in _waits(r)],
         }
         return {heading: remarks for heading, remarks in found.items() if remarks}

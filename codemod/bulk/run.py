@@ -12,7 +12,7 @@ from importlib import import_module
 import click
 
 from codemod.bulk.describe import install_step
-from codemod.bulk.errors import RepositoryFailure
+from codemod.bulk.errors import CannotStart, RepositoryFailure
 from codemod.bulk.fleet import Fleet, Head
 from codemod.bulk.job import Job, Request, attempt, has_other_callers
 from codemod.bulk.listing import Listed
@@ -24,6 +24,7 @@ from codemod.bulk.report import FleetReport, progress_text, repositories
 from codemod.bulk.sources import Sources
 from codemod.bulk.workdir import Record, WorkFolder, json_bytes, write_whole
 from codemod.bulk.workers import run_each
+from codemod.programs.terraform import Terraform
 from codemod.project.redact import without_credentials
 
 
@@ -73,6 +74,8 @@ class Run:
         ):
             click.echo(f"Skipping {done} of {len(self.records)}: finished in an earlier run.", err=True)
         with self.work.scratch() as scratch, _own_temporary_folder():
+            if request.engine and due:
+                _require_old_provider(request.engine)
             fleet = Fleet(Sources({entry: checkout_origin(entry) for entry in self.listed}), scratch)
             for entry, record in records.items():
                 fleet.note_calls(entry, record.calls)
@@ -169,6 +172,16 @@ class Run:
         with suppress(OSError), open(self.work.result(entry, ".patch"), "rb") as file:
             return file.read()
         return b""
+
+
+def _require_old_provider(engine: Terraform) -> None:
+    """Or each repository would fail with the same words."""
+    from codemod.verify.prover import Prover
+
+    if why := Prover(engine).why_no_old_provider():
+        raise CannotStart(
+            f"{why}\n--verify renders the old code with it. Run on a machine that has it, or without --verify."
+        )
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def standing(entry: Listed, fleet: Fleet, *, raise_pins: bool, on_branch: Sequen
         with suppress(RepositoryFailure):  # `why` says so already
             is_pinned = not fleet.dependencies.history(module.entry).branch_for(module)
             if raise_pins and is_pinned and entry in fleet.heads:
-                if isinstance(result := _raise(call, module, fleet, fleet.code_of(entry)), RaisedPin):
+                if isinstance(result := _raise(entry, call, module, fleet), RaisedPin):
                     found.raised.append(result)
                     continue
                 why += f"; {result}"
@@ -48,8 +48,12 @@ def standing(entry: Listed, fleet: Fleet, *, raise_pins: bool, on_branch: Sequen
     return found
 
 
-def _raise(call: RemoteCall, module: ListedModule, fleet: Fleet, top: str) -> RaisedPin | str:
-    pin = pins.raised(call, module, fleet.dependencies)
+def _raise(entry: Listed, call: RemoteCall, module: ListedModule, fleet: Fleet) -> RaisedPin | str:
+    place, top = (call.path, call.line, call.name), fleet.code_of(entry)
+    sharing = [other for each, other in fleet.listed_calls(entry) if (each.path, each.line, each.name) == place]
+    if any((other.entry, other.pin) != (module.entry, module.pin) for other in sharing):
+        return "its source is shared with other modules, so raise it by hand"
+    pin = pins.raised(call, sharing, fleet.dependencies)
     if isinstance(pin, RaisedPin) and pins.rewritten(read_bytes(os.path.join(top, pin.path)), pin) is None:
         return f"{pin.new} is free of it, but the pin is computed, so raise it by hand"
     return pin

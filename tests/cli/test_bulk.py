@@ -15,6 +15,7 @@ from codemod.cli.apply import apply
 from codemod.cli.bulk import bulk
 from support import codemod, read_tree
 from support.bulk import BRANCH, CLEAN, SIMPLE, STUCK, TWO_MODULES, Site, eventually, password_server
+from support.verify import mirror_settings
 
 
 @pytest.fixture
@@ -322,6 +323,14 @@ def test_verify_is_done_when_asked_for_and_then_kept(site, toolchain):
     assert "2 same, 0 different, 0 not checked" in site.hub["pulls"][1]["body"]
     assert not list((site.root / "tmp").iterdir())
     assert site.git(site.clone(), "status", "--porcelain", "--ignored") == ""
+
+
+def test_without_the_old_provider_verify_says_so_once_at_the_start(site, toolchain):
+    site.list(site.remote("app", SIMPLE), site.remote("two", TWO_MODULES))
+    env = mirror_settings(site.root, toolchain / "without-template")
+    done = site.bulk("--dry-run", "--verify", "--engine", toolchain / "bin/terraform", env=env, expect=2)
+    assert (done.stdout + done.stderr).count("cannot install hashicorp/template") == 1
+    assert "Cloning" not in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """In `codemod bulk` a listed caller counts as a caller, and none of its values reaches another repository."""
 
+import json
 import shutil
 
 import pytest
 
 from support import codemod, write_tree
 from support.bulk import BRANCH, Site
+from support.verify import mirror_settings
 
 LIBRARY = {
     "boot.tpl": "token=${token}\n",
@@ -174,6 +176,40 @@ def test_a_block_stays_if_its_new_code_would_hold_a_callers_name(site, library, 
     site.bulk("--dry-run", expect=1)
     assert "DECOY" not in written(site)
     assert "would hold a name from another listed repository" in site.markdown()
+
+
+def test_a_terragrunt_unit_is_a_caller(site):
+    library = released(site, "library", {"main.tf": TAKES_A_PATH})
+    unit = f'terraform {{\n  source = "git::{library.as_uri()}?ref=v1.0.0"\n}}\ninputs = {{ path = "DECOY.tpl" }}\n'
+    own = 'data "template_file" "DECOY" {\n  template = "DECOY"\n}\n'
+    files = {"u/terragrunt.hcl": unit, "u/DECOY.tpl": '${list("DECOY")}', "u/own.tf": own}
+    site.list(library, site.remote("live", files))
+    site.bulk("--dry-run", expect=1)
+    assert [block["status"] for block in site.rows[0]["summary"]["blocks"]] == ["manual"]
+    assert "DECOY" not in site.markdown() + json.dumps(site.rows[0])
+    assert [block["address"] for block in site.rows[1]["summary"]["blocks"]] == ["data.template_file.DECOY"]
+
+
+@pytest.mark.parametrize("broken", ["output DECOY {", 'output "a" {\n  value = module.base.DECOY +\n}\n', "\0DECOY"])
+def test_a_callers_broken_code_is_not_quoted_and_hides_no_block(site, broken):
+    library = released(site, "library", LIBRARY)
+    site.list(library, site.remote("live", SERVER | {"main.tf": SECRET + call(library), "z.tf": broken}))
+    site.bulk("--dry-run", expect=1)
+    assert site.statuses[0] == "unchanged"
+    assert "DECOY" not in site.markdown() + json.dumps(site.rows[0])
+
+
+def test_the_engine_sees_no_caller(site, toolchain):
+    library = released(site, "library", LIBRARY)
+    unit = f'terraform {{\n  source = "git::{library.as_uri()}?ref=v1.0.0"\n}}\n'
+    own = 'data "template_file" "own" {\n  template = "a"\n}\n'
+    files = {"main.tf": call(library, 'token = "DECOY"'), "u/terragrunt.hcl": unit, "u/own.tf": own}
+    site.list(library, site.remote("live", files))
+    env = mirror_settings(site.root, toolchain / "with-template")
+    site.bulk("--dry-run", "--verify", "--engine", toolchain / "bin/terraform", env=env, expect=1)
+    assert [(row["status"], len(row["summary"]["verdicts"])) for row in site.rows] == [("planned", 1)] * 2
+    assert site.rows[0]["routine"]
+    assert "DECOY" not in written(site) and ".scratch" not in written(site)
 
 
 def test_paths_never_lead_from_a_root_in_another_repository(site):

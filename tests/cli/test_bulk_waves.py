@@ -181,6 +181,44 @@ def test_what_a_caller_declares_for_a_module_goes_when_that_is_free(site, pin):
     assert ".terraform.lock.hcl" in site.git(app, "diff", "--name-only", "main", BRANCH)
 
 
+def test_terragrunt_units_wait_and_a_pin_that_they_share_suits_all(site):
+    library = released(site, "library", {f"{m}/{name}": text for m in "ab" for name, text in SIMPLE.items()})
+    site.release(library, "v1.1.0", {"a/main.tf": FREE["main.tf"]})
+    site.release(library, "v1.2.0", {"b/main.tf": FREE["main.tf"]})
+    source = 'terraform {\n  source = "git::' + library.as_uri() + '//%s?ref=%s"\n}\n'
+    include = 'include {\n  path = find_in_parent_folders("root.hcl")\n}\n'
+    declares = 'generate "p" {\n  path = "p.tf"\n  if_exists = "skip"\n  contents = <<E\nprovider "template" {}\nE\n}\n'
+    files = {
+        "root.hcl": source % ("${path_relative_to_include()}", "v1.0.0"),
+        "a/terragrunt.hcl": include,
+        "b/terragrunt.hcl": include,
+        "c/terragrunt.hcl": source % ("a", "v1.0.0") + declares,
+        "c/own.tf": SIMPLE["main.tf"].replace('"boot"', '"own"').replace(".boot.", ".own."),
+        "d/terragrunt.hcl": 'locals {\n  ref = "v1.0.0"\n}\n' + source % ("a", "${local.ref}"),
+    }
+    site.list(site.remote("live", files), library)
+    site.bulk("--dry-run", expect=1)
+    assert [wait["module"] for wait in site.rows[0]["waiting_for"]] == list("abcd")
+    assert "the pin is computed" in site.bulk("--raise-pins", expect=1).stdout
+    assert [wait["module"] for wait in site.rows[0]["waiting_for"]] == ["d"]
+    assert "ref=v1.2.0" in (site.clone() / "root.hcl").read_text()
+    unit = (site.clone() / "c/terragrunt.hcl").read_text()
+    assert "ref=v1.1.0" in unit and 'provider "template"' not in unit
+    assert "templatefile(" in (site.clone() / "c/own.tf").read_text()
+    assert "| `a` |\n| `b` |\n| `c` |" in site.markdown()
+    assert [block["module"] for block in site.rows[0]["summary"]["blocks"]] == ["c"]
+
+
+@pytest.mark.parametrize("new", ["", "removed {\n  from = template_dir.d\n}\n"])
+def test_a_caller_is_warned_of_a_template_dir_that_would_delete_its_files(site, new):
+    old = 'resource "template_dir" "d" {\n  source_dir = "${path.module}/in"\n  destination_dir = "out"\n}\n'
+    library = released(site, "library", {"main.tf": old, "in/a": "a"})
+    site.release(library, "v1.1.0", {"main.tf": FREE["main.tf"] + new})
+    site.list(site.remote("app", {"main.tf": call(library)}), library)
+    site.bulk("--dry-run", "--raise-pins")
+    assert ("template_dir deletes the new files" in site.markdown()) == (not new)
+
+
 def test_work_by_hand_in_a_waiting_clone_is_pushed(site):
     library = released(site, "library", SIMPLE)
     app = site.remote("app", SIMPLE | {"calls.tf": call(library)})
