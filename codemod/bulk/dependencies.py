@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,12 +53,15 @@ class Closure:
 
 
 class Dependencies:
-    def __init__(self, sources: Sources, scratch: str) -> None:
-        self.sources, self._scratch = sources, scratch
+    def __init__(self, sources: Sources, scratch: str, unread: Container[Listed]) -> None:
+        """`unread` could not be cloned. A second try could hang, and with it each of its callers."""
+        self.sources, self._scratch, self._unread = sources, scratch, unread
         self._histories: dict[Listed, History] = {}
         self._closures: dict[ListedModule, Closure] = {}
 
     def history(self, entry: Listed) -> History:
+        if entry in self._unread:
+            raise RepositoryFailure("it cannot be cloned")
         if entry not in self._histories:
             self._histories[entry] = History(entry, self._scratch)
         return self._histories[entry]
@@ -71,8 +75,8 @@ class Dependencies:
 
     def _enter(self, found: Closure, chain: Chain, seen: set[str]) -> str:
         """Returns the folder of the chain's last module."""
-        history = self.history(chain[-1].entry)
         try:
+            history = self.history(chain[-1].entry)
             top = history.checkout(history.commit_for(chain[-1]))
         except RepositoryFailure as failure:
             found.obstacles.append((chain, str(failure)))

@@ -30,10 +30,8 @@ _WHY = (
     "the same work. This change was made by `codemod`, a tool that moves code over to them. It is meant to render the "
     "same bytes as before, so that a plan replaces nothing."
 )
-_ON_THE_BRANCH = (
-    "Run the commands at the top of the repository, with the credentials that a plan needs. On this branch the code "
-    "is migrated already, so name the old code: `codemod rehearse --base origin/HEAD`."
-)
+_WHERE_TO_RUN = "Run the commands at the top of the repository, with the credentials that a plan needs."
+_OLD_PINS = "Name the code that has the old pins: `codemod rehearse --base origin/HEAD`."
 _NOTE_COLUMNS = ("Where", "Block", "Note", "Next step")
 _RISK = (
     "The analysis of this code together with other repositories found the following. Check it in a plan of the "
@@ -94,7 +92,14 @@ def _steps_after(pins: Sequence[RaisedPin]) -> list[str]:
 def pins_text(pins: Sequence[RaisedPin], risks: Sequence[CallerRisk]) -> str:
     """A comment for a pull request that is open already."""
     steps = numbered([install_step(), *_steps_after(pins)])
-    parts = ["This branch now also raises pins.", *_pin_sections(pins), *_risk_section(risks), "## Steps", steps]
+    parts = [
+        "This branch now also raises pins.",
+        *_pin_sections(pins),
+        *_risk_section(risks),
+        "## Steps",
+        steps,
+        _OLD_PINS,
+    ]
     return "\n\n".join(parts) + "\n"
 
 
@@ -165,7 +170,7 @@ class Description:
             steps = self._steps()
             needs_codemod = any("`codemod " in step for step in steps)
             parts += ["## Steps", numbered([install_step()] * needs_codemod + steps)]
-            parts += [_ON_THE_BRANCH] * needs_codemod
+            parts += [_WHERE_TO_RUN + f" {_OLD_PINS}" * bool(record.raised)] * needs_codemod
         return "\n\n".join(parts) + "\n"
 
     def _changes(self) -> list[str]:

@@ -29,9 +29,9 @@ class Head(NamedTuple):
 class Fleet:
     def __init__(self, sources: Sources, scratch: str) -> None:
         self.sources, self._scratch = sources, scratch
-        self.dependencies = Dependencies(sources, scratch)
         self.heads: dict[Listed, Head] = {}
         self.unread: dict[Listed, str] = {}  # why each could not be cloned
+        self.dependencies = Dependencies(sources, scratch, self.unread)
         self._calls: dict[Listed, list[RemoteCall]] = {}
         self._callers: dict[Listed, dict[Listed, None]] = {}
 

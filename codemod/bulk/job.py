@@ -29,7 +29,7 @@ from codemod.project.files import is_within, relative
 from codemod.project.options import Options
 from codemod.project.redact import without_credentials
 from codemod.report.summary import Summary
-from codemod.results import FileChange, Migration
+from codemod.results import FileChange, Migration, cause_of
 
 if TYPE_CHECKING:
     from codemod.migration.interactive import Review
@@ -88,7 +88,7 @@ def attempt(work: Callable[[Listed], Result], entry: Listed) -> Result | str:
     except (RepositoryFailure, ConfigError, TerraformError, OSError) as problem:
         return str(problem)
     except Exception as problem:
-        return f"a fault in codemod; please report it: {problem!r}"
+        return cause_of(problem)
 
 
 def has_other_callers(entry: Listed, record: Record, fleet: Fleet) -> bool:

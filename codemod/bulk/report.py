@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from codemod.bulk.errors import is_of_the_machine
 from codemod.bulk.facts import distinct
 from codemod.bulk.listing import Listed
 from codemod.bulk.markdown import code, numbered, one_line, table
@@ -88,6 +89,8 @@ class FleetReport:
         }
 
     def exit_code(self, *, exit_zero: bool) -> int:
+        if any(is_of_the_machine(record.error) for record in self.records.values()):
+            return 2
         is_unfinished = any(record.needs_a_person for record in self.records.values())
         return int(bool(self.counts["failed"]) or (is_unfinished and not exit_zero))
 

@@ -9,8 +9,6 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 
-import click
-
 from codemod.bulk.describe import install_step
 from codemod.bulk.errors import CannotStart, RepositoryFailure
 from codemod.bulk.fleet import Fleet, Head
@@ -26,6 +24,7 @@ from codemod.bulk.workdir import Record, WorkFolder, json_bytes, write_whole
 from codemod.bulk.workers import run_each
 from codemod.programs.terraform import Terraform
 from codemod.project.redact import without_credentials
+from codemod.report.terminal import Screen
 
 
 class Run:
@@ -72,7 +71,7 @@ class Run:
         if done := sum(
             records[e].reached(request.goal) or not (records[e].has_changes or records[e].waits) for e in finished
         ):
-            click.echo(f"Skipping {done} of {len(self.records)}: finished in an earlier run.", err=True)
+            Screen(err=True).write(f"Skipping {done} of {len(self.records)}: finished in an earlier run.")
         with self.work.scratch() as scratch, _own_temporary_folder():
             if request.engine and due:
                 _require_old_provider(request.engine)
@@ -91,7 +90,7 @@ class Run:
                     self._settle(entry, "")  # what failed is a pull request, or is not asked for now
             for entry in (entry for entry in fleet.unread if entry not in failed):
                 problem = without_credentials(fleet.unread[entry], [entry.url])
-                click.echo(one_line(f"Could not look at {entry.name}: {problem}"), err=True)
+                Screen(err=True).write(one_line(f"Could not look at {entry.name}: {problem}"))
             self._advance([entry for entry in records if entry not in skipped], failed, fleet)
 
     def _clone_callers(self, records: dict[Listed, Record], due: set[Listed], fleet: Fleet) -> set[Listed]:
@@ -112,7 +111,7 @@ class Run:
     def _clone(self, entries: Sequence[Listed], fleet: Fleet) -> None:
         if not (new := [e for e in dict.fromkeys(entries) if e not in fleet.heads and e not in fleet.unread]):
             return
-        click.echo(f"Cloning {repositories(len(new))}.", err=True)
+        Screen(err=True).write(f"Cloning {repositories(len(new))}.")
 
         def clone(entry: Listed) -> Head:
             return fleet.clone(entry, self.request.options_for, keep=entry in self.records)
@@ -196,4 +195,4 @@ def _own_temporary_folder() -> Iterator[None]:
 
 
 def _show_progress(number: int, total: int, record: Record) -> None:
-    click.echo(f"[{number:{len(str(total))}}/{total}] {progress_text(record)}", err=True)
+    Screen(err=True).write(f"[{number:{len(str(total))}}/{total}] {progress_text(record)}")

@@ -294,6 +294,17 @@ def test_every_option_of_apply_is_one_of_bulk():
     assert options(apply) - {"--html"} <= options(bulk)  # bulk always writes its page
 
 
+def test_a_full_disk_exits_2_and_stops_no_other(site):
+    remotes = [site.remote(name, SIMPLE) for name in ("full", "app")]
+    site.git(site.root, "config", "--global", "core.hooksPath", site.root / "hooks")
+    site.script(
+        "hooks/pre-commit", '#!/bin/sh\ncase "$PWD" in */clones/full-*) echo No space left on device; exit 1;; esac\n'
+    )
+    site.list(*remotes)
+    site.bulk("--exit-zero", expect=2)
+    assert site.statuses == ["failed", "committed"]
+
+
 def test_a_folder_that_is_no_repository_is_named_so(site):
     site.list(site.checkout(site.remote("app", {"inner/main.tf": ""})) / "inner")
     site.bulk(expect=1)

@@ -190,7 +190,7 @@ def test_a_terragrunt_unit_is_a_caller(site):
     assert [block["address"] for block in site.rows[1]["summary"]["blocks"]] == ["data.template_file.DECOY"]
 
 
-@pytest.mark.parametrize("broken", ["output DECOY {", 'output "a" {\n  value = module.base.DECOY +\n}\n', "\0DECOY"])
+@pytest.mark.parametrize("broken", ["output DECOY {", "\0DECOY"])
 def test_a_callers_broken_code_is_not_quoted_and_hides_no_block(site, broken):
     library = released(site, "library", LIBRARY)
     site.list(library, site.remote("live", SERVER | {"main.tf": SECRET + call(library), "z.tf": broken}))

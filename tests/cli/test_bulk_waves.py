@@ -243,6 +243,14 @@ def test_a_circle_of_pins_ends_and_a_repository_can_wait_for_itself(site):
     assert added_lines(site, 2) == [f'source = "git::{mono.as_uri()}//lib?ref=v1.1.0"']
 
 
+def test_a_module_that_hangs_fails_alone_and_its_caller_waits(site):
+    hangs = "ssh://127.0.0.1/hangs.git"
+    site.list(hangs, site.remote("app", {"main.tf": f'module "a" {{\n  source = "git::{hangs}?ref=v1"\n}}\n'}))
+    ssh = {"GIT_SSH_COMMAND": str(site.script("ssh", "#!/bin/sh\nexec sleep 100\n")), "GIT_SSH_VARIANT": "ssh"}
+    assert "which was not read: it cannot be cloned" in site.bulk("--timeout", "4", env=ssh, expect=1).stdout
+    assert site.statuses == ["failed", "waiting"]
+
+
 def test_a_shard_follows_pins_into_other_shards(site):
     remotes = layered(site)
     seen = {}
