@@ -236,3 +236,9 @@ def test_units_of_other_modules_are_read_only_if_they_share_a_declaration(path, 
         assert [found.folder for found in Repository([str(tmp_path / path)]).units] == [
             str(tmp_path / "live" / name) for name in read
         ]
+
+
+def test_an_ignored_file_from_an_earlier_run_holds_nothing_back(tmp_path):
+    earlier = {".gitignore": "generated.tf\n", "live/web/generated.tf": DECLARATION + BLOCK.replace('"boot"', '"a"')}
+    planned = Planned(tmp_path, under("live/web", MODULE) | unit(generate(DECLARATION)) | earlier)
+    assert (planned.new["live/web/terragrunt.hcl"], planned.statuses) == (generate(""), {BOOT: "migrated"})

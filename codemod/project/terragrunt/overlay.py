@@ -102,6 +102,8 @@ class Overlays:
         layers: list[Folder] = []
         try:
             layers += self._generated(unit)
+            if unit.folder in own:
+                self._forget_earlier_output(unit, own[unit.folder])
         except UNREADABLE as problem:
             unit.unread.append(Unread.because(problem, os.path.join(unit.folder, UNIT_FILE)))
         for unread in unit.unread:
@@ -128,6 +130,16 @@ class Overlays:
                 self._over_unknown_modules += [FixedText("", decode(read_bytes(file)), file, 1) for file in code]
         for layer in layers:
             folder.lay_over(layer)
+
+    def _forget_earlier_output(self, unit: Unit, folder: Folder) -> None:
+        """Terragrunt may have generated files in the unit's folder. Those that git ignores are only written again."""
+        ignored = [name for name, path in folder.files.items() if self._repository.is_ignored(path)]
+        for generate in unit.config.generates.values() if unit.config and ignored else ():
+            if isinstance(generate, Generate):
+                block, config = generate
+                name, if_exists = config.value(block.get("path")), config.value(block.get("if_exists"))
+                if name in ignored and if_exists in ("overwrite", "overwrite_terragrunt"):
+                    folder.files.pop(str(name), None)
 
     def _generated(self, unit: Unit) -> Iterator[Folder]:
         for generate in unit.config.generates.values() if unit.config else ():
