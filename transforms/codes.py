@@ -55,9 +55,11 @@ T305 = Explanation(
     "Text from elsewhere is read as a template",
     "Pass --terraform-version 1.9 or later, or --assume T305 if the assumption holds.",
     "The provider reads text that is interpolated into an inline template as a template too. Only "
-    "templatestring does the same, and a pin rules out Terraform 1.9.",
+    "templatestring does the same, and a pin rules out Terraform 1.9. Likewise where CRLF is replaced in a file: "
+    "around templatefile, that would change the line ends of a var too.",
     'template = "#!/bin/sh\\n${var.script}"',
-    "If the text never holds template syntax, a plain string gives the same bytes: --assume T305 writes it. "
+    "If the text never holds template syntax, a plain string gives the same bytes: --assume T305 writes it, "
+    "also where Terraform 1.9 is allowed and the template only joins values. "
     "Text that is known to hold ${ or %{ needs Terraform 1.9.",
     can_assume=True,
 )
@@ -127,7 +129,7 @@ T921 = Explanation(
     "Nothing, unless the text should be hidden.",
     "A secret result is one part of an output, in a module that may be a root module or a library. A root module "
     "must mark the whole output, which breaks callers that read its other parts. So the mark is dropped, as the "
-    "provider dropped it.",
+    "provider dropped it. It is also dropped for a for_each whose keys hold no secret, which rejects a mark.",
     'nonsensitive(sensitive(templatefile("boot.tpl", { password = var.password })))',
     "To hide the text, remove those two calls and mark the output sensitive.",
 )

@@ -137,6 +137,16 @@ def is_call(node: Node, *names: str) -> bool:
     return isinstance(node, Call) and node.name in names and len(node.children) == 1 and not node.expands
 
 
+def without_working_directory(node: Node) -> Node | None:
+    """The path in `replace(path.module, path.cwd, ".")`. Since 0.12 it is relative, and the call changes nothing."""
+    if not isinstance(node, Call) or node.name != "replace" or len(node.children) != 3:
+        return None
+    path, old, new = map(unwrap, node.children)
+    is_cure = (old.text, constant(new)) in (("path.cwd", "."), ('"${path.cwd}/"', ""), ('"${path.cwd}/"', "./"))
+    is_relative = re.fullmatch(r'path\.(?:module|root)|"\$\{path\.(?:module|root)\}[^$%]*"', path.text)
+    return path if is_cure and is_relative else None
+
+
 def reads_a_file(call: Call) -> bool:
     """If so, its first argument is a path."""
     return call.name.startswith(("file", "templatefile")) and bool(call.children)
@@ -153,7 +163,7 @@ def _patterns(origin: Origin) -> list[str]:
     if keys:
         return _listed(node) if len(keys) == 1 else [ANY]
     if isinstance(node, Ref) and node.names == ("each", "key") and (for_each := top_block(node).get("for_each")):
-        return [text for origin in origins(for_each, module, inputs=True) for text in _key_patterns(origin)]
+        return [text for origin in origins(for_each, module, inputs=True) for text in key_patterns(origin)]
     if isinstance(node, Literal):
         return [] if is_null(node) else [node.text]
     if isinstance(node, Template):
@@ -163,7 +173,7 @@ def _patterns(origin: Origin) -> list[str]:
     if not isinstance(node, Call) or not node.children or node.expands:
         return [ANY]
     first, *others = node.children
-    if node.name in ("abspath", "tostring"):
+    if node.name in ("abspath", "tostring") or without_working_directory(node):
         return patterns(first, module)
     if node.name == "pathexpand":
         return [ANY if text.startswith("~") else text for text in patterns(first, module)]
@@ -181,7 +191,7 @@ def _patterns(origin: Origin) -> list[str]:
     return [ANY]
 
 
-def _key_patterns(collection: Origin) -> list[str]:
+def key_patterns(collection: Origin) -> list[str]:
     node, module, keys = collection
     if isinstance(node, Object) and not keys:
         return [ANY if item.name is None else item.name for item in node.items]

@@ -17,10 +17,20 @@ WRITTEN_PATH = {
 }
 
 
-_SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
-_ONLY_READS = frozenset("echo printf sleep true false test [ cat date exit ls pwd : wait".split())
-_WRITES_ITS_ARGUMENTS = frozenset(["cp", "mv", "rm", "mkdir", "touch", "chmod", "tee"])
-_UNSEEN_TARGET = re.compile(rf"`|\$\(|>\s*\S*[{ANY}$*]")
+_SEPARATOR = re.compile(r"[;|&\n]")
+_REDIRECTED = re.compile(r""">[>|&]?[ \t]*((?>"[^"]*"|'[^']*'|[^\s;|&>])*)""")
+_ONLY_READS = frozenset(
+    """: [ basename cat cmp cut date df diff dig dirname du echo exit false grep head host hostname id jq ls md5sum
+    nslookup ping printenv printf ps pwd set sha1sum sha256sum sleep stat tail test tr true uname uptime wait wc which
+    whoami""".split()
+)
+_WRITES_ITS_ARGUMENTS = frozenset(["chmod", "chown", "cp", "mkdir", "mv", "rm", "scp", "tee", "touch"])
+_REMOTE_PATH = re.compile(rf"""["']?(?:[^/:]*@[^/:]*|[^/:{ANY}]{{2,}}):""")
+_CURL_WRITES = re.compile(
+    r"""["']?(?:-[^-]*[oODcK]|--(?!(?:fail|silent|location|header|request|data|retry)\b))"""
+)
+_UNKNOWN_NAME = re.compile(rf"[{ANY}$*?]|(?:^|/)\.\.?/?$")
+_UNSEEN_TARGET = re.compile(rf"`|[$<>]\(|>\s*\S*[{ANY}$*]")
 
 
 @remembered
@@ -32,7 +42,7 @@ def possible_writers(module: Module) -> list[Block]:
 
 
 def may_write_anything(module: Module, block: Block) -> bool:
-    return not all(map(_touches_only_what_it_names, _commands(module, block)))
+    return any(_written_words(command) is None for command in _commands(module, block))
 
 
 def writes(module: Module, block: Block, wanted: list[str]) -> bool:
@@ -41,7 +51,8 @@ def writes(module: Module, block: Block, wanted: list[str]) -> bool:
         pairs = ((mine, theirs) for theirs in absolute_patterns(written, module) for mine in wanted)
         if any(_may_be_same(mine, theirs) for mine, theirs in pairs):
             return True
-    return any(_names(command, path, module) for command in _commands(module, block) for path in wanted)
+    commands = map(_may_be_written, _commands(module, block))
+    return any(_names(command, path, module) for command in commands for path in wanted)
 
 
 def _commands(module: Module, block: Block) -> Iterator[str]:
@@ -72,12 +83,27 @@ def _names(command: str, path: str, module: Module) -> bool:
     )
 
 
-def _touches_only_what_it_names(command: str) -> bool:
-    for step in filter(None, map(str.strip, _SEPARATOR.split(command))):
-        program, *arguments = step.split()
-        is_plain_write = program in _WRITES_ITS_ARGUMENTS and not any(
-            re.search(rf"[{ANY}$*?]|(?:^|/)\.\.?/?$", argument) for argument in arguments
-        )
-        if _UNSEEN_TARGET.search(step) or not (program in _ONLY_READS or is_plain_write):
-            return False
-    return True
+def _written_words(command: str) -> list[str] | None:
+    """The words of a command that may name what it writes. None if it may write anything."""
+    if _UNSEEN_TARGET.search(command):
+        return None
+    words = _REDIRECTED.findall(command)
+    for step in filter(None, map(str.split, _SEPARATOR.split(_REDIRECTED.sub(" ", command)))):
+        program, *arguments = step[1:] if step[0] == "sudo" and step[1:] else step
+        is_upload = program == "scp" and bool(arguments) and bool(_REMOTE_PATH.match(arguments[-1]))
+        is_request = program == "curl" and not any(map(_CURL_WRITES.match, arguments))
+        if program in _ONLY_READS or is_upload or is_request:
+            continue
+        if program not in _WRITES_ITS_ARGUMENTS:
+            return None
+        # Of a file that scp fetches, only the last name says anything about this machine.
+        local = [os.path.basename(a) or "." if program == "scp" and _REMOTE_PATH.match(a) else a for a in arguments]
+        if any(_UNKNOWN_NAME.search(argument.strip("'\"")) for argument in local):
+            return None
+        words += local
+    return words
+
+
+def _may_be_written(command: str) -> str:
+    words = _written_words(command)
+    return command if words is None else " ".join(words)

@@ -37,6 +37,10 @@ def downloaded(**modules):
     return files | {".terraform/modules/modules.json": manifest}
 
 
+def at_for_each(planned):
+    return [code for code in planned.left + planned.notes if code in ("T501", "T921")]
+
+
 def is_marked(planned, name="outputs.tf"):
     assert planned.left == []
     return "sensitive = true" in planned.new.get(name, "")
@@ -193,28 +197,28 @@ ITEM = f'{{ name = "a", text = {TEXT} }}'
 @pytest.mark.parametrize(
     ("collection", "left"),
     [
-        (f"{{ for item in toset([{ITEM}]) : item.name => item }}", ["T501"]),
-        (f"coalesce({{ a = {TEXT} }}, {{}})", ["T501"]),
+        (f"{{ for item in toset([{ITEM}]) : item.name => item }}", ["T921"]),
+        (f"coalesce({{ a = {TEXT} }}, {{}})", ["T921"]),
         (f"try({{ a = {TEXT} }}, {{}})", []),
         (f"{{ for item in flatten([[{ITEM}]]) : item.name => item }}", []),
-        (f'{{ for line in flatten([split(",", {TEXT})]) : "a" => 1 }}', ["T501"]),
+        (f'{{ for line in flatten([split(",", {TEXT})]) : "a" => 1 }}', ["T921"]),
         ("{ for source in data.archive_file.zip.source : source.filename => 1 }", ["T501"]),
         ("{ for part in data.cloudinit_config.boot.part : part.filename => 1 }", []),
         ("{ for part in data.cloudinit_config.boot.part : part.content => 1 }", ["T501"]),
     ],
 )
-def test_a_mark_that_spreads_to_a_whole_for_each_leaves_the_block(collection, left, tmp_path):
+def test_a_mark_that_spreads_to_a_whole_for_each_is_dropped_or_leaves_the_block(collection, left, tmp_path):
     body = f'{{\n    filename = "a"\n    content  = {TEXT}\n  }}\n}}\n'
     readers = f'data "archive_file" "zip" {{\n  source {body}data "cloudinit_config" "boot" {{\n  part {body}'
-    assert Planned(tmp_path, stack(more=readers + iterating(collection))).left == left
+    assert at_for_each(Planned(tmp_path, stack(more=readers + iterating(collection)))) == left
 
 
-@pytest.mark.parametrize(("kind", "left"), [("set", ["T501"]), ("list", [])])
+@pytest.mark.parametrize(("kind", "left"), [("set", ["T921"]), ("list", [])])
 def test_a_variable_of_a_set_type_takes_the_mark_as_a_whole(kind, left, tmp_path):
     variable = f'variable "items" {{\n  type = {kind}(object({{ name = string, text = string }}))\n}}\n'
     child = {"child/main.tf": variable + iterating("{ for item in var.items : item.name => item }")}
     call = f'module "child" {{\n  source = "./child"\n  items  = [{ITEM}]\n}}\n'
-    assert Planned(tmp_path, stack(more=call) | child).left == left
+    assert at_for_each(Planned(tmp_path, stack(more=call) | child)) == left
 
 
 NODES = f"{{ web = {{ user_data = {TEXT} }} }}"
@@ -227,8 +231,9 @@ def test_a_root_marks_an_output_that_holds_a_secret_in_one_part(tmp_path):
     assert "nonsensitive" not in planned.new["main.tf"]
 
 
-def test_a_root_that_is_also_called_is_left_if_the_marked_output_breaks_its_caller(tmp_path):
-    assert Planned(tmp_path, under("lib", stack(shown=NODES) | ROOT) | {"live/main.tf": CALLER}).left == ["T501"]
+def test_a_root_that_is_also_called_stays_unmarked_if_the_marked_output_breaks_its_caller(tmp_path):
+    planned = Planned(tmp_path, under("lib", stack(shown=NODES) | ROOT) | {"live/main.tf": CALLER})
+    assert at_for_each(planned) == ["T921"]
 
 
 def test_a_mark_that_callers_elsewhere_would_get_stays_open(tmp_path):
@@ -296,6 +301,39 @@ data "cloudinit_config" "boot" {{
 @pytest.mark.parametrize("engine", ["terraform", "tofu"])
 def test_a_dynamic_block_takes_a_mark_from_1_10(engine, request, tmp_path):
     shown = "data.cloudinit_config.boot.part[0].filename"
-    assert Planned(tmp_path / "any", stack(more=DYNAMIC, shown=shown)).left == ["T501"]
+    assert at_for_each(Planned(tmp_path / "any", stack(more=DYNAMIC, shown=shown))) == ["T921"]
     recent = 'terraform {\n  required_version = ">= 1.10"\n}\n'
     assert_still_works(request.getfixturevalue(engine), tmp_path, stack(more=recent + DYNAMIC, shown=shown) | ROOT)
+
+
+USERS = "users:\n  - name: ann\n    password: ${v}\n"
+DECODED = f"yamldecode({TEXT})"
+
+
+@pytest.mark.parametrize(
+    ("text", "collection"),
+    [
+        ("a,b", f'toset(split(",", {TEXT}))'),
+        ("a: plain\nb: ${v}\n", DECODED),
+        ('{"a": "${v}"}', f"{{ for name, text in jsondecode({TEXT}) : name => text }}"),
+        (USERS, f"{{ for user in {DECODED}.users : user.name => user }}"),
+    ],
+)
+def test_keys_that_hold_no_secret_still_work(text, collection, terraform, tmp_path):
+    files = stack(more=iterating(collection), shown="keys(terraform_data.each)") | {"t.tpl": text}
+    assert_still_works(terraform, tmp_path, files | ROOT)
+
+
+@pytest.mark.parametrize(
+    ("text", "collection"),
+    [
+        ("a,${v}", f'toset(split(",", {TEXT}))'),
+        ("${v}: plain\n", DECODED),
+        ('{"a": 1, "${v}": 2}', DECODED),
+        ('a: ["${v}"]\n', f"toset({DECODED}.a)"),
+        (USERS, f"{{ for user in {DECODED}.users : user.password => user }}"),
+        (USERS, f"{{ for user in {DECODED}.users : jsonencode(user) => user }}"),
+    ],
+)
+def test_keys_that_may_hold_a_secret_leave_the_block(text, collection, tmp_path):
+    assert Planned(tmp_path, stack(more=iterating(collection)) | {"t.tpl": text}).left == ["T501"]

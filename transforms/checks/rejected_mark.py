@@ -9,7 +9,7 @@ T501 = Explanation(
     "A secret would reach for_each or an import",
     "Key the for_each on something that is not secret, then run again.",
     "The provider dropped the sensitive mark of its vars. A function keeps it, and for_each and an "
-    "import's id reject a sensitive value.",
+    "import's id reject a sensitive value. Where the keys plainly hold no secret, the mark is dropped again (T921).",
     'for_each = toset(split("\\n", data.template_file.users.rendered))',
     "Build the keys from plain values, or wrap them in nonsensitive() if they may be shown.",
 )

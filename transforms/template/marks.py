@@ -25,19 +25,33 @@ class SensitiveOutput(NamedTuple):
     address: Address
 
 
+class _Unmarked(NamedTuple):
+    reason: str
+
+
 def follow(fix: Fix, marks: NewMarks) -> None:
-    if not marks.stays_unmarked_for:
+    if not fix.recorded(_Unmarked):
         fix.record(marks, *(SensitiveOutput(sink.module, sink.block.address) for sink in marks.outputs_to_mark))
 
 
 def plain_result(context: Context, fix: Fix, marks: NewMarks, result: Code) -> Code:
     """Drops the mark as the provider did, where neither a marked output nor a plain one would suit every use."""
-    output = marks.stays_unmarked_for
-    if output is None:
+    if (reason := _reason_to_unmark(context, fix, marks)) is None:
         return result
-    name = context.describe(output.block)
-    fix.note("T921", f"its result stays unmarked, since marking {name} would mark its other parts for callers")
+    fix.record(_Unmarked(reason))
+    fix.note("T921", f"its result stays unmarked, since {reason}")
     return _unmarked(fix, result)
+
+
+def _reason_to_unmark(context: Context, fix: Fix, marks: NewMarks) -> str | None:
+    if output := marks.stays_unmarked_for:
+        return f"marking {context.describe(output.block)} would mark its other parts for callers"
+    if marks.rejected_by is None or marks.mark is not Mark.SENSITIVE:
+        return None
+    from codemod.transforms.template.secret_keys import may_show_a_secret
+
+    is_shown = may_show_a_secret(context, fix, marks.rejecting)
+    return None if is_shown else f"{marks.place(marks.rejected_by)} rejects a mark, and no secret is in an address"
 
 
 def plain_path(context: Context, fix: Fix, paths: Sequence[Node], path: Code) -> Code:

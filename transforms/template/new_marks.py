@@ -61,17 +61,20 @@ class NewMarks:
         return output if output and self.target.kind == "template_file" and self.mark is Mark.SENSITIVE else None
 
     @cached_property
+    def rejecting(self) -> list[Sink]:
+        """The arguments that take no sensitive value."""
+        return list(filter(self._rejects, self.sinks))
+
+    @property
     def rejected_by(self) -> Sink | None:
-        """The first argument that takes no sensitive value."""
-        for sink in self.sinks:
-            holder = sink.attribute.parent
-            if sink.block.type == "import":
-                return sink
-            if sink.attribute.name == "for_each" and sink.whole:
-                is_dynamic = isinstance(holder, Block) and holder.type == "dynamic"
-                if holder is sink.block or (is_dynamic and not runs_at_least(self.context, _DYNAMIC_TAKES_A_MARK)):
-                    return sink
-        return None
+        return next(iter(self.rejecting), None)
+
+    def _rejects(self, sink: Sink) -> bool:
+        holder = sink.attribute.parent
+        if sink.attribute.name != "for_each" or not sink.whole or sink.block.type == "import":
+            return sink.block.type == "import"
+        is_dynamic = isinstance(holder, Block) and holder.type == "dynamic"
+        return holder is sink.block or (is_dynamic and not runs_at_least(self.context, _DYNAMIC_TAKES_A_MARK))
 
     def place(self, sink: Sink) -> str:
         name = ".".join(sink.block.address) if sink.block.type == "output" else sink.attribute.name

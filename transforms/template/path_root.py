@@ -7,7 +7,7 @@ import re
 from itertools import takewhile
 
 from codemod.analysis.functions import KEEPS_PLACE
-from codemod.analysis.values import is_call
+from codemod.analysis.values import is_call, without_working_directory
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
@@ -25,6 +25,14 @@ def _mode(context: Context) -> str:
 
 
 def anchor_read_paths(context: Context, paths: list[Node]) -> list[Edit]:
+    if _mode(context) == "keep":
+        return []
+    nodes = (node for path in paths if path.mentions("path.cwd") for node in path.walk())
+    needless = [Edit.replacing(node, inner.text) for node in nodes if (inner := without_working_directory(node))]
+    return needless + _seen_from_root(context, paths)
+
+
+def _seen_from_root(context: Context, paths: list[Node]) -> list[Edit]:
     """With --paths root, the same place seen from the root, if the module has one position under all its roots."""
     module = context.module
     if _mode(context) != "root" or module.is_downloaded_by_a_caller:
@@ -71,7 +79,7 @@ def _head(path: Node) -> tuple[Node, Text | None]:
 
 def _base(head: Node) -> str:
     """ "module" or "root" for path.module and path.root, with or without abspath."""
-    inner = unwrap(head.children[0]) if is_call(head, "abspath") else head
+    inner = unwrap(head.children[0]) if is_call(head, "abspath") else without_working_directory(head) or head
     return inner.names[1] if isinstance(inner, Ref) and inner.names in (_PATH_MODULE, ("path", "root")) else ""
 
 
@@ -93,7 +101,7 @@ def anchor_destination(context: Context, fix: Fix, destination: Node) -> tuple[N
         for levels in range(1, climb[0].count("/") + 1):
             if {root.path for root in module.roots} == {os.path.normpath(module.path + "/.." * levels)}:
                 return path, [Edit.replacing(head, "path.root"), Edit(text.source, text.start, text.start + 3 * levels)]
-    if _mode(context) == "root" and (anchors := anchor_read_paths(context, [head])):
+    if anchors := _seen_from_root(context, [head]):
         return path, anchors if isinstance(head, Ref) else [_from_root(head, module.position_under(module.roots[0]))]
     if module.callers and not climb:
         if _move_out_of_module(context, fix, path):

@@ -25,6 +25,7 @@ class Usage:
         self.has_text = False  # known to be more than a single `${...}`
         self._has_typed_result = False
         self._templates: list[Template] = []
+        fix.record(self)
 
     def add(self, template: Template) -> None:
         self._templates.append(template)

@@ -10,8 +10,16 @@ from codemod.transforms.template_file.local import Renderer, choices_of, local_r
 
 
 def rewrite(context: Context) -> Fix | None:
-    choices = choices_of(context.target.get("template"), context)
-    return to_local(context, _render) if choices and all(is_call(choice, "file") for choice in choices) else None
+    template = context.target.get("template")
+    choices = choices_of(template, context)
+    if choices and all(is_call(choice, "file") for choice in choices):
+        return to_local(context, _render)
+    if template is None or context.is_module_neutral:
+        return None
+    from codemod.transforms.template_file import wrapped_files
+
+    is_wrapped = any(not is_call(choice, "file") and wrapped_files.files_in(choice, context) for choice in choices)
+    return to_local(context, wrapped_files.render) if is_wrapped else None
 
 
 def _render(renderer: Renderer) -> Code:

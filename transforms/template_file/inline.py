@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from contextlib import suppress
 
 from codemod.analysis import versions
-from codemod.analysis.types import is_condition, is_inert, type_matters, type_of
+from codemod.analysis.types import is_condition, type_matters, type_of
 from codemod.analysis.values import is_call, is_null
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Edit, Span, plain_text, splice
@@ -19,8 +20,9 @@ from codemod.transforms.template.dialect import understand
 from codemod.transforms.template.instances import Locals
 from codemod.transforms.template.layers import HOLE, Layers, NotPlain
 from codemod.transforms.template.old.terraform_0_11 import as_written
+from codemod.transforms.template.plain_values import check_plain
 from codemod.transforms.template.strings import Part, TagPart, TextPart, parts_of, text_part, write_string
-from codemod.transforms.template.usage import is_in_branch, required_names
+from codemod.transforms.template.usage import Usage, is_in_branch, required_names
 from codemod.transforms.template.variables import PLAIN_LITERAL, Variables, is_impure
 from codemod.transforms.template_file.local import Renderer, local_rule, to_local
 
@@ -37,7 +39,7 @@ class _Inline:
         self.layers = layers = Layers(context, fix, outer, look_through=True)
         for hole in layers.holes:
             if hole.kind == "value" and hole.expression:
-                _check_inert(context, fix, hole.expression, trusts=trusts)
+                check_plain(context, fix, hole.expression, trusts=trusts)
         try:
             self.inner, _, self.function_edits = understand(context, fix, Source(layers.text), "the inline template")
         except HclError:
@@ -67,22 +69,6 @@ class _Inline:
         return HOLE.findall(edges)
 
 
-def _check_inert(context: Context, fix: Fix, node: Node, *, trusts: bool) -> None:
-    is_known = not (
-        context.is_module_neutral and any(ref.root in ("var", "local", "module") for ref in node.references)
-    )
-    if not (is_known and is_inert(node, context.module)):
-        if not trusts:
-            raise NotPlain
-        from codemod.transforms.template.known_text import known_fragments
-
-        name = " ".join(node.text.split())
-        for text, place in known_fragments(context, fix, node, context.module, set()):
-            if "${" in text or "%{" in text:
-                raise Refusal("T305", f"{name} holds template syntax, from {place}, which only templatestring reads")
-        fix.assume("T305", f"{name} never holds template syntax such as ${{...}}")
-
-
 def _render(renderer: Renderer) -> Code | None:
     template, variables = renderer.template, renderer.variables
     texts = [choice for choice in renderer.choices if not is_call(choice, "file")]
@@ -98,22 +84,37 @@ def _render(renderer: Renderer) -> Code | None:
         return renderer.templatefile(list(choice.children), renderer.copier.argument(choice.children[0]))
 
     code = renderer.rebuild(template, code_for).value(template)
+    usage = Usage(renderer.context, renderer.fix)
+    for inline in inliner.inlines.values():
+        usage.add(inline.inner)
     is_all_inline = len(inliner.inlines) == len(renderer.choices)
     variables.required = required_names([found.inner for found in inliner.inlines.values() if is_all_inline])
     return code
 
 
 def _prepare(context: Context, fix: Fix, choices: list[Node], variables: Variables, found: Locals) -> Inliner | None:
-    """None if a choice needs templatestring. Where that is ruled out, text is assumed to be plain instead."""
-    for trusts in (False, True):
-        assumptions = list(fix.assumptions)
-        try:
-            return Inliner(context, fix, choices, variables, found, trusts=trusts)
-        except NotPlain:
-            fix.assumptions = assumptions
-            if not context.forbidden(versions.TEMPLATESTRING):
-                break
+    """None if a choice needs templatestring. Text is assumed to be plain where that is ruled out or accepted."""
+    assumptions = list(fix.assumptions)
+    with suppress(NotPlain):
+        return Inliner(context, fix, choices, variables, found, trusts=False)
+    fix.assumptions = assumptions.copy()
+    if context.forbidden(versions.TEMPLATESTRING):
+        with suppress(NotPlain):
+            return Inliner(context, fix, choices, variables, found, trusts=True)
+    elif context.options.accepts("T305"):
+        with suppress(NotPlain, Refusal):
+            if _only_joins(context, fix, choices, variables):
+                return Inliner(context, fix, choices, variables, found, trusts=True)
+    fix.assumptions = assumptions
     return None
+
+
+def _only_joins(context: Context, fix: Fix, choices: list[Node], variables: Variables) -> bool:
+    """A value that stands alone, or a var that the known text does not use, says that a template is passed in."""
+    strings = [choice for choice in choices if isinstance(choice, Template)]
+    inlines = (_Inline(context, fix, string, trusts=True) for string in strings)
+    used = {ref.root for inline in inlines for ref in inline.inner.references}
+    return len(strings) == len(choices) and variables.is_literal and used >= variables.values.keys()
 
 
 class Inliner:
@@ -127,7 +128,7 @@ class Inliner:
                 self.inlines[choice] = _Inline(context, fix, choice, trusts=trusts)
             elif not is_null(choice):
                 # Text that came with vars is meant as a template, so it cannot be assumed to be plain.
-                _check_inert(context, fix, choice, trusts=trusts and variables.node is None)
+                check_plain(context, fix, choice, trusts=trusts and variables.node is None, stands_alone=True)
         self.names_in_use = {"local", self.instances.index, self.instances.key, self.instances.value}
         self.names_in_use.update(ref.root for ref in context.target.inputs)
         holes = [hole for inline in self.inlines.values() for hole in inline.layers.holes]

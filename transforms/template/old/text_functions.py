@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 
+from codemod.analysis.precision import operands
+from codemod.analysis.values import is_call
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
-from codemod.hcl.nodes import Call
+from codemod.hcl.nodes import Call, Conditional, Loop, Node, Ref
 from codemod.hcl.template import constant, quote, unwrap
 from codemod.transforms.template.old.calls import leave
 from codemod.transforms.template.shown_values import Term, ingredients, shown_numbers, shown_texts
@@ -54,19 +56,37 @@ def _differences(context: Context, call: Call) -> list[tuple[str, str]]:
         verbs = constant(first) or "%1q"
         found = [_BACKSPACE] * bool(re.search("%[^a-z]*[qv]", verbs))
         found += [_JOINED_EMOJI] * bool(re.search(r"%[-+ #]*[\d.]+[qsv]", verbs))
-    is_decoded = _BACKSPACE in found and "jsondecode" in call.source.text
-    return found + [_DECODED_BACKSPACE] * is_decoded
+    return found + [_DECODED_BACKSPACE] * (_BACKSPACE in found and _takes_decoded_json(call))
+
+
+def _takes_decoded_json(node: Node) -> bool:
+    loops = (inner.binder() for inner in node.walk() if isinstance(inner, Ref))
+    outer = (loop.collection for loop in loops if isinstance(loop, Loop) and loop in node.ancestors())
+    is_decoded = any(isinstance(inner, Call) and inner.name == "jsondecode" for inner in node.walk())
+    return is_decoded or any(map(_takes_decoded_json, filter(None, outer)))
 
 
 def substr_edits(context: Context, fix: Fix, node: Call, what: str) -> list[Edit]:
     length = node.children[2]
     if length.text == "0":
         return [Edit.replacing(length, "-1")]
-    lengths = shown_numbers(Term(length), context)
-    is_computed = any(isinstance(found.node, Call) for found in ingredients(Term(length), context))
-    if not lengths or 0 in lengths or is_computed:
-        leave(fix, node, what, "a length of 0 meant 'to the end'", is_shown=0 in lengths)
+    for choice in _length_choices(length, node.children[0]):
+        lengths = shown_numbers(Term(choice), context)
+        is_computed = any(isinstance(found.node, Call) for found in ingredients(Term(choice), context))
+        if not lengths or 0 in lengths or is_computed:
+            leave(fix, node, what, "a length of 0 meant 'to the end'", is_shown=choice is length and 0 in lengths)
     return []
+
+
+def _length_choices(length: Node, text: Node) -> list[Node]:
+    """The numbers that a length may be. The text's own does not count: it is 0 only where nothing is left to cut."""
+    node = unwrap(length)
+    if is_call(node, "length") and unwrap(node.children[0]).text == unwrap(text).text:
+        return []
+    is_extreme = isinstance(node, Call) and node.name in ("min", "max") and not node.expands
+    if is_extreme or (isinstance(node, Conditional) and node.mentions("length(")):
+        return [choice for operand in operands(node) for choice in _length_choices(operand, text)]
+    return [length]
 
 
 def date_format_edits(context: Context, fix: Fix, call: Call, what: str) -> list[Edit]:

@@ -1,0 +1,90 @@
+"""An operation on a template's file moves outside templatefile only where the bytes stay the same."""
+
+from itertools import product
+
+import pytest
+
+from codemod.project.options import Options
+from support import Engine
+from support.fuzz.examples import inline, named, outcome
+from support.fuzz.run import compare, differences
+
+PINNED = {"versions.tf": 'terraform {\n  required_version = "~> 1.5.0"\n}\n'}
+A, B = 'file("NAME.a")', 'file("NAME.b")'
+JOINED = f'"${{{A}}}${{{B}}}"'
+UNIX = rf'replace({A}, "\r\n", "\n")'
+ON_ONE_FILE = [f"chomp({A})", f"trimspace({A})", UNIX, rf'chomp(replace({A}, "\r", ""))', f'"${{1}} ${{{A}}}\\n"']
+ON_TWO_FILES = [JOINED, f"chomp({JOINED})", rf'join("\n", [chomp({A}), {B}])', f"false ? {A} : chomp({B})"]
+TEXTS = [
+    "", "${v}", "${v}\n", " ${v}\r\n\r\n", "a\r\n${v}\nb\n", "${v~}\n\n", "${v}\r\n${~v} ", "a $", "a\r${v}\n",
+    "%{ if v != \"\" }a\n%{ endif }\n", "${length(v)}", "\ufeff${v}\n", "$$${v}\n",
+]  # fmt: skip
+JOINTS = [
+    ("a\n", "${v}\n"), ("${v}", "${v}"), ("${v}", ""), ("a $", "{v}"), ("a $", "${v}"), ("a %", "${v}"), ("${", "v}"),
+    ("${v~}", " \nb"), ("a \n", "${~v}"), ("%{ if false }a", "b%{ endif }"), ("a", "\ufeffb"), ("a\r", "\n${v}"),
+    ("e", "\u0301${v}"),
+]  # fmt: skip
+VALUES = ['"x"', '""', r'" x\n"', r'"\nx\r\ny\r"', "7"]
+
+
+def wrapped(template, a, b="", value='"x"', **keywords):
+    return inline(template, f"= {{\n v = {value}\n}}", files={"NAME.a": a, "NAME.b": b}, **keywords)
+
+
+@pytest.mark.parametrize("templates", [ON_ONE_FILE, ON_TWO_FILES], ids=["one file", "two files"])
+def test_the_bytes_are_the_same_or_the_block_stays(templates, toolchain):
+    texts = [(text, "") for text in TEXTS] if templates is ON_ONE_FILE else JOINTS
+    examples = (wrapped(template, *pair, value) for template, pair, value in product(templates, texts, VALUES))
+    cases = {f"c{number}": named(example, f"c{number}") for number, example in enumerate(examples)}
+    engine = Engine(toolchain, "1.5/bin/terraform")
+    results = compare(cases, engine, engine, PINNED, Options())
+    assert not differences(cases, results)
+    assert sum(result.verdict == "same" for result in results.values()) > len(cases) / 3
+
+
+INPUT = 'variable "v" {\n  type = string\n}\n'
+LOCALS = f"locals {{\n  a = {A}\n  b = {B}\n}}\n"
+CALL = 'templatefile("c0.a", { v = '
+
+
+@pytest.mark.parametrize(
+    ("example", "wanted"),
+    [
+        (wrapped(f"chomp({A})", "${v}!\n", value="var.v", before=INPUT), "chomp(" + CALL),
+        (wrapped(f"chomp({A})", "${v}\n"), "chomp(" + CALL),
+        (wrapped(f"chomp({A})", "${v}\n", value="var.v", before=INPUT), "trimsuffix(" + CALL + 'var.v }), "\\n")'),
+        (wrapped(UNIX, "${v}\r\n"), "replace(" + CALL),
+        (wrapped(UNIX, "${v}\r\n", value="var.v", before=INPUT), "T305 exact only if var.v never holds a carriage"),
+        (wrapped('"${local.a}${local.b}"', "a", "${v}", before=LOCALS), '}${templatefile("c0.b", local.c0_vars)}"'),
+        (wrapped(JOINED, "${v~}", " b"), "T305"),
+        (inline('templatefile("NAME.a", { v = ["a"] })', files={"NAME.a": '{"a": ${jsonencode(v)}}'}), CALL),
+        (inline('templatefile("NAME.a", { v = ["$"] })', files={"NAME.a": "${v[0]}{a}"}), "T305"),
+        (inline('templatefile("NAME.a", { v = { "$" = 1 } })', files={"NAME.a": "${keys(v)[0]}{a}"}), "T305"),
+        (inline('templatefile("NAME.a", { v = "JHsxfQ==" })', files={"NAME.a": "${base64decode(v)}"}), "T305"),
+        (inline('templatefile("NAME.a", {})', files={"NAME.a": "$${1 + 1}"}), "T305"),
+    ],
+)
+def test_what_is_written_for_1_5(example, wanted):
+    assert wanted in outcome(example, PINNED)
+
+
+def test_templatestring_is_kept_for_what_needs_it():
+    assert "templatestring" not in outcome(wrapped(JOINED, "a\n", "${v}"))
+    assert "templatestring" in outcome(wrapped(JOINED, "${v~}", " b"))
+    assert "templatestring" in outcome(wrapped(UNIX, "${v}\r\n", value="var.v", before=INPUT))
+
+
+@pytest.mark.parametrize(
+    ("template", "variables", "default", "is_plain"),
+    [
+        ('"${var.v}-assets"', "", "a", True),
+        ('"${var.v}-$${a}"', "= { a = 1 }", "a", True),
+        ('"${var.v}-assets"', "", "$${1}", False),
+        ('"#!/bin/sh\\n${var.v}"', "= { a = 1 }", "a", False),
+        ("var.v", "", "a", False),
+    ],
+)
+def test_an_accepted_assumption_gives_a_plain_string_for_a_join(template, variables, default, is_plain):
+    example = inline(template, variables, before=f'variable "v" {{\n  default = "{default}"\n}}\n')
+    assert "templatestring" in outcome(example)
+    assert ("templatestring" not in outcome(example, assume=("T305",))) is is_plain

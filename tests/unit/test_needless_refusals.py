@@ -1,0 +1,71 @@
+"""Harmless code migrates, and its harmful neighbour still stays."""
+
+import pytest
+
+from support.fuzz.examples import from_file, outcome
+from support.planning import BLOCK, MODULE, Planned, folder_block
+
+
+def after_command(root, command):
+    probe = f'resource "null_resource" "p" {{\n  provisioner "local-exec" {{\n    command = "{command}"\n  }}\n}}\n'
+    waiting = BLOCK.replace("  vars ", "  depends_on = [null_resource.p]\n  vars ")
+    return Planned(root, MODULE | {"main.tf": probe + waiting}).statuses["data.template_file.boot"]
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("uname -a", "migrated"),
+        ("grep -c a boot.tpl > count.txt 2>&1", "migrated"),
+        ("scp -i ${var.key} boot.tpl root@${var.host}:/etc/", "migrated"),
+        ("scp root@${var.host}:/etc/admin.conf admin.conf", "migrated"),
+        ("curl -fsS https://${var.host}/ready", "migrated"),
+        ("scp root@${var.host}:/etc/boot.tpl ${path.module}", "manual"),
+        ("uname >boot.tpl", "manual"),
+        ("uname | tee boot.tpl", "manual"),
+        ("echo boot.tpl | xargs rm", "manual"),
+        ("curl -sO https://example.com/boot.tpl", "manual"),
+        ("scp -r root@host:/etc/. .", "unsafe"),
+        ("scp root@host:a ${var.place}", "unsafe"),
+        ("curl -so ${var.name} https://example.com", "unsafe"),
+        ("sleep 1 & ./prepare.sh", "unsafe"),
+        ("cat <(./prepare.sh)", "unsafe"),
+        ("uname > ${var.name}", "unsafe"),
+    ],
+)
+def test_a_provisioner_counts_by_what_it_can_write(tmp_path, command, status):
+    assert after_command(tmp_path, command) == status
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '"${replace(path.module, path.cwd, ".")}/conf"',
+        '"${replace(path.module, "${path.cwd}/", "")}/conf"',
+        'replace("${path.module}/conf", path.cwd, ".")',
+    ],
+)
+def test_a_path_that_was_made_relative_is_followed(tmp_path, source):
+    block = folder_block(source, '"${replace(path.module, path.cwd, ".")}/out"')
+    planned = Planned(tmp_path, {"main.tf": block, "conf/a": "a"})
+    assert planned.left == []
+    assert 'fileset("${path.module}/conf", "**")' in planned.new["main.tf"]
+    assert "path.cwd" not in planned.new["main.tf"]
+
+
+@pytest.mark.parametrize(
+    ("call", "is_left"),
+    [
+        ("substr(x, 0, min(length(x), 32))", False),
+        ("substr(x, 0, length(x) > 32 ? 32 : length(x))", False),
+        ("substr(x, 0, min(length(y), 32))", True),
+        ("substr(x, 0, min(length(x), 0))", True),
+        ("substr(x, 0, length(x) - 1)", True),
+        ("jsonencode([x, y])} ${jsondecode(y)", False),
+        ("jsonencode(jsondecode(x))", True),
+        ("join(y, [for item in jsondecode(x) : jsonencode(item)])", True),
+    ],
+)
+def test_a_function_is_judged_by_what_reaches_it(call, is_left):
+    found = outcome(from_file(f"${{{call}}}\n", r'= { x = "[\"a\\bin\"]", y = "1" }'))
+    assert found.startswith("T303") is is_left
