@@ -1,0 +1,12 @@
+variable "name" {
+  type    = string
+  default = "web"
+}
+
+locals {
+  bucket = "${var.name}-assets"
+}
+
+output "bucket" {
+  value = local.bucket
+}

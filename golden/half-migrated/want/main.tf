@@ -1,0 +1,7 @@
+locals {
+  cluster = tostring(templatefile("${path.module}/cluster.tpl", { zones = ["z1", "z2"] }))
+}
+
+output "cluster" {
+  value = local.cluster
+}
