@@ -26,9 +26,7 @@ _ONLY_READS = frozenset(
 )
 _WRITES_ITS_ARGUMENTS = frozenset(["chmod", "chown", "cp", "mkdir", "mv", "rm", "scp", "tee", "touch"])
 _REMOTE_PATH = re.compile(rf"""["']?(?:[^/:]*@[^/:]*|[^/:{ANY}]{{2,}}):""")
-_CURL_WRITES = re.compile(
-    r"""["']?(?:-[^-]*[oODcK]|--(?!(?:fail|silent|location|header|request|data|retry)\b))"""
-)
+_CURL_WRITES = re.compile(r"""["']?(?:-[^-]*[oODcK]|--(?!(?:fail|silent|location|header|request|data)\b))""")
 _UNKNOWN_NAME = re.compile(rf"[{ANY}$*?]|(?:^|/)\.\.?/?$")
 _UNSEEN_TARGET = re.compile(rf"`|[$<>]\(|>\s*\S*[{ANY}$*]")
 
