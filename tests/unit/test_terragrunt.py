@@ -242,3 +242,12 @@ def test_an_ignored_file_from_an_earlier_run_holds_nothing_back(tmp_path):
     earlier = {".gitignore": "generated.tf\n", "live/web/generated.tf": DECLARATION + BLOCK.replace('"boot"', '"a"')}
     planned = Planned(tmp_path, under("live/web", MODULE) | unit(generate(DECLARATION)) | earlier)
     assert (planned.new["live/web/terragrunt.hcl"], planned.statuses) == (generate(""), {BOOT: "migrated"})
+
+
+@pytest.mark.parametrize(
+    "files", [unit() | {"live/web/child/a.tf": READER}, unit(runs() + generate(READER, "child/a.tf"))]
+)
+def test_code_that_a_unit_puts_into_a_child_module_keeps_its_block(files, tmp_path):
+    parent = {"modules/web/main.tf": 'module "child" {\n  source = "./child"\n}\n'}
+    planned = Planned(tmp_path, parent | under("modules/web/child", MODULE) | files)
+    assert (planned.new, "T231" in planned.left) == ({}, True)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from codemod.analysis.module import Module
 from codemod.analysis.paths import absolute_patterns, may_cover
 from codemod.analysis.providers import is_template_block
-from codemod.analysis.values import is_call, origins, select
+from codemod.analysis.values import ANY, is_call, origins, select
 from codemod.analysis.workspace import lone_module
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
@@ -61,8 +61,14 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
 def _named_out_of_reach(context: Context) -> Iterator[str]:
     module, address = context.module, context.target.address
     assert module.workspace.repository.terragrunt
-    for path, line in module.workspace.repository.terragrunt.out_of_reach(address, module.folder):
+    above = [member.folder for member in module.lineage[1:]]
+    for path, line in module.workspace.repository.terragrunt.out_of_reach(address, module.folder, above):
         yield f"{context.show(path)}:{line} may refer to it, in code that cannot be rewritten with it"
+    # A folder in a unit is copied over the child module of that name.
+    for path in module.with_overlays(module.path, ANY):
+        folder = module.workspace.repository.folders.get(path)
+        if folder and folder is not module.folder and folder.mentions_provider:
+            yield f"a unit copies {context.show(path)} over its module"
 
 
 def _computed_parts(context: Context) -> Iterator[str]:

@@ -21,8 +21,12 @@ _BLANK_END = re.compile(r"(?:(?<=\n)|\A)\s*\Z")
 
 
 def is_editable_name(name: str) -> bool:
-    """Whether a generated file is plain configuration, which an override file is not."""
-    return name.endswith((".tf", ".tofu")) and not name.rpartition(".")[0].endswith("override")
+    """Whether a generated file is plain configuration of the root module: no override, and in no folder."""
+    return (
+        name.endswith((".tf", ".tofu"))
+        and "/" not in name.removeprefix("./")
+        and not name.rpartition(".")[0].endswith("override")
+    )
 
 
 def code_heredoc(block: Block) -> Template | None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -84,11 +84,15 @@ class Overlays:
             self._fixed_over[folder] = list(dict.fromkeys(texts))
         return self._fixed_over[folder]
 
-    def out_of_reach(self, address: Address, folder: Folder) -> Iterator[tuple[str, int]]:
-        """Where code that is computed, or that lies over an unknown module, names an address of this module."""
+    def out_of_reach(self, address: Address, folder: Folder, above: Iterable[Folder]) -> Iterator[tuple[str, int]]:
+        """Where code that is computed, or that lies over an unknown module, names an address of this module.
+
+        `above` are the modules that call it.
+        """
         kind, name = map(re.escape, address[-2:])
         reference, header = (re.compile(rf"{kind}{between}{name}(?![\w-])") for between in (r"\.", r'["\s]+'))
-        for fixed in self.fixed_over(folder):
+        below = [fixed for caller in above for fixed in self.fixed_over(caller) if "/" in fixed.name]
+        for fixed in self.fixed_over(folder) + below:
             if reference.search(fixed.text) or header.search(fixed.text):
                 yield fixed.path, fixed.line
         for fixed in [] if folder.lacks_its_module else self._over_unknown_modules:
