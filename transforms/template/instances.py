@@ -124,8 +124,8 @@ class Instances:
             return body
         head, item = self.clause(body), [f"{self.key} => ", *body] if self.for_each else body
         opening, closing = "{}" if self.for_each else "[]"
-        text = plain_text([*head, *item])
-        if len(text.partition("\n")[0]) + len(self.target.name) > _LONG_LINE or "<<" in text.partition("\n")[0]:
+        first_line = plain_text([*head, *item]).partition("\n")[0]
+        if len(first_line) + len(self.target.name) > _LONG_LINE or "<<" in first_line or "\n" in plain_text(head):
             return [f"{opening}\n", *head, "\n", *item, f"\n{closing}"]
         return [opening, *head, " ", *item, closing]
 
