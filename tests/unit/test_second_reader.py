@@ -10,6 +10,7 @@ import pytest
 from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Attribute
 from codemod.hcl.scan import HclError
+from support.planning import MODULE, Planned
 
 NAMES = ["a", "a-b", "_a1", "größe", "名前", "नाम", "ชื่อ", "for_x", "in_x"]
 LABELS = ['"a"', "a", r'"a\"b"', r'"a\\"', '"a{b"', '"a#b"', '"नाम"', '""']
@@ -94,3 +95,9 @@ def test_a_symbol_is_no_name(text):
 def test_a_key_with_dots_is_text_as_in_0_11():
     (block,) = HclFile('variable "ami" {\n  default = {\n    centos_7.2_eu = "a"\n  }\n}\n', "main.tf").blocks
     assert [item.name for item in block.get("default").items] == ["centos_7.2_eu"]
+
+
+@pytest.mark.parametrize("name", ["नाम", "ชื่อ"])
+def test_a_var_in_another_script_is_kept(tmp_path, name):
+    planned = Planned(tmp_path, {path: text.replace("name", name) for path, text in MODULE.items()})
+    assert f'{{ {name} = "web" }}' in planned.new["main.tf"]

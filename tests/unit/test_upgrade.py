@@ -81,3 +81,8 @@ def test_each_engine_finds_the_floor_in_a_file_that_it_reads(floors, tmp_path):
     settings = [f'terraform {{\n  required_version = "{floor}"\n}}\n\n' if floor else "" for floor in floors]
     planned = Planned(tmp_path, {"main.tf": settings[0] + block, "main.tofu": settings[1] + block})
     assert [text.count('required_version = ">= 1.9"') for text in planned.new.values()] == [1, 1]
+
+
+def test_code_that_runs_on_0_12_to_0_14_migrates_and_stays_open(tmp_path):
+    planned = Planned(tmp_path, OLD | {"main.tf": OLD_BLOCK.replace("vars {", "vars = {") + QUOTED_TYPE})
+    assert (planned.left, planned.notes) == ([], ["T902"])

@@ -18,6 +18,7 @@ from codemod.transforms.template.layers import HOLE
 from codemod.transforms.template.unseen import optional_types
 
 _STAND_IN = "\U000f0000"
+_POLICY_DOCUMENT = ("data", "aws_iam_policy_document")  # its JSON is made of its arguments
 STRING_AT = "the string at "
 
 
@@ -42,6 +43,9 @@ def known_fragments(
             if template := scope.argument(origin.address, "template"):
                 for text, what in known_fragments(context, fix, template, scope, seen):
                     yield from _rendered_once(text, Dialect.HCL_2019, what)
+        elif isinstance(origin, Ref) and origin.address[:2] == _POLICY_DOCUMENT and origin.binder() is None:
+            for attribute in (item for block in scope.definitions(origin.address) for item in block.all_attributes()):
+                yield from known_fragments(context, fix, attribute.value, scope, seen)
         elif isinstance(origin, Ref) and origin.binder() is None and (read := scope.attributes_read(origin)):
             if argument := scope.argument(origin.address, {"output": "input"}.get(read[0], read[0])):
                 yield from known_fragments(context, fix, argument, scope, seen)

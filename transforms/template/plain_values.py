@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 
 from codemod.analysis.functions import ENCODES
 from codemod.analysis.module import Module
@@ -45,20 +46,26 @@ def only_arranges_text(template: Template) -> bool:
     return all(node.name in _KEEPS_TEXT for node in template.walk() if isinstance(node, Call))
 
 
-def _renders_plain_text(node: Node, module: Module) -> bool:
-    """For a call of templatefile. No piece of its result ends in $ or %, so any piece may start with a brace."""
+def rendered_by(node: Node, module: Module) -> list[Template]:
+    """For a call of templatefile, every template that it may render, if they can all be read."""
     if not isinstance(node, Call) or node.name != "templatefile" or len(node.children) != 2:
-        return False
+        return []
     found = places(node.children[0], module, os.path.isfile)
-    if not found.complete or not _holds_plain_text(node.children[1], module, ()):
-        return False
+    sources = map(module.workspace.template, found.named if found.complete else [])
+    templates = [parse_template(source, Dialect.CURRENT, len(source.text)) for source in sources]
     try:
-        sources = map(module.workspace.template, found.named)
-        templates = [parse_template(source, Dialect.CURRENT, len(source.text)) for source in sources]
-        texts = (part.value for template in templates for part in template.walk() if isinstance(part, Text))
-        return all(is_inert_text(text.lstrip("{")) for text in texts) and all(map(only_arranges_text, templates))
+        deque((part for template in templates for part in template.walk()), maxlen=0)
     except HclError:
-        return False
+        return []
+    return templates
+
+
+def _renders_plain_text(node: Node, module: Module) -> bool:
+    """No piece of the result ends in $ or %, so any piece may start with a brace."""
+    templates = rendered_by(node, module)
+    texts = (part.value for template in templates for part in template.walk() if isinstance(part, Text))
+    is_plain = all(is_inert_text(text.lstrip("{")) for text in texts) and all(map(only_arranges_text, templates))
+    return bool(templates) and is_plain and _holds_plain_text(node.children[1], module, ())
 
 
 def _holds_plain_text(node: Node, module: Module, around: tuple[Node, ...]) -> bool:

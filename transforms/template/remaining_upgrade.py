@@ -32,8 +32,8 @@ def lowest_version(rewrite: Rewrite) -> Version:
 def in_the_way(rewrite: Rewrite) -> list[OldSyntax]:
     context, lowest = rewrite.context, lowest_version(rewrite)
     may_be_0_11 = context.language.is_0_11 is not False
-    # A module that shows no sign of 0.12 needs the whole upgrade, unless the user says which version runs.
-    limit = versions.NEVER if may_be_0_11 and not context.options.terraform_version else lowest
+    # A module that only 0.11 runs needs the whole upgrade, unless the user says which version runs.
+    limit = versions.NEVER if context.language.is_0_11 and not context.options.terraform_version else lowest
     return _rejected(context.module, lowest, limit, may_be_0_11=may_be_0_11)
 
 

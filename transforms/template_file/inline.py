@@ -20,7 +20,7 @@ from codemod.transforms.template.dialect import understand
 from codemod.transforms.template.instances import Locals
 from codemod.transforms.template.layers import HOLE, Layers, NotPlain
 from codemod.transforms.template.old.terraform_0_11 import as_written
-from codemod.transforms.template.plain_values import check_plain
+from codemod.transforms.template.plain_values import check_plain, rendered_by
 from codemod.transforms.template.strings import Part, TagPart, TextPart, parts_of, text_part, write_string
 from codemod.transforms.template.usage import Usage, is_in_branch, required_names
 from codemod.transforms.template.variables import PLAIN_LITERAL, Variables, is_impure
@@ -187,7 +187,9 @@ class Inliner:
         return write_string(parts, inline.outer)
 
     def _string(self, node: Node, code: Code) -> Code:
-        return code if self.variables.type_of(node) == "string" else call("tostring", code)
+        templates = [] if self.context.is_module_neutral else rendered_by(node, self.context.module)
+        has_text = bool(templates) and not any(template.sole for template in templates)
+        return code if has_text or self.variables.type_of(node) == "string" else call("tostring", code)
 
     def _sole(self, inline: _Inline, code: Code) -> Code:
         """`"${x}"` would keep the type of x, where the provider gave a string."""

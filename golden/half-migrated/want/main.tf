@@ -1,5 +1,5 @@
 locals {
-  cluster = tostring(templatefile("${path.module}/cluster.tpl", { zones = ["z1", "z2"] }))
+  cluster = templatefile("${path.module}/cluster.tpl", { zones = ["z1", "z2"] })
 }
 
 output "cluster" {
