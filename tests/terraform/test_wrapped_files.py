@@ -88,3 +88,33 @@ def test_an_accepted_assumption_gives_a_plain_string_for_a_join(template, variab
     example = inline(template, variables, before=f'variable "v" {{\n  default = "{default}"\n}}\n')
     assert "templatestring" in outcome(example)
     assert ("templatestring" not in outcome(example, assume=("T305",))) is is_plain
+
+
+def test_wrapped_files_in_each_kind_of_block(toolchain):
+    heredoc = f"<<-END\n    #!/bin/sh\n      ${{{A}}}\n    ${{chomp({B})}}\n  END"
+    shared = '{ v = "x", "a.b" = 1 }'
+    examples = [
+        wrapped(JOINED, "${v}", '${v == "1"}', "count.index", inside="count = 2", reader="BLOCK[*].rendered"),
+        wrapped(
+            JOINED,
+            "${v}",
+            "!",
+            "local.NAME[count.index]",
+            before="locals {\n NAME = []\n}",
+            inside="count = 0",
+            reader="BLOCK[*].rendered",
+        ),
+        wrapped(JOINED, "${v}", "!", "each.key", inside='for_each = toset(["k"])', reader='BLOCK["k"].rendered'),
+        wrapped(JOINED, "${v}", ",${v}", "uuid()", reader='length(distinct(split(",", BLOCK.rendered)))'),
+        wrapped(JOINED, "${v}", "!", reader="[BLOCK.vars, BLOCK.template, BLOCK.id]"),
+        wrapped(heredoc, "a\n ${v}\n", "${v}!\n"),
+        wrapped(f'true ? chomp({A}) : ""', "${v}\n", value="7"),
+        wrapped(f"chomp({A})", "${v~}\n", value='upper("a\\n")'),
+        wrapped('"${local.NAME}${chomp(local.NAME)}"', "${v}!\n", before=f"locals {{\n NAME = {A}\n}}"),
+        inline(JOINED, f"= merge({shared}, {{}})", files={"NAME.a": "${v}", "NAME.b": "%{ if false }${w}%{ endif }"}),
+    ]
+    cases = {f"c{number}": named(example, f"c{number}") for number, example in enumerate(examples)}
+    engine = Engine(toolchain, "1.5/bin/terraform")
+    results = compare(cases, engine, engine, PINNED, Options())
+    assert not differences(cases, results)
+    assert {name: result for name, result in results.items() if result.verdict != "same"} == {}
