@@ -7,7 +7,7 @@ import re
 
 from codemod.hcl.file import HclFile, decode
 from codemod.hcl.nodes import Source
-from codemod.project.files import read_bytes
+from codemod.project.files import CONFIG_SUFFIXES, read_bytes
 from codemod.project.other_text import generated_name
 
 _OPENING_COMMENTS = re.compile(r"\ufeff?(?>\s*(?:(?:#|//)[^\n]*|/\*.*?\*/))*+", re.DOTALL)
@@ -19,6 +19,8 @@ def sign_of_generation(file: Source) -> str | None:
     """The end of a sentence about the file."""
     if os.path.basename(file.path) == "cdk.tf.json":
         return "is written by CDK for Terraform"
+    if not file.path.endswith(CONFIG_SUFFIXES):
+        return None  # the text of a Terragrunt `generate` block is the source, whatever its comments say
     text = file.stored if isinstance(file, HclFile) else file.text
     opening = (_NOTE_IN_JSON if file.path.endswith(".json") else _OPENING_COMMENTS).match(text)
     header = opening[0].lower() if opening else ""

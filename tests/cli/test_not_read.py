@@ -107,6 +107,19 @@ def test_a_comment_about_generated_things_is_no_header(tmp_path):
     assert Planned(tmp_path, MODULE | {"main.tf": "# The generated user data\n" + MODULE["main.tf"]}).left == []
 
 
+def test_a_generate_block_is_a_source_whatever_its_comment_says(tmp_path):
+    code = f'{HEADER}provider "template" {{}}\n'
+    unit = f'generate "p" {{\n  path      = "p.tf"\n  if_exists = "overwrite"\n  contents  = <<EOF\n{code}EOF\n}}\n'
+    planned = Planned(tmp_path, MODULE | {"terragrunt.hcl": unit})
+    assert planned.left == [] and 'provider "template"' not in (planned.new["terragrunt.hcl"] or "")
+
+
+def test_the_lock_entry_of_a_unit_whose_module_is_elsewhere_stays(tmp_path):
+    unit = {"terragrunt.hcl": 'terraform {\n  source = "tfr:///acme/vpc/aws?version=1.0.0"\n}\n'}
+    planned = Planned(tmp_path, unit | LOCK)
+    assert planned.left and planned.new == {}
+
+
 def stale(planned, root):
     found = (finding for finding in planned.findings if finding.code == "T913")
     return {f"{finding.path.removeprefix(f'{root}/')}:{finding.line}": finding.message for finding in found}

@@ -83,6 +83,7 @@ HARMLESS = [
 UNREADABLE = [
     {".terraform-version": "1.9.0".encode("utf-16")},
     {".terraform-version": "newest"},
+    {".terraform-version": ">= one"},
     {".terraform-version": r"latest:^1\.\(5"},
     {".terraform-version": "latest:^7"},
     {"mise.toml": '[tools\nterraform = "1.9"\n'},

@@ -44,7 +44,7 @@ def by_number(path: str, line: int, text: str, engine: str, number: str | None =
     """A whole version, or its start: 1.5 is the newest 1.5.x."""
     found = _NUMBER.fullmatch(text if number is None else number)
     if not found:
-        return unreadable(path, line, f'"{text[:60]}" is no version')
+        return unreadable(path, line, "what it names is no version")
     return Selection(path, line, text, engine, (found[1] if found[1].count(".") == 2 else f"~> {found[1]}.0",))
 
 

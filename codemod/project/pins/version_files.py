@@ -17,6 +17,7 @@ _MISE_FILES = (  # the first that names a tool decides
     ".mise.toml", "mise.toml", ".mise/config.toml", "mise/config.toml", ".config/mise.toml", ".config/mise/config.toml",
 )  # fmt: skip
 _MISE_NAMES = frozenset(name.partition("/")[0] for name in _MISE_FILES)
+_CLAUSE = re.compile(r"\s*(?:~>|[<>!]?=|[<>])?\s*v?\d{1,4}(?:\.\d{1,4}){0,2}\s*")
 # In grep's basic expressions these are operators only after a backslash.
 _GREP_OPERATOR = re.compile(r"\[\^?\]?[^]]*\]|(\\?)([+?|(){}])|\\.")
 
@@ -51,7 +52,7 @@ def _one_version(engine: str, path: str, text: str) -> Iterator[Selection]:
             yield Selection(path, number, line, engine)
         elif line.startswith("latest:"):
             yield Selection(path, number, line, engine, (_matching(line.rpartition(":")[2]),))
-        elif line[0] in "<>=~!":  # tenv takes a constraint
+        elif all(map(_CLAUSE.fullmatch, line.split(","))) and line[0] in "<>=~!":  # tenv takes a constraint
             yield Selection(path, number, line, engine, (line,))
         else:
             yield by_number(path, number, line, engine)
