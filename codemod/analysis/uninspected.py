@@ -45,7 +45,7 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
             return list(_calls(lone_module(repository, folder), downloaded)) if _may_call_elsewhere(folder) else []
         return []
 
-    folders = [folder for folder in repository.folders.values() if scope.includes(folder.path) and not folder.errors]
+    folders = [folder for folder in repository.folders.values() if scope.reaches(folder) and not folder.errors]
     jobs = min(most_jobs or len(folders), workers_for(len(folders), _FOLDERS_WORTH_A_WORKER))
     found = [call for calls in spread(calls_in, folders, jobs) for call in calls]
     sources = [(u.source, u.remote_source) for u in repository.units if not u.module and scope.includes(u.folder)]
@@ -60,7 +60,7 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
 
 def _may_call_elsewhere(folder: Folder) -> bool:
     """Far quicker than parsing."""
-    files: Iterable[bytes] = map(read_bytes, folder.files.values())
+    files: Iterable[bytes] = map(read_bytes, [*folder.files.values(), *folder.laid_over])
     return any(b"module" in data and _MAY_CALL.search(data) and _REMOTE_SOURCE.search(data) for data in files)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from codemod.analysis.uninspected import Uninspected
 from codemod.project.files import relative
-from codemod.report.sections import Sections, counted, grouped, not_migrated, nothing_found, place
+from codemod.report.sections import Sections, counted, grouped, not_migrated, nothing_found, place, unread_code
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
 from codemod.results import Finding, Migration
@@ -29,6 +29,7 @@ class Inventory(Summary):
     ) -> None:
         super().__init__(migrations, written=False)
         self.uninspected = sorted(set(uninspected))
+        self.unread = [note for note in self.at_level("note") if note.code == "T912"] + unread_code(self)
         excused = beside_excluded_code | {use.module for use in self.with_status("ignored")}
         self.open_declarations = sorted(
             {d for m in self.migrations for d in m.declarations if d.removed or excused.isdisjoint(m.modules)}
@@ -51,8 +52,11 @@ class Inventory(Summary):
         return super().to_json(base) | {"uninspected_modules": modules}
 
     def annotations(self) -> list[Finding]:
-        """All that the text report shows and that fails the check, as findings; and the floors, as notes."""
-        found = [finding for finding in self.findings if finding.level != "note"] + self.floors_raised
+        """All that the text report shows and that fails the check, as findings.
+
+        The floors and what was not read come as notes.
+        """
+        found = [finding for finding in self.findings if finding.level != "note"] + self.floors_raised + self.unread
         for use in self.with_status("migrated", "skipped"):
             how = f"migrates by default, to {use.replacement}" if use.replacement else "left by --only or --skip"
             found.append(Finding("T100", "left", use.path, use.line, how, use.address))
@@ -82,6 +86,7 @@ class InventoryReport(Sections):
                 self._declarations("Declarations that have to stay for now", removed=False),
                 *self.left_on_purpose(self.blocks),
                 self.still_open(),
+                self.section("Not read", self.by_code(self.inventory.unread, self.notes), "yellow"),
                 self._uninspected(),
             ],
             self.outcome(modules),

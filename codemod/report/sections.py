@@ -152,11 +152,17 @@ def failure(summary: Summary) -> list[str]:
     return [f"The run is incomplete: {plural(errors, 'error')}."] if errors else []
 
 
+def unread_code(summary: Summary) -> list[Finding]:
+    return [finding for finding in summary.at_level("note") if finding.code == "T930"]
+
+
 def nothing_found(summary: Summary, modules: int) -> list[str]:
     if summary.at_level("error"):
         return []
     if summary.at_level("left"):
         return ["No block of hashicorp/template was found, but the provider may still be needed."]
+    if unread := len({(note.path, note.line) for note in unread_code(summary)}):
+        return [f"No use of hashicorp/template in what was read, but {plural(unread, 'place')} could not be read."]
     if not modules:
         return ["No Terraform files found. Ignored and excluded folders do not count."]
     return [f"No use of hashicorp/template in {plural(modules, 'module')}."]

@@ -33,6 +33,21 @@ def test_check_counts_what_it_could_not_inspect(tmp_path):
     assert "Not inspected" not in codemod(tmp_path, "check", "--exclude", "unit/").stdout
 
 
+def test_a_call_in_a_units_own_file_is_counted(tmp_path):
+    unit = {"terragrunt.hcl": 'terraform {\n  source = "../app"\n}\n', "extra.tf": REMOTE}
+    write_tree(tmp_path, under("unit", unit) | {"app/main.tf": ""})
+    assert "unit/extra.tf:1" in codemod(tmp_path, "check", "unit").stdout
+
+
+def test_terragrunt_code_that_was_not_read_gets_no_all_clear(tmp_path):
+    unit = 'generate "a" {\n  path     = "a.tf"\n  contents = run_cmd("x")\n}\n'
+    write_tree(tmp_path, {"main.tf": "", "terragrunt.hcl": unit})
+    for command in ("check", "apply"):
+        output = codemod(tmp_path, command).stdout
+        assert "T930" in output and "1 place could not be read" in output
+    assert "T930" in codemod(tmp_path, "check", "--format", "sarif").stdout
+
+
 def test_a_lock_entry_stays_until_the_module_is_inspected(tmp_path):
     before = read_tree(write_tree(tmp_path, CHILD | LOCK))
     assert codemod(tmp_path, "apply").returncode == 1 and read_tree(tmp_path) == before

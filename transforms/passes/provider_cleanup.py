@@ -45,7 +45,7 @@ T204 = Explanation(
 T207 = Explanation(
     "T207",
     "A module that was not inspected may need the lock entry",
-    "Run `terraform get` in that folder, then run codemod again.",
+    "Run `terraform get` in the root module, then run codemod again.",
     "The lock file lists the provider, no code in the repository uses it, and the root module calls a module from "
     "elsewhere that is not downloaded. If that module needs the provider, `init -lockfile=readonly` would fail "
     "without the entry.",
