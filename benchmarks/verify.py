@@ -1,12 +1,13 @@
 """Times `codemod verify` beside one `terraform init` and `plan` of the same generated blocks.
 
-    python benchmarks/verify.py [--blocks 10] [--runs 7] [--engine bin/terraform]
+    python benchmarks/verify.py [--blocks 10] [--chain] [--runs 7] [--engine bin/terraform]
 
 The two take turns, each in a fresh folder, with providers from the toolchain's mirror. Medians are reported.
 """
 
 import argparse
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -49,10 +50,13 @@ PLAIN = "#!/bin/sh\nexec ${name} --env ${env} --port ${port} --debug=${debug}\n"
 LOGIC = PLAIN + '%{ if debug == "true" }set -x%{ endif }\n# ${env == "prod" ? "careful" : "test"}\n'
 
 
-def generate(folder: Path, blocks: int) -> None:
-    """Every other template has logic, with two switches."""
+def generate(folder: Path, blocks: int, is_chain: bool) -> None:
+    """Every other template has logic, with two switches. In a chain, each block reads the one before it."""
     folder.mkdir()
-    (folder / "main.tf").write_text(VARIABLES + "".join(BLOCK.replace("N", str(n)) for n in range(blocks)))
+    texts = [BLOCK.replace("N", str(n)) for n in range(blocks)]
+    for n in range(1, blocks) if is_chain else []:
+        texts[n] = texts[n].replace(f'"app-{n}"', f"data.template_file.app_{n - 1}.rendered")
+    (folder / "main.tf").write_text(VARIABLES + "".join(texts))
     for n in range(blocks):
         (folder / f"app_{n}.tpl").write_text(LOGIC if n % 2 else PLAIN)
 
@@ -71,6 +75,7 @@ def timed(commands: list[list[str]], module: Path, environment: dict[str, str]) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--blocks", type=int, default=10)
+    parser.add_argument("--chain", action="store_true")
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--engine", default="bin/terraform", help="a path, absolute or within the toolchain")
     arguments = parser.parse_args()
@@ -82,7 +87,7 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as scratch:
         module, config = Path(scratch, "module"), Path(scratch, "terraformrc")
-        generate(module, arguments.blocks)
+        generate(module, arguments.blocks, arguments.chain)
         config.write_text(
             f'provider_installation {{\nfilesystem_mirror {{\npath = "{toolchain}/with-template"\n}}\n}}\n'
         )
@@ -94,6 +99,7 @@ def main() -> None:
         medians.append([statistics.median(result[kind] for result in results) for kind in (0, 1)])
         print(f"{name:15} {medians[-1][0]:6.2f} s, CPU {medians[-1][1]:6.2f} s")
     print(f"{'ratio':15} {medians[1][0] / medians[0][0]:6.2f},   CPU {medians[1][1] / medians[0][1]:6.2f}")
+    print(f"largest process {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024:6.0f} MB")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from codemod.verify.compare import Comparer, texts_in
 from codemod.verify.differences import all_text, block_texts, difference, new_lines, reaches, reader_values
 from codemod.verify.excerpt import SOURCE, Formula, in_order
 from codemod.verify.experiment import Evaluation, Experiment, Steps, Trial
+from codemod.verify.modules import kind_of
+from codemod.verify.pairs import FILE_TYPES
 from codemod.verify.probes import Probe
 from codemod.verify.secrecy import masked
 from codemod.verify.templates import INVENTED_TEMPLATE
@@ -91,7 +93,7 @@ class Evidence:
         if (
             probe.new
             and not probe.reader
-            and any(self._pair.new.arguments(f.address, "source") for f in probe.new.reads)
+            and any(f.address[-1] == "source" for f in in_order([probe.new]) if kind_of(f.address[:-1]) in FILE_TYPES)
         ):
             return "a local_file in its place copies a file instead of having content"
         return self._experiment.unjudged.get(probe.old)

@@ -41,6 +41,10 @@ class Examination:
             self.pair.migrated
         )
 
+    @property
+    def _may_be_off(self) -> bool:
+        return any(caller.repetition(call) for module in self.pair.old.lineage for caller, call in module.callers)
+
     def verdict(self, address: Address) -> Verdict:
         block, found = self.pair.old.blocks(address)[0], self.conclusions[address]
         place = block.source.path, block.source.line(block.start)
@@ -96,7 +100,9 @@ class Examination:
     def _experiments(self, readers: Readers, scratch: Scratch) -> Steps:
         blocks = set(self.pair.migrated)
         first = Experiment(readers, blocks, scratch)
-        validation = _validation(first.new, [probe.new for probe in first.probes if probe.new])
+        # Where nothing can be switched off, the samples cover all that validation does.
+        has_counts = self._may_be_off or any(f.role == "instances" for f in in_order(p.old for p in first.probes))
+        validation = _validation(first.new, [probe.new for probe in first.probes if probe.new and has_counts])
         yield from first.run(validation)
         yield from (evidence := Evidence(first)).gather()
         found = {block: evidence.conclusion(block) for block in blocks}
@@ -115,12 +121,12 @@ class Examination:
         """Validation covers code that is switched off, and knows a local where it did not know a block."""
         old = _validation(experiment.old, [probe.old for probe in experiment.probes])
         yield [old]
-        callers = (found for module in self.pair.old.lineage for found in module.callers)
-        may_be_off = any(caller.repetition(call) for caller, call in callers)
         for probe in experiment.probes:
             failed = [error for f in in_order(filter(None, [probe.new])) if (error := new.errors.get((f, None)))]
             was_invalid = any((formula, None) in old.errors or formula.error for formula in in_order([probe.old]))
-            never_planned = all(probe.old in trial.old.causes for trial in experiment.trials[probe]) and not may_be_off
+            never_planned = (
+                all(probe.old in trial.old.causes for trial in experiment.trials[probe]) and not self._may_be_off
+            )
             if failed and not was_invalid and not never_planned and "unknown function" not in failed[0]:
                 cause = evidence.quoted(failed[0], is_private=experiment.holds_secrets(probe))
                 if all(self.conclusions[block].result != "different" for block in probe.blocks):

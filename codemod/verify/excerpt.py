@@ -19,7 +19,7 @@ SOURCE = "source on disk"  # an extra attribute of a template_dir
 SLOT = "\0"  # on both sides of the number of a formula that code reads
 
 _INSTANCE = "codemod_instance"
-_CONVERSIONS = {"gzip": "tobool", "base64_encode": "tobool", "boundary": "tostring", "template": "tostring"}
+CLOUDINIT_ARGUMENTS = ("gzip", "base64_encode", "boundary")
 PART_ARGUMENTS: tuple[str, ...] = ("content", "content_type", "filename", "merge_type")
 _FILE_ARGUMENTS = ("filename", "content", "sensitive_content", "content_base64", "file_permission", "source")
 
@@ -83,6 +83,8 @@ class Excerpt:
         block = top_block(node).address  # not the holder, if the block has been renamed
         if self.module.repetition(block) and not is_repetition and (uses_instance or self._stand_ins is None):
             pieces, depth = self._for_each_instance(block, pieces), depth + 1
+        if not depth and isinstance(node, Ref) and node.root == "local" and not node.rest:
+            return self.value(node.address), 0
         formula = self._define(Formula(holder), [("", pieces)])
         self._finish()
         return formula, depth
@@ -234,21 +236,15 @@ class Excerpt:
     def _define_rendered(self, formula: Formula) -> None:
         address, kind = formula.address, kind_of(formula.address)
         request: list[Piece] = ["{\n"]
-        for name, conversion in _CONVERSIONS.items():
-            if self.module.arguments(address, name):
-                is_guarded = is_confined() and name == "template"
-                before, _, after = (guards.template_that_reads_nothing(SLOT) if is_guarded else SLOT).partition(SLOT)
-                request += [f"{name} = {before}{conversion}(", *self._of_instance(address, name), f"){after}\n"]
         if kind == "template_file":
+            before, _, after = (guards.template_that_reads_nothing(SLOT) if is_confined() else SLOT).partition(SLOT)
+            request += [f"template = {before}tostring(", *self._of_instance(address, "template", '""'), f"){after}\n"]
             given = self._of_instance(address, "vars")
-            request += [
-                "vars = ",
-                *given,
-                " == null ? null : { for k, v in merge({}, ",
-                *given,
-                ") : k => tostring(v) }\n",
-            ]
+            request += ["vars = ", *given, " == null ? null : { for k, v in ", *given, " : k => tostring(v) }\n"]
         else:
+            request += (
+                p for name in CLOUDINIT_ARGUMENTS for p in (f"{name} = ", *self._of_instance(address, name), "\n")
+            )
             request += ["parts = flatten([", *self._parts(address), "])\n"]
         requests = self._define(Formula(address), [("", self._for_each_instance(address, [*request, "}"]))])
         formula.role = kind

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,6 +12,7 @@ from codemod.hcl.nodes import Address, Block, Conditional, Literal, Node, Object
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Tag, Template, Text, constant
 from codemod.project.confinement import is_confined
+from codemod.project.files import LOCK_FILE
 from codemod.verify.excerpt import Formula
 from codemod.verify.guards import BARRED_IN_A_TEMPLATE
 from codemod.verify.modules import Module, is_override, kind_of
@@ -38,6 +40,15 @@ class Limits:
         files = self._module.files
         return self._pins_provider_1 or not any(_UNQUOTED.search(f.text) or f.path.endswith(".json") for f in files)
 
+    @cached_property
+    def _laid_over(self) -> dict[str, str]:
+        snapshot, paths = self._module.snapshot, self._module.folder.laid_over
+        return {
+            path: snapshot.read(snapshot.in_working_tree(path))
+            for path in paths
+            if not path.endswith(LOCK_FILE) and os.path.isfile(path)
+        }
+
     def of(self, formula: Formula, templates: Templates) -> Iterator[str]:
         """Of an old formula itself, and so of all that read it."""
         address, module = formula.address, self._module
@@ -54,6 +65,8 @@ class Limits:
             yield f"its template calls {name}(), which bulk cannot keep inside the clone"
         if not self._pair.is_rendered(address):
             return
+        if any(address[-1] in text or is_override(path) for path, text in self._laid_over.items()):
+            yield "a Terragrunt unit adds code to its module that may bear on it"
         if len([block for block in module.blocks(address) if not is_override(block.source.path)]) > 1:
             yield "it is defined twice, as in a .tf and a .tofu file"
         if self._pair.moves_files and kind_of(address) == "template_dir":

@@ -22,7 +22,7 @@ _MOST_ALTERNATIVES = 32
 
 def kind_of(address: Address) -> str:
     """The type of a resource or a data source."""
-    return address[-2] if len(address) == 2 + (address[0] == "data") else ""
+    return address[-2] if len(address) == 2 + (address[:1] == ("data",)) else ""
 
 
 def is_override(path: str) -> bool:

@@ -70,7 +70,7 @@ def _own_probe(address: Address, readers: Readers, old: Excerpt, new: Excerpt) -
     said = tuple(claim.replacement.split(".")) if claim else usual.get(kind, ("local", name))
     is_added = said in pair.new.definitions and said not in pair.old.definitions
     if is_added and (claim or kind == "template_dir" or address not in readers.users):
-        yield Probe(old.value(address), new.together([said]))
+        yield Probe(old.value(address), new.value(said))
     elif kind == "template_dir":
         files = [other for other in pair.new.definitions if kind_of(other) in FILE_TYPES and pair.is_rendered(other)]
         probe = Probe(old.value(address), new.together(files) if files else None)

@@ -15,8 +15,8 @@ SHARED_CODE = 'variable "blank" {\ndefault = ""\n}\nvariable "unknown" {\ndefaul
 _AT = "codemod_at"
 _PRIMITIVES = ("string", "number", "bool")
 _PART = "".join(f"{name} = part.value.{name}\n" for name in PART_ARGUMENTS)
-_GIVEN = '{0} = lookup(each.value[0], "{0}", null)\n'.format
-_PARTS = f'dynamic "part" {{\nfor_each = each.value[0].parts\ncontent {{\n{_PART}}}\n}}\n'
+_GIVEN = "{0} = each.value.{0}\n".format
+_PARTS = f'dynamic "part" {{\nfor_each = each.value.parts\ncontent {{\n{_PART}}}\n}}\n'
 _ARGUMENTS = {
     "template_file": _GIVEN("template") + _GIVEN("vars"),
     "template_cloudinit_config": _GIVEN("gzip") + _GIVEN("base64_encode") + _PARTS,
@@ -125,11 +125,10 @@ class Program:
             slots["data"] = f"data.{formula.role}.{name}"
             rejected = json.dumps(sorted(self._rejected.get(formula, ())))
             keyed = f"for r in flatten(local.{names[next(iter(formula.reads))]}) : sha1(jsonencode(r)) => r..."
-            requests = f"{{ for key, same in {{ {keyed} }} : key => same if !contains({rejected}, key) }}"
-            body = _ARGUMENTS[formula.role]
-            yield Chunk(
-                f"{prefix}.tf", f'data "{formula.role}" "{name}" {{\nfor_each = {requests}\n{body}}}\n', (formula, None)
-            )
+            # In a local, as the engine evaluates a for_each again for each instance.
+            requests = f"{{ for key, same in {{ {keyed} }} : key => same[0] if !contains({rejected}, key) }}"
+            data = f'data "{formula.role}" "{name}" {{\nfor_each = local.{name}_in\n{_ARGUMENTS[formula.role]}}}\n'
+            yield Chunk(f"{prefix}.tf", _local(f"{name}_in", requests) + data, (formula, None))
         for file, code in self._definitions(formula, slots, prefix):
             yield Chunk(file, _local(name, _for_samples(samples, f"try([{code}], [])")), (formula, None))
             for place in (place for other, place in self.explained if other is formula):

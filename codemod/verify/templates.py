@@ -85,6 +85,14 @@ class Templates:
             unknown = [piece for piece in pattern if isinstance(piece, Node)]
             text = "".join(piece if isinstance(piece, str) else "\0" for piece in pattern)
             place = os.path.normpath(os.path.join(self._excerpt.root, text))
+            copies = (
+                os.path.join(unit.folder, os.path.relpath(place, m.path))
+                for m in self._module.lineage
+                for unit in m.folder.units
+                if unit.folder != m.folder.path and is_within(place, m.path)
+            )
+            if any(glob.glob(glob.escape(copy).replace("\0", "*")) for copy in copies):
+                self.missing[self._address] = "a Terragrunt unit copies its own template over it"
             if not unknown:
                 found += filter(exists, [real_path(snapshot.on_disk(place))])
             elif pattern[0] not in unknown and is_within(place, snapshot.tree.top):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Container
 
 from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import Template, quote, unwrap
 from codemod.project.confinement import is_confined
-from codemod.project.files import relative
+from codemod.project.files import is_within, relative
 from codemod.verify import guards
 from codemod.verify.guards import READS_A_FILE, TAKES_A_PATH
 from codemod.verify.modules import Module
@@ -20,6 +22,7 @@ FIXED_RESULTS = {
     "plantimestamp": '"2020-01-02T03:04:05Z"',
 }
 INVENTED_FILE = "invented text for "
+_FIXED_PATH = re.compile(r'\("(?:\$\{"([\w./-]+)"\})?([\w./-]*)"\)')
 _REPLACED = {*TAKES_A_PATH, "abspath", "bcrypt", "list", "map", "sensitive", "nonsensitive"}
 
 
@@ -65,6 +68,15 @@ class Translator:
             position = child.end
         return "".join(pieces) + node.source.text[position : node.end]
 
+    def _path(self, node: Node) -> str:
+        """Most are fixed, which saves the engine two regular expressions for each sample."""
+        code = self.code(node)
+        if fixed := _FIXED_PATH.fullmatch(code):
+            path = os.path.normpath(os.path.join(self._root, "".join(fixed.groups(""))))
+            if is_within(path, self._tree.top):
+                return quote((self._tree.copy + path[len(self._tree.top) :]).replace(os.sep, "/"))
+        return self._tree.path_code(code, self._root)
+
     def _confined_call(self, call: Call) -> str | None:
         name = call.name.removeprefix("core::")
         if name not in guards.BARRED_IN_A_TEMPLATE or (name in READS_A_FILE | {"fileexists"} and not call.expands):
@@ -76,7 +88,7 @@ class Translator:
             return f'replace({first}, "/^~/", "/home/user")'
         if name == "templatestring":
             return _templatestring(guards.template_that_reads_nothing(first), others)
-        path = self._tree.path_code(first, self._root)
+        path = self._path(call.children[0])
         if name == "fileset":
             return f"fileset({', '.join([path, *map(guards.glob_that_stays_below, others)])})"
         return f"templatefile({', '.join([guards.path_of_template_that_reads_nothing(path), *others])})"
@@ -97,7 +109,7 @@ class Translator:
         if name not in TAKES_A_PATH:  # marks are not compared, and would keep a value out of a for_each
             others = {"bcrypt": f"sha256{arguments[0]}", "abspath": absolute_code(arguments[0], self._root)}
             return others.get(name, arguments[0])
-        code = f"{name}({', '.join([self._tree.path_code(arguments[0], self._root), *arguments[1:]])})"
+        code = f"{name}({', '.join([self._path(call.children[0]), *arguments[1:]])})"
         if name in READS_A_FILE and self._template_reads is not None and call.text not in self._template_reads:
             return f'try({code}, "{INVENTED_FILE}{name} ${{basename{arguments[0]}}}")'
         return code
