@@ -231,16 +231,16 @@ class Evidence:
             found = difference(probe, trial, Comparer(is_private=is_private)) or ""
         values = trial.samples.describe(trial.sample, inputs).replace(self._experiment.scratch.path, "")
         detail = f"{found}; with {values}" if values else found
-        if doubt := next(self._doubts(probe, trial, inputs), None):
+        if doubt := next(self._doubts(probe, trial, inputs, is_in_text=not cause and "line " in found), None):
             return Conclusion("not checked", doubt)
         return Conclusion(
             "different", detail, frozenset().union(*(new_lines(w.probe, w.trial) for w in witnesses if not w.flaw))
         )
 
-    def _doubts(self, probe: Probe, trial: Trial, inputs: set[Address]) -> Iterator[str]:
+    def _doubts(self, probe: Probe, trial: Trial, inputs: set[Address], *, is_in_text: bool) -> Iterator[str]:
         if self._experiment.stand_ins is not None:
             yield "no sample fits the code around it, and it differs on values that may never occur"
-        if self._experiment.limits.may_be_0_11:
+        if is_in_text and self._experiment.limits.may_be_0_11:
             yield from (limit for block in sorted(probe.blocks) for limit in self._experiment.limits.in_0_11(block))
         for address in inputs.intersection(trial.samples.retyped_outputs(trial.sample)):
             if (constant(self._pair.old.argument(address, "source")) or "").startswith("."):

@@ -56,8 +56,13 @@ class Examination:
             if pair.new.files or pair.is_planned:
                 yield from self._examine(scratch)
             unsettled = Conclusion("not checked", "its module is gone or cannot be read")
-        except CycleError:
-            unsettled = Conclusion("not checked", "code that bears on it has a cycle")
+        except CycleError as cycle:
+            names = " reads ".join(dict.fromkeys(".".join(formula.address) for formula in reversed(cycle.args[1])))
+            nodes = [node for formula in cycle.args[1] for node in formula.expressions]
+            if any(node.source in pair.old.files for node in nodes):
+                unsettled = Conclusion("not checked", "the old code has a cycle")
+            else:
+                unsettled = Conclusion("different", f"{ONLY_NEW_FAILS} (in a cycle, {names})", frozenset([names]))
         except (HclError, RecursionError, ValueError) as problem:
             unsettled = Conclusion("not checked", f"code that bears on it cannot be read: {masked(str(problem))}")
         self.conclusions = dict.fromkeys(pair.migrated, unsettled) | self.conclusions

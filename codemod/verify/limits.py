@@ -22,7 +22,10 @@ from codemod.verify.translate import FIXED_RESULTS
 
 _OTHER_IN_PROVIDER_1 = re.compile(r"(?<!\$)\$\$(?!\{)|\$\$\$|%\{|\A\ufeff")
 _BELOW_2 = re.compile(r"(?:^|,)\s*(?:(?:=|~>|<=?)?\s*v?[01]\b|<\s*v?2(?:\.0)*\s*(?:,|$))")
-_UNQUOTED = re.compile(r"^\s*[\w-]+\s*=[\s\[]*(?:(?:var|local|data|module)\.|[a-z]\w*\()", re.MULTILINE)
+# An expression or a type outside quotes, or a provider's source.
+_SIGN_OF_0_12 = re.compile(
+    r"(?m)(?:^|[{,])\s*[\w-]+\s*=[\s\[(]*(?:[a-z]\w*(?:\.[a-z]|\()|(?:string|number|bool|any)\b)|template *= *\{"
+)
 
 
 class Limits:
@@ -38,7 +41,7 @@ class Limits:
     def may_be_0_11(self) -> bool:
         """Where it only may be, that explains a difference but takes nothing from an agreement."""
         files = self._module.files
-        return self._pins_provider_1 or not any(_UNQUOTED.search(f.text) or f.path.endswith(".json") for f in files)
+        return self._pins_provider_1 or not any(_SIGN_OF_0_12.search(f.text) or f.path.endswith(".json") for f in files)
 
     @cached_property
     def _laid_over(self) -> dict[str, str]:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 
 from codemod.hcl.nodes import Address
-from codemod.project.files import relative
+from codemod.project.files import is_within
 from codemod.results import Use
 from codemod.verify.modules import TEMPLATE_TYPES, Module, kind_of
 
+_FILE_FROM_ROOT = re.compile(r'file\([^"()]*"(?:\./)?(\w[\w/-]*\.[\w.]+)"')
 FILE_TYPES = ("local_file", "local_sensitive_file")
 
 
@@ -36,8 +40,14 @@ class ModulePair:
         """The folder that Terraform runs in."""
         if module is self.new and module.path != self.old.path:
             return module.lineage[-1].path
-        return self.old.lineage[-1].path
+        return self._old_root
 
-    def position(self, module: Module) -> str:
-        """What path.module is."""
-        return relative(module.path, self.root(module))
+    @cached_property
+    def _old_root(self) -> str:
+        """Where its callers are generated or missing, a path from the root module may still show where that is."""
+        root, snapshot = self.old.lineage[-1].path, self.old.snapshot
+        names = {name for file in self.old.files for name in _FILE_FROM_ROOT.findall(file.text)}
+        folders = (str(f) for f in (Path(root), *Path(root).parents) if is_within(str(f), snapshot.tree.top))
+        return next(
+            (f for f in folders if any(os.path.exists(snapshot.on_disk(os.path.join(f, n))) for n in names)), root
+        )

@@ -100,7 +100,7 @@ class Scratch:
         missing = " and ".join(f"hashicorp/{name}" for name in sorted(providers - self._providers))
         with self._configured({}, self._providers | providers) as work:
             done = self.engine.run(work, "init", "-no-color", *_plugin_folders(), env=self._environment)
-            self._check_room(done.stderr)
+            _check_room(done.stderr)
             if done.returncode:
                 raise self._unusable(f"install {missing}", done.stderr or done.stdout or f"exit code {done.returncode}")
             if os.path.exists(lock := os.path.join(work, LOCK_FILE)):
@@ -200,10 +200,6 @@ class Scratch:
             if not _planned_outputs(os.path.join(work, _PLAN)):
                 raise self._unusable("run hashicorp/template", said)
 
-    def _check_room(self, said: str) -> None:
-        if _NO_ROOM.search(said):
-            raise RunError(f"no space is left in {os.path.dirname(self.path)}. Free some, or point TMPDIR elsewhere")
-
     @contextmanager
     def _configured(
         self, files: Mapping[str, str], providers: set[str], neighbours: tuple[str, ...] = ()
@@ -231,7 +227,7 @@ class Scratch:
             lines = (line for line in done.stdout.split("\n") if re.match(r'\{.*"diagnostic":.*\}$', line))
             found = [json.loads(line)["diagnostic"] for line in lines]
         errors = [diagnostic for diagnostic in found if diagnostic["severity"] == "error"]
-        self._check_room(" ".join([done.stderr, *map(_message, errors)]))
+        _check_room(" ".join([done.stderr, *map(_message, errors)]))
         return errors, _message(errors[0]) if errors else " ".join(done.stderr.split()) or "the engine gave no result"
 
     def _unusable(self, doing: str, said: str) -> TerraformError:
@@ -240,6 +236,15 @@ class Scratch:
             return TerraformError(f"{version} is too old to compare with. Pass a newer one with --engine")
         cause = " ".join(without_credentials(said).split())[:600].rstrip(".")
         return TerraformError(f"{self.engine.name} cannot {doing}: {cause}")
+
+
+def _check_room(said: str) -> None:
+    if _NO_ROOM.search(said):
+        raise _disk_is_full()
+
+
+def _disk_is_full() -> RunError:
+    return RunError(f"the engine has no room to write in {tempfile.gettempdir()}. Free some, or set TMPDIR")
 
 
 def _write(path: str, text: str) -> None:
@@ -266,7 +271,7 @@ def _planned_outputs(plan: str) -> dict[str, Any]:
     if not os.path.exists(plan):
         return {}
     if not zipfile.is_zipfile(plan):
-        raise RunError(f"the engine could not finish writing {plan}. Is the disk full?")
+        raise _disk_is_full()
     with zipfile.ZipFile(plan) as archive:
         outputs: dict[str, Any] = json.loads(archive.read("tfstate"), parse_int=Number, parse_float=Number)["outputs"]
     return outputs

@@ -215,6 +215,48 @@ def test_a_provider_that_cannot_start_exits_2(tmp_path, terraform):
     assert "--plan" in done.stderr
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "echo 'Error: write scratch.tfplan: no space left on device' >&2; exit 1",
+        "echo PK >scratch.tfplan",
+    ],
+)
+def test_a_full_disk_gives_one_message_and_exit_2(tmp_path, fault):
+    top = write_tree(tmp_path / "top", PLAIN)
+    engine = write_tree(tmp_path, {"engine": f'#!/bin/sh\n[ "$1" = plan ] || exit 0\n{fault}\n'}) / "engine"
+    engine.chmod(0o755)
+    done = codemod(top, "verify", "--engine", engine)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert "TMPDIR" in done.stderr
+
+
+def test_a_chain_is_evaluated_once_for_each_sample(tmp_path, terraform):
+    """The engine's input must grow with the length of a chain, not with its square."""
+    spy = f'#!/bin/sh\ncat *.tf >>"$SEEN"\nexec "{terraform.binary}" "$@"\n'
+    (write_tree(tmp_path, {"engine": spy}) / "engine").chmod(0o755)
+    sizes = []
+    for length in (5, 20):
+        values = ["var.first", *(f"data.template_file.t{n}.rendered" for n in range(length - 1))]
+        blocks = (template_file(f"a = {value}", reader="1").replace('"t"', f'"t{n}"') for n, value in enumerate(values))
+        code = 'variable "first" {}\n' + "".join(block.partition("output")[0] for block in blocks)
+        top, seen = write_tree(tmp_path / f"chain{length}", {"main.tf": code, "t.tpl": "${a}."}), tmp_path / f"{length}"
+        done = verify(top, terraform, "--engine", tmp_path / "engine", env={"SEEN": str(seen)})
+        assert f"{length} same, 0 different" in done.stdout
+        sizes.append(seen.stat().st_size)
+    assert sizes[1] < 4.5 * sizes[0]
+
+
+def test_what_terragrunt_lays_over_a_module_is_not_checked(tmp_path, terraform):
+    unit = 'terraform {\n  source = "../modules/%s"\n}\n'
+    files = {f"modules/{name}/{file}": text for name in ("a", "b", "c") for file, text in PLAIN.items()}
+    files |= {f"{name}/terragrunt.hcl": unit % name for name in ("a", "b", "c")}
+    files |= {"a/t.tpl": "${n}, too\n", "b/more.tf": f'output "more" {{\n  value = {T}.rendered\n}}\n'}
+    found = verdicts(verify(write_tree(tmp_path / "top", files), terraform, "--format", "json"))
+    results = {module: verdict.partition(":")[0] for (module, address), verdict in found.items() if address == T}
+    assert results == {"modules/a": "not checked", "modules/b": "not checked", "modules/c": "same"}
+
+
 def test_a_cancelled_run_leaves_no_scratch_folder(tmp_path):
     top, temporary = write_tree(tmp_path / "top", PLAIN), tmp_path / "tmp"
     temporary.mkdir()

@@ -31,7 +31,7 @@ OWN_CASES = {
     "reader-that-is-off": {
         "main.tf": 'locals {\n  copies = 0\n}\n\ndata "template_file" "t" {\n  count    = local.copies\n'
         '  template = "text"\n}\n\nresource "terraform_data" "r" {\n  count = local.copies\n'
-        "  input = data.template_file.t[0].rendered\n}\n"
+        '  input = try(data.template_file.t[0].rendered, "none")\n}\n'
     },
     "number-from-a-provider": {
         "main.tf": 'resource "aws_db_instance" "db" {}\n\ndata "template_file" "t" {\n  template = file("t.tpl")\n'
@@ -47,7 +47,7 @@ def replaced(name, fault):
     holder_name, _, attribute = name.rpartition(".")
     holder = resolve_name(holder_name)
     original = vars(holder)[attribute]
-    function = getattr(original, "function", None) or getattr(original, "func", original)
+    function = getattr(original, "compute", original)  # of a cached property
     faulty = wraps(function)(lambda *arguments, **named: fault(function, *arguments, **named))
     importers = [module for key, module in list(sys.modules.items()) if key.startswith("codemod.")]
     with ExitStack() as stack:
@@ -106,7 +106,7 @@ MUTANTS = {
     "vars are never null": (always(TEMPLATE + "variables._may_be_null", False), "vars-shapes"),
     "no var is converted": (always(TEMPLATE + "usage.Usage.needs_string", False), "rule-template-file"),
     "validation is forgotten": (
-        miswritten(r"(local\.t)\[count\.index\]|element\((local\.t), count\.index\)", r"\1\2[0]"),
+        miswritten(r'try\((.*), "none"\)', r"\1"),
         "reader-that-is-off",
     ),
     "escapes are copied": (
@@ -117,11 +117,11 @@ MUTANTS = {
         changed(TEMPLATE + "dialect.understand", lambda read, *a: read(*a)._replace(function_edits=[])),
         "old-template-dialect",
     ),
-    "a cast becomes JSON": (other_function("tostring", "jsonencode"), "typed-vars"),
+    "a cast becomes JSON": (miswritten(r"\btostring\(", "jsonencode("), "vars-shapes"),
     "a template is not rendered": (other_function("templatefile", "format"), "file-basic"),
     "ids have another hash": (miswritten(r"\bsha256\(", "sha1("), "other-attributes"),
     "counting starts at 1": (miswritten(r"\brange\(", "range(1, "), "whole-objects"),
-    "the first instance is the second": (miswritten(r"(local\.\w+)\[0\]", r"\1[1]"), "other-attributes"),
+    "the first instance is the second": (miswritten(r"(local\.\w+)\[0\]", r"\1[1]"), "comments-everywhere"),
     "keys and values are swapped": (miswritten(r"for (\w+), (\w+) in", r"for \2, \1 in"), "file-for-each"),
     "a text loses its last line break": (miswritten(r"= (templatefile\(.*\))\n", r"= chomp(\1)\n"), "file-no-vars"),
     "paths start at the root": (
