@@ -15,7 +15,8 @@ else:
         def __get__(self, instance, owner):
             if instance is None:
                 return self
-            value = instance.__dict__[self.name] = self.compute(instance)
+            value = self.compute(instance)
+            object.__setattr__(instance, self.name, value)  # asking for its __dict__ would make the instance one
             return value
 
 

@@ -13,6 +13,7 @@ from codemod.hcl.scan import (
     HclError,
     assignment,
     check_characters,
+    check_size,
     closing_brace,
 )
 
@@ -56,4 +57,5 @@ def read_items(source: Source, position: int, end: int) -> list[Attribute | Bloc
 
 def read_attributes(source: Source) -> dict[str, Attribute]:
     """The top-level attributes of a file such as terraform.tfvars."""
+    check_size(source.text)
     return {item.name: item for item in read_items(source, 0, len(source.text)) if isinstance(item, Attribute)}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from codemod.hcl.body import HEADER, read_block
 from codemod.hcl.nodes import Address, Attribute, Block, Source
-from codemod.hcl.scan import BETWEEN_ITEMS, HclError, skip
+from codemod.hcl.scan import BETWEEN_ITEMS, HclError, check_size, skip
 from codemod.lazy import cached_property
 
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
@@ -57,6 +57,10 @@ class HclFile(Source):
         text = self.text
         if "\0" in text:
             return [self._damage(0, len(text), HclError("UTF-16 or binary data, not UTF-8 text", 0))]
+        try:
+            check_size(self.stored)
+        except HclError as error:
+            return [self._damage(0, len(text), error)]
         found: list[Block | Damage] = []
         position = 0
         while (position := skip(BETWEEN_ITEMS, text, position)) < len(text):

@@ -1,12 +1,13 @@
 """Turns tree-sitter's parse of an expression into nodes.
 
-Tree-sitter sees a masked copy of the same length: ASCII only, so its byte offsets are our
-character offsets, and with each string reduced to a name, because `template` reads those.
+Tree-sitter sees a masked copy: ASCII only, so that a byte is a character, and with each string reduced to a
+name, because `template` reads those. It takes some 500 bytes for each blank, so long runs of them are cut out.
 """
 
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node as Tree
     from tree_sitter import Parser
 
+_LONGEST_EXPRESSION = 1 << 20
+_MANY_BLANKS = " " * 32
 _BRACKET = re.compile(r"[][{}()]")
 _NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|(?<!\s)\s*+::\s*+")
 _KEY_IN_PARENS = r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))"
@@ -86,6 +89,11 @@ class ExpressionParser:
         self.strings: dict[int, int] = {}
         code = self.code = f"a=({self._mask(start, end)})"
         self._check_nesting(code)
+        self._cuts, self._bytes_cut = [0], [0]  # where the parsed copy goes on after a cut, and all that is cut by then
+        if _MANY_BLANKS in code:
+            code = re.sub(f"{_MANY_BLANKS} *", self._cut, code)
+        if len(code) > _LONGEST_EXPRESSION:
+            raise HclError(f"an expression is larger than the limit of {_LONGEST_EXPRESSION >> 20} MB of code", start)
         tree = _parser().parse(code.encode()).root_node
         if tree.has_error:
             tree = _parser().parse(_repair(code).encode()).root_node
@@ -105,6 +113,14 @@ class ExpressionParser:
         is_plain = code.isascii() and "::" not in code
         return code if is_plain else _NOT_ASCII_OR_NAMESPACE.sub(lambda found: "_" * len(found[0]), code)
 
+    def _cut(self, blanks: re.Match[str]) -> str:
+        self._bytes_cut.append(self._bytes_cut[-1] + len(blanks[0]) - 1)
+        self._cuts.append(blanks.end() - self._bytes_cut[-1])
+        return " "
+
+    def _position(self, byte: int) -> int:
+        return byte + self.offset + self._bytes_cut[bisect_right(self._cuts, byte) - 1]
+
     def _check_nesting(self, code: str) -> None:
         if code.count("(") + code.count("[") + code.count("{") > MAX_NESTING:
             depth = 0
@@ -116,10 +132,10 @@ class ExpressionParser:
     def _first_error(self, tree: Tree) -> int:
         while broken := next((child for child in tree.children if child.has_error), None):
             tree = broken
-        return tree.start_byte + self.offset
+        return self._position(tree.start_byte)
 
     def _range(self, tree: Tree) -> tuple[int, int]:
-        start, end = tree.start_byte + self.offset, tree.end_byte + self.offset
+        start, end = self._position(tree.start_byte), self._position(tree.end_byte)
         return start - (start - 1 in self.strings), self.strings.get(end - 2, end)
 
     def _word(self, tree: Tree) -> Word:
@@ -192,7 +208,7 @@ class ExpressionParser:
 
     def _step(self, kind: str, tree: Tree) -> Step:
         start, end = self._range(tree)
-        if "*" in kind and (written := re.compile(_SPLAT).match(self.code, tree.start_byte)):
+        if "*" in kind and (written := re.compile(_SPLAT).match(self.code, start - self.offset)):
             end = written.end() + self.offset
         if kind == "new_index":
             key = self.expression(tree.children[1])

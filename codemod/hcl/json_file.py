@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
@@ -21,7 +20,7 @@ from codemod.hcl.json_syntax import (
 )
 from codemod.hcl.json_text import Json, JsonEditor, parse_json
 from codemod.hcl.nodes import Block
-from codemod.hcl.scan import NAME, HclError
+from codemod.hcl.scan import NAME, HclError, check_size
 
 _LABELS = {"resource": 2, "data": 2, "ephemeral": 2, "variable": 1, "output": 1, "module": 1, "provider": 1,
            "check": 1, "run": 1, "mock_provider": 1}  # fmt: skip
@@ -33,6 +32,7 @@ class JsonFile(HclFile):
         self._sources: list[Json] = []  # the body of each top-level block, in order
         texts = []
         try:
+            check_size(stored)
             self._root = parse_json(stored)
             for top in (member for _, body in block_bodies(self._root, 0) for member in body.children):
                 if ".tfvars" in path:
@@ -90,13 +90,13 @@ def _pair_off(
     old: dict[Block, Json], new: list[Block], keys: Callable[[Block], Sequence[object]]
 ) -> Iterator[tuple[Block, Block | None]]:
     """Each new block, and the first old one with a key in common that no other has taken."""
-    waiting: dict[object, deque[Block]] = {}
+    waiting: dict[object, list[Block]] = {}
     taken: set[Block] = set()
-    for block in old:
+    for block in reversed(old):
         for key in keys(block):
-            waiting.setdefault(key, deque()).append(block)
+            waiting.setdefault(key, []).append(block)
     for block in new:
-        candidates = (waiting[key].popleft() for key in keys(block) for _ in range(len(waiting.get(key, ()))))
+        candidates = (waiting[key].pop() for key in keys(block) for _ in range(len(waiting.get(key, ()))))
         found = next((candidate for candidate in candidates if candidate not in taken), None)
         taken.update([found] if found else [])
         yield block, found

@@ -50,7 +50,7 @@ def nested_bodies(block_type: str, member: Json) -> list[tuple[tuple[str, ...], 
 
 def native_block(block_type: str, labels: tuple[str, ...], body: Json) -> str:
     lines = []
-    for member in body.children:
+    for member in body.read_children():
         name = member.key
         if (bodies := nested_bodies(block_type, member)) is not None:
             lines += [native_block(name, *found) for found in bodies]
@@ -69,10 +69,12 @@ def native_key(name: str) -> str:
 
 def native_value(value: Json, style: str) -> str:
     if value.kind == "array":
-        return f"[{', '.join(native_value(item, style) for item in value.children)}]"
+        return f"[{', '.join(native_value(item, style) for item in value.read_children())}]"
     if value.kind == "object":
-        keys = (m.key if style == "bare" else _native_string(m.key, style) for m in value.children)
-        lines = (f"{key} = {native_value(member, style)}\n" for key, member in zip(keys, value.children, strict=True))
+        lines = (
+            f"{member.key if style == 'bare' else _native_string(member.key, style)} = {native_value(member, style)}\n"
+            for member in value.read_children()
+        )
         return "{\n" + "".join(lines) + "}"
     if not isinstance(value.value, str):
         return value.text

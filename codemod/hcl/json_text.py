@@ -5,19 +5,21 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from codemod.hcl.nodes import Source
 from codemod.hcl.scan import MAX_NESTING, HclError, skip, too_deep
+from codemod.lazy import cached_property
 
 Value = dict[str, "Value"] | list["Value"] | str | int | float | bool | None
 
+_KINDS = {"{": "object", "[": "array"}
 _SPACE = re.compile(r"[\s\ufeff]*")
 _MARGIN = re.compile(r"[ \t]*")
 _SEPARATORS = re.compile(r"[\s,:]*")
-_DECODER = json.JSONDecoder(parse_int=float)  # Python limits the digits of an int, and numbers are kept as text
+# Numbers are kept as text, and Python limits the digits of an int. Of an object only the end is wanted.
+_DECODER = json.JSONDecoder(parse_int=float, object_pairs_hook=len)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _AGAIN = "\ud800"  # marks a repeated key; no string that was read holds it
 COMMENT_KEY = "//"
@@ -36,18 +38,36 @@ def keyed(members: Iterable[tuple[str, T]]) -> dict[str, T]:
 
 
 class Json:
-    """A value. One that is a member of an object also has its key."""
+    """A value. One that is a member of an object also has its key. What it holds is read on first use."""
 
     def __init__(self, source: str, start: int, parent: Json | None) -> None:
-        self.source, self.start, self.end, self.parent = source, start, start, parent
-        self.kind = {"{": "object", "[": "array"}.get(source[start], "scalar")
+        self.source, self.start, self.parent = source, start, parent
+        self.depth: int = parent.depth + 1 if parent else 1
+        if self.depth > MAX_NESTING:
+            raise too_deep(start)
+        self.kind = _KINDS.get(source[start], "scalar")
         self.key, self.key_start = "", start
-        self.children: list[Json] = []
-        self.value: Value = None
+        value, self.end = _decode(source, start)
+        self.value: Value = value if self.kind == "scalar" else None
 
     @property
     def text(self) -> str:
         return self.source[self.start : self.end]
+
+    def read_children(self) -> Iterator[Json]:
+        """Afresh, for a reader that keeps none of them."""
+        text, position = self.source, self.start + 1
+        while self.kind != "scalar" and (position := skip(_SEPARATORS, text, position)) < self.end - 1:
+            key, key_start = "", position
+            if self.kind == "object":
+                key, position = _decode(text, position)
+            child = Json(text, skip(_SEPARATORS, text, position), self)
+            child.key, child.key_start, position = key, key_start, child.end
+            yield child
+
+    @cached_property
+    def children(self) -> list[Json]:
+        return list(self.read_children())
 
     @cached_property
     def members(self) -> dict[str, Json]:
@@ -58,36 +78,17 @@ def parse_json(text: str) -> Json:
     start = skip(_SPACE, text, 0)
     try:
         _DECODER.decode(text[start:])
+        return Json(text, start, None)
     except json.JSONDecodeError as error:
         raise HclError(f"invalid JSON: {error.msg}", start + error.pos) from None
     except RecursionError:
         raise too_deep(start) from None
-    return _read(text, start, None, 1)
 
 
-def _scalar(text: str, start: int) -> tuple[Any, int]:
+def _decode(text: str, start: int) -> tuple[Any, int]:
     value, end = _DECODER.raw_decode(text, start)
     # Terraform reads a stray byte, or half of a pair of escapes, as the replacement character.
     return _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value, end
-
-
-def _read(text: str, start: int, parent: Json | None, depth: int) -> Json:
-    if depth > MAX_NESTING:
-        raise too_deep(start)
-    node = Json(text, start, parent)
-    if node.kind == "scalar":
-        node.value, node.end = _scalar(text, start)
-        return node
-    position = start + 1
-    while text[position := skip(_SEPARATORS, text, position)] not in "]}":
-        key, key_start = "", position
-        if node.kind == "object":
-            key, position = _scalar(text, position)
-        child = _read(text, skip(_SEPARATORS, text, position), node, depth + 1)
-        child.key, child.key_start, position = key, key_start, child.end
-        node.children.append(child)
-    node.end = position + 1
-    return node
 
 
 class JsonEditor:

@@ -15,7 +15,7 @@ _TOKEN = re.compile(
     rf"[ \t]*+(?:(?P<newline>\r?\n)|(?P<comment>{COMMENT})|(?P<number>\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)"
     rf'|(?P<name>\w{NAME_PART}*)|(?P<string>"|<<)|(?P<other>[=!<>]=|&&|\|\||=>|::|\.\.\.|(?s:.)))'
 )
-_TAG_OPENING = re.compile(r"\$\$\{|%%\{|([$%]\{~?)")
+_TAG_OPENING = re.compile(r"\$\$\{|%%\{|\$\{[\w.]*+\}|([$%]\{~?)")  # a bare reference has nothing to lay out
 _FLAG_HALF = "[\U0001f1e6-\U0001f1ff]"
 # A skin tone, a zero-width joiner with the emoji that it ties on, or the first half of a flag.
 _JOINED = f"[\U0001f3fb-\U0001f3ff\u200c]|\u200d[\u2190-\U0001faff]?|{_FLAG_HALF}(?={_FLAG_HALF})"

@@ -40,7 +40,7 @@ class Node:
     def __init__(self, source: Source, start: int, end: int, children: Sequence[Node] = ()) -> None:
         self.source, self.start, self.end = source, start, end
         if children:
-            self.__dict__["children"] = children
+            self.children = children  # type: ignore[misc]
             for child in children:
                 child.parent = self
 
@@ -79,6 +79,9 @@ class Node:
 
     @cached_property
     def references(self) -> list[Ref]:
+        return self.free_references()
+
+    def free_references(self) -> list[Ref]:
         """The references inside, without those to a `for` variable or an iterator."""
         return [node for node in self.walk() if isinstance(node, Ref) and node.binder() is None]
 
@@ -106,6 +109,12 @@ class Traversal(Node):
 
 class Ref(Traversal):
     root: str
+
+    @cached_property
+    def steps(self) -> list[Step]:  # type: ignore[override]
+        """Of a reference that was given only its `names`."""
+        position = self.start + len(self.root)
+        return [Step("attribute", position, position := position + len(name) + 1, name) for name in self.names[1:]]
 
     @cached_property
     def names(self) -> Address:

@@ -7,14 +7,16 @@ from __future__ import annotations
 
 import re
 from collections import deque
+from functools import lru_cache
 
 from codemod.hcl.grammar import ExpressionParser, object_item
-from codemod.hcl.nodes import Call, Literal, Node, Object, Ref, Source, Step, Tuple
+from codemod.hcl.nodes import Call, Literal, Node, Object, Ref, Source, Tuple
 from codemod.hcl.scan import BETWEEN_ITEMS, NAME, HclError, assignment, heredoc_end, skip, string_end, value_end
 from codemod.hcl.template import Dialect, Template
 
 _DOTTED_NAME = re.compile(rf"\s*({NAME}(?:\.{NAME})*)\s*")
-_PLAIN_STRING = re.compile(r'"(?>[^"\\$%]++|\$\{[a-z]\w*+(?>\.[a-z]\w*+)*+\})*+"')
+_PLAIN_TAG = r"\$\{[a-z]\w*+(?>\.[a-z]\w*+)*+\}"
+_PLAIN_STRING = re.compile(rf'"(?>[^"\\$%]++|{_PLAIN_TAG})*+"|<<(?>[^$%]++|[$%](?!\{{)|{_PLAIN_TAG})*+')
 _LIST_START = re.compile(r"(?:([a-z]\w*+)\(|\[)\s*+(?![#/]|for(?![\w-]))")
 _AFTER_ELEMENT = re.compile(r"\s*+(?:,\s*+(?![#/])|(?=[])]))")
 _KEYWORDS = {"true": "bool", "false": "bool", "null": "null"}
@@ -26,10 +28,9 @@ def parse_expression(source: Source, start: int, end: int) -> Node:
     if dotted := _DOTTED_NAME.fullmatch(text, start, end):
         if dotted[1] in _KEYWORDS:
             return Literal(source, *dotted.span(1), _KEYWORDS[dotted[1]])
-        root, *names = dotted[1].split(".")
-        position, ref = dotted.start(1) + len(root), Ref(source, *dotted.span(1))
-        ref.root, ref.names = root, (root, *names)
-        ref.steps = [Step("attribute", position, position := position + len(name) + 1, name) for name in names]
+        ref = Ref(source, *dotted.span(1))
+        ref.names = _names(dotted[1])
+        ref.root = ref.names[0]
         return ref
     if text[start : start + 1].isdecimal() and text[start:end].isdecimal():
         return Literal(source, start, end, "number")
@@ -47,6 +48,12 @@ def parse_expression(source: Source, start: int, end: int) -> Node:
         error.source = source
         raise
     return reader.expression(reader.root).children[0]
+
+
+@lru_cache(maxsize=1024)
+def _names(dotted: str) -> tuple[str, ...]:
+    """References that are spelled alike share them."""
+    return tuple(dotted.split("."))
 
 
 def check_expression(source: Source, start: int, end: int) -> None:

@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator
 
 MAX_NESTING = 200
+MAX_LENGTH = 16 << 20
+MAX_PIECES = 400_000  # lines, commas and braces: the memory of a syntax tree goes with these, not with the bytes
 # A group that repeats possessively must be atomic, `(?>...)*+`: before 3.11.5, Python matches any other wrongly.
 NAME = r"[^\W\d][\w-]*"  # the usual names; is_name knows all
 # \w lacks the vowel signs of Hindi or Thai, and listing them is slow to compile. This takes symbols too.
@@ -50,6 +52,13 @@ def check_characters(code: str, start: int) -> None:
     for index, char in enumerate("" if code.isascii() else code):
         if not char.isascii() and not is_name(f"a{char}"):  # such as a no-break space
             raise HclError(f"the character U+{ord(char):04X} outside a string", start + index)
+
+
+def check_size(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise HclError(f"larger than the limit of {MAX_LENGTH >> 20} MB", 0)
+    if len(text) > MAX_PIECES and sum(map(text.count, "\n,{")) > MAX_PIECES:
+        raise HclError(f"more than the limit of {MAX_PIECES:,} lines, commas and opening braces", 0)
 
 
 def too_deep(position: int) -> HclError:

@@ -6,8 +6,18 @@ import re
 from collections.abc import Callable, Sequence
 from enum import Enum
 
-from codemod.hcl.nodes import Loop, Node, Parens, Source, Word
-from codemod.hcl.scan import GAP, HEREDOC_START, MAX_NESTING, NAME_PART, HclError, closing_brace, skip, too_deep
+from codemod.hcl.nodes import Loop, Node, Parens, Ref, Source, Word
+from codemod.hcl.scan import (
+    GAP,
+    HEREDOC_START,
+    MAX_NESTING,
+    NAME_PART,
+    HclError,
+    check_size,
+    closing_brace,
+    skip,
+    too_deep,
+)
 from codemod.lazy import cached_property
 
 
@@ -63,6 +73,11 @@ class Tag(Loop):
     strips_before: bool
     strips_after: bool
 
+    @property
+    def references(self) -> list[Ref]:  # type: ignore[override]
+        """Not kept, since a long template has many tags."""
+        return self.free_references()
+
 
 class Template(Node):
     """`style` is "quoted", "heredoc" or "file"."""
@@ -98,6 +113,8 @@ class Template(Node):
     @cached_property
     def children(self) -> Sequence[Text | Tag]:
         try:
+            if self.style == "file":
+                check_size(self.source.text)
             parts = self._split()
             self._nest(parts)
         except HclError as error:
@@ -143,7 +160,8 @@ class Template(Node):
         close = closing_brace(text, start + 2)
         strips_before, strips_after = text[start + 2] == "~", text[close - 1] == "~"
         first, last = start + 2 + strips_before, close - strips_after
-        kind, variables = "value", []
+        kind = "value"
+        variables: Sequence[Word] = ()
         if text[start] == "%":
             directive = _DIRECTIVE.match(text, first, last)
             if not directive:
@@ -151,7 +169,7 @@ class Template(Node):
             kind, first = directive[1] or "for", directive.end()
             variables = [Word(directive[group], *directive.span(group)) for group in (2, 3) if directive[group]]
         expression = None if kind in _CLOSES else self._parse(self.source, first, last)
-        tag = Tag(self.source, start, close + 1, [expression] if expression else [])
+        tag = Tag(self.source, start, close + 1, (expression,) if expression else ())
         tag.kind, tag.expression, tag.variables = kind, expression, variables
         tag.collection = expression if kind == "for" else None
         tag.strips_before, tag.strips_after = strips_before, strips_after
