@@ -97,7 +97,12 @@ def _follow(found: list[Origin], steps: Sequence[Step], inputs: bool) -> list[Or
 def select(collections: list[Origin], key: str | None, inputs: bool) -> list[Origin]:
     """The origins of one element of these collections, or of any element if the key is None."""
     found: list[Origin] = []
-    for node, module, keys in collections:
+    waiting, seen = collections[::-1], set()  # merges that build on each other reach one collection by many ways
+    while waiting:
+        node, module, keys = collection = waiting.pop()
+        if collection in seen:
+            continue
+        seen.add(collection)
         if keys:
             found.append(Origin(node, module, (*keys, key)))
         elif isinstance(node, Object):
@@ -108,7 +113,7 @@ def select(collections: list[Origin], key: str | None, inputs: bool) -> list[Ori
         elif isinstance(node, For) and not groups(node):
             found += origins(node.value, module, inputs=inputs)
         elif isinstance(node, Call) and node.name in ("merge", "concat") and not node.expands:
-            found += select(_all_origins(node.children, module, inputs), key, inputs)
+            waiting += reversed(_all_origins(node.children, module, inputs))
         elif not is_null(node):
             found.append(Origin(node, module, (key,)))
     return found

@@ -16,7 +16,7 @@ from codemod.hcl.scan import COMMENT
 _BARE_NEWLINE = re.compile(r"(?<!\r)\n")
 _MAY_BE_COMMENT = re.compile(COMMENT)
 _COMMENT_AFTER_BLOCK = re.compile(r"(?:\n(?:\S.*)?\}|\*/) +(?:#|//)")
-_COMMENT_ON_LINE = re.compile(r"[^\n]*?(?:#|//|/\*)")
+_COMMENT_OR_LINE_END = re.compile(r"#|//|/\*|\n|\Z")
 
 
 class Span(NamedTuple):
@@ -150,7 +150,7 @@ class Patch:
             group = list(run)
             start, end = (block.start, block.end) if block else (group[0].start, group[-1].end)
             new = self._apply(Span(source, start, end), group)
-            if block and any(map(_may_move_neighbours, group)) and lay_out(block.text) == block.text:
+            if block and _may_move_neighbours(group) and lay_out(block.text) == block.text:
                 new = lay_out(new)
             texts += [source.text[position:start], self._with_lost_comments(source, start, end, new) if block else new]
             position = end
@@ -181,10 +181,16 @@ def _block_around(file: HclFile, edit: Edit) -> Block | None:
     return block if is_inside and block and (edit.start, edit.end) != (block.start, block.end) else None
 
 
-def _may_move_neighbours(edit: Edit) -> bool:
-    text = edit.source.text
-    changes_lines = "\n" in text[edit.start : edit.end] or "\n" in plain_text(edit.pieces)
-    changes_spacing = not edit.pieces or plain_text(edit.pieces).startswith("[")
-    return (
-        changes_lines or (changes_spacing and text[edit.start] != ".") or bool(_COMMENT_ON_LINE.match(text, edit.end))
-    )
+def _may_move_neighbours(edits: Sequence[Edit]) -> bool:
+    searched = -1  # up to here the line is known to have no comment
+    for edit in edits:
+        text, new = edit.source.text, plain_text(edit.pieces)
+        changes_lines = "\n" in text[edit.start : edit.end] or "\n" in new
+        changes_spacing = not edit.pieces or new.startswith("[")
+        if changes_lines or (changes_spacing and text[edit.start] != "."):
+            return True
+        if edit.end > searched and (stop := _COMMENT_OR_LINE_END.search(text, edit.end)):
+            if stop[0].strip():
+                return True
+            searched = stop.start()
+    return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 
 from codemod.hcl.nodes import Attribute, Block, Source
 from codemod.hcl.parser import parse_expression
@@ -31,7 +32,7 @@ def read_block(source: Source, start: int) -> Block:
     words = [word for word in _WORD.findall(header[1]) if word]
     if not header[1].isascii():
         check_characters("".join(word for word in words if word[0] != '"'), start)
-    words = [word[1:-1] if word[0] == '"' else word for word in words]
+    words = [sys.intern(word[1:-1] if word[0] == '"' else word) for word in words]
     brace = header.end() - 1
     return Block(source, start, closing_brace(text, brace + 1) + 1, words, header.end(1), brace, read_items)
 

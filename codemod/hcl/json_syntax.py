@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from codemod.hcl.json_text import COMMENT_KEY, Json, Value, keyed
 from codemod.hcl.nodes import Attribute, Block, Literal, Node, Object, Source, Tuple
-from codemod.hcl.parser import parse_template
+from codemod.hcl.parser import PLAIN_TAG, parse_template
 from codemod.hcl.scan import NAME, comments
 from codemod.hcl.template import Dialect, Tag, Template, Text, escape, quote
 
@@ -19,6 +19,7 @@ _ONLY_IN = {"check": {"data": 2}, "run": {"module": 0}, "dynamic": {"content": 0
 # Their strings are code, not templates.
 _BARE = {"depends_on": None, "provider": None, "providers": None, "type": "variable", "from": None, "to": None,
          "ignore_changes": None, "replace_triggered_by": None, "expect_failures": None, "iterator": None}  # fmt: skip
+_SAME_IN_QUOTES = re.compile(rf"(?>[\w ./:@=,+*-]++|{PLAIN_TAG})*+")
 _NAME = re.compile(NAME)
 
 
@@ -84,6 +85,8 @@ def native_value(value: Json, style: str) -> str:
 def _native_string(text: str, style: str) -> str:
     if style == "text" or "{" not in text:
         return quote(text)
+    if _SAME_IN_QUOTES.fullmatch(text):
+        return f'"{text}"'
     template = parse_template(Source(text), Dialect.CURRENT, len(text))
     return '"' + _convert_string(template, quoted=True) + '"'
 

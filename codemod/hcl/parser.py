@@ -15,8 +15,8 @@ from codemod.hcl.scan import BETWEEN_ITEMS, NAME, HclError, assignment, heredoc_
 from codemod.hcl.template import Dialect, Template
 
 _DOTTED_NAME = re.compile(rf"\s*({NAME}(?:\.{NAME})*)\s*")
-_PLAIN_TAG = r"\$\{[a-z]\w*+(?>\.[a-z]\w*+)*+\}"
-_PLAIN_STRING = re.compile(rf'"(?>[^"\\$%]++|{_PLAIN_TAG})*+"|<<(?>[^$%]++|[$%](?!\{{)|{_PLAIN_TAG})*+')
+PLAIN_TAG = r"\$\{[a-z]\w*+(?>\.[a-z]\w*+)*+\}"
+_PLAIN_STRING = re.compile(rf'"(?>[^"\\$%]++|{PLAIN_TAG})*+"|<<(?>[^$%]++|[$%](?!\{{)|{PLAIN_TAG})*+')
 _LIST_START = re.compile(r"(?:([a-z]\w*+)\(|\[)\s*+(?![#/]|for(?![\w-]))")
 _AFTER_ELEMENT = re.compile(r"\s*+(?:,\s*+(?![#/])|(?=[])]))")
 _KEYWORDS = {"true": "bool", "false": "bool", "null": "null"}

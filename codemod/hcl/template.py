@@ -74,7 +74,7 @@ class Tag(Loop):
     strips_after: bool
 
     @property
-    def references(self) -> list[Ref]:  # type: ignore[override]
+    def references(self) -> list[Ref]:
         """Not kept, since a long template has many tags."""
         return self.free_references()
 
@@ -129,6 +129,18 @@ class Template(Node):
     @property
     def tags(self) -> list[Tag]:
         return [part for part in self.children if isinstance(part, Tag)]
+
+    @cached_property
+    def distinct_tags(self) -> list[Tag]:
+        """Of those that are spelled alike in the same directive, the first."""
+        found: dict[tuple[str, Node | None], Tag] = {}
+        for tag in self.tags:
+            found.setdefault((tag.text, tag.parent), tag)
+        return list(found.values())
+
+    @cached_property
+    def distinct_references(self) -> list[Ref]:
+        return [ref for tag in self.distinct_tags for ref in tag.references]
 
     @property
     def constant(self) -> str | None:

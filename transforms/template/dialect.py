@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from codemod.analysis.remember import remembered
+from codemod.analysis.workspace import Workspace
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit, plain_text, splice
 from codemod.engine.fix import Fix, Refusal
-from codemod.hcl.nodes import Ref, Source
+from codemod.hcl.nodes import Node, Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import LONE_CARRIAGE_RETURN, Dialect, Tag, Template, Text, escape, meaning, unescape
@@ -32,23 +34,50 @@ class Understood(NamedTuple):
 
 def understand(context: Context, fix: Fix, source: Source, what: str) -> Understood:
     """Raises HclError if the provider could not have read the template either."""
+    workspace, dialect = context.module.workspace, context.language.dialect
+    if dialect is None:
+        dialect, is_unsure = _infer_dialect(workspace, source)
+        if is_unsure:
+            fix.assume("T301", f"it last ran with template provider 2.x: provider 1.x reads {what} differently")
+    template, odd, computing = _read(workspace, source, dialect, what)
+    if odd:
+        fix.assume("T301", f"{odd.text} in {what} gives the same result as it did with provider 1.x")
+    expression_edits = [edit for tag in computing for edit in _expression_edits(context, fix, tag, dialect, what)]
+    return Understood(template, _checked_text_edits(workspace, template, what), expression_edits)
+
+
+@remembered
+def _parsed(workspace: Workspace, source: Source, dialect: Dialect, end: int) -> Template:
+    return parse_template(source, dialect, end)
+
+
+@remembered
+def _read(workspace: Workspace, source: Source, dialect: Dialect, what: str) -> tuple[Template, Node | None, list[Tag]]:
+    """The template, an expression that provider 1.x may have read otherwise, and the tags that compute something."""
     # Both scanners stop at a carriage return with no line feed, and pass the rest through as text.
     stop = LONE_CARRIAGE_RETURN.search(source.text) if "\r" in source.text else None
-    dialect = context.language.dialect or _infer_dialect(fix, source, what)
     end = stop.start() if stop and dialect is not Dialect.HIL else len(source.text)
     if stop and dialect is Dialect.HIL and "$" in source.text[stop.start() :]:
         raise Refusal("T303", f"{what} has a carriage return with no line feed, where Terraform stops reading tags")
     if stop and source.text.endswith(("$", "%"), 0, end) and "{" in source.text[end:]:
         raise Refusal("T303", f"{what} has a carriage return after a $ or %, where the provider went on reading tags")
-    template = parse_template(source, dialect, end)
+    template = _parsed(workspace, source, dialect, end)
     if dialect is Dialect.HIL and has_separate_accent(template):
         raise Refusal("T301", f"{what} has a letter with a separate accent, which only provider 1.x kept apart")
-    if dialect is Dialect.HIL and (odd := unsure_in_hil(template)):
-        fix.assume("T301", f"{odd.text} in {what} gives the same result as it did with provider 1.x")
-    expression_edits = [edit for tag in template.tags for edit in _expression_edits(context, fix, tag, dialect, what)]
+    computing = [tag for tag in template.tags if tag.expression and not _is_plain_reference(tag.expression)]
+    return template, unsure_in_hil(template) if dialect is Dialect.HIL else None, computing
+
+
+def _is_plain_reference(node: Node) -> bool:
+    return isinstance(node, Ref) and not node.children
+
+
+@remembered
+def _checked_text_edits(workspace: Workspace, template: Template, what: str) -> list[Edit]:
+    source, dialect, end = template.source, template.dialect, template.end
     has_signs = any(sign in source.text for sign in ("%", "$$", "{~", "\ufeff"))  # quicker than the search
     if not has_signs or not _MAY_DIFFER[dialect].search(source.text, 0, end):
-        return Understood(template, [], expression_edits)
+        return []
     text_edits = _text_edits(template)
     converted = Source(plain_text(splice(source, 0, end, text_edits)))
     try:
@@ -57,7 +86,7 @@ def understand(context: Context, fix: Fix, source: Source, what: str) -> Underst
         is_same = False
     if not is_same:
         raise Refusal("T303", f"Terraform would read the $ and % signs in {what} differently")
-    return Understood(template, text_edits, expression_edits)
+    return text_edits
 
 
 def may_differ_when_joined(pieces: list[str]) -> bool:
@@ -68,12 +97,14 @@ def may_differ_when_joined(pieces: list[str]) -> bool:
     return any(map(_MAY_DIFFER[Dialect.HCL_2019].search, joints))
 
 
-def _infer_dialect(fix: Fix, source: Source, what: str) -> Dialect:
+@remembered
+def _infer_dialect(workspace: Workspace, source: Source) -> tuple[Dialect, bool]:
+    """Also whether that is a guess that matters."""
     try:
-        newer = parse_template(source, Dialect.HCL_2019, len(source.text))
+        newer = _parsed(workspace, source, Dialect.HCL_2019, len(source.text))
         newer_meaning = meaning(newer)
     except HclError:
-        return Dialect.HIL
+        return Dialect.HIL, False
     older = newer
     try:
         if _MAY_DIFFER[Dialect.HIL].search(source.text):
@@ -81,10 +112,8 @@ def _infer_dialect(fix: Fix, source: Source, what: str) -> Dialect:
         is_unsure = has_separate_accent(older) or unsure_in_hil(older)
         differs = is_unsure or (older is not newer and meaning(older) != newer_meaning)
     except HclError:
-        return Dialect.HCL_2019
-    if differs and not needs_provider_2(newer):
-        fix.assume("T301", f"it last ran with template provider 2.x: provider 1.x reads {what} differently")
-    return Dialect.HCL_2019
+        return Dialect.HCL_2019, False
+    return Dialect.HCL_2019, bool(differs) and not needs_provider_2(newer)
 
 
 def _text_edits(template: Template) -> list[Edit]:
@@ -102,11 +131,8 @@ def _text_edits(template: Template) -> list[Edit]:
 
 
 def _expression_edits(context: Context, fix: Fix, tag: Tag, dialect: Dialect, what: str) -> list[Edit]:
-    expression = tag.expression
-    if expression is None or (isinstance(expression, Ref) and not expression.children):
-        return []
     edits = []
-    for node in expression.walk():
+    for node in tag.children[0].walk():
         if isinstance(node, Template) and _MAY_DIFFER[Dialect.HCL_2019].search(node.text):
             raise Refusal("T303", f"Terraform would read {node.text} in {what} differently")
         edits += function_edits(context, fix, node, dialect, what)

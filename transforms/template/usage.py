@@ -29,9 +29,9 @@ class Usage:
 
     def add(self, template: Template) -> None:
         self._templates.append(template)
-        for ref in template.references:
+        for ref in template.distinct_references:
             self.uses.setdefault(ref.root, []).append(ref)
-        for tag in template.tags:
+        for tag in template.distinct_tags:
             if tag.expression and (tag.expression.children or isinstance(tag.expression, Call)):
                 self.functions.update(node.name for node in tag.expression.walk() if isinstance(node, Call))
         if (sole := template.sole) and not (isinstance(sole, Ref) and not sole.steps):
@@ -130,7 +130,7 @@ class Usage:
     @property
     def needs_vars(self) -> bool:
         """Whether the provider failed without any vars, whichever template it got."""
-        needs = [not all(map(is_in_branch, template.references)) for template in self._templates]
+        needs = [not all(map(is_in_branch, template.distinct_references)) for template in self._templates]
         return self.complete and bool(needs) and all(needs)
 
     @property
@@ -145,7 +145,7 @@ class Usage:
 
 def required_names(templates: list[Template]) -> set[str]:
     """The vars without which the provider failed, whichever template it got."""
-    each = [{ref.root for ref in template.references if not is_in_branch(ref)} for template in templates]
+    each = [{ref.root for ref in template.distinct_references if not is_in_branch(ref)} for template in templates]
     return set.intersection(*each) if each else set()
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from codemod.analysis import versions
 from codemod.analysis.functions import IMPURE
 from codemod.analysis.module import Module
 from codemod.analysis.precision import may_be_rounded
+from codemod.analysis.remember import remembered_in_cycles
 from codemod.analysis.types import element_type, type_matters, type_of
 from codemod.analysis.values import Origin, is_call, is_null, origins
 from codemod.engine import items
@@ -92,16 +94,18 @@ class Variables:
     def argument(self, usage: Usage) -> Code:
         """The second argument of templatefile or templatestring."""
         self.required = usage.required_names
-        keys = list(self.values) if self.is_literal else _known_keys(self.node, self.module, certain=False)
-        certain = list(self.values) if self.is_literal else _known_keys(self.node, self.module, certain=True) or []
+        keys: list[str] | None = list(self.values)
+        certain = frozenset(self.values)
+        if self.node and not self.is_literal:
+            keys, certain = _possible_keys(self.node, self.module), _certain_keys(self.node, self.module)
         if self.shared and self.is_literal:
-            certain = [name for name, value in self.values.items() if not is_null(value)]
+            certain = frozenset(name for name, value in self.values.items() if not is_null(value))
         missing = [name for name in usage.optional_names if name not in certain]
         if self.is_literal and not self.shared:
             return self._literal(usage, missing)
         assert self.node
         if keys is None and self.module.callers and not self.context.is_module_neutral:
-            keys = _known_keys(self.node, self.module, certain=False, inputs=True)
+            keys = _possible_keys(self.node, self.module, inputs=True)
             if keys is not None and all(map(is_name, keys)):
                 self.fix.record(KeysFromCallers(self.node))
         is_valid = keys is not None and all(map(is_name, keys)) and not self.context.is_module_neutral
@@ -218,25 +222,45 @@ def _declared_keys(ref: Ref, module: Module) -> list[str] | None:
     return [item.name or "" for item in fields.items] if isinstance(fields, Object) else None
 
 
-def _known_keys(node: Node | None, module: Module, *, certain: bool, inputs: bool = False) -> list[str] | None:
-    """With `certain`, keys that the map always has. Otherwise all that it may have, or None if that is open.
+def _merged(origin: Origin) -> Sequence[Node]:
+    node = origin.node
+    return (
+        node.children if isinstance(node, Call) and node.name == "merge" and not (node.expands or origin.keys) else ()
+    )
+
+
+@remembered_in_cycles(lambda *_: frozenset())
+def _certain_keys(node: Node, module: Module) -> frozenset[str]:
+    """Those that the map always has."""
+    choices = []
+    for origin in origins(node, module):
+        own = origin.node.items if isinstance(origin.node, Object) and not origin.keys else []
+        merged = (_certain_keys(part, origin.module) for part in _merged(origin))
+        choices.append(frozenset(item.name for item in own if item.name is not None).union(*merged))
+    return frozenset.intersection(*choices) if choices else frozenset()
+
+
+def _possible_keys(node: Node, module: Module, *, inputs: bool = False) -> list[str] | None:
+    """All that the map may have, or None if that is open.
 
     With `inputs`, a module that is only called has no keys but those that its callers here give it.
     """
-    choices: list[list[str]] = []
-    for origin, scope, keys in origins(node, module, inputs=inputs) if node else []:
+    found: list[str | None] = []
+    waiting, seen = list(origins(node, module, inputs=inputs)), set()
+    while waiting:
+        origin, scope, keys = choice = waiting.pop()
+        if choice in seen:
+            continue
+        seen.add(choice)
         if isinstance(origin, Object) and not keys:
-            parts: list[list[str] | None] = [None if item.name is None else [item.name] for item in origin.items]
-        elif isinstance(origin, Call) and origin.name == "merge" and not origin.expands and not keys:
-            parts = [_known_keys(part, scope, certain=certain, inputs=inputs) for part in origin.children]
-        elif isinstance(origin, Ref) and not (keys or certain) and (declared := _declared_keys(origin, scope)):
-            parts = [declared]
+            found += [item.name for item in origin.items]
+        elif parts := _merged(choice):
+            waiting += [inner for part in parts for inner in origins(part, scope, inputs=inputs)]
+        elif isinstance(origin, Ref) and not keys and (declared := _declared_keys(origin, scope)):
+            found += declared
         elif inputs and isinstance(origin, Ref) and origin.root == "var" and not shows_it_is_root(scope):
-            is_followed = bool(scope.callers) and not any("splat" in step.kind for step in origin.steps)
-            parts = [[] if is_followed else None]  # what the callers give are origins too
-        else:
-            parts = [[] if is_null(origin) else None]
-        if None in parts and not certain:
+            if not scope.callers or any("splat" in step.kind for step in origin.steps):
+                return None  # otherwise what the callers give are origins too
+        elif not is_null(origin):
             return None
-        choices.append([key for part in parts for key in part or []])
-    return [key for choice in choices for key in choice if not certain or all(key in other for other in choices)]
+    return None if None in found else [key for key in found if key is not None]
