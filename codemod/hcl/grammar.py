@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node as Tree
     from tree_sitter import Parser
 
-_LONGEST_EXPRESSION = 1 << 20
+_LONGEST_EXPRESSION = 256 << 10
 _MANY_BLANKS = " " * 32
 _BRACKET = re.compile(r"[][{}()]")
 _NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|(?<!\s)\s*+::\s*+")
@@ -93,7 +93,7 @@ class ExpressionParser:
         if _MANY_BLANKS in code:
             code = re.sub(f"{_MANY_BLANKS} *", self._cut, code)
         if len(code) > _LONGEST_EXPRESSION:
-            raise HclError(f"an expression is larger than the limit of {_LONGEST_EXPRESSION >> 20} MB of code", start)
+            raise HclError(f"an expression is larger than the limit of {_LONGEST_EXPRESSION >> 10} KB of code", start)
         tree = _parser().parse(code.encode()).root_node
         if tree.has_error:
             tree = _parser().parse(_repair(code).encode()).root_node
