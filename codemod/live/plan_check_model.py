@@ -43,6 +43,8 @@ def parse_plan(data: bytes) -> PlanFile:
         raise BadPlan(f"this is the log of `plan -json`, which holds no values. {_HOW_TO_MAKE}")
     try:
         document = json.loads(data, parse_float=Decimal)
+    except MemoryError:
+        raise BadPlan("too large for the memory that is free") from None
     except RecursionError:
         raise BadPlan("nested too deeply to be a plan") from None
     except (ValueError, ArithmeticError) as error:

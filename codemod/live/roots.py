@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -13,11 +13,10 @@ from typing import NamedTuple
 from codemod.analysis.module import Module
 from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.analysis.workspace import Workspace
-from codemod.hcl.file import code_file, decode
 from codemod.hcl.scan import HclError
 from codemod.programs.terraform import Terraform, TerraformError
-from codemod.programs.terragrunt import UNIT_FILES, Invocation, prepare_unit
-from codemod.project.files import CONFIG_SUFFIXES, enclosing_repository, is_within, read_bytes, relative
+from codemod.programs.terragrunt import Invocation, prepare_unit
+from codemod.project.files import CONFIG_SUFFIXES, UNIT_FILE, enclosing_repository, is_within, relative
 from codemod.project.options import Options
 from codemod.project.redact import without_credentials
 from codemod.project.scope import Scope
@@ -94,7 +93,7 @@ def _only(words: list[str], names: Sequence[str]) -> list[str]:
 def root_at(folder: str) -> Root:
     path = os.path.realpath(folder)
     names = os.listdir(path)
-    is_unit = any(name in UNIT_FILES for name in names)
+    is_unit = UNIT_FILE in names
     # Without code, every block would seem to be gone.
     if not is_unit and not any(name.endswith(CONFIG_SUFFIXES) for name in names):
         raise RunError(f"{folder} has no Terraform files: name the folder in which you run `init`")
@@ -108,41 +107,22 @@ def find_roots(paths: Sequence[str], options: Options | None = None) -> list[Roo
         raise RunError(f"{relative(scope.errors[0].path, '.')}: {scope.errors[0].message}")
     repository = scope.repository
     modules = Workspace(repository, list(repository.folders.values())).modules
-    has_units = any(map(repository.has_anywhere, UNIT_FILES))
     asked = (module for path, module in modules.items() if scope.includes(path))
-    found = {module.path: Root(module.path, False) for module in asked if _has_state(module, has_units)}
-    files = (file for tree in scope.trees for file in repository.files_under(tree))
-    found |= {path: Root(path, True) for path in _units(list(files)) if scope.includes(path)}
+    found = {module.path: Root(module.path, False) for module in asked if _has_state(module)}
+    found |= {path: Root(path, True) for unit in repository.units if scope.includes(path := unit.site.folder)}
     for path in map(os.path.realpath, paths):
-        if path in modules and not any(is_within(other, path) for other in found):
+        is_runnable = path in modules or os.path.isfile(os.path.join(path, UNIT_FILE))
+        if is_runnable and not any(is_within(other, path) for other in found):
             found[path] = root_at(path)
     if not found:
         raise RunError(f"no module with a backend or local state, and no Terragrunt unit, in {', '.join(paths)}")
     return sorted(found.values())
 
 
-def _has_state(module: Module, has_units: bool) -> bool:
-    """Where Terragrunt is used, an empty backend block is there for a unit to fill."""
+def _has_state(module: Module) -> bool:
+    """The backend block of a module that units run is there for them to fill."""
     try:
-        backends = [backend for block in module.blocks("terraform") for backend in block.blocks("backend")]
-        is_stub = has_units and backends and not any(backend.children for backend in backends)
-        is_used = ".terraform" in module.names
-        return (module.keeps_state and (is_used or not is_stub)) or not module.names.isdisjoint(LOCAL_STATE)
+        is_run_here = not module.folder.units or ".terraform" in module.names
+        return (is_run_here and module.keeps_state) or not module.names.isdisjoint(LOCAL_STATE)
     except (HclError, OSError):
         return True  # it is then named with its error
-
-
-def _units(files: list[str]) -> Iterator[str]:
-    """A terragrunt.hcl above other units, with no code of its own, is only there to be included."""
-    units = {os.path.dirname(file): file for file in files if os.path.basename(file) in UNIT_FILES}
-    for folder, file in units.items():
-        is_parent = any(other != folder and is_within(other, folder) for other in units)
-        if not is_parent or any(name.endswith(CONFIG_SUFFIXES) for name in os.listdir(folder)) or _has_source(file):
-            yield folder
-
-
-def _has_source(path: str) -> bool:
-    with suppress(OSError, HclError):
-        blocks = code_file(decode(read_bytes(path)), path).blocks
-        return any(block.type == "terraform" and block.get("source") for block in blocks)
-    return True

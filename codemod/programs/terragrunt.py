@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from codemod.programs.terraform import Terraform, TerraformError, run_program
 
-UNIT_FILES = ("terragrunt.hcl", "terragrunt.hcl.json")
 _MARK = "-codemod-record"
 _RECORD = "import json, os, sys; json.dump([os.getcwd(), dict(os.environ), sys.argv[2:]], open(sys.argv[1], 'w'))"
 # These would create a bucket, or put the working folder elsewhere.
@@ -32,6 +31,8 @@ def prepare_unit(unit: str, engine_name: str | None, private: str) -> Invocation
     """Has Terragrunt fetch the source and write its generated files. `private` is a folder for our own files."""
     if os.name == "nt":
         raise TerraformError("Terragrunt units need a POSIX shell; on Windows, use WSL")
+    if not os.path.isdir(unit):
+        raise TerraformError("this unit of a stack does not exist yet: run `terragrunt stack generate`")
     chosen = engine_name or os.environ.get("TG_TF_PATH") or os.environ.get("TERRAGRUNT_TFPATH")
     try:
         config = json.loads(_terragrunt(unit, "render", "--json", *(["--tf-path", chosen] if chosen else [])))

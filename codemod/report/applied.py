@@ -25,9 +25,11 @@ class AppliedReport(Sections):
         migrated = summary.with_status("migrated")
         title = f"{'Migrated' if summary.written else 'Would migrate'}: {plural(len(migrated), 'block')}"
         open_points = set(summary.open_points)
-        notes = [note for note in summary.at_level("note") if note not in open_points]
+        apart = open_points.union(summary.floors_raised)
+        notes = [note for note in summary.at_level("note") if note not in apart]
         self.write_report(
             [
+                self.section("A newer version is needed", self.by_code(summary.floors_raised, self.notes), "yellow"),
                 self.section(title, self._listing(migrated), "green"),
                 *self.left_on_purpose(self._listing),
                 self.section("Worth knowing", self.by_code(notes, self.notes)),
@@ -83,6 +85,9 @@ class AppliedReport(Sections):
             yield f"No blocks to migrate. {self._files()}"
         elif is_complete:
             yield from nothing_found(summary, modules)
+        if floors := summary.floors_raised:
+            verb = "changed" if summary.written else "would change"
+            yield f"required_version {verb} in {plural(len(floors), 'place')}: check the version that your CI runs."
         removed = sum(declaration.removed for declaration in summary.declarations)
         if summary.declarations:
             kept = len(summary.declarations) - removed

@@ -50,7 +50,7 @@ def test_a_folder_without_terraform_is_told_from_a_clean_one(tmp_path):
 def test_a_block_left_has_its_place_code_reason_and_next_step_and_comes_last(tmp_path):
     done = codemod(mixed(tmp_path), "apply")
     assert done.returncode == 1
-    order = ["plain/main.tf:1", "T901", "b/main.tf:7: T305", "a/main.tf:1: T101", "Migrated 2 of 4 blocks"]
+    order = ["T901", "plain/main.tf:1", "b/main.tf:7: T305", "a/main.tf:1: T101", "Migrated 2 of 4 blocks"]
     assert sorted(order, key=done.stdout.index) == order
     assert re.search(r"a/main.tf:1: T101 template_file.token: .*provisioner\n +Next: (.*)", done.stdout)[1] == (
         REGISTRY.codes["T101"].next_step

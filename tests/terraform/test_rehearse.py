@@ -357,3 +357,24 @@ terraform {{
     stack.git("push", "-q", "origin", "main")
     stack.live("state", "--recursive", "--apply")
     stack.run("terragrunt", "plan", "-detailed-exitcode", folder="live/b", providers="without-template")
+
+
+def test_the_units_of_a_terragrunt_stack(stack):
+    unit = f"""\
+terraform {{
+  source = "${{get_repo_root()}}/modules//web"
+}}
+remote_state {{
+  backend  = "local"
+  generate = {{ path = "backend.tf", if_exists = "overwrite" }}
+  config   = {{ path = "{stack.outside}/web.tfstate" }}
+}}
+"""
+    listing = 'unit "web" {\n  source = "../catalog/web"\n  path   = "web"\n}\n'
+    files = {"catalog/web/terragrunt.hcl": unit, "live/terragrunt.stack.hcl": listing}
+    stack.write(under("modules/web", BOOT) | files | {"live/.gitignore": ".terragrunt-stack\n"})
+    stack.commit()
+    assert "terragrunt stack generate" in stack.rehearse(status=2)[0]["error"]
+    stack.run("terragrunt", "stack", "generate", folder="live")
+    stack.run("terragrunt", "apply", "-auto-approve", folder="live/.terragrunt-stack/web")
+    assert [(one["root"], one["proved"]) for one in stack.rehearse()] == [("live/.terragrunt-stack/web", 1)]

@@ -26,6 +26,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     if target.block.type != "resource":
         return
     changes, waiting = Consequences(rewrite.context), list(waiting_for(module, target.block))
+    rewrite.fix.record(changes)
     if target.kind == "template_dir":
         naming = deferred_by_naming(module, filterfalse(is_listed, target.references))
         waiting, why = [(module, block) for block in naming] + waiting, "for the new files"

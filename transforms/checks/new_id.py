@@ -17,6 +17,7 @@ CAUSE = T403.also(
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     context, changes = rewrite.context, Consequences(rewrite.context)
     if any("id" in readers.attributes for readers in rewrite.fix.recorded(Readers)):
+        rewrite.fix.record(changes)
         sinks = Flow(secret=False).from_attribute(context.module, context.target.address, "id")
         yield from changes.objections(changes.unknown(sinks), "once: it holds the id, which gets a new value")
 

@@ -28,6 +28,7 @@ class Consequences:
 
     def __init__(self, context: Context) -> None:
         self.context = context
+        self.updated_arguments: list[tuple[Block, str]] = []  # those found so far that change in place
         self._if_others_stay: list[Objection] = []
         self._updated: set[tuple[Module, Block]] = set()
         self._unknown: set[tuple[Module, Block, str]] = set()
@@ -89,15 +90,30 @@ class Consequences:
                 yield block
             elif (module, block, name) not in self._unknown:
                 self._unknown.add((module, block, name))
+                self.updated_arguments.append((block, name))
                 yield from self.updated(module, block)
                 for attribute in (name, *update.unknown):
                     yield from self.unknown(Flow(secret=False).from_attribute(module, block.address, attribute))
 
 
+def _is_argument_of_resource(sink: Sink) -> bool:
+    return sink.block.type == "resource" and _argument(sink) not in (*_NOT_IN_STATE, "count", "for_each")
+
+
+def is_in_state(sink: Sink) -> bool:
+    """Whether a resource that outlives the migration keeps the value."""
+    return _is_argument_of_resource(sink) and not sink.block.labels[0].startswith("template_")
+
+
+def is_in_provisioner(sink: Sink) -> bool:
+    holder = sink.attribute.parent
+    return isinstance(holder, Block) and holder.type == "provisioner"
+
+
 def may_be_watched(sink: Sink) -> bool:
     """A quick test of whether anything could react to an update of the resource that this argument belongs to."""
     module, block = sink.module, sink.block
-    if block.type != "resource" or _argument(sink) in (*_NOT_IN_STATE, "count", "for_each"):
+    if not _is_argument_of_resource(sink):
         return False
     if has_indirect_deferral(module.workspace) or module.mentions("replace_triggered_by"):
         return True

@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from codemod.analysis.secrets import Mark
+from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.transforms.template.new_marks import NewMarks
+from codemod.transforms.template.replacements import Consequences, is_in_state
+
+T915 = Explanation(
+    "T915",
+    "The first plan may show an update in place",
+    "Expect it in the first plan; `codemod rehearse` shows it beforehand.",
+    "Terraform updates a resource whose argument becomes sensitive, although the value stays the same. It also "
+    "updates one that holds the id of a template_dir, or the result of a data source that waits for the new files. "
+    "Nothing is replaced.",
+    'resource "terraform_data" "upload" {\n  input = template_dir.site.id\n}',
+    "Apply the plan. Later plans do not have this update.",
+)
+
+
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    reasons = {}
+    for marks in rewrite.fix.recorded(NewMarks):
+        if (sinks := list(filter(is_in_state, marks.sinks))) and marks.mark is Mark.SENSITIVE:
+            reasons |= {sink.block: f"its {sink.attribute.name} becomes sensitive" for sink in sinks}
+    for changes in rewrite.fix.recorded(Consequences):
+        reasons |= {block: f"its {name} is known only after apply" for block, name in changes.updated_arguments}
+    for block, reason in reasons.items():
+        yield Objection(f"{rewrite.context.describe(block)} may be updated in place once: {reason}", is_note=True)
+
+
+CHECK = Check(T915, find)
