@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from codemod.analysis.secrets import Mark
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.hcl.nodes import Block
 from codemod.transforms.template.new_marks import NewMarks
 from codemod.transforms.template.replacements import Consequences, is_in_state
 
@@ -18,7 +19,7 @@ T915 = Explanation(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    reasons = {}
+    reasons: dict[Block, str] = {}
     for marks in rewrite.fix.recorded(NewMarks):
         if (sinks := list(filter(is_in_state, marks.sinks))) and marks.mark is Mark.SENSITIVE:
             reasons |= {sink.block: f"its {sink.attribute.name} becomes sensitive" for sink in sinks}
