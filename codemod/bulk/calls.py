@@ -52,18 +52,20 @@ def glance(top: str) -> Glance:
 def remote_calls(scopes: Sequence[Scope], top: str) -> list[RemoteCall]:
     """`scopes` are those of one repository: one for each .codemod.toml in it."""
     repository, found = scopes[0].repository, []
-    for path, folder in sorted(repository.folders.items()):
-        is_excluded = not any(scope.includes(path) for scope in scopes)
+    for _, folder in sorted(repository.folders.items()):
         with suppress(OSError, HclError, RecursionError):  # the migration reports such a file where it matters
-            calls = calls_of(lone_module(repository, folder), top)
-            found += [call._replace(is_excluded=is_excluded) for call in calls if not is_local(call)]
+            found += [call for call in calls_of(lone_module(repository, folder), top) if not is_local(call)]
     for unit in repository.units:
         if unit.remote_source and unit.source:
             place = relative(unit.source.path, top), unit.source.line
-            is_excluded = not any(scope.includes(unit.folder) for scope in scopes)
-            source = without_credentials(unit.remote_source)
-            found.append(RemoteCall(source, "", relative(unit.folder, top), "", *place, is_excluded))
-    return found
+            found.append(
+                RemoteCall(without_credentials(unit.remote_source), "", relative(unit.folder, top), "", *place)
+            )
+
+    def is_asked_for(call: RemoteCall, scope: Scope) -> bool:
+        return scope.includes(call.folder_in(top)) and not scope.is_ignored(os.path.join(top, call.path))
+
+    return [call._replace(is_excluded=not any(is_asked_for(call, scope) for scope in scopes)) for call in found]
 
 
 def calls_of(module: Module, top: str) -> Iterator[RemoteCall]:

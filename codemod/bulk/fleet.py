@@ -14,6 +14,7 @@ from codemod.bulk.git import Git, is_checkout
 from codemod.bulk.joined import JoinedCode
 from codemod.bulk.listing import Listed
 from codemod.bulk.sources import ListedModule, Sources
+from codemod.migration.config import ConfigError
 from codemod.migration.survey import Survey
 from codemod.project.confinement import confined_to
 from codemod.project.files import is_within
@@ -51,7 +52,11 @@ class Fleet:
         head = Head("", [RemoteCall(source) for source in sorted(seen.sources)], seen.mentions_provider)
         if not seen.is_complete or any(map(self.sources.find, head.calls)):
             with confined_to(clone):
-                scopes = [plan.scope for plan in Survey([clone], lambda targets: options_for(clone, targets)).plans]
+                try:
+                    survey = Survey([clone], lambda targets: options_for(clone, targets))
+                except ConfigError:  # which fails its own job. It is a caller all the same
+                    survey = Survey([clone], lambda _: Options(jobs=1))
+                scopes = [plan.scope for plan in survey.plans]
                 folders = scopes[0].repository.folders.values()
                 head = Head("", remote_calls(scopes, clone), any(folder.mentions_provider for folder in folders))
         if any(map(self.sources.find, head.calls)):

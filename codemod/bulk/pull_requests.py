@@ -26,6 +26,11 @@ def _key(pin: RaisedPin) -> str:
     return f"{pin.module} {pin.address} {pin.new}"
 
 
+def _is_later_wave(record: Record) -> bool:
+    """Whether it has new pins, or calls listed modules and was migrated again since its pull request."""
+    return bool(set(map(_key, record.raised)) - set(record.announced) or (record.dependencies and record.pull_request))
+
+
 class PullRequests:
     def __init__(self, *, interval: float, timeout: float) -> None:
         self.interval, self.timeout = interval, timeout
@@ -59,8 +64,8 @@ class PullRequests:
         except (ValueError, KeyError, TypeError):
             raise RepositoryFailure(f"gh pr list gave an answer that cannot be read: {listing[:200]}") from None
         for url, state in sorted(found.items(), key=lambda item: item[1] != "OPEN"):
-            if state == "MERGED" and set(map(_key, record.raised)) - set(record.announced):
-                continue  # it was that of an earlier wave
+            if state == "MERGED" and _is_later_wave(record):
+                continue
             if state != "OPEN":
                 raise RepositoryFailure(
                     f"{url} is {state.lower()}, and a branch gets no second one; pass another --branch"

@@ -66,7 +66,7 @@ def _make_room(git: Git, target: str, record: Record) -> bool:
         if git.answer("merge-base", "--is-ancestor", tip, target) is None:
             _restack(git, tip, target, record)
         return True
-    if record.raised and _is_merged(git, tip, record):
+    if record.dependencies and _is_merged(git, tip, record):
         return True  # the branch of an earlier wave, which the new commit follows
     if differing & _differing(git, record.base, target):
         raise RepositoryFailure(

@@ -82,7 +82,7 @@ class Run:
                 e for e, record in records.items() if record.waits or record.dependencies != fleet.names_called_by(e)
             }
             self._clone([entry for entry in records if entry in due or entry in waiting], fleet)
-            outdated = self._clone_callers(records, due, fleet)
+            outdated = self._clone_callers(records, fleet)
             failed = [entry for entry in records if entry in fleet.unread and (entry in due or entry in outdated)]
             skipped = {*finished} - waiting - outdated
             for entry in skipped:
@@ -93,15 +93,13 @@ class Run:
                 Screen(err=True).write(one_line(f"Could not look at {entry.name}: {problem}"))
             self._advance([entry for entry in records if entry not in skipped], failed, fleet)
 
-    def _clone_callers(self, records: dict[Listed, Record], due: set[Listed], fleet: Fleet) -> set[Listed]:
+    def _clone_callers(self, records: dict[Listed, Record], fleet: Fleet) -> set[Listed]:
         """Those of the libraries that may be migrated now, in any shard. Returns the ones that are due for that."""
 
         def outdated() -> set[Listed]:
             return {entry for entry, record in records.items() if has_other_callers(entry, record, fleet)}
 
-        users = [entry for entry, head in fleet.heads.items() if head.mentions_provider]
-        libraries = [entry for entry in users if entry in due or (records[entry].waits and self.request.raise_pins)]
-        libraries += [entry for entry in users if not records[entry].has_changes]
+        libraries = [entry for entry, head in fleet.heads.items() if head.mentions_provider]
         if libraries or outdated() or any(record.risks_to_callers for record in records.values()):
             self._clone([entry for entry in self.listed if entry not in records], fleet)
         found = outdated()

@@ -88,6 +88,13 @@ def test_a_secret_is_followed_through_a_repository_between(site):
     assert ["terraform_data.server" in site.markdown(index) for index in range(3)] == [True, False, True]
 
 
+def test_a_caller_that_fails_for_its_settings_still_counts(site):
+    _, live = library_and_caller(site)
+    site.commit(live, {".codemod.toml": "unknown = 1\n"})
+    site.bulk("--dry-run", expect=1)
+    assert site.statuses == ["unchanged", "failed"]
+
+
 def test_a_caller_in_another_shard_counts(site):
     library_and_caller(site)
     rows = []

@@ -76,7 +76,9 @@ def test_only_the_called_folder_at_the_pinned_version_counts(site):
     site.release(library, "v1.1.0", FREE)
     pins = ["//plain?ref=v1.0.0", "?ref=v1.1.0", "", "?ref=main", "?ref=v1.0.0", "?ref=gone", "//../..?ref=v1.1.0"]
     apps = [site.remote(f"app{n}", {"main.tf": call(library, pin)}) for n, pin in enumerate(pins)]
-    excluded = site.remote("excluded", {"old/main.tf": call(library), ".codemod.toml": 'exclude = ["old"]\n'})
+    excluded = site.remote(
+        "excluded", {"old/main.tf": call(library), "a.tf": call(library), ".codemod.toml": 'exclude = ["old", "a.tf"]'}
+    )
     site.list(*apps, excluded, library)
     site.bulk("--dry-run", expect=1)
     assert site.statuses == ["nothing to do"] * 4 + ["waiting"] * 3 + ["nothing to do"] * 2
@@ -173,10 +175,13 @@ def test_what_a_caller_declares_for_a_module_goes_when_that_is_free(site, pin):
     own = {f"own/{name}": text for name, text in SIMPLE.items()}
     app = site.remote("app", own | {"main.tf": code, ".terraform.lock.hcl": lock})
     site.list(app, library)
-    site.bulk("--push", expect=1)
+    site.bulk("--open-prs", expect=1)
     assert site.git(app, "diff", "--name-only", "main", BRANCH) == "own/main.tf"
-    site.release(library, "v1.1.0")
-    site.bulk("--push", "--raise-pins")
+    for remote in (library, app):
+        site.release(remote, "v1.1.0")
+    site.set_hub(pulls=[pull | {"state": "MERGED"} for pull in site.hub["pulls"]])
+    site.bulk("--open-prs", "--raise-pins")
+    assert len(site.hub["pulls"]) == 3
     assert site.git(app, "show", f"{BRANCH}:main.tf") == call(library, pin.replace("1.0.0", "1.1.0")).strip()
     assert ".terraform.lock.hcl" in site.git(app, "diff", "--name-only", "main", BRANCH)
 
