@@ -15,7 +15,7 @@ from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.facts import RemoteCall
 from codemod.bulk.joined import JoinedCode
 from codemod.bulk.listing import Listed
-from codemod.bulk.releases import History
+from codemod.bulk.releases import ReleaseHistory
 from codemod.bulk.sources import ListedModule, Sources
 from codemod.hcl.scan import HclError
 from codemod.project.confinement import confined_to, may_read
@@ -56,14 +56,14 @@ class Dependencies:
     def __init__(self, sources: Sources, scratch: str, unread: Container[Listed]) -> None:
         """`unread` could not be cloned. A second try could hang, and with it each of its callers."""
         self.sources, self._scratch, self._unread = sources, scratch, unread
-        self._histories: dict[Listed, History] = {}
+        self._histories: dict[Listed, ReleaseHistory] = {}
         self._closures: dict[ListedModule, Closure] = {}
 
-    def history(self, entry: Listed) -> History:
+    def history(self, entry: Listed) -> ReleaseHistory:
         if entry in self._unread:
             raise RepositoryFailure("it cannot be cloned")
         if entry not in self._histories:
-            self._histories[entry] = History(entry, self._scratch)
+            self._histories[entry] = ReleaseHistory(entry, self._scratch)
         return self._histories[entry]
 
     def closure(self, module: ListedModule) -> Closure:

@@ -12,7 +12,7 @@ from codemod.analysis.versions import Clause, Constraint, Version
 from codemod.bulk.dependencies import Dependencies
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.facts import RaisedPin, RemoteCall
-from codemod.bulk.releases import History, Release
+from codemod.bulk.releases import Release, ReleaseHistory
 from codemod.bulk.sources import ListedModule
 from codemod.hcl.file import code_file, decode, encode
 from codemod.hcl.nodes import Node
@@ -49,7 +49,7 @@ def raised(call: RemoteCall, modules: Sequence[ListedModule], dependencies: Depe
     return "no later release is free of it"
 
 
-def _candidates(module: ListedModule, history: History, commit: str) -> Iterator[_Candidate]:
+def _candidates(module: ListedModule, history: ReleaseHistory, commit: str) -> Iterator[_Candidate]:
     tag = history.tag_for(module)
     if current := Release.of(tag):
         later = [release for release in history.releases if release.version > current.version]

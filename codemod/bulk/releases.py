@@ -50,7 +50,7 @@ class Release(NamedTuple):
         return not self.series and self.tag.count(".") == 2
 
 
-class History:
+class ReleaseHistory:
     def __init__(self, entry: Listed, scratch: str) -> None:
         self.entry, self._folder = entry, os.path.join(scratch, "history", entry.id)
         self._git = Git(self._folder, entry.url)
