@@ -9,7 +9,7 @@ import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Any
 
 from codemod.hcl.file import decode
@@ -44,6 +44,8 @@ class Comparer:
         return next(filter(None, differences), None)
 
     def files(self, old: Files, new: Files) -> str | None:
+        """A mode is the least of it, and must not hide the rest."""
+        mode = None
         for path in sorted(old.keys() | new.keys(), key=lambda path: (path not in old, path)):
             name = "a file" if self._is_private else json.dumps(path.replace(os.sep, "/"))
             before, after = sorted(set(old.get(path, []))), sorted(set(new.get(path, [])))
@@ -53,8 +55,8 @@ class Comparer:
                 if was.content != now.content:
                     return f"in {name}, {self._texts(decode(was.content), decode(now.content))}"
                 if was.mode != now.mode:
-                    return f"{name} had mode {was.mode:04o} and now has {now.mode:04o}"
-        return None
+                    mode = mode or f"{name} had mode {was.mode:04o} and now has {now.mode:04o}"
+        return mode
 
     def _scalars(self, old: Any, new: Any, *, minds_type: bool) -> str | None:
         texts = [json.dumps(value) if isinstance(value, bool) else value for value in (old, new)]
@@ -85,14 +87,14 @@ class Comparer:
             return f"the text {'lost' if len(new) < len(old) else 'gained'} a line break at its end"
         lines = zip_longest(_lines(old), _lines(new), fillvalue="")
         number, (was, now) = next((number, pair) for number, pair in enumerate(lines, 1) if pair[0] != pair[1])
-        column = _first_difference(was, now)
+        column, more = _first_difference(was, now), _further_lines(old, new, number)
         if self._is_private or not can_show_both(was, now):
-            return f"line {number} differs from column {column + 1} on (not shown, as it may hold a secret)"
+            return f"line {number} differs from column {column + 1} on (not shown, as it may hold a secret){more}"
         if was.endswith("\n") and now.endswith("\n"):
             was, now = was[:-1], now[:-1]
         was, now = masked(was), masked(now)
         column = _first_difference(was, now)
-        return f"line {number} was {_excerpt(was, column)} and is now {_excerpt(now, column)}"
+        return f"line {number} was {_excerpt(was, column)} and is now {_excerpt(now, column)}{more}"
 
     def _quoted(self, key: str) -> str:
         return "..." if self._is_private else json.dumps(masked(key))
@@ -118,6 +120,14 @@ def _as_read(instance: dict[str, Any], new: Any) -> tuple[Any, Any]:
 
 def _first_difference(old: str, new: str) -> int:
     return next(index for index, (was, now) in enumerate(zip_longest(old, new)) if was != now)
+
+
+def _further_lines(old: str, new: str, first: int) -> str:
+    """One edit that was meant must not hide another."""
+    kept = set(new.split("\n"))
+    lost = [number for number, line in enumerate(old.split("\n"), 1) if number > first and line and line not in kept]
+    starts = [str(number) for before, number in pairwise([first, *lost]) if number > before + 1]
+    return f", and more from line {', '.join(starts[:5])}" if starts else ""
 
 
 def _lines(text: str) -> list[str]:

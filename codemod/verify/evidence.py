@@ -27,6 +27,7 @@ _ADVICE = "; this function works only"
 _NAMES_ONLY = re.compile(
     r'(?:no (?:variable|function) named|does not contain key|Call to function) "[\w-]+"|no file exists'
 )
+_MINOR = re.compile("a line break at its end|had mode")
 _ENGINE_TOO_OLD = 'no function named "templatestring"'
 _INVENTED = INVENTED_TEMPLATE.replace("$$", "$").strip()
 
@@ -55,6 +56,7 @@ class Evidence:
         self._agreed: dict[Probe, list[Trial]] = defaultdict(list)
         self._intact: dict[tuple[Probe, Address], list[Trial]] = defaultdict(list)  # beside another's difference
         self._witnesses: dict[Address, list[Witness]] = defaultdict(list)
+        self._minor: set[tuple[Probe, Trial]] = set()
         self._hidden_by: dict[Address, Address] = {}
         self._failures: dict[Probe, tuple[Trial, Formula]] = {}  # of old probes that fail wherever they are switched on
 
@@ -78,8 +80,9 @@ class Evidence:
         for trial in (trial for trial in trials if probe.old not in trial.old.causes):
             if cause := trial.new.causes.get(probe.new):
                 found += [trial] * (cause.role != "input")  # a value that the new declaration rejects
-            elif difference(probe, trial, Comparer(is_private=True)):
+            elif said := difference(probe, trial, Comparer(is_private=True)):
                 found.append(trial)
+                self._minor.update([(probe, trial)] if _MINOR.search(said) else [])
             elif not probe.reader or reader_values(probe, trial)[0]:
                 self._agreed[probe].append(trial)
         inputs = _inputs(probe) if found else set()
@@ -98,9 +101,10 @@ class Evidence:
             return "a local_file in its place copies a file instead of having content"
         return self._experiment.unjudged.get(probe.old)
 
-    def _rank(self, witness: Witness) -> tuple[bool, bool, bool]:
+    def _rank(self, witness: Witness) -> tuple[bool, ...]:
         """A failure matters most, and then a sample that may be shown. Real samples come first as it is."""
-        return bool(witness.flaw), not witness.cause, bool(witness.trial.samples.private(witness.trial.sample))
+        probe, trial, flaw = witness
+        return bool(flaw), not witness.cause, (probe, trial) in self._minor, bool(trial.samples.private(trial.sample))
 
     def _flaw(self, probe: Probe, trial: Trial, inputs: set[Address]) -> str:
         if any(self._has_invented_template(block, trial) for block in probe.blocks):
@@ -190,7 +194,7 @@ class Evidence:
                 yield gap(f"{label}, which reads it, fails on every sample in the old code{self._old_failure(probe)}")
             elif not limit and not agreed[probe] and not is_off:
                 yield gap(
-                    f"no sample switches on {label}, which reads it"
+                    f"no sample gets through to {label}, which reads it"
                     if probe.new
                     else f"{label}, which read it, is gone"
                 )
@@ -225,6 +229,8 @@ class Evidence:
         is_private = self._is_private(probe, trial)
         if cause and _ENGINE_TOO_OLD in trial.new.errors[cause]:
             return Conclusion("not checked", f"{self._experiment.scratch.engine.name} is too old for templatestring")
+        if cause and re.search(r'no file exists at "[^"]*-Sample-', trial.new.errors[cause]):
+            return Conclusion("not checked", "it differs only with an invented path", may_retry=True)
         if cause:
             found = ONLY_NEW_FAILS + self.quoted(trial.new.errors[cause], is_private=is_private)
         else:

@@ -31,7 +31,7 @@ class Hint(NamedTuple):
     """`kind` is one of those below, or:
 
     like: it only works with a value such as this. joined: it is split at this.
-    equals: it is compared with this. spells: a template compares its text with this.
+    equals: it is compared with this.
     template, template file, template folder: it is read as that, and this is a template that would work.
     """
 

@@ -135,7 +135,6 @@ class Shaper:
     def _fill_scalar(self, shape: Shape, hints: list[Hint], kind: str | None) -> None:
         shape.is_template = any(hint.kind.startswith("template") for hint in hints)
         compared = [value for hint in hints if hint.kind == "equals" for value in _spellings(hint.value)]
-        compared += [_spellings(hint.value)[0] for hint in hints if hint.kind == "spells" and hint.value is not None]
         if kind == "bool" or (BOOL in hints and kind != "number"):
             choices: list[Choice] = [True, False, "true"]
         elif COUNT in hints:

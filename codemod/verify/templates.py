@@ -93,6 +93,9 @@ class Templates:
             )
             if any(glob.glob(glob.escape(copy).replace("\0", "*")) for copy in copies):
                 self.missing[self._address] = "a Terragrunt unit copies its own template over it"
+            for node in unknown:
+                for value in filter(None, map(constant, self._module.alternatives(node))):
+                    self._usage.note(node, (), Hint("like", value))
             if not unknown:
                 found += filter(exists, [real_path(snapshot.on_disk(place))])
             elif pattern[0] not in unknown and is_within(place, snapshot.tree.top):

@@ -158,7 +158,7 @@ class Usage:
 
     def _compare(self, node: Node, path: Path, others: Sequence[Node]) -> None:
         for value in (value for other in others for value in literal(other)):
-            self.note(node, path, Hint("spells" if node.source in self._vars else "equals", value))
+            self.note(node, path, Hint("equals", value))
 
     def note(self, node: Node | None, path: Path, hint: Hint) -> None:
         """Follows a demand on a part of a value back to the outside references that supply it."""
