@@ -129,6 +129,7 @@ def pinned_modules(size: int) -> Files:
     for n in range(size):
         files |= _module(block + _output(0), f"m{n}/") | {f"m{n}/.terraform-version": "1.9.8\n"}
         step = "    - uses: hashicorp/setup-terraform@v3\n      with:\n        terraform_version: 1.9.8\n"
+        step += f"    - run: terraform plan\n      working-directory: m{n}\n"
         files[f".github/workflows/m{n}.yml"] = f"jobs:\n  plan:\n    steps:\n{step}"
     return files
 

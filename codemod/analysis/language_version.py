@@ -51,12 +51,15 @@ def language_version(block: Block, module: Module) -> LanguageVersion:
 
 @remembered
 def _under_all_roots(module: Module, is_0_11: bool | None) -> LanguageVersion:
-    cores, dialects = map(set, zip(*(_under(root, module, is_0_11) for root in module.roots), strict=True))
+    ways: dict[Module, list[Module]] = {root: [] for root in module.roots}  # the modules from each root down to it
+    for member in module.lineage:
+        for root in filter(ways.__contains__, member.lineage):
+            ways[root].append(member)
+    cores, dialects = map(set, zip(*(_under(members, module, is_0_11) for members in ways.values()), strict=True))
     return LanguageVersion(*(found.pop() if len(found) == 1 else None for found in (cores, dialects)))
 
 
-def _under(root: Module, module: Module, is_0_11: bool | None) -> LanguageVersion:
-    members = [member for member in module.lineage if root in member.lineage]
+def _under(members: list[Module], module: Module, is_0_11: bool | None) -> LanguageVersion:
     limits = [providers.constraint(member, "template") for member in members if member.folder.mentions_provider]
     if any(not limit.allows_between(_PROVIDER_2) for limit in limits):
         return LanguageVersion(True, Dialect.HIL)  # Terraform 0.12 cannot load provider 1.x

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from codemod.analysis import versions
@@ -36,7 +37,7 @@ class Pin(NamedTuple):
         return f"cannot be read: {self.source.problem}" if self.source.problem else f'asks for "{self.source.text}"'
 
     def allows_between(self, low: Version, high: Version = NEVER) -> bool:
-        return any(Constraint(text).allows_between(low, high) for text in self.source.constraints)
+        return _any_allows(self.source.constraints, low, high)
 
     def guarantees(self, floor: Version) -> bool:
         return not self.allows_between((0, 0, 0), floor)
@@ -47,6 +48,11 @@ class Pin(NamedTuple):
     def stands_in_the_way(self, floor: Version) -> bool:
         """A file that cannot be read counts against the floors that go into required_version."""
         return self.forbids(floor) or (self.source.is_unreadable and floor >= versions.REMOVED)
+
+
+@lru_cache(maxsize=1024)
+def _any_allows(constraints: tuple[str, ...], low: Version, high: Version) -> bool:
+    return any(Constraint(text).allows_between(low, high) for text in constraints)
 
 
 @remembered
@@ -88,7 +94,8 @@ def _around(module: Module, floor: Version, *, with_examples: bool) -> list[Pin]
 
 
 def _of(module: Module, lineage: list[Module]) -> list[Pin]:
-    running = (member for member in lineage if member is module or member in module.roots)
+    runners = {module, *module.roots}
+    running = (member for member in lineage if member in runners)
     return _stated(lineage) + [Pin(selection) for member in running for selection in versions.selections(member)]
 
 

@@ -90,9 +90,9 @@ def _parts(node: Node, path: Path) -> Iterator[tuple[Node, Path]]:
     has_members = path[:1] != (_NO_MEMBER,)
     if isinstance(node, Object):
         path = _without_splat(path)
-        for item in node.items:
-            yield from ((key, ()) for key in item.children[:-1])
-            if has_members and (item.name is None or _picks(path, item.name)):
+        for item in node.items_for(path[0] if path else None):
+            yield from ((key, ()) for key in item.children[:-1] if item.name is None)
+            if has_members:
                 yield item.value, path[1:]
     elif isinstance(node, Tuple):
         yield from ((element, path[1:]) for element in node.children if has_members)

@@ -106,7 +106,7 @@ def select(collections: list[Origin], key: str | None, inputs: bool) -> list[Ori
         if keys:
             found.append(Origin(node, module, (*keys, key)))
         elif isinstance(node, Object):
-            values = (item.value for item in node.items if key is None or item.name in (key, None))
+            values = (item.value for item in node.items_for(key))
             found += _all_origins(values, module, inputs)
         elif isinstance(node, Tuple):
             found += _all_origins(node.children, module, inputs)

@@ -39,16 +39,47 @@ def possible_writers(module: Module) -> list[Block]:
     return found
 
 
+def anything_writes(module: Module, wanted: list[str]) -> bool:
+    known, above, others = _writers_by_path(module)
+    if any(ANY in path for path in wanted):
+        others = possible_writers(module)
+    elif any(path in above or not known.isdisjoint(_up_from(path)) for path in wanted):
+        return True
+    return any(writes(module, block, wanted) for block in others)
+
+
+@remembered
+def _writers_by_path(module: Module) -> tuple[set[str], set[str], list[Block]]:
+    """The paths that are wholly known, the folders above them, and the writers that need a closer look."""
+    known: set[str] = set()
+    others = []
+    for block in possible_writers(module):
+        paths = _written_paths(module, block)
+        if block.mentions("local-exec") or any(ANY in path for path in paths):
+            others.append(block)
+        else:
+            known.update(paths)
+    return known, {folder for path in known for folder in _up_from(path)}, others
+
+
+def _up_from(path: str) -> Iterator[str]:
+    while path != os.path.dirname(path):
+        yield path
+        path = os.path.dirname(path)
+
+
+def _written_paths(module: Module, block: Block) -> list[str]:
+    argument = WRITTEN_PATH.get(block.labels[0], "") if block.labels else ""
+    return absolute_patterns(written, module) if argument and (written := block.get(argument)) else []
+
+
 def may_write_anything(module: Module, block: Block) -> bool:
     return any(_written_words(command) is None for command in _commands(module, block))
 
 
 def writes(module: Module, block: Block, wanted: list[str]) -> bool:
-    argument = WRITTEN_PATH.get(block.labels[0], "") if block.labels else ""
-    if argument and (written := block.get(argument)):
-        pairs = ((mine, theirs) for theirs in absolute_patterns(written, module) for mine in wanted)
-        if any(_may_be_same(mine, theirs) for mine, theirs in pairs):
-            return True
+    if any(_may_be_same(mine, theirs) for theirs in _written_paths(module, block) for mine in wanted):
+        return True
     commands = map(_may_be_written, _commands(module, block))
     return any(_names(command, path, module) for command in commands for path in wanted)
 

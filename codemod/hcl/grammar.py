@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from tree_sitter import Parser
 
 _LONGEST_EXPRESSION = 256 << 10
+_MOST_OPERATORS = 1000  # each nests the ones before it
 _MANY_BLANKS = " " * 32
 _BRACKET = re.compile(r"[][{}()]")
 _NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|(?<!\s)\s*+::\s*+")
@@ -168,8 +169,10 @@ class ExpressionParser:
         return Conditional(self.source, condition.start, otherwise.end, [condition, then, otherwise])
 
     def _binary(self, tokens: list[tuple[str, Tree]], lowest: int) -> Node:
-        left = self._operand(tokens)
+        left, length = self._operand(tokens), 0
         while _PRECEDENCE.get(tokens[-1][0], -1) >= lowest:
+            if (length := length + 1) > _MOST_OPERATORS:
+                raise HclError(f"more than the limit of {_MOST_OPERATORS:,} operators in a row", left.start)
             operator = tokens.pop()[0]
             right = self._binary(tokens, _PRECEDENCE[operator] + 1)
             left = operation = Operation(self.source, left.start, right.end, [left, right])

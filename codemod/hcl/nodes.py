@@ -184,6 +184,19 @@ class Object(Node):
         super().__init__(source, start, end, items)
         self.items = items
 
+    def items_for(self, key: str | None) -> list[Item]:
+        """Those that may have this key, in order. None is any key."""
+        if key is None:
+            return self.items
+        return sorted(self._by_name.get(key, []) + self._by_name.get(None, []), key=lambda item: item.start)
+
+    @cached_property
+    def _by_name(self) -> dict[str | None, list[Item]]:
+        found: dict[str | None, list[Item]] = {}
+        for item in self.items:
+            found.setdefault(item.name, []).append(item)
+        return found
+
 
 class Loop(Node):
     """A `for` expression or directive."""

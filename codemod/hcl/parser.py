@@ -44,10 +44,10 @@ def parse_expression(source: Source, start: int, end: int) -> Node:
         if plain:
             return plain
         reader = ExpressionParser(source, start, end, _string)
+        return reader.expression(reader.root).children[0]
     except HclError as error:
         error.source = source
         raise
-    return reader.expression(reader.root).children[0]
 
 
 @lru_cache(maxsize=1024)

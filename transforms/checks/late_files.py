@@ -4,7 +4,7 @@ from codemod.analysis.graph import dependency_list, is_computed, upstream
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.paths import absolute_patterns
 from codemod.analysis.values import ANY, is_call, origins, reads_a_file
-from codemod.analysis.writers import WRITTEN_PATH, may_write_anything, possible_writers, writes
+from codemod.analysis.writers import WRITTEN_PATH, anything_writes, may_write_anything, possible_writers, writes
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
@@ -87,7 +87,7 @@ def _behind_inputs(context: Context, wanted: list[str]) -> list[tuple[Module, Bl
     """Likewise only if something nearby writes these paths."""
     module = context.module
     related = [*module.lineage, *(call.target for call in _children(module) if call.target)]
-    is_written = any(writes(scope, block, wanted) for scope in related for block in possible_writers(scope))
+    is_written = any(anything_writes(scope, wanted) for scope in related)
     return list(upstream(module, context.target.inputs)) if is_written else []
 
 
