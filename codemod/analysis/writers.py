@@ -9,6 +9,7 @@ from codemod.analysis.paths import absolute_patterns, may_cover
 from codemod.analysis.remember import remembered
 from codemod.analysis.values import ANY, patterns
 from codemod.hcl.nodes import Block
+from codemod.project.files import up_from
 
 WRITTEN_PATH = {
     "local_file": "filename",
@@ -43,7 +44,7 @@ def anything_writes(module: Module, wanted: list[str]) -> bool:
     known, above, others = _writers_by_path(module)
     if any(ANY in path for path in wanted):
         others = possible_writers(module)
-    elif any(path in above or not known.isdisjoint(_up_from(path)) for path in wanted):
+    elif any(path in above or not known.isdisjoint(up_from(path)) for path in wanted):
         return True
     return any(writes(module, block, wanted) for block in others)
 
@@ -59,13 +60,7 @@ def _writers_by_path(module: Module) -> tuple[set[str], set[str], list[Block]]:
             others.append(block)
         else:
             known.update(paths)
-    return known, {folder for path in known for folder in _up_from(path)}, others
-
-
-def _up_from(path: str) -> Iterator[str]:
-    while path != os.path.dirname(path):
-        yield path
-        path = os.path.dirname(path)
+    return known, {folder for path in known for folder in up_from(path)}, others
 
 
 def _written_paths(module: Module, block: Block) -> list[str]:

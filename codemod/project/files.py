@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from codemod.project import git_index
 from codemod.project.confinement import may_read
@@ -113,6 +113,13 @@ def unreadable(error: OSError) -> Finding:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def up_from(path: str) -> Iterator[str]:
+    """The path and each folder above it."""
+    yield path
+    while path != (path := os.path.dirname(path)):
+        yield path
 
 
 def relative(path: str, base: str) -> str:

@@ -6,11 +6,28 @@ import os
 from collections.abc import Iterator
 from functools import lru_cache
 
+from codemod.project.files import up_from
 from codemod.project.pins.selection import Selection, read_with
 from codemod.project.pins.version_files import in_folder
 from codemod.project.repository import Repository
 
 _SETUP_WORDS = ("/setup-terraform", "/setup-opentofu", "terraform_version", "tofu_version")
+
+
+class _Pipelines:
+    """Those of one folder. A large repository has one for each stack, which names the stack's folder in full."""
+
+    def __init__(self, selections: list[Selection]) -> None:
+        self._selections = selections
+        self._by_folder: dict[str | None, list[int]] = {}
+        for index, selection in enumerate(selections):
+            for pattern in selection.folders or ("*",):
+                tree = pattern.removesuffix(os.sep + "**")
+                self._by_folder.setdefault(None if any(map(tree.count, "*?[")) else tree, []).append(index)
+
+    def governing(self, folder: str) -> list[Selection]:
+        near = {index for path in (None, *up_from(folder)) for index in self._by_folder.get(path, ())}
+        return [self._selections[index] for index in sorted(near) if self._selections[index].governs(folder)]
 
 
 class PinFiles:
@@ -19,11 +36,11 @@ class PinFiles:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._nearest: dict[str, list[Selection]] = {}
-        self._pipelines: dict[str, list[Selection]] = {}
+        self._pipelines: dict[str, list[_Pipelines]] = {}
 
     def selections(self, folder: str) -> list[Selection]:
         top = self._repository.top_of(folder)
-        pipelines = (selection for selection in self._pipelines_above(folder, top) if selection.governs(folder))
+        pipelines = (found for pipelines in self._pipelines_above(folder, top) for found in pipelines.governing(folder))
         return [*self.of_version_managers(folder, top), *pipelines]
 
     def of_version_managers(self, folder: str, top: str) -> list[Selection]:
@@ -34,11 +51,12 @@ class PinFiles:
             self._nearest[folder] = found if is_last else self.of_version_managers(os.path.dirname(folder), top)
         return self._nearest[folder]
 
-    def _pipelines_above(self, folder: str, top: str) -> list[Selection]:
+    def _pipelines_above(self, folder: str, top: str) -> list[_Pipelines]:
         if folder not in self._pipelines:
             parent = os.path.dirname(folder)
             outer = [] if folder in (top, parent) else self._pipelines_above(parent, top)
-            self._pipelines[folder] = [*self._pipelines_in(folder), *outer]
+            own = list(self._pipelines_in(folder))
+            self._pipelines[folder] = [_Pipelines(own), *outer] if own else outer
         return self._pipelines[folder]
 
     def _pipelines_in(self, folder: str) -> Iterator[Selection]:
