@@ -58,7 +58,7 @@ class HclFile(Source):
         if "\0" in text:
             return [self._damage(0, len(text), HclError("UTF-16 or binary data, not UTF-8 text", 0))]
         try:
-            check_size(self.stored)
+            check_size(text)
         except HclError as error:
             return [self._damage(0, len(text), error)]
         found: list[Block | Damage] = []
