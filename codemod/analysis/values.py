@@ -12,11 +12,26 @@ from typing import NamedTuple
 from codemod.analysis.functions import FIRST_OF, SAME_VALUE
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered_in_cycles
-from codemod.hcl.nodes import Access, Call, Conditional, For, Literal, Loop, Node, Object, Ref, Step, Tuple, top_block
+from codemod.hcl.nodes import (
+    Access,
+    Address,
+    Call,
+    Conditional,
+    For,
+    Literal,
+    Loop,
+    Node,
+    Object,
+    Ref,
+    Step,
+    Tuple,
+    top_block,
+)
 from codemod.hcl.scan import GAP
 from codemod.hcl.template import Tag, Template, Text, constant, unwrap
 
 ANY = "\0"  # stands for unknown text in a pattern
+_CWD = ("path", "cwd")
 _MOST_PATTERNS = 256
 _MOST_LEVELS = 6  # that ** is tried with
 _WILDCARD = re.compile(r"[*?]+|\[.*?\]|\{.*\}")
@@ -147,9 +162,19 @@ def without_working_directory(node: Node) -> Node | None:
     if not isinstance(node, Call) or node.name != "replace" or len(node.children) != 3:
         return None
     path, old, new = map(unwrap, node.children)
-    is_cure = (old.text, constant(new)) in (("path.cwd", "."), ('"${path.cwd}/"', ""), ('"${path.cwd}/"', "./"))
-    is_relative = re.fullmatch(r'path\.(?:module|root)|"\$\{path\.(?:module|root)\}[^$%]*"', path.text)
+    parts = _outline(path)
+    is_relative = parts[:1] in ([("path", "module")], [("path", "root")]) and all(isinstance(p, str) for p in parts[1:])
+    is_cure = (_outline(old), constant(new)) in (([_CWD], "."), ([_CWD, "/"], ""), ([_CWD, "/"], "./"))
     return path if is_cure and is_relative else None
+
+
+def _outline(node: Node) -> list[str | Address]:
+    """A string's texts, and the names that it refers to between them."""
+    if isinstance(node, Template):
+        return [p for part in node.children for p in ([part.value] if isinstance(part, Text) else _outline(part))]
+    if isinstance(node, Tag) and node.kind == "value":
+        return _outline(unwrap(node.children[0]))
+    return [node.names if isinstance(node, Ref) else ()]
 
 
 def reads_a_file(call: Call) -> bool:

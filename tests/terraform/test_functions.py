@@ -135,6 +135,6 @@ def test_a_difference_that_the_repository_does_not_show_can_be_assumed_away():
     ("text", "is_left"), [("sync ${bucket}", True), ("%{ if true }x%{ endif }", True), ("$A", False)]
 )
 def test_no_flag_takes_a_known_template_for_plain_text(text, is_left):
-    example = inline('"#!/bin/sh\\n${file("role.sh")}"', '= { bucket = "logs" }', files={"role.sh": text})
+    example = inline('"#!/bin/sh\\n${indent(2, file("role.sh"))}"', '= { bucket = "logs" }', files={"role.sh": text})
     found = outcome(example, terraform_version="1.5", unsafe_fixes=True)
     assert found.startswith("T305") is is_left

@@ -27,7 +27,7 @@ def _mode(context: Context) -> str:
 def anchor_read_paths(context: Context, paths: list[Node]) -> list[Edit]:
     if _mode(context) == "keep":
         return []
-    nodes = (node for path in paths if path.mentions("path.cwd") for node in path.walk())
+    nodes = (node for path in paths if path.mentions("cwd") for node in path.walk())
     needless = [Edit.replacing(node, inner.text) for node in nodes if (inner := without_working_directory(node))]
     return needless + _seen_from_root(context, paths)
 

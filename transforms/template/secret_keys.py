@@ -35,7 +35,7 @@ def _has_plain_keys(sink: Sink, fields: set[str] | None) -> bool:
     if sink.attribute.parent is not sink.block:  # the keys of a dynamic block are in no address
         return True
     collections = origins(sink.attribute.value, sink.module, inputs=True)
-    is_map = not sink.attribute.mentions("toset(")
+    is_map = not any(is_call(node, "toset") for node in sink.attribute.walk())
     return sink.block.type != "import" and all(_keys_are_plain(found, fields, is_map=is_map) for found in collections)
 
 

@@ -84,7 +84,7 @@ def _length_choices(length: Node, text: Node) -> list[Node]:
     if is_call(node, "length") and unwrap(node.children[0]).text == unwrap(text).text:
         return []
     is_extreme = isinstance(node, Call) and node.name in ("min", "max") and not node.expands
-    if is_extreme or (isinstance(node, Conditional) and node.mentions("length(")):
+    if is_extreme or (isinstance(node, Conditional) and node.mentions("length")):
         return [choice for operand in operands(node) for choice in _length_choices(operand, text)]
     return [length]
 
