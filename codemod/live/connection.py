@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -59,7 +60,10 @@ def connect(call: Invocation, module: Module, saved: str, scratch: str) -> Conne
     os.mkdir(private)
     for name in (name for name in _SAVED if os.path.isfile(os.path.join(saved, name))):
         shutil.copy(os.path.join(saved, name), private)
-    backend = Backend(call.engine, folder, call.env | {"TF_DATA_DIR": private})
+    env = {"TF_DATA_DIR": private}
+    if any(block.references for block in _settings(module)):
+        env["TF_CLI_ARGS"] = shlex.join(variable_options(call))
+    backend = Backend(call.engine, folder, call.env | env)
     selected = call.env.get("TF_WORKSPACE") or os.environ.get("TF_WORKSPACE") or _selected(private)
     given = [argument for argument in call.init_arguments if argument.startswith("-backend-config")]
     if not kinds or (not given and os.path.exists(os.path.join(private, _SAVED[0]))):
@@ -67,7 +71,7 @@ def connect(call: Invocation, module: Module, saved: str, scratch: str) -> Conne
         if not _NEEDS_INIT.search(connection.listing_error):
             return connection
     remove(os.path.join(private, _SAVED[0]))
-    _initialise(backend, given + variable_options(call))
+    _initialise(backend, given)
     return _listed(backend, selected)
 
 

@@ -261,6 +261,17 @@ def test_a_root_that_cannot_run_is_named_and_the_others_go_on(stack):
     assert "git knows no such commit" in stack.live("rehearse", "--base", "nowhere", status=2)
 
 
+def test_root_modules_that_take_turns_in_one_copy(stack):
+    stack.write(under("web", BOOT) | {"web/shapes.tf": SHAPES})
+    for root in "abc":
+        stack.up(
+            {f"{root}/main.tf": 'module "web" {\n  source = "../web"\n}\n', f"{root}/other.tf": OTHER}, folder=root
+        )
+        stack.edit(f"{root}/other.tf", "1", "2")
+    found = stack.rehearse("--jobs", "1")
+    assert [(one["proved"], addresses(one["due_anyway"])) for one in found] == [(4, ["terraform_data.other"])] * 3
+
+
 def test_an_error_shows_no_value_from_state(stack):
     stack.up(BOOT)
     stack.write({"bad.tf": 'output "n" {\n  value = tonumber(terraform_data.server.triggers_replace)\n}\n'})
@@ -283,7 +294,9 @@ terraform {{
 """
     stack.up(BOOT | {"settings.tf": settings, "terraform.tfvars": 'name = "x"\n'})
     stack.git("clean", "-qfdx")
-    assert stack.rehearse()[0]["proved"] == 1
+    (stack.top / "terraform.tfvars").rename(stack.top / "other.tfvars")
+    assert stack.rehearse("--var-file", "other.tfvars")[0]["proved"] == 1
+    (stack.top / "other.tfvars").rename(stack.top / "terraform.tfvars")
     stack.codemod("apply")
     assert "Removed from workspace default" in stack.live("state", "--apply")
     assert "encrypted_data" in (tmp_path / "x.tfstate").read_text()
