@@ -1,10 +1,12 @@
-import fcntl
 import os
 import subprocess
+import sys
 
 import pytest
 
-from support import ROOT, Engine
+from support import ROOT, Engine, platforms
+
+collect_ignore_glob = platforms.POSIX_FILES if sys.platform == "win32" else []
 
 
 def pytest_addoption(parser):
@@ -17,6 +19,8 @@ def pytest_collection_modifyitems(items):
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         if "toolchain" in item.fixturenames or any(value in ("terraform", "tofu") for value in parameters):
             item.add_marker(pytest.mark.terraform)
+        if subject := platforms.lacking(sys.platform, item.function):
+            item.add_marker(pytest.mark.skip(reason=f"needs {subject}"))
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +41,8 @@ def usual_umask():
 @pytest.fixture(scope="session")
 def toolchain():
     """The folder that scripts/toolchain fills."""
+    import fcntl
+
     script = ROOT / "scripts" / "toolchain"
     with script.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # one worker installs, the others wait

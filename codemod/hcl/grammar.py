@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node as Tree
     from tree_sitter import Parser
 
-_LONGEST_EXPRESSION = 256 << 10
+LONGEST_EXPRESSION = 1 << 20
 _MOST_OPERATORS = 1000  # each nests the ones before it
 _MANY_BLANKS = " " * 32
 _BRACKET = re.compile(r"[][{}()]")
@@ -93,8 +93,8 @@ class ExpressionParser:
         self._cuts, self._bytes_cut = [0], [0]  # where the parsed copy goes on after a cut, and all that is cut by then
         if _MANY_BLANKS in code:
             code = re.sub(f"{_MANY_BLANKS} *", self._cut, code)
-        if len(code) > _LONGEST_EXPRESSION:
-            raise HclError(f"an expression is larger than the limit of {_LONGEST_EXPRESSION >> 10} KB of code", start)
+        if len(code) > LONGEST_EXPRESSION:
+            raise HclError(f"an expression is larger than the limit of {LONGEST_EXPRESSION >> 20} MB of code", start)
         tree = _parser().parse(code.encode()).root_node
         if tree.has_error:
             tree = _parser().parse(_repair(code).encode()).root_node

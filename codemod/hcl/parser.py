@@ -9,7 +9,7 @@ import re
 from collections import deque
 from functools import lru_cache
 
-from codemod.hcl.grammar import ExpressionParser, object_item
+from codemod.hcl.grammar import LONGEST_EXPRESSION, ExpressionParser, object_item
 from codemod.hcl.nodes import Call, Literal, Node, Object, Ref, Source, Tuple
 from codemod.hcl.scan import BETWEEN_ITEMS, NAME, HclError, assignment, heredoc_end, skip, string_end, value_end
 from codemod.hcl.template import Dialect, Template
@@ -61,6 +61,9 @@ def check_expression(source: Source, start: int, end: int) -> None:
     if _DOTTED_NAME.fullmatch(source.text, start, end):
         return
     is_string = _is_string(source.text, start, end)
+    if not is_string and end - start > LONGEST_EXPRESSION:  # too long for the grammar, but it may be a plain list
+        deque(parse_expression(source, start, end).walk(), maxlen=0)
+        return
     for first, last in [(start, end)] if is_string else ExpressionParser(source, start, end, _string).strings.items():
         if not _PLAIN_STRING.fullmatch(source.text, first, last):
             deque(_string(source, first, last).walk(), maxlen=0)

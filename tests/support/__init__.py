@@ -39,6 +39,7 @@ def codemod(folder, *arguments, env=None, cold=False, **keywords):
     It runs in a fork of a warm process, unless `cold`, a setting of Python or a keyword calls for a new interpreter.
     """
     words, settings = list(map(str, arguments)), {"cwd": folder, "env": ENVIRONMENT | (env or {}), **keywords}
+    cold = cold or not hasattr(os, "fork")
     if cold or keywords.keys() - {"input", "timeout"} or any(name.startswith(_READ_AT_START) for name in env or ()):
         done = subprocess.run([sys.executable, "-m", "codemod", *words], capture_output=True, **settings)
     else:

@@ -77,7 +77,7 @@ TOO_MANY = "limit of 400,000 lines, commas and opening braces"
         ("t", lambda: "${n}" * (MAX_PIECES + 1), TOO_MANY),
         ("t", lambda: "x" * (MAX_LENGTH + 1), "limit of 16 MB"),
         ("o.tf", lambda: output(f"[{'1,' * MAX_PIECES}{READER}]"), TOO_MANY),
-        ("o.tf", lambda: output("1+" * (1 << 19) + READER), "limit of 256 KB of code"),
+        ("o.tf", lambda: output("1+" * (1 << 19) + READER), "limit of 1 MB of code"),
         ("o.tf", lambda: output("1+" * 1001 + READER), "limit of 1,000 operators"),
         ("o.tf.json", lambda: json.dumps({"locals": {"a": [f"${{{READER}}}", *[1] * MAX_PIECES]}}), TOO_MANY),
         ("o.tf.json", lambda: json.dumps({"locals": {"a": f"${{{READER}}}" + "x" * MAX_LENGTH}}), "limit of 16 MB"),
