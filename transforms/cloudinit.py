@@ -23,7 +23,7 @@ from codemod.transforms.template.strings import in_current_dialect
 T907 = Explanation(
     "T907",
     "Gzipped cloud-init bytes depend on the provider's build",
-    "Check the plan with `codemod verify --plan`.",
+    "Check the result with `codemod rehearse`.",
     "cloudinit_config builds the same MIME text. Its gzip bytes were the same as the old provider's when "
     "measured, but they can change with the Go release that built a provider. So a new requirement ends at "
     "2.4.0, unless another pin rules that out. An existing one is kept.",

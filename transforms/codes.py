@@ -76,7 +76,7 @@ T402 = Explanation(
 T403 = Explanation(
     "T403",
     "A resource could be replaced",
-    "Pass --assume T403 if that is acceptable, and check the plan with `codemod verify --plan`.",
+    "Pass --assume T403 if that is acceptable, and check the result with `codemod rehearse`.",
     "Empty vars were a map of strings, which no expression spells, and triggers_replace also compares types.",
     "triggers_replace = data.template_file.boot.vars",
     "Add ignore_changes for triggers_replace during the first apply.",
@@ -114,7 +114,7 @@ T904 = Explanation(
 T906 = Explanation(
     "T906",
     "A template is only known when Terraform runs",
-    "Search the templates that are passed in for those forms, and check the plan with `codemod verify --plan`.",
+    "Search the templates that are passed in for those forms, and check the result with `codemod rehearse`.",
     "The text or its path comes from a caller or a data source. It could use $$${, %${, list(), map() or file(), "
     "which Terraform reads differently or rejects. If the repository shows text for it, that is checked, the block "
     "migrates, and the rest is listed as open. If it shows none and the block has vars, the block stays.",

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from codemod.verify.prover import Prover
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_USE_A_PLAN = "Where it cannot run, as on Apple silicon, check your own plan with `codemod verify --plan PLAN.json`."
+_USE_A_PLAN = "Where it cannot run, as on Apple silicon, use `codemod rehearse` or `codemod verify --plan`."
 
 
 class CouldNotRun(click.ClickException):
