@@ -6,7 +6,6 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 
 from codemod.analysis import providers
 from codemod.analysis.functions import SHAPE_ONLY
@@ -71,9 +70,9 @@ def consumers(module: Module, references: Iterable[Ref]) -> list[Block]:
 
 def _target(ref: Ref) -> Address:
     """The address, with the output's name if the reference picks one of a module's."""
-    names = (step.name for step in ref.rest if step.kind == "attribute")
-    is_output = ref.root == "module" and not is_listed(ref)
-    return (*ref.address, *islice(names, int(is_output)))
+    if ref.root != "module" or is_listed(ref):
+        return ref.address
+    return (*ref.address, *[step.name for step in ref.rest if step.kind == "attribute"][:1])
 
 
 def _awaited(node: Node) -> list[Ref]:
@@ -92,16 +91,18 @@ def _ancestors(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Modu
             continue
         seen.add(step)
         yield step
-        module, address = step
-        if address[0] == "var":
-            given = module.given_values(address[-1])
-            pending += [(scope, _target(ref)) for node, scope in given for ref in node.references]
-        elif address[0] == "local":
-            pending += [(module, _target(ref)) for item in module.local(address[-1]) for ref in item.references]
-        elif address[0] == "module":
-            pending += _awaited_by_call(module, address)
-        else:
-            pending += [(module, _target(ref)) for block in module.definitions(address) for ref in _awaited(block)]
+        pending += _directly_awaited(*step)
+
+
+@remembered
+def _directly_awaited(module: Module, address: Address) -> list[tuple[Module, Address]]:
+    if address[0] == "var":
+        return [(scope, _target(ref)) for node, scope in module.given_values(address[-1]) for ref in node.references]
+    if address[0] == "local":
+        return [(module, _target(ref)) for item in module.local(address[-1]) for ref in item.references]
+    if address[0] == "module":
+        return _awaited_by_call(module, address)
+    return [(module, _target(ref)) for block in module.definitions(address) for ref in _awaited(block)]
 
 
 def upstream(module: Module, references: Iterable[Ref]) -> Iterator[tuple[Module, Block]]:

@@ -120,15 +120,15 @@ class Module:
 
     def blocks(self, block_type: str, *labels: str) -> list[Block]:
         """The top-level blocks whose header starts this way, overrides last."""
-        kind = block_kind(block_type, labels)
-        if kind not in self._blocks:
+        header = (block_type, *labels)
+        if header not in self._blocks and (kind := block_kind(block_type, labels)) not in self._blocks:
             self._blocks[kind] = []
             for file in self._files_that_may_hold(block_type):
                 for block in file.blocks_by_kind.get(kind, ()) if kind[-1] in file.text else ():
                     self._blocks[kind].append(block)
                     if len(block.labels) == len(kind):
                         self._blocks.setdefault((block_type, *block.labels), []).append(block)
-        return self._blocks.get((block_type, *labels), [])
+        return self._blocks.setdefault(header, [])
 
     def blocks_of_type(self, block_type: str) -> list[Block]:
         return [
@@ -358,7 +358,6 @@ class Module:
             ):
                 yield from self._variable_file_paths(path)
 
-    @remembered
     def _inputs(self, variable: str) -> list[Node]:
         """Many units give the same value, and one of them stands for all."""
         return list(
@@ -387,6 +386,7 @@ class Module:
                 found += copied
         return found if is_always_covered and not os.path.exists(pattern) else [pattern, *found]
 
+    @remembered
     def given_values(self, variable: str) -> list[tuple[Node, Module]]:
         """Each value that this repository gives an input variable, and the module that holds it."""
         own = [self.argument(("var", variable), "default")]

@@ -16,7 +16,7 @@ from codemod.results import cause_of
 
 COMMANDS = ("apply", "check", "explain", "verify", "audit", "rehearse", "state", "bulk", "completion")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # some tens of megabytes; a small run never gets there
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000  # about 70 MB; few runs get there
 _EXAMPLES = """\b
 Examples:
   codemod check              where is the provider used?

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
@@ -56,10 +55,4 @@ class Plan:
         """Plans one group afresh from the files on disk, with other options if given."""
         from codemod.engine.planner import plan_group
 
-        # Syntax trees live as long as their group, so looking for garbage before it ends finds nothing.
-        gc.disable()
-        try:
-            return plan_group(REGISTRY, self.scope, group, options or self.options)
-        finally:
-            gc.collect(0)  # while they are still in the processor's cache
-            gc.enable()
+        return plan_group(REGISTRY, self.scope, group, options or self.options)

@@ -9,6 +9,7 @@ from codemod.analysis.module import Module
 from codemod.analysis.path_expressions import path_expressions
 from codemod.analysis.paths import absolute_patterns, may_cover, normalize
 from codemod.analysis.providers import is_template_block
+from codemod.analysis.remember import remembered
 from codemod.analysis.values import ANY, patterns
 from codemod.analysis.workspace import Workspace, lone_module
 from codemod.engine.context import Context
@@ -110,7 +111,6 @@ def _readers(module: Module, path: str) -> Iterator[Node]:
             yield from [node] * (os.path.basename(path) in node.text)
             continue
         for pattern in _named_paths(node, module):
-            pattern = _without_links(pattern)
             if isinstance(parent, Call) and parent.name == "fileset" and ANY not in pattern:
                 wildcard = re.sub(r"\*\*/?|\{.*\}", "*", constant(parent.children[-1]) or "*")
                 reads = may_cover(pattern, path) and fnmatchcase(relative(path, pattern), wildcard)
@@ -126,12 +126,13 @@ def _without_links(pattern: str) -> str:
     return real_path(known) + pattern[len(known) :] if known else pattern
 
 
+@remembered
 def _named_paths(node: Node, module: Module) -> list[str]:
     """An empty string switches an argument off: it does not name the root module's folder."""
     texts = patterns(node, module)
     spelled = {normalize(text) for text in texts if text}
     unnamed = {root.path for root in module.roots} - spelled if "" in texts and "." not in spelled else set()
-    return [pattern for pattern in absolute_patterns(node, module) if pattern not in unnamed]
+    return [_without_links(pattern) for pattern in absolute_patterns(node, module) if pattern not in unnamed]
 
 
 def _template_blocks_behind(module: Module, node: Node, depth: int = 0) -> list[Block] | None:

@@ -90,13 +90,14 @@ class Overlays:
         `above` are the modules that call it.
         """
         kind, name = map(re.escape, address[-2:])
-        reference, header = (re.compile(rf"{kind}{between}{name}(?![\w-])") for between in (r"\.", r'["\s]+'))
+        reference, header = (rf"{kind}{between}{name}(?![\w-])" for between in (r"\.", r'["\s]+'))
         below = [fixed for caller in above for fixed in self.fixed_over(caller) if "/" in fixed.name]
         for fixed in self.fixed_over(folder) + below:
-            if reference.search(fixed.text) or header.search(fixed.text):
+            if address[-1] in fixed.text and re.search(f"{reference}|{header}", fixed.text):
                 yield fixed.path, fixed.line
         for fixed in [] if folder.lacks_its_module else self._over_unknown_modules:
-            if (found := reference.search(fixed.text)) and not header.search(fixed.text):
+            found = address[-1] in fixed.text and re.search(reference, fixed.text)
+            if found and not re.search(header, fixed.text):
                 yield fixed.path, fixed.text.count("\n", 0, found.start()) + 1
 
     def _note(self, folder: str, unread: Unread) -> None:
