@@ -97,7 +97,10 @@ def _state(address: Address | None, verdict: Verdict, then: Examination, now: Ex
     found = now.conclusions.get(address)
     if found is None or found.result == "same":  # or the block is back
         return "fixed"
-    return "still there" if found.lines & then.conclusions[address].lines else "changed since"
+    if not (lines := then.conclusions[address].lines):  # it was not found by rendering
+        return "still there" if found.detail == verdict.detail else "changed since"
+    signs = {line for line in lines[0] if line[0] == "+"} or lines[0]
+    return "still there" if any(signs & other for other in found.lines) else "changed since"
 
 
 def _rewrites(migration: Migration, old: Snapshot) -> Iterator[tuple[tuple[str, str], str]]:

@@ -43,6 +43,8 @@ def counterparts(pair: ModulePair) -> Iterator[Counterpart]:
             if address not in new and isinstance(before, Block):  # it may have been renamed
                 alike = [block for block in added if block.address[:-1] == address[:-1]]
                 after = _paired([before], alike)[0][1] if kind_of(address) and address[0] != "output" else None
+                kept = {line for line in _lines(before) if "=" in line and "template_" not in line}
+                after = after if after and len(kept & _lines(after)) * 2 >= len(kept) else None
             with suppress(HclError):  # whoever evaluates or parses it reports that
                 yield from _inside(address, (), before, after)
 
@@ -86,7 +88,7 @@ def _paired(old: Sequence[Node], new: Sequence[Node]) -> list[tuple[Node | None,
     """Those with the most lines in common go together, and otherwise those in the same order."""
     if len(old) == len(new) == 1:
         return [(old[0], new[0])]
-    lines = {node: set(map("".join, map(str.split, node.text.splitlines()))) for node in (*old, *new)}
+    lines = {node: _lines(node) for node in (*old, *new)}
     scores = [(-len(lines[a] & lines[b]), i, j) for i, a in enumerate(old) for j, b in enumerate(new)]
     twins: dict[Node, Node] = {}
     free = dict.fromkeys(new)
@@ -95,6 +97,10 @@ def _paired(old: Sequence[Node], new: Sequence[Node]) -> list[tuple[Node | None,
             twins[old[i]] = new[j]
             del free[new[j]]
     return [*((node, twins.get(node)) for node in old), *((None, node) for node in free)]
+
+
+def _lines(node: Node) -> set[str]:
+    return {"".join(line.split()) for line in node.text.splitlines()}
 
 
 def smallest_changes(old: Node, new: Node) -> Iterator[tuple[Node, Node]]:

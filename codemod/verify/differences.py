@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
-from codemod.hcl.file import encode
+from codemod.hcl.file import decode, encode
 from codemod.hcl.nodes import Address
 from codemod.verify.compare import Comparer, Files, texts_in
 from codemod.verify.excerpt import SOURCE, Formula, in_order
@@ -77,17 +77,15 @@ def reaches(address: Address, trial: Trial, text: str) -> bool:
     return all(own in text for own in block_texts(address, trial))
 
 
-def new_lines(probe: Probe, trial: Trial) -> frozenset[str]:
-    """What tells this difference from another one."""
+def changed_lines(probe: Probe, trial: Trial) -> frozenset[str]:
+    """Those that came, after a +, and those that went, after a -. They tell one difference from another."""
     assert probe.new
     if probe.new in trial.new.causes:
-        return frozenset(["\0fails"])
-    files = [
-        [file.content.decode(errors="replace") for file in made.values()] for made in trial.old.files.get(probe.old, [])
-    ]
+        return frozenset(["fails"])
+    files = [decode(file.content) for made in trial.old.files.get(probe.old, []) for file in made.values()]
     values = [trial.old.value(probe.old), files], trial.new.value(probe.new)
     old, new = ({line for text in texts_in(value) for line in text.splitlines(keepends=True)} for value in values)
-    return frozenset(new - old or {f"\0lacks {line}" for line in old - new} or {"\0differs"})
+    return frozenset([*(f"+{line}" for line in new - old), *(f"-{line}" for line in old - new)] or ["differs"])
 
 
 def _path(evaluation: Evaluation, *names: str | None) -> str:

@@ -11,10 +11,10 @@ from codemod.hcl.nodes import Address
 from codemod.hcl.template import constant
 from codemod.results import ONLY_NEW_FAILS
 from codemod.verify.compare import Comparer, texts_in
-from codemod.verify.differences import all_text, block_texts, difference, new_lines, reaches, reader_values
+from codemod.verify.differences import all_text, block_texts, changed_lines, difference, reaches, reader_values
 from codemod.verify.excerpt import SOURCE, Formula, in_order
 from codemod.verify.experiment import Evaluation, Experiment, Steps, Trial
-from codemod.verify.modules import kind_of
+from codemod.verify.modules import TEMPLATE_TYPES, kind_of
 from codemod.verify.pairs import FILE_TYPES
 from codemod.verify.probes import Probe
 from codemod.verify.secrecy import masked
@@ -35,7 +35,7 @@ _INVENTED = INVENTED_TEMPLATE.replace("$$", "$").strip()
 class Conclusion(NamedTuple):
     result: Literal["same", "different", "not checked"]
     detail: str
-    lines: frozenset[str] = frozenset()  # of a difference; not to be shown
+    lines: tuple[frozenset[str], ...] = ()  # that changed, on the sample shown and then on the others; not to be shown
     may_retry: bool = False  # other samples may settle it
 
 
@@ -56,6 +56,7 @@ class Evidence:
         self._agreed: dict[Probe, list[Trial]] = defaultdict(list)
         self._intact: dict[tuple[Probe, Address], list[Trial]] = defaultdict(list)  # beside another's difference
         self._witnesses: dict[Address, list[Witness]] = defaultdict(list)
+        self._differing: dict[Probe, list[Trial]] = defaultdict(list)
         self._minor: set[tuple[Probe, Trial]] = set()
         self._hidden_by: dict[Address, Address] = {}
         self._failures: dict[Probe, tuple[Trial, Formula]] = {}  # of old probes that fail wherever they are switched on
@@ -71,7 +72,7 @@ class Evidence:
     def _compare(self, probe: Probe) -> list[Witness]:
         for block in probe.blocks:
             self._probes[block].append(probe)
-        trials, found = self._experiment.trials[probe], []
+        trials, found = self._experiment.trials[probe], self._differing[probe]
         if probe.new is None or self._limit(probe):
             return []
         failing = [trial for trial in trials if probe.old in trial.old.causes]
@@ -112,6 +113,8 @@ class Evidence:
         for address in sorted(inputs - trial.sample.real.keys()):
             if (address in self._pair.old.definitions) != (address in self._pair.new.definitions):
                 return f"with an invented value for {'.'.join(address)}, which only one side has"
+            if kind_of(address) in TEMPLATE_TYPES and address not in _inputs_of(probe.old):
+                return f"with an invented text for {'.'.join(address)}, which is read in its place"
             if any(trial.old.value(rule) is not True for rule in self._experiment.conditions.get(address, [])):
                 return f"with a value that the validation of {'.'.join(address)} rejects"
         return ""
@@ -216,7 +219,7 @@ class Evidence:
 
     def _basis(self, block: Address, formula: Formula, agreed: list[Trial]) -> str:
         trials = list({trial.old.places[formula]: trial for trial in reversed(agreed)}.values())
-        inputs = {other.address for other in in_order([formula]) if other.role == "input"}
+        inputs = _inputs_of(formula)
         kinds = {"real" if inputs <= trial.sample.real.keys() else "invented" for trial in trials}
         if any(INVENTED_FILE in text for trial in trials for text in block_texts(block, trial)):
             kinds = {"invented"}
@@ -239,9 +242,9 @@ class Evidence:
         detail = f"{found}; with {values}" if values else found
         if doubt := next(self._doubts(probe, trial, inputs, is_in_text=not cause and "line " in found), None):
             return Conclusion("not checked", doubt)
-        return Conclusion(
-            "different", detail, frozenset().union(*(new_lines(w.probe, w.trial) for w in witnesses if not w.flaw))
-        )
+        probes = dict.fromkeys(witness.probe for witness in witnesses)
+        lines = [changed_lines(probe, trial), *(changed_lines(p, t) for p in probes for t in self._differing[p])]
+        return Conclusion("different", detail, tuple(lines))
 
     def _doubts(self, probe: Probe, trial: Trial, inputs: set[Address], *, is_in_text: bool) -> Iterator[str]:
         if self._experiment.stand_ins is not None:
@@ -269,4 +272,8 @@ class Evidence:
 
 
 def _inputs(probe: Probe) -> set[Address]:
-    return {formula.address for formula in in_order(filter(None, [probe.old, probe.new])) if formula.role == "input"}
+    return _inputs_of(probe.old, probe.new)
+
+
+def _inputs_of(*ends: Formula | None) -> set[Address]:
+    return {formula.address for formula in in_order(filter(None, ends)) if formula.role == "input"}

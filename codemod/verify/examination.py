@@ -62,7 +62,7 @@ class Examination:
             if any(node.source in pair.old.files for node in nodes):
                 unsettled = Conclusion("not checked", "the old code has a cycle")
             else:
-                unsettled = Conclusion("different", f"{ONLY_NEW_FAILS} (in a cycle, {names})", frozenset([names]))
+                unsettled = Conclusion("different", f"{ONLY_NEW_FAILS} (in a cycle, {names})")
         except (HclError, RecursionError, ValueError) as problem:
             unsettled = Conclusion("not checked", f"code that bears on it cannot be read: {masked(str(problem))}")
         self.conclusions = dict.fromkeys(pair.migrated, unsettled) | self.conclusions
@@ -100,7 +100,7 @@ class Examination:
             if destroys and address[:1] == ("template_dir",) and address in self.pair.migrated:
                 yield address, Conclusion("different", "its removed block destroys it, which deletes the destination")
         for remark in edits.survivors(self.pair):
-            yield remark.address, Conclusion("different", f"{ONLY_NEW_FAILS} ({remark.text})", frozenset([remark.text]))
+            yield remark.address, Conclusion("different", f"{ONLY_NEW_FAILS} ({remark.text})")
 
     def _experiments(self, readers: Readers, scratch: Scratch) -> Steps:
         blocks = set(self.pair.migrated)
@@ -136,7 +136,7 @@ class Examination:
                 cause = evidence.quoted(failed[0], is_private=experiment.holds_secrets(probe))
                 if all(self.conclusions[block].result != "different" for block in probe.blocks):
                     detail = f"{ONLY_NEW_FAILS}, in validation{cause}"
-                    self.conclusions[min(probe.nearest)] = Conclusion("different", detail, frozenset([detail]))
+                    self.conclusions[min(probe.nearest)] = Conclusion("different", detail)
 
 
 def _validation(side: Program, ends: list[Formula]) -> Program:
