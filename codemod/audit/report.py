@@ -17,7 +17,7 @@ from codemod.results import Finding, Migration
 _TODAY = {
     "still there": "It is still there today",
     "fixed": "It has been fixed since",
-    "changed since": "The code has changed since, and this difference was not seen again",
+    "changed since": "The code has changed since",
 }
 
 
@@ -56,7 +56,7 @@ class AuditReport:
 
     def _record(self, block: Audited) -> dict[str, Any]:
         module = block.module_today and relative(block.module_today, self._folder)
-        extra = {"today": block.today, "module_today": module, "fix": block.fix}
+        extra = {"today": block.today, "module_today": module, "result_today": block.result_today, "fix": block.fix}
         return verdicts_json([block.verdict], self._folder)[0] | extra
 
     def write(self) -> None:
@@ -71,13 +71,15 @@ class AuditReport:
         (commit, blocks, edits), style = audited, self._screen.style
         by_result = grouped(blocks, lambda block: str(block.verdict.result))
         yield style(f"{commit.id[:12]} {commit.date} {commit.subject}", bold=True)
-        for verdict, today, module, fix in sorted(
+        for verdict, today, module, result, fix in sorted(
             by_result.get("different", []), key=lambda b: failures_first(b.verdict)
         ):
             head = style(f"{place(verdict.path, verdict.line, self._folder)}: {verdict.address}".removesuffix(": "))
             yield f"  {head}: {style('different', fg='red')}: {style(verdict.detail)}"
             moved = f", in {relative(module, self._folder)}" if module and module != verdict.module else ""
             yield style(f"    {_TODAY[today or 'changed since']}{moved}.")
+            if result and today == "changed since":
+                yield style(f"    Today it is {result}")
             if fix and today != "fixed":
                 yield "    This renders what the old block did:"
                 yield from (style(f"      {line}") for line in fix.split("\n"))

@@ -27,11 +27,12 @@ Today = Literal["still there", "fixed", "changed since"]
 
 
 class Audited(NamedTuple):
-    """The last three are only for a difference."""
+    """All but the first are only for a difference."""
 
     verdict: Verdict
     today: Today | None = None
     module_today: str | None = None
+    result_today: str | None = None  # and the detail, of comparing the old block with the working tree
     fix: str | None = None  # the code that `apply` writes for the old block, where that renders the same
 
 
@@ -69,15 +70,7 @@ class Auditor:
         blocks = [Audited(verdict) for found in examinations if found not in differing for verdict in found.verdicts]
         fixes = self._fixes(old, [found.pair.old for found in differing])
         for then, now in zip(differing, again, strict=True):
-            addresses = {".".join(address): address for address in then.conclusions}
-            for verdict in then.verdicts:
-                if verdict.result != "different":
-                    blocks.append(Audited(verdict))
-                else:
-                    state = _state(addresses.get(verdict.address), verdict, then, now)
-                    blocks.append(
-                        Audited(verdict, state, now.pair.new.path, fixes.get((then.pair.old.path, verdict.address)))
-                    )
+            blocks += (_followed_up(verdict, then, now, fixes) for verdict in then.verdicts)
         edits = [edit for found in examinations for edit in found.other_edits]
         # Old code that cannot be read is nobody's to mend, and matters only in the commit that changed it.
         for pair in pairs:
@@ -89,6 +82,15 @@ class Auditor:
     def _fixes(self, old: Snapshot, modules: list[Module]) -> dict[tuple[str, str], str]:
         plan: Iterable[Migration] = Plan([old.on_disk(module.path) for module in modules], Options()) if modules else []
         return {key: code for migration in self._prover.check(plan) for key, code in _rewrites(migration, old)}
+
+
+def _followed_up(verdict: Verdict, then: Examination, now: Examination, fixes: dict[tuple[str, str], str]) -> Audited:
+    if verdict.result != "different":
+        return Audited(verdict)
+    address = next((address for address in then.conclusions if ".".join(address) == verdict.address), None)
+    found = now.conclusions.get(address or ())
+    state, fix = _state(address, verdict, then, now), fixes.get((then.pair.old.path, verdict.address))
+    return Audited(verdict, state, now.pair.new.path, f"{found.result}: {found.detail}" if found else None, fix)
 
 
 def _state(address: Address | None, verdict: Verdict, then: Examination, now: Examination) -> Today:

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codemod.hcl.file import HclFile
+from codemod.hcl.file import Damage, HclFile
 from codemod.hcl.nodes import Address, Block
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
@@ -90,12 +90,26 @@ def syntax_errors(pair: ModulePair) -> Iterator[Remark]:
 
 
 def _syntax_error(file: HclFile) -> HclError | None:
-    try:
-        for block in file.blocks:
+    return next((part.error for part in _damage(file, "")), None)
+
+
+def _damage(file: HclFile, word: str) -> Iterator[Damage]:
+    """Of the blocks, only those with the word in them are parsed."""
+    for block in (block for block in file.blocks if block.mentions(word)):
+        try:
             deque(block.walk(), maxlen=0)
-    except HclError as error:
-        return error
-    return next((part.error for part in file.damage), None)
+        except HclError as error:
+            yield Damage(block.start, block.end, error)
+    yield from file.damage
+
+
+def unread_readers(pair: ModulePair) -> Iterator[Remark]:
+    """Old code that names a migrated block and does not parse."""
+    for file in pair.old.files:
+        for start, end, error in _damage(file, "template_"):
+            named = (address for address in pair.migrated if ".".join(address) in file.text[start:end])
+            text = f"old code that may read it does not parse, at line {file.line(error.position)}"
+            yield from (Remark(file.path, 0, address, text) for address in named)
 
 
 def survivors(pair: ModulePair) -> Iterator[Remark]:

@@ -229,7 +229,7 @@ class Evidence:
 
     def _differs(self, block: Address, witnesses: list[Witness]) -> Conclusion:
         (probe, trial, _), cause, inputs = witnesses[0], witnesses[0].cause, _inputs(witnesses[0].probe)
-        is_private = self._is_private(probe, trial)
+        is_private = self._is_private(probe, trial, cause)
         if cause and _ENGINE_TOO_OLD in trial.new.errors[cause]:
             return Conclusion("not checked", f"{self._experiment.scratch.engine.name} is too old for templatestring")
         if cause and re.search(r'no file exists at "[^"]*-Sample-', trial.new.errors[cause]):
@@ -255,12 +255,14 @@ class Evidence:
             if (constant(self._pair.old.argument(address, "source")) or "").startswith("."):
                 yield f"it differs only if an output of {'.'.join(address)} is a number or a bool"
 
-    def _is_private(self, probe: Probe, trial: Trial) -> bool:
-        return bool(trial.samples.private(trial.sample) & _inputs(probe)) or self._experiment.holds_secrets(probe)
+    def _is_private(self, probe: Probe, trial: Trial, cause: Formula | None) -> bool:
+        """A provider's error may be about any of the samples."""
+        trials, inputs = self._experiment.trials[probe] if cause and cause.role else [trial], _inputs(probe)
+        return any(t.samples.private(t.sample) & inputs for t in trials) or self._experiment.holds_secrets(probe)
 
     def _old_failure(self, probe: Probe) -> str:
         trial, cause = self._failures[probe]
-        return self.quoted(trial.old.errors[cause], is_private=self._is_private(probe, trial))
+        return self.quoted(trial.old.errors[cause], is_private=self._is_private(probe, trial, cause))
 
     def quoted(self, message: str, *, is_private: bool) -> str:
         """The engine quotes values in its details and in the provider's summaries, but not in its own."""

@@ -86,14 +86,15 @@ class Examination:
                 unexplained = remark._replace(text=f"{remark.text}, which the migration does not explain")
                 self._others.append(self._remark(unexplained, "different"))
         if pair.migrated:
-            self.conclusions = dict(self._plain_faults())
+            self.conclusions = dict(self._without_rendering())
             yield from self._experiments(readers, scratch)
 
     def _remark(self, remark: edits.Remark, result: str) -> Verdict:
         place = self.pair.new.path, remark.path, remark.line, ".".join(remark.address)
         return Verdict(*place, "different" if result == "different" else "not checked", remark.text)
 
-    def _plain_faults(self) -> Iterator[tuple[Address, Conclusion]]:
+    def _without_rendering(self) -> Iterator[tuple[Address, Conclusion]]:
+        yield from ((r.address, Conclusion("not checked", r.text)) for r in edits.unread_readers(self.pair))
         for removed in self.pair.new.blocks(("removed",)):
             address = tuple(gone.text.split(".")) if (gone := removed.get("from")) else ()
             destroys = any(is_set(lifecycle.get("destroy")) for lifecycle in removed.blocks("lifecycle"))

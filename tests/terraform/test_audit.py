@@ -59,6 +59,12 @@ MODULES = {
         "${a}.",
         output("1") + SERVER % ("b", 1, CALL % "a = 1"),
     ),
+    "unparsed-reader": (template_file(reader=f"{T}.rendered +"), "text", output('"other"')),
+    "unrelated-resource": (
+        template_file(reader="1") + SERVER % ("a", 1, f"{T}.rendered"),
+        "text",
+        output("1") + SERVER % ("b", 2, '"other"'),
+    ),
     "deleted": (template_file(), "text", None),
 }
 
@@ -120,6 +126,8 @@ def audited(history, terraform):
         ("derived-locals", "same", None, ""),
         ("other-edits", "same", None, ""),
         ("renamed-reader", "same", None, ""),
+        ("unparsed-reader", "not checked", None, "does not parse"),
+        ("unrelated-resource", "not checked", None, "aws_instance.a.user_data, which read it, is gone"),
         ("deleted", "not checked", None, "its module is gone"),
     ],
 )
