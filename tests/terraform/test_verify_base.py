@@ -133,11 +133,13 @@ CASES = {
     "swapped-index": Case(NODES, ("main.tf", "local.t[0]", "local.t[1]"), T, ("different", "output.text.value")),
     "shifted-element": Case(
         NODES,
-        ("main.tf", "element(local.t, count.index)", "element(local.t, count.index + 1)"),
+        ("main.tf", "user_data     = local.t[count.index]", "user_data = element(local.t, count.index + 1)"),
         T,
         ("different", "aws_instance.web.user_data", 'was "node 0" and is now "node 1"'),
     ),
-    "fixed-index": Case(NODES, ("main.tf", "local.t[count.index]", "local.t[0]"), T, ("different", "web.tags")),
+    "fixed-index": Case(
+        NODES, ("main.tf", "boot = local.t[count.index]", "boot = local.t[0]"), T, ("different", "web.tags")
+    ),
     "index-in-dynamic": Case(NODES, ("main.tf", "[disk.value]", "[1 - disk.value]"), T, ("different", "label")),
     "edit-beside-a-reader": Case(
         NODES, ("main.tf", 'team = "web"', 'team = "db"'), "aws_instance.web", ("edited", "its tags.team changed")
@@ -170,8 +172,8 @@ CASES = {
     # Edits that keep the bytes.
     "comment": Case(NODES, ("main.tf", '"small"', '"small" # for now'), T, ("same",)),
     "renamed-local": Case(PLAIN, ("main.tf", "t = templatefile", "t = local.u\n  u = templatefile"), T, ("same",)),
-    "index-for-element": Case(
-        NODES, ("main.tf", "element(local.t, count.index)", "local.t[count.index]"), T, ("same",)
+    "element-for-index": Case(
+        NODES, ("main.tf", "local.t[count.index]", "element(local.t, count.index)"), T, ("same",)
     ),
     "renamed-files": Case(FOLDER, ("main.tf", '"local_file" "d"', '"local_file" "e"'), DIR, ("same",)),
     "second-removed-block": Case(
