@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from codemod.analysis.module import Module
@@ -70,15 +70,18 @@ def probe(label: str, code: str, repetition: str = "") -> str:
     return f'resource "terraform_data" "{name_for(label)}" {{\n  {repetition}\n  input = ({code}\n)\n}}\n'
 
 
-def named_successors(module: Module, block: Address) -> list[str]:
-    """What the module has under the block's name, or under one that a migration takes when that is not free."""
+def named_successors(module: Module, block: Address, others: Collection[str]) -> list[str]:
+    """What the module has under the block's name, or under one that a migration takes when that is not free.
+
+    `others` are the names of its other blocks, which have successors of their own.
+    """
     name = re.sub(r"[^\w-]", "_", block[-1] if re.match(r"[^\W\d]", block[-1]) else "_" + block[-1])
     prefixes: list[Address] = [("data", "cloudinit_config"), ("cloudinit_config",)]
     names = [name]
     if block[-2] == "template_file":
         prefixes, names = [("local",)], [name, f"{name}_rendered"]
     names += [f"{names[-1]}_{number}" for number in range(2, 10)]
-    found = [(*prefix, name) for prefix in prefixes for name in names]
+    found = [(*prefix, one) for prefix in prefixes for one in names if one == name or one not in others]
     return [".".join(address) for address in found if is_defined(module, address)]
 
 

@@ -27,6 +27,7 @@ from codemod.live.stack_code import StackCode, Unreadable, in_module
 from codemod.programs.git import GitError
 from codemod.programs.terraform import TerraformError
 from codemod.project.files import is_within
+from codemod.report.sections import grouped
 
 _CANNOT_RUN = (TerraformError, GitError, Unreadable, HclError, BadPlan, OSError)
 _NO_SUCCESSOR = "what replaces it was not found: pass --base with a commit that has the block, or run `codemod verify`"
@@ -51,6 +52,10 @@ def _explained(error: str) -> str:
     if re.search(r"Unsupported (?:Terraform|OpenTofu) Core version", error):
         return f"{error}\nIf the migration raised required_version, name your version with --terraform-version."
     return error
+
+
+def _calls(block: Address) -> Address:
+    return block[: -len(in_module(block))]
 
 
 def _has_stand_in(code: StackCode, block: Address) -> bool:
@@ -123,13 +128,14 @@ class _RootRehearsal:
             self._run.migrate_in_place([user.path for user in users], self._root, new.tree)
             new.code = StackCode(new.folder)
         new.do_without_provider()
+        names = {calls: {block[-1] for block in own} for calls, own in grouped(self._blocks, _calls).items()}
         for block in self._blocks:
             if _has_stand_in(new.code, block):
                 self._left.add(block)
             elif block[-2] == "template_dir":
                 self._probes.setdefault(new.code.root, {})[proof.FOLDERS_LABEL] = proof.FOLDERS_PROBE
             elif module := new.code.holder(block):
-                self._successors[block] = probes.named_successors(module, in_module(block))
+                self._successors[block] = probes.named_successors(module, in_module(block), names[_calls(block)])
                 for label in self._successors[block]:
                     self._probes.setdefault(module.path, {})[label] = probes.probe(label, label)
         self._probe_readers([block for block, labels in self._successors.items() if not labels])

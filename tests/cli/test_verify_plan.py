@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shlex
 import shutil
 
 import pytest
@@ -191,6 +192,13 @@ def test_destroying_a_template_dir_fails(check_plan, stack):
 @pytest.mark.parametrize("option", ["-target=null_resource.server", "-refresh-only"])
 def test_a_partial_plan_fails(check_plan, option):
     assert "terraform_data.updated" in problems(check_plan(option, status=1))["the plan"]
+
+
+def test_the_printed_target_works_in_a_child_module(check_plan, stack, migrated):
+    (stack / "later.tf").write_text('output "later" {\n  value = uuid()\n}\n')
+    [command] = [line for line in check_plan(status=1).splitlines() if line.startswith("  terraform apply ")]
+    planned = migrated[0].run(stack, "plan", *shlex.split(command)[2:]).stdout
+    assert 'module.m["x.y"].local_file.many[' in planned
 
 
 def resource(actions, before=None, after=None, *, beside=None, **more):

@@ -142,6 +142,13 @@ def test_changes_that_were_due_anyway_do_not_fail(any_stack):
     assert results(found)["data.template_file.counted"] == ("different", "[0] differs at line 1, column 1 (and 1 more)")
 
 
+def test_the_twin_of_a_block_does_not_prove_it(stack):
+    block = 'data "template_file" "NAME" {\n  template = "a"\n}\n'
+    stack.up({"main.tf": block.replace("NAME", "x") + block.replace("NAME", "x_rendered")})
+    stack.write({"main.tf": 'locals {\n  x = "b"\n  x_rendered = "a"\n}\n'})
+    assert [block["result"] for block in stack.rehearse(status=1)[0]["blocks"]] == ["different", "same"]
+
+
 def test_a_template_edited_since_the_last_apply_is_neither_proved_nor_blamed(stack):
     stack.up(BOOT)
     stack.edit("boot.tpl", "port=", "PORT=")
