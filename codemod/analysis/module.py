@@ -38,7 +38,11 @@ _ROOT_MARKERS = (LOCK_FILE, ".terraform", "terraform.tfstate", "terraform.tfvars
 
 
 def is_override(node: Node) -> bool:
-    return bool(_OVERRIDE.search(node.source.path))
+    return _is_override_file(node.source.path)
+
+
+def _is_override_file(path: str) -> bool:
+    return "override." in path and bool(_OVERRIDE.search(path))
 
 
 @cache
@@ -68,12 +72,12 @@ class Module:
         self._blocks: dict[Address, list[Block]] = {}
 
     def _files_ending(self, suffixes: tuple[str, ...]) -> list[HclFile]:
-        paths = [real for name, real in sorted(self.folder.files.items()) if name.endswith(suffixes)]
+        paths = [real for _, real in sorted(item for item in self.folder.files.items() if item[0].endswith(suffixes))]
         for path in sorted(self.folder.laid_over.difference(paths)) if self.folder.laid_over else ():
             # A `generate` block makes configuration of a file, whatever its name.
             if path.endswith(suffixes) or (suffixes == CONFIG_SUFFIXES and not path.endswith(CODE_SUFFIXES)):
                 paths.append(path)
-        return sorted(map(self.workspace.file, paths), key=lambda file: bool(_OVERRIDE.search(file.path)))
+        return [self.workspace.file(path) for path in sorted(paths, key=_is_override_file)]
 
     @cached_property
     def files(self) -> list[HclFile]:
@@ -148,6 +152,7 @@ class Module:
             return []
         return self.blocks("variable", address[1]) if address[0] == "var" else self.blocks("resource", *address)
 
+    @remembered
     def argument(self, address: Address, name: str) -> Node | None:
         """An argument of the block at this address, after overrides."""
         for block in reversed(self.definitions(address)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _MAPS = {"template_": ("vars",), "null_resource": ("triggers",), "random_": ("ke
 _USUAL_MAPS = {"aws_": ("tags",), "azurerm_": ("tags",), "google_compute_": ("labels", "metadata")}
 _NO_TYPE = r"(?!\s*(?:string|number|bool|any|object|list|map|set|tuple)\b)"
 # Each starts with plain text, which a search skips to quickly.
+_INNER_BRACE = re.compile(r"\{(?<!\$\{)")
+_QUOTED_NAME_END = re.compile(r'"[ \t]*+(?:=|/\*)')
 _HINTS = [
     re.compile(r"\n[ \t]+(?:vars|triggers|keepers|config|default)[ \t]*\{"),
     re.compile(r'type[ \t]*=[ \t]*"(?:string|list|map)"'),
@@ -57,9 +60,9 @@ def old_syntax(module: Module, *, may_be_0_11: bool) -> list[OldSyntax]:
 
 
 def _in_file(file: HclFile, may_be_0_11: bool) -> Iterator[OldSyntax]:
-    hints = [found.end() for hint in _HINTS for found in hint.finditer(file.text)]
+    hints = sorted(found.end() for hint in _HINTS for found in hint.finditer(file.text))
     for block in file.blocks if hints or may_be_0_11 else []:
-        is_hinted = any(block.start < position < block.end for position in hints)
+        is_hinted = bisect_right(hints, block.start) < bisect_left(hints, block.end)
         try:
             if is_hinted or may_be_0_11:
                 is_template = len(block.labels) == 2 and block.labels[0] in TEMPLATE_TYPES
@@ -79,14 +82,15 @@ def _rejected_by_0_12(block: Block, may_be_0_11: bool) -> Iterator[tuple[Node, s
         yield block, "a name that starts with a digit"
     kind = block.labels[0] if len(block.labels) == 2 else ""
     known = _MAPS | _USUAL_MAPS if may_be_0_11 else _MAPS
-    maps = [name for start, names in known.items() if kind.startswith(start) for name in names]
-    for item in block.children:
+    maps = [name for start, names in known.items() if kind.startswith(start) for name in names] if kind else []
+    has_inner = _INNER_BRACE.search(block.source.text, block.brace + 1, block.end)
+    for item in block.children if has_inner or block.mentions("lifecycle") or block.mentions("connection") else []:
         if isinstance(item, Attribute):
             if block.type == "resource" and item.name in ("lifecycle", "connection"):
                 yield item, f"a {item.name} block written with ="
         elif item.type in maps or item.type not in _ONLY_NESTED_BLOCKS.get(block.type, (item.type,)):
             yield item, f"a map written as the block `{item.type} {{`"
-    for attribute in block.all_attributes():
+    for attribute in block.all_attributes() if _QUOTED_NAME_END.search(block.text) else []:
         if attribute.source.text.startswith('"', attribute.start):
             yield attribute, "an argument name in quotes"
 
@@ -94,7 +98,7 @@ def _rejected_by_0_12(block: Block, may_be_0_11: bool) -> Iterator[tuple[Node, s
 def _rejected_by_0_15(block: Block) -> Iterator[tuple[Node, str]]:
     for attribute in block.all_attributes():
         if block.type == "variable" and attribute.name == "type":
-            if attribute.value.text.startswith('"'):
+            if attribute.source.text.startswith('"', attribute.value_start):
                 yield attribute, "a type in quotes"
         elif attribute.mentions("list(") or attribute.mentions("map("):
             calls = (node for node in attribute.walk() if isinstance(node, Call) and node.name in ("list", "map"))

@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from codemod.analysis.functions import IMPURE
 from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered
 from codemod.analysis.validation_functions import (
     LARGEST,
     OPAQUE,
@@ -146,27 +147,24 @@ class Validation:
 
     def render(self, address: Address, scope: Scope) -> tuple[Value, list[Node]]:
         """The text of one instance of a template_file, and what fails in its arguments or its template."""
-        failures: list[Node] = []
-        arguments = []
-        for name in ("template", "vars"):
-            node = self.module.argument(address, name)
-            value, failed = self.attempt(node, scope) if node else (None, [])
-            arguments.append(value)
-            failures += failed
-        text, given = arguments
+        nodes = (self.module.argument(address, name) for name in ("template", "vars"))
+        (text, in_text), (given, in_vars) = (self.attempt(node, scope) if node else (None, []) for node in nodes)
+        value, in_template = self._rendered(address, text, given)
+        return value, in_text + in_vars + in_template
+
+    def _rendered(self, address: Address, text: Value, given: Value) -> tuple[Value, list[Node]]:
         if any(block.blocks("vars") for block in self.module.definitions(address)):
             given = UNKNOWN  # Terraform 0.11's spelling
         if hidden := hidden_among(text, given):
-            return hidden, failures
+            return hidden, []
         try:
-            source = Source(to_text(text))
-            template = parse_template(source, Dialect.HCL_2019, len(source.text))
+            template = _parsed(self.module, to_text(text))
             names = {ref.root for ref in template.references}
             strings = {name: _as_var(given.get(name)) for name in names} if given else dict.fromkeys(names)
         except (HclError, *REJECTED):
-            return OPAQUE, failures
+            return OPAQUE, []
         value, failed = self.attempt(template, strings)
-        return _as_var(value), failures + failed
+        return _as_var(value), failed
 
     def _value(self, node: Node, scope: Scope) -> Value:
         self._steps += 1
@@ -254,9 +252,9 @@ class Validation:
         is_file = address[-2] == "template_file"
         names = ("template", "filename", "vars") if is_file else ("source_dir", "destination_dir", "vars")
         found = {name: self.value(self.module.argument(address, name), scope) for name in names}
+        rendered = self._rendered(address, found["template"], found["vars"])[0] if is_file else UNKNOWN
         if isinstance(found["vars"], dict):
             found["vars"] = {name: _as_var(value) for name, value in found["vars"].items() if value is not None}
-        rendered = self.render(address, scope)[0] if is_file else UNKNOWN
         return found | {"id": hidden_among(rendered, OPAQUE)} | ({"rendered": rendered} if is_file else {})
 
     def _after(self, value: Value, steps: Sequence[Step], scope: Scope) -> Value:
@@ -338,20 +336,28 @@ class Validation:
         if call.expands and not isinstance(arguments[-1], Hidden):
             arguments += arguments.pop()
         if call.name in ("file", "fileexists") and isinstance(arguments[0], str) and os.path.isabs(arguments[0]):
-            return self._read(call.name, real_path(arguments[0]))
+            return _read(self.module, call.name, arguments[0])
         return call_function(call.name, arguments)
 
-    def _read(self, function: str, path: str) -> Value:
-        if not is_within(path, self.module.top):
-            return OPAQUE
-        if function == "fileexists":
-            return OPAQUE if os.path.exists(path) else False  # a file that is a switch may be deleted
-        if not os.path.isfile(path):
-            raise LookupError
-        try:
-            return self.module.workspace.template(path).text if os.path.getsize(path) <= LARGEST else OPAQUE
-        except OSError:
-            return OPAQUE
+
+@remembered
+def _read(module: Module, function: str, written: str) -> Value:
+    path = real_path(written)
+    if not is_within(path, module.top):
+        return OPAQUE
+    if function == "fileexists":
+        return OPAQUE if os.path.exists(path) else False  # a file that is a switch may be deleted
+    if not os.path.isfile(path):
+        raise LookupError
+    try:
+        return module.workspace.template(path).text if os.path.getsize(path) <= LARGEST else OPAQUE
+    except OSError:
+        return OPAQUE
+
+
+@remembered
+def _parsed(module: Module, text: str) -> Template:
+    return parse_template(Source(text), Dialect.HCL_2019, len(text))
 
 
 def in_each_workspace(module: Module) -> Iterator[Validation]:

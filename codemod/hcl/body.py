@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from functools import lru_cache
 
 from codemod.hcl.nodes import Attribute, Block, Source
 from codemod.hcl.parser import parse_expression
@@ -29,12 +30,15 @@ def read_block(source: Source, start: int) -> Block:
     if not header:
         unclosed = text.startswith("/*", start)
         raise HclError("unclosed comment" if unclosed else "expected a block", start, runs_on=unclosed)
-    words = [word for word in _WORD.findall(header[1]) if word]
     if not header[1].isascii():
-        check_characters("".join(word for word in words if word[0] != '"'), start)
-    words = [sys.intern(word[1:-1] if word[0] == '"' else word) for word in words]
-    brace = header.end() - 1
+        check_characters("".join(word for word in _WORD.findall(header[1]) if word[:1] != '"'), start)
+    brace, words = header.end() - 1, _words(header[1])
     return Block(source, start, closing_brace(text, brace + 1) + 1, words, header.end(1), brace, read_items)
+
+
+@lru_cache(maxsize=4096)
+def _words(header: str) -> list[str]:
+    return [sys.intern(word[1:-1] if word[0] == '"' else word) for word in _WORD.findall(header) if word]
 
 
 def read_items(source: Source, position: int, end: int) -> list[Attribute | Block]:

@@ -308,11 +308,15 @@ class Block(Node):
 
 
 def top_block(node: Node) -> Block:
-    *_, top = node, *node.ancestors()
-    assert isinstance(top, Block)
-    return top
+    while node.parent is not None:
+        node = node.parent
+    assert isinstance(node, Block)
+    return node
 
 
 def owner(node: Node) -> Attribute:
     """The attribute whose value holds the node."""
-    return next(item for item in (node, *node.ancestors()) if isinstance(item, Attribute))
+    while not isinstance(node, Attribute):
+        assert node.parent is not None
+        node = node.parent
+    return node

@@ -25,8 +25,10 @@ _TO_STRING_STOP = re.compile(_STRING_TEXT)
 _TO_BRACE = re.compile(rf'(?>[^"{{}}#/<]++|"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<))*+')
 _ASSIGNMENT = re.compile(rf"((?>{NAME_PART}++|\.)++|{QUOTED_NAME})(?>[ \t]|/\*.*?\*/)*+=(?![=>])(?>\s++|{COMMENT})*+")
 # In a value: what is skipped, then the character that needs a closer look. 0.11 allows `a = "b" c = "d"`.
-_TO_VALUE_STOP = re.compile(r'(?>[^][(){}"#/<,\s]++|[ \t\r]++(?=[^\s,#/])(?![\w.-]+ *= )|/(?![/*])|<(?!<))*+')
-_TO_BRACKET = re.compile(rf'(?>[^][(){{}}"#/<]++|{COMMENT}|/(?!\*)|<(?!<))*+')
+_TO_VALUE_STOP = re.compile(
+    rf'(?>[^][(){{}}"#/<,\s]++|"{_STRING_TEXT}"|[ \t\r]++(?=[^\s,#/])(?![\w.-]+ *= )|/(?![/*])|<(?!<))*+'
+)
+_TO_BRACKET = re.compile(rf'(?>[^][(){{}}"#/<]++|"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<))*+')
 _VALUE_GOES_ON = re.compile(r"(?>[ \t]|/\*(?s:.*?)\*/)*+(?=[^\s,#/]|/[^/*])(?![\w.-]+ *= )")
 _OPAQUE_START = re.compile(rf'"|<<|{COMMENT}')
 HEREDOC_START = re.compile(rf"<<(-?)({NAME_PART}+)\r?\n")

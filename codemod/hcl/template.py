@@ -204,10 +204,13 @@ class Template(Node):
     def _resolve_text(self, parts: list[Text | Tag]) -> None:
         flush = self.style == "heredoc" and self.source.text[self.start + 2] == "-"
         lines: dict[int, list[str]] = {}
+        may_strip = flush or self.mentions("~")
         for index, part in enumerate(parts):
             if isinstance(part, Tag):
                 continue
             part.written = part.value = self._unescape(part.text)
+            if not may_strip:
+                continue
             before, after = parts[index - 1] if index else None, parts[index + 1] if index + 1 < len(parts) else None
             strip_start = isinstance(before, Tag) and before.strips_after
             strip_end = isinstance(after, Tag) and after.strips_before
@@ -285,7 +288,7 @@ def unwrap(node: Node) -> Node:
     while True:
         if isinstance(node, Parens):
             node = node.children[0]
-        elif isinstance(node, Template) and node.text.startswith('"${') and node.sole:
+        elif isinstance(node, Template) and node.source.text.startswith('"${', node.start) and node.sole:
             node = node.sole
         else:
             return node

@@ -112,7 +112,7 @@ def unreadable(error: OSError) -> Finding:
 
 
 def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(os.path.join(folder, ""))
+    return path.startswith(folder) and (path == folder or path.startswith(os.path.join(folder, "")))
 
 
 def up_from(path: str) -> Iterator[str]:
