@@ -126,8 +126,9 @@ class Module:
         """The top-level blocks whose header starts this way, overrides last."""
         header = (block_type, *labels)
         if header not in self._blocks and (kind := block_kind(block_type, labels)) not in self._blocks:
+            files = self._files_that_may_hold(block_type)  # first, since this question may be broken off
             self._blocks[kind] = []
-            for file in self._files_that_may_hold(block_type):
+            for file in files:
                 for block in file.blocks_by_kind.get(kind, ()) if kind[-1] in file.text else ():
                     self._blocks[kind].append(block)
                     if len(block.labels) == len(kind):

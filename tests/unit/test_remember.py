@@ -3,6 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from codemod.analysis.remember import remembered, remembered_in_cycles
+from codemod.analysis.workspace import read_module
+from codemod.project.repository import Repository
 
 
 class Holder(SimpleNamespace):
@@ -74,3 +76,13 @@ def test_a_failure_far_down_a_chain_reaches_its_handler():
     assert follow(0, module) == "handled"
     with pytest.raises(ValueError):
         follow(301, module)
+
+
+def test_a_search_for_blocks_that_is_broken_off_still_finds_them(tmp_path):
+    (tmp_path / "main.tf").write_text('variable "a" {}\n')
+
+    @remembered
+    def nested(depth, module):
+        return nested(depth - 1, module) if depth else len(module.blocks("variable"))
+
+    assert {nested(depth, read_module(Repository(), str(tmp_path), ())) for depth in range(150)} == {1}
