@@ -25,6 +25,7 @@ from codemod.hcl.nodes import (
     Tuple,
     top_block,
 )
+from codemod.hcl.spelling import spelling
 from codemod.hcl.template import Tag, Template, Text, constant, unwrap
 
 _NO_RESOURCES = ("var", "local", "module", "each", "count", "path", "terraform", "self")
@@ -132,7 +133,7 @@ def is_list(node: Node, module: Module) -> bool:
         return len(definitions) == 1 and not node.rest and is_list(definitions[0].value, module)
     if node.root == "var":
         declaration = None if node.rest else module.argument(node.address, "type")
-        return declaration is not None and declaration.text.strip('"').partition("(")[0] == "list"
+        return declaration is not None and spelling(declaration).strip('"').partition("(")[0] == "list"
     schema = _schema_of(node, module, ())
     return schema is not None and schema.is_collection and schema.shape[0] == "list"
 

@@ -10,6 +10,7 @@ from codemod.analysis.providers import template_blocks
 from codemod.analysis.workspace import Workspace
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Block
+from codemod.hcl.spelling import spelling
 
 
 class Names:
@@ -46,7 +47,7 @@ def _was_in_use(module: Module, address: Address) -> bool:
     """Terraform rejects a resource at an address that a `moved` or `removed` block says is vacant."""
     blocks = (block for member in module.lineage for kind in ("moved", "removed") for block in member.blocks(kind))
     name = re.escape(".".join(address)) + r"(?![\w-])"
-    return any(re.search(name, block.text) for block in blocks)
+    return any(re.search(name, spelling(block)) for block in blocks)
 
 
 class Unit:

@@ -45,6 +45,7 @@ def test_the_bytes_are_the_same_or_the_block_stays(templates, toolchain):
 INPUT = 'variable "v" {\n  type = string\n}\n'
 LOCALS = f"locals {{\n  a = {A}\n  b = {B}\n}}\n"
 CALL = 'templatefile("c0.a", { v = '
+EDGE = r'regex("[\r\n]*$", file("c0.a"))'  # the same code suits a checkout that converts line ends
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,10 @@ CALL = 'templatefile("c0.a", { v = '
     [
         (wrapped(f"chomp({A})", "${v}!\n", value="var.v", before=INPUT), "chomp(" + CALL),
         (wrapped(f"chomp({A})", "${v}\n"), "chomp(" + CALL),
-        (wrapped(f"chomp({A})", "${v}\n", value="var.v", before=INPUT), "trimsuffix(" + CALL + 'var.v }), "\\n")'),
+        *(
+            (wrapped(f"chomp({A})", "${v}" + end, value="var.v", before=INPUT), f"trimsuffix({CALL}var.v }}), {EDGE})")
+            for end in ("\n", "\r\n")
+        ),
         (wrapped(UNIX, "${v}\r\n"), "replace(" + CALL),
         (wrapped(UNIX, "${v}\r\n", value="var.v", before=INPUT), "T305 exact only if var.v never holds a carriage"),
         (wrapped('"${local.a}${local.b}"', "a", "${v}", before=LOCALS), '}${templatefile("c0.b", local.c0_vars)}"'),

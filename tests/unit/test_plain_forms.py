@@ -135,3 +135,16 @@ def test_a_new_terraform_block_goes_beside_the_providers(tmp_path):
     planned = Planned(tmp_path, {"boot.tf": config, "setup.tf": 'provider "aws" {}\n'})
     assert planned.new["setup.tf"].startswith("terraform {")
     assert "terraform {" not in planned.new["boot.tf"]
+
+
+def test_a_switch_stays_a_list_if_a_var_may_be_a_secret(tmp_path):
+    """A conditional would mark the empty text too."""
+    code = VARIABLES + template("var.on ? 1 : 0", "acme_server.web.token") + reader(f'join("", {ALL})')
+    assert 'input = join("", local.t)' in migrated(tmp_path, code)
+
+
+def test_layout_and_comments_do_not_change_the_form(tmp_path):
+    code = VARIABLES + template("var.on&&var.n>1 ? 1 : 0") + reader(FIRST, "var.on && var.n /* many */ > 1 ? 2 : 0")
+    code += f'\noutput "o" {{\n  value = join(\n    "", # no separator\n    {ALL},\n  )\n}}\n'
+    new = migrated(tmp_path, code)
+    assert "input = local.t\n" in new and '# no separator\noutput "o" {\n  value = local.t\n' in new

@@ -41,7 +41,7 @@ def names_and_values(text):
     """The code without what layout and comments may change."""
     found = (text[start:end] for start, end, _ in tokens(text))
     code = " ".join(token for token in found if not token.startswith(("#", "//", "/*")))
-    return Counter(re.findall(r"\w+", re.sub(r"/\* note.*?\*/|# note.*|\\r", "", code)))
+    return Counter(re.findall(r"\w+", re.sub(r"(?s:/\* note.*?\*/)|(?:#|//) note.*|\\r", "", code)))
 
 
 def test_the_same_blocks_migrate(runs, clean):

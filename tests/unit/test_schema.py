@@ -59,7 +59,11 @@ def test_a_var_is_converted_unless_a_schema_says_it_is_a_string(value, is_string
 )
 def test_text_that_may_hold_template_syntax_is_read_again(value, is_read_again, tmp_path):
     code = f'data "template_file" "t" {{\n  template = "at ${{{value}}} $${{v}}"\n  vars = {{ v = "x" }}\n}}\n'
-    assert ("templatestring" in Planned(tmp_path, {"main.tf": code}, unsafe_fixes=True).new["main.tf"]) == is_read_again
+    files = {"main.tf": code + 'output "t" {\n  value = data.template_file.t.rendered\n}\n'}
+    assert ("templatestring" in Planned(tmp_path / "default", files).new["main.tf"]) == is_read_again
+    accepted = Planned(tmp_path / "accepted", files, unsafe_fixes=True)
+    assert "templatestring" not in accepted.new["main.tf"]
+    assert ("T305" in accepted.notes) == is_read_again
 
 
 def test_releases_keep_the_types_they_agree_on_and_every_mark():
@@ -94,8 +98,13 @@ def test_only_the_table_of_a_provider_that_is_asked_about_is_read(tmp_path, monk
     read, real = [], schema._table
     monkeypatch.setattr(schema, "_table", lambda provider: read.append(provider) or real(provider))
     schema._look_up.cache_clear()
-    reader = 'resource "aws_instance" "web" {\n  user_data = data.template_file.t.rendered\n}\n'
-    Planned(tmp_path / "shown", {"main.tf": block("google_compute_address.a.name") + reader, "t.tpl": "${v}."})
+    code = block("google_compute_address.a.name") + 'resource "aws_instance" "web" {\n  %s\n}\n'
+    used = code % "connection { user = data.template_file.t.rendered }"
+    Planned(tmp_path / "shown", {"main.tf": used, "t.tpl": "${v}."})
     assert read == []
-    Planned(tmp_path / "typed", {"main.tf": block("google_compute_address.a.name") + reader, "t.tpl": "${v == 1}."})
+    Planned(tmp_path / "typed", {"main.tf": used, "t.tpl": "${v == 1}."})
     assert read == ["google"]
+    # A mark on the var would update the resource that keeps the text.
+    schema._look_up.cache_clear()
+    Planned(tmp_path / "kept", {"main.tf": code % "user_data = data.template_file.t.rendered", "t.tpl": "${v}."})
+    assert read == ["google", "google"]

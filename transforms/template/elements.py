@@ -11,9 +11,9 @@ from codemod.analysis.secrets import may_be_secret
 from codemod.analysis.types import is_list
 from codemod.analysis.values import is_call
 from codemod.engine.context import Context
-from codemod.hcl.nodes import Node, Ref
+from codemod.hcl.nodes import Call, Node, Ref, Traversal
+from codemod.hcl.spelling import spelling
 from codemod.hcl.template import unwrap
-from codemod.transforms.template.one_text import call_on
 from codemod.transforms.template.variables import is_impure
 
 _PLURAL = re.compile(r"(?!.*_and_)(?:.*[_-])?([a-z]{3,}?|az|id|ip|vm)(?:(?<=ss|sh|ch)es|(ies)|(?<![fisu])s)(?:_list)?")
@@ -60,12 +60,15 @@ def _has_same_elements(collection: Node, module: Module) -> bool:
 
 
 def _picks(collection: Node, indexes: list[Ref]) -> Iterator[Pick]:
-    start, attributes = re.escape(collection.text), r"((?:\.[^\W\d][\w-]*)+)"
+    start, attributes = re.escape(spelling(collection)), r"((?:\.[^\W\d][\w-]*)+)"
     whole = re.compile(rf"{start}(?:(?:\.\*|\[\*\]){attributes})?")
     indexed = re.compile(rf"{start}(?:\.\*{attributes})?\[count\.index\]")  # after [*], an index picks from each
     for index in indexes:
-        element, parent = call_on(index, "element", 2, position=1), index.parent
-        if element and (found := whole.fullmatch(unwrap(element.children[0]).text)):
-            yield Pick(element, element.end, found[1] or "")
-        elif parent and (found := indexed.fullmatch(parent.source.text, parent.start, index.end + 1)):
-            yield Pick(parent, index.end + 1, found[1] or "")
+        parent = index.parent
+        if isinstance(parent, Call) and parent.name == "element" and list(parent.children[1:]) == [index]:
+            if found := whole.fullmatch(spelling(unwrap(parent.children[0]))):
+                yield Pick(parent, parent.end, found[1] or "")
+        elif isinstance(parent, Traversal):
+            for end in (step.end for step in parent.steps if step.key is index):
+                if found := indexed.fullmatch(spelling(parent, end)):
+                    yield Pick(parent, end, found[1] or "")

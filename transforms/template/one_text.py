@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import re
-
 from codemod.engine.edits import Edit
 from codemod.hcl.nodes import Access, Call, Node, Ref, Tuple
+from codemod.hcl.spelling import spelling
 from codemod.hcl.template import constant
-
-_COMMENT = re.compile(r"#|/[/*]")
 
 
 def call_on(node: Node, name: str, arguments: int, position: int = 0) -> Call | None:
-    """The call that has this node as an argument, if dropping the call loses no comment."""
+    """The call that has this node as an argument."""
     call = node.parent
     if not isinstance(call, Call) or call.name != name or call.expands or len(call.children) != arguments:
         return None
-    return call if call.children[position] is node and not _COMMENT.search(call.text) else None
+    return call if call.children[position] is node else None
 
 
 def text_or_empty(splat: Ref) -> Node | None:
@@ -27,8 +24,9 @@ def text_or_empty(splat: Ref) -> Node | None:
     padding = padded.children[1] if padded else None
     if not padded or not isinstance(padding, Tuple) or list(map(constant, padding.children)) != [""]:
         return None
-    if isinstance(padded.parent, Access) and padded.parent.text == f"{padded.text}[0]":
-        return padded.parent
+    outer = padded.parent
+    if isinstance(outer, Access) and spelling(outer) == f"{spelling(padded)}[0]":
+        return outer
     element = call_on(padded, "element", 2)
     return element if element and element.children[1].text == "0" else None
 

@@ -12,6 +12,7 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Call, Item, Node, Ref, Step, Tuple, owner, top_block
+from codemod.hcl.spelling import spelling
 from codemod.hcl.template import Template, unwrap
 from codemod.transforms.template.instance_shape import may_see
 from codemod.transforms.template.one_text import call_on, keep_only, text_or_empty
@@ -113,9 +114,14 @@ class Readers:
                     Edit.replacing(reading.ref, local_for("rendered")[0]),
                     *keep_only(expression, reading.ref),
                 ]
+            elif element := self._element_of_same_count(reading):
+                source, index = element.source, element.children[1]
+                self.fix.edits += [
+                    Edit(source, element.start, index.start, (local_for("rendered")[0] + "[",)),
+                    Edit(source, index.end, element.end, ("]",)),
+                ]
             else:
                 self._redirect(reading, *local_for(reading.attribute.name), keep_attribute=False)
-                self.fix.edits += self._element_as_index(reading)
             self.fix.edits += self._without_quotes(reading.ref)
 
     def single_text(self, reading: BlockReference) -> Node | None:
@@ -124,17 +130,14 @@ class Readers:
             return self.single_texts.get(reading.ref)
         return text_or_empty(reading.ref) if reading.is_list_of_texts else None
 
-    def _element_as_index(self, reading: BlockReference) -> list[Edit]:
+    def _element_of_same_count(self, reading: BlockReference) -> Call | None:
         """`element` wraps around, which a reader with the same count never needs."""
         ref, count = reading.ref, self.context.target.get("count")
         element = call_on(ref, "element", 2) if count and reading.is_list_of_texts else None
-        if not count or not element or element.children[1].text != "count.index" or ref in self.by_count_index:
-            return []
-        index, address = element.children[1], top_block(ref).address
-        if not all(has_same_count(target, address) for target in self.context.unit.targets):
-            return []
-        parts = ((element.start, ref.start, ""), (ref.end, index.start, "["), (index.end, element.end, "]"))
-        return [Edit(ref.source, start, end, (text,) if text else ()) for start, end, text in parts]
+        if not count or not element or spelling(element.children[1]) != "count.index" or ref in self.by_count_index:
+            return None
+        address = top_block(ref).address
+        return element if all(has_same_count(target, address) for target in self.context.unit.targets) else None
 
     def _without_quotes(self, ref: Ref) -> list[Edit]:
         """`"${x}"` is x. Code that may still run on 0.11 keeps its spelling, which tells later runs so."""
@@ -195,7 +198,7 @@ def has_same_count(target: Target, reader: Address) -> bool:
     count, own = unwrap(count), unwrap(own)
     counted = own.children[0] if is_call(own, "length") else None
     is_length = isinstance(counted, Ref) and counted.address == target.address and not counted.rest
-    return is_length or (own.text == count.text and not is_impure(count))
+    return is_length or (spelling(own) == spelling(count) and not is_impure(count))
 
 
 def _replace_step(ref: Ref, step: Step, text: str) -> Edit:

@@ -12,6 +12,7 @@ from codemod.engine.context import Context
 from codemod.engine.edits import Code, plain_text
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Call, Conditional, Node, Operation, Ref, top_block
+from codemod.hcl.spelling import spelling
 from codemod.hcl.template import Template, constant, unwrap
 from codemod.transforms.template import switched_off
 from codemod.transforms.template.copier import Copier
@@ -19,7 +20,7 @@ from codemod.transforms.template.one_text import call_on, text_or_empty
 from codemod.transforms.template.references import BlockReference, Readers
 from codemod.transforms.template.variables import is_impure
 
-Facts = set[tuple[str, bool]]  # conditions by their text, each with the value that it has
+Facts = set[tuple[str, bool]]  # conditions by their spelling, each with the value that it has
 
 
 class Switch(NamedTuple):
@@ -48,7 +49,7 @@ def as_switch(context: Context, readers: Readers) -> Switch | None:
     expressions = {ref: expression for ref, expression in found.items() if expression}
     # A conditional takes the marks of both its results, so a secret would mark the empty text too.
     inputs = (count, target.get("template"), target.get("vars"))
-    if len(expressions) < len(found) or any(mark_of(node, target.module) is Mark.SENSITIVE for node in inputs):
+    if len(expressions) < len(found) or any(mark_of(node, target.module) is not Mark.PLAIN for node in inputs):
         return None
     readers.single_texts = expressions
     return switch
@@ -66,11 +67,11 @@ def _text_expression(target: Target, switch: Switch, reading: BlockReference) ->
         return None
     expression: Node = ref
     if key:
-        index = unwrap(key.key).text if key.key else key.name
+        index = spelling(unwrap(key.key)) if key.key else key.name
     elif not reading.is_splat:
         return None
     elif element := call_on(ref, "element", 2):
-        expression, index = element, element.children[1].text
+        expression, index = element, spelling(element.children[1])
     else:
         return text_or_empty(ref)
     if index == "0" and (tried := call_on(expression, "try", 2)) and constant(tried.children[1]) == "":
@@ -94,7 +95,7 @@ def _facts(condition: Node, value: bool) -> Facts:
         return _facts(node.children[0], not value)
     if isinstance(node, Operation) and node.operator == ("&&" if value else "||"):
         return {fact for operand in node.children for fact in _facts(operand, value)}
-    return {(node.text, value)}
+    return {(spelling(node), value)}
 
 
 def _facts_of_instances(count: Node) -> Facts:
@@ -119,7 +120,7 @@ def _guards(target: Target, ref: Ref) -> Iterator[tuple[str, bool]]:
             condition, first, second = node.children
             other = second if child is first else first
             keeps_type = _is_text(other, target) or (is_null(other) and not type_matters(node, None))
-            if not keeps_type or mark_of(child, target.module) is Mark.SENSITIVE:
+            if not keeps_type or mark_of(child, target.module) is not Mark.PLAIN:
                 return
             yield from _facts(condition, child is first)
         child = node

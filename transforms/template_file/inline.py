@@ -14,6 +14,7 @@ from codemod.engine.edits import Code, Edit, Span, plain_text, splice
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Literal, Loop, Node, Operation, Parens, Ref, Source, Tuple
 from codemod.hcl.scan import HclError
+from codemod.hcl.spelling import spelling
 from codemod.hcl.template import Tag, Template, Text, unwrap
 from codemod.transforms.template.copier import call
 from codemod.transforms.template.dialect import understand
@@ -28,7 +29,6 @@ from codemod.transforms.template_file.local import Renderer, local_rule, to_loca
 
 _OPEN_SIGN = re.compile(f"[$%]({HOLE.pattern})(?=[{{$%]|{HOLE.pattern})")
 _LONGEST_REPEATED_VALUE = 60
-_NEEDS_ITS_LINES = re.compile(r"<<|#|/[/*]")  # a heredoc or a comment
 
 
 class _Inline:
@@ -161,7 +161,7 @@ class Inliner:
         in_loop |= any(hole.variables for inline in self.inlines.values() for hole in inline.layers.holes)
         repeats = times[ref.root] > 1
         is_long = repeats and len(value.text) > _LONGEST_REPEATED_VALUE
-        is_tall = "\n" in value.text and (repeats or _NEEDS_ITS_LINES.search(value.text) is not None)
+        is_tall = "\n" in value.text and (repeats or "<<" in spelling(value))
         return is_tall or is_long or (is_impure(value) and (repeats or in_loop))
 
     def write(self, choice: Node) -> Code:

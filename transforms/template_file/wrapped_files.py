@@ -7,6 +7,7 @@ provider saw must be those that the new code puts together.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from itertools import product
 from math import prod
@@ -21,6 +22,7 @@ from codemod.engine.edits import Code, plain_text
 from codemod.engine.fix import Refusal
 from codemod.hcl.nodes import Call, Node, Source, Tuple
 from codemod.hcl.scan import HclError
+from codemod.hcl.spelling import spelling
 from codemod.hcl.template import LONE_CARRIAGE_RETURN, Template, Text, constant, meaning, quote, unwrap
 from codemod.transforms.template import marks, path_root
 from codemod.transforms.template.copier import Copier, call
@@ -35,10 +37,11 @@ from codemod.transforms.template_file.local import Renderer, choices_of
 _TRIM_AFFIX: versions.Version = (0, 12, 17)  # trimprefix and trimsuffix
 _SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _TRIMS = {"chomp": ("", "\r\n"), "trimspace": (_SPACE, _SPACE)}  # what goes from the start, and from the end
+_EDGES = {"chomp": ("", "[\r\n]*$"), "trimspace": (r"^\s*", r"\s*$")}  # the same, of ASCII text, for regex()
 _TO_LINE_FEEDS = (["\r\n", "\n"], ["\r", ""])
 _ANY_PLAIN_TEXT = ("", "x", " \n", "\n")  # a neighbour that strips or trims tells these apart
 _MOST_VARIANTS = 256
-_LONGEST_REPEATED_VARS = 30
+_SHORT_VARS = re.compile(r"\{\}|[\w.-]+")  # none, or a reference
 
 
 class _Variant(NamedTuple):
@@ -89,7 +92,7 @@ class _Wrapped:
         self.paths = [file.children[0] for file in files_in(template, self.context)]
         self.copier = renderer.copier.also(path_root.anchor_read_paths(self.context, self.paths))
         self.trusts = self.context.options.accepts("T305") or bool(self.context.forbidden(versions.TEMPLATESTRING))
-        self.affixes: dict[Node, tuple[str, str]] = {}  # for a trim that could reach into a value
+        self.affixes: dict[Node, list[Code]] = {}  # for a trim that could reach into a value
         self.usage = Usage(self.context, self.fix)
         self.vars: Code = []
 
@@ -170,13 +173,14 @@ class _Wrapped:
 
     def _trimmed(self, node: Call) -> list[_Variant]:
         leading, trailing = _TRIMS[node.name]
-        variants, affixes, is_safe = [], set(), True
+        variants, affixes, edges, is_safe = [], set(), set(), True
         for text, parts in self._variants(node.children[0]):
             kept = parts.copy()
             kept[0] = kept[0].lstrip(leading)
             prefix, last = parts[0].removesuffix(kept[0]), kept[-1]
             kept[-1] = last.rstrip(trailing)
             affixes.add((prefix, last.removeprefix(kept[-1])))
+            edges.add((text.removesuffix(text.lstrip(leading)), text.removeprefix(text.rstrip(trailing))))
             variants.append(_Variant(text.lstrip(leading).rstrip(trailing), kept))
             if len(kept) > 1:
                 is_safe &= not leading or bool(kept[0]) or self._stops_a_trim(kept[1], 0)
@@ -184,8 +188,18 @@ class _Wrapped:
         if not is_safe:
             if len(affixes) > 1:
                 raise NotPlain
-            self.affixes[node] = affixes.pop()
+            sides = enumerate(affixes.pop())
+            self.affixes[node] = [self._affix(node, side, text, {e[side] for e in edges}) for side, text in sides]
         return variants
+
+    def _affix(self, trim: Call, side: int, text: str, edges: set[str]) -> Code:
+        """A checkout may convert line ends, so those are read from the file. `edges` are what the files have there."""
+        operand = trim.children[0]
+        if "\n" not in text or is_call(unwrap(operand), "replace"):
+            return [quote(text)] if text else []
+        if edges != {text} or text.strip(" \t\r\n") or is_impure(operand):
+            raise NotPlain
+        return call("regex", [quote(_EDGES[trim.name][side])], self.copier.argument(operand))
 
     def _stops_a_trim(self, tag: str, edge: int) -> bool:
         """Whether the tag shows a var whose text is sure to have no white space at that edge."""
@@ -201,7 +215,7 @@ class _Wrapped:
             self.usage.add_files(path)
         self.vars = variables.argument(self.usage)
         text = plain_text(self.vars)
-        is_long = "\n" in text or len(text) > _LONGEST_REPEATED_VARS or (variables.node and is_impure(variables.node))
+        is_long = not _SHORT_VARS.fullmatch(spelling(Node(Source(text), 0, len(text))))
         if is_long and (len(self.paths) > 1 or self._is_in_a_string(self.template)):
             self.vars = renderer.locals.helper("inputs" if renderer.locals.defines("vars") else "vars", self.vars)
         return renderer.rebuild(self.template, self._code).value(self.template)
@@ -227,7 +241,7 @@ class _Wrapped:
         for function, affix in zip(("trimprefix", "trimsuffix"), self.affixes[node], strict=True):
             if affix:
                 self.fix.require(_TRIM_AFFIX, function)
-                code = call(function, code, [quote(affix)])
+                code = call(function, code, affix)
         return code if any(self.affixes[node]) else renderer.as_string(code, self.usage)
 
 
