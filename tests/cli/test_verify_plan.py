@@ -195,7 +195,7 @@ def test_a_partial_plan_fails(check_plan, option):
 
 
 def test_the_printed_target_works_in_a_child_module(check_plan, stack, migrated):
-    (stack / "later.tf").write_text('output "later" {\n  value = uuid()\n}\n')
+    (stack / "override.tf").write_text('resource "null_resource" "server" {\n  triggers = { a = uuid() }\n}\n')
     [command] = [line for line in check_plan(status=1).splitlines() if line.startswith("  terraform apply ")]
     planned = migrated[0].run(stack, "plan", *shlex.split(command)[2:]).stdout
     assert 'module.m["x.y"].local_file.many[' in planned
