@@ -56,7 +56,7 @@ def in_order(ends: Iterable[Formula]) -> list[Formula]:
 class Excerpt:
     """Only known arguments are copied, so no provisioner ever is. Blocks that write files become plain values.
 
-    With `stand_ins`, those locals get samples, and counts are left out wherever they can be.
+    With `stand_ins`, those locals get samples, and so does a resource with a count, as a whole.
     """
 
     def __init__(self, pair: ModulePair, module: Module, stand_ins: Container[Address] | None) -> None:
@@ -78,10 +78,8 @@ class Excerpt:
         """An expression for each instance that it is evaluated for, and the depth of the lists around its values."""
         pieces, depth = self._in_context(node)
         is_repetition = owner(node).name in ("count", "for_each") and owner(node).parent is top_block(node)
-        nodes = (piece for piece in pieces if isinstance(piece, Node))
-        uses_instance = any(ref.root in ("count", "each") for part in nodes for ref in part.references)
         block = top_block(node).address  # not the holder, if the block has been renamed
-        if self.module.repetition(block) and not is_repetition and (uses_instance or self._stand_ins is None):
+        if self.module.repetition(block) and not is_repetition:
             pieces, depth = self._for_each_instance(block, pieces), depth + 1
         if not depth and isinstance(node, Ref) and node.root == "local" and not node.rest:
             return self.value(node.address), 0

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from codemod.hcl.nodes import Address
-from codemod.project.files import is_within
+from codemod.project.confinement import may_read
 from codemod.results import Use
 from codemod.verify.modules import TEMPLATE_TYPES, Module, kind_of
 
@@ -47,7 +47,7 @@ class ModulePair:
         """Where its callers are generated or missing, a path from the root module may still show where that is."""
         root, snapshot = self.old.lineage[-1].path, self.old.snapshot
         names = {name for file in self.old.files for name in _FILE_FROM_ROOT.findall(file.text)}
-        folders = (str(f) for f in (Path(root), *Path(root).parents) if is_within(str(f), snapshot.tree.top))
+        folders = (str(f) for f in (Path(root), *Path(root).parents[:3]) if may_read(str(f)))
         return next(
             (f for f in folders if any(os.path.exists(snapshot.on_disk(os.path.join(f, n))) for n in names)), root
         )

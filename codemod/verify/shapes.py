@@ -161,7 +161,7 @@ class Shaper:
             elif kind == "template folder":
                 found.append(self._make_file(str(value)).removesuffix("sample")[:-1])
             elif kind == "joined":
-                found += [str(value).join(["first", "second", "third", "fourth", "fifth", "sixth"])]
+                found += [str(value).join(["5", "4", "13", "2", "11", "6"])]
         return found
 
 
