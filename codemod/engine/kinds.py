@@ -70,7 +70,7 @@ class Check(NamedTuple):
     explanation: Explanation
     find: Callable[[Rewrite], Iterable[Objection]] | None = None
     block_types: tuple[str, ...] = ()  # none: every type
-    before_rule: bool = False  # the rule relies on it, so it sees an empty fix
+    before_rule: bool = False  # the rule relies on it, or is spared by it; it sees an empty fix
     # For a reason that lies in which other blocks migrate. It gets those that do, and those that stay.
     find_among: Callable[[Sequence[Rewrite], Sequence[Context]], Iterable[tuple[Rewrite, Objection]]] | None = None
 

@@ -27,11 +27,16 @@ T902 = Explanation(
 )
 
 
-def find(rewrite: Rewrite) -> Iterator[Objection]:
+def find_rejected(rewrite: Rewrite) -> Iterator[Objection]:
     """For one block, as if all the others migrate too."""
     pieces = [] if rewrite.context.options.terraform_version else in_the_way(rewrite)
     if lasting := next((piece for piece in pieces if not piece.template_block), None):
         yield _objection(rewrite, lasting)
+
+
+def find(rewrite: Rewrite) -> Iterator[Objection]:
+    """Again, since the new code may need a later release, which rejects more."""
+    yield from find_rejected(rewrite)
     lasting = next((piece for piece in old_syntax_of(rewrite.context.module) if not piece.template_block), None)
     if lasting and lasting.rejected_from > lowest_version(rewrite):
         yield Objection(rejection(lasting, f" at {rewrite.context.place(lasting.node)}"), is_note=True)
@@ -52,4 +57,5 @@ def _objection(rewrite: Rewrite, piece: OldSyntax) -> Objection:
     return Objection(f"the new code needs {versions.show(lowest)} or later, but {rejection(piece, where)}")
 
 
+EARLY_CHECK = Check(T902, find_rejected, before_rule=True)
 CHECK = Check(T902, find, find_among=find_among)
