@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +45,14 @@ def run_once(command: list[str], folder: Path) -> Cost:
     return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes, process.returncode)
 
 
-def measure(jobs: list[tuple[list[str], Path]], runs: int) -> list[Cost]:
+def measure(
+    jobs: list[tuple[list[str], Path]], runs: int, before_each: Callable[[], None] = lambda: None
+) -> list[Cost]:
     """Medians. The jobs take turns."""
-    rounds = [[run_once(*job) for job in jobs] for _ in range(runs)]
+
+    def run(command: list[str], folder: Path) -> Cost:
+        before_each()
+        return run_once(command, folder)
+
+    rounds = [[run(*job) for job in jobs] for _ in range(runs)]
     return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]

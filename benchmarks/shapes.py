@@ -51,8 +51,9 @@ def shared_template(size: int) -> Files:
     return blocks(size) | {"boot.tpl": _script(170)}
 
 
-def heredoc(kilobytes: int) -> Files:
-    text = _script(kilobytes * 1024 // 48, "$${name}")
+def heredoc(kilobytes: int, lines_to_a_tag: int = 10) -> Files:
+    text = _script(1, "$${name}") + _script(lines_to_a_tag - 1, "everyone")
+    text *= kilobytes * 1024 // len(text)
     block = f'data "template_file" "b0" {{\n  template = <<EOT\n{text}EOT\n  vars = {{ name = var.name }}\n}}\n'
     return _module(block + _output(0))
 
@@ -165,12 +166,16 @@ def template_dirs(size: int) -> Files:
 
 
 def fleet(size: int) -> Files:
-    """Folders for repositories, each of which calls the one before."""
-    files: Files = {}
+    """Folders for repositories. Each calls the one before it, and the first, by a URL that starts with HERE."""
+    files = {"repositories.txt": _each(size, lambda n: f"HERE/r{n}\n")}
     for n in range(size):
-        call = f'module "before" {{\n  source = "git::https://example.com/team/r{n - 1}.git?ref=v1.0.0"\n}}\n'
-        files |= _module(_block(0) + _output(0) + call * bool(n), f"r{n}/")
+        calls = (f'module "m{to}" {{\n  source = "git::HERE/r{to}"\n}}\n' for to in sorted({0, n - 1}) if n)
+        files |= _module(_block(0) + _output(0) + "".join(calls), f"r{n}/")
     return files
+
+
+def stack(size: int) -> Files:
+    return blocks(size) | {"backend.tf": 'terraform {\n  backend "local" {}\n}\n'}
 
 
 def plan_of_template_dirs(size: int) -> Files:

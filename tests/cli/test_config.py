@@ -89,7 +89,7 @@ def test_a_bad_file_is_named_with_the_cause_and_nothing_is_written(tmp_path, tex
     assert cause in done.stderr
 
 
-@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo, lambda path: os.symlink("nowhere", path)])
+@pytest.mark.parametrize("make", [os.mkdir, lambda path: os.mkfifo(path), lambda path: os.symlink("nowhere", path)])
 def test_a_file_that_cannot_be_read_is_an_error(tmp_path, make):
     make(tmp_path / ".codemod.toml")
     done = codemod(tmp_path, "check", timeout=120)
