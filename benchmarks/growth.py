@@ -90,7 +90,7 @@ SHAPES = [
         ("verify", "--plan", "plan.json"),
         exits=(0, 1),
     ),
-    Shape("bulk, repositories in a chain", shapes.fleet, 10, BULK, exits=(0, 1), set_up=_as_repositories),
+    Shape("bulk, callers of 3 libraries", shapes.fleet, 6, BULK, exits=(0, 1), set_up=_as_repositories),
     Shape("verify, blocks in a chain", shapes.chain, 4, ("verify",)),
     Shape("audit, blocks in a commit", shapes.blocks, 10, ("audit",), set_up=_with_a_migration),
     Shape("rehearse, blocks in a stack", shapes.stack, 10, ("rehearse",), set_up=_applied),

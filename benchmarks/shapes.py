@@ -166,10 +166,10 @@ def template_dirs(size: int) -> Files:
 
 
 def fleet(size: int) -> Files:
-    """Folders for repositories. Each calls the one before it, and the first, by a URL that starts with HERE."""
+    """Folders for repositories. Each calls up to three of the first ones, by a URL that starts with HERE."""
     files = {"repositories.txt": _each(size, lambda n: f"HERE/r{n}\n")}
     for n in range(size):
-        calls = (f'module "m{to}" {{\n  source = "git::HERE/r{to}"\n}}\n' for to in sorted({0, n - 1}) if n)
+        calls = (f'module "m{to}" {{\n  source = "git::HERE/r{to}"\n}}\n' for to in range(min(n, 3)))
         files |= _module(_block(0) + _output(0) + "".join(calls), f"r{n}/")
     return files
 
