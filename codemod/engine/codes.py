@@ -17,9 +17,10 @@ T002 = Explanation(
     "Code cannot be parsed",
     "Repair the code at the place named, then run again.",
     "Code that holds a template block, or could hide a reference to one, has a syntax error, conflict "
-    "markers, an encoding other than UTF-8, or nesting deeper than 200. Errors elsewhere stop nothing.",
+    "markers, an encoding other than UTF-8, or nesting deeper than 200, or is past the limit of size that the "
+    "message names. Errors elsewhere stop nothing.",
     'output "boot" {\n  value = trimspace(data.template_file.boot.rendered\n}',
-    "`terraform fmt` shows the same error. Save the file as UTF-8 if it is UTF-16.",
+    "`terraform fmt` shows the same error. Save the file as UTF-8 if it is UTF-16, and split it if it is too large.",
 )
 T003 = Explanation(
     "T003",
