@@ -63,7 +63,8 @@ class Scope:
 
     def reaches(self, folder: Folder) -> bool:
         """Whether the user asked for the module, or for a Terragrunt unit that runs it."""
-        return self.includes(folder.path) or any(self.includes(unit.folder) for unit in folder.units)
+        runners = (unit for unit in folder.units if unit.module or folder.lacks_its_module)  # not of a release of it
+        return self.includes(folder.path) or any(self.includes(unit.folder) for unit in runners)
 
     def is_in_another_repository(self, folder: str) -> bool:
         """Whether only a remote call joins it to what the user asked for."""

@@ -1,5 +1,9 @@
+import subprocess
+
 import pytest
 
+from codemod.migration.plan import Plan
+from codemod.project.options import Options
 from codemod.project.repository import Repository
 from support import write_tree
 from support.planning import BLOCK, MODULE, READER, Planned, under
@@ -251,3 +255,42 @@ def test_code_that_a_unit_puts_into_a_child_module_keeps_its_block(files, tmp_pa
     parent = {"modules/web/main.tf": 'module "child" {\n  source = "./child"\n}\n'}
     planned = Planned(tmp_path, parent | under("modules/web/child", MODULE) | files)
     assert (planned.new, "T231" in planned.left) == ({}, True)
+
+
+def in_a_clone(root, files, *paths, origin="git@example.invalid:acme/infra.git"):
+    subprocess.run(["git", "init", "-q", root], check=True)
+    write_tree(root, {".git/config": f'[remote "origin"]\n\turl = {origin}\n'} | files)
+    migrations = list(Plan([str(root / path) for path in paths or ["."]], Options()))
+    return [finding.code for migration in migrations for finding in migration.findings if finding.level != "note"]
+
+
+OWN = '"git::https://example.invalid/acme/infra.git//modules/web?ref=v1"'
+
+
+@pytest.mark.parametrize(
+    ("source", "is_own"),
+    [
+        (OWN, True),
+        ('"git@example.invalid:Acme/infra//modules/web"', True),
+        ('"git::ssh://git@example.invalid:2222/acme/infra.git//modules//web?ref=v1"', True),
+        ('"example.invalid/acme/infra/modules/web"', True),
+        (OWN.replace("infra", "infra-old"), False),
+        (OWN.replace("example", "other"), False),
+    ],
+)
+def test_a_unit_that_downloads_this_repository_is_a_caller(source, is_own, tmp_path):
+    def left(name, source):
+        return in_a_clone(
+            tmp_path / name, FROM_INPUT | unit(runs(source) + 'inputs = { text = "$${list(name)[0]}" }\n')
+        )
+
+    as_local, as_stranger = left("local", '"../../modules/web"'), left("stranger", REMOTE)
+    assert as_local != as_stranger
+    assert left("remote", source) == (as_local if is_own else as_stranger)
+
+
+def test_a_unit_that_runs_a_release_of_this_repository_keeps_what_the_release_needs(tmp_path):
+    files = WEB | unit(runs(OWN))
+    assert in_a_clone(tmp_path / "lock", files | {"live/web/.terraform.lock.hcl": LOCK % "2.2.0"}) == ["T203"]
+    assert in_a_clone(tmp_path / "reader", files | {"live/web/more.tf": READER}) == ["T231"]
+    assert in_a_clone(tmp_path / "alone", files, "live") == []

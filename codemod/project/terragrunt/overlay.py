@@ -18,6 +18,7 @@ from codemod.project.files import CODE_SUFFIXES, CONFIG_SUFFIXES, UNIT_FILE, rea
 from codemod.project.terragrunt.config import UNREADABLE, Files, Generate
 from codemod.project.terragrunt.generated import GeneratedCode, code_heredoc, is_editable_name
 from codemod.project.terragrunt.nearby import GENERATE_BLOCK, bearing_on
+from codemod.project.terragrunt.own_repository import OwnRepository
 from codemod.project.terragrunt.units import Unit, Units, Unread
 from codemod.project.terragrunt.values import Unknown, as_code, member
 from codemod.project.walk import Folder
@@ -54,6 +55,8 @@ class Overlays:
         self._fixed: dict[Unit, list[FixedText]] = {}
         self._fixed_over: dict[Folder, list[FixedText]] = {}
         self._over_unknown_modules: list[FixedText] = []
+        self._over_releases: dict[Folder, list[FixedText]] = {}
+        self._own_repositories: dict[str, OwnRepository] = {}
         self.read_only: set[str] = set()
         folders = configured if remote_calls else bearing_on(repository, starts, configured)
         files = Files(repository.names_in, repository.was_walked)
@@ -92,7 +95,7 @@ class Overlays:
         kind, name = map(re.escape, address[-2:])
         reference, header = (rf"{kind}{between}{name}(?![\w-])" for between in (r"\.", r'["\s]+'))
         below = [fixed for caller in above for fixed in self.fixed_over(caller) if "/" in fixed.name]
-        for fixed in self.fixed_over(folder) + below:
+        for fixed in self.fixed_over(folder) + below + self._over_releases.get(folder, []):
             if address[-1] in fixed.text and re.search(f"{reference}|{header}", fixed.text):
                 yield fixed.path, fixed.line
         for fixed in [] if folder.lacks_its_module else self._over_unknown_modules:
@@ -121,6 +124,22 @@ class Overlays:
             files = [own[unit.folder]] if path != unit.folder and unit.folder in own else []
             if path in self._repository.folders or files or any(layer.mentions_provider for layer in layers):
                 self._lay_over(path, unit, [*layers, *files])
+        if unit.remote_source and not unit.modules:
+            self._count_as_caller(unit, [*layers, *filter(None, [own.get(unit.folder)])])
+
+    def _count_as_caller(self, unit: Unit, layers: list[Folder]) -> None:
+        """It will run the module here once its ref moves on. Until then its own code must suit the old release."""
+        top = unit.site.top
+        if top not in self._own_repositories:
+            self._own_repositories[top] = OwnRepository(top)
+        folder = self._repository.folders.get(self._own_repositories[top].folder_of(unit.remote_source) or "")
+        if folder is None or folder.path == unit.folder:
+            return
+        folder.units.append(unit)
+        code = (file for layer in layers if layer.mentions_provider for file in layer.files.values())
+        with suppress(OSError):  # the folder's errors say so
+            texts = (FixedText("", decode(read_bytes(file)), file, 1) for file in code)
+            self._over_releases.setdefault(folder, []).extend(texts)
 
     def _lay_over(self, path: str, unit: Unit, layers: list[Folder]) -> None:
         if path not in self._repository.folders:
