@@ -30,7 +30,7 @@ from codemod.hcl.template import Tag, Template, Text, constant, unwrap
 
 _NO_RESOURCES = ("var", "local", "module", "each", "count", "path", "terraform", "self")
 _GIVE_LISTS = ("compact", "distinct", "keys", "range", "sort", "split", "tolist")
-_MAY_JOIN_A_TAG = re.compile(r"\A\{|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
+_MAY_JOIN_A_TAG = re.compile(r"\A[{\ufeff]|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
 _TEXT_VERB = re.compile(r"%%|%-?\d*[sqd]")
 _NUMBER_OR_BOOL = re.compile(r"true|false|[-+]?(?:[\d.]+|Inf)")
 # A schema does not say what a string may hold, and many ids repeat a name that the user chose. These have a fixed form.

@@ -9,7 +9,7 @@ from codemod.analysis.paths import absolute_patterns, may_cover
 from codemod.analysis.remember import remembered
 from codemod.analysis.values import ANY, patterns
 from codemod.hcl.nodes import Block
-from codemod.project.files import up_from
+from codemod.project.files import is_within, up_from
 
 WRITTEN_PATH = {
     "local_file": "filename",
@@ -76,7 +76,13 @@ def writes(module: Module, block: Block, wanted: list[str]) -> bool:
     if any(_may_be_same(mine, theirs) for theirs in _written_paths(module, block) for mine in wanted):
         return True
     commands = map(_may_be_written, _commands(module, block))
-    return any(_names(command, path, module) for command in commands for path in wanted)
+    if any(_names(command, path, module) for command in commands for path in wanted):
+        return True
+    # What copies or moves a folder writes the files at any depth in it.
+    words = (word for command in _commands(module, block) for word in _written_words(command) or ())
+    names = {os.path.basename(word.strip("'\"").rstrip("/")) for word in words}
+    folders = (folder for path in wanted for folder in up_from(path) if not is_within(module.path, folder))
+    return bool(names) and any(os.path.basename(folder) in names for folder in folders)
 
 
 def _commands(module: Module, block: Block) -> Iterator[str]:

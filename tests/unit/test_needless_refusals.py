@@ -6,10 +6,14 @@ from support.fuzz.examples import from_file, outcome
 from support.planning import BLOCK, MODULE, Planned, folder_block
 
 
-def after_command(root, command):
+def after_command(root, command, folder=""):
     probe = f'resource "null_resource" "p" {{\n  provisioner "local-exec" {{\n    command = "{command}"\n  }}\n}}\n'
     waiting = BLOCK.replace("  vars ", "  depends_on = [null_resource.p]\n  vars ")
-    return Planned(root, MODULE | {"main.tf": probe + waiting}).statuses["data.template_file.boot"]
+    files = {
+        "main.tf": probe + waiting.replace("boot.tpl", folder + "boot.tpl"),
+        folder + "boot.tpl": MODULE["boot.tpl"],
+    }
+    return Planned(root, MODULE | files).statuses["data.template_file.boot"]
 
 
 @pytest.mark.parametrize(
@@ -76,3 +80,8 @@ def test_the_text_of_a_policy_document_is_read(tmp_path, text, left):
     policy = f'data "aws_iam_policy_document" "p" {{\n  statement {{\n    resources = ["{text}"]\n  }}\n}}\n'
     block = BLOCK.replace('file("${path.module}/boot.tpl")', "data.aws_iam_policy_document.p.json")
     assert Planned(tmp_path, {"main.tf": policy + block}).left == left
+
+
+@pytest.mark.parametrize("command", ["cp -r /srv/conf ${path.module}", "mv new conf/", "scp -r root@host:/conf out"])
+def test_a_command_that_replaces_a_folder_writes_the_files_at_any_depth(tmp_path, command):
+    assert after_command(tmp_path, command, folder="conf/web/") == "manual"

@@ -49,6 +49,13 @@ class _Variant(NamedTuple):
     parts: list[str]  # what the new code renders, as `meaning` spells it
 
 
+class _Edge(NamedTuple):
+    """The white space at one end of a template."""
+
+    rendered: str
+    written: str  # more, if a strip marker takes some
+
+
 def _plain(text: str) -> _Variant:
     return _Variant(text, [text])
 
@@ -173,33 +180,34 @@ class _Wrapped:
 
     def _trimmed(self, node: Call) -> list[_Variant]:
         leading, trailing = _TRIMS[node.name]
-        variants, affixes, edges, is_safe = [], set(), set(), True
+        variants, is_safe = [], True
+        starts, ends = set[_Edge](), set[_Edge]()
         for text, parts in self._variants(node.children[0]):
             kept = parts.copy()
             kept[0] = kept[0].lstrip(leading)
             prefix, last = parts[0].removesuffix(kept[0]), kept[-1]
             kept[-1] = last.rstrip(trailing)
-            affixes.add((prefix, last.removeprefix(kept[-1])))
-            edges.add((text.removesuffix(text.lstrip(leading)), text.removeprefix(text.rstrip(trailing))))
+            starts.add(_Edge(prefix, text.removesuffix(text.lstrip(leading))))
+            ends.add(_Edge(last.removeprefix(kept[-1]), text.removeprefix(text.rstrip(trailing))))
             variants.append(_Variant(text.lstrip(leading).rstrip(trailing), kept))
             if len(kept) > 1:
                 is_safe &= not leading or bool(kept[0]) or self._stops_a_trim(kept[1], 0)
                 is_safe &= bool(kept[-1]) or self._stops_a_trim(kept[-2], -1)
         if not is_safe:
-            if len(affixes) > 1:
-                raise NotPlain
-            sides = enumerate(affixes.pop())
-            self.affixes[node] = [self._affix(node, side, text, {e[side] for e in edges}) for side, text in sides]
+            sides = zip((starts, ends), _EDGES[node.name], strict=True)
+            self.affixes[node] = [self._affix(node.children[0], edges, pattern) for edges, pattern in sides]
         return variants
 
-    def _affix(self, trim: Call, side: int, text: str, edges: set[str]) -> Code:
-        """A checkout may convert line ends, so those are read from the file. `edges` are what the files have there."""
-        operand = trim.children[0]
-        if "\n" not in text or is_call(unwrap(operand), "replace"):
+    def _affix(self, operand: Node, edges: set[_Edge], pattern: str) -> Code:
+        """What to trim. A checkout may convert line ends, so those are read from the file."""
+        text, *others = {edge.rendered for edge in edges}
+        has_fixed_ends = isinstance(inner := unwrap(operand), Call) and inner.name == "replace"
+        if not others and (has_fixed_ends or "\n" not in text):
             return [quote(text)] if text else []
-        if edges != {text} or text.strip(" \t\r\n") or is_impure(operand):
+        is_shown = all(rendered == written and not written.strip(" \t\r\n") for rendered, written in edges)
+        if others or not is_shown or is_impure(operand):
             raise NotPlain
-        return call("regex", [quote(_EDGES[trim.name][side])], self.copier.argument(operand))
+        return call("regex", [quote(pattern)], self.copier.argument(operand))
 
     def _stops_a_trim(self, tag: str, edge: int) -> bool:
         """Whether the tag shows a var whose text is sure to have no white space at that edge."""
