@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from codemod.analysis.workspace import Workspace
 
 _OVERRIDE = re.compile(r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$")
-_ASSIGNED_NAME = re.compile(rf'({NAME_PART}++)"?\s*+(?:=|/\*)')
+_ASSIGNED_NAME = re.compile(rf'(?<!{NAME_PART})({NAME_PART}++)"?\s*+(?:=|/\*)')
 _DOT_NAME = re.compile(rf"{GAP}\.{GAP}({NAME_PART}++)")
 _NEXT_NAME = re.compile(rf"(\.\*|\[[\w.*]+\])?\.([a-z]{NAME_PART}*+)")
 _LOCAL_SOURCE = re.compile(LOCAL_SOURCE)

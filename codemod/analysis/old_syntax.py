@@ -46,7 +46,7 @@ class OldSyntax(NamedTuple):
 
 @remembered
 def old_syntax(module: Module, *, may_be_0_11: bool) -> list[OldSyntax]:
-    """Up to the first piece that 0.12 rejects and no migration takes away.
+    """Up to the first piece that 0.12 rejects and no migration takes away. Of 0.15's, one for each file.
 
     Code that is known to be newer is only parsed where its text hints at some.
     """
@@ -61,6 +61,7 @@ def old_syntax(module: Module, *, may_be_0_11: bool) -> list[OldSyntax]:
 
 def _in_file(file: HclFile, may_be_0_11: bool) -> Iterator[OldSyntax]:
     hints = sorted(found.end() for hint in _HINTS for found in hint.finditer(file.text))
+    first_of_0_15 = None
     for block in file.blocks if hints or may_be_0_11 else []:
         is_hinted = bisect_right(hints, block.start) < bisect_left(hints, block.end)
         try:
@@ -68,8 +69,8 @@ def _in_file(file: HclFile, may_be_0_11: bool) -> Iterator[OldSyntax]:
                 is_template = len(block.labels) == 2 and block.labels[0] in TEMPLATE_TYPES
                 for node, what in _rejected_by_0_12(block, may_be_0_11):
                     yield OldSyntax(node, what, FUNCTIONS, block if is_template else None)
-            if is_hinted:
-                yield from (OldSyntax(node, what, QUOTED_TYPES_END) for node, what in _rejected_by_0_15(block))
+            if is_hinted and not first_of_0_15 and (first_of_0_15 := next(_rejected_by_0_15(block), None)):
+                yield OldSyntax(*first_of_0_15, QUOTED_TYPES_END)
         except HclError:
             continue
 

@@ -50,8 +50,10 @@ def unreadable_uses(module: Module) -> Iterator[tuple[HclFile, HclError]]:
 
 
 def _may_hold_a_use(text: str) -> bool:
+    if "template" not in text:
+        return False
     has_block = any(name in text for name in TEMPLATE_TYPES) and _BLOCK_HEADER.search(text)
-    return bool(has_block) or ("provider" in text and may_declare_provider(text.encode(errors="replace")))
+    return bool(has_block) or may_declare_provider(text.encode(errors="replace"))
 
 
 def requirement_blocks(module: Module) -> list[Block]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from codemod.analysis.downloaded import downloaded_calls
 from codemod.analysis.module import Module
 from codemod.analysis.workspace import lone_module
+from codemod.hcl.file import encode
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.parallel import spread, workers_for
@@ -67,7 +68,8 @@ def _may_call_elsewhere(folder: Folder) -> bool:
 def _calls(module: Module, downloaded: set[tuple[str, str]]) -> Iterator[Uninspected]:
     for block in module.blocks("module"):
         name = "".join(block.labels)
-        if (module.path, name) in downloaded or name in module.folder.remote_calls:
+        is_local = not any(_REMOTE_SOURCE.search(encode(each.text)) for each in module.blocks("module", name))
+        if is_local or (module.path, name) in downloaded or name in module.folder.remote_calls:
             continue
         try:
             written = module.argument(("module", name), "source")

@@ -150,8 +150,8 @@ class Patch:
             group = list(run)
             start, end = (block.start, block.end) if block else (group[0].start, group[-1].end)
             new = self._apply(Span(source, start, end), group)
-            if block and _may_move_neighbours(group) and lay_out(block.text) == block.text:
-                new = lay_out(new)
+            if block and _may_move_neighbours(group) and (aligned := lay_out(new)) != new:
+                new = aligned if lay_out(block.text) == block.text else new
             texts += [source.text[position:start], self._with_lost_comments(source, start, end, new) if block else new]
             position = end
         new = "".join(texts) + source.text[position:]

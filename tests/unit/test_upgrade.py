@@ -39,6 +39,11 @@ def test_the_blocks_stay_until_a_version_is_stated(code, tmp_path):
     assert "templatefile(" in stated.new["main.tf"]
 
 
+def test_the_upgrade_is_named_before_what_only_a_rewrite_would_show(tmp_path):
+    assert Planned(tmp_path, OLD | {"other.tf": TRIGGERS, "boot.tpl": "${unclosed"}).left == ["T902"]
+    assert Planned(tmp_path, {}, terraform_version="1.15").left == ["T304"]
+
+
 @pytest.mark.parametrize("code", REJECTED)
 def test_terraform_rejects_each_form(code, terraform, tmp_path):
     (tmp_path / "a").mkdir()

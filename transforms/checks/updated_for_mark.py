@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from codemod.analysis.secrets import Mark
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.codes import T403
 from codemod.transforms.template.new_marks import NewMarks
@@ -18,8 +17,6 @@ CAUSE = T403.also(
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     for marks in rewrite.fix.recorded(NewMarks):
         for sink in filter(may_be_watched, marks.sinks):
-            if marks.mark is Mark.PLAIN:
-                return
             changes = Consequences(rewrite.context)
             reason = f"once: the first plan updates {name_of(sink.block)} to mark it sensitive"
             yield from changes.objections(changes.updated(sink.module, sink.block), reason)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from codemod.analysis import versions
 from codemod.analysis.flow import Flow, Sink
@@ -19,7 +20,7 @@ _DYNAMIC_TAKES_A_MARK = (1, 10, 0)
 
 
 class NewMarks:
-    """Few results reach a place that minds a mark, so ask for those places first, and for `mark` only then."""
+    """Few results have a mark, and only those are followed."""
 
     def __init__(self, context: Context, attributes: Sequence[str]) -> None:
         self.target, self.module, self.attributes = context.target, context.module, attributes
@@ -32,6 +33,9 @@ class NewMarks:
     @cached_property
     def sinks(self) -> list[Sink]:
         """The arguments that would get the mark."""
+        with suppress(HclError):  # unreadable code behind the vars only matters if there are any
+            if self.mark is Mark.PLAIN:
+                return []
         try:
             found = list(self._reached())
             return found + [sink for output in found for sink in self._after_marking(output)]
@@ -48,7 +52,7 @@ class NewMarks:
     @cached_property
     def outputs_to_mark(self) -> list[Sink]:
         """A needless mark only hides a root module's output, but it can break the callers of a library."""
-        if not self.root_outputs or self.mark is Mark.PLAIN:
+        if not self.root_outputs:
             return []
         is_sure = self.mark is Mark.SENSITIVE
         return [s for s in self.root_outputs if is_sure or (not s.module.callers and shows_it_is_root(s.module))]
