@@ -14,7 +14,7 @@ from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.facts import RaisedPin, RemoteCall
 from codemod.bulk.releases import Release, ReleaseHistory
 from codemod.bulk.sources import ListedModule
-from codemod.hcl.file import code_file, decode, encode
+from codemod.hcl.file import HclFile, code_file, decode, encode
 from codemod.hcl.nodes import Node
 from codemod.project.files import read_bytes
 from codemod.results import FileChange
@@ -123,7 +123,8 @@ def rewritten(data: bytes, pin: RaisedPin) -> bytes | None:
             line, newline, rest = file.text[span[1] :].partition("\n")
             code, mark, comment = line.partition("#")
             comment = re.sub(rf"(?<![\w.]){re.escape(pin.old)}(?![\w.])", lambda _: pin.new, comment)
-            return encode(file.to_stored(file.text[: span[0]] + new + code + mark + comment + newline + rest))
+            text = file.text[: span[0]] + new + code + mark + comment + newline + rest
+            return encode(file.to_stored(HclFile(text, file.path)))
         if _span(node, pin.new):  # several modules share the file
             return data
     return None

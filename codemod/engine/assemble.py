@@ -95,4 +95,4 @@ def _file_change(workspace: Workspace, scope: Scope, new: Source) -> FileChange:
     is_linked = any(
         real == path and os.path.join(m.path, name) != path for m in holders for name, real in m.folder.files.items()
     )
-    return FileChange(path, encode(old.stored), None if goes and not is_linked else encode(old.to_stored(new.text)))
+    return FileChange(path, encode(old.stored), None if goes and not is_linked else encode(old.to_stored(new)))

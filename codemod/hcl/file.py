@@ -40,9 +40,9 @@ class HclFile(Source):
         """The text as it is on disk."""
         return self.text
 
-    def to_stored(self, text: str) -> str:
-        """What to save, for this file to read as `text`."""
-        return text
+    def to_stored(self, new: HclFile) -> str:
+        """What to save, for this file to read as `new`."""
+        return new.text
 
     @cached_property
     def searchable(self) -> str:

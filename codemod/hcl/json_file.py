@@ -67,13 +67,13 @@ class JsonFile(HclFile):
     def _as_stored(self) -> HclFile:
         return HclFile(self._stored, self.path)
 
-    def to_stored(self, text: str) -> str:
+    def to_stored(self, new: HclFile) -> str:
         """Only the members that differ are rewritten."""
         if self.damage:
             raise self.damage[0].error
         editor = JsonEditor(self._stored)
         old = dict(zip(self.blocks, self._sources, strict=True))
-        _rewrite_blocks(editor, self._root, old, HclFile(text, self.path).blocks)
+        _rewrite_blocks(editor, self._root, old, new.blocks)
         stored = editor.text()
         parse_json(stored)
         return stored

@@ -96,7 +96,8 @@ class GeneratedCode(HclFile):
         before = self._with_tags(self.text[self._starts[index] : position])
         return self._stored.line(self._sections[index].heredoc.body[0]) + before.count("\n")
 
-    def to_stored(self, text: str) -> str:
+    def to_stored(self, new: HclFile) -> str:
+        text = new.text
         above, *codes = _DIVIDERS.split(text)
         if len(codes) != len(self._sections) or set(STAND_IN.findall(text)) - set(STAND_IN.findall(self.text)):
             raise self._cannot_save()
