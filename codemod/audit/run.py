@@ -17,7 +17,7 @@ from codemod.project.options import Options
 from codemod.project.scope import Scope
 from codemod.results import Migration, Verdict
 from codemod.verify.examination import Examination
-from codemod.verify.modules import Module, Snapshot
+from codemod.verify.modules import ModuleCopy, Snapshot
 from codemod.verify.pairs import ModulePair
 from codemod.verify.prover import Prover
 from codemod.verify.secrecy import masked
@@ -79,7 +79,7 @@ class Auditor:
                 blocks.append(Audited(Verdict(pair.new.path, error.path, error.line, "", "not checked", error.message)))
         return AuditedCommit(commit, blocks, edits)
 
-    def _fixes(self, old: Snapshot, modules: list[Module]) -> dict[tuple[str, str], str]:
+    def _fixes(self, old: Snapshot, modules: list[ModuleCopy]) -> dict[tuple[str, str], str]:
         plan: Iterable[Migration] = Plan([old.on_disk(module.path) for module in modules], Options()) if modules else []
         return {key: code for migration in self._prover.check(plan) for key, code in _rewrites(migration, old)}
 

@@ -49,7 +49,7 @@ def state(
     While state names the provider, `init` needs it. Only addresses whose blocks are gone from the code are removed,
     and nothing is destroyed. No `init` is needed first.
     """
-    from codemod.live.cleanup import Cleanup
+    from codemod.live.cleanup import StateCleanup
     from codemod.live.cleanup_report import exit_code
     from codemod.live.private_tree import private_folder
     from codemod.live.roots import EngineSettings, find_roots, root_at
@@ -58,7 +58,7 @@ def state(
     paths = folders or (".",)
     roots = find_roots(paths) if recursive else sorted(set(map(root_at, paths)))
     with clearing_up_on_signals(), private_folder() as scratch:
-        cleanup = Cleanup(EngineSettings(engine, backend_config), scratch, apply, all_workspaces, force)
+        cleanup = StateCleanup(EngineSettings(engine, backend_config), scratch, apply, all_workspaces, force)
         try:
             side_by_side("Reading state", cleanup.clean, roots, None, may_cut_off=not apply)
         finally:  # what was removed, and where its backup is, must be told after Ctrl-C too

@@ -42,7 +42,7 @@ class Entry(NamedTuple):
         return {instance.get("index_key"): instance.get("attributes") or {} for instance in current}
 
 
-class Snapshot(NamedTuple):
+class PulledState(NamedTuple):
     text: str  # empty if the workspace has no state
     entries: list[Entry]
     is_used: bool = False  # it has a resource or an output
@@ -97,10 +97,10 @@ class Backend:
             raise
         return re.findall(r"^[* ] (\S+)$", listing, re.MULTILINE)
 
-    def pull(self, workspace: str) -> Snapshot:
+    def pull(self, workspace: str) -> PulledState:
         text = self._run(workspace, "state", "pull")
         if not text.strip():
-            return Snapshot("", [])
+            return PulledState("", [])
         try:
             state = json.loads(text)
             if state["version"] != 4:
@@ -108,7 +108,7 @@ class Backend:
                     f"the state has format {state['version']}: pass --engine with version 0.12 or later"
                 )
             resources = state.get("resources") or []
-            return Snapshot(text, list(_entries(resources)), bool(resources or state.get("outputs")))
+            return PulledState(text, list(_entries(resources)), bool(resources or state.get("outputs")))
         except (ValueError, LookupError, TypeError, AttributeError):
             problem = f"`{self.engine.name} state pull` printed something other than state"
             raise TerraformError(f"{problem}; if it is a wrapper, pass --engine with the real program") from None

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from codemod.analysis.downloaded import Downloaded
 from codemod.hcl.scan import HclError
-from codemod.live.backend import Backend, Entry, Snapshot, quiet_environment, removal
+from codemod.live.backend import Backend, Entry, PulledState, quiet_environment, removal
 from codemod.live.backup import save_backup
 from codemod.live.connection import connect, data_folder, variable_options
 from codemod.live.default_branch import DefaultBranches
@@ -53,7 +53,7 @@ class RootResult:
 
 
 @dataclass
-class Cleanup:
+class StateCleanup:
     settings: EngineSettings
     scratch: str
     apply: bool
@@ -73,7 +73,7 @@ class Cleanup:
 
 
 class _RootCleanup:
-    def __init__(self, run: Cleanup, result: RootResult) -> None:
+    def __init__(self, run: StateCleanup, result: RootResult) -> None:
         self._run, self._result, self._root = run, result, result.root
         self._scratch = tempfile.mkdtemp(dir=run.scratch)
         self._call = run.settings.invocation(self._root, self._root.path, self._scratch)
@@ -159,7 +159,7 @@ class _RootCleanup:
         code = StackCode(call.folder)
         return branch.name, self._with_downloads(call) if code.lacks_downloads else code
 
-    def _remove(self, backend: Backend, result: WorkspaceResult, snapshot: Snapshot, gone: list[Entry]) -> None:
+    def _remove(self, backend: Backend, result: WorkspaceResult, snapshot: PulledState, gone: list[Entry]) -> None:
         result.backup = save_backup(snapshot.text, self._root.path, result.name)
         backend.change(result.name, removal(gone))
         remaining = {entry.address for entry in backend.pull(result.name).entries}

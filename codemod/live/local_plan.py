@@ -19,7 +19,7 @@ from codemod.analysis.module import Module
 from codemod.hcl.file import encode
 from codemod.hcl.template import quote
 from codemod.live import stand_ins
-from codemod.live.backend import Snapshot, quiet_environment
+from codemod.live.backend import PulledState, quiet_environment
 from codemod.live.connection import DATA_FOLDER, has_encryption, variable_options
 from codemod.live.plan_check_model import PlanFile, parse_plan
 from codemod.live.private_tree import PrivateTree, remove
@@ -116,7 +116,7 @@ class LocalPlanner:
     def write_own(self, name: str, value: object) -> None:
         self.tree.write(os.path.join(self.folder, stand_ins.OWN_FOLDER, name), encode(json.dumps(value)))
 
-    def plan(self, workspace: str, snapshot: Snapshot) -> PlanFile:
+    def plan(self, workspace: str, snapshot: PulledState) -> PlanFile:
         state = json.loads(snapshot.text)
         self._secrets = {text for text in _texts(_values(state)) if len(text) >= _SHORTEST_MASKED}
         gone = [entry.resource for entry in snapshot.entries]

@@ -20,7 +20,7 @@ _WHY_REPLACED = {
 }
 _NEW_FILE = "new in place of a template_dir"
 _UNKNOWN = "known only after apply"
-_PARTS_NOT_CHECKED = {"deferred_changes": "it puts off some changes", "action_invocations": "it invokes actions"}
+_PARTS_NOT_CHECKED = {"deferred_changes": "it defers some changes", "action_invocations": "it invokes actions"}
 
 
 class Judgement(NamedTuple):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from codemod.hcl.nodes import Address
 from codemod.hcl.scan import HclError
 from codemod.live import old_code, probes, proof, stand_ins
-from codemod.live.backend import Entry, Snapshot
+from codemod.live.backend import Entry, PulledState
 from codemod.live.connection import connect
 from codemod.live.due_anyway import Inputs, split, unexplained
 from codemod.live.local_plan import LocalPlanner
@@ -84,7 +84,7 @@ class _RootRehearsal:
     def outcomes(self) -> Iterator[Outcome]:
         module = self._new.code.module(self._new.code.root)
         connection = connect(self._new.call, module, self._run.saved[self._root], self._scratch)
-        snapshots: dict[str, Snapshot] = {}
+        snapshots: dict[str, PulledState] = {}
         if connection.listing_error:
             yield Outcome(self._root, "", error=connection.listing_error)
         for name in connection.workspaces:
@@ -179,7 +179,7 @@ class _RootRehearsal:
                 for module in filter(None, (old, new)):
                     self._probes.setdefault(module.path, {})[label] = probes.reader_probe(module, label)
 
-    def _plan(self, planner: LocalPlanner, name: str, snapshot: Snapshot) -> PlanFile:
+    def _plan(self, planner: LocalPlanner, name: str, snapshot: PulledState) -> PlanFile:
         prefix = planner.tree.prefix
         planner.set_probes({folder: codes for folder, codes in self._probes.items() if is_within(folder, prefix)})
         if planner is self._new and any(block[-2] == "template_dir" for block in self._blocks):
@@ -192,7 +192,7 @@ class _RootRehearsal:
         is_plain = not (self._is_written or self._root.is_unit or self._new.code.downloads)
         return self._root.path if is_plain else self._old.planner.folder if self._old else self._new.folder
 
-    def _workspace(self, name: str, snapshot: Snapshot) -> Outcome:
+    def _workspace(self, name: str, snapshot: PulledState) -> Outcome:
         entries = [entry for entry in snapshot.entries if entry.instances]
         plan = self._plan(self._new, name, snapshot)
         proofs = self._prove(entries, plan)
@@ -208,7 +208,9 @@ class _RootRehearsal:
         except _CANNOT_RUN as error:
             return outcome._replace(without_old_code=with_real_paths(" ".join(str(error).split()), self._run.scratch))
 
-    def _against_old_code(self, outcome: Outcome, snapshot: Snapshot, plan: PlanFile, doubts: list[Entry]) -> Outcome:
+    def _against_old_code(
+        self, outcome: Outcome, snapshot: PulledState, plan: PlanFile, doubts: list[Entry]
+    ) -> Outcome:
         if not (old := self._old):
             raise GitError("git has no commit with the blocks; pass --base")
         proofs = {one.address: one for one in outcome.proofs}

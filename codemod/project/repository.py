@@ -14,7 +14,7 @@ from codemod.results import Finding
 
 if TYPE_CHECKING:
     from codemod.project.terragrunt.overlay import Overlays
-    from codemod.project.terragrunt.units import Unit
+    from codemod.project.terragrunt.units import TerragruntUnit
 
 _TERRAGRUNT_FILES = frozenset([UNIT_FILE, UNIT_FILE + ".json", STACK_FILE])
 
@@ -59,7 +59,7 @@ class Repository:
             folder.calls &= self.folders.keys()
 
     @property
-    def units(self) -> list[Unit]:
+    def units(self) -> list[TerragruntUnit]:
         """The Terragrunt units under the given paths, and all others that may bear on a module there."""
         return self.terragrunt.units.all if self.terragrunt else []
 

@@ -28,7 +28,7 @@ from codemod.project.ignore import GitRules
 from codemod.results import Finding
 
 if TYPE_CHECKING:
-    from codemod.project.terragrunt.units import Unit
+    from codemod.project.terragrunt.units import TerragruntUnit
 
 _FOLDERS_WORTH_A_WORKER = 64
 _READ_SUFFIXES = CONFIG_SUFFIXES + TEST_SUFFIXES
@@ -69,7 +69,7 @@ class Folder:
         self.climbs_into: set[str] = set()  # the names that such paths go on with
         self.may_render_code = False  # it may take other Terraform files for templates
         self.errors: list[Finding] = []
-        self.units: list[Unit] = []  # the Terragrunt units that run it
+        self.units: list[TerragruntUnit] = []  # the Terragrunt units that run it
         self.laid_over: set[str] = set()  # their real files that hold code or locks
         self.lacks_its_module = False  # a unit whose source is not here
 

@@ -16,7 +16,7 @@ from codemod.hcl.template import constant
 from codemod.verify.counterparts import Counterpart, spelling
 from codemod.verify.modules import TEMPLATE_TYPES, kind_of
 from codemod.verify.pairs import ModulePair
-from codemod.verify.readers import Readers, references
+from codemod.verify.readers import ComparedReaders, references
 
 _LONGEST_TEXT = 2 << 20  # about ten seconds of python-hcl2's time
 # What a migration may change in a block that it does not rewrite, by the block's type.
@@ -27,14 +27,14 @@ _MAY_CHANGE = {
 }
 
 
-class Remark(NamedTuple):
+class OtherEdit(NamedTuple):
     path: str
     line: int
     address: Address
     text: str
 
 
-def other_edits(readers: Readers) -> Iterator[Remark]:
+def other_edits(readers: ComparedReaders) -> Iterator[OtherEdit]:
     """One for each block."""
     seen: set[Address] = set()
     for found in readers.counterparts:
@@ -43,10 +43,10 @@ def other_edits(readers: Readers) -> Iterator[Remark]:
             what = f"its {'.'.join(found.names)}" if found.names and found.holder[0] != "local" else "it"
             how = "changed" if found.old and found.new else "is gone" if found.old else "is new"
             text = "it has a new override" if how == "is new" and not found.names else f"{what} {how}"
-            yield Remark(node.source.path, node.source.line(node.start), found.holder, text)
+            yield OtherEdit(node.source.path, node.source.line(node.start), found.holder, text)
 
 
-def _is_explained(found: Counterpart, readers: Readers) -> bool:
+def _is_explained(found: Counterpart, readers: ComparedReaders) -> bool:
     (holder, names, old, new), pair = found, readers.pair
     if not names:
         is_repeatable = holder[0] in ("import", "moved", "provider", "removed")
@@ -67,7 +67,7 @@ def _is_explained(found: Counterpart, readers: Readers) -> bool:
     return readers.reads(found) or spelling(old) == spelling(new) or (pair.moves_files and old.mentions("path.module"))
 
 
-def _served_only_migrated_blocks(local: Address, readers: Readers) -> bool:
+def _served_only_migrated_blocks(local: Address, readers: ComparedReaders) -> bool:
     """Then it is compared with them. So is one that passes their values on."""
     users, pair = readers.users.get(local, []), readers.pair
     inner = (user for user in users if user not in pair.migrated)
@@ -81,12 +81,12 @@ def _is_template_provider(name: str, pair: ModulePair) -> bool:
     return name == "template" or any((constant(node) or "").lower().endswith("/template") for node in values)
 
 
-def syntax_errors(pair: ModulePair) -> Iterator[Remark]:
+def syntax_errors(pair: ModulePair) -> Iterator[OtherEdit]:
     """In the files that changed, unless the old code had such errors too."""
     old, new = ({file.text: file for file in module.files} for module in (pair.old, pair.new))
     errors = [(file, error) for text, file in new.items() if text not in old and (error := _syntax_error(file))]
     if errors and not any(_syntax_error(file) for text, file in old.items() if text not in new):
-        yield from (Remark(file.path, file.line(e.position), (), f"does not parse: {e}") for file, e in errors)
+        yield from (OtherEdit(file.path, file.line(e.position), (), f"does not parse: {e}") for file, e in errors)
 
 
 def _syntax_error(file: HclFile) -> HclError | None:
@@ -103,16 +103,16 @@ def _damage(file: HclFile, word: str) -> Iterator[Damage]:
     yield from file.damage
 
 
-def unread_readers(pair: ModulePair) -> Iterator[Remark]:
+def unread_readers(pair: ModulePair) -> Iterator[OtherEdit]:
     """Old code that names a migrated block and does not parse."""
     for file in pair.old.files:
         for start, end, error in _damage(file, "template_"):
             named = (address for address in pair.migrated if ".".join(address) in file.text[start:end])
             text = f"old code that may read it does not parse, at line {file.line(error.position)}"
-            yield from (Remark(file.path, 0, address, text) for address in named)
+            yield from (OtherEdit(file.path, 0, address, text) for address in named)
 
 
-def survivors(pair: ModulePair) -> Iterator[Remark]:
+def survivors(pair: ModulePair) -> Iterator[OtherEdit]:
     """References to migrated blocks that python-hcl2, which shares no code with the rewrite, finds in the new code."""
     for file in pair.new.files:
         named = set(re.findall(r"(template_\w+)\W+([\w-]+)", file.stored))
@@ -121,7 +121,7 @@ def survivors(pair: ModulePair) -> Iterator[Remark]:
         for address in suspects:
             name = r"\s*\.\s*".join(map(re.escape, address))
             if re.search(rf"\$\{{(?:[^{{}}]|\{{[^{{}}]*\}}|\{{)*?(?<![\w.-]){name}(?![\w-])", code):
-                yield Remark(file.path, 0, address, f"{os.path.basename(file.path)} still refers to it")
+                yield OtherEdit(file.path, 0, address, f"{os.path.basename(file.path)} still refers to it")
 
 
 def _as_hcl2_reads(file: HclFile) -> str:
@@ -137,11 +137,11 @@ def _as_hcl2_reads(file: HclFile) -> str:
     return json.dumps({kind: blocks[kind] for kind in blocks.keys() - {"moved", "removed"}}, ensure_ascii=False)
 
 
-def strangers(readers: Readers) -> Iterator[Remark]:
+def strangers(readers: ComparedReaders) -> Iterator[OtherEdit]:
     """Edited readers of blocks that this folder does not define, as in a Terragrunt unit that lies over a module."""
     for found in readers.counterparts:
         if found.old and found.names and not (found.new and found.old.text == found.new.text):
             for ref in references(found.old):
                 if kind_of(ref.address) in TEMPLATE_TYPES and ref.address not in readers.pair.old.definitions:
                     text = f"it reads {'.'.join(ref.address)}, which this folder does not define"
-                    yield Remark(ref.source.path, ref.source.line(ref.start), found.holder, text)
+                    yield OtherEdit(ref.source.path, ref.source.line(ref.start), found.holder, text)

@@ -16,7 +16,7 @@ from codemod.verify.modules import TEMPLATE_TYPES, is_set, kind_of
 from codemod.verify.pairs import ModulePair
 from codemod.verify.probes import shared_locals
 from codemod.verify.program import Program
-from codemod.verify.readers import Readers
+from codemod.verify.readers import ComparedReaders
 from codemod.verify.scratch import Scratch
 from codemod.verify.secrecy import masked
 
@@ -73,7 +73,7 @@ class Examination:
             self._others.append(Verdict(*where, "different" if is_there else "not checked", why))
 
     def _examine(self, scratch: Scratch) -> Steps:
-        pair, readers = self.pair, Readers(self.pair)
+        pair, readers = self.pair, ComparedReaders(self.pair)
         if not (pair.migrated or pair.is_planned):
             return
         self._others += (self._remark(remark, "different") for remark in edits.syntax_errors(pair))
@@ -89,7 +89,7 @@ class Examination:
             self.conclusions = dict(self._without_rendering())
             yield from self._experiments(readers, scratch)
 
-    def _remark(self, remark: edits.Remark, result: str) -> Verdict:
+    def _remark(self, remark: edits.OtherEdit, result: str) -> Verdict:
         place = self.pair.new.path, remark.path, remark.line, ".".join(remark.address)
         return Verdict(*place, "different" if result == "different" else "not checked", remark.text)
 
@@ -103,7 +103,7 @@ class Examination:
         for remark in edits.survivors(self.pair):
             yield remark.address, Conclusion("different", f"{ONLY_NEW_FAILS} ({remark.text})")
 
-    def _experiments(self, readers: Readers, scratch: Scratch) -> Steps:
+    def _experiments(self, readers: ComparedReaders, scratch: Scratch) -> Steps:
         blocks = set(self.pair.migrated)
         first = Experiment(readers, blocks, scratch)
         # Where nothing can be switched off, the samples cover all that validation does.

@@ -11,7 +11,7 @@ from codemod.hcl.template import quote
 from codemod.project.confinement import is_confined
 from codemod.verify import guards
 from codemod.verify.counterparts import spelling
-from codemod.verify.modules import Module, is_override, kind_of
+from codemod.verify.modules import ModuleCopy, is_override, kind_of
 from codemod.verify.pairs import FILE_TYPES, ModulePair
 from codemod.verify.translate import Translator
 
@@ -59,7 +59,7 @@ class Excerpt:
     With `stand_ins`, those locals get samples, and so does a resource with a count, as a whole.
     """
 
-    def __init__(self, pair: ModulePair, module: Module, stand_ins: Container[Address] | None) -> None:
+    def __init__(self, pair: ModulePair, module: ModuleCopy, stand_ins: Container[Address] | None) -> None:
         self.pair, self.module, self.root, self._stand_ins = pair, module, pair.root(module), stand_ins
         self.template_reads: set[str] = set()  # the calls of file() that must find their file
         self._known: dict[tuple[Address, str], Formula] = {}

@@ -16,7 +16,7 @@ from codemod.verify.limits import Limits
 from codemod.verify.modules import kind_of
 from codemod.verify.probes import Cluster, Probe, clusters, find_probes
 from codemod.verify.program import Input, Program
-from codemod.verify.readers import Readers
+from codemod.verify.readers import ComparedReaders
 from codemod.verify.real_values import real_values
 from codemod.verify.samples import Sample, Samples
 from codemod.verify.scratch import File, FolderJob, Scratch
@@ -66,7 +66,11 @@ class Experiment:
     """With `stand_ins` it is the second attempt, which samples those locals and compares only what changed."""
 
     def __init__(
-        self, readers: Readers, blocks: Collection[Address], scratch: Scratch, stand_ins: set[Address] | None = None
+        self,
+        readers: ComparedReaders,
+        blocks: Collection[Address],
+        scratch: Scratch,
+        stand_ins: set[Address] | None = None,
     ) -> None:
         self.pair = pair = readers.pair
         self.scratch, self.stand_ins, self.limits = scratch, stand_ins, Limits(pair)

@@ -15,7 +15,7 @@ from codemod.project.confinement import is_confined
 from codemod.project.files import LOCK_FILE
 from codemod.verify.excerpt import Formula
 from codemod.verify.guards import BARRED_IN_A_TEMPLATE
-from codemod.verify.modules import Module, is_override, kind_of
+from codemod.verify.modules import ModuleCopy, is_override, kind_of
 from codemod.verify.pairs import ModulePair
 from codemod.verify.templates import Templates
 from codemod.verify.translate import FIXED_RESULTS
@@ -92,14 +92,14 @@ class Limits:
                 yield f"Terraform 0.11 {what}, and today's engine does not"
 
 
-def _provider_versions(module: Module) -> Iterator[str]:
+def _provider_versions(module: ModuleCopy) -> Iterator[str]:
     with suppress(HclError):
         required = (inner for block in module.blocks(("terraform",)) for inner in block.blocks("required_providers"))
         nodes = [block.get("version") for block in module.blocks(("provider", "template"))]
         yield from filter(None, map(constant, nodes + [block.get("template") for block in required]))
 
 
-def _other_in_0_11(node: Node, module: Module, seen: set[Node]) -> Iterator[str]:
+def _other_in_0_11(node: Node, module: ModuleCopy, seen: set[Node]) -> Iterator[str]:
     if node in seen:
         return
     seen.add(node)

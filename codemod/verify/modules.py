@@ -40,7 +40,7 @@ class Snapshot:
         self, tree: Tree, listed_at: str, folders: Mapping[str, Folder], edited: Mapping[str, bytes | None]
     ) -> None:
         self.tree, self._listed_at, self.folders, self.edited = tree, listed_at, folders, edited
-        self._modules: dict[str, Module] = {}
+        self._modules: dict[str, ModuleCopy] = {}
 
     def on_disk(self, path: str) -> str:
         return self._listed_at + path[len(self.tree.top) :] if is_within(path, self.tree.top) else path
@@ -52,13 +52,13 @@ class Snapshot:
         real = real_path(self.on_disk(path))
         return decode((self.edited[real] or b"") if real in self.edited else read_bytes(real))
 
-    def module(self, path: str) -> Module:
+    def module(self, path: str) -> ModuleCopy:
         if path not in self._modules:
-            self._modules[path] = Module(self, path)
+            self._modules[path] = ModuleCopy(self, path)
         return self._modules[path]
 
 
-class Module:
+class ModuleCopy:
     def __init__(self, snapshot: Snapshot, path: str) -> None:
         self.snapshot, self.path = snapshot, path
         self.folder = snapshot.folders.get(snapshot.on_disk(path)) or Folder(path)
@@ -118,7 +118,7 @@ class Module:
         return found
 
     @cached_property
-    def callers(self) -> list[tuple[Module, Address]]:
+    def callers(self) -> list[tuple[ModuleCopy, Address]]:
         snapshot = self.snapshot
         folders = sorted(path for path, folder in snapshot.folders.items() if self.folder.path in folder.calls)
         modules = (snapshot.module(snapshot.in_working_tree(path)) for path in folders)
@@ -131,7 +131,7 @@ class Module:
                     yield address, real_path(os.path.join(self.folder.path, source.replace("\\", "/")))
 
     @cached_property
-    def lineage(self) -> list[Module]:
+    def lineage(self) -> list[ModuleCopy]:
         """It and its first caller, and so on up to a root module."""
         chain = [self]
         while caller := next((module for module, _ in chain[-1].callers if module not in chain), None):

@@ -11,7 +11,7 @@ from pathlib import Path
 from codemod.hcl.nodes import Address
 from codemod.project.confinement import may_read
 from codemod.results import Use
-from codemod.verify.modules import TEMPLATE_TYPES, Module, kind_of
+from codemod.verify.modules import TEMPLATE_TYPES, ModuleCopy, kind_of
 
 _FILE_FROM_ROOT = re.compile(r'file\([^"()]*"(?:\./)?(\w[\w/-]*\.[\w.]+)"')
 FILE_TYPES = ("local_file", "local_sensitive_file")
@@ -20,7 +20,7 @@ FILE_TYPES = ("local_file", "local_sensitive_file")
 class ModulePair:
     """`claims` are what a planned migration says of the blocks. Without them, the new code may be written by hand."""
 
-    def __init__(self, old: Module, new: Module, claims: Mapping[str, Use] | None = None) -> None:
+    def __init__(self, old: ModuleCopy, new: ModuleCopy, claims: Mapping[str, Use] | None = None) -> None:
         self.old, self.new, self.claims, self.is_planned = old, new, claims or {}, claims is not None
         self.moves_files = False  # the user accepted that destinations move
 
@@ -36,7 +36,7 @@ class ModulePair:
         is_successor = kind_of(address) in ("cloudinit_config", *FILE_TYPES) and address not in self.old.definitions
         return is_successor or (kind_of(address) in TEMPLATE_TYPES and not is_in_both)
 
-    def root(self, module: Module) -> str:
+    def root(self, module: ModuleCopy) -> str:
         """The folder that Terraform runs in."""
         if module is self.new and module.path != self.old.path:
             return module.lineage[-1].path

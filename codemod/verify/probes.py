@@ -10,7 +10,7 @@ from codemod.verify.counterparts import Counterpart
 from codemod.verify.excerpt import Excerpt, Formula, in_order
 from codemod.verify.modules import kind_of
 from codemod.verify.pairs import FILE_TYPES
-from codemod.verify.readers import Readers, minds_type
+from codemod.verify.readers import ComparedReaders, minds_type
 
 
 class Probe:
@@ -44,7 +44,7 @@ class Cluster(NamedTuple):
     probes: list[Probe]
 
 
-def find_probes(readers: Readers, old: Excerpt, new: Excerpt, found: Iterable[Counterpart]) -> list[Probe]:
+def find_probes(readers: ComparedReaders, old: Excerpt, new: Excerpt, found: Iterable[Counterpart]) -> list[Probe]:
     probes = [probe for address in readers.pair.migrated for probe in _own_probe(address, readers, old, new)]
     for reader in found:
         if reader.old:
@@ -62,7 +62,7 @@ def find_probes(readers: Readers, old: Excerpt, new: Excerpt, found: Iterable[Co
     return [probe for probe in probes if probe.blocks]
 
 
-def _own_probe(address: Address, readers: Readers, old: Excerpt, new: Excerpt) -> Iterator[Probe]:
+def _own_probe(address: Address, readers: ComparedReaders, old: Excerpt, new: Excerpt) -> Iterator[Probe]:
     """After edits by hand, a name proves little where there are readers to compare."""
     pair, kind, name = readers.pair, kind_of(address), address[-1]
     usual = {"template_dir": ("local_file", name), "template_cloudinit_config": ("data", "cloudinit_config", name)}
@@ -91,7 +91,7 @@ def clusters(probes: Iterable[Probe]) -> list[Cluster]:
     return list({id(cluster): cluster for cluster in found.values()}.values())
 
 
-def shared_locals(readers: Readers, formulas: list[Formula], kept: set[Address]) -> set[Address]:
+def shared_locals(readers: ComparedReaders, formulas: list[Formula], kept: set[Address]) -> set[Address]:
     """The locals that work outside values over alike on both sides, and supply none of the `kept` ones."""
     pair = readers.pair
     is_shared, varies = dict[Formula, bool](), dict[Formula, bool]()

@@ -22,7 +22,7 @@ def references(node: Node | None) -> list[Ref]:
     return []
 
 
-class Readers:
+class ComparedReaders:
     def __init__(self, pair: ModulePair) -> None:
         self.pair, self.counterparts = pair, list(counterparts(pair))
         self.users: dict[Address, list[Address]] = {}  # the blocks and locals that refer to each address

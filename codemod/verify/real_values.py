@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from codemod.hcl.nodes import Address, Call, Literal, Node, Ref
 from codemod.hcl.scan import HclError
-from codemod.verify.modules import Module
+from codemod.verify.modules import ModuleCopy
 from codemod.verify.pairs import ModulePair
 from codemod.verify.program import Input
 from codemod.verify.secrecy import holds_secret_text
@@ -35,7 +35,7 @@ def real_values(pair: ModulePair) -> Iterator[dict[Address, RealValue]]:
     old, root = pair.old, pair.root(pair.old)
 
     @cache
-    def named(module: Module, address: Address) -> str:
+    def named(module: ModuleCopy, address: Address) -> str:
         """What a caller's local or variable holds."""
         source, node = module, module.argument(address, "value" if address[0] == "local" else "default")
         if address[0] == "var" and len(module.lineage) > 1:
@@ -45,10 +45,10 @@ def real_values(pair: ModulePair) -> Iterator[dict[Address, RealValue]]:
             raise _Unknown
         return code
 
-    def code_of(module: Module, node: Node) -> str:
+    def code_of(module: ModuleCopy, node: Node) -> str:
         return Translator(module, root, lambda ref: named(module, ref.address)).code(node)
 
-    def values(module: Module, nodes: Mapping[str, Node | None], origin: str) -> dict[Address, RealValue]:
+    def values(module: ModuleCopy, nodes: Mapping[str, Node | None], origin: str) -> dict[Address, RealValue]:
         found: dict[Address, RealValue] = {}
         for name, node in nodes.items():
             with suppress(_Unknown, HclError, RecursionError):
@@ -59,7 +59,7 @@ def real_values(pair: ModulePair) -> Iterator[dict[Address, RealValue]]:
                     found["var", name] = RealValue(Input(code_of(module, node), is_constant), origin, not is_public)
         return found
 
-    def arguments(module: Module, address: Address) -> dict[str, Node | None]:
+    def arguments(module: ModuleCopy, address: Address) -> dict[str, Node | None]:
         with suppress(HclError):
             return {name: item.value for block in module.blocks(address) for name, item in block.attributes.items()}
         return {}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from codemod.hcl.nodes import Address
 from codemod.verify.declared_types import Type, type_of_block, type_of_variable
 from codemod.verify.hints import Hint, Hints, Part
-from codemod.verify.modules import Module, is_set
+from codemod.verify.modules import ModuleCopy, is_set
 from codemod.verify.pairs import ModulePair
 from codemod.verify.program import Input
 from codemod.verify.real_values import RealValue
@@ -45,7 +45,7 @@ class Samples:
         self._owners = {part: address for address, shape in self._shapes.items() for part in shape.walk()}
         self._real = [{address: values[address] for address in hints if address in values} for values in real]
 
-    def _module(self, address: Address) -> Module:
+    def _module(self, address: Address) -> ModuleCopy:
         return self._pair.old if address in self._pair.old.definitions else self._pair.new
 
     def _shape(self, address: Address, hints: Hints, shaper: Shaper) -> Shape:

@@ -19,7 +19,7 @@ from codemod.project.files import NotInCheckout, is_within, real_path
 from codemod.verify.excerpt import Excerpt, Formula
 from codemod.verify.hints import ANYTHING, BOOL, COUNT, SCALAR, Hint, Hints, Part
 from codemod.verify.modules import kind_of
-from codemod.verify.usage import Usage
+from codemod.verify.usage import ValueHints
 
 INVENTED_TEMPLATE = "invented $${template}\n"
 _MOST_MATCHES = 8
@@ -31,7 +31,7 @@ class Templates:
     """Adds to `hints` all that the formulas ask of their inputs. What it finds is kept by the address that uses it."""
 
     def __init__(self, excerpt: Excerpt, formulas: Sequence[Formula], hints: dict[Address, Hints]) -> None:
-        self._excerpt, self._module, self._usage = excerpt, excerpt.module, Usage(excerpt.module, hints)
+        self._excerpt, self._module, self._usage = excerpt, excerpt.module, ValueHints(excerpt.module, hints)
         self.texts: dict[Address, list[str]] = {}
         self.calls: dict[Address, set[str]] = {}
         self.missing: dict[Address, str] = {}  # why a template is not to be had here

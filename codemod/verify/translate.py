@@ -12,7 +12,7 @@ from codemod.project.confinement import is_confined
 from codemod.project.files import is_within, relative
 from codemod.verify import guards
 from codemod.verify.guards import READS_A_FILE, TAKES_A_PATH
-from codemod.verify.modules import Module
+from codemod.verify.modules import ModuleCopy
 from codemod.verify.trees import absolute_code
 
 # Each call would give another value, so both sides get the same fixed one.
@@ -38,7 +38,7 @@ class Translator:
     """
 
     def __init__(
-        self, module: Module, root: str, name: Callable[[Ref], str], template_reads: Container[str] | None = None
+        self, module: ModuleCopy, root: str, name: Callable[[Ref], str], template_reads: Container[str] | None = None
     ) -> None:
         self._tree, self._root, self._name, self._template_reads = module.snapshot.tree, root, name, template_reads
         self._paths = {"module": relative(module.path, root), "root": "."}

@@ -44,7 +44,7 @@ from codemod.verify.hints import (
     literal,
     through,
 )
-from codemod.verify.modules import Module
+from codemod.verify.modules import ModuleCopy
 
 _DEEPEST_PATH = 8
 _SAME_VALUE = ("coalesce", "try", "sensitive", "nonsensitive", "merge", "tomap")
@@ -62,10 +62,10 @@ _TIDIES: dict[str, tuple[Path, str]] = {
 }
 
 
-class Usage:
+class ValueHints:
     """Adds to `hints`. The locals among its keys count as outside references."""
 
-    def __init__(self, module: Module, hints: dict[Address, Hints]) -> None:
+    def __init__(self, module: ModuleCopy, hints: dict[Address, Hints]) -> None:
         self.module, self.hints = module, hints
         self.template_reads: list[Call] = []  # the calls of file() whose text is a template
         self.template_strings: list[Template] = []

@@ -254,7 +254,7 @@ PUBLIC = {"before_sensitive": False, "after_sensitive": False}
         (output({"k": "3"}, {"k": 3}, **PUBLIC), "output.o: value.k changes"),
         (output({SECRET: 1}, {SECRET: 2}), "output.o: value changes"),
         (plan_of(complete=False), "incomplete"),
-        (plan_of(deferred_changes=[{}]), "puts off"),
+        (plan_of(deferred_changes=[{}]), "defers"),
         (plan_of(action_invocations=[{}]), "invokes actions"),
     ],
 )

@@ -32,7 +32,7 @@ def cloudinit(content):
 
 AT_RISK = {
     "a new mark sets off a trigger": SECRET + HOLDER + triggered_by("terraform_data.holder"),
-    "a new mark puts off a reader": SECRET + HOLDER + image("name = terraform_data.holder.id"),
+    "a new mark defers a reader": SECRET + HOLDER + image("name = terraform_data.holder.id"),
     "a new id sets off a trigger": folder_block()
     + 'resource "terraform_data" "id" {\n  input = template_dir.conf.id\n}\n'
     + triggered_by("terraform_data.id"),

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from codemod.project.pins.selection import Selection
 
 if TYPE_CHECKING:
-    from codemod.project.terragrunt.units import Unit
+    from codemod.project.terragrunt.units import TerragruntUnit
 
 _BINARIES = {"terraform": "Terraform", "tofu": "OpenTofu"}
 
 
-def of_unit(unit: Unit) -> Iterator[Selection]:
+def of_unit(unit: TerragruntUnit) -> Iterator[Selection]:
     if (binary := unit.setting("terraform_binary")) and isinstance(program := binary.value, str):
         yield Selection(binary.path, binary.line, program, _BINARIES.get(os.path.basename(program), ""))
     if constraint := unit.setting("terraform_version_constraint"):

@@ -19,7 +19,7 @@ from codemod.project.terragrunt.config import UNREADABLE, Files, Generate
 from codemod.project.terragrunt.generated import GeneratedCode, code_heredoc, is_editable_name
 from codemod.project.terragrunt.nearby import GENERATE_BLOCK, bearing_on
 from codemod.project.terragrunt.own_repository import OwnRepository
-from codemod.project.terragrunt.units import Unit, Units, Unread
+from codemod.project.terragrunt.units import TerragruntUnit, Units, Unread
 from codemod.project.terragrunt.values import Unknown, as_code, member
 from codemod.project.walk import Folder
 from codemod.results import Finding
@@ -52,7 +52,7 @@ class Overlays:
         self._looks: dict[str, Folder] = {}
         self._computed: dict[Node, list[Node]] = {}
         self._findings: dict[tuple[str, Finding], None] = {}
-        self._fixed: dict[Unit, list[FixedText]] = {}
+        self._fixed: dict[TerragruntUnit, list[FixedText]] = {}
         self._fixed_over: dict[Folder, list[FixedText]] = {}
         self._over_unknown_modules: list[FixedText] = []
         self._over_releases: dict[Folder, list[FixedText]] = {}
@@ -106,7 +106,7 @@ class Overlays:
     def _note(self, folder: str, unread: Unread) -> None:
         self._findings[folder, Finding("T930", "note", unread.path, unread.line, f"not read: {unread.what}")] = None
 
-    def _lay(self, unit: Unit, own: Mapping[str, Folder]) -> None:
+    def _lay(self, unit: TerragruntUnit, own: Mapping[str, Folder]) -> None:
         layers: list[Folder] = []
         try:
             layers += self._generated(unit)
@@ -127,7 +127,7 @@ class Overlays:
         if unit.remote_source and not unit.modules:
             self._count_as_caller(unit, [*layers, *filter(None, [own.get(unit.folder)])])
 
-    def _count_as_caller(self, unit: Unit, layers: list[Folder]) -> None:
+    def _count_as_caller(self, unit: TerragruntUnit, layers: list[Folder]) -> None:
         """It will run the module here once its ref moves on. Until then its own code must suit the old release."""
         top = unit.site.top
         if top not in self._own_repositories:
@@ -141,7 +141,7 @@ class Overlays:
             texts = (FixedText("", decode(read_bytes(file)), file, 1) for file in code)
             self._over_releases.setdefault(folder, []).extend(texts)
 
-    def _lay_over(self, path: str, unit: Unit, layers: list[Folder]) -> None:
+    def _lay_over(self, path: str, unit: TerragruntUnit, layers: list[Folder]) -> None:
         if path not in self._repository.folders:
             self._repository.folders[path] = Folder(path, self._block_types)
         folder = self._repository.folders[path]
@@ -155,7 +155,7 @@ class Overlays:
         for layer in layers:
             folder.lay_over(layer)
 
-    def _forget_earlier_output(self, unit: Unit, folder: Folder) -> None:
+    def _forget_earlier_output(self, unit: TerragruntUnit, folder: Folder) -> None:
         """Terragrunt may have generated files in the unit's folder. Those that git ignores are only written again."""
         ignored = [name for name, path in folder.files.items() if self._repository.is_ignored(path)]
         for generate in unit.config.generates.values() if unit.config and ignored else ():
@@ -165,7 +165,7 @@ class Overlays:
                 if name in ignored and if_exists in ("overwrite", "overwrite_terragrunt"):
                     folder.files.pop(str(name), None)
 
-    def _generated(self, unit: Unit) -> Iterator[Folder]:
+    def _generated(self, unit: TerragruntUnit) -> Iterator[Folder]:
         for generate in unit.config.generates.values() if unit.config else ():
             if not isinstance(generate, Generate):
                 assert unit.config
@@ -199,7 +199,7 @@ class Overlays:
                 self.read_only.add(path)  # so it need not tie the modules of all its units together
         return self._looks[path]
 
-    def _fix(self, unit: Unit, name: object, contents: object, written: Node) -> None:
+    def _fix(self, unit: TerragruntUnit, name: object, contents: object, written: Node) -> None:
         text = contents if isinstance(contents, str) else _known_text(as_code(contents))
         fixed = FixedText(name if isinstance(name, str) else "", text, *Unread.at(written, "")[:2])
         self._fixed.setdefault(unit, []).append(fixed)

@@ -49,7 +49,7 @@ class _Translation(Source):
         return self._written.source.line(self._written.start)
 
 
-class Unit:
+class TerragruntUnit:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.folder = site.origin  # holds its terragrunt.hcl, and the files that are copied over the module
@@ -149,7 +149,7 @@ class Units:
 
     def __init__(self, files: Files, folders: Mapping[str, str]) -> None:
         """`folders` have Terragrunt files, and each is given with the top of its repository."""
-        self.all: list[Unit] = []
+        self.all: list[TerragruntUnit] = []
         self.unread: list[Unread] = []
         self.remote_units: list[Setting] = []  # the sources of a stack's units and stacks that are not here
         self._copied: set[str] = set()
@@ -159,7 +159,7 @@ class Units:
         for site in sites:
             names = files.names_in(site.folder)
             if UNIT_FILE in names and site.folder not in self._copied:
-                units.append(Unit(site))
+                units.append(TerragruntUnit(site))
             elif UNIT_FILE + ".json" in names:
                 self.unread.append(Unread(os.path.join(site.folder, UNIT_FILE + ".json"), 1, "a unit in JSON"))
         included = {config.path for unit in units if unit.config for _, config in unit.config.includes.values()}
@@ -170,8 +170,8 @@ class Units:
             or any(name.endswith(".tf") for name in files.names_in(unit.folder))
         ]
 
-    def _stack(self, site: Site, depth: int = 0) -> list[Unit]:
-        units: list[Unit] = []
+    def _stack(self, site: Site, depth: int = 0) -> list[TerragruntUnit]:
+        units: list[TerragruntUnit] = []
         try:
             config = Config(site, os.path.join(site.folder, STACK_FILE), site.folder)
             self.unread += [Unread.at(block, "what this block includes") for block in config.blocks("include")]
@@ -190,7 +190,7 @@ class Units:
                 folder = config.absolute(os.path.join(_STACK_FOLDER * is_hidden, path))
                 inner = Site(site.files, folder, origin, site.top, config.value(block.get("values")) or {}, set())
                 self._copied.add(origin)
-                units += [Unit(inner)] if block.type == "unit" else self._stack(inner, depth + 1)
+                units += [TerragruntUnit(inner)] if block.type == "unit" else self._stack(inner, depth + 1)
         except UNREADABLE as problem:
             self.unread.append(Unread.because(problem, os.path.join(site.origin, STACK_FILE)))
         return units
