@@ -46,6 +46,7 @@ def codemod(folder, *arguments, env=None, cold=False, **keywords):
         done = warm.run(words, **settings)
     done.stdout, done.stderr = (stream.decode(errors="surrogateescape") for stream in (done.stdout, done.stderr))
     assert "Traceback" not in done.stderr, done.stderr
+    assert "Error: a fault in codemod" not in done.stderr, done.stderr
     return done
 
 
