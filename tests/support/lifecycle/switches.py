@@ -23,6 +23,8 @@ def any_switch(scope, share):
             Switch("count = 2", "[1]", "", "count.index"),
             Switch('for_each = { a = 1, b = "two" }', '["a"]', "", "each.value"),
         )
+    if scope.chance(0.15):
+        return over_list(scope)
     test = condition(scope)
     if scope.chance(0.7):
         return Switch(f"count = {test} ? 1 : 0", "[0]", test, "count.index")
@@ -34,6 +36,13 @@ def over_resource(scope):
     lines = ('for_each = toset(["a"])', f"triggers_replace = {secret(scope).code}")
     address = scope.declare("terraform_data", scope.name("node"), *lines)
     return Switch(f"for_each = {address}", '["a"]', "", "each.value.triggers_replace")
+
+
+def over_list(scope):
+    now, later = scope.pick((["a", "b"], ["b"]), (["a", "a"], []), ([], ["a"]))
+    names = scope.variable("names", "list(string)", now, later, sensitive=scope.chance(0.1))
+    own = scope.pick(f"{names}[count.index]", f"element({names}, count.index)")
+    return Switch(f"count = length({names})", "[0]", f"length({names}) > 0", own)
 
 
 def condition(scope):

@@ -8,6 +8,7 @@ from .stack import KEY_FILE_TEXT
 from .switches import any_switch, reference
 
 USES = ("${%s}", "${%s}", "${%s}", "${upper(%s)}", '${%s == "true" ? 1 : 0}', "${length(%s)}")
+WRAPPERS = {"%s": 12, "chomp(%s)": 1, "trimspace(%s)": 1, '"${%s} "': 1, r'replace(%s, "\r\n", "\n")': 1}
 
 
 def any_template(scope):
@@ -58,7 +59,7 @@ def template_file(scope):
         if form == "secret path":
             hidden = secret(scope)
             stem, known = f"{name}${{substr({hidden.code}, 0, 0)}}", known and hidden.known
-        template = f'file("${{path.module}}/{stem}.tpl")'
+        template = scope.weighted(WRAPPERS) % f'file("${{path.module}}/{stem}.tpl")'
     kind = scope.weighted({"data.template_file": 12, "template_file": 1})
     order = depends_on(scope)
     address = scope.declare(kind, name, switch.line, f"template = {template}", *lines, order, files=files)
