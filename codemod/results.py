@@ -49,12 +49,17 @@ class Use(NamedTuple):
     address: str
     status: Status
     rule: str = ""
-    replacement: str = ""  # such as "local.boot" or "local_file.manifests"
+    replacement: str = ""  # such as "local.boot" or "local_file.manifests"; empty if an unread block just goes
     open: tuple[Finding, ...] = ()  # of a migrated block: the notes on what the repository could not show
 
     @property
     def key(self) -> tuple[str, str]:
         return self.module, self.address
+
+    @property
+    def becomes(self) -> str:
+        """Of a block that migrates, for a person to read."""
+        return self.replacement or "nothing, as no code reads it"
 
 
 class Declaration(NamedTuple):

@@ -151,7 +151,7 @@ class Description:
             return ["\n".join([heading, *shown])] if lines else []
 
         summary, base, at = self.summary, self.base, self._place
-        changed = [f"{relative(u.path, base)}: {u.address} -> {u.replacement}" for u in summary.with_status("migrated")]
+        changed = [f"{relative(u.path, base)}: {u.address} -> {u.becomes}" for u in summary.with_status("migrated")]
         changed += [f"{relative(floor.path, base)}: {floor.message}" for floor in summary.floors_raised]
         changed += [f"{pin.path}: {pin.sentence}" for pin in distinct(self.record.raised)]
         left = [f"{at(f)}: {f'{f.code} {f.address}'.strip()}: {f.message}" for f in summary.at_level("left")]
@@ -175,7 +175,10 @@ class Description:
 
     def _changes(self) -> list[str]:
         summary = self.summary
-        migrated = [[*self._where(use), code(use.replacement)] for use in summary.with_status("migrated")]
+        migrated = [
+            [*self._where(use), code(use.replacement) if use.replacement else use.becomes]
+            for use in summary.with_status("migrated")
+        ]
         gone = [[code(relative(d.path, self.base)), code(d.what), "removed"] for d in summary.declarations if d.removed]
         floors = [[code(self._place(floor)), code(floor.message)] for floor in summary.floors_raised]
         changes = _section("Changes", ["Where", "Was", "Now"], migrated + gone)

@@ -56,7 +56,8 @@ class Decision:
         still_open = (
             f for f in findings if level == "note" and (f.code in open_codes or f.message.startswith(_ASSUMED))
         )
-        new = ".".join(self.unit.replacement) if self.status in ("migrated", "unsafe") else ""
+        is_replaced = self.status in ("migrated", "unsafe") and all(r.fix.has_replacement for r in self.rewrites)
+        new = ".".join(self.unit.replacement) if is_replaced else ""
         use = Use(target.module.path, path, line, ".".join(address), self.status, self.rule, new, tuple(still_open))
         return use, findings
 

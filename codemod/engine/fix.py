@@ -31,6 +31,7 @@ class Fix:
     def __init__(self) -> None:
         self.edits: list[Edit] = []
         self.removed: list[Block] = []  # those of all fixes go in one step, since neighbours share blank lines
+        self.has_replacement = True
         self.needs: dict[Version | Floors, str] = {}  # each version, and the feature that needs it
         self.assumptions: list[Remark] = []
         self.notes: list[Remark] = []

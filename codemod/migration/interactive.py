@@ -125,7 +125,7 @@ class Review:
         return current
 
     def _offer(self, uses: list[Use], current: Migration, proposal: Migration) -> Answer:
-        titles = [f"{place(use.path, use.line, self._base)}: {use.address} -> {use.replacement}" for use in uses]
+        titles = [f"{place(use.path, use.line, self._base)}: {use.address} -> {use.becomes}" for use in uses]
         titles = list(dict.fromkeys(titles))
         self._show(titles, current.changes, proposal.changes)
         for note in proposal.findings:

@@ -58,7 +58,7 @@ class Inventory(Summary):
         """
         found = [finding for finding in self.findings if finding.level != "note"] + self.floors_raised + self.unread
         for use in self.with_status("migrated", "skipped"):
-            how = f"migrates by default, to {use.replacement}" if use.replacement else "left by --only or --skip"
+            how = f"migrates by default, to {use.becomes}" if use.status == "migrated" else "left by --only or --skip"
             found.append(Finding("T100", "left", use.path, use.line, how, use.address))
         for declaration in self.open_declarations:
             fate = "`codemod apply` removes it" if declaration.removed else "it has to stay for now"

@@ -13,6 +13,7 @@ from support.planning import Planned
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts" / "provider_schemas.py"))
 INSTANCES = 'resource "aws_instance" "many" {\n  count = 2\n}\n'
+READER = 'output "t" {\n  value = data.template_file.t.rendered\n}\n'
 
 
 def block(value):
@@ -42,7 +43,9 @@ def provider(**attributes):
     ],
 )
 def test_a_var_is_converted_unless_a_schema_says_it_is_a_string(value, is_string, tmp_path):
-    planned = Planned(tmp_path, {"main.tf": INSTANCES + block(value), "t.tpl": '${v == "true" ? "yes" : "no"}.'})
+    planned = Planned(
+        tmp_path, {"main.tf": INSTANCES + block(value) + READER, "t.tpl": '${v == "true" ? "yes" : "no"}.'}
+    )
     assert (f"tostring({value})" not in planned.new["main.tf"]) == is_string
 
 
@@ -59,7 +62,7 @@ def test_a_var_is_converted_unless_a_schema_says_it_is_a_string(value, is_string
 )
 def test_text_that_may_hold_template_syntax_is_read_again(value, is_read_again, tmp_path):
     code = f'data "template_file" "t" {{\n  template = "at ${{{value}}} $${{v}}"\n  vars = {{ v = "x" }}\n}}\n'
-    files = {"main.tf": code + 'output "t" {\n  value = data.template_file.t.rendered\n}\n'}
+    files = {"main.tf": code + READER}
     assert ("templatestring" in Planned(tmp_path / "default", files).new["main.tf"]) == is_read_again
     accepted = Planned(tmp_path / "accepted", files, unsafe_fixes=True)
     assert "templatestring" not in accepted.new["main.tf"]

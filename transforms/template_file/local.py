@@ -30,7 +30,7 @@ ATTRIBUTES = ("filename", "id", "rendered", "template", "vars")
 
 
 class CopiedLocal(NamedTuple):
-    """A local whose expression now stands in the new code."""
+    """A local whose expression now stands in the new code, or that a removed block read."""
 
     name: str
 
@@ -100,6 +100,18 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may
     readers.redirect(f"local.{name}", local_for)
     marks.follow(fix, new_marks)
     fix.record(variables)
+    return fix if readers.readings else _removal(context, fix) or fix
+
+
+def _removal(context: Context, rewritten: Fix) -> Fix | None:
+    from codemod.transforms.template_file.unread import removal
+
+    if fix := removal(context, rewritten):
+        refs = list(context.target.inputs)
+        for ref in refs:
+            for item in context.module.local(ref.address[-1]) if ref.root == "local" else []:
+                fix.record(CopiedLocal(item.name))
+                refs += [inner for inner in item.references if inner not in refs]
     return fix
 
 

@@ -1,7 +1,5 @@
 locals {
   script = templatefile("script.sh", {})
-
-  unreferenced = templatefile("script.sh", {})
 }
 
 output "script" {
