@@ -76,3 +76,31 @@ def test_a_template_resource_in_a_library_migrates_with_its_callers_open(tmp_pat
     planned = Planned(tmp_path, {"main.tf": caller} | under("library", {"main.tf": block, "conf/a": "a"}))
     assert set(planned.statuses.values()) == {"migrated"}
     assert ("T922" in planned.notes) == is_open
+
+
+WATCHED = """
+variable "password" {
+  sensitive = %s
+}
+data "template_file" "first" {
+  template = "user $${password}"
+  vars     = { password = var.password }
+}
+# codemod: ignore
+resource "%s" "stays" {
+  %s = data.template_file.first.rendered
+}
+data "http" "probe" {
+  depends_on = [%s.stays]
+}
+resource "terraform_data" "server" {
+  triggers_replace = data.http.probe.body
+}
+"""
+
+
+@pytest.mark.parametrize("kind, argument", [("template_dir", "destination_dir"), ("template_file", "template")])
+@pytest.mark.parametrize("is_secret, status", [("true", "unsafe"), ("false", "migrated")])
+def test_a_template_resource_that_stays_is_updated_for_a_new_mark(tmp_path, kind, argument, is_secret, status):
+    planned = Planned(tmp_path, {"main.tf": WATCHED % (is_secret, kind, argument, kind)})
+    assert planned.statuses["data.template_file.first"] == status

@@ -101,13 +101,10 @@ def test_only_the_table_of_a_provider_that_is_asked_about_is_read(tmp_path, monk
     read, real = [], schema._table
     monkeypatch.setattr(schema, "_table", lambda provider: read.append(provider) or real(provider))
     schema._look_up.cache_clear()
-    code = block("google_compute_address.a.name") + 'resource "aws_instance" "web" {\n  %s\n}\n'
-    used = code % "connection { user = data.template_file.t.rendered }"
-    Planned(tmp_path / "shown", {"main.tf": used, "t.tpl": "${v}."})
+    others = 'resource "aws_instance" "web" {\n  user_data = data.template_file.t.rendered\n}\n'
+    others += 'resource "google_compute_address" "a" {\n  name = azurerm_subnet.s.name\n}\n'
+    Planned(tmp_path / "literal", {"main.tf": block('"a"') + others, "t.tpl": "${v == 1}."})
     assert read == []
-    Planned(tmp_path / "typed", {"main.tf": used, "t.tpl": "${v == 1}."})
-    assert read == ["google"]
     # A mark on the var would update the resource that keeps the text.
-    schema._look_up.cache_clear()
-    Planned(tmp_path / "kept", {"main.tf": code % "user_data = data.template_file.t.rendered", "t.tpl": "${v}."})
-    assert read == ["google", "google"]
+    Planned(tmp_path / "marked", {"main.tf": block("google_compute_address.a.address") + others, "t.tpl": "${v}."})
+    assert read == ["google"]

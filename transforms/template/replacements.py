@@ -40,9 +40,20 @@ class Consequences:
             yield Objection(f"{self.context.describe(victim)} may be replaced {reason}", can_assume=True)
 
     def updated(self, module: Module, resource: Block) -> Iterator[Block]:
-        if (module, resource) in self._updated or resource.labels[0].startswith("template_"):
+        if (module, resource) in self._updated:
             return
         self._updated.add((module, resource))
+        if not resource.labels[0].startswith("template_"):
+            yield from self._after_update(module, resource)
+            return
+        apart = Consequences(self.context)  # it is only updated if it stays
+        victim = next(apart._after_update(module, resource), None)
+        self._if_others_stay += apart._if_others_stay
+        if victim:
+            text = f"{self.context.describe(victim)} may be replaced: {name_of(resource)} stays, and is updated"
+            self._if_others_stay.append(Objection(text, can_assume=True, if_stays=resource))
+
+    def _after_update(self, module: Module, resource: Block) -> Iterator[Block]:
         for ref in module.references(resource.address):
             block = top_block(ref)
             if owner(ref).name == "replace_triggered_by":
