@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from codemod.analysis.downloaded import downloaded_calls
 from codemod.analysis.module import Module
 from codemod.analysis.workspace import lone_module
-from codemod.hcl.file import encode
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.parallel import spread, workers_for
-from codemod.project.files import local_source, read_bytes
+from codemod.project.files import local_source
 from codemod.project.redact import without_credentials
 from codemod.project.scope import Scope
 from codemod.project.walk import Folder
 
 _FOLDERS_WORTH_A_WORKER = 64
-_MAY_CALL = re.compile(rb'module(?:[ \t]+["\w/]|")')
-_REMOTE_SOURCE = re.compile(rb'source"?\s*[=:]\s*+(?!"\.\.?[/\\"])|source\s*/\*')
+_REMOTE_SOURCE = re.compile(r'source"?\s*[=:]\s*+(?!"\.\.?[/\\"])|source\s*/\*')
 
 
 class Uninspected(NamedTuple):
@@ -43,10 +41,10 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
 
     def calls_in(folder: Folder) -> list[Uninspected]:
         with suppress(OSError):  # it went away since the walk
-            return list(_calls(lone_module(repository, folder), downloaded)) if _may_call_elsewhere(folder) else []
+            return list(_calls(lone_module(repository, folder), downloaded))
         return []
 
-    folders = [folder for folder in repository.folders.values() if scope.reaches(folder) and not folder.errors]
+    folders = [f for f in repository.folders.values() if f.may_call_elsewhere and scope.reaches(f) and not f.errors]
     jobs = min(most_jobs or len(folders), workers_for(len(folders), _FOLDERS_WORTH_A_WORKER))
     found = [call for calls in spread(calls_in, folders, jobs) for call in calls]
     sources = [(u.source, u.remote_source) for u in repository.units if not u.module and scope.includes(u.folder)]
@@ -59,16 +57,10 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
     return [each for each in found if not scope.is_ignored(each.path)]
 
 
-def _may_call_elsewhere(folder: Folder) -> bool:
-    """Far quicker than parsing."""
-    files: Iterable[bytes] = map(read_bytes, [*folder.files.values(), *folder.laid_over])
-    return any(b"module" in data and _MAY_CALL.search(data) and _REMOTE_SOURCE.search(data) for data in files)
-
-
 def _calls(module: Module, downloaded: set[tuple[str, str]]) -> Iterator[Uninspected]:
     for block in module.blocks("module"):
         name = "".join(block.labels)
-        is_local = not any(_REMOTE_SOURCE.search(encode(each.text)) for each in module.blocks("module", name))
+        is_local = not any(_REMOTE_SOURCE.search(each.text) for each in module.blocks("module", name))
         if is_local or (module.path, name) in downloaded or name in module.folder.remote_calls:
             continue
         try:

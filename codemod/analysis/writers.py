@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from codemod.analysis.module import Module
 from codemod.analysis.paths import absolute_patterns, may_cover
@@ -113,6 +114,7 @@ def _names(command: str, path: str, module: Module) -> bool:
     )
 
 
+@lru_cache(maxsize=1024)
 def _written_words(command: str) -> list[str] | None:
     """The words of a command that may name what it writes. None if it may write anything."""
     if _UNSEEN_TARGET.search(command):

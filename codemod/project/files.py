@@ -17,7 +17,9 @@ TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json
 LOCK_FILE = ".terraform.lock.hcl"
 UNIT_FILE, STACK_FILE = "terragrunt.hcl", "terragrunt.stack.hcl"
 CODE_SUFFIXES = (*CONFIG_SUFFIXES, *TEST_SUFFIXES, LOCK_FILE)
-LOCAL_SOURCE = r'source"?(?>\s|/\*.*?\*/)*+[=:](?>\s|/\*.*?\*/)*+"(\.\.?(?:[/\\][^"\n]*)?)"'
+SOURCE = r'source"?(?>\s|/\*.*?\*/)*+[=:](?>\s|/\*.*?\*/)*+'
+LOCAL_PATH = r'"(\.\.?(?:[/\\][^"\n]*)?)"'
+LOCAL_SOURCE = SOURCE + LOCAL_PATH
 SCRATCH_PREFIX = ".codemod-"  # starts the name of each file that exists only while changes are saved
 
 _LONGEST_LINK = 4096

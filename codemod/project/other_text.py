@@ -91,10 +91,9 @@ def generated_name(template: str) -> str:
 
 def _may_name_a_block(path: str) -> bool:
     """A changelog is meant to name what is gone. Of YAML, only a pipeline runs Terraform: the rest is data."""
-    ending = "/".join(path.lower().rsplit(os.sep, 3)[1:])
-    if ending.endswith((".yml", ".yaml")):
-        return bool(_PIPELINE.search(ending))
-    return "changelog" not in ending.rpartition("/")[2]
+    if path.endswith((".yml", ".yaml")):
+        return bool(_PIPELINE.search("/".join(path.lower().rsplit(os.sep, 3)[1:])))
+    return "changelog" not in path.rpartition(os.sep)[2].lower()
 
 
 def _line(data: bytes, position: int) -> int:

@@ -68,7 +68,8 @@ class Repository:
         return self.terragrunt is not None and file in self.terragrunt.read_only
 
     def files_ending(self, suffix: str | tuple[str, ...]) -> list[str]:
-        return [os.path.join(f, name) for f in self._rules for name in self._names[f] if name.endswith(suffix)]
+        found = ((folder, name) for folder in self._rules for name in self._names[folder] if name.endswith(suffix))
+        return [folder.removesuffix(os.sep) + os.sep + name for folder, name in found]  # quicker than os.path.join
 
     def _record(self, listing: Listing) -> None:
         path = listing.path

@@ -14,9 +14,10 @@ from codemod.parallel import spread, workers_for
 from codemod.project.confinement import may_read
 from codemod.project.files import (
     CONFIG_SUFFIXES,
-    LOCAL_SOURCE,
+    LOCAL_PATH,
     LOCK_FILE,
     SCRATCH_PREFIX,
+    SOURCE,
     TEST_SUFFIXES,
     follow_text_links,
     local_source,
@@ -34,7 +35,8 @@ _FOLDERS_WORTH_A_WORKER = 64
 _READ_SUFFIXES = CONFIG_SUFFIXES + TEST_SUFFIXES
 _SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".terragrunt-stack", ".git"])
 _SIGNS_OF_RENDERED_CODE = (b"source_dir", b"fileset", b'.tf"', b".tf.json", b".tofu")
-_LOCAL_SOURCE = re.compile(LOCAL_SOURCE.encode())
+_SOURCE = re.compile(rf"{SOURCE}(?:{LOCAL_PATH})?".encode())  # empty unless it is local
+_MAY_CALL = re.compile(rb'module(?:[ \t]+["\w/]|")')
 _AFTER_A_CLIMB = re.compile(rb'\.\./(?!\.\./)([^/"\n]+)')
 _PROVIDER = re.compile(
     rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template)'
@@ -64,6 +66,7 @@ class Folder:
         self.calls: set[str] = set()
         self.local_sources: list[str] = []  # as written
         self.remote_calls: Mapping[str, str] = {}  # call name -> the folder, in another repository, that it calls
+        self.may_call_elsewhere = False  # a module whose source is no local path
         self.provider_files = 0  # how many mention the provider
         self.climbs = False  # a path other than a module's source may lead up
         self.climbs_into: set[str] = set()  # the names that such paths go on with
@@ -96,6 +99,7 @@ class Folder:
         if not self.laid_over.issuperset(layer.files.values()):
             self.provider_files += layer.provider_files
             self.calls.update(os.path.normpath(os.path.join(self.path, source)) for source in layer.local_sources)
+            self.may_call_elsewhere |= layer.may_call_elsewhere
             self.errors += layer.errors
             self.laid_over.update(layer.files.values())
 
@@ -109,7 +113,9 @@ class Folder:
         if name.endswith(TEST_SUFFIXES):
             base = base.removesuffix(os.sep + "tests")
             self.calls.add(base)
-        if sources := _LOCAL_SOURCE.findall(data):
+        found = _SOURCE.findall(data)
+        self.may_call_elsewhere = self.may_call_elsewhere or (not all(found) and bool(_MAY_CALL.search(data)))
+        if sources := list(filter(None, found)):
             self.local_sources += map(os.fsdecode, sources)
             self.calls.update(filter(None, (local_source(base, os.fsdecode(source)) for source in sources)))
         if data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data:
