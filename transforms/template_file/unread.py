@@ -6,10 +6,11 @@ import os
 
 from codemod.analysis.paths import places
 from codemod.analysis.values import is_call
-from codemod.engine import items
 from codemod.engine.context import Context
+from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
 from codemod.engine.target import Target
+from codemod.hcl.layout import all_comments
 from codemod.hcl.nodes import Call, Conditional, Node, Traversal
 from codemod.hcl.template import Tag, unwrap
 from codemod.transforms.template.file_reads import FileRead
@@ -24,8 +25,10 @@ def removal(context: Context, rewritten: Fix) -> Fix | None:
         return None
     fix, block = Fix(), context.target.block
     fix.has_replacement = False
-    if items.comments_in(block):
-        fix.edits += items.remove([block])
+    if any(all_comments(block.text)):  # an edit of a whole block leaves them, each on its own line
+        source = block.source
+        end = block.end + len(source.newline) * source.text.startswith(source.newline, block.end)
+        fix.edits.append(Edit(source, block.start, end, is_block=True))
     else:
         fix.removed.append(block)
     fix.removed += context.target.needless_moves
