@@ -62,7 +62,8 @@ T103 = Explanation(
     "A needed change is out of reach",
     "Run again on a folder that includes the file named.",
     "The block can only migrate together with a change to a file that is ignored, excluded, or outside the "
-    "given paths. Such files are never written.",
+    "given paths. Such files are never written. In `bulk`, a block also stays if its new code would hold a name "
+    "from another repository's templates.",
     "codemod apply modules/app   # and live/outputs.tf must mark an output sensitive",
     "Run codemod on the repository's top folder, or make that change first.",
 )
