@@ -36,6 +36,7 @@ OWN_CASES = {
     "number-from-a-provider": {
         "main.tf": 'resource "aws_db_instance" "db" {}\n\ndata "template_file" "t" {\n  template = file("t.tpl")\n'
         "  vars     = { port = aws_db_instance.db.port }\n}\n",
+        "outputs.tf": 'output "o" {\n  value = data.template_file.t.rendered\n}\n',
         "t.tpl": "port: ${jsonencode(port)}\n",
     },
 }
