@@ -128,10 +128,14 @@ def clearing_up_on_signals() -> Iterator[None]:
     """A cancelled job or a closed terminal counts as Ctrl-C, so that no rendered secret stays in a temporary folder."""
     import signal
 
+    def interrupt_once(number: int, frame: object) -> None:
+        signal.signal(number, lambda *_: None)  # a second one would cut the clearing up short
+        raise KeyboardInterrupt
+
     with ExitStack() as stack:
         for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
             if signal.getsignal(number) == signal.SIG_DFL:  # nohup has it ignored
-                stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+                stack.callback(signal.signal, number, signal.signal(number, interrupt_once))
         yield
 
 
