@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from codemod.cli.options import clearing_up_on_signals, engine_option, format_option, migration_options, paths_argument
+from codemod.cli.options import engine_option, format_option, migration_options, paths_argument
 from codemod.cli.state import backend_config_option
 from codemod.migration.config import to_options
 
@@ -55,11 +55,11 @@ def rehearse(
     takes no lock, and writes nothing to the checkout, the backend or the cloud.
     """
     from codemod.live import rehearsal_report, root_rehearsal
-    from codemod.live.private_tree import private_folder
     from codemod.live.rehearsal import Rehearsal
     from codemod.live.roots import EngineSettings, find_roots
     from codemod.live.side_by_side import side_by_side
     from codemod.migration.survey import folder_of
+    from codemod.programs.cancelling import clearing_up_on_signals, private_folder
     from codemod.report.terminal import Screen
 
     paths = paths or (".",)

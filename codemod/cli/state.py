@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from codemod.cli.options import clearing_up_on_signals, engine_option, format_option
+from codemod.cli.options import engine_option, format_option
 
 if TYPE_CHECKING:
     from codemod.live.cleanup import RootResult
@@ -51,9 +51,9 @@ def state(
     """
     from codemod.live.cleanup import StateCleanup
     from codemod.live.cleanup_report import exit_code
-    from codemod.live.private_tree import private_folder
     from codemod.live.roots import EngineSettings, find_roots, root_at
     from codemod.live.side_by_side import side_by_side
+    from codemod.programs.cancelling import clearing_up_on_signals, private_folder
 
     paths = folders or (".",)
     roots = find_roots(paths) if recursive else sorted(set(map(root_at, paths)))

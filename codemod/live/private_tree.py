@@ -7,25 +7,13 @@ import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 
-from codemod.output.locks import signals_held
 from codemod.project.files import is_within, real_path
 from codemod.project.git_index import has_links_as_text
 
 _NOT_COPIED = (".git", ".terraform", ".terragrunt-cache")
-
-
-@contextmanager
-def private_folder() -> Iterator[str]:
-    """Only its owner can enter it, and it goes however the run ends."""
-    folder = tempfile.TemporaryDirectory(prefix="codemod-")
-    try:
-        yield os.path.realpath(folder.name)
-    finally:
-        with signals_held():
-            folder.cleanup()
 
 
 def with_real_paths(message: str, scratch: str) -> str:

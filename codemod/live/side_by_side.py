@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import nullcontext
+from concurrent.futures import as_completed
 from typing import TypeVar
 
 from codemod.live.roots import Root
-from codemod.output.locks import signals_held
-from codemod.programs.terraform import programs_stopped
+from codemod.programs.terraform import EngineThreads
 from codemod.report.terminal import Progress
 
 Result = TypeVar("Result")
@@ -21,13 +19,9 @@ def side_by_side(
     label: str, work: Callable[[Root], Result], roots: Sequence[Root], jobs: int | None, *, may_cut_off: bool
 ) -> list[Result]:
     """On Ctrl-C no further root starts. Those under way are ended with `may_cut_off`, and finish without it."""
-    pool = ThreadPoolExecutor(jobs or min(max(os.cpu_count() or 1, _FEWEST_JOBS), _MOST_JOBS))
-    try:
-        with Progress(label, len(roots), at_once=True) as progress:
-            futures = [pool.submit(work, root) for root in roots]
-            for future in progress.over(as_completed(futures)):
-                future.result()
-        return [future.result() for future in futures]
-    finally:
-        with signals_held(), programs_stopped() if may_cut_off else nullcontext():
-            pool.shutdown(cancel_futures=True)
+    count = jobs or min(max(os.cpu_count() or 1, _FEWEST_JOBS), _MOST_JOBS)
+    with EngineThreads(count, may_cut_off=may_cut_off) as pool, Progress(label, len(roots), at_once=True) as progress:
+        futures = [pool.submit(work, root) for root in roots]
+        for future in progress.over(as_completed(futures)):
+            future.result()
+    return [future.result() for future in futures]

@@ -6,8 +6,15 @@ import os
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any, TypeVar
+
+from codemod.programs.cancelling import signals_held
+
+Result = TypeVar("Result")
 
 
 class TerraformError(Exception):
@@ -36,6 +43,7 @@ class Terraform:
         return run_program([self.path, *arguments], folder, env or {}, stdin, umask)
 
 
+_SECONDS_TO_STOP = 5.0  # a CI runner kills a cancelled job after about ten
 _running: set[subprocess.Popen[str]] = set()
 _starting = threading.Lock()
 _stopped = threading.Event()
@@ -45,43 +53,63 @@ def run_program(
     command: Sequence[str], folder: str, env: Mapping[str, str | None], stdin: str = "", umask: int = -1
 ) -> subprocess.CompletedProcess[str]:
     merged = {**os.environ, "CHECKPOINT_DISABLE": "1", "TF_INPUT": "0", "TF_IN_AUTOMATION": "1", **env}
-    with _starting:
-        if _stopped.is_set():
-            raise TerraformError("interrupted")
-        try:
-            process = subprocess.Popen(
-                command,
-                cwd=folder,
-                env={name: value for name, value in merged.items() if value is not None},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                umask=umask,
-                encoding="utf-8",
-                errors="surrogateescape",
-            )
-        except OSError as error:
-            raise TerraformError(f"cannot run {command[0]}: {error.strerror}") from None
-        _running.add(process)
-    with process:
-        try:
-            output, errors = process.communicate(stdin)
-        except BaseException:
-            process.kill()
-            raise
-        finally:
-            _running.discard(process)
+    with ExitStack() as stack:
+        with signals_held(), _starting:
+            if _stopped.is_set():
+                raise TerraformError("interrupted")
+            try:
+                process = subprocess.Popen(
+                    command,
+                    cwd=folder,
+                    env={name: value for name, value in merged.items() if value is not None},
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    umask=umask,
+                    encoding="utf-8",
+                    errors="surrogateescape",
+                )
+            except OSError as error:
+                raise TerraformError(f"cannot run {command[0]}: {error.strerror}") from None
+            _running.add(stack.enter_context(process))
+            stack.callback(_running.discard, process)
+            stack.callback(_stop, [process])
+        output, errors = process.communicate(stdin)
     return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
 
-@contextmanager
-def programs_stopped() -> Iterator[None]:
-    """Ends the programs that other threads wait for, and lets them start no more."""
-    with _starting:
-        _stopped.set()
-        for process in list(_running):
+def _stop(processes: Sequence[subprocess.Popen[str]]) -> None:
+    """An engine that is killed at once leaves its providers running, and one of them may be writing files."""
+    with signals_held():
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        for process in processes:
             process.terminate()
-    try:
-        yield
-    finally:
-        _stopped.clear()
+        for process in processes:
+            try:
+                process.wait(deadline - time.monotonic())
+            except subprocess.TimeoutExpired:
+                process.kill()
+
+
+class EngineThreads(ThreadPoolExecutor):
+    """Threads that wait for the engine. None outlives the `with` block, so none writes to a folder that is removed.
+
+    After an error or Ctrl-C no further work starts. Programs under way are ended with `may_cut_off`.
+    """
+
+    def __init__(self, count: int, *, may_cut_off: bool = True) -> None:
+        super().__init__(count)
+        self._may_cut_off = may_cut_off
+
+    def submit(self, work: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
+        with signals_held():  # the pool forgets a thread whose start is interrupted
+            return super().submit(work, *arguments, **keywords)
+
+    def __exit__(self, problem: type[BaseException] | None, *_: object) -> None:
+        with signals_held():
+            if problem and self._may_cut_off:
+                with _starting:
+                    _stopped.set()
+                _stop(list(_running))
+            self.shutdown(cancel_futures=True)
+            _stopped.clear()

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cached_property
+from contextlib import ExitStack, suppress
 from itertools import tee
 from typing import Any
 
-from codemod.programs.terraform import Terraform, TerraformError
+from codemod.programs.cancelling import private_folder
+from codemod.programs.terraform import EngineThreads, Terraform, TerraformError
 from codemod.project.walk import Folder
 from codemod.results import Migration
 from codemod.verify.examination import Examination
@@ -29,21 +28,13 @@ class Prover:
 
     def __init__(self, engine: Terraform) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FOR_DEEPEST_NESTING))
-        self._engine = engine
         self._folders: dict[str, Folder] = {}
-
-    def close(self) -> None:
-        if "scratch" in vars(self):
-            self.scratch.close()
+        stack = ExitStack()
+        self.scratch, self.close = Scratch(engine, stack.enter_context(private_folder())), stack.close
 
     def forget_repositories(self) -> None:
         self._folders.clear()
-        if "scratch" in vars(self):
-            self.scratch.forget_repositories()
-
-    @cached_property
-    def scratch(self) -> Scratch:
-        return Scratch(self._engine)
+        self.scratch.forget_repositories()
 
     def why_no_old_provider(self) -> str:
         """Empty if init can install it."""
@@ -79,7 +70,7 @@ class Prover:
         examinations = [examination for group in batch for examination in group]
         waiting = [examination.steps(self.scratch) for examination in examinations]
         rendered: Any = None
-        with ThreadPoolExecutor(1) as pool:  # init runs while the samples are chosen
+        with EngineThreads(1) as pool:  # init runs while the samples are chosen
             is_needed = any(examination.pair.migrated for examination in examinations)
             installing = pool.submit(self.scratch.install, {"template"}) if is_needed else None
             while waiting:

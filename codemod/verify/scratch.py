@@ -11,14 +11,13 @@ import tempfile
 import zipfile
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from codemod.hcl.file import decode, encode
 from codemod.parallel import workers_for
-from codemod.programs.terraform import Terraform, TerraformError
+from codemod.programs.terraform import EngineThreads, Terraform, TerraformError
 from codemod.project.files import LOCK_FILE
 from codemod.project.redact import without_credentials
 from codemod.results import RunError
@@ -58,10 +57,8 @@ class File(NamedTuple):
 
 
 class Scratch:
-    def __init__(self, engine: Terraform) -> None:
-        self.engine = engine
-        self._directory = tempfile.TemporaryDirectory(prefix="codemod-verify-", ignore_cleanup_errors=True)
-        self.path = os.path.realpath(self._directory.name)
+    def __init__(self, engine: Terraform, path: str) -> None:
+        self.engine, self.path = engine, path
         self.samples = self.new_folder()
         self.trees: dict[str, str] = {}  # where the engine finds each repository
         self._providers: set[str] = set()
@@ -71,9 +68,6 @@ class Scratch:
         self._environment |= {name: os.path.abspath(os.environ[name]) for name in _PATH_SETTINGS if os.getenv(name)}
         # The runs are short, and with Go's default a third of each goes into collecting garbage.
         self._environment |= {"GOGC": os.getenv("GOGC", "400"), "TF_DATA_DIR": os.path.join(self.path, "data")}
-
-    def close(self) -> None:
-        self._directory.cleanup()
 
     def forget_repositories(self) -> None:
         """Frees the room that their copies take."""
@@ -121,7 +115,7 @@ class Scratch:
             part = None if program.validates else filled // max(most, 1)
             batches.setdefault((program.neighbours, part), []).append(program)
             filled += program.size
-        with ThreadPoolExecutor(min(workers_for(len(batches), 1), _MOST_ENGINES)) as pool:
+        with EngineThreads(min(workers_for(len(batches), 1), _MOST_ENGINES)) as pool:
             list(pool.map(self._settle, batches.values()))
 
     def render(self, folders: Sequence[FolderJob]) -> dict[FolderJob, dict[str, File] | str]:
