@@ -1,16 +1,39 @@
+import gc
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
 from support import ROOT, Engine, platforms
+
+MEMORY = "/dev/shm"
 
 collect_ignore_glob = platforms.POSIX_FILES if sys.platform == "win32" else []
 
 
 def pytest_addoption(parser):
     parser.addoption("--update-golden", action="store_true", help="rewrite golden/*/want and the generated docs")
+
+
+def pytest_configure(config):
+    sys.dont_write_bytecode = False  # or each worker compiles every test and the package again
+    if "not terraform" in config.option.markexpr and "TMPDIR" not in os.environ and can_hold_the_tests(MEMORY):
+        os.environ["TMPDIR"], tempfile.tempdir = MEMORY, None
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what is loaded by now stays, so no collection need look at it again
+    gc.set_threshold(20_000)
+
+
+def can_hold_the_tests(folder):
+    """Containers often make it small, or let no program run from it."""
+    if sys.platform != "linux" or not os.access(folder, os.W_OK):
+        return False
+    return shutil.disk_usage(folder).free > 1 << 30 and not os.statvfs(folder).f_flag & os.ST_NOEXEC
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -16,7 +16,7 @@ from codemod.report.summary import Summary
 from codemod.report.terminal import Screen
 from codemod.results import Verdict
 from codemod.transforms import REGISTRY
-from support import ENVIRONMENT, codemod, read_tree, write_tree
+from support import ENVIRONMENT, codemod, python, read_tree, write_tree
 from support.cli import BY_HAND, RAISES_FLOOR, REQUIREMENT, Terminal, block, mixed, module, without_escapes
 
 COMMAND = [sys.executable, "-m", "codemod"]
@@ -231,7 +231,7 @@ def test_a_long_run_has_a_progress_bar_on_a_terminal_only(tmp_path, seconds, is_
     code, shown = Terminal(tmp_path, "check", program=program).finish()
     assert (code, bool(re.search(r"Checking .*100%", shown))) == (1, is_shown)
     assert bool(re.search(r"100%\r {42,}\r", shown)) == is_shown  # wiped before the report
-    assert subprocess.run([sys.executable, *program, "check"], cwd=tmp_path, capture_output=True).stderr == b""
+    assert python(tmp_path, *program, "check").stderr == ""
 
 
 @pytest.mark.parametrize("command", ["apply", "apply --dry-run", "check", "check --format sarif", "explain"])
@@ -266,8 +266,7 @@ def test_ctrl_c_during_a_save_finishes_and_reports_that_save(tmp_path):
         "write.save = lambda changes: signal.raise_signal(signal.SIGINT) or save(changes)\n"
         "cli.main()"
     )
-    arguments = [sys.executable, "-c", program, "apply", "--exit-zero", "--format", "json"]
-    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True)
+    done = python(tmp_path, "-c", program, "apply", "--exit-zero", "--format", "json")
     report = json.loads(done.stdout)
     assert (done.returncode, report["exit_code"], read_tree(tmp_path / "b")) == (130, 130, untouched)
     assert [(block["path"], block["status"]) for block in report["blocks"]] == [("a/main.tf", "migrated")]

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import ENVIRONMENT, codemod, read_tree, write_tree
+from support import ENVIRONMENT, codemod, python, read_tree, write_tree
 from support.cli import BY_HAND, module
 
 BROKEN = """
@@ -50,7 +50,7 @@ def test_an_unexpected_error_gives_one_line_and_exit_2(tmp_path, error, jobs, me
         module(tmp_path / name, "boot")
     before = read_tree(tmp_path)
 
-    done = run(tmp_path, BROKEN, error, "apply", "--jobs", jobs)
+    done = python(tmp_path, "-c", BROKEN, error, "apply", "--jobs", jobs)
 
     assert (done.returncode, done.stdout, done.stderr) == (2, "", f"Error: {message}\n")
     assert read_tree(tmp_path) == before

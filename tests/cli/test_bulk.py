@@ -5,16 +5,15 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 import sys
 
-import pexpect
 import pytest
 
 from codemod.cli.apply import apply
 from codemod.cli.bulk import bulk
-from support import codemod, read_tree
+from support import codemod, read_tree, warm, write_tree
 from support.bulk import BRANCH, CLEAN, SIMPLE, STUCK, TWO_MODULES, Site, eventually, password_server
+from support.cli import Terminal
 from support.verify import mirror_settings
 
 
@@ -151,14 +150,14 @@ def test_kill_and_resume(site, hook, how):
     site.list(*remotes)
     site.git(site.root, "config", "--global", "core.hooksPath", site.root / "hooks")
     stall = site.script(f"hooks/{hook}", f'#!/bin/sh\ncase "$PWD" in */second*) exec {blocker(site, "block")};; esac\n')
-    command = [sys.executable, "-m", "codemod", "bulk", "repos.txt", "--workdir", "work", "--push", "--jobs", "1"]
-    with subprocess.Popen(
-        command, cwd=site.root, env=os.environ | site.env, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
-    ) as run:
-        try:
-            eventually(lambda: (site.root / "alive").exists() and (site.root / "alive").read_text())
-        finally:
-            run.send_signal(how)
+    command = ["-m", "codemod", "bulk", "repos.txt", "--workdir", "work", "--push", "--jobs", "1"]
+    with open(os.devnull, "r+") as nothing:
+        run = warm.Process(command, cwd=site.root, env=os.environ | site.env, streams=[nothing.fileno()] * 3)
+    try:
+        eventually(lambda: (site.root / "alive").exists() and (site.root / "alive").read_text())
+    finally:
+        run.send_signal(how)
+        run.wait()
     eventually(lambda: blocker_has_ended(site))
     stall.unlink()
     first = site.branches(remotes[0])
@@ -176,9 +175,9 @@ def test_kill_and_resume(site, hook, how):
 def test_one_that_hangs_is_ended_and_stops_no_other(site):
     site.list("ssh://127.0.0.1/hangs.git", site.remote("app", SIMPLE))
     ssh = {"GIT_SSH_COMMAND": str(blocker(site, "ssh")), "GIT_SSH_VARIANT": "ssh"}
-    site.bulk("--jobs", "1", "--timeout", "4", env=ssh, expect=1)
+    _, seconds = site.bulk_with_one_that_hangs("--jobs", "1", env=ssh)
     assert site.statuses == ["failed", "committed"]
-    assert site.rows[0]["error"] == "timed out after 4 s (--timeout)"
+    assert site.rows[0]["error"] == f"timed out after {seconds} s (--timeout)"
     eventually(lambda: blocker_has_ended(site))
 
 
@@ -230,7 +229,7 @@ def test_a_checkout_is_not_touched_even_from_inside_its_hook(site):
 def test_only_the_migration_is_committed_whatever_the_users_git_settings(site):
     files = {f"é [1]/{name}": text.replace("\n", "\r\n") for name, text in SIMPLE.items()}
     remote = site.remote("app", files | SIMPLE | {"notes.txt": "crlf\r\n"})
-    (site.checkout(remote) / ".git/info/attributes").write_text("* -text\n")
+    write_tree(site.checkout(remote), {".git/info/attributes": "* -text\n"})
     site.commit(remote, {".gitattributes": "*.txt text\n"})
     site.config.write_text("[core]\nautocrlf = true\n[clone]\ndefaultRemoteName = up\n[user]\nuseConfigOnly = true\n")
     site.list(remote)
@@ -276,12 +275,9 @@ def test_interactive_asks_even_after_a_plain_run_and_quit_leaves_the_rest_for_la
     remotes = [site.remote(name, TWO_MODULES) for name in ("first", "second")]
     site.list(*remotes)
     site.bulk()
-    arguments = ["-m", "codemod", "bulk", "repos.txt", "--workdir", "work", "--interactive", "--push"]
-    with pexpect.spawn(sys.executable, arguments, cwd=site.root, env=os.environ | site.env, timeout=60) as run:
-        for answer in "yq":
-            run.expect_exact("[q]uit:")
-            run.sendline(answer)
-        run.expect(pexpect.EOF)
+    terminal = Terminal(site.root, "bulk repos.txt --workdir work --interactive --push", **site.env)
+    terminal.answer("y", "q")
+    terminal.finish()
     assert site.statuses == ["pushed", "failed"]
     assert site.git(remotes[0], "diff", "--name-only", "main", BRANCH) == "a/main.tf"
     assert BRANCH not in site.branches(remotes[1])

@@ -252,7 +252,8 @@ def test_a_module_that_hangs_fails_alone_and_its_caller_waits(site):
     hangs = "ssh://127.0.0.1/hangs.git"
     site.list(hangs, site.remote("app", {"main.tf": f'module "a" {{\n  source = "git::{hangs}?ref=v1"\n}}\n'}))
     ssh = {"GIT_SSH_COMMAND": str(site.script("ssh", "#!/bin/sh\nexec sleep 100\n")), "GIT_SSH_VARIANT": "ssh"}
-    assert "which was not read: it cannot be cloned" in site.bulk("--timeout", "4", env=ssh, expect=1).stdout
+    done, _ = site.bulk_with_one_that_hangs(env=ssh)
+    assert "which was not read: it cannot be cloned" in done.stdout
     assert site.statuses == ["failed", "waiting"]
 
 

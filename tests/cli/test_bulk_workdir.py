@@ -7,11 +7,17 @@ from contextlib import closing
 import pytest
 
 from codemod.bulk.workdir import WorkFolder
-from support import ROOT, read_tree
+from support import ROOT, python, read_tree
 from support.bulk import SIMPLE, Site
 
 STORED = ROOT / "tests/bulk_format_1"
 OPTIONS = "--open-prs --unsafe-fixes --terraform-version 1.9 --paths keep --skip cloudinit --exclude legacy".split()
+IMPATIENT = """
+from codemod import cli
+from codemod.bulk import workdir
+workdir._SECONDS_FOR_A_KILLED_RUN_TO_END /= 100
+cli.main()
+"""
 
 
 @pytest.fixture
@@ -63,4 +69,6 @@ def test_a_folder_that_this_release_cannot_read_is_left_as_it_is(site, marker, m
 
 def test_one_run_at_a_time(site):
     with closing(WorkFolder(str(site.work))):
-        assert "another run is using work" in site.bulk(expect=2).stderr
+        done = python(site.root, "-c", IMPATIENT, "bulk", "repos.txt", "--workdir", "work", env=site.env)
+    assert done.returncode == 2
+    assert "another run is using work" in done.stderr

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from support import ENVIRONMENT, codemod, read_tree, write_tree
+from support import codemod, python, read_tree, write_tree
 
 BLOCK = 'data "template_file" "a" {\n  template = file("${path.module}/t")\n  vars = {\n    n = 1\n  }\n}\n'
 OUTPUT = 'output "o" {\n  value = data.template_file.a.rendered\n}\n'
@@ -37,8 +37,7 @@ def tree(**modules):
 
 
 def signalled(root, number):
-    command = [sys.executable, "-c", SIGNALLED, str(int(number))]
-    return subprocess.run(command, cwd=root, env=ENVIRONMENT, capture_output=True, text=True)
+    return python(root, "-c", SIGNALLED, int(number))
 
 
 def limited(kind, size):

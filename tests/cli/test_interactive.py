@@ -8,6 +8,8 @@ import pytest
 from support import codemod, read_tree, write_tree
 from support.cli import BY_HAND, REQUIREMENT, Terminal, block, module, without_escapes
 
+CTRL_C = "\x03"
+
 
 def blocks_in(folder):
     lines = (folder / "main.tf").read_text().splitlines()
@@ -98,7 +100,7 @@ def test_ctrl_c_drops_the_open_group_and_reports_the_saved_ones(tmp_path):
     terminal = Terminal(tmp_path, "apply -i")
     terminal.answer("y", "y")
     terminal.question()
-    terminal.child.sendintr()
+    terminal.child.send(CTRL_C)
     code, output = terminal.finish()
     assert (code, blocks_in(one), read_tree(tmp_path / "two")) == (130, [], two)
     assert "Stopped early" in output
@@ -109,7 +111,7 @@ def test_ctrl_c_at_the_first_question_writes_nothing(tmp_path):
     before = read_tree(module(tmp_path, "a"))
     terminal = Terminal(tmp_path, "apply -i")
     terminal.question()
-    terminal.child.sendintr()
+    terminal.child.send(CTRL_C)
     code, output = terminal.finish()
     assert (code, read_tree(tmp_path)) == (130, before)
     assert "Interrupted." in output

@@ -33,18 +33,24 @@ def read_tree(root):
     return dict(sorted(found.items()))
 
 
-def codemod(folder, *arguments, env=None, cold=False, **keywords):
-    """Runs the real command. Output is text, with line ends and stray bytes kept.
+def python(folder, *arguments, env=None, cold=False, **keywords):
+    """Runs `python -m ...` or `python -c ...`. Output is text, with line ends and stray bytes kept.
 
     It runs in a fork of a warm process, unless `cold`, a setting of Python or a keyword calls for a new interpreter.
     """
     words, settings = list(map(str, arguments)), {"cwd": folder, "env": ENVIRONMENT | (env or {}), **keywords}
     cold = cold or not hasattr(os, "fork")
     if cold or keywords.keys() - {"input", "timeout"} or any(name.startswith(_READ_AT_START) for name in env or ()):
-        done = subprocess.run([sys.executable, "-m", "codemod", *words], capture_output=True, **settings)
+        done = subprocess.run([sys.executable, *words], capture_output=True, **settings)
     else:
         done = warm.run(words, **settings)
     done.stdout, done.stderr = (stream.decode(errors="surrogateescape") for stream in (done.stdout, done.stderr))
+    return done
+
+
+def codemod(folder, *arguments, **keywords):
+    """Runs the real command, as `python` does."""
+    done = python(folder, "-m", "codemod", *arguments, **keywords)
     assert "Traceback" not in done.stderr, done.stderr
     assert "Error: a fault in codemod" not in done.stderr, done.stderr
     return done

@@ -1,8 +1,10 @@
 """Remotes, a stand-in gh and a loopback server for the tests of `codemod bulk`."""
 
+import ast
 import base64
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -44,41 +46,46 @@ TWO_MODULES = {f"{folder}/{name}": text for folder in ("a", "b") for name, text 
 QUICK_GIT = "[maintenance]\nauto = false\n[receive]\nautogc = false\n[core]\nfsync = none\n[pack]\nthreads = 1\n"
 
 # It takes only flags and fields that the help of `gh pr list`, `create` and `comment` names.
+# Importing argparse, json and subprocess would take longer than the run that calls it.
 GH = """
-import argparse, json, os, subprocess, sys, time
+import posix, sys
 
-parser = argparse.ArgumentParser(allow_abbrev=False)
-commands = parser.add_subparsers(required=True).add_parser("pr").add_subparsers(dest="command", required=True)
-listing, create, comment = (commands.add_parser(name, allow_abbrev=False) for name in ("list", "create", "comment"))
-comment.add_argument("url")
-comment.add_argument("--body-file", required=True)
-listing.add_argument("--head")
-listing.add_argument("--state", choices=["open", "closed", "merged", "all"], default="open")
-listing.add_argument("--json", required=True)
-create.add_argument("--draft", action="store_true")
-for flag in ("--base", "--head", "--title", "--body-file"):
-    create.add_argument(flag, required=True)
-given = parser.parse_args()
-path = os.path.join(os.path.dirname(__file__), "github.json")
-hub = json.load(open(path))
-origin = subprocess.check_output(["git", "config", "remote.origin.url"], text=True).strip()
+group, command, *words = sys.argv[1:]
+assert group == "pr"
+required, given = {
+    "list": ({"--json"}, {"head": None, "state": "open"}),
+    "create": ({"--base", "--head", "--title", "--body-file"}, {"draft": False}),
+    "comment": ({"--body-file"}, {}),
+}[command]
+assert required <= set(words), words
+url = words.pop(0) if command == "comment" else None
+while words:
+    flag = words.pop(0)
+    assert flag in required | {f"--{name}" for name in given}, flag
+    given[flag[2:]] = flag == "--draft" or words.pop(0)
+body = "body-file" in given and open(given["body-file"], encoding="utf-8").read()
+path = __file__.removesuffix("gh") + "hub"
+hub = eval(open(path).read())
+[origin] = [line.partition("=")[2].strip() for line in open(".git/config") if line.split()[:1] == ["url"]]
 refusal = None
-if given.command == "list":
-    found = [p for p in hub["pulls"] if (p["origin"], p["head"]) == (origin, given.head)]
-    found = [p for p in found if given.state in ("all", p["state"].lower())]
-    print(json.dumps([{name: p[name] for name in given.json.split(",")} for p in found]))
-elif given.command == "comment":
-    [pull] = [p for p in hub["pulls"] if p["url"] == given.url]
-    pull.setdefault("comments", []).append(open(given.body_file, encoding="utf-8").read())
+if command == "list":
+    assert given["state"] in ("open", "closed", "merged", "all")
+    found = [p for p in hub["pulls"] if (p["origin"], p["head"]) == (origin, given["head"])]
+    found = [p for p in found if given["state"] in ("all", p["state"].lower())]
+    found = [{name: p[name] for name in given["json"].split(",")} for p in found]
+    print(found and __import__("json").dumps(found))
+elif command == "comment":
+    [pull] = [p for p in hub["pulls"] if p["url"] == url]
+    pull.setdefault("comments", []).append(body)
 elif hub["refusals"]:
     refusal = hub["refusals"].pop(0)
 else:
-    subprocess.run(["git", "ls-remote", "--exit-code", "origin", given.head], check=True, capture_output=True)
+    assert posix.system(f"exec git ls-remote --exit-code origin '{given['head']}' >/dev/null") == 0
     url = f"https://example.com/pull/{len(hub['pulls']) + 1}"
     pull = {"origin": origin, "url": url, "state": "OPEN", "isCrossRepository": False}
-    hub["pulls"].append(vars(given) | pull | {"body": open(given.body_file, encoding="utf-8").read()})
+    hub["pulls"].append(given | pull | {"body": body})
     print(url)
-json.dump(hub, open(path, "w"))
+open(path, "w").write(ascii(hub))
 sys.exit(refusal)
 """
 
@@ -113,10 +120,17 @@ class Site:
     def remote(self, name, files, branch="main"):
         """A bare repository. `checkout(remote)` is the one that it was pushed from."""
         remote = self.root / "remotes" / f"{name}.git"
-        self.git(self.root, "init", "--bare", f"--initial-branch={branch}", remote)
-        self.git(self.root, "init", f"--initial-branch={branch}", self.checkout(remote))
-        self.git(self.checkout(remote), "remote", "add", "origin", remote)
-        self.commit(remote, files)
+        checkout = self.checkout(remote)
+        # Written and copied, as `init`, `remote add` and `push` would start eight more processes.
+        origin = f'[remote "origin"]\nurl = "{remote}"\nfetch = +refs/heads/*:refs/remotes/origin/*\n'
+        own = write_tree(checkout / ".git", {"HEAD": f"ref: refs/heads/{branch}\n", "config": origin})
+        for folder in ("objects", "refs"):
+            (own / folder).mkdir()
+        self.commit(remote, files, push=None)
+        shutil.copytree(own / "objects", remote / "objects", copy_function=shutil.copyfile)
+        head, commit = (own / "HEAD").read_text(), (own / "refs/heads" / branch).read_text()
+        write_tree(remote, {"HEAD": head, "config": "[core]\nbare = true\n", f"refs/heads/{branch}": commit})
+        write_tree(own, {f"refs/remotes/origin/{branch}": commit})
         return remote
 
     def checkout(self, remote):
@@ -133,7 +147,7 @@ class Site:
         """Tags the default branch, after a commit of `files` or else a merge of codemod's branch."""
         checkout = self.checkout(remote)
         if files:
-            self.commit(remote, files)
+            self.commit(remote, files, push=None)
         elif BRANCH in self.branches(remote):
             self.git(checkout, "pull", "--no-rebase", "--no-edit", "origin", BRANCH)
         self.git(checkout, "tag", "--annotate", "--message=Release", tag)
@@ -151,6 +165,15 @@ class Site:
         done = codemod(self.root, "bulk", "repos.txt", *options, *arguments, env=self.env | (env or {}), timeout=120)
         assert done.returncode == expect, done.stdout + done.stderr
         return done
+
+    def bulk_with_one_that_hangs(self, *arguments, env):
+        """The run and its limit in seconds: a short one, unless the machine is so busy that others miss it too."""
+        for seconds in (0.4, 8):
+            shutil.rmtree(self.work, ignore_errors=True)
+            done = self.bulk("--timeout", seconds, *arguments, env=env, expect=1)
+            if sum("timed out" in (row["error"] or "") for row in self.rows) == 1:
+                break
+        return done, seconds
 
     @property
     def report(self):
@@ -175,11 +198,11 @@ class Site:
 
     @property
     def hub(self):
-        return json.loads((self.root / "bin/github.json").read_text())
+        return ast.literal_eval((self.root / "bin/hub").read_text())
 
     def set_hub(self, **values):
-        path = self.root / "bin/github.json"
-        path.write_text(json.dumps((self.hub if path.exists() else {}) | values))
+        path = self.root / "bin/hub"
+        path.write_text(ascii((self.hub if path.exists() else {}) | values))
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """Small modules and a real pseudo-terminal, for the tests of the command line."""
 
+import os
 import re
 import shlex
-import signal
+import subprocess
 import sys
 
-import pexpect
+from pexpect.fdpexpect import fdspawn
 
-from support import ENVIRONMENT, write_tree
+from support import ENVIRONMENT, warm, write_tree
 
 REQUIREMENT = """\
 terraform {
@@ -80,21 +81,24 @@ def without_escapes(text):
 
 
 class Terminal:
-    """codemod on a pseudo-terminal. `arguments` is read by a shell, so it may redirect."""
+    """codemod on a pseudo-terminal. `arguments` may redirect: then a shell reads them and starts a new interpreter."""
 
     def __init__(self, folder, arguments, *, columns=100, program=("-m", "codemod"), **env):
+        import termios
+
         environment = {name: value for name, value in ENVIRONMENT.items() if name != "NO_COLOR"}
-        self.child = pexpect.spawn(
-            "sh",
-            ["-c", f"exec {shlex.join([sys.executable, *program])} {arguments}"],
-            cwd=folder,
-            env=environment | {"TERM": "xterm"} | env,
-            dimensions=(40, columns),
-            encoding="utf-8",
-            timeout=120,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
-        )
-        self.child.delaybeforesend = None
+        settings = {"cwd": folder, "env": environment | {"TERM": "xterm"} | env}
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(ours, (40, columns))
+        if {"<", ">"} & set(arguments):
+            command = f"exec {shlex.join([sys.executable, *program])} {arguments}"
+            streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+            self._process = subprocess.Popen(command, shell=True, preexec_fn=warm.lead_a_session, **streams, **settings)
+        else:
+            self._process = warm.Process([*program, *arguments.split()], streams=[theirs] * 3, **settings)
+        os.close(theirs)
+        self.child = fdspawn(ours, encoding="utf-8", timeout=120)
+        self.child.delayafterread = None
 
     def question(self):
         """Waits for the next question, and returns all that was shown since the last one."""
@@ -111,6 +115,7 @@ class Terminal:
     def finish(self):
         """The exit code and the rest of the output."""
         output = self.child.read()
+        code = self._process.wait()
         self.child.close()
         assert "Traceback" not in output, output
-        return self.child.exitstatus, output
+        return code, output

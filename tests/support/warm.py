@@ -1,6 +1,7 @@
-"""Runs the command line in a fork of a process that has only imported it.
+"""Runs Python in a fork of a process that has loaded the package.
 
-Each run still has its own process, folder, environment and exit code, but does not pay for starting Python.
+Each run still has its own process, folder, environment and exit code, but does not pay for starting Python, for
+imports, or for compiling patterns and the page's templates. Python's own start and end are not part of it.
 """
 
 import atexit
@@ -8,81 +9,159 @@ import gc
 import os
 import pickle
 import pkgutil
-import select
+import runpy
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import traceback
+from contextlib import ExitStack, suppress
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-_idle = []  # threads may run commands at the same time, so there can be several servers
+_LIBRARIES = "difflib fcntl gzip multiprocessing.popen_fork pathspec termios tomllib tree_sitter_hcl yaml".split()
+_idle = []  # commands may run at the same time, so there can be several servers
 
 
 def run(arguments, *, cwd, env, input=b"", timeout=None):
-    """Like `subprocess.run` with `capture_output`."""
-    try:
-        server = _idle.pop()
-    except IndexError:
-        server = _start()
-    os.umask(umask := os.umask(0o022))
-    with tempfile.TemporaryDirectory() as folder:
-        streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
-        streams[0].write_bytes(input)
+    """Like `subprocess.run` of Python with `capture_output`."""
+    with ExitStack() as stack:
+        streams = [stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in range(3)]
+        streams[0].write(input)
+        streams[0].seek(0)
+        code = Process(arguments, cwd=cwd, env=env, streams=[stream.fileno() for stream in streams]).wait(timeout)
+        for stream in streams:
+            stream.seek(0)
+        return subprocess.CompletedProcess(arguments, code, streams[1].read(), streams[2].read())
+
+
+class Process:
+    """`arguments` are Python's: `-m MODULE ...` or `-c CODE ...`. `streams` are three file descriptors."""
+
+    def __init__(self, arguments, *, cwd, env, streams):
         try:
-            pickle.dump((arguments, os.path.abspath(cwd), env, umask, streams), server.stdin)
-            server.stdin.flush()
-            if not select.select([server.stdout], [], [], timeout)[0]:
-                raise subprocess.TimeoutExpired(arguments, timeout)
-            code = pickle.load(server.stdout)
+            self._server = _idle.pop()
+        except IndexError:
+            self._server = _Server()
+        os.umask(umask := os.umask(0o022))
+        request = pickle.dumps((list(map(str, arguments)), os.path.abspath(cwd), dict(env), umask))
+        socket.send_fds(self._server.line, [len(request).to_bytes(4)], streams)
+        self._server.line.sendall(request)
+        self.pid = self._server.answer()
+
+    def send_signal(self, number):
+        with suppress(ProcessLookupError):
+            os.kill(self.pid, number)
+
+    def wait(self, timeout=None):
+        try:
+            code = self._server.answer(timeout)
         except BaseException:
-            os.killpg(server.pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
             raise
-        _idle.append(server)
-        return subprocess.CompletedProcess(arguments, code, streams[1].read_bytes(), streams[2].read_bytes())
+        _idle.append(self._server)
+        return code
 
 
-def _start():
-    command = [sys.executable, "-P", __file__]
-    server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-    atexit.register(server.communicate)
-    return server
+class _Server:
+    def __init__(self):
+        self.line, other_end = socket.socketpair()
+        with other_end:
+            process = subprocess.Popen([sys.executable, "-P", __file__], stdin=other_end, start_new_session=True)
+        self.pid = process.pid
+        atexit.register(lambda: process.kill() or process.wait())
+
+    def answer(self, timeout=None):
+        self.line.settimeout(timeout)
+        try:
+            number = self.line.recv(4)
+        finally:
+            self.line.settimeout(None)
+        assert number, "the warm process has ended"
+        return int.from_bytes(number, signed=True)
+
+
+def lead_a_session():
+    """Ctrl-C reaches this process, though a background job ignores it, and a terminal on stderr becomes its own."""
+    import fcntl
+    import termios
+
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if os.isatty(2):
+        fcntl.ioctl(2, termios.TIOCSCTTY, 0)
+
+
+def _load():
+    import codemod
+    from codemod.bulk.describe import install_step
+    from codemod.migration.plan import Plan
+    from codemod.project.options import Options
+    from codemod.report import page
+
+    for name in (*(module.name for module in pkgutil.walk_packages(codemod.__path__, "codemod.")), *_LIBRARIES):
+        if name != "codemod.__main__":
+            import_module(name)
+    install_step()
+    page._template = cache(page._template)
+    for part in Path(page.__file__).parent.glob("*.html"):
+        page._template().environment.get_template(part.name)
+    # Planning once compiles the patterns that are made on first use. No test runs in this folder.
+    with suppress(Exception):  # the test of the case will show it
+        list(Plan([str(Path(__file__).parents[2] / "golden")], Options(jobs=1)))
 
 
 def _serve():
+    line = socket.socket(fileno=os.dup(0))
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
     sys.dont_write_bytecode = False  # the cache also serves the tests that start a new interpreter
-    import codemod
-
-    for module in pkgutil.walk_packages(codemod.__path__, "codemod."):
-        import_module(module.name)
-    for name in ("difflib", "gzip", "pathspec", "tomllib", "tree_sitter", "tree_sitter_hcl"):
-        import_module(name)
+    gc.disable()
+    _load()
+    gc.collect()
     gc.freeze()
-    # Not sys.stdin and sys.stdout, whose buffers the forks must find unused.
-    with open(0, "rb", closefd=False) as requests, open(1, "wb", 0, closefd=False) as answers:
-        while requests.peek():
-            request = pickle.load(requests)
-            if (child := os.fork()) == 0:
-                _become_the_command(*request)
-            pickle.dump(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), answers)
+    gc.enable()
+    while (message := socket.recv_fds(line, 4, 3))[0]:
+        size, streams, *_ = message
+        request = pickle.loads(line.recv(int.from_bytes(size), socket.MSG_WAITALL))
+        if (child := os.fork()) == 0:
+            line.close()
+            _become(streams, *request)
+        for stream in streams:
+            os.close(stream)
+        line.sendall(child.to_bytes(4))
+        line.sendall(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]).to_bytes(4, signed=True))
 
 
-def _become_the_command(arguments, cwd, env, umask, streams):
-    from codemod.cli import main
+def _reopened(stream):
+    """A stream remembers what kind of file it was opened on."""
+    buffering = 1 if stream is sys.stderr else -1
+    return open(stream.fileno(), stream.mode, buffering, stream.encoding, stream.errors, "\n", closefd=False)
 
+
+def _become(streams, arguments, cwd, env, umask):
     code = 1
     try:
-        for descriptor, path in enumerate(streams):
-            with open(path, "ab" if descriptor else "rb") as stream:
-                os.dup2(stream.fileno(), descriptor)
+        for descriptor, stream in enumerate(streams):
+            os.dup2(stream, descriptor)
+            os.close(stream)
+        sys.stdin, sys.stdout, sys.stderr = map(_reopened, (sys.stdin, sys.stdout, sys.stderr))
+        lead_a_session()
         os.chdir(cwd)
         os.umask(umask)
-        os.environ.clear()
-        os.environ.update(env)
+        for name in os.environ.keys() - env.keys():
+            del os.environ[name]
+        os.environ.update(env.items() - os.environ.items())
         tempfile.tempdir = None
-        sys.argv[1:] = arguments
-        main(prog_name="codemod")
+        kind, program, *sys.argv[1:] = arguments
+        if kind == "-m":
+            runpy.run_module(program, run_name="__main__")
+        else:
+            exec(program, {"__name__": "__main__"})
+        code = 0
     except SystemExit as stop:
         code = stop.code or 0
     except BaseException:
@@ -97,4 +176,5 @@ def _become_the_command(arguments, cwd, env, umask, streams):
 
 
 if __name__ == "__main__":
-    _serve()
+    with suppress(ConnectionError):  # a test that failed has not waited for its command
+        _serve()
