@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Container
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from codemod.analysis.downloaded import needs_provider
@@ -57,6 +58,7 @@ class Dependencies:
         """`unread` could not be cloned. A second try could hang, and with it each of its callers."""
         self.sources, self._scratch, self._unread = sources, scratch, unread
         self._histories: dict[Listed, ReleaseHistory] = {}
+        self.entries: dict[str, Listed] = {}  # by the top of each release that was read
         self._closures: dict[ListedModule, Closure] = {}
 
     def history(self, entry: Listed) -> ReleaseHistory:
@@ -81,7 +83,7 @@ class Dependencies:
         except RepositoryFailure as failure:
             found.obstacles.append((chain, str(failure)))
             return ""
-        found.code.names[top] = history.entry.name
+        found.code.names[top], self.entries[top] = history.entry.name, history.entry
         folders = [os.path.realpath(os.path.join(top, chain[-1].folder))]
         for folder in folders:
             if folder in seen:
@@ -103,6 +105,7 @@ class Dependencies:
         return folders[0]
 
 
+@cache
 def _read(folder: str, top: str) -> _Contents | None:
     with confined_to(top):
         try:

@@ -20,6 +20,8 @@ from codemod.project.confinement import confined_to
 from codemod.project.files import is_within
 from codemod.project.options import Options
 
+OptionsFor = Callable[[str, list[str]], Options]  # given the top of a repository, and folders in it
+
 
 class Head(NamedTuple):
     commit: str  # known only if it calls a listed repository
@@ -28,8 +30,8 @@ class Head(NamedTuple):
 
 
 class Fleet:
-    def __init__(self, sources: Sources, scratch: str) -> None:
-        self.sources, self._scratch = sources, scratch
+    def __init__(self, sources: Sources, scratch: str, shard: Container[Listed]) -> None:
+        self.sources, self.scratch, self.shard = sources, scratch, shard
         self.heads: dict[Listed, Head] = {}
         self.unread: dict[Listed, str] = {}  # why each could not be cloned
         self.dependencies = Dependencies(sources, scratch, self.unread)
@@ -38,13 +40,13 @@ class Fleet:
 
     def new_clone(self, entry: Listed) -> str:
         """The repository's own job takes it from here."""
-        return os.path.join(self._scratch, "clones", entry.id)
+        return os.path.join(self.scratch, "clones", entry.id)
 
     def code_of(self, entry: Listed) -> str:
         """A caller's files, which stay as they are while its own job changes its clone."""
-        return os.path.join(self._scratch, "callers", entry.id)
+        return os.path.join(self.scratch, "callers", entry.id)
 
-    def clone(self, entry: Listed, options_for: Callable[[str, list[str]], Options], *, keep: bool) -> Head:
+    def clone(self, entry: Listed, options_for: OptionsFor) -> Head:
         clone = self.new_clone(entry)
         git = Git(clone, entry.url)
         git.clone(share_objects=os.path.isabs(entry.url) and not is_checkout(entry.folder))
@@ -64,7 +66,7 @@ class Fleet:
             without_git = shutil.ignore_patterns(".git")
             shutil.copytree(clone, self.code_of(entry), symlinks=True, ignore=without_git, copy_function=_link_or_copy)
             os.mkdir(os.path.join(self.code_of(entry), ".git"))  # marks the top of the repository
-        if not keep:
+        if entry not in self.shard:
             shutil.rmtree(clone)
         return head
 

@@ -22,6 +22,9 @@ _UNATTENDED = {
     "GH_PROMPT_DISABLED": "1",
     "LANGUAGE": "en",  # some of git's messages are read
 }
+# A clone can be made again, so git need not tidy it, keep a reflog or wait for the disk.
+_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "core.logAllRefUpdates=false")
+_CLONE = ("-c", "core.fsync=none", "clone", "--quiet", "--template=")
 _STAND_IN_AUTHOR = ("-c", "user.name=codemod", "-c", "user.email=codemod@localhost")
 
 
@@ -66,7 +69,7 @@ class Git:
 
     def _run(self, doing: str, arguments: Sequence[str], stdin: bytes = b"") -> str:
         done = subprocess.run(
-            [program("git"), "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments],
+            [program("git"), *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments],
             input=stdin,
             capture_output=True,
             env=self._environment,
@@ -96,19 +99,7 @@ class Git:
 
     def clone_history(self) -> dict[str, str]:
         """Every branch and tag, with no work tree. Returns the commit of each, and of HEAD."""
-        self._run(
-            "clone",
-            [
-                "clone",
-                "--quiet",
-                "--bare",
-                "--template=",
-                "--no-hardlinks",
-                "--",
-                self.public_url,
-                f"{self.folder}/.git",
-            ],
-        )
+        self._run("clone", [*_CLONE, "--bare", "--no-hardlinks", "--", self.public_url, f"{self.folder}/.git"])
         lines = (self.answer("show-ref", "--head", "--dereference") or "").splitlines()
         return {ref.removesuffix("^{}"): commit for commit, _, ref in (line.partition(" ") for line in lines)}
 
@@ -120,12 +111,10 @@ class Git:
 
     def clone(self, *, share_objects: bool) -> None:
         """The newest commit of the default branch, with line ends as committed."""
-        command = ["clone", "--quiet", "--template=", "--origin=origin", "--no-tags", "--config=core.autocrlf=false"]
+        command = [*_CLONE, "--origin=origin", "--no-tags", "--config=core.autocrlf=false"]
         places = ["--", self.public_url, self.folder]
-        if _is_plain_folder(self.url):
-            raise RepositoryFailure(
-                "this folder is not the top of a git repository"
-            )  # git would say that it does not exist
+        if _is_plain_folder(self.url):  # git would say that it does not exist
+            raise RepositoryFailure("this folder is not the top of a git repository")
         if share_objects:  # hard links are quicker than any transfer
             self._run("clone", [*command, *places])
             return

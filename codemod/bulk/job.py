@@ -262,9 +262,11 @@ def _write(changes: Sequence[FileChange], clone: str) -> None:
     for change in changes:
         if not is_within(os.path.realpath(change.path), clone):
             raise RepositoryFailure(f"{change.path} lies outside the clone")
-        mode = os.stat(change.path).st_mode
-        os.unlink(change.path)  # the copy that other jobs read is a hard link to it
+        before = os.stat(change.path)
+        if change.new is None or before.st_nlink > 1:  # the copy that other jobs read is a hard link to it
+            os.unlink(change.path)
         if change.new is not None:
-            with open(change.path, "wb") as file:
+            # Emptying a file first makes some file systems wait for the disk.
+            with open(os.open(change.path, os.O_WRONLY | os.O_CREAT, before.st_mode), "wb") as file:
                 file.write(change.new)
-            os.chmod(change.path, mode)
+                file.truncate()

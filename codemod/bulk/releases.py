@@ -5,13 +5,10 @@ Each is fetched once in a run, by the first worker that needs it, into the run's
 
 from __future__ import annotations
 
-import fcntl
-import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,8 +16,8 @@ from codemod.analysis.versions import Constraint, Version, parse_version
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.git import Git
 from codemod.bulk.listing import Listed
+from codemod.bulk.once import once
 from codemod.bulk.sources import ListedModule
-from codemod.bulk.workdir import write_whole
 
 _RELEASE = re.compile(r"((?:.*[/_-])?v?)([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})")
 _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
@@ -54,30 +51,16 @@ class ReleaseHistory:
     def __init__(self, entry: Listed, scratch: str) -> None:
         self.entry, self._folder = entry, os.path.join(scratch, "history", entry.id)
         self._git = Git(self._folder, entry.url)
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        os.makedirs(self._folder, exist_ok=True)
-        with open(os.path.join(self._folder, "lock"), "wb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+        self._tops: dict[str, str] = {}
 
     @cached_property
     def _refs(self) -> dict[str, str]:
         """The commit of HEAD and of each branch and tag."""
-        path = os.path.join(self._folder, "refs.json")
-        with self._alone():
-            if not os.path.exists(path):
-                write_whole(path, json.dumps("it took too long (--timeout)"))  # what stays if this worker is ended
-                try:
-                    write_whole(path, json.dumps(self._git.clone_history()))
-                except RepositoryFailure as failure:
-                    write_whole(path, json.dumps(str(failure)))
-            with open(path, "rb") as file:
-                found: dict[str, str] | str = json.load(file)
-        if isinstance(found, str):
-            raise RepositoryFailure("its history cannot be fetched")  # its own row says why; this text goes to callers
-        return found
+        with suppress(RepositoryFailure):
+            refs = once(self._folder, "refs", self._git.clone_history, if_cut_short="")
+            if isinstance(refs, dict):
+                return refs
+        raise RepositoryFailure("its history cannot be fetched")  # its own row says why; this text goes to callers
 
     @cached_property
     def releases(self) -> list[Release]:
@@ -131,10 +114,12 @@ class ReleaseHistory:
 
     def checkout(self, commit: str) -> str:
         """A folder with the files of a commit, to be read only."""
-        top = os.path.join(self._folder, commit)
-        with self._alone():
-            if not os.path.exists(top + ".done"):
-                shutil.rmtree(top, ignore_errors=True)
-                self._git.add_work_tree(top, commit)
-                write_whole(top + ".done", b"")
-        return top
+
+        def add() -> str:
+            shutil.rmtree(top := os.path.join(self._folder, commit), ignore_errors=True)
+            self._git.add_work_tree(top, commit)
+            return top
+
+        if commit not in self._tops:
+            self._tops[commit] = once(self._folder, commit, add)
+        return self._tops[commit]

@@ -75,7 +75,7 @@ class Run:
         with self.work.scratch() as scratch, _own_temporary_folder():
             if request.engine and due:
                 _require_old_provider(request.engine)
-            fleet = Fleet(Sources({entry: checkout_origin(entry) for entry in self.listed}), scratch)
+            fleet = Fleet(Sources({entry: checkout_origin(entry) for entry in self.listed}), scratch, self.records)
             for entry, record in records.items():
                 fleet.note_calls(entry, record.calls)
             waiting = {
@@ -112,7 +112,7 @@ class Run:
         Screen(err=True).write(f"Cloning {repositories(len(new))}.")
 
         def clone(entry: Listed) -> Head:
-            return fleet.clone(entry, self.request.options_for, keep=entry in self.records)
+            return fleet.clone(entry, self.request.options_for)
 
         with closing(self._run_each(partial(attempt, clone), new)) as ended:
             for entry, head in ended:

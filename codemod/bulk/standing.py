@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from codemod.bulk import pins
 from codemod.bulk.dependencies import Closure, reason
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
-from codemod.bulk.fleet import Fleet
+from codemod.bulk.fleet import Fleet, OptionsFor
 from codemod.bulk.joined import JoinedCode
 from codemod.bulk.joint_plan import JointPlan
 from codemod.bulk.listing import Listed
+from codemod.bulk.once import once
 from codemod.bulk.sources import ListedModule
 from codemod.migration.config import ConfigError
 from codemod.project.files import read_bytes
-from codemod.project.options import Options
 
 
 class Standing(NamedTuple):
@@ -70,24 +70,53 @@ def with_neighbours(entry: Listed, fleet: Fleet, clone: str, raised: Sequence[Ra
     return code
 
 
-def risks_as_caller(entry: Listed, fleet: Fleet, options_for: Callable[[str, list[str]], Options]) -> list[CallerRisk]:
+def risks_as_caller(entry: Listed, fleet: Fleet, options_for: OptionsFor) -> list[CallerRisk]:
     """Plans the migration of each pinned release with this repository as its caller.
 
     So a caller learns of its risk whichever shard or run migrated the library, and also if a person did.
     """
+    code, users = _with_pinned_code(entry, fleet)
+    risks = []
+    for release, modules in users.items():
+        folder = os.path.join(fleet.scratch, "cleared", os.path.relpath(release, fleet.scratch))
+        clear = partial(_callers_at_no_risk, release, fleet.dependencies.entries[release], fleet, options_for)
+        if entry.id not in once(folder, "callers", clear, if_cut_short=[]):
+            plan = JointPlan(release, sorted(modules), partial(options_for, release), code)
+            with suppress(ConfigError):  # the library's own row reports it
+                plan.migrations()
+            risks += plan.risks
+    return list(dict.fromkeys(risks))
+
+
+def _callers_at_no_risk(release: str, library: Listed, fleet: Fleet, options_for: OptionsFor) -> list[str]:
+    """One plan with all the callers of a release spares each its own, if it finds nothing in the way."""
+    code, modules, callers = JoinedCode(), set[str](), []
+    for caller in fleet.callers([library]):
+        if caller in fleet.heads and caller in fleet.shard:
+            joined, users = _with_pinned_code(caller, fleet)
+            if release in users:
+                code.add(joined)
+                modules |= users[release]
+                callers.append(caller.id)
+    if len(callers) > 1:
+        plan = JointPlan(release, sorted(modules), partial(options_for, release), code)
+        with suppress(ConfigError):
+            findings = [finding for migration in plan.migrations() for finding in migration.findings]
+            if not plan.risks and all(finding.level == "note" for finding in findings):
+                return callers
+    return []
+
+
+@cache
+def _with_pinned_code(entry: Listed, fleet: Fleet) -> tuple[JoinedCode, dict[str, set[str]]]:
+    """Also gives the modules there that need the provider, by the top of their release."""
     top = fleet.code_of(entry)
     code, users = JoinedCode({top: entry.name}), dict[str, set[str]]()
     for call, _, closure in _calls_that_need_the_provider(entry, fleet):
         closure.join(code, top, call)
         for release, folders in closure.users.items():
             users.setdefault(release, set()).update(folders)
-    risks = []
-    for release, modules in users.items():
-        plan = JointPlan(release, sorted(modules), partial(options_for, release), code)
-        with suppress(ConfigError):  # the library's own row reports it
-            plan.migrations()
-        risks += plan.risks
-    return list(dict.fromkeys(risks))
+    return code, users
 
 
 def _calls_that_need_the_provider(entry: Listed, fleet: Fleet) -> list[tuple[RemoteCall, ListedModule, Closure]]:

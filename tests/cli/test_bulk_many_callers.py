@@ -1,0 +1,36 @@
+"""The callers of one release are planned together, and each is still told of its own risks only."""
+
+from support.bulk import Site
+
+LIBRARY = {
+    "boot.tpl": "token=${token}\n",
+    "main.tf": """variable "token" {}
+
+data "template_file" "boot" {
+  template = file("${path.module}/boot.tpl")
+  vars     = { token = var.token }
+}
+
+output "boot" {
+  value = data.template_file.boot.rendered
+}
+""",
+}
+SECRET = 'variable "token" {\n  default   = "x"\n  sensitive = true\n}\n'
+PLAIN = 'variable "token" {\n  default = "x"\n}\n'
+
+
+def caller(library, variable):
+    source = f"git::{library.as_uri()}?ref=v1.0.0"
+    call = f'module "base" {{\n  source = "{source}"\n  token  = var.token\n}}\n'
+    return {"main.tf": variable + call + 'output "boot" {\n  value = module.base.boot\n}\n'}
+
+
+def test_one_caller_at_risk_among_others(tmp_path):
+    site = Site(tmp_path)
+    site.release(library := site.remote("library", LIBRARY), "v1.0.0")
+    callers = [site.remote(f"live{n}", caller(library, text)) for n, text in enumerate([PLAIN, SECRET, PLAIN])]
+    site.list(library, *callers)
+    site.bulk("--dry-run", expect=1)
+    assert [[risk["code"] for risk in row["caller_risks"]] for row in site.rows[1:]] == [[], ["T920", "T905"], []]
+    assert list((site.work / "clones").iterdir()) == []
