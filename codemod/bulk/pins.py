@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from codemod.analysis.versions import Clause, Constraint, Version
+from codemod.bulk.computed_pins import pin_local
 from codemod.bulk.dependencies import Dependencies
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.facts import RaisedPin, RemoteCall
@@ -105,27 +106,30 @@ def with_pins(changes: Sequence[FileChange], pins: Sequence[RaisedPin], top: str
     for pin in pins:
         path = os.path.join(top, pin.path)
         change = by_path.get(path) or FileChange(path, data := read_bytes(path), data)
-        if (new := rewritten(change.new or b"", pin)) is None:
+        if (new := rewritten(change.new or b"", pin, top)) is None:
             raise RepositoryFailure(f"{pin.path}:{pin.line}: the pin {pin.old} is no longer there")
         by_path[path] = change._replace(new=new)
     return [change for _, change in sorted(by_path.items())]
 
 
-def rewritten(data: bytes, pin: RaisedPin) -> bytes | None:
+def rewritten(data: bytes, pin: RaisedPin, top: str) -> bytes | None:
     """A file with the pin raised. None if it is not spelled out there."""
     file = code_file(decode(data), pin.path)
     kind, _, name = pin.address.partition(".")
     blocks = [b for b in file.blocks if b.type == kind and (kind == "terraform" or b.labels == (name,))]
     for node in filter(None, (block.get(argument) for block in blocks for argument in ("version", "source"))):
-        if span := _span(node, pin.old):
-            new = pin.new if span[0] == node.start + 1 else quote(pin.new, safe="/")
+        local = pin_local(file, node, pin.module, top) if kind == "terraform" else None
+        prefix, value = local if local and pin.new.startswith(local[0]) else ("", node)
+        old, new = pin.old.removeprefix(prefix), pin.new.removeprefix(prefix)
+        if span := _span(value, old):
+            written = new if span[0] == node.start + 1 else quote(new, safe="/")
             # A comment on the line often repeats the version.
             line, newline, rest = file.text[span[1] :].partition("\n")
             code, mark, comment = line.partition("#")
-            comment = re.sub(rf"(?<![\w.]){re.escape(pin.old)}(?![\w.])", lambda _: pin.new, comment)
-            text = file.text[: span[0]] + new + code + mark + comment + newline + rest
+            comment = re.sub(rf"(?<![\w.]){re.escape(old)}(?![\w.])", new, comment)
+            text = file.text[: span[0]] + written + code + mark + comment + newline + rest
             return encode(file.to_stored(HclFile(text, file.path)))
-        if _span(node, pin.new):  # several modules share the file
+        if _span(value, new):  # several modules share the file
             return data
     return None
 

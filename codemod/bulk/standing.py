@@ -54,7 +54,7 @@ def _raise(entry: Listed, call: RemoteCall, module: ListedModule, fleet: Fleet) 
     if any((other.entry, other.pin) != (module.entry, module.pin) for other in sharing):
         return "its source is shared with other modules, so raise it by hand"
     pin = pins.raised(call, sharing, fleet.dependencies)
-    if isinstance(pin, RaisedPin) and pins.rewritten(read_bytes(os.path.join(top, pin.path)), pin) is None:
+    if isinstance(pin, RaisedPin) and pins.rewritten(read_bytes(os.path.join(top, pin.path)), pin, top) is None:
         return f"{pin.new} is free of it, but the pin is computed, so raise it by hand"
     return pin
 

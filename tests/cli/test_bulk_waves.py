@@ -199,7 +199,7 @@ def test_terragrunt_units_wait_and_a_pin_that_they_share_suits_all(site):
         "b/terragrunt.hcl": include,
         "c/terragrunt.hcl": source % ("a", "v1.0.0") + declares,
         "c/own.tf": SIMPLE["main.tf"].replace('"boot"', '"own"').replace(".boot.", ".own."),
-        "d/terragrunt.hcl": 'locals {\n  ref = "v1.0.0"\n}\n' + source % ("a", "${local.ref}"),
+        "d/terragrunt.hcl": 'locals {\n  ref = lower("v1.0.0")\n}\n' + source % ("a", "${local.ref}"),
     }
     site.list(site.remote("live", files), library)
     site.bulk("--dry-run", expect=1)
