@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from codemod.bulk.describe import Description
@@ -29,11 +29,10 @@ from codemod.project.files import is_within, relative
 from codemod.project.options import Options
 from codemod.project.redact import without_credentials
 from codemod.report.summary import Summary
-from codemod.results import FileChange, Migration, cause_of
+from codemod.results import FileChange, cause_of
 
 if TYPE_CHECKING:
     from codemod.migration.interactive import Review
-    from codemod.verify.prover import Prover
 
 Result = TypeVar("Result")
 
@@ -222,16 +221,15 @@ class Job:
             shutil.rmtree(clone)
 
     def _summary(self, plan: JointPlan, record: Record, *, written: bool) -> Summary:
-        migrations: Iterable[Migration]
         if review := self.request.review:
             review.announce(self.entry.name)
             migrations = plan.migrations(partial(Survey.migrations, source=partial(review.migrations, base=self.clone)))
         else:
             migrations = plan.migrations()
         if self.request.engine:
-            prover = _prover(self.request.engine)
-            prover.forget_repositories()
-            migrations = prover.check(migrations)
+            from codemod.bulk.proof import verified
+
+            migrations = verified(migrations, self.request.engine, plan)
         summary = Summary((carry_out(migration, write=False) for migration in migrations), written=written)
         if errors := summary.at_level("error"):
             lines = (f"{relative(error.path, self.clone)}: {error.code} {error.message}" for error in errors[:3])
@@ -247,14 +245,6 @@ def _without_credentials(summary: dict[str, Any]) -> dict[str, Any]:
     for point in (point for use in summary["blocks"] for point in use["open"]):
         point["message"] = without_credentials(point["message"])
     return summary
-
-
-@cache
-def _prover(engine: Terraform) -> Prover:
-    """One for each process, which installs the providers once. Its files go with the run's temporary folder."""
-    from codemod.verify.prover import Prover
-
-    return Prover(engine)
 
 
 def _write(changes: Sequence[FileChange], clone: str) -> None:

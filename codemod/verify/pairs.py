@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from codemod.hcl.nodes import Address
+from codemod.hcl.nodes import Address, Node
 from codemod.project.confinement import may_read
 from codemod.results import Use
 from codemod.verify.modules import TEMPLATE_TYPES, ModuleCopy, kind_of
 
 _FILE_FROM_ROOT = re.compile(r'file\([^"()]*"(?:\./)?(\w[\w/-]*\.[\w.]+)"')
 FILE_TYPES = ("local_file", "local_sensitive_file")
+
+Arguments = Mapping[str, Node | None]  # None: the code does not show the value
+PassedValues = Mapping[str, Sequence[Arguments]]  # by module, the calls from other repositories
 
 
 class ModulePair:
@@ -23,6 +26,7 @@ class ModulePair:
     def __init__(self, old: ModuleCopy, new: ModuleCopy, claims: Mapping[str, Use] | None = None) -> None:
         self.old, self.new, self.claims, self.is_planned = old, new, claims or {}, claims is not None
         self.moves_files = False  # the user accepted that destinations move
+        self.passed: Sequence[Arguments] = ()  # by callers in other repositories
 
     @cached_property
     def migrated(self) -> list[Address]:

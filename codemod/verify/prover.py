@@ -14,7 +14,7 @@ from codemod.project.walk import Folder
 from codemod.results import Migration
 from codemod.verify.examination import Examination
 from codemod.verify.experiment import Job, Steps
-from codemod.verify.pairs import ModulePair
+from codemod.verify.pairs import ModulePair, PassedValues
 from codemod.verify.program import Program
 from codemod.verify.scratch import FolderJob, Scratch
 from codemod.verify.snapshots import planned_pairs
@@ -44,13 +44,13 @@ class Prover:
             return str(error)
         return ""
 
-    def check(self, migrations: Iterable[Migration]) -> Iterator[Migration]:
+    def check(self, migrations: Iterable[Migration], passed: PassedValues | None = None) -> Iterator[Migration]:
         """Each with a verdict for every migrated block, and for every other block that changed.
 
         It reads ahead, and a migration may be written only once it has come back.
         """
         given, ahead = tee(migrations)
-        groups = self.examine(planned_pairs(migration, self.scratch, self._folders) for migration in ahead)
+        groups = self.examine(planned_pairs(each, self.scratch, self._folders, passed or {}) for each in ahead)
         for group, migration in zip(groups, given, strict=True):
             yield migration._replace(verdicts=tuple(sorted(verdict for found in group for verdict in found.verdicts)))
 

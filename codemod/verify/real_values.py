@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from codemod.hcl.nodes import Address, Call, Literal, Node, Ref
 from codemod.hcl.scan import HclError
 from codemod.verify.modules import ModuleCopy
-from codemod.verify.pairs import ModulePair
+from codemod.verify.pairs import Arguments, ModulePair
 from codemod.verify.program import Input
 from codemod.verify.secrecy import holds_secret_text
 from codemod.verify.translate import Translator
@@ -48,7 +48,7 @@ def real_values(pair: ModulePair) -> Iterator[dict[Address, RealValue]]:
     def code_of(module: ModuleCopy, node: Node) -> str:
         return Translator(module, root, lambda ref: named(module, ref.address)).code(node)
 
-    def values(module: ModuleCopy, nodes: Mapping[str, Node | None], origin: str) -> dict[Address, RealValue]:
+    def values(module: ModuleCopy, nodes: Arguments, origin: str) -> dict[Address, RealValue]:
         found: dict[Address, RealValue] = {}
         for name, node in nodes.items():
             with suppress(_Unknown, HclError, RecursionError):
@@ -76,7 +76,10 @@ def real_values(pair: ModulePair) -> Iterator[dict[Address, RealValue]]:
             given = values(old, {key: item.value for key, item in items.items()}, f"its value in {name}")
             loaded |= given if name.startswith("terraform.tfvars") or ".auto." in name else {}
             yield loaded | given
-    for caller, call in old.callers[:_MOST_CALLERS]:
-        passed = arguments(caller, call)
+    calls: list[tuple[ModuleCopy, Arguments, str]] = [
+        *((caller, arguments(caller, call), ".".join(call)) for caller, call in old.callers[:_MOST_CALLERS]),
+        *((old, passed, "another repository") for passed in pair.passed),
+    ]
+    for caller, passed, place in calls:
         unset = {address: value for address, value in defaults.items() if address[1] not in passed}
-        yield unset | values(caller, passed, f"its value in {'.'.join(call)}")
+        yield unset | values(caller, passed, f"its value in {place}")

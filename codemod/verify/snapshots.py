@@ -24,7 +24,7 @@ from codemod.project.walk import Folder
 from codemod.results import Finding, Migration
 from codemod.verify.mirror import link_or_copy, mirror, try_link
 from codemod.verify.modules import TEMPLATE_TYPES, Snapshot
-from codemod.verify.pairs import ModulePair
+from codemod.verify.pairs import ModulePair, PassedValues
 from codemod.verify.scratch import Scratch
 from codemod.verify.trees import Tree
 
@@ -39,7 +39,9 @@ def linked_tree(top: str, scratch: Scratch) -> Tree:
     return Tree(top, scratch.trees[top], scratch.samples)
 
 
-def planned_pairs(migration: Migration, scratch: Scratch, known: dict[str, Folder]) -> list[ModulePair]:
+def planned_pairs(
+    migration: Migration, scratch: Scratch, known: dict[str, Folder], passed: PassedValues
+) -> list[ModulePair]:
     """The old code is on disk. `known` keeps the folders that were listed, for the next migration to use."""
     if not migration.changes or not migration.modules:
         return []
@@ -56,6 +58,7 @@ def planned_pairs(migration: Migration, scratch: Scratch, known: dict[str, Folde
     for path in sorted({*migration.modules, *(known.keys() & map(os.path.dirname, edited))}):
         claims = {use.address: use for use in migration.uses if use.module == path and use.status == "migrated"}
         pairs.append(ModulePair(old.module(path), new.module(path), claims))
+        pairs[-1].passed = passed.get(path, ())
         pairs[-1].moves_files = any(f.code == "T405" and f.address in claims for f in migration.findings)
     return pairs
 
