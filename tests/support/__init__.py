@@ -33,7 +33,7 @@ def read_tree(root):
     return dict(sorted(found.items()))
 
 
-def python(folder, *arguments, env=None, cold=False, **keywords):
+def python(folder, *arguments, env=None, cold=False, fork=True, **keywords):
     """Runs `python -m ...` or `python -c ...`. Output is text, with line ends and stray bytes kept.
 
     It runs in a fork of a warm process, unless `cold`, a setting of Python or a keyword calls for a new interpreter.
@@ -43,14 +43,15 @@ def python(folder, *arguments, env=None, cold=False, **keywords):
     if cold or keywords.keys() - {"input", "timeout"} or any(name.startswith(_READ_AT_START) for name in env or ()):
         done = subprocess.run([sys.executable, *words], capture_output=True, **settings)
     else:
-        done = warm.run(words, **settings)
+        done = warm.run(words, fork=fork, **settings)
     done.stdout, done.stderr = (stream.decode(errors="surrogateescape") for stream in (done.stdout, done.stderr))
     return done
 
 
 def codemod(folder, *arguments, **keywords):
-    """Runs the real command, as `python` does."""
-    done = python(folder, "-m", "codemod", *arguments, **keywords)
+    """Runs the real command, as `python` does. Only one that runs Terraform needs a process of its own."""
+    fork = not {"verify", "--verify", "audit", "rehearse", "state"}.isdisjoint(map(str, arguments))
+    done = python(folder, "-m", "codemod", *arguments, fork=fork, **keywords)
     assert "Traceback" not in done.stderr, done.stderr
     assert "Error: a fault in codemod" not in done.stderr, done.stderr
     return done

@@ -1,7 +1,7 @@
-"""Runs Python in a fork of a process that has loaded the package.
+"""Runs Python in a server that has loaded the package, so that no run pays for starting and importing.
 
-Each run still has its own process, folder, environment and exit code, but does not pay for starting Python, for
-imports, or for compiling patterns and the page's templates. Python's own start and end are not part of it.
+A run has its own folder, environment, streams and exit code. It gets a fork of the server, or the server itself, which
+then forgets what the run has learned. A fork takes three times as long, as it copies each page that it touches.
 """
 
 import atexit
@@ -17,21 +17,29 @@ import sys
 import tempfile
 import traceback
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
 _LIBRARIES = "difflib fcntl gzip multiprocessing.popen_fork pathspec termios tomllib tree_sitter_hcl yaml".split()
+# What these remember does not depend on files or the environment. Every other cache is emptied after a run.
+_LASTING = {
+    "codemod.analysis.schema._table",
+    "codemod.bulk.describe.install_step",
+    "codemod.hcl.grammar._parser",
+    "codemod.report.page._template",
+}
 _idle = []  # commands may run at the same time, so there can be several servers
 
 
-def run(arguments, *, cwd, env, input=b"", timeout=None):
+def run(arguments, *, cwd, env, input=b"", timeout=None, fork=True):
     """Like `subprocess.run` of Python with `capture_output`."""
     with ExitStack() as stack:
         streams = [stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in range(3)]
         streams[0].write(input)
         streams[0].seek(0)
-        code = Process(arguments, cwd=cwd, env=env, streams=[stream.fileno() for stream in streams]).wait(timeout)
+        descriptors = [stream.fileno() for stream in streams]
+        code = Process(arguments, cwd=cwd, env=env, streams=descriptors, fork=fork).wait(timeout)
         for stream in streams:
             stream.seek(0)
         return subprocess.CompletedProcess(arguments, code, streams[1].read(), streams[2].read())
@@ -40,13 +48,13 @@ def run(arguments, *, cwd, env, input=b"", timeout=None):
 class Process:
     """`arguments` are Python's: `-m MODULE ...` or `-c CODE ...`. `streams` are three file descriptors."""
 
-    def __init__(self, arguments, *, cwd, env, streams):
+    def __init__(self, arguments, *, cwd, env, streams, fork=True):
         try:
             self._server = _idle.pop()
         except IndexError:
             self._server = _Server()
         os.umask(umask := os.umask(0o022))
-        request = pickle.dumps((list(map(str, arguments)), os.path.abspath(cwd), dict(env), umask))
+        request = pickle.dumps((fork, list(map(str, arguments)), os.path.abspath(cwd), dict(env), umask))
         socket.send_fds(self._server.line, [len(request).to_bytes(4)], streams)
         self._server.line.sendall(request)
         self.pid = self._server.answer()
@@ -98,81 +106,93 @@ def lead_a_session():
 def _load():
     import codemod
     from codemod.bulk.describe import install_step
-    from codemod.migration.plan import Plan
-    from codemod.project.options import Options
     from codemod.report import page
 
-    for name in (*(module.name for module in pkgutil.walk_packages(codemod.__path__, "codemod.")), *_LIBRARIES):
-        if name != "codemod.__main__":
-            import_module(name)
+    names = [found.name for found in pkgutil.walk_packages(codemod.__path__, "codemod.")]
+    modules = [import_module(name) for name in names if name != "codemod.__main__"]
+    for name in _LIBRARIES:
+        import_module(name)
     install_step()
     page._template = cache(page._template)
     for part in Path(page.__file__).parent.glob("*.html"):
         page._template().environment.get_template(part.name)
-    # Planning once compiles the patterns that are made on first use. No test runs in this folder.
-    with suppress(Exception):  # the test of the case will show it
-        list(Plan([str(Path(__file__).parents[2] / "golden")], Options(jobs=1)))
+    return modules
+
+
+def _ways_to_forget(modules):
+    """A call for each cache of the package, and for each collection in a module that starts empty."""
+    ways = set()
+    for value in (value for module in modules for value in vars(module).values()):
+        if isinstance(value, dict | list | set) and not value:
+            ways.add(value.clear)
+        elif hasattr(type(value), "cache_clear") and f"{value.__module__}.{value.__name__}" not in _LASTING:
+            ways.add(value.cache_clear)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    ways.update(partial(signal.signal, number, handler) for number, handler in handlers.items())
+    return [*ways, partial(sys.setrecursionlimit, sys.getrecursionlimit()), gc.collect]
 
 
 def _serve():
     line = socket.socket(fileno=os.dup(0))
-    with open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
+    own_streams = [os.open(os.devnull, os.O_RDONLY), os.dup(1), os.dup(2)]
     sys.dont_write_bytecode = False  # the cache also serves the tests that start a new interpreter
     gc.disable()
-    _load()
-    gc.collect()
+    ways_to_forget = _ways_to_forget(_load())
     gc.freeze()
     gc.enable()
+    gc.freeze = gc.unfreeze = lambda: None  # a command leaves its garbage to the end of the process
     while (message := socket.recv_fds(line, 4, 3))[0]:
         size, streams, *_ = message
-        request = pickle.loads(line.recv(int.from_bytes(size), socket.MSG_WAITALL))
-        if (child := os.fork()) == 0:
-            line.close()
-            _become(streams, *request)
+        fork, *request = pickle.loads(line.recv(int.from_bytes(size), socket.MSG_WAITALL))
+        _use(streams)
         for stream in streams:
             os.close(stream)
-        line.sendall(child.to_bytes(4))
-        line.sendall(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]).to_bytes(4, signed=True))
+        if fork and (child := os.fork()) == 0:
+            try:
+                line.close()
+                lead_a_session()
+                os._exit(_exit_code(*request))
+            finally:
+                os._exit(1)
+        line.sendall((child if fork else os.getpid()).to_bytes(4))
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) if fork else _exit_code(*request)
+        _use(own_streams)
+        line.sendall(code.to_bytes(4, signed=True))
+        for forget in ways_to_forget:
+            forget()
 
 
-def _reopened(stream):
-    """A stream remembers what kind of file it was opened on."""
-    buffering = 1 if stream is sys.stderr else -1
-    return open(stream.fileno(), stream.mode, buffering, stream.encoding, stream.errors, "\n", closefd=False)
+def _use(streams):
+    """Python's streams are opened anew, as each remembers what kind of file it was opened on."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        os.dup2(streams[descriptor], descriptor)
+        first, buffering = getattr(sys, f"__{name}__"), 1 if name == "stderr" else -1
+        setattr(sys, name, open(descriptor, first.mode, buffering, first.encoding, first.errors, "\n", False))  # noqa: SIM115
 
 
-def _become(streams, arguments, cwd, env, umask):
-    code = 1
+def _exit_code(arguments, cwd, env, umask):
+    os.chdir(cwd)
+    os.umask(umask)
+    for name in os.environ.keys() - env.keys():
+        del os.environ[name]
+    os.environ.update(env.items() - os.environ.items())
+    tempfile.tempdir = None
+    kind, program, *sys.argv[1:] = arguments
     try:
-        for descriptor, stream in enumerate(streams):
-            os.dup2(stream, descriptor)
-            os.close(stream)
-        sys.stdin, sys.stdout, sys.stderr = map(_reopened, (sys.stdin, sys.stdout, sys.stderr))
-        lead_a_session()
-        os.chdir(cwd)
-        os.umask(umask)
-        for name in os.environ.keys() - env.keys():
-            del os.environ[name]
-        os.environ.update(env.items() - os.environ.items())
-        tempfile.tempdir = None
-        kind, program, *sys.argv[1:] = arguments
         if kind == "-m":
             runpy.run_module(program, run_name="__main__")
         else:
             exec(program, {"__name__": "__main__"})
-        code = 0
     except SystemExit as stop:
-        code = stop.code or 0
+        return stop.code or 0
     except BaseException:
         traceback.print_exc()
+        return 1
     finally:
-        try:
-            atexit._run_exitfuncs()
-            sys.stdout.flush()
-            sys.stderr.flush()
-        finally:
-            os._exit(code)
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    return 0
 
 
 if __name__ == "__main__":
