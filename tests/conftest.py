@@ -46,19 +46,19 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip(reason=f"needs {subject}"))
 
 
-@pytest.fixture(autouse=True)
-def marked_if_it_used_the_toolchain(request):
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
     """A fixture that is asked for by name only shows once the test has run."""
-    yield
-    if "toolchain" in request.fixturenames and not request.node.get_closest_marker("terraform"):
+    result = yield
+    request = item._request
+    if "toolchain" in request.fixturenames and not item.get_closest_marker("terraform"):
         pytest.fail("this test uses the toolchain, so it needs @pytest.mark.terraform")
+    return result
 
 
-@pytest.fixture(autouse=True)
-def usual_umask():
-    previous = os.umask(0o022)
-    yield
-    os.umask(previous)
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    os.umask(0o022)
 
 
 @pytest.fixture(scope="session")

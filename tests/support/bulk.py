@@ -121,16 +121,12 @@ class Site:
         """A bare repository. `checkout(remote)` is the one that it was pushed from."""
         remote = self.root / "remotes" / f"{name}.git"
         checkout = self.checkout(remote)
-        # Written and copied, as `init`, `remote add` and `push` would start eight more processes.
         origin = f'[remote "origin"]\nurl = "{remote}"\nfetch = +refs/heads/*:refs/remotes/origin/*\n'
         own = write_tree(checkout / ".git", {"HEAD": f"ref: refs/heads/{branch}\n", "config": origin})
         for folder in ("objects", "refs"):
             (own / folder).mkdir()
-        self.commit(remote, files, push=None)
-        shutil.copytree(own / "objects", remote / "objects", copy_function=shutil.copyfile)
-        head, commit = (own / "HEAD").read_text(), (own / "refs/heads" / branch).read_text()
-        write_tree(remote, {"HEAD": head, "config": "[core]\nbare = true\n", f"refs/heads/{branch}": commit})
-        write_tree(own, {f"refs/remotes/origin/{branch}": commit})
+        write_tree(remote, {"HEAD": f"ref: refs/heads/{branch}\n", "config": "[core]\nbare = true\n"})
+        self.commit(remote, files)
         return remote
 
     def checkout(self, remote):
@@ -140,7 +136,9 @@ class Site:
         checkout = write_tree(self.checkout(remote), files)
         self.git(checkout, "add", "--all")
         self.git(checkout, "commit", "--message=Work")
-        if push:
+        if push == "HEAD":
+            self._publish(remote)
+        elif push:
             self.git(checkout, "push", "origin", push)
 
     def release(self, remote, tag, files=None):
@@ -151,7 +149,16 @@ class Site:
         elif BRANCH in self.branches(remote):
             self.git(checkout, "pull", "--no-rebase", "--no-edit", "origin", BRANCH)
         self.git(checkout, "tag", "--annotate", "--message=Release", tag)
-        self.git(checkout, "push", "origin", "HEAD", tag)
+        self._publish(remote, f"refs/tags/{tag}")
+
+    def _publish(self, remote, *refs):
+        """Leaves what a push of HEAD and `refs` would, without the five processes that it takes."""
+        own = self.checkout(remote) / ".git"
+        branch = (own / "HEAD").read_text().split()[1]
+        objects = [path.relative_to(own) for path in own.glob("objects/*/*")]
+        new = [name for name in objects if not (remote / name).exists()]
+        write_tree(remote, {name: (own / name).read_bytes() for name in (*new, branch, *refs)})
+        write_tree(own, {branch.replace("heads", "remotes/origin", 1): (own / branch).read_bytes()})
 
     def branches(self, repository):
         listing = self.git(repository, "for-each-ref", "--format=%(refname:short) %(objectname)", "refs/heads")

@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import re
+import shutil
 import tomllib
 
 from codemod.hcl.file import decode, encode
@@ -158,8 +159,7 @@ def samples(count):
 
 def migrated(folder, files):
     """Writes the files and plans them: the files as they would be, each block's fate, and the findings."""
-    for name in read_tree(folder).keys() - files.keys():
-        (folder / name).unlink()
+    shutil.rmtree(folder, ignore_errors=True)
     migrations = list(Plan([str(write_tree(folder, files))], Options(jobs=1)))
     changes = {os.path.relpath(c.path, folder): c.new for migration in migrations for c in migration.changes}
     return (

@@ -103,20 +103,29 @@ def lead_a_session():
         fcntl.ioctl(2, termios.TIOCSCTTY, 0)
 
 
-def _load():
+def _import_the_package():
     import codemod
-    from codemod.bulk.describe import install_step
-    from codemod.report import page
 
     names = [found.name for found in pkgutil.walk_packages(codemod.__path__, "codemod.")]
-    modules = [import_module(name) for name in names if name != "codemod.__main__"]
+    return [import_module(name) for name in names if name != "codemod.__main__"]
+
+
+def _warm_up():
+    from codemod.bulk.describe import install_step
+    from codemod.migration.plan import Plan
+    from codemod.project.options import Options
+    from codemod.report import page
+
     for name in _LIBRARIES:
         import_module(name)
     install_step()
     page._template = cache(page._template)
     for part in Path(page.__file__).parent.glob("*.html"):
         page._template().environment.get_template(part.name)
-    return modules
+    # Patterns are compiled on first use, which in `bulk` would be in each worker.
+    with suppress(Exception):  # the test of the case will show it
+        cases = sorted(Path(__file__).parents[2].glob("golden/*/input"))
+        list(Plan(list(map(str, cases[::8])), Options(jobs=1)))
 
 
 def _ways_to_forget(modules):
@@ -137,12 +146,17 @@ def _serve():
     own_streams = [os.open(os.devnull, os.O_RDONLY), os.dup(1), os.dup(2)]
     sys.dont_write_bytecode = False  # the cache also serves the tests that start a new interpreter
     gc.disable()
-    ways_to_forget = _ways_to_forget(_load())
+    ways_to_forget = _ways_to_forget(_import_the_package())
+    _warm_up()
     gc.freeze()
     gc.enable()
     gc.freeze = gc.unfreeze = lambda: None  # a command leaves its garbage to the end of the process
-    while (message := socket.recv_fds(line, 4, 3))[0]:
-        size, streams, *_ = message
+    while True:
+        for forget in ways_to_forget:
+            forget()
+        size, streams, *_ = socket.recv_fds(line, 4, 3)
+        if not size:
+            return
         fork, *request = pickle.loads(line.recv(int.from_bytes(size), socket.MSG_WAITALL))
         _use(streams)
         for stream in streams:
@@ -158,8 +172,6 @@ def _serve():
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) if fork else _exit_code(*request)
         _use(own_streams)
         line.sendall(code.to_bytes(4, signed=True))
-        for forget in ways_to_forget:
-            forget()
 
 
 def _use(streams):

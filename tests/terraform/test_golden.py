@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import tomllib
+from functools import cache
 
 import hcl2
 import pytest
@@ -60,8 +61,13 @@ def test_dry_run_prints_the_same_change(name, tmp_path):
 
 
 def reads(path):
+    return reads_text(path.read_text(encoding="utf-8-sig", errors="replace"))
+
+
+@cache
+def reads_text(text):
     try:
-        hcl2.loads(path.read_text(encoding="utf-8-sig", errors="replace") + "\n")
+        hcl2.loads(text + "\n")
     except Exception:
         return False
     return True
