@@ -50,8 +50,8 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_call(item):
     """A fixture that is asked for by name only shows once the test has run."""
     result = yield
-    request = item._request
-    if "toolchain" in request.fixturenames and not item.get_closest_marker("terraform"):
+    request = item.funcargs.get("request")
+    if request and "toolchain" in request.fixturenames and not item.get_closest_marker("terraform"):
         pytest.fail("this test uses the toolchain, so it needs @pytest.mark.terraform")
     return result
 

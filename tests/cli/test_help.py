@@ -40,7 +40,7 @@ def test_help_has_examples_that_the_parser_accepts(tmp_path, name):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_starts_in_a_new_interpreter(tmp_path, name):
-    """The warm process has imported everything, which would hide a cycle that only one order of imports shows."""
+    """The warm server has imported everything, which would hide a cycle that only one order of imports shows."""
     assert codemod(tmp_path, name, "--help", cold=True).stdout.startswith(f"Usage: codemod {name}")
 
 

@@ -36,7 +36,7 @@ def read_tree(root):
 def python(folder, *arguments, env=None, cold=False, fork=True, **keywords):
     """Runs `python -m ...` or `python -c ...`. Output is text, with line ends and stray bytes kept.
 
-    It runs in a fork of a warm process, unless `cold`, a setting of Python or a keyword calls for a new interpreter.
+    It runs in the warm server, unless `cold`, a setting of Python or a keyword calls for a new interpreter.
     """
     words, settings = list(map(str, arguments)), {"cwd": folder, "env": ENVIRONMENT | (env or {}), **keywords}
     cold = cold or not hasattr(os, "fork")

@@ -4,7 +4,6 @@ import re
 import shutil
 import subprocess
 import tomllib
-from functools import cache
 
 import hcl2
 import pytest
@@ -61,13 +60,8 @@ def test_dry_run_prints_the_same_change(name, tmp_path):
 
 
 def reads(path):
-    return reads_text(path.read_text(encoding="utf-8-sig", errors="replace"))
-
-
-@cache
-def reads_text(text):
     try:
-        hcl2.loads(text + "\n")
+        hcl2.loads(path.read_text(encoding="utf-8-sig", errors="replace") + "\n")
     except Exception:
         return False
     return True
