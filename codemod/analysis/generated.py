@@ -12,7 +12,7 @@ from codemod.project.other_text import generated_name
 
 _OPENING_COMMENTS = re.compile(r"\ufeff?(?>\s*(?:(?:#|//)[^\n]*|/\*.*?\*/))*+", re.DOTALL)
 _NOTE_IN_JSON = re.compile(r'\ufeff?\s*\{\s*"//"\s*:\s*"[^"\n]*')
-_HANDS_OFF = re.compile(r"do(?: not|n't) (?:\w+ )?(?:edit|modify|change)")
+_HANDS_OFF = r"do(?: not|n't) (?:\w+ )?(?:edit|modify|change)"
 
 
 def sign_of_generation(file: Source) -> str | None:
@@ -24,7 +24,7 @@ def sign_of_generation(file: Source) -> str | None:
     text = file.stored if isinstance(file, HclFile) else file.text
     opening = (_NOTE_IN_JSON if file.path.endswith(".json") else _OPENING_COMMENTS).match(text)
     header = opening[0].lower() if opening else ""
-    return "says that it is generated" if "generated" in header and _HANDS_OFF.search(header) else None
+    return "says that it is generated" if "generated" in header and re.search(_HANDS_OFF, header) else None
 
 
 def is_made_from(file: Source, template: str) -> bool:

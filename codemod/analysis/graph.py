@@ -20,10 +20,8 @@ from codemod.hcl.scan import COMMENT, GAP, HclError
 from codemod.hcl.template import Template
 from codemod.project.files import TEST_SUFFIXES
 
-_INDIRECT_ENTRY = re.compile(
-    rf"depends_on{GAP}={GAP}\[(?:{COMMENT}|\[[^]]*+\]|[^][#/])*?(?:local|var|module|template_file)\."
-)
-_CONDITION = re.compile(r"condition(?:(?<=precondition)|(?<=postcondition))")
+_INDIRECT_ENTRY = rf"depends_on{GAP}={GAP}\[(?:{COMMENT}|\[[^]]*+\]|[^][#/])*?(?:local|var|module|template_file)\."
+_CONDITION = r"condition(?:(?<=precondition)|(?<=postcondition))"
 _RENDERERS = (("template_file",), ("template_cloudinit_config",))
 _TEXT = (["rendered"], ["id"])
 _NOT_RESOURCES = ("var", "local", "module", "output", "data", "ephemeral", "path", "count", "each", "self", "terraform")
@@ -254,8 +252,8 @@ def has_indirect_deferral(workspace: Workspace) -> bool:
     """Whether anything can be deferred by a resource that its depends_on does not name."""
     modules = [module for module in workspace.modules.values() if not module.folder.errors]
     files = [file for module in modules for file in module.files]
-    lists = (_block_at(file, found.start()) for file in files for found in _INDIRECT_ENTRY.finditer(file.text))
-    checks = (_block_at(file, found.start()) for file in files for found in _CONDITION.finditer(file.text))
+    lists = (_block_at(file, found.start()) for file in files for found in re.finditer(_INDIRECT_ENTRY, file.text))
+    checks = (_block_at(file, found.start()) for file in files for found in re.finditer(_CONDITION, file.text))
     calls = (block for module in modules if module.mentions("depends_on") for block in module.blocks("module"))
     return (
         any(block.mentions("depends_on") for block in calls)
@@ -273,7 +271,7 @@ def _block_at(file: HclFile, position: int) -> Block | None:
 def _waits_for_all_behind_it(block: Block) -> bool:
     """A data source with a condition is deferred by any resource that it depends on, however indirectly."""
     settings = block.blocks("lifecycle") if block.type == "data" else []
-    return any(_CONDITION.search(setting.text) for setting in settings)
+    return any(re.search(_CONDITION, setting.text) for setting in settings)
 
 
 def waiting_for(module: Module, resource: Block) -> Iterator[tuple[Module, Block]]:

@@ -29,11 +29,11 @@ from codemod.project.walk import Folder
 if TYPE_CHECKING:
     from codemod.analysis.workspace import Workspace
 
-_OVERRIDE = re.compile(r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$")
+_OVERRIDE = r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$"
 _ASSIGNED_NAME = re.compile(rf'(?<!{NAME_PART})({NAME_PART}++)"?\s*+(?:=|/\*)')
 _DOT_NAME = re.compile(rf"{GAP}\.{GAP}({NAME_PART}++)")
 _NEXT_NAME = re.compile(rf"(\.\*|\[[\w.*]+\])?\.([a-z]{NAME_PART}*+)")
-_LOCAL_SOURCE = re.compile(LOCAL_SOURCE)
+_LOCAL_SOURCE = LOCAL_SOURCE
 _ROOT_MARKERS = (LOCK_FILE, ".terraform", "terraform.tfstate", "terraform.tfvars")
 
 
@@ -42,7 +42,7 @@ def is_override(node: Node) -> bool:
 
 
 def _is_override_file(path: str) -> bool:
-    return "override." in path and bool(_OVERRIDE.search(path))
+    return "override." in path and bool(re.search(_OVERRIDE, path))
 
 
 @cache
@@ -254,7 +254,7 @@ class Module:
         """Call names by their target, from the text alone, so that unrelated calls are never parsed."""
         found: dict[Module | None, list[str]] = {}
         for block in self.blocks("module"):
-            for source in _LOCAL_SOURCE.findall(block.text):
+            for source in re.findall(_LOCAL_SOURCE, block.text):
                 found.setdefault(self.workspace.module_at(self.path, source), []).extend(block.labels[:1])
         for name, path in self.folder.remote_calls.items():
             found.setdefault(self.workspace.modules.get(path), []).append(name)

@@ -9,23 +9,23 @@ from codemod.analysis.remember import remembered
 from codemod.hcl.nodes import Call, Node
 from codemod.hcl.scan import GAP
 
-_PATH_ARGUMENT = re.compile(r"(?:\w+_)?(?:source|filename|file|dir|path|context|chart|script)s?")
-_CALLS_FILE = re.compile(rf"file\w*+{GAP}\(")
-_MAY_READ = re.compile(r"file|source|dir|path|context|chart|script|command")
+_PATH_ARGUMENT = r"(?:\w+_)?(?:source|filename|file|dir|path|context|chart|script)s?"
+_CALLS_FILE = rf"file\w*+{GAP}\("
+_MAY_READ = r"file|source|dir|path|context|chart|script|command"
 
 
 @remembered
 def path_expressions(module: Module) -> list[Node]:
     found: list[Node] = []
     for block in (block for file in module.files for block in file.blocks):
-        if block.type in ("terraform", "variable") or not _MAY_READ.search(block.text):
+        if block.type in ("terraform", "variable") or not re.search(_MAY_READ, block.text):
             continue
         for attribute in block.all_attributes():
             is_module_source = block.type == "module" and attribute.name == "source"
-            is_path = attribute.name == "command" or _PATH_ARGUMENT.fullmatch(attribute.name)
+            is_path = attribute.name == "command" or re.fullmatch(_PATH_ARGUMENT, attribute.name)
             if is_path and block.type != "locals" and not is_module_source:
                 found.append(attribute.value)
-            for node in attribute.walk() if _CALLS_FILE.search(attribute.text) else []:
+            for node in attribute.walk() if re.search(_CALLS_FILE, attribute.text) else []:
                 if isinstance(node, Call) and node.children and re.match("(template)?file", node.name):
                     found.append(node.children[0])
     return found

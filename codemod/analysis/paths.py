@@ -14,7 +14,7 @@ from codemod.hcl.nodes import Node
 from codemod.project.confinement import may_read
 from codemod.project.files import follow_text_links, relative
 
-_EXTENSION = re.compile(r"(?<=[^./])\.[a-z]\w*\Z")
+_EXTENSION = r"(?<=[^./])\.[a-z]\w*\Z"
 
 
 class Places(NamedTuple):
@@ -88,7 +88,7 @@ def namesakes(node: Node, module: Module) -> list[str]:
     if not (wanted := {name for name in names if name.strip(ANY)}):
         inner = (origin.node.walk() for origin in origins(node, module, inputs=True))
         texts = (text for nodes in inner for part in nodes for text in patterns(part, module))
-        wanted = {ANY + found[0] for text in texts if (found := _EXTENSION.search(text))}
+        wanted = {ANY + found[0] for text in texts if (found := re.search(_EXTENSION, text))}
     files = module.workspace.repository.files_under(module.path) if wanted else []
     fitting = (path for path in files if any(may_cover(name, os.path.basename(path)) for name in wanted))
     return sorted(_present(fitting, os.path.isfile))

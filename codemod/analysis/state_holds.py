@@ -19,7 +19,7 @@ from codemod.hcl.nodes import Block, Node
 # Also tells a later run why the block is there, when the resources have left the code.
 HOLD_COMMENT = "# State names this block. Delete it after `codemod state --apply`."
 
-_REGISTRY_NAME = re.compile(r"terraform-[^-]+-.+")
+_REGISTRY_NAME = r"terraform-[^-]+-.+"
 
 
 class Hold(NamedTuple):
@@ -74,5 +74,5 @@ def _is_library(module: Module) -> bool:
     top = module.top
     in_modules = "modules" in os.path.relpath(module.path, top).split(os.sep)
     return not (module.is_surely_root or module.folder.units) and (
-        in_modules or bool(_REGISTRY_NAME.fullmatch(os.path.basename(top)))
+        in_modules or bool(re.fullmatch(_REGISTRY_NAME, os.path.basename(top)))
     )

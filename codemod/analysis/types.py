@@ -30,8 +30,8 @@ from codemod.hcl.template import Tag, Template, Text, constant, unwrap
 
 _NO_RESOURCES = ("var", "local", "module", "each", "count", "path", "terraform", "self")
 _GIVE_LISTS = ("compact", "distinct", "keys", "range", "sort", "split", "tolist")
-_MAY_JOIN_A_TAG = re.compile(r"\A[{\ufeff]|[$%](?:[{$%]|\s*\Z)|\r(?!\n)")
-_TEXT_VERB = re.compile(r"%%|%-?\d*[sqd]")
+_MAY_JOIN_A_TAG = r"\A[{\ufeff]|[$%](?:[{$%]|\s*\Z)|\r(?!\n)"
+_TEXT_VERB = r"%%|%-?\d*[sqd]"
 _NUMBER_OR_BOOL = re.compile(r"true|false|[-+]?(?:[\d.]+|Inf)")
 # A schema does not say what a string may hold, and many ids repeat a name that the user chose. These have a fixed form.
 _FIXED_FORM = {
@@ -141,7 +141,7 @@ def is_list(node: Node, module: Module) -> bool:
 def takes_text(node: Call) -> bool:
     """Whether a function sees no more of its arguments than their text."""
     if node.name == "format" and node.children and (spec := constant(node.children[0])) is not None:
-        return "%" not in _TEXT_VERB.sub("", spec) and not node.expands
+        return "%" not in re.sub(_TEXT_VERB, "", spec) and not node.expands
     return node.name in CONVERTS_ARGUMENTS and not node.expands
 
 
@@ -236,4 +236,4 @@ def _part_is_inert(part: Text | Tag, module: Module) -> bool:
 
 
 def is_inert_text(text: str) -> bool:
-    return not _MAY_JOIN_A_TAG.search(text)
+    return not re.search(_MAY_JOIN_A_TAG, text)

@@ -19,7 +19,7 @@ from codemod.project.scope import Scope
 from codemod.project.walk import Folder
 
 _FOLDERS_WORTH_A_WORKER = 64
-_REMOTE_SOURCE = re.compile(r'source"?\s*[=:]\s*+(?!"\.\.?[/\\"])|source\s*/\*')
+_REMOTE_SOURCE = r'source"?\s*[=:]\s*+(?!"\.\.?[/\\"])|source\s*/\*'
 
 
 class Uninspected(NamedTuple):
@@ -60,7 +60,7 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
 def _calls(module: Module, downloaded: set[tuple[str, str]]) -> Iterator[Uninspected]:
     for block in module.blocks("module"):
         name = "".join(block.labels)
-        is_local = not any(_REMOTE_SOURCE.search(each.text) for each in module.blocks("module", name))
+        is_local = not any(re.search(_REMOTE_SOURCE, each.text) for each in module.blocks("module", name))
         if is_local or (module.path, name) in downloaded or name in module.folder.remote_calls:
             continue
         try:

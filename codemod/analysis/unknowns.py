@@ -20,7 +20,7 @@ _ONLY_COMPUTE = (
     *("template_", "cloudinit_", "ct_config", "ignition_"),
     *("aws_iam_policy_document", "google_iam_policy", "null_data_source"),
 )
-_COMPUTED_PATH = re.compile(r"file\w*+\([^)]{0,200}?(?:template_file|local)\.")
+_COMPUTED_PATH = r"file\w*+\([^)]{0,200}?(?:template_file|local)\."
 
 
 def reads_the_world(block: Block) -> bool:
@@ -137,7 +137,7 @@ class Reach:
 
 @remembered
 def _may_compute_a_path(module: Module) -> bool:
-    return any(_COMPUTED_PATH.search(file.text) for file in module.files)
+    return any(re.search(_COMPUTED_PATH, file.text) for file in module.files)
 
 
 def _may_be_skipped(ref: Ref, module: Module) -> bool:

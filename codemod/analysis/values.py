@@ -34,9 +34,9 @@ ANY = "\0"  # stands for unknown text in a pattern
 _CWD = ("path", "cwd")
 _MOST_PATTERNS = 256
 _MOST_LEVELS = 6  # that ** is tried with
-_WILDCARD = re.compile(r"[*?]+|\[.*?\]|\{.*\}")
+_WILDCARD = r"[*?]+|\[.*?\]|\{.*\}"
 _GROUPING = re.compile(rf"{GAP}\.\.\.")
-_PLAIN_VERB = re.compile(r"%[sdv]")
+_PLAIN_VERB = r"%[sdv]"
 
 
 class Origin(NamedTuple):
@@ -212,7 +212,7 @@ def _patterns(origin: Origin) -> list[str]:
         return [ANY if ANY in text else part(text) for text in patterns(first, module)]
     fixed = constant(first)
     if node.name == "format" and fixed is not None:
-        between = _PLAIN_VERB.split(fixed)
+        between = re.split(_PLAIN_VERB, fixed)
         if len(between) == len(others) + 1 and "%" not in "".join(between):
             return _interleave(between, others, module)
     if node.name == "join" and fixed is not None and len(others) == 1 and isinstance(others[0], Tuple):
@@ -237,7 +237,7 @@ def _listed(node: Node) -> list[str]:
     if wildcard is None:
         return [ANY]
     levels = (re.sub(r"\*\*/", "*/" * depth, re.sub(r"\*\*\Z", "**/*", wildcard)) for depth in range(_MOST_LEVELS))
-    return list(dict.fromkeys(_WILDCARD.sub(ANY, text) for text in levels))
+    return list(dict.fromkeys(re.sub(_WILDCARD, ANY, text) for text in levels))
 
 
 def _part_patterns(part: Text | Tag, module: Module) -> list[str]:

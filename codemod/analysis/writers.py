@@ -19,18 +19,18 @@ WRITTEN_PATH = {
 }
 
 
-_SEPARATOR = re.compile(r"[;|&\n]")
-_REDIRECTED = re.compile(r""">[>|&]?[ \t]*((?>"[^"]*"|'[^']*'|[^\s;|&>])*)""")
+_SEPARATOR = r"[;|&\n]"
+_REDIRECTED = r""">[>|&]?[ \t]*((?>"[^"]*"|'[^']*'|[^\s;|&>])*)"""
 _ONLY_READS = frozenset(
     """: [ basename cat cmp cut date df diff dig dirname du echo exit false grep head host hostname id jq ls md5sum
     nslookup ping printenv printf ps pwd set sha1sum sha256sum sleep stat tail test tr true uname uptime wait wc which
     whoami""".split()
 )
 _WRITES_ITS_ARGUMENTS = frozenset(["chmod", "chown", "cp", "mkdir", "mv", "rm", "scp", "tee", "touch"])
-_REMOTE_PATH = re.compile(rf"""["']?(?:[^/:]*@[^/:]*|[^/:{ANY}]{{2,}}):""")
+_REMOTE_PATH = rf"""["']?(?:[^/:]*@[^/:]*|[^/:{ANY}]{{2,}}):"""
 _CURL_WRITES = re.compile(r"""["']?(?:-[^-]*[oODcK]|--(?!(?:fail|silent|location|header|request|data)\b))""")
-_UNKNOWN_NAME = re.compile(rf"[{ANY}$*?]|(?:^|/)\.\.?/?$")
-_UNSEEN_TARGET = re.compile(rf"`|[$<>]\(|>\s*\S*[{ANY}$*]")
+_UNKNOWN_NAME = rf"[{ANY}$*?]|(?:^|/)\.\.?/?$"
+_UNSEEN_TARGET = rf"`|[$<>]\(|>\s*\S*[{ANY}$*]"
 
 
 @remembered
@@ -117,20 +117,20 @@ def _names(command: str, path: str, module: Module) -> bool:
 @lru_cache(maxsize=1024)
 def _written_words(command: str) -> list[str] | None:
     """The words of a command that may name what it writes. None if it may write anything."""
-    if _UNSEEN_TARGET.search(command):
+    if re.search(_UNSEEN_TARGET, command):
         return None
-    words = _REDIRECTED.findall(command)
-    for step in filter(None, map(str.split, _SEPARATOR.split(_REDIRECTED.sub(" ", command)))):
+    words = re.findall(_REDIRECTED, command)
+    for step in filter(None, map(str.split, re.split(_SEPARATOR, re.sub(_REDIRECTED, " ", command)))):
         program, *arguments = step[1:] if step[0] == "sudo" and step[1:] else step
-        is_upload = program == "scp" and bool(arguments) and bool(_REMOTE_PATH.match(arguments[-1]))
+        is_upload = program == "scp" and bool(arguments) and bool(re.match(_REMOTE_PATH, arguments[-1]))
         is_request = program == "curl" and not any(map(_CURL_WRITES.match, arguments))
         if program in _ONLY_READS or is_upload or is_request:
             continue
         if program not in _WRITES_ITS_ARGUMENTS:
             return None
         # Of a file that scp fetches, only the last name says anything about this machine.
-        local = [os.path.basename(a) or "." if program == "scp" and _REMOTE_PATH.match(a) else a for a in arguments]
-        if any(_UNKNOWN_NAME.search(argument.strip("'\"")) for argument in local):
+        local = [os.path.basename(a) or "." if program == "scp" and re.match(_REMOTE_PATH, a) else a for a in arguments]
+        if any(re.search(_UNKNOWN_NAME, argument.strip("'\"")) for argument in local):
             return None
         words += local
     return words

@@ -13,7 +13,7 @@ from codemod.hcl.layout import all_comments, lay_out
 from codemod.hcl.nodes import Address, Block, Node, Source
 from codemod.hcl.scan import COMMENT
 
-_BARE_NEWLINE = re.compile(r"(?<!\r)\n")
+_BARE_NEWLINE = r"(?<!\r)\n"
 _MAY_BE_COMMENT = re.compile(COMMENT)
 _COMMENT_AFTER_BLOCK = re.compile(r"(?:\n(?:\S.*)?\}|\*/) +(?:#|//)")
 _COMMENT_OR_LINE_END = re.compile(r"#|//|/\*|\n|\Z")
@@ -61,7 +61,7 @@ class Overlap(Exception):
 
 
 def in_newline_of(source: Source, text: str) -> str:
-    return text if source.newline == "\n" else _BARE_NEWLINE.sub("\r\n", text)
+    return text if source.newline == "\n" else re.sub(_BARE_NEWLINE, "\r\n", text)
 
 
 def splice(source: Source, start: int, end: int, edits: Iterable[Edit]) -> Code:

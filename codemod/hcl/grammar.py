@@ -40,8 +40,8 @@ if TYPE_CHECKING:
 LONGEST_EXPRESSION = 1 << 20
 _MOST_OPERATORS = 1000  # each nests the ones before it
 _MANY_BLANKS = " " * 32
-_BRACKET = re.compile(r"[][{}()]")
-_NOT_ASCII_OR_NAMESPACE = re.compile(r"[^\0-\x7f]|(?<!\s)\s*+::\s*+")
+_BRACKET = r"[][{}()]"
+_NOT_ASCII_OR_NAMESPACE = r"[^\0-\x7f]|(?<!\s)\s*+::\s*+"
 _KEY_IN_PARENS = r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))"
 _SPLAT = r"\[\s*\*\s*\]|\.\s*\*"
 _PRECEDENCE = {
@@ -112,7 +112,7 @@ class ExpressionParser:
         code = "".join(pieces) + text[start:end]
         check_characters(code, end - len(code))
         is_plain = code.isascii() and "::" not in code
-        return code if is_plain else _NOT_ASCII_OR_NAMESPACE.sub(lambda found: "_" * len(found[0]), code)
+        return code if is_plain else re.sub(_NOT_ASCII_OR_NAMESPACE, lambda found: "_" * len(found[0]), code)
 
     def _cut(self, blanks: re.Match[str]) -> str:
         self._bytes_cut.append(self._bytes_cut[-1] + len(blanks[0]) - 1)
@@ -125,7 +125,7 @@ class ExpressionParser:
     def _check_nesting(self, code: str) -> None:
         if code.count("(") + code.count("[") + code.count("{") > MAX_NESTING:
             depth = 0
-            for bracket in _BRACKET.finditer(code):
+            for bracket in re.finditer(_BRACKET, code):
                 depth += 1 if bracket[0] in "([{" else -1
                 if depth > MAX_NESTING:
                     raise too_deep(bracket.start() + self.offset)

@@ -8,7 +8,7 @@ from codemod.hcl.nodes import Node
 from codemod.hcl.scan import opaque_ranges
 
 _MAY_HAVE_A_GAP = re.compile(r"[\s#/]")
-_NEEDLESS_SPACE = re.compile(r"(?<![\w-]) | (?![\w-])")
+_NEEDLESS_SPACE = r"(?<![\w-]) | (?![\w-])"
 
 
 def spelling(node: Node, end: int | None = None) -> str:
@@ -20,5 +20,5 @@ def spelling(node: Node, end: int | None = None) -> str:
     for first, last, _ in [*opaque_ranges(text, position, end), (end, end, False)]:
         code, position = f"{code} {text[position:first]}", last
         if not text.startswith(("#", "/"), first, last):
-            spelled, code = spelled + _NEEDLESS_SPACE.sub("", " ".join(code.split())) + text[first:last], ""
+            spelled, code = spelled + re.sub(_NEEDLESS_SPACE, "", " ".join(code.split())) + text[first:last], ""
     return spelled

@@ -46,7 +46,7 @@ _LINE_2019 = re.compile(r"(?>[$%].|[^\n])*+\n|.+", re.DOTALL)
 _MARGIN = re.compile(r"[ \t]*")
 _BACKSLASH = re.compile(r"\\(?:u(\w{4})|U(\w{8})|(.))")
 _BACKSLASH_0_11 = re.compile(rf"{_BACKSLASH.pattern}|\$\{{[^}}]*")  # kept inside braces, even those of `$${`
-_INVISIBLE = re.compile(r"[\0-\x1f\x7f-\xa0\xad\u2000-\u200f\u2028-\u202f\ufeff]")
+_INVISIBLE = r"[\0-\x1f\x7f-\xa0\xad\u2000-\u200f\u2028-\u202f\ufeff]"
 _OTHER_EXTENDERS = r"[\u0e33\u0eb3\u200c\u200d\uff9e\uff9f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]"
 LONE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 _CONTROL = {"n": "\n", "r": "\r", "t": "\t"}
@@ -311,7 +311,7 @@ def escape(text: str, *, quoted: bool, before: str = "") -> str:
     if quoted:
         text = text.replace("\\", "\\\\").replace('"', '\\"')
         text = text.replace("\n", "\\n").replace("\r", "\\r").replace("\t", "\\t")
-        text = _INVISIBLE.sub(_code_point, text)
+        text = re.sub(_INVISIBLE, _code_point, text)
     text = text.replace("${", "$${").replace("%{", "%%{")
     if before and text.endswith(before[0]):
         kept = text.rstrip("$%")

@@ -14,7 +14,7 @@ from codemod.project.git_index import ask_git
 
 _MAX_BYTES = 64 * 1024 * 1024
 _NOT_LITERAL = re.compile(r"\[.*\]|[*?/\\!\s]")
-_TRAILING_SPACES = re.compile(r"(\\.)| +$")
+_TRAILING_SPACES = r"(\\.)| +$"
 _CLASSES = {"alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "digit": "0-9", "lower": "a-z", "upper": "A-Z",
             "xdigit": "0-9a-fA-F", "blank": " \t", "space": " \t"}  # fmt: skip
 _MAY_SET_RULES = re.compile(r"excludesfile|ignorecase(?!\s*=\s*false)|\[include", re.IGNORECASE)
@@ -64,7 +64,7 @@ class Patterns:
         lines = [
             _bytewise(line.lower() if ignore_case else line) for line in reversed(lines) if line and line[0] != "#"
         ]
-        lines = [_TRAILING_SPACES.sub(r"\1", line) if line[-1] == " " else line for line in lines]
+        lines = [re.sub(_TRAILING_SPACES, r"\1", line) if line[-1] == " " else line for line in lines]
         # Compiling is slow, and a pattern can only match a path that holds its longest literal part.
         self.latest_first = [(max(_NOT_LITERAL.split(line), key=len), line) for line in lines if line.strip("!/")]
 

@@ -36,16 +36,16 @@ _READ_SUFFIXES = CONFIG_SUFFIXES + TEST_SUFFIXES
 _SKIPPED_FOLDERS = frozenset([".terraform", ".terragrunt-cache", ".terragrunt-stack", ".git"])
 _SIGNS_OF_RENDERED_CODE = (b"source_dir", b"fileset", b'.tf"', b".tf.json", b".tofu")
 _SOURCE = re.compile(rf"{SOURCE}(?:{LOCAL_PATH})?".encode())  # empty unless it is local
-_MAY_CALL = re.compile(rb'module(?:[ \t]+["\w/]|")')
-_AFTER_A_CLIMB = re.compile(rb'\.\./(?!\.\./)([^/"\n]+)')
-_PROVIDER = re.compile(
+_MAY_CALL = rb'module(?:[ \t]+["\w/]|")'
+_AFTER_A_CLIMB = rb'\.\./(?!\.\./)([^/"\n]+)'
+_PROVIDER = (
     rb'template(?:(?<=/template)"|(?<!\wtemplate)"?\s*[=:]\s*[{"[]|(?<="template)"\s*\{|(?<=provider template)'
     rb'|"?\s*(?:[=:]\s*)?/\*)'
 )
 
 
 def may_declare_provider(code: bytes) -> bool:
-    return b"template" in code and b"provider" in code and bool(_PROVIDER.search(code))
+    return b"template" in code and b"provider" in code and bool(re.search(_PROVIDER, code))
 
 
 @cache
@@ -114,13 +114,13 @@ class Folder:
             base = base.removesuffix(os.sep + "tests")
             self.calls.add(base)
         found = _SOURCE.findall(data)
-        self.may_call_elsewhere = self.may_call_elsewhere or (not all(found) and bool(_MAY_CALL.search(data)))
+        self.may_call_elsewhere = self.may_call_elsewhere or (not all(found) and bool(re.search(_MAY_CALL, data)))
         if sources := list(filter(None, found)):
             self.local_sources += map(os.fsdecode, sources)
             self.calls.update(filter(None, (local_source(base, os.fsdecode(source)) for source in sources)))
         if data.count(b"../") > b"".join(sources).count(b"../") or b"dirname" in data:
             self.climbs = True
-            self.climbs_into.update(map(os.fsdecode, _AFTER_A_CLIMB.findall(data)))
+            self.climbs_into.update(map(os.fsdecode, re.findall(_AFTER_A_CLIMB, data)))
 
 
 class Listing(NamedTuple):

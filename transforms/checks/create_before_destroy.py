@@ -26,7 +26,7 @@ T407 = Explanation(
 
 
 _SETTING = "create_before_destroy"
-_MAY_BE_ON = re.compile(rb'create_before_destroy(?!"?\s*[=:]\s*"?false)')
+_MAY_BE_ON = rb'create_before_destroy(?!"?\s*[=:]\s*"?false)'
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -62,7 +62,9 @@ def _may_hold_the_setting(call: ModuleCall) -> bool:
     folders = [found.path for found in downloaded if call.block.labels[0] in found.key.split(".")]
     try:
         paths = [entry.path for folder in folders for entry in os.scandir(folder)]
-        return not paths or any(_MAY_BE_ON.search(read_bytes(path)) for path in paths if path.endswith(CONFIG_SUFFIXES))
+        return not paths or any(
+            re.search(_MAY_BE_ON, read_bytes(path)) for path in paths if path.endswith(CONFIG_SUFFIXES)
+        )
     except OSError:
         return True
 

@@ -21,7 +21,7 @@ T502 = Explanation(
 )
 
 
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s[^$]{32}")
+_PRIVATE_KEY = rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s[^$]{32}"
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -34,7 +34,7 @@ def _possible_secrets(context: Context, folder: SourceFolder) -> Iterator[str]:
     for name in sorted(folder.usage.functions & BRINGS_IN_TEXT):
         yield f"what a template gets from {name}()"
     for path in folder.paths:
-        if _PRIVATE_KEY.search(read_bytes(path)):
+        if re.search(_PRIVATE_KEY, read_bytes(path)):
             yield f"the private key in {context.show(path)}"
     for path in _ignored_by_git(context, folder.paths):
         yield f"{path}, which is kept out of git,"

@@ -15,7 +15,7 @@ CAUSE = T402.also(
     'source_dir = "${path.module}/conf[1]"',
     "Rename the folder, or move the destination out of it.",
 )
-_GLOB_CHARACTER = re.compile(r"[][{}*?\\]")
+_GLOB_CHARACTER = r"[][{}*?\\]"
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -28,7 +28,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     for text in patterns(source, module):
         if "abspath" not in source.text and "path.cwd" not in source.text:
             text = next((text.removeprefix(prefix) for prefix in prefixes if text.startswith(prefix)), text)
-        if found := _GLOB_CHARACTER.search(text.replace(os.sep, "/").replace(ANY, "") + "".join(positions)):
+        if found := re.search(_GLOB_CHARACTER, text.replace(os.sep, "/").replace(ANY, "") + "".join(positions)):
             yield Objection(f"fileset takes the {found[0]} in the source folder's path for a pattern")
     folders = places(source, module, os.path.isdir).named
     if any(is_within(path, folder) for path in absolute_patterns(destination, module) for folder in folders):

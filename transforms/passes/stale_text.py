@@ -28,7 +28,7 @@ _HOOK_MARKER = b"BEGINNING OF PRE-COMMIT-TERRAFORM DOCS HOOK"
 _DOCS_MARKER = b"BEGIN_TF_DOCS"
 _DOCUMENTS = (".md", ".markdown", ".mdx", ".adoc")
 _IN_COMMENT = re.compile(r"(?<!\w)template_(?:file|dir|cloudinit_config)\.[\w-]+")
-_STARTS_COMMENT = re.compile(r"#|//|/\*|^\s*\*")
+_STARTS_COMMENT = r"#|//|/\*|^\s*\*"
 
 
 def list_stale_text(batch: Batch, changes: Changes) -> None:
@@ -58,7 +58,7 @@ def _in_comments(module: Module, after: Module, addresses: set[str]) -> Iterator
     """At their old lines, as all findings are."""
     for file in (file for file in after.files if "template_" in file.text):
         for line in (line for line in file.text.splitlines() if "template_" in line):
-            comment = _STARTS_COMMENT.search(line)
+            comment = re.search(_STARTS_COMMENT, line)
             named = addresses.intersection(_IN_COMMENT.findall(line, comment.start())) if comment else set()
             old = module.workspace.file(file.path)
             if comment and named and (position := old.text.find(line[comment.start() :].strip())) >= 0:

@@ -22,8 +22,8 @@ _MAY_DIFFER = {
     Dialect.HCL_2019: re.compile(r"[$%]{3}\{|\$%\{|%\$\{|[$%][ \t]?\r?\n\s*[$%]\{~"),
     Dialect.HIL: re.compile(r"\$\$(?!\{)|%\{|\A\ufeff"),
 }
-_OPEN_END = re.compile(r"[$%]+\s*\Z")
-_TAG_START = re.compile(r"\s*[$%]*\{~?")
+_OPEN_END = r"[$%]+\s*\Z"
+_TAG_START = r"\s*[$%]*\{~?"
 
 
 class Understood(NamedTuple):
@@ -91,8 +91,8 @@ def _checked_text_edits(workspace: Workspace, template: Template, what: str) -> 
 
 def may_differ_when_joined(pieces: list[str]) -> bool:
     """Whether the end of one piece of a template and the start of another could be read differently together."""
-    ends = {found[0] for piece in pieces if (found := _OPEN_END.search(piece[-200:]))}
-    starts = {found[0] for piece in pieces if (found := _TAG_START.match(piece))} if ends else set()
+    ends = {found[0] for piece in pieces if (found := re.search(_OPEN_END, piece[-200:]))}
+    starts = {found[0] for piece in pieces if (found := re.match(_TAG_START, piece))} if ends else set()
     joints = (end + between + start for end in ends for start in starts for between in ("", "\n"))
     return any(map(_MAY_DIFFER[Dialect.HCL_2019].search, joints))
 

@@ -16,7 +16,7 @@ from codemod.hcl.spelling import spelling
 from codemod.hcl.template import unwrap
 from codemod.transforms.template.variables import is_impure
 
-_PLURAL = re.compile(r"(?!.*_and_)(?:.*[_-])?([a-z]{3,}?|az|id|ip|vm)(?:(?<=ss|sh|ch)es|(ies)|(?<![fisu])s)(?:_list)?")
+_PLURAL = r"(?!.*_and_)(?:.*[_-])?([a-z]{3,}?|az|id|ip|vm)(?:(?<=ss|sh|ch)es|(ies)|(?<![fisu])s)(?:_list)?"
 _RESERVED = frozenset(
     "count data each else endfor endif ephemeral false for if in local module null path resource self terraform "
     "true var".split()
@@ -37,7 +37,7 @@ class Elements(NamedTuple):
 
     def names(self, context: Context) -> list[str]:
         """For the loop variable, best first. None hides a name that the copied code could use."""
-        plural = _PLURAL.fullmatch(self.collection.names[-1]) if isinstance(self.collection, Ref) else None
+        plural = re.fullmatch(_PLURAL, self.collection.names[-1]) if isinstance(self.collection, Ref) else None
         wanted = [plural[1] + "y" * bool(plural[2])] if plural else []
         free = (name for name in (*wanted, "item") if not context.module.blocks("resource", name))
         return [name for name in free if name not in _RESERVED] or ["each_item"]

@@ -16,7 +16,7 @@ from codemod.hcl.template import Tag, Template, Text, constant, escape, unwrap
 from codemod.transforms.template.destination_readers import is_named_elsewhere
 
 _PATH_MODULE = ("path", "module")
-_CLIMB = re.compile(r"(?:/\.\.)+(?=/|$)")
+_CLIMB = r"(?:/\.\.)+(?=/|$)"
 
 
 def _mode(context: Context) -> str:
@@ -96,7 +96,7 @@ def anchor_destination(context: Context, fix: Fix, destination: Node) -> tuple[N
         return path, []
     if base == "root" or module.is_surely_root:
         return path, [Edit.replacing(head, "path.root")]
-    climb = _CLIMB.match(text.text) if text else None
+    climb = re.match(_CLIMB, text.text) if text else None
     if text and climb and module.callers:
         for levels in range(1, climb[0].count("/") + 1):
             if {root.path for root in module.roots} == {os.path.normpath(module.path + "/.." * levels)}:

@@ -19,7 +19,7 @@ from codemod.hcl.template import Template, Text, constant, unwrap
 if TYPE_CHECKING:
     from fractions import Fraction
 
-_NUMBER = re.compile(r"-?\d{1,400}(?:\.\d{1,400})?(?:[eE][-+]?\d{1,3})?")
+_NUMBER = r"-?\d{1,400}(?:\.\d{1,400})?(?:[eE][-+]?\d{1,3})?"
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -82,7 +82,7 @@ def shown_numbers(term: Term, context: Context) -> list[Fraction]:
         node = term.node
         text = node.text if isinstance(node, Literal) else constant(node)
         if text is not None:
-            return [Fraction(text)] if _NUMBER.fullmatch(text) else []
+            return [Fraction(text)] if re.fullmatch(_NUMBER, text) else []
         values = [evaluate(term.part(operand)) for operand in operands(node)]
         if not isinstance(node, Operation):
             return [] if isinstance(node, Call) else [number for choice in values for number in choice]

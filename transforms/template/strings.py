@@ -13,7 +13,7 @@ from codemod.hcl.scan import HEREDOC_START, HclError
 from codemod.hcl.template import LONE_CARRIAGE_RETURN, Tag, Template, Text, escape
 from codemod.transforms.template.copier import Copier
 
-_LINE_WITH_TEXT = re.compile(r"(?<=\n)(?=[^\S\n]*(?:\S|\Z))")
+_LINE_WITH_TEXT = r"(?<=\n)(?=[^\S\n]*(?:\S|\Z))"
 _SETTLED = (["if", "true"], ["if", "false"])
 _STAND_INS = {"value": "x", "if": "if x", "for": "for x in x"}
 
@@ -127,7 +127,7 @@ def _spell(parts: list[Part], start: str, indent: str, end: str) -> tuple[Code, 
         before = "" if not isinstance(following, TagPart) else "${" if following.kind == "value" else "%{"
         text = escape(part.written, quoted=start == '"', before=before)
         if indent:
-            text = _LINE_WITH_TEXT.sub(indent, text if index else "\n" + text)[not index :]
+            text = re.sub(_LINE_WITH_TEXT, indent, text if index else "\n" + text)[not index :]
             text = text if following else text.removesuffix(indent)
         code.append(text)
         stand_in.append(text)

@@ -21,7 +21,7 @@ from codemod.hcl.template import Dialect, unwrap
 from codemod.project.files import is_within
 
 _FORMS = "$$${, %${, list() or map()"
-_READ_DIFFERENTLY = re.compile(r"[$%]{3}\{|\$%\{|%\$\{")
+_READ_DIFFERENTLY = r"[$%]{3}\{|\$%\{|%\$\{"
 _TEMPLATE_SUFFIXES = (".tpl", ".tmpl", ".tftpl", ".template")
 _LARGEST_CANDIDATE = 1 << 20
 
@@ -111,7 +111,7 @@ def _would_render_differently(context: Context, path: str) -> bool:
         if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_CANDIDATE:
             return False
         source = context.module.workspace.template(path)
-        if not _READ_DIFFERENTLY.search(source.text):
+        if not re.search(_READ_DIFFERENTLY, source.text):
             return False
         names = {ref.root for ref in parse_template(source, Dialect.HCL_2019, len(source.text)).references}
     except (OSError, HclError):

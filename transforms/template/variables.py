@@ -28,7 +28,7 @@ from codemod.transforms.template.usage import Usage
 _NAME_FILTER = r'can(regex("^[\\pL_][\\pL\\pM\\pN_-]*$", {}))'
 PLAIN_LITERAL = re.compile(r"true|false|0|[1-9]\d*")  # spelled as it renders
 _MOST_SINGLE_CONVERSIONS = 3
-_IMPURE = re.compile(rf"\b(?:{'|'.join(IMPURE)})\b")
+_IMPURE = rf"\b(?:{'|'.join(IMPURE)})\b"
 
 
 class KeysFromCallers(NamedTuple):
@@ -39,8 +39,8 @@ class KeysFromCallers(NamedTuple):
 
 def is_impure(node: Node) -> bool:
     """Whether evaluating it twice may give two values."""
-    calls = (inner for inner in node.walk() if isinstance(inner, Call)) if _IMPURE.search(node.text) else ()
-    return any(_IMPURE.search(inner.name) for inner in calls)
+    calls = (inner for inner in node.walk() if isinstance(inner, Call)) if re.search(_IMPURE, node.text) else ()
+    return any(re.search(_IMPURE, inner.name) for inner in calls)
 
 
 class Variables:

@@ -27,7 +27,7 @@ from codemod.transforms.template.usage import Usage, is_in_branch, required_name
 from codemod.transforms.template.variables import PLAIN_LITERAL, Variables, is_impure
 from codemod.transforms.template_file.local import Renderer, local_rule, to_local
 
-_OPEN_SIGN = re.compile(f"[$%]({HOLE.pattern})(?=[{{$%]|{HOLE.pattern})")
+_OPEN_SIGN = f"[$%]({HOLE.pattern})(?=[{{$%]|{HOLE.pattern})"
 _LONGEST_REPEATED_VALUE = 60
 
 
@@ -51,7 +51,7 @@ class _Inline:
         if self.inner.end < len(layers.text) or any(HOLE.search(tag.text) for tag in tags):
             raise NotPlain
         # A hole that may be empty, or start with a space, changes what its neighbours mean.
-        if not all(map(self._is_solid, [*_OPEN_SIGN.findall(layers.text), *self._holes_at_stripped_edges()])):
+        if not all(map(self._is_solid, [*re.findall(_OPEN_SIGN, layers.text), *self._holes_at_stripped_edges()])):
             raise NotPlain
 
     def _is_solid(self, char: str) -> bool:

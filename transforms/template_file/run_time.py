@@ -25,7 +25,7 @@ from codemod.transforms.template.usage import Usage
 from codemod.transforms.template.variables import Variables
 from codemod.transforms.template_file.local import Renderer, local_rule, to_local
 
-_OLD_DIALECT = re.compile(r"\$\$\$\{|%\$\{|[$%]\{[^}]*\b(?:list|map)\(")
+_OLD_DIALECT = r"\$\$\$\{|%\$\{|[$%]\{[^}]*\b(?:list|map)\("
 _READS_FILES = re.compile(r"file\w*|templatefile")
 
 
@@ -139,7 +139,7 @@ def _check_known_text(context: Context, fix: Fix, node: Node, usage: Usage, skip
         try:
             template, text_edits, function_edits = understand(context, fix, Source(fragment), what)
         except HclError:  # a piece that only makes a template together with others
-            if _OLD_DIALECT.search(fragment):
+            if re.search(_OLD_DIALECT, fragment):
                 raise Refusal("T303", f"Terraform may read the piece of a template in {what} differently") from None
             continue
         if text_edits or function_edits:

@@ -41,7 +41,7 @@ _EDGES = {"chomp": ("", "[\r\n]*$"), "trimspace": (r"^\s*", r"\s*$")}  # the sam
 _TO_LINE_FEEDS = (["\r\n", "\n"], ["\r", ""])
 _ANY_PLAIN_TEXT = ("", "x", " \n", "\n")  # a neighbour that strips or trims tells these apart
 _MOST_VARIANTS = 256
-_SHORT_VARS = re.compile(r"\{\}|[\w.-]+")  # none, or a reference
+_SHORT_VARS = r"\{\}|[\w.-]+"  # none, or a reference
 
 
 class _Variant(NamedTuple):
@@ -223,7 +223,7 @@ class _Wrapped:
             self.usage.add_files(path)
         self.vars = variables.argument(self.usage)
         text = plain_text(self.vars)
-        is_long = not _SHORT_VARS.fullmatch(spelling(Node(Source(text), 0, len(text))))
+        is_long = not re.fullmatch(_SHORT_VARS, spelling(Node(Source(text), 0, len(text))))
         if is_long and (len(self.paths) > 1 or self._is_in_a_string(self.template)):
             self.vars = renderer.locals.helper("inputs" if renderer.locals.defines("vars") else "vars", self.vars)
         return renderer.rebuild(self.template, self._code).value(self.template)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from codemod.project.files import is_within, read_bytes
 
-_NUMBER = re.compile(r"v?(\d{1,4}(?:\.\d{1,4}){0,2})(?:[-+][\w.+-]+)?")
+_NUMBER = r"v?(\d{1,4}(?:\.\d{1,4}){0,2})(?:[-+][\w.+-]+)?"
 
 
 class Selection(NamedTuple):
@@ -42,7 +42,7 @@ def unreadable(path: str, line: int, problem: str) -> Selection:
 
 def by_number(path: str, line: int, text: str, engine: str, number: str | None = None) -> Selection:
     """A whole version, or its start: 1.5 is the newest 1.5.x."""
-    found = _NUMBER.fullmatch(text if number is None else number)
+    found = re.fullmatch(_NUMBER, text if number is None else number)
     if not found:
         return unreadable(path, line, "what it names is no version")
     return Selection(path, line, text, engine, (found[1] if found[1].count(".") == 2 else f"~> {found[1]}.0",))

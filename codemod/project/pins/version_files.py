@@ -19,7 +19,7 @@ _MISE_FILES = (  # the first that names a tool decides
 _MISE_NAMES = frozenset(name.partition("/")[0] for name in _MISE_FILES)
 _CLAUSE = re.compile(r"\s*(?:~>|[<>!]?=|[<>])?\s*v?\d{1,4}(?:\.\d{1,4}){0,2}\s*")
 # In grep's basic expressions these are operators only after a backslash.
-_GREP_OPERATOR = re.compile(r"\[\^?\]?[^]]*\]|(\\?)([+?|(){}])|\\.")
+_GREP_OPERATOR = r"\[\^?\]?[^]]*\]|(\\?)([+?|(){}])|\\."
 
 
 def in_folder(folder: str, names: set[str]) -> Iterator[Selection]:
@@ -66,7 +66,7 @@ def _matching(expression: str) -> str:
         return found[0] if not found[2] else found[2] if found[1] else "\\" + found[2]
 
     try:
-        pattern = re.compile(_GREP_OPERATOR.sub(in_python, expression).replace("[[:digit:]]", "[0-9]"))
+        pattern = re.compile(re.sub(_GREP_OPERATOR, in_python, expression).replace("[[:digit:]]", "[0-9]"))
     except (re.error, OverflowError) as error:
         raise ValueError(f"its pattern is malformed: {error}") from None
     # Later releases count only if no earlier one fits, or ^1.2 would select 1.20.

@@ -19,7 +19,7 @@ _MAKES_A_SET = ("toset", "setunion", "setintersection")
 _IGNORES_ORDER = (*_MAKES_A_SET, "contains", "length", "sethaselement", "sort")
 _MADE_A_LIST = ("coalescelist", "contains", "flatten", "sethaselement", "slice")
 NAMES = frozenset((*_MAKES_A_SET, *_MADE_A_LIST, "chunklist", "lookup", "merge"))
-_MAKES_A_MAP = re.compile(r"\b(?:map|tomap|transpose|zipmap)\s*\(")
+_MAKES_A_MAP = r"\b(?:map|tomap|transpose|zipmap)\s*\("
 _TAKES_STRINGS = ("compact", "join", "sort")
 _TAKES_EITHER = (*_TAKES_STRINGS, *_MAKES_A_SET, "distinct", "element", "index", "jsonencode", "length", "tolist")
 _TO_LIST = ("tolist(", ")")
@@ -54,7 +54,9 @@ def collection_edits(context: Context, fix: Fix, call: Call, what: str) -> list[
         return []
     if call.name == "merge":  # it gave an object, as today's does once one argument is an object
         has_object = any(isinstance(unwrap(argument), Object | For) for argument in call.children)
-        may_give_map = not has_object and _MAKES_A_MAP.search(call.source.text) and _consumer(call) not in _TAKES_EITHER
+        may_give_map = (
+            not has_object and re.search(_MAKES_A_MAP, call.source.text) and _consumer(call) not in _TAKES_EITHER
+        )
         return surround(call, {call.children[0]: ("{}, ", "")}) if may_give_map else []
     if call.name == "lookup":
         _check_default(context, fix, call, what)

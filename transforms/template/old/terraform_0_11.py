@@ -33,11 +33,11 @@ _SAME_IN_HIL = {
 _HIL_FUNCTIONS = frozenset(_SAME_IN_HIL).union(
     "coalesce coalescelist contains format formatlist length log map max merge min pow substr zipmap".split()
 )
-_WHOLE_NUMBER = re.compile(r"0|[1-9]\d*")
-_STRING_MAY_DIFFER_IN_0_11 = re.compile(r"\$\$(?!\{)|%\{|\$\$\{[^}]*\\|\A<<-|\r")
+_WHOLE_NUMBER = r"0|[1-9]\d*"
+_STRING_MAY_DIFFER_IN_0_11 = r"\$\$(?!\{)|%\{|\$\$\{[^}]*\\|\A<<-|\r"
 ASSUME_0_12 = "it last ran on Terraform 0.12 or later"
-_FRACTION = re.compile(r"\d\.\d")
-_OCTAL_OR_HEX = re.compile(r"0[0-7]+|0x[0-9a-fA-F]+")
+_FRACTION = r"\d\.\d"
+_OCTAL_OR_HEX = r"0[0-7]+|0x[0-9a-fA-F]+"
 
 
 def needs_provider_2(template: Template) -> bool:
@@ -60,7 +60,7 @@ def _hil_kind(node: Node) -> str | None:
     if isinstance(node, Ref):
         return None if node.steps else "string"
     if isinstance(node, Literal):
-        return "bool" if node.kind == "bool" else "int" if _WHOLE_NUMBER.fullmatch(node.text) else None
+        return "bool" if node.kind == "bool" else "int" if re.fullmatch(_WHOLE_NUMBER, node.text) else None
     if isinstance(node, Template):
         is_same = not re.search(r"\$\$(?!\{)|%\{", node.text) and not unsure_in_hil(node)
         return "string" if is_same else None
@@ -101,7 +101,7 @@ def has_separate_accent(template: Template) -> bool:
 def as_written(context: Context, fix: Fix, template: Template) -> Template:
     """A string of the module itself, as the Terraform that runs the provider reads it."""
     is_0_11 = context.language.is_0_11
-    if is_0_11 is False or not _STRING_MAY_DIFFER_IN_0_11.search(template.text):
+    if is_0_11 is False or not re.search(_STRING_MAY_DIFFER_IN_0_11, template.text):
         return template
     old = template.read_as(Dialect.HIL)
     needs_0_11 = STRAY_DIRECTIVE.search(template.text) or LONE_CARRIAGE_RETURN.search(template.text)
@@ -140,7 +140,7 @@ def value_edits(context: Context, fix: Fix, node: Node, copier: Copier, *, is_sh
         shows = is_shown or old.sole is None
         edits = [edit for child in inner for edit in value_edits(context, fix, child, copier, is_shown=shows)]
         return edits if old is node else [Edit.replacing(node, *in_current_dialect(old, copier.also(edits)))]
-    if isinstance(node, Literal) and _OCTAL_OR_HEX.fullmatch(node.text):
+    if isinstance(node, Literal) and re.fullmatch(_OCTAL_OR_HEX, node.text):
         number = int(node.text, 16 if "x" in node.text else 8)
         is_other = node.text.lstrip("0") != str(number).lstrip("0")
         return (
@@ -148,7 +148,7 @@ def value_edits(context: Context, fix: Fix, node: Node, copier: Copier, *, is_sh
         )
     if isinstance(node, Operation) and node.operator == "/":
         quotients = shown_numbers(Term(node, context.module), context) if context.language.is_0_11 else []
-        if not _FRACTION.search(node.text) and any(q.denominator > 1 for q in quotients):
+        if not re.search(_FRACTION, node.text) and any(q.denominator > 1 for q in quotients):
             raise Refusal("T301", f"0.11 dropped the remainder of {node.text} at {context.place(node)}")
         fix.assume("T301", f"{node.text} at {context.place(node)} needs no 0.11 arithmetic: 7 / 2 was 3")
     is_lookup = isinstance(node, Call) and node.name in ("lookup", "element")
