@@ -238,7 +238,7 @@ def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Add
         references = [ref for ref in references if owner(ref).name in ("count", "for_each", "depends_on")]
         inside = [("output", address[2])]
     elif child:
-        inside = [inner.address for inner in child.blocks_of_type("resource") + child.blocks("module")]
+        inside = [inner.address for inner in child.blocks("resource") + child.blocks("module")]
     return [(module, _target(ref)) for ref in references] + [(child, found) for found in inside if child]
 
 

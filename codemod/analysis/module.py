@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.analysis.remember import remembered
 from codemod.hcl.body import read_attributes
-from codemod.hcl.file import HclFile, block_kind
+from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
-from codemod.hcl.scan import GAP, NAME_PART, QUOTED_NAME, HclError
+from codemod.hcl.scan import GAP, NAME_PART, HclError
 from codemod.hcl.template import constant
 from codemod.lazy import cached_property
 from codemod.project.files import (
@@ -34,6 +33,7 @@ _ASSIGNED_NAME = re.compile(rf'(?<!{NAME_PART})({NAME_PART}++)"?\s*+(?:=|/\*)')
 _DOT_NAME = re.compile(rf"{GAP}\.{GAP}({NAME_PART}++)")
 _NEXT_NAME = re.compile(rf"(\.\*|\[[\w.*]+\])?\.([a-z]{NAME_PART}*+)")
 _LOCAL_SOURCE = LOCAL_SOURCE
+_WITH_A_TYPE = ("resource", "data", "ephemeral")
 _ROOT_MARKERS = (LOCK_FILE, ".terraform", "terraform.tfstate", "terraform.tfvars")
 
 
@@ -43,12 +43,6 @@ def is_override(node: Node) -> bool:
 
 def _is_override_file(path: str) -> bool:
     return "override." in path and bool(re.search(_OVERRIDE, path))
-
-
-@cache
-def _header_pattern(block_type: str) -> re.Pattern[str]:
-    label = rf"{QUOTED_NAME}|[ \t]{NAME_PART}++|/\*.*?\*/|(?<=[ \t]){NAME_PART}++"
-    return re.compile(rf"{block_type}(?>[ \t]*+(?:{label}))*+\s*+\{{")
 
 
 def _leads_elsewhere(file: HclFile, position: int, reading: Sequence[str | None]) -> bool:
@@ -124,27 +118,15 @@ class Module:
 
     def blocks(self, block_type: str, *labels: str) -> list[Block]:
         """The top-level blocks whose header starts this way, overrides last."""
-        header = (block_type, *labels)
-        if header not in self._blocks and (kind := block_kind(block_type, labels)) not in self._blocks:
-            files = self._files_that_may_hold(block_type)  # first, since this question may be broken off
-            self._blocks[kind] = []
-            for file in files:
-                for block in file.blocks_by_kind.get(kind, ()) if kind[-1] in file.text else ():
-                    self._blocks[kind].append(block)
-                    if len(block.labels) == len(kind):
-                        self._blocks.setdefault((block_type, *block.labels), []).append(block)
+        header, named_at = (block_type, *labels), 2 if block_type in _WITH_A_TYPE else 1
+        if header not in self._blocks and (kind := header[:named_at]) not in self._blocks:
+            files = (file for file in self.files if kind[-1] in file.text) if kind[1:] else self.files
+            candidates = [block for file in files for block in file.blocks_of_type(block_type)]
+            self._blocks[kind] = [block for block in candidates if block.labels[: len(kind) - 1] == kind[1:]]
+            for block in self._blocks[kind]:
+                if len(block.labels) == len(kind) == named_at:
+                    self._blocks.setdefault((block_type, *block.labels), []).append(block)
         return self._blocks.setdefault(header, [])
-
-    def blocks_of_type(self, block_type: str) -> list[Block]:
-        return [
-            block for file in self._files_that_may_hold(block_type) for block in file.blocks if block.type == block_type
-        ]
-
-    @remembered
-    def _files_that_may_hold(self, block_type: str) -> list[HclFile]:
-        return [
-            file for file in self.files if block_type in file.text and _header_pattern(block_type).search(file.text)
-        ]
 
     def definitions(self, address: Address) -> list[Block]:
         if address[0] in ("data", "ephemeral", "module", "output"):

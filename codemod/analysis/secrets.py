@@ -21,6 +21,7 @@ from codemod.hcl.nodes import (
     Call,
     Conditional,
     For,
+    Literal,
     Loop,
     Node,
     Object,
@@ -69,20 +70,25 @@ def _mark(node: Node, scope: _Scope, path: Path) -> Mark:
 @remembered_in_cycles(lambda *_: Mark.PLAIN)
 def _strongest(module: Module, node: Node, scope: _Scope, path: Path) -> Mark:
     strongest = Mark.PLAIN
-    for found in _marks(unwrap(node), scope, path):
+    for found in _marks(node, scope, path):
         if (strongest := max(strongest, found)) is Mark.SENSITIVE:
             break
     return strongest
 
 
-def _marks(node: Node, scope: _Scope, path: Path) -> Iterator[Mark]:
-    if isinstance(node, Ref):
-        yield from _reference_marks(node, scope, path)
-        yield from (_mark(key, scope, ()) for key in node.children)
-    else:
-        yield from (_mark(part, scope, inner) for part, inner in _parts(node, path))
-        if isinstance(node, Call) and node.name == "sensitive":
+def _marks(whole: Node, scope: _Scope, wanted: Path) -> Iterator[Mark]:
+    pending = [(whole, wanted)]
+    while pending:
+        node, path = pending.pop()
+        if isinstance(node, Literal) or (isinstance(node, Template) and not node.mentions("{")):
+            continue
+        if isinstance(node := unwrap(node), Ref):
+            yield from _reference_marks(node, scope, path[:LONGEST_PATH])
+            pending += [(key, ()) for key in node.children]
+        elif isinstance(node, Call) and node.name == "sensitive":
             yield Mark.SENSITIVE
+        else:
+            pending += list(_parts(node, path[:LONGEST_PATH]))[::-1]
 
 
 def _parts(node: Node, path: Path) -> Iterator[tuple[Node, Path]]:

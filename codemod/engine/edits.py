@@ -15,7 +15,8 @@ from codemod.hcl.scan import COMMENT
 
 _BARE_NEWLINE = r"(?<!\r)\n"
 _MAY_BE_COMMENT = re.compile(COMMENT)
-_COMMENT_AFTER_BLOCK = re.compile(r"(?:\n(?:\S.*)?\}|\*/) +(?:#|//)")
+_COMMENT_AFTER_BRACE = re.compile(r"\} +(?:#|//)")  # a search skips to plain text at the start quickly
+_COMMENT_AFTER_BLOCK = r"(?m)(?:^(?:\S.*)?\}|\*/) +(?:#|//)"
 _COMMENT_OR_LINE_END = re.compile(r"#|//|/\*|\n|\Z")
 
 
@@ -157,7 +158,8 @@ class Patch:
         new = "".join(texts) + source.text[position:]
         # A comment after a block lines up with those on the lines around it, so the block alone does not settle it.
         if (
-            _COMMENT_AFTER_BLOCK.search("\n" + source.text)
+            (_COMMENT_AFTER_BRACE.search(source.text) or "*/ " in source.text)
+            and re.search(_COMMENT_AFTER_BLOCK, source.text)
             and not source.damage
             and lay_out(source.text) == source.text
         ):

@@ -21,7 +21,7 @@ def join_new_locals(before: Workspace, file: Source) -> Iterator[Edit]:
     if not isinstance(file, HclFile) or file.path.endswith(".json"):
         return
     pairs = [pair for pair in pairwise(file.blocks) if all(map(_is_plain_locals, pair))]
-    old_blocks = before.file(file.path).blocks_by_kind.get(("locals",), []) if pairs else []
+    old_blocks = before.file(file.path).blocks_of_type("locals") if pairs else []
     old_names = {name for block in old_blocks if _is_plain_locals(block) for name in block.attributes}
     for first, second in pairs:
         seam = _SEAM.match(file.text, first.end - 1)

@@ -3,57 +3,60 @@
 from __future__ import annotations
 
 import re
-import sys
 from functools import lru_cache
 
-from codemod.hcl.nodes import Attribute, Block, Source
+from codemod.hcl.nodes import Address, Attribute, Block, Source
 from codemod.hcl.parser import parse_expression
 from codemod.hcl.scan import (
     BETWEEN_ITEMS,
     NAME_PART,
+    NEXT_ITEM,
     QUOTED_NAME,
     HclError,
-    assignment,
     check_characters,
     check_size,
     closing_brace,
+    value_end,
 )
 
 _LABEL = rf"{QUOTED_NAME}|{NAME_PART}++"
-HEADER = re.compile(rf"((?:{_LABEL})(?>[ \t]*+(?:{_LABEL}|/\*.*?\*/))*+)\s*+\{{")
+HEADER = rf"((?:{_LABEL})(?>[ \t]*+(?:{_LABEL}|/\*.*?\*/))*+)\s*+\{{"
+NEXT_BLOCK = re.compile(rf"{BETWEEN_ITEMS}(?:{HEADER})?")
 _WORD = re.compile(rf"/\*.*?\*/|({_LABEL})")
 
 
-def read_block(source: Source, start: int) -> Block:
-    text = source.text
-    header = HEADER.match(text, start)
-    if not header:
-        unclosed = text.startswith("/*", start)
-        raise HclError("unclosed comment" if unclosed else "expected a block", start, runs_on=unclosed)
+def read_block(source: Source, header: re.Match[str]) -> Block:
+    """`header` is a match of NEXT_BLOCK."""
+    text, (start, header_end), inside = source.text, header.span(1), header.end()
+    if start < 0:
+        unclosed = text.startswith("/*", inside)
+        raise HclError("unclosed comment" if unclosed else "expected a block", inside, runs_on=unclosed)
     if not header[1].isascii():
         check_characters("".join(word for word in _WORD.findall(header[1]) if word[:1] != '"'), start)
-    brace, words = header.end() - 1, _words(header[1])
-    return Block(source, start, closing_brace(text, brace + 1) + 1, words, header.end(1), brace, read_items)
+    return Block(source, start, closing_brace(text, inside) + 1, _words(header[1]), header_end, inside - 1, read_items)
 
 
 @lru_cache(maxsize=4096)
-def _words(header: str) -> list[str]:
-    return [sys.intern(word[1:-1] if word[0] == '"' else word) for word in _WORD.findall(header) if word]
+def _words(header: str) -> Address:
+    return tuple([word[1:-1] if word[0] == '"' else word for word in _WORD.findall(header) if word])
 
 
 def read_items(source: Source, position: int, end: int) -> list[Attribute | Block]:
     text = source.text
     items: list[Attribute | Block] = []
     try:
-        while (gap := BETWEEN_ITEMS.match(text, position, end)) and (start := gap.end()) < end:
-            if found := assignment(text, start, end):
-                name, value_start, position = found
+        while (found := NEXT_ITEM.match(text, position, end)) and ((name := found[1]) or found.end() < end):
+            if name:
+                start, value_start = found.start(1), found.end()
+                if not name.isascii() and name[0] != '"':
+                    check_characters(name, start)
+                position = value_end(text, value_start, end)
                 items.append(Attribute(source, start, position, name.strip('"'), value_start, parse_expression))
-            elif HEADER.match(text, start, end):
-                items.append(read_block(source, start))
+            elif (header := NEXT_BLOCK.match(text, found.end(), end)) and header[1]:
+                items.append(read_block(source, header))
                 position = items[-1].end
             else:
-                raise HclError("syntax error", start)
+                raise HclError("syntax error", found.end())
     except HclError as error:
         error.source = source
         raise

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
-from codemod.hcl.body import HEADER, read_block
-from codemod.hcl.nodes import Address, Attribute, Block, Source
-from codemod.hcl.scan import BETWEEN_ITEMS, HclError, check_size, skip
+from codemod.hcl.body import HEADER, NEXT_BLOCK, read_block
+from codemod.hcl.nodes import Attribute, Block, Source
+from codemod.hcl.scan import NAME_PART, QUOTED_NAME, HclError, check_size
 from codemod.lazy import cached_property
 
-_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+_CONFLICT = r"(?m)^(?:<{7}|>{7})(?: |\r?$)"
+_START = attrgetter("start")
 
 
 def decode(data: bytes) -> str:
@@ -23,9 +26,10 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def block_kind(block_type: str, labels: Address) -> Address:
-    """A block's header without its name."""
-    return (block_type, *labels[:1]) if block_type in ("resource", "data", "ephemeral") else (block_type,)
+@cache
+def _header_pattern(block_type: str) -> re.Pattern[str]:
+    label = rf"{QUOTED_NAME}|[ \t]{NAME_PART}++|/\*.*?\*/|(?<=[ \t]){NAME_PART}++"
+    return re.compile(rf"{block_type}(?>[ \t]*+(?:{label}))*+\s*+\{{")
 
 
 class Damage(NamedTuple):
@@ -35,6 +39,8 @@ class Damage(NamedTuple):
 
 
 class HclFile(Source):
+    _is_split = False
+
     @property
     def stored(self) -> str:
         """The text as it is on disk."""
@@ -51,7 +57,8 @@ class HclFile(Source):
 
     @cached_property
     def _outline(self) -> list[Block | Damage]:
-        return self._read_outline()
+        outline, self._is_split = self._read_outline(), True
+        return outline
 
     def _read_outline(self) -> list[Block | Damage]:
         text = self.text
@@ -63,13 +70,14 @@ class HclFile(Source):
             return [self._damage(0, len(text), error)]
         found: list[Block | Damage] = []
         position = 0
-        while (position := skip(BETWEEN_ITEMS, text, position)) < len(text):
+        while (header := NEXT_BLOCK.match(text, position)) and (header[1] or header.end() < len(text)):
             try:
-                found.append(read_block(self, position))
+                found.append(read_block(self, header))
             except HclError as error:
-                if conflict := _CONFLICT.search(text):
+                position = header.start(1) if header[1] else header.end()
+                if conflict := re.search(_CONFLICT, text):
                     return [self._damage(0, len(text), HclError("merge conflict markers", conflict.start()))]
-                resume = None if error.runs_on else re.compile(rf'\n(?!")(?={HEADER.pattern})').search(text, position)
+                resume = None if error.runs_on else re.compile(rf'\n(?!")(?={HEADER})').search(text, position)
                 found.append(self._damage(position, resume.end() if resume else len(text), error))
             position = found[-1].end
         return found
@@ -83,11 +91,16 @@ class HclFile(Source):
         return [part for part in self._outline if isinstance(part, Block)]
 
     @cached_property
-    def blocks_by_kind(self) -> dict[Address, list[Block]]:
-        found: dict[Address, list[Block]] = {}
+    def _blocks_by_type(self) -> dict[str, list[Block]]:
+        found: dict[str, list[Block]] = {}
         for block in self.blocks:
-            found.setdefault(block_kind(block.type, block.labels), []).append(block)
+            found.setdefault(block.type, []).append(block)
         return found
+
+    def blocks_of_type(self, block_type: str) -> list[Block]:
+        """A file is not split for a type that its text shows it to lack."""
+        may_hold = self._is_split or (block_type in self.text and _header_pattern(block_type).search(self.text))
+        return self._blocks_by_type.get(block_type, []) if may_hold else []
 
     @cached_property
     def damage(self) -> list[Damage]:
@@ -95,14 +108,14 @@ class HclFile(Source):
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+        return [0, *map(re.Match.end, re.finditer("\n", self.text))]
 
     def line(self, position: int) -> int:
         return bisect_right(self._line_starts, position)
 
     def block_at(self, position: int) -> Block | None:
         """The top-level block around a position. Raises HclError where the file is damaged."""
-        index = bisect_right(self._outline, position, key=lambda part: part.start) - 1
+        index = bisect_right(self._outline, position, key=_START) - 1
         part = self._outline[index] if index >= 0 else None
         if part is None or position >= part.end:
             return None
@@ -113,7 +126,7 @@ class HclFile(Source):
     def attribute_at(self, position: int) -> Attribute | None:
         item: Block | Attribute | None = self.block_at(position)
         while isinstance(item, Block):
-            index = bisect_right(item.children, position, key=lambda child: child.start) - 1
+            index = bisect_right(item.children, position, key=_START) - 1
             item = item.children[index] if index >= 0 and position < item.children[index].end else None
         return item
 

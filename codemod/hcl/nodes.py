@@ -260,13 +260,13 @@ class Block(Node):
         source: Source,
         start: int,
         end: int,
-        words: list[str],
+        words: Address,
         header_end: int,
         brace: int,
         read: Callable[[Source, int, int], list[Attribute | Block]],
     ) -> None:
         self.source, self.start, self.end = source, start, end
-        self.type, self.labels = words[0], tuple(words[1:])
+        self.type, self.labels = words[0], words[1:]
         self.header_end, self.brace, self._read = header_end, brace, read
 
     @cached_property

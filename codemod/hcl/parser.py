@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from codemod.hcl.grammar import LONGEST_EXPRESSION, ExpressionParser, object_item
 from codemod.hcl.nodes import Call, Literal, Node, Object, Ref, Source, Tuple
-from codemod.hcl.scan import BETWEEN_ITEMS, NAME, HclError, assignment, heredoc_end, skip, string_end, value_end
+from codemod.hcl.scan import NAME, NEXT_ITEM, HclError, check_characters, heredoc_end, skip, string_end, value_end
 from codemod.hcl.template import Dialect, Template
 
 _DOTTED_NAME = re.compile(rf"\s*({NAME}(?:\.{NAME})*)\s*")
@@ -82,14 +82,13 @@ def _string(source: Source, start: int, end: int) -> Template:
 def _plain_object(source: Source, start: int, end: int) -> Object | None:
     """An object whose keys are all bare names splits like a body."""
     text, position, items = source.text, start + 1, []
-    while (position := skip(BETWEEN_ITEMS, text, position)) < end - 1:
-        found = assignment(text, position, end - 1)
-        if not found or not _BARE_KEY.fullmatch(found[0]):
+    while (found := NEXT_ITEM.match(text, position, end - 1)) and (name := found[1]):
+        if not _BARE_KEY.fullmatch(name):
             return None
-        key = Literal(source, position, position + len(found[0]), "string")
-        _, value_start, position = found
-        items.append(object_item(key, parse_expression(source, value_start, position)))
-    return Object(source, start, end, items) if text[position:end] == "}" else None
+        check_characters(name, found.start(1))
+        key, position = Literal(source, *found.span(1), "string"), value_end(text, found.end(), end - 1)
+        items.append(object_item(key, parse_expression(source, found.end(), position)))
+    return Object(source, start, end, items) if found and text[found.end() : end] == "}" else None
 
 
 def _plain_list(source: Source, start: int, end: int) -> Call | Tuple | None:

@@ -18,12 +18,15 @@ NAME_PART = r"[^\s\0-,./:-@[-^`{-\xa9]"
 QUOTED_NAME = r'"(?>[^"\\\n]++|\\.)*+"'
 COMMENT = r"#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
 GAP = rf"(?>\s|{COMMENT})*+"
-BETWEEN_ITEMS = re.compile(rf"(?>[ \t\r\n,\ufeff]++|{COMMENT})*+")  # 0.11 allows a comma after an attribute
+BETWEEN_ITEMS = rf"(?>[ \t\r\n,\ufeff]++|{COMMENT})*+"  # 0.11 allows a comma after an attribute
 
 _STRING_TEXT = r'(?>[^"\\$%\n]++|\\.|\$\$\{|%%\{|[$%](?!\{)|\$\{[^"{}#/<]*+\})*+'
 _TO_STRING_STOP = re.compile(_STRING_TEXT)
 _TO_BRACE = re.compile(rf'(?>[^"{{}}#/<]++|"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<))*+')
-_ASSIGNMENT = re.compile(rf"((?>{NAME_PART}++|\.)++|{QUOTED_NAME})(?>[ \t]|/\*.*?\*/)*+=(?![=>])(?>\s++|{COMMENT})*+")
+# Up to the next item, and if that is `name = value`, up to its value.
+NEXT_ITEM = re.compile(
+    rf"{BETWEEN_ITEMS}(?:((?>{NAME_PART}++|\.)++|{QUOTED_NAME})(?>[ \t]++|/\*.*?\*/)*+=(?![=>])(?>\s++|{COMMENT})*+)?"
+)
 # In a value: what is skipped, then the character that needs a closer look. 0.11 allows `a = "b" c = "d"`.
 _TO_VALUE_STOP = re.compile(
     rf'(?>[^][(){{}}"#/<,\s]++|"{_STRING_TEXT}"|[ \t\r]++(?=[^\s,#/])(?![\w.-]+ *= )|/(?![/*])|<(?!<))*+'
@@ -51,7 +54,9 @@ def is_name(text: str) -> bool:
 
 def check_characters(code: str, start: int) -> None:
     """For code outside strings and comments, where only a name may leave ASCII."""
-    for index, char in enumerate("" if code.isascii() else code):
+    if code.isascii():
+        return
+    for index, char in enumerate(code):
         if not char.isascii() and not is_name(f"a{char}"):  # such as a no-break space
             raise HclError(f"the character U+{ord(char):04X} outside a string", start + index)
 
@@ -73,7 +78,7 @@ def closing_brace(text: str, position: int, depth: int = 1) -> int:
     while True:
         if depth > MAX_NESTING:
             raise too_deep(position)
-        position = skip(_TO_BRACE, text, position)
+        position = _TO_BRACE.match(text, position).end()  # type: ignore[union-attr]
         char = text[position : position + 1]
         if char == "}":
             if depth == outer:
@@ -89,16 +94,6 @@ def closing_brace(text: str, position: int, depth: int = 1) -> int:
             raise HclError("unclosed comment", position, runs_on=True)
         else:
             raise HclError("unclosed brace", start - 1)
-
-
-def assignment(text: str, start: int, limit: int) -> tuple[str, int, int] | None:
-    """If `name = value` stands here: the name as written, and where the value starts and ends."""
-    found = _ASSIGNMENT.match(text, start, limit)
-    if not found:
-        return None
-    if not found[1].isascii() and text[start] != '"':
-        check_characters(found[1], start)
-    return found[1], found.end(), value_end(text, found.end(), limit)
 
 
 def value_end(text: str, start: int, limit: int) -> int:

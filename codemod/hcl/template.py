@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from enum import Enum
+from enum import StrEnum
 
 from codemod.hcl.nodes import Loop, Node, Parens, Ref, Source, Word
 from codemod.hcl.scan import (
@@ -21,7 +21,7 @@ from codemod.hcl.scan import (
 from codemod.lazy import cached_property
 
 
-class Dialect(Enum):
+class Dialect(StrEnum):
     CURRENT = "Terraform 0.12 and later"
     HCL_2019 = "template provider 2.x"
     HIL = "template provider 1.x and Terraform 0.11"

@@ -200,8 +200,8 @@ def _requirements(code: StackCode, state: str) -> list[str]:
     found = {resource.get("provider", "").rpartition("provider")[2] for resource in json.loads(state)["resources"]}
     for module in code.modules():
         found.update(block.text for block in providers.requirement_blocks(module))
-        found.update(block.text for block in module.blocks_of_type("provider") if block.get("version"))
-        blocks = module.blocks_of_type("resource") + module.blocks_of_type("data") + module.blocks_of_type("provider")
+        found.update(block.text for block in module.blocks("provider") if block.get("version"))
+        blocks = module.blocks("resource") + module.blocks("data") + module.blocks("provider")
         found.update(block.labels[0].partition("_")[0] for block in blocks if block.labels)
     return sorted(found)
 

@@ -48,7 +48,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
 
 
 def _resources_with_the_setting(module: Module) -> Iterator[Block]:
-    for block in module.blocks_of_type("resource") if module.mentions(_SETTING) else []:
+    for block in module.blocks("resource") if module.mentions(_SETTING) else []:
         if block.mentions(_SETTING):
             lifecycles = (inner for each in module.definitions(block.address) for inner in each.blocks("lifecycle"))
             values = [value for lifecycle in lifecycles if (value := lifecycle.get(_SETTING))]

@@ -70,7 +70,7 @@ class Consequences:
             if not call or not (child := call.target):
                 yield block
             elif depth < DEEPEST_CALL:
-                for inner in child.blocks_of_type("data") + child.blocks("module"):
+                for inner in child.blocks("data") + child.blocks("module"):
                     yield from self.deferred(child, inner, depth + 1)
         elif block.labels[0] == "template_file":
             yield from self.unless_migrated(module, block)
