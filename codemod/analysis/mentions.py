@@ -24,14 +24,6 @@ def may_mean(mention: Mention, module: Module) -> bool:
     return branch is None or not _is_defined_under(module.workspace, branch, mention.address)
 
 
-def documented_module(mention: Mention, module: Module) -> str | None:
-    """The folder of the nearest module around the text."""
-    folder, folders = os.path.dirname(mention.path), module.workspace.repository.folders
-    while folder not in folders and folder not in (module.top, os.path.dirname(folder)):
-        folder = os.path.dirname(folder)
-    return folder if folder in folders else None
-
-
 @remembered
 def _is_defined_under(workspace: Workspace, tree: str, address: str) -> bool:
     for path, folder in workspace.repository.folders.items():

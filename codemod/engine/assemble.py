@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from codemod.analysis.module import Module
@@ -15,7 +15,7 @@ from codemod.engine.fix import Refusal
 from codemod.engine.kinds import Batch, Pass, Rewrite
 from codemod.engine.neighbours import join_new_locals
 from codemod.hcl.file import HclFile, encode
-from codemod.hcl.nodes import Block, Source
+from codemod.hcl.nodes import Attribute, Block, Source
 from codemod.hcl.parser import check_expression
 from codemod.hcl.scan import HclError
 from codemod.project.files import CONFIG_SUFFIXES
@@ -65,14 +65,19 @@ def _patched(source: Source, patch: Patch) -> Source:
     return file
 
 
-def _read_new_parts(new: list[Block], old: list[Block]) -> None:
-    """Parses each changed block, and each expression in it that was not there before."""
-    new_texts, old_texts = {block.text for block in new}, {block.text for block in old}
-    known = {item.text for block in old if block.text not in new_texts for item in block.all_attributes()}
-    for block in new:
-        for attribute in block.all_attributes() if block.text not in old_texts else []:
-            if attribute.text not in known:
-                check_expression(attribute.source, attribute.value_start, attribute.end)
+def _read_new_parts(new: Sequence[Attribute | Block], old: Sequence[Attribute | Block]) -> None:
+    """Parses what was not there before, one level of blocks at a time."""
+    before, after = {item.text: item for item in old}, {item.text: item for item in new}
+    changed = [item for text, item in after.items() if text not in before]
+    for item in changed:
+        if isinstance(item, Attribute):
+            check_expression(item.source, item.value_start, item.end)
+    if inner := _items_in(changed):
+        _read_new_parts(inner, _items_in(item for text, item in before.items() if text not in after))
+
+
+def _items_in(items: Iterable[Attribute | Block]) -> list[Attribute | Block]:
+    return [child for item in items if isinstance(item, Block) for child in item.children]
 
 
 def out_of_scope(module: Module, path: str) -> Refusal:

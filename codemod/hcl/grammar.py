@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from codemod.hcl.nodes import (
@@ -38,8 +38,9 @@ if TYPE_CHECKING:
     from tree_sitter import Parser
 
 LONGEST_EXPRESSION = 1 << 20
+_LONGEST_KEPT = 1000
 _MOST_OPERATORS = 1000  # each nests the ones before it
-_MANY_BLANKS = " " * 32
+_MANY_BLANKS = " " * 12
 _BRACKET = r"[][{}()]"
 _NOT_ASCII_OR_NAMESPACE = r"[^\0-\x7f]|(?<!\s)\s*+::\s*+"
 _KEY_IN_PARENS = r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))"
@@ -64,6 +65,14 @@ def _parser() -> Parser:
     import tree_sitter_hcl
 
     return tree_sitter.Parser(tree_sitter.Language(tree_sitter_hcl.language()))
+
+
+def _tree(code: str) -> Tree:
+    tree = _parser().parse(code.encode()).root_node
+    return _parser().parse(_repair(code).encode()).root_node if tree.has_error else tree
+
+
+_kept_tree = lru_cache(maxsize=1024)(_tree)  # with their strings masked, half of all expressions repeat
 
 
 def object_item(key: Node, value: Node) -> Item:
@@ -95,9 +104,7 @@ class ExpressionParser:
             code = re.sub(f"{_MANY_BLANKS} *", self._cut, code)
         if len(code) > LONGEST_EXPRESSION:
             raise HclError(f"an expression is larger than the limit of {LONGEST_EXPRESSION >> 20} MB of code", start)
-        tree = _parser().parse(code.encode()).root_node
-        if tree.has_error:
-            tree = _parser().parse(_repair(code).encode()).root_node
+        tree = _tree(code) if len(code) > _LONGEST_KEPT else _kept_tree(code)
         if tree.has_error or (body := tree.children[0]).child_count != 1:
             raise HclError("syntax error", min(max(self._first_error(tree), start), end))
         self.root = body.children[0].children[-1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import groupby, takewhile
 
 from codemod.hcl.scan import COMMENT, NAME_PART, closing_brace, heredoc_end, string_end
@@ -139,6 +140,7 @@ def _align(lines: list[_Line], column: Callable[[_Line], str]) -> None:
                 line.code += " " * (width - _width(line.code) + 1) + column(line)
 
 
+@lru_cache(maxsize=256)
 def lay_out(code: str) -> str:
     """Whole top-level blocks, formatted. Only spaces and tabs between tokens change."""
     tokens: list[Token] = []

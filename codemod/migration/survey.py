@@ -83,8 +83,7 @@ def _inner_configs(plan: Plan, config: str) -> list[str]:
 
 
 def _initialised(scope: Scope) -> list[Folder]:
-    name = os.environ.get("TF_DATA_DIR") or ".terraform"
-    folders = (folder for path, folder in scope.repository.folders.items() if os.path.isdir(os.path.join(path, name)))
+    folders = filter(scope.repository.may_be_initialised, scope.repository.folders.values())
     return [folder for folder in folders if scope.includes(folder.path) and not folder.errors]
 
 

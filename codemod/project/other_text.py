@@ -40,6 +40,7 @@ class OtherText:
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
+        self._documented: dict[str | None, dict[str, list[Mention]]] = {}
 
     @cached_property
     def _code_templates(self) -> dict[str, bytes]:
@@ -53,11 +54,13 @@ class OtherText:
         headers = (m._replace(is_definition=True) for path, data in files for m in _mentions(_HEADER, path, data))
         return _by_address([*headers, *(m for path, data in files for m in _mentions(_ADDRESS, path, data))])
 
-    @cached_property
-    def in_documents_and_scripts(self) -> dict[str, list[Mention]]:
-        """By address."""
-        files = self._read(filter(_may_name_a_block, self._repository.files_ending(_TEXT_SUFFIXES)))
-        return _by_address(mention for path, data in files for mention in _mentions(_IN_TEXT, path, data))
+    def in_documents_and_scripts(self, module: str | None) -> dict[str, list[Mention]]:
+        """By address, in those whose nearest module is this folder. None is for those that lie in no module."""
+        if module not in self._documented:
+            folders = self._repository.folders_by_module.get(module, [])
+            files = self._read(filter(_may_name_a_block, self._repository.files_ending(_TEXT_SUFFIXES, folders)))
+            self._documented[module] = _by_address(m for path, data in files for m in _mentions(_IN_TEXT, path, data))
+        return self._documented[module]
 
     @cached_property
     def generated_uses(self) -> list[Finding]:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from codemod.lazy import cached_property
 from codemod.project import git_index
 from codemod.project.files import STACK_FILE, UNIT_FILE, enclosing_repository, is_within, real_path
 from codemod.project.ignore import GitRules
@@ -67,8 +68,20 @@ class Repository:
         """Generated code that does not name the provider. Units outside a module's group may share it."""
         return self.terragrunt is not None and file in self.terragrunt.read_only
 
-    def files_ending(self, suffix: str | tuple[str, ...]) -> list[str]:
-        found = ((folder, name) for folder in self._rules for name in self._names[folder] if name.endswith(suffix))
+    @cached_property
+    def folders_by_module(self) -> dict[str | None, list[str]]:
+        """Each walked folder, under the nearest module around it in its work tree."""
+        found: dict[str | None, list[str]] = {}
+        nearest: dict[str, str | None] = {}
+        for path in sorted(self._rules):
+            outer = None if ".git" in self._names[path] else nearest.get(path.rpartition(os.sep)[0])
+            nearest[path] = path if path in self.folders else outer
+            found.setdefault(nearest[path], []).append(path)
+        return found
+
+    def files_ending(self, suffix: str | tuple[str, ...], folders: Iterable[str] | None = None) -> list[str]:
+        folders = self._rules if folders is None else folders
+        found = ((folder, name) for folder in folders for name in self._names[folder] if name.endswith(suffix))
         return [folder.removesuffix(os.sep) + os.sep + name for folder, name in found]  # quicker than os.path.join
 
     def _record(self, listing: Listing) -> None:
@@ -114,6 +127,12 @@ class Repository:
     def was_walked(self, folder: str) -> bool:
         """If so, the path has no link in it."""
         return folder in self._rules
+
+    def may_be_initialised(self, folder: Folder) -> bool:
+        """Whether `terraform init` may have left its data folder for this module."""
+        if elsewhere := os.environ.get("TF_DATA_DIR"):
+            return os.path.isdir(os.path.join(folder.path, elsewhere))
+        return ".terraform" in self.names_in(folder.path)
 
     def has_anywhere(self, name: str) -> bool:
         return any(name in names for names in self._names.values())

@@ -49,12 +49,12 @@ def may_declare_provider(code: bytes) -> bool:
 
 
 @cache
-def _pattern_for(block_types: tuple[str, ...]) -> list[re.Pattern[bytes]]:
+def _pattern_for(block_types: tuple[str, ...]) -> dict[bytes, re.Pattern[bytes]]:
     """One for each provider's prefix: a pattern that starts with plain text is searched several times faster."""
-    endings: dict[str, list[str]] = {}
+    endings: dict[str, list[str]] = {"template": []}
     for prefix, _, ending in (name.partition("_") for name in block_types):
         endings.setdefault(prefix, []).append(ending)
-    return [re.compile(rf"{p}_(?<!\w{p}_)(?:{'|'.join(rest)})\b".encode()) for p, rest in endings.items()]
+    return {p.encode(): re.compile(rf"{p}_(?<!\w{p}_)(?:{'|'.join(rest)})\b".encode()) for p, rest in endings.items()}
 
 
 class Folder:
@@ -106,9 +106,10 @@ class Folder:
     def look_at(self, name: str, data: bytes) -> None:
         if b"\0" in data:
             data = data.replace(b"\0", b"")  # so that a UTF-16 file is reported where it matters
-        self.provider_files += may_declare_provider(data) or any(pattern.search(data) for pattern in self._block_types)
-        if b"template" in data:
-            self.may_render_code |= any(word in data for word in _SIGNS_OF_RENDERED_CODE)
+        if any(map(data.__contains__, self._block_types)):
+            has_block = any(pattern.search(data) for pattern in self._block_types.values())
+            self.provider_files += has_block or may_declare_provider(data)
+            self.may_render_code |= any(map(data.__contains__, _SIGNS_OF_RENDERED_CODE))
         base = self.path
         if name.endswith(TEST_SUFFIXES):
             base = base.removesuffix(os.sep + "tests")

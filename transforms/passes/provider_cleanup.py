@@ -208,7 +208,9 @@ class Cleanup:
 
 def _downloads(module: Module) -> list[Downloaded]:
     """The cache outlives a call that was deleted."""
-    return [found for found in downloaded_modules(module.path) if module.blocks("module", found.key.partition(".")[0])]
+    is_initialised = module.workspace.repository.may_be_initialised(module.folder)
+    downloads = downloaded_modules(module.path) if is_initialised else []
+    return [found for found in downloads if module.blocks("module", found.key.partition(".")[0])]
 
 
 def _is_of_namesake(block: Block) -> bool:

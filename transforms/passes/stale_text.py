@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from codemod.analysis import providers
-from codemod.analysis.mentions import documented_module, may_mean
+from codemod.analysis.mentions import may_mean
 from codemod.analysis.module import Module
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Explanation, Pass
@@ -45,12 +45,10 @@ def list_stale_text(batch: Batch, changes: Changes) -> None:
 
 
 def _in_other_files(module: Module, after: Module, addresses: set[str]) -> Iterator[Mention]:
-    found = other_text(module.workspace.repository).in_documents_and_scripts
-    for mention in (mention for address in addresses for mention in found.get(address, [])):
-        about = documented_module(mention, module)
-        if (about is None or any(about == member.path for member in module.lineage)) and may_mean(mention, module):
-            yield mention
-    rows = [row for row in found.get(PROVIDER_ROW, []) if os.path.dirname(row.path) == module.path]
+    lying_in = other_text(module.workspace.repository).in_documents_and_scripts
+    for found in map(lying_in, [None, *(member.path for member in module.lineage)]):
+        yield from (each for address in addresses for each in found.get(address, []) if may_mean(each, module))
+    rows = [row for row in lying_in(module.path).get(PROVIDER_ROW, []) if os.path.dirname(row.path) == module.path]
     yield from rows if rows and not providers.template_blocks(after) else []
 
 

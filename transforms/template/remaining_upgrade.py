@@ -34,12 +34,15 @@ def in_the_way(rewrite: Rewrite) -> list[OldSyntax]:
     may_be_0_11 = context.language.is_0_11 is not False
     # A module that only 0.11 runs needs the whole upgrade, unless the user says which version runs.
     limit = versions.NEVER if context.language.is_0_11 and not context.options.terraform_version else lowest
-    return _rejected(context.module, lowest, limit, may_be_0_11=may_be_0_11)
+    own = [piece for piece in old_syntax_of(context.module) if piece.rejected_from <= limit]
+    if not context.options.terraform_version and any(not piece.template_block for piece in own):
+        return own  # the block stays, whatever the other modules hold
+    return own + _in_other_modules(context.module, lowest, limit, may_be_0_11=may_be_0_11)
 
 
 @remembered
-def _rejected(module: Module, lowest: Version, limit: Version, *, may_be_0_11: bool) -> list[OldSyntax]:
-    found = list(old_syntax_of(module))
+def _in_other_modules(module: Module, lowest: Version, limit: Version, *, may_be_0_11: bool) -> list[OldSyntax]:
+    found: list[OldSyntax] = []
     if may_be_0_11 or (lowest >= QUOTED_TYPES_END and not versions.required(module).guarantees(QUOTED_TYPES_END)):
         others = dict.fromkeys(other for root in module.roots for other in root.tree if other is not module)
         # What 0.12 rejects cannot run with a newer module today either.
