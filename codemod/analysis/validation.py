@@ -149,20 +149,24 @@ class Validation:
         """The text of one instance of a template_file, and what fails in its arguments or its template."""
         nodes = (self.module.argument(address, name) for name in ("template", "vars"))
         (text, in_text), (given, in_vars) = (self.attempt(node, scope) if node else (None, []) for node in nodes)
-        value, in_template = self._rendered(address, text, given)
+        value, in_template = self._rendered(address, text, given, with_failures=True)
         return value, in_text + in_vars + in_template
 
-    def _rendered(self, address: Address, text: Value, given: Value) -> tuple[Value, list[Node]]:
+    def _rendered(
+        self, address: Address, text: Value, given: Value, *, with_failures: bool = False
+    ) -> tuple[Value, list[Node]]:
         if any(block.blocks("vars") for block in self.module.definitions(address)):
             given = UNKNOWN  # Terraform 0.11's spelling
         if hidden := hidden_among(text, given):
             return hidden, []
         try:
             template = _parsed(self.module, to_text(text))
-            names = {ref.root for ref in template.references}
+            names = {ref.root for ref in template.distinct_references}
             strings = {name: _as_var(given.get(name)) for name in names} if given else dict.fromkeys(names)
         except (HclError, *REJECTED):
             return OPAQUE, []
+        if not with_failures and any(strings.get(name) is UNKNOWN for name in _always_shown(self.module, template)):
+            return UNKNOWN, []
         value, failed = self.attempt(template, strings)
         return _as_var(value), failed
 
@@ -358,6 +362,13 @@ def _read(module: Module, function: str, written: str) -> Value:
 @remembered
 def _parsed(module: Module, text: str) -> Template:
     return parse_template(Source(text), Dialect.HCL_2019, len(text))
+
+
+@remembered
+def _always_shown(module: Module, template: Template) -> set[str]:
+    """The vars that stand in the text outside any directive."""
+    tags = (tag for tag in template.distinct_tags if tag.parent is template and tag.kind == "value")
+    return {tag.expression.text for tag in tags if isinstance(tag.expression, Ref)}
 
 
 def in_each_workspace(module: Module) -> Iterator[Validation]:
