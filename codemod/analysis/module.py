@@ -64,6 +64,7 @@ class Module:
         self.names = workspace.repository.names_in(folder.path)
         self.answers: dict[object, object] = {}  # of @remembered functions
         self._blocks: dict[Address, list[Block]] = {}
+        self._files_with: dict[str, list[HclFile]] = {}
 
     def _files_ending(self, suffixes: tuple[str, ...]) -> list[HclFile]:
         paths = [real for _, real in sorted(item for item in self.folder.files.items() if item[0].endswith(suffixes))]
@@ -112,15 +113,19 @@ class Module:
     def place(self, node: Node) -> str:
         return f"{self.show(node.source.path)}:{node.source.line(node.start)}"
 
-    @remembered
+    def files_with(self, text: str) -> list[HclFile]:
+        if text not in self._files_with:
+            self._files_with[text] = [file for file in self.files if text in file.searchable]
+        return self._files_with[text]
+
     def mentions(self, text: str) -> bool:
-        return any(text in file.text for file in self.files)
+        return bool(self.files_with(text))
 
     def blocks(self, block_type: str, *labels: str) -> list[Block]:
         """The top-level blocks whose header starts this way, overrides last."""
         header, named_at = (block_type, *labels), 2 if block_type in _WITH_A_TYPE else 1
         if header not in self._blocks and (kind := header[:named_at]) not in self._blocks:
-            files = (file for file in self.files if kind[-1] in file.text) if kind[1:] else self.files
+            files = self.files_with(kind[1]) if kind[1:] else self.files
             candidates = [block for file in files for block in file.blocks_of_type(block_type)]
             self._blocks[kind] = [block for block in candidates if block.labels[: len(kind) - 1] == kind[1:]]
             for block in self._blocks[kind]:
@@ -182,8 +187,7 @@ class Module:
 
     @remembered
     def _damaged_code_with(self, word: str) -> list[str]:
-        files = (file for file in self.files if word in file.searchable)
-        return [file.searchable[part.start : part.end] for file in files for part in file.damage]
+        return [file.searchable[part.start : part.end] for file in self.files_with(word) for part in file.damage]
 
     def references(self, address: Address, reading: Sequence[str | None] = ()) -> list[Ref]:
         """Every reference to an address. Raises HclError if unreadable code could hide one.

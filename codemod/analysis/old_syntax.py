@@ -30,7 +30,7 @@ _NO_TYPE = r"(?!\s*(?:string|number|bool|any|object|list|map|set|tuple)\b)"
 _INNER_BRACE = re.compile(r"\{(?<!\$\{)")
 _QUOTED_NAME_END = re.compile(r'"[ \t]*+(?:=|/\*)')
 _HINTS = [
-    re.compile(r"\n[ \t]+(?:vars|triggers|keepers|config|default)[ \t]*\{"),
+    re.compile(r"\n[ \t]++(?:vars|triggers|keepers|config|default)[ \t]*\{"),
     re.compile(r'type[ \t]*=[ \t]*"(?:string|list|map)"'),
     re.compile(rf"list\((?<!\wlist\(){_NO_TYPE}"),
     re.compile(rf"map\((?<!\wmap\(){_NO_TYPE}"),

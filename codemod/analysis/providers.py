@@ -27,7 +27,7 @@ def template_blocks(module: Module, types: Collection[str] = TEMPLATE_TYPES) -> 
     """The provider's blocks in file order, those inside `check` blocks too."""
     found: list[Block] = []
     for file in module.files:
-        if any(name in file.text for name in types):
+        if file.names_any(*types):
             for block in file.blocks:
                 inner = block.blocks("data") if block.type == "check" else [block]
                 found += [each for each in inner if is_template_block(each, types)]
@@ -43,15 +43,15 @@ def uses(module: Module) -> Iterator[tuple[Node, str]]:
 
 def unreadable_uses(module: Module) -> Iterator[tuple[HclFile, HclError]]:
     """The errors in code that may hold a block or a declaration of the template provider."""
-    for file in module.files:
-        for start, end, error in file.damage if _may_hold_a_use(file.searchable) else []:
+    for file in module.files_with("template"):
+        for start, end, error in (
+            file.damage if file.names_any(*TEMPLATE_TYPES) or _may_hold_a_use(file.searchable) else []
+        ):
             if _may_hold_a_use(file.searchable[start:end]):
                 yield file, error
 
 
 def _may_hold_a_use(text: str) -> bool:
-    if "template" not in text:
-        return False
     has_block = any(name in text for name in TEMPLATE_TYPES) and _BLOCK_HEADER.search(text)
     return bool(has_block) or may_declare_provider(text.encode(errors="replace"))
 

@@ -35,8 +35,8 @@ _UNSEEN_TARGET = rf"`|[$<>]\(|>\s*\S*[{ANY}$*]"
 
 @remembered
 def possible_writers(module: Module) -> list[Block]:
-    found = [block for kind in filter(module.mentions, WRITTEN_PATH) for block in module.blocks("resource", kind)]
-    for file in module.files if module.mentions("local-exec") else []:
+    found = [block for kind in WRITTEN_PATH for block in module.blocks("resource", kind)]
+    for file in module.files_with("local-exec"):
         found += [block for block in file.blocks if block.mentions("local-exec") and block.blocks("provisioner")]
     return found
 

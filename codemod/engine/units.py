@@ -74,7 +74,7 @@ def find_units(workspace: Workspace, modules: Iterable[Module], replacements: Ma
         for module in cluster:
             for file in module.files:
                 others = [other for other in workspace.modules_holding(file) if other not in seen]
-                if others and any(name in file.text for name in replacements):
+                if others and file.names_any(*replacements):
                     cluster += others
                     seen.update(others)
         units += _cluster_units(cluster, replacements)

@@ -32,6 +32,11 @@ def _header_pattern(block_type: str) -> re.Pattern[str]:
     return re.compile(rf"{block_type}(?>[ \t]*+(?:{label}))*+\s*+\{{")
 
 
+@cache
+def _any_of(words: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, words)))
+
+
 class Damage(NamedTuple):
     start: int
     end: int
@@ -54,6 +59,9 @@ class HclFile(Source):
     def searchable(self) -> str:
         """The text, such that a word in a UTF-16 file is found too and leads to its damage."""
         return self.text.replace("\0", "")
+
+    def names_any(self, *words: str) -> bool:
+        return bool(_any_of(words).search(self.searchable))
 
     @cached_property
     def _outline(self) -> list[Block | Damage]:

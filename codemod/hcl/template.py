@@ -91,7 +91,7 @@ class Template(Node):
         parse: ParseExpression,
         dialect: Dialect = Dialect.CURRENT,
     ) -> None:
-        super().__init__(source, start, end)
+        self.source, self.start, self.end = source, start, end
         self.style, self.dialect, self._parse = style, dialect, parse
 
     def read_as(self, dialect: Dialect) -> Template:
@@ -154,16 +154,21 @@ class Template(Node):
         return parts[0].expression if len(parts) == 1 and isinstance(parts[0], Tag) else None
 
     def _split(self) -> list[Text | Tag]:
-        text, (position, end) = self.source.text, self.body
+        text, (position, end), plain = self.source.text, self.body, _TEXT[self.dialect]
         parts: list[Text | Tag] = []
         while position < end:
             stop = position
-            while found := _TEXT[self.dialect].match(text, stop, end):
+            while found := plain.match(text, stop, end):
                 stop = found.end()
-                if self.style == "file" or not (stray := STRAY_DIRECTIVE.match(text, stop, end)):
+                if stop == end or text[stop] != "%" or self.style == "file":
+                    break
+                if not (stray := STRAY_DIRECTIVE.match(text, stop, end)):
                     break
                 stop = stray.end()
-            parts.append(Text(self.source, position, stop) if stop > position else self._tag(position))
+            if stop > position:
+                parts.append(Text(self.source, position, stop))
+            if stop < end:
+                parts.append(self._tag(stop))
             position = parts[-1].end
         return parts
 

@@ -11,6 +11,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from difflib import Match, SequenceMatcher
+from itertools import compress, count
+from operator import ne
 
 Pair = tuple[int, int]  # an old line and the new line that equals it
 
@@ -25,12 +27,12 @@ class LineMatcher(SequenceMatcher[bytes]):
         self.old, self.new = old, new
 
     def get_matching_blocks(self) -> list[Match]:
-        runs: list[list[int]] = [[0, 0, 0]]
+        runs = [last := [0, 0, 0]]
         for i, j in self._pairs(range(len(self.old)), range(len(self.new)), _ANCHOR_ROUNDS, _AGREEMENTS):
-            if (i, j) == (runs[-1][0] + runs[-1][2], runs[-1][1] + runs[-1][2]):
-                runs[-1][2] += 1
+            if i - last[0] == j - last[1] == last[2]:
+                last[2] += 1
             else:
-                runs.append([i, j, 1])
+                runs.append(last := [i, j, 1])
         runs.append([len(self.old), len(self.new), 0])
         for index in range(1, len(runs)):
             self._slide(runs[index - 1], runs[index])
@@ -43,10 +45,10 @@ class LineMatcher(SequenceMatcher[bytes]):
         a, b = a[head : len(a) - tail], b[head : len(b) - tail]
         if a and b:
             pairs += self._inner_pairs(a, b, rounds, agreements)
-        return pairs + [(a.stop + offset, b.stop + offset) for offset in range(tail)]
+        return pairs + list(zip(range(a.stop, a.stop + tail), count(b.stop)))
 
     def _common(self, a: range, b: range) -> int:
-        differing = (n for n, (i, j) in enumerate(zip(a, b, strict=False)) if self.old[i] != self.new[j])
+        differing = compress(count(), map(ne, map(self.old.__getitem__, a), map(self.new.__getitem__, b)))
         return next(differing, min(len(a), len(b)))
 
     def _inner_pairs(self, a: range, b: range, rounds: int, agreements: Sequence[int]) -> list[Pair]:

@@ -114,7 +114,7 @@ def unreadable(error: OSError) -> Finding:
 
 
 def is_within(path: str, folder: str) -> bool:
-    return path.startswith(folder) and (path == folder or path.startswith(os.path.join(folder, "")))
+    return path == folder or path.startswith(folder.removesuffix(os.sep) + os.sep if folder else "")
 
 
 def up_from(path: str) -> Iterator[str]:

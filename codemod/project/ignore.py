@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from codemod.project.git_index import ask_git
 
 _MAX_BYTES = 64 * 1024 * 1024
-_NOT_LITERAL = re.compile(r"\[.*\]|[*?/\\!\s]")
+_NOT_LITERAL = r"\[.*\]|[*?/\\!\s]"
 _TRAILING_SPACES = r"(\\.)| +$"
 _CLASSES = {"alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "digit": "0-9", "lower": "a-z", "upper": "A-Z",
             "xdigit": "0-9a-fA-F", "blank": " \t", "space": " \t"}  # fmt: skip
@@ -46,6 +46,11 @@ def _compile(glob: str) -> re.Pattern[str] | None:
     return pattern.regex if isinstance(pattern.regex, re.Pattern) else None
 
 
+def _ending(literal: str, line: str) -> str:
+    """With a slash in front if it is a whole name."""
+    return "/" + literal if f"/{line.removeprefix('!').removesuffix('/')}".endswith("/" + literal) else literal
+
+
 def _read(path: str) -> str:
     try:
         if os.path.isfile(path) and os.path.getsize(path) <= _MAX_BYTES:
@@ -65,8 +70,9 @@ class Patterns:
             _bytewise(line.lower() if ignore_case else line) for line in reversed(lines) if line and line[0] != "#"
         ]
         lines = [re.sub(_TRAILING_SPACES, r"\1", line) if line[-1] == " " else line for line in lines]
-        # Compiling is slow, and a pattern can only match a path that holds its longest literal part.
-        self.latest_first = [(max(_NOT_LITERAL.split(line), key=len), line) for line in lines if line.strip("!/")]
+        # Compiling is slow. A pattern only matches a path that holds its longest literal part, and ends as it does.
+        literals = ((re.split(_NOT_LITERAL, line.removesuffix("/")), line) for line in lines if line.strip("!/"))
+        self.latest_first = [(max(parts, key=len), _ending(parts[-1], line), line) for parts, line in literals]
 
     def own_verdict(self, path: str, is_folder: bool) -> bool | None:
         """Whether the last line that matches this very path ignores it."""
@@ -74,8 +80,9 @@ class Patterns:
             return None
         relative = path[len(self.prefix) :].replace(os.sep, "/")
         relative = _bytewise(relative.lower() if self.ignore_case else relative)
-        for literal, line in self.latest_first:
-            if literal in relative and (is_folder or line[-1] != "/"):
+        from_slash = "/" + relative
+        for literal, ending, line in self.latest_first:
+            if literal in relative and from_slash.endswith(ending) and (is_folder or line[-1] != "/"):
                 regex = _compile(line.removeprefix("!").removesuffix("/"))
                 if regex and regex.search(relative + _END):
                     return line[0] != "!"

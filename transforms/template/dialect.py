@@ -19,7 +19,7 @@ from codemod.transforms.template.old.terraform_0_11 import has_separate_accent, 
 
 _RUN = re.compile(r"[$%]+\{?")
 _MAY_DIFFER = {
-    Dialect.HCL_2019: re.compile(r"[$%]{3}\{|\$%\{|%\$\{|[$%][ \t]?\r?\n\s*[$%]\{~"),
+    Dialect.HCL_2019: re.compile(r"[$%](?:[$%]{2}\{|(?<=\$)%\{|(?<=%)\$\{|[ \t]?\r?\n\s*[$%]\{~)"),
     Dialect.HIL: re.compile(r"\$\$(?!\{)|%\{|\A\ufeff"),
 }
 _OPEN_END = r"[$%]+\s*\Z"
