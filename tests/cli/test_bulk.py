@@ -1,11 +1,9 @@
 """`codemod bulk` with the real git against local remotes: cloning, committing, reports and resuming."""
 
-import fcntl
 import json
 import os
 import shutil
 import signal
-import sys
 
 import pytest
 
@@ -121,21 +119,6 @@ def test_work_by_hand_in_a_clone_is_never_thrown_away(site, kind):
     assert read_tree(clone) == before
 
 
-def blocker(site, name):
-    """A script that holds a lock for as long as it lives, which is until it is killed."""
-    code = f"import fcntl, time\nheld = open({str(site.root / 'alive')!r}, 'w')\nfcntl.flock(held, fcntl.LOCK_EX)\n"
-    return site.script(name, f"#!{sys.executable} -S\n{code}print(1, file=held, flush=True)\ntime.sleep(300)\n")
-
-
-def blocker_has_ended(site):
-    with open(site.root / "alive") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
-
-
 @pytest.mark.parametrize(
     ("hook", "how"),
     [
@@ -149,16 +132,17 @@ def test_kill_and_resume(site, hook, how):
     remotes = [site.remote(name, SIMPLE) for name in ("first", "second", "third")]
     site.list(*remotes)
     site.git(site.root, "config", "--global", "core.hooksPath", site.root / "hooks")
-    stall = site.script(f"hooks/{hook}", f'#!/bin/sh\ncase "$PWD" in */second*) exec {blocker(site, "block")};; esac\n')
+    stall = site.script(f"hooks/{hook}", f'#!/bin/sh\ncase "$PWD" in */second*) exec {site.blocker("block")};; esac\n')
     command = ["-m", "codemod", "bulk", "repos.txt", "--workdir", "work", "--push", "--jobs", "1"]
+    env = os.environ | site.env | {"TMPDIR": str(site.root)}  # a killed run cannot clear up
     with open(os.devnull, "r+") as nothing:
-        run = warm.Process(command, cwd=site.root, env=os.environ | site.env, streams=[nothing.fileno()] * 3)
+        run = warm.Process(command, cwd=site.root, env=env, streams=[nothing.fileno()] * 3)
     try:
-        eventually(lambda: (site.root / "alive").exists() and (site.root / "alive").read_text())
+        eventually(site.blocker_has_started)
     finally:
         run.send_signal(how)
         run.wait()
-    eventually(lambda: blocker_has_ended(site))
+    eventually(site.blocker_has_ended)
     stall.unlink()
     first = site.branches(remotes[0])
     is_cloning = hook == "post-checkout"  # every clone is made before anything is migrated
@@ -174,11 +158,10 @@ def test_kill_and_resume(site, hook, how):
 
 def test_one_that_hangs_is_ended_and_stops_no_other(site):
     site.list("ssh://127.0.0.1/hangs.git", site.remote("app", SIMPLE))
-    ssh = {"GIT_SSH_COMMAND": str(blocker(site, "ssh")), "GIT_SSH_VARIANT": "ssh"}
-    _, seconds = site.bulk_with_one_that_hangs("--jobs", "1", env=ssh)
+    _, seconds = site.bulk_with_one_that_hangs("--jobs", "1")
     assert site.statuses == ["failed", "committed"]
     assert site.rows[0]["error"] == f"timed out after {seconds} s (--timeout)"
-    eventually(lambda: blocker_has_ended(site))
+    eventually(site.blocker_has_ended)
 
 
 def test_credentials_are_used_but_never_written_and_never_asked_for(site):

@@ -251,8 +251,7 @@ def test_a_circle_of_pins_ends_and_a_repository_can_wait_for_itself(site):
 def test_a_module_that_hangs_fails_alone_and_its_caller_waits(site):
     hangs = "ssh://127.0.0.1/hangs.git"
     site.list(hangs, site.remote("app", {"main.tf": f'module "a" {{\n  source = "git::{hangs}?ref=v1"\n}}\n'}))
-    ssh = {"GIT_SSH_COMMAND": str(site.script("ssh", "#!/bin/sh\nexec sleep 100\n")), "GIT_SSH_VARIANT": "ssh"}
-    done, _ = site.bulk_with_one_that_hangs(env=ssh)
+    done, _ = site.bulk_with_one_that_hangs()
     assert "which was not read: it cannot be cloned" in done.stdout
     assert site.statuses == ["failed", "waiting"]
 

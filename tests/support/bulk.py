@@ -88,6 +88,13 @@ else:
 open(path, "w").write(ascii(hub))
 sys.exit(refusal)
 """
+BLOCKER = """
+import fcntl, time
+held = open(%r, "w")
+fcntl.flock(held, fcntl.LOCK_EX)
+print(1, file=held, flush=True)
+time.sleep(300)
+"""
 
 
 class Site:
@@ -173,14 +180,32 @@ class Site:
         assert done.returncode == expect, done.stdout + done.stderr
         return done
 
-    def bulk_with_one_that_hangs(self, *arguments, env):
-        """The run and its limit in seconds: a short one, unless the machine is so busy that others miss it too."""
+    def bulk_with_one_that_hangs(self, *arguments):
+        """ssh never answers. Returns the run and its limit, which is short unless the machine is too busy for that."""
+        ssh = {"GIT_SSH_COMMAND": str(self.blocker("ssh")), "GIT_SSH_VARIANT": "ssh"}
         for seconds in (0.4, 8):
             shutil.rmtree(self.work, ignore_errors=True)
-            done = self.bulk("--timeout", seconds, *arguments, env=env, expect=1)
-            if sum("timed out" in (row["error"] or "") for row in self.rows) == 1:
+            done = self.bulk("--timeout", seconds, *arguments, env=ssh, expect=1)
+            if self.blocker_has_started() and sum("timed out" in (row["error"] or "") for row in self.rows) == 1:
                 break
         return done, seconds
+
+    def blocker(self, name):
+        """A script that holds a lock for as long as it lives, which is until it is killed."""
+        return self.script(name, f"#!{sys.executable} -S{BLOCKER % str(self.root / 'alive')}")
+
+    def blocker_has_started(self):
+        return (self.root / "alive").exists() and (self.root / "alive").read_text()
+
+    def blocker_has_ended(self):
+        import fcntl
+
+        with open(self.root / "alive") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+        return True
 
     @property
     def report(self):

@@ -88,7 +88,7 @@ class _Server:
             number = self.line.recv(4)
         finally:
             self.line.settimeout(None)
-        assert number, "the warm process has ended"
+        assert number, "the warm server has ended"
         return int.from_bytes(number, signed=True)
 
 
