@@ -132,6 +132,10 @@ class Git:
             raise RepositoryFailure("it has branches, but its HEAD names none of them; set its default branch")
         return commit or ""
 
+    def note_untouched(self) -> None:
+        """Says that no file has changed since the checkout. Git reads again each that is no older than its index."""
+        os.utime(os.path.join(self.folder, ".git", "index"))
+
     def commit(self, branch: str, paths: Sequence[str], message: str) -> list[str]:
         """Returns the old commit and the new. It takes only `paths`: attributes can make other files look changed."""
         if self.answer("switch", "--quiet", "--no-track", "--create", branch) is None:

@@ -211,6 +211,7 @@ class Job:
         record.summary, record.stage = _without_credentials(summary.to_json(clone)), "planned"
         git = Git(clone, entry.url)
         if write and summary.changes:
+            git.note_untouched()
             _write(summary.changes, clone)
             paths = [relative(change.path, clone) for change in summary.changes]
             record.base, record.commit = git.commit(self.request.branch, paths, description.commit_message())
