@@ -26,6 +26,9 @@ def test_the_check_tells_the_two_spellings_apart():
 
 def test_every_possessive_group_is_atomic():
     modules = [import_module(found.name) for found in pkgutil.walk_packages(codemod.__path__, "codemod.")]
-    patterns = {value for module in modules for value in vars(module).values() if isinstance(value, re.Pattern)}
+    values = [value for module in modules for value in vars(module).values()]
+    patterns = {(value.pattern, value.flags) for value in values if isinstance(value, re.Pattern)}
+    # One that is seldom used is kept as text.
+    patterns |= {(text, 0) for text in values if isinstance(text, str) and re.search(r"\)(?:[*+?]|\{.*?\})\+", text)}
     assert len(patterns) > 50
-    assert [found.pattern for found in patterns if not is_safe(_parser.parse(found.pattern, found.flags))] == []
+    assert [pattern for pattern, flags in patterns if not is_safe(_parser.parse(pattern, flags))] == []
