@@ -96,7 +96,7 @@ def apply(
     """
     from codemod.migration.carry_out import carry_out
     from codemod.migration.survey import Survey
-    from codemod.output.locks import signals_held
+    from codemod.programs.cancelling import signals_held
     from codemod.report.applied import AppliedReport
     from codemod.report.summary import Summary
     from codemod.report.terminal import Screen

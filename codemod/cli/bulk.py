@@ -12,7 +12,6 @@ import click
 
 from codemod.cli.options import (
     CouldNotRun,
-    clearing_up_on_signals,
     engine_option,
     format_option,
     migration_options,
@@ -141,6 +140,7 @@ def bulk(
     from codemod.bulk.pull_requests import PullRequests
     from codemod.bulk.run import Run
     from codemod.bulk.workdir import WorkFolder
+    from codemod.programs.cancelling import clearing_up_on_signals
     from codemod.programs.terraform import Terraform, TerraformError
     from codemod.report.terminal import Screen
 

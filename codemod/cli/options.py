@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -124,23 +124,8 @@ def refuse_unused_engine(engine: str | None, *, verify: bool) -> None:
 
 
 @contextmanager
-def clearing_up_on_signals() -> Iterator[None]:
-    """A cancelled job or a closed terminal counts as Ctrl-C, so that no rendered secret stays in a temporary folder."""
-    import signal
-
-    def interrupt_once(number: int, frame: object) -> None:
-        signal.signal(number, lambda *_: None)  # a second one would cut the clearing up short
-        raise KeyboardInterrupt
-
-    with ExitStack() as stack:
-        for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
-            if signal.getsignal(number) == signal.SIG_DFL:  # nohup has it ignored
-                stack.callback(signal.signal, number, signal.signal(number, interrupt_once))
-        yield
-
-
-@contextmanager
 def proving(engine: str | None) -> Iterator[Prover]:
+    from codemod.programs.cancelling import clearing_up_on_signals
     from codemod.programs.terraform import Terraform, TerraformError
     from codemod.verify.prover import Prover
 

@@ -1,35 +1,15 @@
-"""Keeps other runs and signals away while files are saved."""
+"""Keeps other runs away while files are saved."""
 
 from __future__ import annotations
 
 import errno
 import os
-import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 PATIENCE_SECONDS = 30.0
-_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
-
-
-@contextmanager
-def signals_held() -> Iterator[None]:
-    """Ctrl-C and its like take effect once the block has ended."""
-    received: list[int] = []
-
-    def deliver() -> None:
-        for number in received:
-            signal.raise_signal(number)
-
-    with ExitStack() as stack:
-        stack.callback(deliver)
-        for number in (getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)):
-            with suppress(ValueError):  # only the main thread gets signals
-                previous = signal.signal(number, lambda number, _: received.append(number))
-                stack.callback(signal.signal, number, previous)
-        yield
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from codemod.output.journal import Journal, JournalEntry, content, create, is_journal, save_id
-from codemod.output.locks import signals_held, tree_locked
+from codemod.output.locks import tree_locked
+from codemod.programs.cancelling import signals_held
 from codemod.project.files import common_folder, read_bytes
 from codemod.project.scope import Scope
 from codemod.results import FileChange, Finding
