@@ -36,6 +36,10 @@ class Entry(NamedTuple):
         return without_keys(self.address)
 
     @property
+    def module(self) -> str:
+        return str(self.resource.get("module", ""))
+
+    @property
     def values(self) -> dict[str | int | None, dict[str, Any]]:
         """The attributes of each instance, by its key."""
         current = (instance for instance in self.resource.get("instances") or [] if not instance.get("deposed"))
@@ -54,7 +58,7 @@ class CommandFailed(TerraformError):
 
 def without_keys(address: str) -> Address:
     """The block that an instance comes from: module.a["x"].b.c[0] gives ("module", "a", "b", "c")."""
-    return tuple(name.strip() for name in _KEY.sub("", address).split("."))
+    return tuple(name.strip() for name in _KEY.sub("", address).split(".") if name)
 
 
 def quiet_environment() -> dict[str, str | None]:

@@ -44,12 +44,14 @@ class RootResult:
     workspaces: list[WorkspaceResult] = field(default_factory=list)
     downloads: list[Downloaded] = field(default_factory=list)  # that use the provider
     mentions: list[tuple[str, str]] = field(default_factory=list)
+    has_blocks: bool = False  # which the next apply would put into state
     init: str = ""  # as the user would type it
     error: str = ""
 
     @property
     def exit_code(self) -> int:
-        return 2 if self.error else int(bool(self.downloads) or any(one.needs_provider for one in self.workspaces))
+        needs_provider = self.has_blocks or self.downloads or any(one.needs_provider for one in self.workspaces)
+        return 2 if self.error else int(bool(needs_provider))
 
 
 @dataclass
@@ -91,6 +93,7 @@ class _RootCleanup:
         if listing_error:
             raise TerraformError(f"other workspaces may need the provider: {listing_error}")
         self._result.downloads, self._result.mentions = self._code.downloaded_users(), self._code.mentions()
+        self._result.has_blocks = bool(self._code.blocks)
 
     def _clean(self, backend: Backend, name: str, *, is_chosen: bool, is_only: bool) -> None:
         snapshot = backend.pull(name)

@@ -84,9 +84,8 @@ def _listed(backend: Backend, selected: str) -> Connection:
 
 def variable_options(call: Invocation) -> list[str]:
     """OpenTofu lets variables decide a backend and a module's source."""
-    is_tofu = "tofu" in os.path.basename(call.engine.path)
     shared = (argument for argument in call.plan_arguments if with_workspace(argument, "") == argument)
-    return [argument for argument in shared if is_tofu and argument.startswith("-var")]
+    return [argument for argument in shared if call.engine.is_tofu and argument.startswith("-var")]
 
 
 def _selected(folder: str) -> str:

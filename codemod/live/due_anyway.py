@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from codemod.live import stand_ins
 from codemod.live.backend import Entry, index
 from codemod.live.plan_check import Judgement, judge
-from codemod.live.plan_check_model import Change, PlanFile
-from codemod.live.probes import Planned, Readings, is_probe
-from codemod.live.proof import module_of
+from codemod.live.plan_check_model import PlanFile, Planned
+from codemod.live.probes import Readings, is_probe
 from codemod.live.stack_code import in_module
 
 
@@ -31,7 +30,7 @@ def split(
         if problem.address not in after:
             return problem in also  # it is about the plan as a whole
         then, now = before.get(problem.address), after[problem.address]
-        return then is not None and then.actions == now.actions and _allows(_result(then), _result(now))
+        return then is not None and then.actions == now.actions and _allows(then.planned, now.planned)
 
     def comes_from_the_copy(problem: Judgement) -> bool:
         """An absolute path changes when the code is planned elsewhere. The plan has the real one put back."""
@@ -40,10 +39,6 @@ def split(
 
     due = dict.fromkeys(filter(is_due, problems))
     return [one for one in problems if one not in due], [one for one in due if not comes_from_the_copy(one)]
-
-
-def _result(change: Change) -> Planned:
-    return Planned(change.after, change.change.get("after_unknown"))
 
 
 def _allows(old: Planned, new: Planned) -> bool:
@@ -65,7 +60,7 @@ class Inputs:
             self._found.setdefault(address[:start] + call, {})[bracket + key] = is_in_state.value is True
 
     def _instances(self, entry: Entry) -> dict[str, bool]:
-        call = ".".join(filter(None, [module_of(entry), "module", stand_ins.call_name(in_module(entry.block))]))
+        call = ".".join(filter(None, [entry.module, "module", stand_ins.call_name(in_module(entry.block))]))
         return self._found.get(call, {})
 
     def have_changed(self, entry: Entry) -> bool:

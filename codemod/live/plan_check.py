@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from codemod.live.plan_check_files import Takeover, has_migrated_form, matches_file_here
+from codemod.live.plan_check_files import Takeover, has_migrated_form, keeps_mode, matches_file_here
 from codemod.live.plan_check_model import BadPlan, Change, Path, PlanFile, read_plan, spell
 from codemod.report.summary import plural
 from codemod.report.terminal import Screen, printable
@@ -120,9 +120,11 @@ def _judge_creation(plan: PlanFile, files: Takeover, change: Change) -> tuple[bo
     matches = matches_file_here(change) if files.is_on_disk else None
     if matches is None:
         return True, f"{_NEW_FILE}; no old file is here to compare with"
-    if matches:
-        return True, f"{_NEW_FILE}, with the bytes of the file that is here"
-    return False, "created: content differs from the file that is here"
+    if not matches:
+        return False, "created: content differs from the file that is here"
+    if not keeps_mode(change, change.after["filename"]):
+        return False, "created: file_permission differs from the mode of the file that is here"
+    return True, f"{_NEW_FILE}, with the bytes of the file that is here"
 
 
 def _describe_replacement(change: Change) -> str:

@@ -6,12 +6,15 @@ file is known by the form that the migration writes, and is compared with the ol
 
 from __future__ import annotations
 
+import os
 import posixpath
 from collections.abc import Iterator
 
 from codemod.hcl.file import encode
 from codemod.live.plan_check_model import Change, PlanFile
 from codemod.project.files import read_bytes
+
+os.umask(_UMASK := os.umask(0o077))  # it can only be read by setting it, so before any thread starts
 
 
 def has_migrated_form(plan: PlanFile, change: Change) -> bool:
@@ -38,6 +41,15 @@ def matches_file_here(change: Change) -> bool | None:
         return read_bytes(change.after["filename"]) == encode(change.after["content"])
     except (OSError, ValueError):
         return None
+
+
+def permission(file: Change) -> int:
+    return int(file.after.get("file_permission") or "777", 8)
+
+
+def keeps_mode(file: Change, path: str) -> bool:
+    """Who besides its owner may write the old file is no evidence, as that followed the umask of a checkout."""
+    return os.name == "nt" or not (permission(file) ^ os.stat(path).st_mode) & 0o755 & ~_UMASK
 
 
 class Takeover:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -61,6 +61,22 @@ def parse_plan(data: bytes) -> PlanFile:
     return PlanFile(document)
 
 
+class Planned(NamedTuple):
+    """A value with the plan's marks for its unknown parts."""
+
+    value: Any
+    unknown: Any
+
+    def at(self, key: str | int) -> Planned:
+        return Planned(_at(self.value, key), self.unknown is True or _at(self.unknown, key))
+
+    @property
+    def keys(self) -> list[Any]:
+        if isinstance(self.value, list):
+            return list(range(len(self.value)))
+        return sorted({key for part in self if isinstance(part, dict) for key in part})
+
+
 class Change:
     """What is planned for one resource instance or output."""
 
@@ -74,6 +90,10 @@ class Change:
     def is_of(self, provider: str, *types: str) -> bool:
         name = self.resource.get("provider_name", provider).rpartition("/")[2].partition(".")[0]
         return name == provider and self.resource.get("type") in types
+
+    @property
+    def planned(self) -> Planned:
+        return Planned(self.after, self.change.get("after_unknown"))
 
     @property
     def is_template(self) -> bool:

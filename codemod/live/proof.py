@@ -11,12 +11,15 @@ from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from codemod.hcl.file import decode
-from codemod.live.backend import Entry, index
-from codemod.live.plan_check_files import file_keys, folder_keys
-from codemod.live.plan_check_model import Change, PlanFile
-from codemod.live.probes import Planned, Readings, probe
+from codemod.live.backend import Entry, index, without_keys
+from codemod.live.plan_check_files import file_keys, folder_keys, keeps_mode, permission
+from codemod.live.plan_check_model import Change, PlanFile, Planned
+from codemod.live.probes import Readings, probe
+from codemod.live.readers import Reader
 from codemod.live.stand_ins import OWN_FOLDER
 from codemod.project.files import read_bytes
+from codemod.project.git_index import tracked_mode
+from codemod.transforms.template_dir.source_folder import file_mode
 
 Result = Literal["same", "different", "not checked", "left"]
 FOLDERS_LABEL, FOLDERS_FILE = "folders", "folders.json"
@@ -37,19 +40,15 @@ class Proof(NamedTuple):
     files: tuple[str, ...] = ()  # the addresses of the resources that take over from a template_dir
 
 
-def module_of(entry: Entry) -> str:
-    return str(entry.resource.get("module", ""))
-
-
-def _worst(entry: Entry, proofs: Sequence[Proof]) -> Proof:
+def _worst(address: str, proofs: Sequence[Proof]) -> Proof:
     """One result for all instances of a block."""
     files = tuple(file for proof in proofs for file in proof.files)
     for result in ("different", "not checked"):
         if bad := [proof for proof in proofs if proof.result == result]:
             more = f" (and {len(bad) - 1:,} more)" if bad[1:] else ""
-            key = bad[0].address.removeprefix(entry.address)
-            return Proof(entry.address, bad[0].result, f"{key} {bad[0].detail}{more}".strip(), files)
-    return Proof(entry.address, "same", "; ".join(dict.fromkeys(proof.detail for proof in proofs)), files)
+            key = bad[0].address.removeprefix(address)
+            return Proof(address, bad[0].result, f"{key} {bad[0].detail}{more}".strip(), files)
+    return Proof(address, "same", "; ".join(dict.fromkeys(proof.detail for proof in proofs)), files)
 
 
 def difference(old: str, new: str) -> str:
@@ -88,22 +87,31 @@ def by_successor(entry: Entry, new: Planned) -> Proof | None:
         else:
             found = difference(rendered, text)
             proofs.append(Proof(address, "different" if found else "same", found))
-    return _worst(entry, proofs)
+    return _worst(entry.address, proofs)
 
 
-def by_readers(entry: Entry, labels: Sequence[str], old: Readings, new: Readings) -> Proof:
-    """`old` is of the old code, whose blocks answer with the text in state."""
-    proofs = []
-    for label in labels:
-        before, after = (readings.of(module_of(entry), label) for readings in (old, new))
+def by_readers(address: str, module: str, readers: Sequence[Reader], old: Readings, new: Readings) -> Proof:
+    """`old` is of the old code, whose blocks answer with the text in state. `module` is the block's."""
+    found = [result for reader in readers for result in _read_by(reader, module, old, new)]
+    same = Proof(address, "same", "compared where it is read" if readers else "unread")
+    return _worst(address, [Proof(address, *result) for result in found] or [same])
+
+
+def _read_by(reader: Reader, own: str, old: Readings, new: Readings) -> Iterator[tuple[Result, str]]:
+    if not reader.new:
+        yield "not checked", f"{reader.label}, which read it, is gone"
+        return
+    if reader.calls == without_keys(own):
+        modules = [own]
+    else:
+        modules = [m for m in old.everywhere(reader.label) if reader.calls == without_keys(m)]
+    for module in modules:
+        label = reader.label if module in (own, "") else f"{module}.{reader.label}"
+        before, after = old.of(module, reader.label), new.of(module, reader.label)
         if before.keys() != after.keys():
-            proofs.append(Proof(entry.address, "different", f"{label} has other instances"))
+            yield "different", f"{label} has other instances"
         for key in (key for key in before if key in after):
-            proofs += [
-                Proof(entry.address, result, f"{label}{index(key)} {detail}")
-                for result, detail in _compare(before[key], after[key])
-            ]
-    return _worst(entry, proofs or [Proof(entry.address, "same", "compared where it is read" if labels else "unread")])
+            yield from ((result, f"{label}{index(key)} {how}") for result, how in _compare(before[key], after[key]))
 
 
 def _compare(old: Planned, new: Planned) -> Iterator[tuple[Result, str]]:
@@ -112,10 +120,10 @@ def _compare(old: Planned, new: Planned) -> Iterator[tuple[Result, str]]:
     elif (before := _as_text(old.value)) is not None and (after := _as_text(new.value)) is not None:
         if found := difference(before, after):
             yield "different", found
-    elif old.keys != new.keys or (not old.keys and old.value != new.value):
+    elif type(old.value) is not type(new.value) or (isinstance(old.value, list) and old.keys != new.keys):
         yield "different", "has another shape"
-    else:
-        for key in old.keys:
+    else:  # a stand-in has null for the attributes that its block lacks
+        for key in dict.fromkeys(old.keys + new.keys):
             yield from _compare(old.at(key), new.at(key))
 
 
@@ -136,9 +144,9 @@ def folders_to_render(entries: Sequence[Entry], root: str) -> dict[str, Any]:
 class Folders:
     """The files that a plan writes in the place of each template_dir."""
 
-    def __init__(self, plan: PlanFile, readings: Readings, root: str, *, is_only_workspace: bool) -> None:
-        """`root` is the folder in which the last apply wrote its files."""
-        self._root, self._is_only_workspace = root, is_only_workspace
+    def __init__(self, plan: PlanFile, readings: Readings, root: str, old: str, *, is_only_workspace: bool) -> None:
+        """`root` is the folder in which the last apply wrote its files, and `old` is that folder in the old code."""
+        self._root, self._old, self._is_only_workspace = root, old, is_only_workspace
         self._rendered = readings.of("", FOLDERS_LABEL).get(None, Planned(None, None))
         self._files: dict[tuple[str, str], dict[str, Change]] = {}
         self._unknown_in: set[str] = set()
@@ -149,11 +157,11 @@ class Folders:
                     self._files.setdefault((file.module, key), {})[name] = file
 
     def prove(self, entry: Entry) -> Proof:
-        return _worst(entry, [self._instance(entry, key, old) for key, old in entry.values.items()])
+        return _worst(entry.address, [self._instance(entry, key, old) for key, old in entry.values.items()])
 
     def _instance(self, entry: Entry, key: Any, old: Mapping[str, Any]) -> Proof:
         address, destination = entry.address + index(key), old.get("destination_dir") or "."
-        candidates = (self._files.get((module_of(entry), key)) for key in folder_keys(destination))
+        candidates = (self._files.get((entry.module, key)) for key in folder_keys(destination))
         files = next(filter(None, candidates), {})
         rendered = self._rendered.at(address).value
         if rendered:  # other blocks may write there too
@@ -161,7 +169,7 @@ class Folders:
             files = {name: file for name, file in files.items() if file.block in own}
         new = {name: file.after.get("content") for name, file in files.items()}
         addresses = tuple(file.address for file in files.values())
-        if None in new.values() or (not new and module_of(entry) in self._unknown_in):
+        if None in new.values() or (not new and entry.module in self._unknown_in):
             return Proof(address, "not checked", _UNKNOWN, addresses)
         on_disk = _read_folder(os.path.join(self._root, destination))
         on_disk = {name: text for name, text in on_disk.items() if not rendered or name in rendered or name in new}
@@ -179,7 +187,18 @@ class Folders:
             found = "is gone" if name not in new else "is new" if name not in old_files else ""
             if found := found or difference(old_files[name], new[name]):
                 return Proof(address, "different", f"{name} {found}, against {how}", addresses)
+        for name, file in sorted(files.items()):
+            if not self._keeps_mode(old, name, file):
+                return Proof(address, "different", f"{name} gets another mode, {permission(file):04o}", addresses)
         return Proof(address, "same", f"compared with {how}", addresses)
+
+    def _keeps_mode(self, old: Mapping[str, Any], name: str, file: Change) -> bool:
+        """template_dir gave a file the mode of its source. That may be git's, or this checkout's."""
+        source = os.path.join(old.get("source_dir") or "", name)
+        then, now = os.path.join(self._old, source), os.path.join(self._root, source)
+        if os.path.isfile(then):
+            return permission(file) in (file_mode(then), tracked_mode(now))
+        return keeps_mode(file, os.path.join(self._root, old.get("destination_dir") or ".", name))
 
 
 def _read_folder(folder: str) -> dict[str, str]:

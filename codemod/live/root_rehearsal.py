@@ -8,11 +8,10 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
-from typing import NamedTuple
 
 from codemod.hcl.nodes import Address
 from codemod.hcl.scan import HclError
-from codemod.live import old_code, probes, proof, stand_ins
+from codemod.live import old_code, probes, proof
 from codemod.live.backend import Entry, PulledState
 from codemod.live.connection import connect
 from codemod.live.due_anyway import Inputs, split, unexplained
@@ -21,9 +20,10 @@ from codemod.live.outcome import Outcome
 from codemod.live.plan_check_model import BadPlan, PlanFile
 from codemod.live.private_tree import with_real_paths
 from codemod.live.proof import Proof
+from codemod.live.readers import Reader, find_readers, may_hide_changes, reader_probe
 from codemod.live.rehearsal import MIGRATED, Rehearsal
 from codemod.live.roots import Root
-from codemod.live.stack_code import StackCode, Unreadable, in_module
+from codemod.live.stack_code import StackCode, Unreadable, calls_of, in_module
 from codemod.programs.git import GitError
 from codemod.programs.terraform import TerraformError
 from codemod.project.files import is_within
@@ -32,11 +32,8 @@ from codemod.report.sections import grouped
 _CANNOT_RUN = (TerraformError, GitError, Unreadable, HclError, BadPlan, OSError)
 _NO_SUCCESSOR = "what replaces it was not found: pass --base with a commit that has the block, or run `codemod verify`"
 _CHANGED = "the old code gives it other inputs than at the last apply, or unknown ones: apply that first"
-
-
-class _OldCode(NamedTuple):
-    planner: LocalPlanner
-    blocks: set[Address]  # those in state that it has
+_HIDDEN = "the plan may hide a change in what reads it, and the old code is needed to tell"
+_LEFT = "it is not migrated; `codemod check` says why"
 
 
 def rehearse(run: Rehearsal, root: Root) -> list[Outcome]:
@@ -54,25 +51,16 @@ def _explained(error: str) -> str:
     return error
 
 
-def _calls(block: Address) -> Address:
-    return block[: -len(in_module(block))]
-
-
-def _has_stand_in(code: StackCode, block: Address) -> bool:
-    module = code.holder(block)
-    return bool(module and module.blocks("module", stand_ins.call_name(in_module(block))))
-
-
 class _RootRehearsal:
     def __init__(self, run: Rehearsal, root: Root, stack: ExitStack) -> None:
         self._run, self._root, self._stack = run, root, stack
         self._scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=run.scratch))
         self._new = self._planner(MIGRATED, stack)
         self._blocks: list[Address] = []  # those in state
-        self._left: set[Address] = set()
         self._downloads: list[str] = []  # that were migrated here alone
-        self._successors: dict[Address, list[str]] = {}
-        self._readers: dict[Address, list[str] | None] = {}
+        self._successors: dict[Address, list[Address]] = {}
+        self._readers: dict[Address, list[Reader]] = {}
+        self._may_hide_changes = False
         self._probes: dict[str, dict[str, str]] = {}
         self._is_only_workspace = True
 
@@ -94,10 +82,11 @@ class _RootRehearsal:
                 yield Outcome(self._root, name, error=str(error))
         used = {name: snapshot for name, snapshot in snapshots.items() if snapshot.is_used}
         self._is_only_workspace = len(used) < 2
+        is_migrated = self._is_written and not self._new.code.blocks
         if snapshots and not used:
-            yield Outcome(self._root, connection.selected, has_state=False, is_written=self._is_written)
+            yield Outcome(self._root, connection.selected, has_state=False, is_written=is_migrated)
         self._blocks = sorted({entry.block for one in used.values() for entry in one.entries if entry.instances})
-        if to_plan := [name for name, snapshot in used.items() if snapshot.entries or not self._is_written]:
+        if to_plan := [name for name, snapshot in used.items() if snapshot.entries or not is_migrated]:
             self._prepare()
         for name, snapshot in used.items():
             try:
@@ -128,131 +117,153 @@ class _RootRehearsal:
             self._run.migrate_in_place([user.path for user in users], self._root, new.tree)
             new.code = StackCode(new.folder)
         new.do_without_provider()
-        names = {calls: {block[-1] for block in own} for calls, own in grouped(self._blocks, _calls).items()}
-        for block in self._blocks:
-            if _has_stand_in(new.code, block):
-                self._left.add(block)
-            elif block[-2] == "template_dir":
+        self._may_hide_changes = may_hide_changes(new.code)
+        names = {calls: {block[-1] for block in own} for calls, own in grouped(self._blocks, calls_of).items()}
+        for block in (block for block in self._blocks if block not in new.code.blocks):
+            if block[-2] == "template_dir":
                 self._probes.setdefault(new.code.root, {})[proof.FOLDERS_LABEL] = proof.FOLDERS_PROBE
             elif module := new.code.holder(block):
-                self._successors[block] = probes.named_successors(module, in_module(block), names[_calls(block)])
-                for label in self._successors[block]:
+                self._successors[block] = probes.named_successors(module, in_module(block), names[calls_of(block)])
+                for label in map(".".join, self._successors[block]):
                     self._probes.setdefault(module.path, {})[label] = probes.probe(label, label)
-        self._probe_readers([block for block, labels in self._successors.items() if not labels])
+        if self._may_hide_changes or not all(self._successors.values()):
+            self._probe_readers()
 
     @cached_property
-    def _old(self) -> _OldCode | None:
+    def _old(self) -> LocalPlanner | None:
         """The newest code that has every block in state, or else the most of them."""
-        top = self._root.top
-        if base := self._run.bases.get(top):
+        if base := self._run.bases.get(self._root.top):
             return self._old_code(base, self._stack)
-        best: tuple[int, str] | None = None
+        counts: dict[str, int] = {}
         for revision in self._revisions():
             with ExitStack() as stack:
                 found = self._old_code(revision, stack)
-                if len(found.blocks) == len(self._blocks):
+                if found.code.blocks.issuperset(self._blocks):
                     self._stack.push(stack.pop_all())
                     return found
-                if len(found.blocks) > (best[0] if best else 0):
-                    best = len(found.blocks), revision
-        return self._old_code(best[1], self._stack) if best else None
+                counts[revision] = len(found.code.blocks.intersection(self._blocks))
+        return self._old_code(max(counts, key=counts.__getitem__), self._stack) if any(counts.values()) else None
 
     def _revisions(self) -> Iterator[str]:
-        if not self._is_written or self._left or self._downloads:
+        if not self._is_written or self._new.code.blocks or self._downloads:
             yield old_code.CHECKOUT
         has_downloads = bool(self._new.code.downloads) or self._root.is_unit
         yield from dict.fromkeys(old_code.candidates(self._root.top, self._own_folders, has_downloads=has_downloads))
 
-    def _old_code(self, revision: str, stack: ExitStack) -> _OldCode:
+    def _old_code(self, revision: str, stack: ExitStack) -> LocalPlanner:
         planner = self._planner(revision, stack)
         planner.fetch(self._run.saved[self._root])
         planner.do_without_provider()
-        return _OldCode(planner, {block for block in self._blocks if _has_stand_in(planner.code, block)})
+        return planner
 
-    def _probe_readers(self, blocks: Sequence[Address]) -> None:
-        """For blocks that were migrated by hand."""
-        for block in blocks:
-            old = self._old.planner.code.holder(block) if self._old and block in self._old.blocks else None
-            new = self._new.code.holder(block)
-            self._readers[block] = probes.readers(old, new, in_module(block)) if old and new else None
-            for label in self._readers[block] or []:
-                for module in filter(None, (old, new)):
-                    self._probes.setdefault(module.path, {})[label] = probes.reader_probe(module, label)
+    def _probe_readers(self) -> bool:
+        """Gives whether the new code has more probes now."""
+        if self._readers or not self._old:
+            return False
+        old, new = self._old.code, self._new.code
+        for block, names in self._successors.items():
+            if block in old.blocks and (module := old.holder(block)):
+                names[:] = (name for name in names if not module.may_define(name))  # or it is no successor
+        certain = {block: ".".join(names[0]) for block, names in self._successors.items() if len(names) == 1}
+        for block in sorted(block for block in old.blocks - new.blocks if block[-2] != "template_dir"):
+            self._readers[block] = find_readers(old, new, block, certain)
+        edited = [reader for block in self._readers for reader in self._edited_readers(block) if reader.new]
+        for calls, label, before, after, _ in edited:
+            for module, attribute in ((old.holder(calls), before), (new.holder(calls), after)):
+                assert module and attribute
+                self._probes.setdefault(module.path, {})[label] = reader_probe(module, label, attribute)
+        return bool(edited)
+
+    def _edited_readers(self, block: Address) -> list[Reader]:
+        return [reader for reader in self._readers.get(block, []) if reader.is_edited]
 
     def _plan(self, planner: LocalPlanner, name: str, snapshot: PulledState) -> PlanFile:
         prefix = planner.tree.prefix
         planner.set_probes({folder: codes for folder, codes in self._probes.items() if is_within(folder, prefix)})
-        if planner is self._new and any(block[-2] == "template_dir" for block in self._blocks):
+        if planner is self._new and self._has_folders:
             planner.write_own(proof.FOLDERS_FILE, proof.folders_to_render(snapshot.entries, self._old_templates))
         return planner.plan(name, snapshot)
+
+    @property
+    def _has_folders(self) -> bool:
+        return any(block[-2] == "template_dir" for block in self._blocks)
 
     @property
     def _old_templates(self) -> str:
         """The root module's folder, where the sources of a template_dir are as they were."""
         is_plain = not (self._is_written or self._root.is_unit or self._new.code.downloads)
-        return self._root.path if is_plain else self._old.planner.folder if self._old else self._new.folder
+        return self._root.path if is_plain or not self._has_folders else (self._old or self._new).folder
 
     def _workspace(self, name: str, snapshot: PulledState) -> Outcome:
         entries = [entry for entry in snapshot.entries if entry.instances]
         plan = self._plan(self._new, name, snapshot)
-        proofs = self._prove(entries, plan)
-        doubts = [entry for entry in entries if proofs[entry.address].result in ("different", "not checked")]
+        proofs = self._by_successors(entries, plan)
         covered = {file for one in proofs.values() for file in one.files}
         problems = [problem for problem in unexplained(plan) if problem.address not in covered]
-        outcome = Outcome(self._root, name, downloads=self._downloads, is_written=self._is_written, was_planned=True)
-        outcome = outcome._replace(proofs=list(proofs.values()), caused=problems)
-        if not (doubts or problems):
+        for entry in (entry for entry in entries if proofs[entry.address].result == "same"):
+            is_unsearched = entry.block in self._successors and entry.block not in self._readers
+            if self._edited_readers(entry.block) or (is_unsearched and self._may_hide_changes):
+                proofs[entry.address] = Proof(entry.address, "not checked", _HIDDEN)
+        outcome = Outcome(self._root, name, list(proofs.values()), problems, downloads=self._downloads)
+        outcome = outcome._replace(is_written=self._is_written, was_planned=True)
+        has_doubts = outcome.blocks("different") or outcome.blocks("not checked")
+        if not (has_doubts or problems or any(map(self._edited_readers, self._readers))):
             return outcome
         try:
-            return self._against_old_code(outcome, snapshot, plan, doubts)
+            return self._against_old_code(outcome, entries, snapshot, plan)
         except _CANNOT_RUN as error:
             return outcome._replace(without_old_code=with_real_paths(" ".join(str(error).split()), self._run.scratch))
 
     def _against_old_code(
-        self, outcome: Outcome, snapshot: PulledState, plan: PlanFile, doubts: list[Entry]
+        self, outcome: Outcome, entries: Sequence[Entry], snapshot: PulledState, plan: PlanFile
     ) -> Outcome:
         if not (old := self._old):
             raise GitError("git has no commit with the blocks; pass --base")
-        proofs = {one.address: one for one in outcome.proofs}
-        if by_hand := [entry.block for entry in doubts if self._needs_readers(entry, proofs[entry.address], old)]:
-            self._probe_readers(by_hand)
+        if self._probe_readers():
             plan = self._plan(self._new, outcome.workspace, snapshot)
-        old_plan = self._plan(old.planner, outcome.workspace, snapshot)
+        old_plan = self._plan(old, outcome.workspace, snapshot)
         before, after = probes.Readings(old_plan), probes.Readings(plan)
-        inputs = Inputs(before)
+        proofs, inputs = self._by_successors(entries, plan), Inputs(before)
         has_moves = any(change.resource.get("previous_address") for change in old_plan.resources)
-        for entry in (entry for entry in doubts if entry.block in old.blocks):
-            if inputs.is_dropped(entry) and not has_moves:
+        for entry in entries:
+            result, edited = proofs[entry.address].result, self._edited_readers(entry.block)
+            if entry.block not in old.code.blocks:
+                proofs[entry.address] = next(one for one in outcome.proofs if one.address == entry.address)
+            elif result == "left" or (result == "same" and not edited):
+                continue
+            elif inputs.is_dropped(entry) and not has_moves:
                 del proofs[entry.address]
             elif inputs.have_changed(entry):
                 proofs[entry.address] = Proof(entry.address, "not checked", _CHANGED)
-            elif (labels := self._readers.get(entry.block)) is not None:
-                proofs[entry.address] = proof.by_readers(entry, labels, before, after)
+            elif result == "same" or self._has_no_successor(entry.block):
+                proofs[entry.address] = proof.by_readers(entry.address, entry.module, edited, before, after)
+        for block in sorted(self._readers.keys() - {entry.block for entry in entries if entry.address in proofs}):
+            # It is switched off, and its readers must not get a text now.
+            found = proof.by_readers(".".join(block), "", self._edited_readers(block), before, after)
+            proofs |= {found.address: found} if found.result == "different" else {}
         caused, due = split(outcome.caused, plan, old_plan, self._root.top)
         return outcome._replace(proofs=list(proofs.values()), caused=caused, due=due)
 
-    def _needs_readers(self, entry: Entry, found: Proof, old: _OldCode) -> bool:
-        """What has the block's name is not its successor if it is no text, or was there before."""
-        module, labels = old.planner.code.holder(entry.block), self._successors.get(entry.block)
-        if not labels or not module or entry.block in self._readers:
-            return False
-        is_older = all(probes.is_defined(module, tuple(label.split("."))) for label in labels)
-        return is_older or found.detail == _NO_SUCCESSOR
+    def _has_no_successor(self, block: Address) -> bool:
+        """What has the block's name may hold something else, if no reader takes it for the text."""
+        readers = self._readers.get(block)
+        return all(reader.is_edited for reader in readers) if readers else self._successors.get(block) == []
 
-    def _prove(self, entries: Sequence[Entry], plan: PlanFile) -> dict[str, Proof]:
-        readings = probes.Readings(plan)
-        folders = proof.Folders(plan, readings, self._root.path, is_only_workspace=self._is_only_workspace)
+    def _by_successors(self, entries: Sequence[Entry], plan: PlanFile) -> dict[str, Proof]:
+        readings, root = probes.Readings(plan), self._root.path
+        folders = proof.Folders(plan, readings, root, self._old_templates, is_only_workspace=self._is_only_workspace)
 
         def prove(entry: Entry) -> Proof:
-            if entry.block in self._left:
-                return Proof(entry.address, "left", "it is not migrated; `codemod check` says why")
+            if entry.block in self._new.code.blocks:
+                return Proof(entry.address, "left", _LEFT)
             if entry.block[-2] == "template_dir":
                 return folders.prove(entry)
-            values = (
-                readings.of(proof.module_of(entry), label).get(None) for label in self._successors.get(entry.block, [])
-            )
+            labels = map(".".join, self._successors.get(entry.block, []))
+            values = (readings.of(entry.module, label).get(None) for label in labels)
             found = [one for value in values if value and (one := proof.by_successor(entry, value))]
             same = [one for one in found if one.result == "same"]
             return (same or found or [Proof(entry.address, "not checked", _NO_SUCCESSOR)])[-1]
 
-        return {entry.address: prove(entry) for entry in entries}
+        without_state = map(".".join, sorted(self._new.code.blocks - {entry.block for entry in entries}))
+        left = {address: Proof(address, "left", _LEFT) for address in without_state}
+        return {entry.address: prove(entry) for entry in entries} | left

@@ -11,14 +11,14 @@ from codemod.analysis import providers
 from codemod.analysis.downloaded import Downloaded, downloaded_modules
 from codemod.analysis.module import Module
 from codemod.analysis.providers import TEMPLATE_TYPES
-from codemod.analysis.workspace import Workspace
+from codemod.analysis.workspace import read_module
 from codemod.hcl.nodes import Address, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
+from codemod.live import stand_ins
 from codemod.live.backend import without_keys
-from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE, real_path, relative
+from codemod.project.files import local_source, real_path, relative
 from codemod.project.repository import Repository
-from codemod.project.walk import Folder
 
 _MOST_MOVES = 100  # a module that moves into a child of its own would never come to rest
 
@@ -37,16 +37,13 @@ class StackCode:
 
     def module(self, path: str) -> Module:
         if path not in self._modules:
-            folder = Folder(path, TEMPLATE_TYPES)
             try:
-                for entry in list(os.scandir(path)):
-                    if entry.name == LOCK_FILE or (entry.name.endswith(CONFIG_SUFFIXES) and entry.name[0] != "."):
-                        folder.add(entry)
+                module = read_module(self._repository, path, TEMPLATE_TYPES)
             except OSError as error:
                 raise Unreadable(f"cannot read {relative(path, '.')}: {error.strerror}") from None
-            if folder.errors:
-                raise Unreadable(f"{relative(folder.errors[0].path, '.')}: {folder.errors[0].message}")
-            self._modules[path] = Workspace(self._repository, [folder]).modules[path]
+            if errors := module.folder.errors:
+                raise Unreadable(f"{relative(errors[0].path, '.')}: {errors[0].message}")
+            self._modules[path] = module
         return self._modules[path]
 
     def _child(self, module: Module, names: Address) -> Module | None:
@@ -54,9 +51,8 @@ class StackCode:
         call = ("module", names[-1])
         if not module.may_define(call):
             return None
-        source = (constant(module.argument(call, "source")) or "").replace("\\", "/")
-        if source.startswith(("./", "../")):
-            return self.module(real_path(os.path.join(module.path, source)))
+        if path := local_source(module.path, constant(module.argument(call, "source")) or ""):
+            return self.module(real_path(path))
         if download := self.downloads.get(".".join(names)):
             return self.module(os.path.realpath(download.path))
         raise Unreadable(f"the code of module.{names[-1]} is not here")
@@ -75,31 +71,36 @@ class StackCode:
     def holder(self, block: Address) -> Module | None:
         """The module that would hold a block, given with the calls that lead to it. None if a call is gone."""
         try:
-            return next((module for module, _, rest in self._along(block) if rest[0] != "module"), None)
+            return next((module for module, _, rest in self._along(block) if rest[:1] != ("module",)), None)
         except (Unreadable, HclError):
             return None
 
     def modules(self) -> list[Module]:
         """Each one that the root module loads, once."""
-        return self._loaded[0]
+        return list(dict.fromkeys(module for module, _ in self._loaded[0]))
+
+    @cached_property
+    def blocks(self) -> set[Address]:
+        """The provider's blocks, or those that stand-ins took the place of, each with the calls that lead to it."""
+        return {calls + block for module, calls in self._loaded[0] for block in stand_ins.blocks_in(module)}
 
     @property
     def lacks_downloads(self) -> bool:
         return self._loaded[1]
 
     @cached_property
-    def _loaded(self) -> tuple[list[Module], bool]:
+    def _loaded(self) -> tuple[list[tuple[Module, Address]], bool]:
         found: list[tuple[Module, Address]] = [(self.module(self.root), ())]
         is_partial = False
-        for module, names in found:
-            calls = module.blocks("module") if len(names) < providers.DEEPEST_CALL else []
-            for name in dict.fromkeys(block.labels[0] for block in calls if block.labels):
+        for module, calls in found:
+            blocks = module.blocks("module") if len(calls) < 2 * providers.DEEPEST_CALL else []
+            for longer in dict.fromkeys(calls + block.address[:2] for block in blocks if block.labels):
                 try:
-                    if child := self._child(module, (*names, name)):
-                        found.append((child, (*names, name)))
+                    if child := self._child(module, longer[1::2]):
+                        found.append((child, longer))
                 except (Unreadable, HclError):
                     is_partial = True  # the engine reports it, and reason_to_keep protects its addresses
-        return list(dict.fromkeys(module for module, _ in found)), is_partial
+        return found, is_partial
 
     def is_downloaded(self, module: Module) -> bool:
         return any(module.path == os.path.realpath(download.path) for download in self.downloads.values())
@@ -115,7 +116,7 @@ class StackCode:
                             return f"its block is still at {_position(block)}"
                     if rest[:1] != ("module",) and module.may_define(rest):
                         raise Unreadable(f"{relative(module.path, '.')} has a syntax error")
-                    moved = [(*prefix, *to, *rest[len(old) :]) for old, to in _moves(module) if rest[: len(old)] == old]
+                    moved = [(*prefix, *to, *rest[len(old) :]) for old, to in moves(module) if rest[: len(old)] == old]
                     places += [other for other in moved if other not in places and len(places) < _MOST_MOVES]
         except (Unreadable, HclError) as problem:
             return f"its block may still be there: {problem}"
@@ -136,11 +137,7 @@ class StackCode:
         found: list[tuple[str, str]] = []
         for module in (module for module in self.modules() if not self.is_downloaded(module)):
             with suppress(HclError):
-                found += [(_position(block), ".".join(block.address)) for block in providers.template_blocks(module)]
-                found += [
-                    (_position(block), "provider block") for block in providers.configurations(module, "template")
-                ]
-                found += [(_position(entry), "requirement") for entry in providers.requirements(module, "template")]
+                found += ((_position(node), what) for node, what in providers.uses(module))
         return found
 
 
@@ -151,11 +148,15 @@ def in_module(block: Address) -> Address:
     return block
 
 
+def calls_of(block: Address) -> Address:
+    return block[: -len(in_module(block))]
+
+
 def _position(node: Node) -> str:
     return f"{relative(node.source.path, '.')}:{node.source.line(node.start)}"
 
 
-def _moves(module: Module) -> Iterator[tuple[Address, Address]]:
+def moves(module: Module) -> Iterator[tuple[Address, Address]]:
     for block in module.blocks("moved"):
         old, new = block.get("from"), block.get("to")
         if old and new:

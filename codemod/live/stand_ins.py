@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -51,6 +52,14 @@ Edit = tuple[Node, int, str]  # the text from a node's start to an end, and what
 
 def call_name(block: Address) -> str:
     return PREFIX + "_".join(block)
+
+
+def blocks_in(module: Module) -> Iterator[Address]:
+    """A tree that is used again has its stand-ins already."""
+    yield from (block.address for block in providers.template_blocks(module))
+    for call in module.blocks("module") if module.mentions(PREFIX) else []:
+        if names := re.fullmatch(rf"{PREFIX}(?:(data)_)?({'|'.join(_INPUTS)})_(.+)", "".join(call.labels)):
+            yield tuple(filter(None, names.groups()))
 
 
 def edits_for(module: Module, prefix: str) -> Iterator[tuple[str, str | None]]:
@@ -137,11 +146,15 @@ def _call(address: Address, target: Target, renamed: Sequence[Edit]) -> str:
             inputs.append(part(inner))
         elif inner.type == "dynamic" and (content := inner.blocks("content")):
             name = iterator.text if (iterator := inner.get("iterator")) else "part"
-            items = f"[for k, v in {code(inner.get('for_each'))} : {{ key = k, value = v }}]"
-            inputs.append(f"[for {name} in {items} : {part(content[0])}]")
+            inputs.append(for_each_block(name, code(inner.get("for_each")), part(content[0])))
     lines = [f'source = "./{_MODULE}"', f"inputs = [{', '.join(inputs)}]", f"vars = {code(target.get('vars'))}"]
     lines += [f"{name} = {text(node)}" for name in ("count", "for_each", "depends_on") if (node := target.get(name))]
     return f'module "{call_name(address)}" {{\n' + "".join(f"  {line}\n" for line in lines) + "}"
+
+
+def for_each_block(iterator: str, collection: str, code: str) -> str:
+    """Code for a list with one value for each block that a `dynamic` block makes."""
+    return f"[for {iterator} in [for k, v in ({collection}\n) : {{ key = k, value = v }}] : ({code}\n)]"
 
 
 def write_answers(entries: Sequence[Entry], root: str, tree: PrivateTree) -> None:

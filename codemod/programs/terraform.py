@@ -30,6 +30,7 @@ class Terraform:
             )
         self.path = os.path.abspath(found)
         self.name = name or os.path.basename(found)  # as the user would type it
+        self.is_tofu = "tofu" in os.path.basename(found)
 
     def run(
         self,

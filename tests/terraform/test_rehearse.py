@@ -211,6 +211,33 @@ def test_blocks_that_are_left_do_not_hide_the_others(stack):
     assert (found["verdict"], found["proved"], found["caused"], len(found["blocks"])) == ("blocks left", 1, [], 5)
 
 
+def test_a_block_that_is_left_needs_no_instance_to_count(stack):
+    stack.up(under("m", {"main.tf": 'data "template_file" "off" {\ncount = 0\n}\n'}) | {"main.tf": OTHER})
+    stack.up({"call.tf": 'module "m" {\nsource = "./m"\n}\n'})
+    [found] = stack.rehearse("--exclude", "m", status=1)
+    assert (found["verdict"], list(results(found))) == ("blocks left", ["module.m.data.template_file.off"])
+    assert "m/main.tf:1: data.template_file.off" in stack.live("state", "--apply", status=1)
+
+
+def test_readers_that_the_plan_hides_are_proved_with_the_old_code(stack):
+    readers = """\
+resource "terraform_data" "hidden" {
+  count            = 2
+  input            = element(data.template_file.counted.*.rendered, count.index)
+  triggers_replace = [template_file.keyed["b c"].id, { for k, one in template_file.keyed : k => one.rendered }]
+  lifecycle { ignore_changes = all }
+}
+output "whole" { value = data.template_file.boot }
+"""
+    stack.up(BOOT | {"shapes.tf": SHAPES, "readers.tf": readers})
+    assert stack.rehearse()[0]["proved"] == 4
+    stack.codemod("apply")
+    assert stack.rehearse()[0]["proved"] == 4
+    shutil.rmtree(stack.top / ".git")
+    [found] = stack.rehearse(status=1)
+    assert (found["verdict"], found["proved"]) == ("not proved", 0)
+
+
 def test_a_changed_file_of_a_folder(stack):
     beside = 'resource "local_file" "x" {\nfilename = "out/x"\ncontent = "x"\ndepends_on = [template_dir.conf]\n}\n'
     stack.up(FOLDER | {"beside.tf": beside})
