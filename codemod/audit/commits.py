@@ -12,9 +12,7 @@ from codemod.verify.modules import TEMPLATE_TYPES
 
 _TYPES = "|".join(TEMPLATE_TYPES)
 # A block's header, or its type as a key in JSON.
-_HEADER = re.compile(
-    rf'^([-+])\ufeff?\s*(?:(?:data|resource)\s+"?({_TYPES})"?\s+"?([\w-]+)|.*"({_TYPES})"\s*:)', re.MULTILINE
-)
+_HEADER = rf'\ufeff?\s*(?:(?:data|resource)\s+"?({_TYPES})"?\s+"?([\w-]+)|.*"({_TYPES})"\s*:)'
 
 
 class Commit(NamedTuple):
@@ -25,21 +23,14 @@ class Commit(NamedTuple):
 
 
 def removing_commits(history: History) -> list[Commit]:
-    """Oldest first. The commits of a merged branch count one by one. Moving a block to another file is no removal."""
-    patch = ("--patch", "--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--find-renames")
-    which = (
-        "--no-merges",
-        "--full-history",
-        "--reverse",
-        f"-G{_TYPES}",
-        "HEAD",
-        "--",
-        *(f"*{s}" for s in CONFIG_SUFFIXES),
-    )
+    """Oldest first. A merge counts for what all its parents had. Moving a block to another file is no removal."""
+    patch = ("-c", "--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--find-renames")
+    which = ("--full-history", "--reverse", f"-G{_TYPES}", "HEAD", "--", *(f"*{end}" for end in CONFIG_SUFFIXES))
     found = []
     for entry in history.run("log", "--format=%x00%H %P%n%cs%n%s", *patch, *which).split("\0")[1:]:
         ids, date, subject, diff = [*entry.split("\n", 3), ""][:4]
-        headers = {sign: Counter(m.groups()[1:] for m in _HEADER.finditer(diff) if m[1] == sign) for sign in "-+"}
-        if headers["-"] - headers["+"] and ids.split()[1:]:
-            found.append(Commit(ids.split()[0], ids.split()[1], date, subject))
+        own, *parents = ids.split()
+        gone, new = (Counter(re.findall(rf"(?m)^[{sign}]{{{len(parents)}}}{_HEADER}", diff)) for sign in "-+")
+        if gone - new:
+            found.append(Commit(own, parents[0], date, subject))
     return found

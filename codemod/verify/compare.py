@@ -7,7 +7,7 @@ import gzip
 import json
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise, zip_longest
 from typing import Any
@@ -25,14 +25,14 @@ Files = Mapping[str, list[File]]  # several instances may write to one path
 class Comparer:
     """With `is_private`, it says where two values differ but not what they hold."""
 
-    def __init__(self, *, is_private: bool) -> None:
-        self._is_private = is_private
+    def __init__(self, *, is_private: bool, is_read: Callable[[str], bool]) -> None:
+        self._is_private, self._is_read = is_private, is_read
 
     def values(self, old: Any, new: Any, *, minds_type: bool, at: str = "") -> str | None:
         if old == new and type(old) is type(new) and not isinstance(old, list | dict):
             return None
         if isinstance(old, dict) and isinstance(new, dict) and (SOURCE in old or {"id", "rendered"} <= old.keys()):
-            old, new = _as_read(old, new)
+            old, new = _as_read(old, new, self._is_read)
         if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
             pairs = [(f"{at}[{index}]", *pair) for index, pair in enumerate(zip(old, new, strict=True))]
         elif isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
@@ -110,12 +110,12 @@ def texts_in(value: Any, *, decodes: bool = True) -> Iterator[str]:
         yield from dict.fromkeys([text, _unpacked(text)[1] if decodes else text])
 
 
-def _as_read(instance: dict[str, Any], new: Any) -> tuple[Any, Any]:
-    """An old block's object gives way to one with only the attributes that are read."""
+def _as_read(instance: dict[str, Any], new: Any, is_read: Callable[[str], bool]) -> tuple[Any, Any]:
+    """An old block's object may give way to one with only the attributes that are read."""
     skipped = ("id", SOURCE) if SOURCE in instance else ("part",)
-    names = [name for name in new if name in instance and name not in skipped]
+    names = [name for name in instance if name not in skipped and (name in new or is_read(name))]
     names.sort(key=lambda name: name != "rendered")
-    return {name: instance[name] for name in names}, {name: new[name] for name in names}
+    return {name: instance[name] for name in names}, {name: new.get(name) for name in names}
 
 
 def _first_difference(old: str, new: str) -> int:

@@ -21,6 +21,7 @@ class Type(NamedTuple):
 
     kind: str | None = None
     parts: Mapping[Any, Type] = {}  # by name or index; None stands for every element
+    is_sensitive: bool = False
 
     def at(self, key: str | None) -> Type:
         return self.parts.get(key) or self.parts.get(None) or Type()
@@ -50,7 +51,9 @@ def type_of_block(address: Address) -> Type:
 def _from_schema(shape: Any) -> Type:
     if isinstance(shape, dict):
         return Type("block", {name: _from_schema(part) for name, part in shape.items()})
-    return Type(shape[0], {None: _from_schema(shape[1])}) if isinstance(shape, list) else Type(_LETTERS[shape[-1]])
+    if isinstance(shape, list):
+        return Type(shape[0], {None: _from_schema(shape[1])})
+    return Type(_LETTERS[shape[-1]], is_sensitive=shape[0] == "!")
 
 
 @cache

@@ -9,17 +9,24 @@ from hashlib import sha256
 from typing import Any
 
 from codemod.hcl.file import decode, encode
-from codemod.hcl.nodes import Address
+from codemod.hcl.nodes import Address, owner
 from codemod.verify.compare import Comparer, Files, texts_in
 from codemod.verify.excerpt import SOURCE, Formula, in_order
 from codemod.verify.experiment import Evaluation, Trial
+from codemod.verify.flow import may_be_read
 from codemod.verify.probes import Probe
 from codemod.verify.scratch import File
 
 
-def difference(probe: Probe, trial: Trial, comparer: Comparer) -> str | None:
+def difference(probe: Probe, trial: Trial, *, is_private: bool) -> str | None:
     """Neither side fails."""
     assert probe.new
+
+    def is_read(name: str) -> bool:
+        node = probe.reader and probe.reader.old
+        return bool(node and may_be_read(trial.old.program.excerpt.module, owner(node), name))
+
+    comparer = Comparer(is_private=is_private, is_read=is_read)
     if probe.reader:
         old, new = reader_values(probe, trial)
         if probe.reader.names[-1] == "for_each":  # the values are compared where they are read

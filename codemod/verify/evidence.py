@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from codemod.hcl.nodes import Address
 from codemod.hcl.template import constant
 from codemod.results import ONLY_NEW_FAILS
-from codemod.verify.compare import Comparer, texts_in
+from codemod.verify.compare import texts_in
 from codemod.verify.differences import all_text, block_texts, changed_lines, difference, reaches, reader_values
 from codemod.verify.excerpt import SOURCE, Formula, in_order
 from codemod.verify.experiment import Evaluation, Experiment, Steps, Trial
@@ -81,7 +81,7 @@ class Evidence:
         for trial in (trial for trial in trials if probe.old not in trial.old.causes):
             if cause := trial.new.causes.get(probe.new):
                 found += [trial] * (cause.role != "input")  # a value that the new declaration rejects
-            elif said := difference(probe, trial, Comparer(is_private=True)):
+            elif said := difference(probe, trial, is_private=True):
                 found.append(trial)
                 self._minor.update([(probe, trial)] if _MINOR.search(said) else [])
             elif not probe.reader or reader_values(probe, trial)[0]:
@@ -201,6 +201,9 @@ class Evidence:
                     if probe.new
                     else f"{label}, which read it, is gone"
                 )
+        new = self._pair.new
+        if not (new.callers or new.shows_it_is_a_root) and any(probe.loses_module_path for probe in agreed):
+            yield Conclusion("not checked", "it no longer uses path.module, which only a root module can do without")
         if all(p.reader and p.is_conditional for p in agreed) and not any(
             self._shows(block, p, agreed[p]) for p in agreed
         ):
@@ -237,7 +240,7 @@ class Evidence:
         if cause:
             found = ONLY_NEW_FAILS + self.quoted(trial.new.errors[cause], is_private=is_private)
         else:
-            found = difference(probe, trial, Comparer(is_private=is_private)) or ""
+            found = difference(probe, trial, is_private=is_private) or ""
         values = trial.samples.describe(trial.sample, inputs).replace(self._experiment.scratch.path, "")
         detail = f"{found}; with {values}" if values else found
         if doubt := next(self._doubts(probe, trial, inputs, is_in_text=not cause and "line " in found), None):

@@ -7,6 +7,7 @@ from graphlib import CycleError
 
 from codemod.hcl.nodes import Address
 from codemod.hcl.scan import HclError
+from codemod.programs.terraform import Terraform
 from codemod.results import ONLY_NEW_FAILS, Verdict
 from codemod.verify import edits
 from codemod.verify.evidence import Conclusion, Evidence
@@ -19,6 +20,7 @@ from codemod.verify.program import Program
 from codemod.verify.readers import ComparedReaders
 from codemod.verify.scratch import Scratch
 from codemod.verify.secrecy import masked
+from codemod.verify.surroundings import objections
 
 
 class Examination:
@@ -86,18 +88,20 @@ class Examination:
                 unexplained = remark._replace(text=f"{remark.text}, which the migration does not explain")
                 self._others.append(self._remark(unexplained, "different"))
         if pair.migrated:
-            self.conclusions = dict(self._without_rendering())
+            self.conclusions = dict(self._without_rendering(scratch.engine))
             yield from self._experiments(readers, scratch)
 
     def _remark(self, remark: edits.OtherEdit, result: str) -> Verdict:
         place = self.pair.new.path, remark.path, remark.line, ".".join(remark.address)
         return Verdict(*place, "different" if result == "different" else "not checked", remark.text)
 
-    def _without_rendering(self) -> Iterator[tuple[Address, Conclusion]]:
+    def _without_rendering(self, engine: Terraform) -> Iterator[tuple[Address, Conclusion]]:
         yield from ((r.address, Conclusion("not checked", r.text)) for r in edits.unread_readers(self.pair))
         for removed in self.pair.new.blocks(("removed",)):
             address = tuple(gone.text.split(".")) if (gone := removed.get("from")) else ()
-            destroys = any(is_set(lifecycle.get("destroy")) for lifecycle in removed.blocks("lifecycle"))
+            stated = [node for lifecycle in removed.blocks("lifecycle") if (node := lifecycle.get("destroy"))]
+            may_be_for_tofu = self.pair.is_planned or engine.is_tofu or removed.source.path.endswith(".tofu")
+            destroys = is_set(stated[0]) if stated else not may_be_for_tofu  # OpenTofu forgets by default
             if destroys and address[:1] == ("template_dir",) and address in self.pair.migrated:
                 yield address, Conclusion("different", "its removed block destroys it, which deletes the destination")
         for remark in edits.survivors(self.pair):
@@ -119,6 +123,9 @@ class Examination:
             yield from (more := Evidence(second)).gather()
             for block in retried.intersection(block for probe in second.probes for block in probe.blocks):
                 found[block] = other if not (other := more.conclusion(block)).may_retry else found[block]
+        for block in (block for block in blocks if found[block].result != "different"):
+            stronger = (c for c in objections(self.pair, block) if c.result != found[block].result)
+            found[block] = min(stronger, default=found[block])  # "different" comes before "not checked"
         self.conclusions = found | self.conclusions
         if validation.errors:
             yield from self._judge_validation(first, validation, evidence)

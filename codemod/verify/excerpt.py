@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from graphlib import TopologicalSorter
 
 from codemod.hcl.nodes import Address, Block, Loop, Node, Ref, owner, top_block
@@ -51,6 +51,10 @@ def in_order(ends: Iterable[Formula]) -> list[Formula]:
             graph[formula] = formula.reads
             waiting += formula.reads
     return list(TopologicalSorter(graph).static_order())
+
+
+def nodes_in(formulas: Iterable[Formula]) -> Iterator[Node]:
+    return (node for formula in formulas for expression in formula.expressions for node in expression.walk())
 
 
 class Excerpt:

@@ -9,7 +9,7 @@ from typing import Any
 from codemod.hcl.nodes import Address, Call
 from codemod.project.confinement import is_confined
 from codemod.project.files import is_within
-from codemod.verify.excerpt import SOURCE, Excerpt, Formula, in_order
+from codemod.verify.excerpt import SOURCE, Excerpt, Formula, in_order, nodes_in
 from codemod.verify.guards import TAKES_A_PATH, may_read_files
 from codemod.verify.hints import Hints
 from codemod.verify.limits import Limits
@@ -108,10 +108,11 @@ class Experiment:
         samples = Samples(self.pair, hints, self._real, Shaper(self.scratch.file_with))
         trials: dict[tuple[Input, ...], Trial] = {}
         for sample in samples.all(invents_templates=self.stand_ins is not None, has_bools=not self.limits.may_be_0_11):
-            inputs = samples.inputs(sample)
-            if (key := tuple(inputs.values())) not in trials:
+            before = samples.inputs(sample)
+            after = before | {address: value.edited for address, value in sample.real.items() if value.edited}
+            if (key := (*before.values(), *after.values())) not in trials:
                 trials[key] = Trial(
-                    samples, sample, Evaluation(self.old, old, inputs), Evaluation(self.new, new, inputs)
+                    samples, sample, Evaluation(self.old, old, before), Evaluation(self.new, new, after)
                 )
         self.trials |= {probe: list(trials.values()) for probe in cluster.probes}
 
@@ -166,7 +167,7 @@ class Experiment:
             # In the new code, these two also stand for the block itself.
             readers = TAKES_A_PATH - ({"templatefile", "fileset"} if program is self.new else set())
             for formula in in_order([end] if end else []):
-                nodes = (node for expression in formula.expressions for node in expression.walk())
+                nodes = nodes_in([formula])
                 calls = (n for n in nodes if isinstance(n, Call) and n.text not in program.excerpt.template_reads)
                 if formula.address in self._reads_files or any(c.name.removeprefix("core::") in readers for c in calls):
                     return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from codemod.hcl.file import HclFile, code_file, decode
 from codemod.hcl.nodes import Address, Attribute, Block, Call, Conditional, Node, Ref
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant, unwrap
-from codemod.project.files import CONFIG_SUFFIXES, is_within, read_bytes, real_path
+from codemod.project.files import CONFIG_SUFFIXES, is_within, local_source, read_bytes, real_path
 from codemod.project.walk import Folder
 from codemod.verify.trees import Tree
 
@@ -122,13 +122,22 @@ class ModuleCopy:
         snapshot = self.snapshot
         folders = sorted(path for path, folder in snapshot.folders.items() if self.folder.path in folder.calls)
         modules = (snapshot.module(snapshot.in_working_tree(path)) for path in folders)
-        return [(module, call) for module in modules for call, path in module._calls() if path == self.folder.path]
+        return [(module, call) for module in modules for call, child in module.children.items() if child is self]
 
-    def _calls(self) -> Iterator[tuple[Address, str]]:
+    @cached_property
+    def children(self) -> dict[Address, ModuleCopy]:
+        found = {}
         for address in (address for address in self.definitions if address[0] == "module"):
             with suppress(HclError):
-                if (source := constant(self.argument(address, "source")) or "").startswith("."):
-                    yield address, real_path(os.path.join(self.folder.path, source.replace("\\", "/")))
+                if path := local_source(self.folder.path, constant(self.argument(address, "source")) or ""):
+                    found[address] = self.snapshot.module(self.snapshot.in_working_tree(real_path(path)))
+        return found
+
+    @property
+    def shows_it_is_a_root(self) -> bool:
+        settings = self.blocks(("terraform",))
+        has_backend = any(block.blocks("backend") or block.blocks("cloud") for block in settings)
+        return has_backend or bool(self.variable_files) or any(found[0] == "provider" for found in self.definitions)
 
     @cached_property
     def lineage(self) -> list[ModuleCopy]:

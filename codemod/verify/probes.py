@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from codemod.hcl.nodes import Address, Call, Conditional
+from codemod.hcl.nodes import Address, Call, Conditional, Ref
 from codemod.verify.counterparts import Counterpart
-from codemod.verify.excerpt import Excerpt, Formula, in_order
+from codemod.verify.excerpt import Excerpt, Formula, in_order, nodes_in
+from codemod.verify.guards import TAKES_A_PATH
 from codemod.verify.modules import kind_of
 from codemod.verify.pairs import FILE_TYPES
 from codemod.verify.readers import ComparedReaders, minds_type
@@ -27,14 +28,15 @@ class Probe:
     @property
     def is_conditional(self) -> bool:
         """Whether a sample may keep a block's text from it."""
-        nodes = (
-            node
-            for formula in in_order([self.old])
-            if not formula.role
-            for e in formula.expressions
-            for node in e.walk()
-        )
+        nodes = nodes_in(formula for formula in in_order([self.old]) if not formula.role)
         return any(isinstance(n, Conditional) or (isinstance(n, Call) and "coalesce" in n.name) for n in nodes)
+
+    @property
+    def loses_module_path(self) -> bool:
+        """Whether only the old code looks for its files in the module's folder."""
+        old, new = (list(nodes_in(in_order(filter(None, [end])))) for end in (self.old, self.new))
+        had, has = (any(isinstance(n, Ref) and n.address == ("path", "module") for n in nodes) for nodes in (old, new))
+        return had and not has and any(isinstance(node, Call) and node.name in TAKES_A_PATH for node in new)
 
 
 class Cluster(NamedTuple):

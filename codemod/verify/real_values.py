@@ -24,6 +24,7 @@ class RealValue(NamedTuple):
     input: Input
     origin: str
     is_private: bool
+    edited: Input | None = None  # what the new code gets from there, if that is another value
 
 
 class _Unknown(Exception):
@@ -32,7 +33,20 @@ class _Unknown(Exception):
 
 def real_values(pair: ModulePair) -> Iterator[dict[Address, RealValue]]:
     """The defaults, and over them each .tfvars file and each caller's arguments."""
-    old, root = pair.old, pair.root(pair.old)
+    later = {} if pair.is_planned else dict(_of_side(pair, pair.new, pair.old))
+    for source, old in _of_side(pair, pair.old, pair.new):
+        new, trees = later.get(source, {}), (pair.new.snapshot.tree.copy, pair.old.snapshot.tree.copy)
+        for address in old.keys() & new.keys():
+            was, now = old[address], new[address]
+            if now.input.code.replace(*trees) != was.input.code:
+                old = old | {address: was._replace(edited=now.input, is_private=was.is_private or now.is_private)}
+        yield new | old
+
+
+def _of_side(
+    pair: ModulePair, side: ModuleCopy, other: ModuleCopy
+) -> Iterator[tuple[object, dict[Address, RealValue]]]:
+    """Each set of values with its source. The other side fills in what this one lacks."""
 
     @cache
     def named(module: ModuleCopy, address: Address) -> str:
@@ -46,7 +60,7 @@ def real_values(pair: ModulePair) -> Iterator[dict[Address, RealValue]]:
         return code
 
     def code_of(module: ModuleCopy, node: Node) -> str:
-        return Translator(module, root, lambda ref: named(module, ref.address)).code(node)
+        return Translator(module, pair.root(side), lambda ref: named(module, ref.address)).code(node)
 
     def values(module: ModuleCopy, nodes: Arguments, origin: str) -> dict[Address, RealValue]:
         found: dict[Address, RealValue] = {}
@@ -65,21 +79,21 @@ def real_values(pair: ModulePair) -> Iterator[dict[Address, RealValue]]:
         return {}
 
     defaults: dict[Address, RealValue] = {}
-    for module in (pair.new, old):
+    for module in (other, side):
         variables = (address for address in module.definitions if address[0] == "var")
         defaults |= values(module, {a[1]: arguments(module, a).get("default") for a in variables}, DEFAULT)
     loaded = dict(defaults)
-    yield defaults
+    yield DEFAULT, defaults
     # With --base, only the working tree has the files that git does not track.
-    for name, items in (pair.new.variable_files | old.variable_files).items():
+    for name, items in (other.variable_files | side.variable_files).items():
         with suppress(HclError):
-            given = values(old, {key: item.value for key, item in items.items()}, f"its value in {name}")
+            given = values(side, {key: item.value for key, item in items.items()}, f"its value in {name}")
             loaded |= given if name.startswith("terraform.tfvars") or ".auto." in name else {}
-            yield loaded | given
+            yield name, loaded | given
     calls: list[tuple[ModuleCopy, Arguments, str]] = [
-        *((caller, arguments(caller, call), ".".join(call)) for caller, call in old.callers[:_MOST_CALLERS]),
-        *((old, passed, "another repository") for passed in pair.passed),
+        *((caller, arguments(caller, call), ".".join(call)) for caller, call in side.callers[:_MOST_CALLERS]),
+        *((side, passed, "another repository") for passed in pair.passed),
     ]
     for caller, passed, place in calls:
         unset = {address: value for address, value in defaults.items() if address[1] not in passed}
-        yield unset | values(caller, passed, f"its value in {place}")
+        yield (caller.path, place), unset | values(caller, passed, f"its value in {place}")

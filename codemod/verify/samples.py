@@ -146,6 +146,7 @@ class Samples:
             elif address in private:
                 code = "(not shown)"
             if address in among:
-                shown.append(f"{'.'.join(address)} = {code[:_LONGEST_SHOWN]}{'...' * (len(code) > _LONGEST_SHOWN)}")
+                ending = "..." * (len(code) > _LONGEST_SHOWN) + " before it was edited" * bool(real and real.edited)
+                shown.append(f"{'.'.join(address)} = {code[:_LONGEST_SHOWN]}{ending}")
         more = [f"and {len(shown) - _MOST_SHOWN} more"] if len(shown) > _MOST_SHOWN else []
         return ", ".join(shown[:_MOST_SHOWN] + more)

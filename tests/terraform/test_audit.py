@@ -181,3 +181,22 @@ def test_a_folder_without_git_exits_2(tmp_path, terraform):
     done = audit(write_tree(tmp_path / "top", {"main.tf": ""}), terraform)
     assert done.returncode == 2
     assert "not in a git repository" in done.stderr
+
+
+def test_a_merge_counts_only_for_a_block_that_it_removes_itself(tmp_path, terraform):
+    old, template, new = FLIPPED
+    top = write_tree(tmp_path / "top", {"a/main.tf": old, "a/t.tpl": template, "b/main.tf": old, "b/t.tpl": template})
+    commit_all(top)
+    expected = []
+    for name in "ab":
+        git(top, "checkout", "-b", name)
+        write_tree(top, {"a/main.tf": new, f"{name}.md": ""})
+        commit_all(top)
+        expected += [head(top)] * (name == "a")
+        git(top, "checkout", "-")
+        git(top, "merge", "--no-ff", "--no-commit", name)
+        write_tree(top, {f"{name}/main.tf": new})
+        commit_all(top)
+    report = json.loads(audit(top, terraform, "--format", "json").stdout)
+    assert [commit["id"] for commit in report["commits"]] == [*expected, head(top)]
+    assert report["counts"]["still_there"] == 2

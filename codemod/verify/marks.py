@@ -1,0 +1,60 @@
+"""Whether a value surely has a sensitive mark. The provider dropped the mark of its vars, and a function keeps it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from codemod.hcl.nodes import Address, Call, For, Node, Object, Ref, Tuple
+from codemod.hcl.template import constant, unwrap
+from codemod.verify.declared_types import type_of_block
+from codemod.verify.modules import ModuleCopy, is_set
+
+_UNMARKED = ("nonsensitive", "issensitive", "can", "keys", "length")
+_TAKE_ALL_PARTS = ("templatefile", "templatestring", "jsonencode", "yamlencode", "join", "format")
+_TAKE_SOME_PARTS = ("lookup", "element", "slice", "try", "coalesce")
+
+
+class Scope(NamedTuple):
+    module: ModuleCopy
+    caller: Scope | None = None
+    call: Address = ()
+
+
+@lru_cache(4096)
+def is_marked(scope: Scope, node: Node | None, names: Address = (), *, or_a_part: bool = True) -> bool:
+    """Of the part of a value that the names lead to."""
+    node = node and unwrap(node)
+    if isinstance(node, Ref):
+        return node.binder() is None and _is_marked_reference(scope, node, names, or_a_part=or_a_part)
+    if isinstance(node, Object) and names:
+        return any(is_marked(scope, i.value, names[1:], or_a_part=or_a_part) for i in node.items if i.name == names[0])
+    if node is None or names or (isinstance(node, Object | Tuple) and not or_a_part):
+        return False
+    if isinstance(node, For):
+        return is_marked(scope, node.collection, or_a_part=False) or is_marked(scope, node.value, or_a_part=or_a_part)
+    if isinstance(node, Call):
+        if node.name == "sensitive" or node.name in _UNMARKED:
+            return node.name == "sensitive"
+        or_a_part = node.name in _TAKE_ALL_PARTS or (or_a_part and node.name not in _TAKE_SOME_PARTS)
+    return any(is_marked(scope, child, or_a_part=or_a_part and not hasattr(node, "steps")) for child in node.children)
+
+
+def _is_marked_reference(scope: Scope, ref: Ref, names: Address, *, or_a_part: bool) -> bool:
+    module, address = scope.module, ref.address
+    steps = [step.name if step.kind == "attribute" else constant(step.key) for step in ref.rest]
+    names, or_a_part = (*filter(None, steps), *names), or_a_part and all(steps)
+    if ref.root == "local":
+        return is_marked(scope, module.argument(address, "value"), names, or_a_part=or_a_part)
+    if ref.root == "var":
+        passed = scope.caller and scope.caller.module.argument(scope.call, address[-1])
+        is_passed = bool(scope.caller and is_marked(scope.caller, passed, names, or_a_part=or_a_part))
+        return is_passed or is_set(module.argument(address, "sensitive"))
+    if child := module.children.get(address):
+        outputs = [("output", names[0])] if names else [one for one in child.definitions if one[0] == "output"]
+        return any(
+            is_set(child.argument(output, "sensitive"))
+            or is_marked(Scope(child, scope, address), child.argument(output, "value"), names[1:], or_a_part=or_a_part)
+            for output in outputs
+        )
+    return bool(names) and type_of_block(address).at(names[0]).is_sensitive

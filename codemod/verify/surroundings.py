@@ -1,0 +1,59 @@
+"""What rendering a module cannot show of a block: order, sensitive marks, and readers in other modules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from codemod.hcl.nodes import Address, Attribute, top_block
+from codemod.project.files import relative
+from codemod.results import ONLY_NEW_FAILS
+from codemod.verify.counterparts import spelling
+from codemod.verify.evidence import Conclusion
+from codemod.verify.flow import holder_of, reached, users
+from codemod.verify.marks import Scope, is_marked
+from codemod.verify.modules import TEMPLATE_TYPES, ModuleCopy, is_set, kind_of
+from codemod.verify.pairs import ModulePair
+from codemod.verify.readers import references
+
+
+def objections(pair: ModulePair, block: Address) -> Iterator[Conclusion]:
+    awaited = [ref.address for ref in references(pair.old.argument(block, "depends_on"))]
+    for old, reader in reached(pair.old, users(pair.old, block)):
+        new, holder = pair.new if old is pair.old else pair.new.snapshot.module(old.path), holder_of(reader)
+        name = ".".join(holder) + (f" in {relative(old.path, pair.old.path)}" if old is not pair.old else "")
+        if holder[0] == "output" and not new.callers and _is_exposed(new, holder) and not _is_exposed(old, holder):
+            yield Conclusion("different", f"{ONLY_NEW_FAILS} ({name} now holds a secret, and is not sensitive)")
+        if old is pair.old and top_block(reader).type == "resource" and holder in new.definitions:
+            for other in (other for other in awaited if _has_effects(other) and other in new.definitions):
+                if other not in _dependencies(new, holder):
+                    yield Conclusion("different", f"{name}, which reads it, no longer waits for {'.'.join(other)}")
+        if old is not pair.old and new.files and _is_edited(reader, new):
+            yield Conclusion("not checked", f"{name} reads it, and was edited too")
+
+
+def _is_exposed(root: ModuleCopy, output: Address) -> bool:
+    return not is_set(root.argument(output, "sensitive")) and is_marked(Scope(root), root.argument(output, "value"))
+
+
+def _has_effects(address: Address) -> bool:
+    return address[0] not in ("data", "local", "var") and kind_of(address) not in TEMPLATE_TYPES
+
+
+def _dependencies(module: ModuleCopy, address: Address) -> list[Address]:
+    found = [address]
+    for known in found:
+        read = {ref.address for item in module.definitions.get(known, []) for ref in references(item)}
+        found += read.difference(found)
+    return found
+
+
+def _is_edited(old: Attribute, new: ModuleCopy) -> bool:
+    """One that reads a block of its own module is compared there."""
+    if any(kind_of(ref.address) in TEMPLATE_TYPES for ref in old.references):
+        return False
+    holder = holder_of(old)
+    if kind_of(holder) in TEMPLATE_TYPES and holder not in new.definitions:
+        return False
+    nodes = (node for item in new.definitions.get(holder, []) for node in item.walk())
+    namesakes = (node for node in nodes if isinstance(node, Attribute) and node.name == old.name)
+    return all(spelling(node.value) != spelling(old.value) for node in namesakes)
