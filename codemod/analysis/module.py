@@ -126,10 +126,10 @@ class Module:
         header, named_at = (block_type, *labels), 2 if block_type in _WITH_A_TYPE else 1
         if header not in self._blocks and (kind := header[:named_at]) not in self._blocks:
             files = self.files_with(kind[1]) if kind[1:] else self.files
-            candidates = [block for file in files for block in file.blocks_of_type(block_type)]
-            self._blocks[kind] = [block for block in candidates if block.labels[: len(kind) - 1] == kind[1:]]
-            for block in self._blocks[kind]:
-                if len(block.labels) == len(kind) == named_at:
+            found = [block for file in files for block in file.blocks_of_type(block_type)]
+            self._blocks[kind] = found = [b for b in found if b.labels[:1] == kind[1:]] if kind[1:] else found
+            for block in found if len(kind) == named_at else ():
+                if len(block.labels) == named_at:
                     self._blocks.setdefault((block_type, *block.labels), []).append(block)
         return self._blocks.setdefault(header, [])
 

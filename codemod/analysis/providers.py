@@ -44,9 +44,8 @@ def uses(module: Module) -> Iterator[tuple[Node, str]]:
 def unreadable_uses(module: Module) -> Iterator[tuple[HclFile, HclError]]:
     """The errors in code that may hold a block or a declaration of the template provider."""
     for file in module.files_with("template"):
-        for start, end, error in (
-            file.damage if file.names_any(*TEMPLATE_TYPES) or _may_hold_a_use(file.searchable) else []
-        ):
+        is_suspect = file.names_any(*TEMPLATE_TYPES) or _may_hold_a_use(file.searchable)
+        for start, end, error in file.damage if is_suspect else []:
             if _may_hold_a_use(file.searchable[start:end]):
                 yield file, error
 

@@ -169,7 +169,7 @@ class Patch:
     def _with_lost_comments(self, source: Source, start: int, end: int, new: str) -> str:
         """A block's new text, under each comment whose place is gone, such as one in the middle of a reference."""
         old = source.text[start:end]
-        if set(_MAY_BE_COMMENT.findall(old)) <= set(_MAY_BE_COMMENT.findall(new)):
+        if not (comments := _MAY_BE_COMMENT.findall(old)) or set(comments) <= set(_MAY_BE_COMMENT.findall(new)):
             return new
         kept = set(all_comments(new))
         lost = (text for text in all_comments(old) if text not in kept and text.rstrip() not in self.obsolete_comments)

@@ -22,6 +22,7 @@ LOCAL_PATH = r'"(\.\.?(?:[/\\][^"\n]*)?)"'
 LOCAL_SOURCE = SOURCE + LOCAL_PATH
 SCRATCH_PREFIX = ".codemod-"  # starts the name of each file that exists only while changes are saved
 
+_FOR_READING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _LONGEST_LINK = 4096
 _MOST_LINKS = 40  # in one path, as on Linux
 _LFS_POINTERS = (b"version https://git-lfs.github.com/spec/v1", b"version https://hawser.github.com/spec/v1")
@@ -93,7 +94,7 @@ def _names_a_file(path: str, data: bytes) -> bool:
 def _read(path: str) -> bytes:
     if not may_read(path):
         raise NotInCheckout(errno.EACCES, "it leads outside the clone", path)
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+    descriptor = os.open(path, _FOR_READING)
     try:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):

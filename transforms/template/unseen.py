@@ -21,7 +21,7 @@ from codemod.hcl.template import Dialect, unwrap
 from codemod.project.files import is_within
 
 _FORMS = "$$${, %${, list() or map()"
-_READ_DIFFERENTLY = r"[$%]{3}\{|\$%\{|%\$\{"
+_READ_DIFFERENTLY = r"[$%](?:[$%]{2}|(?<=\$)%|(?<=%)\$)\{"
 _TEMPLATE_SUFFIXES = (".tpl", ".tmpl", ".tftpl", ".template")
 _LARGEST_CANDIDATE = 1 << 20
 
