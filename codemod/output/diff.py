@@ -26,13 +26,14 @@ def unified_diff(change: FileChange, base: str) -> bytes:
         return b""
     name = os.fsencode(relative(change.path, base))
     after = b"/dev/null" if change.new is None else _label(b"b/" + name)
-    lines = [b"--- %s\n+++ %s\n" % (_label(b"a/" + name), after)]
+    diff = io.BytesIO()
+    diff.write(b"--- %s\n+++ %s\n" % (_label(b"a/" + name), after))
     for hunk in LineMatcher(old, new).get_grouped_opcodes(_CONTEXT):
-        lines.append(b"@@ -%s +%s @@\n" % (_range(hunk[0][1], hunk[-1][2]), _range(hunk[0][3], hunk[-1][4])))
+        diff.write(b"@@ -%s +%s @@\n" % (_range(hunk[0][1], hunk[-1][2]), _range(hunk[0][3], hunk[-1][4])))
         for kind, old_start, old_end, new_start, new_end in hunk:
-            lines += _marked(b" " if kind == "equal" else b"-", old[old_start:old_end])
-            lines += _marked(b"+", [] if kind == "equal" else new[new_start:new_end])
-    return b"".join(lines)
+            diff.writelines(_marked(b" " if kind == "equal" else b"-", old[old_start:old_end]))
+            diff.writelines(_marked(b"+", [] if kind == "equal" else new[new_start:new_end]))
+    return diff.getvalue()
 
 
 def _label(name: bytes) -> bytes:

@@ -31,6 +31,7 @@ class TagPart(NamedTuple):
 
 
 Part = TextPart | TagPart
+_NO_TEXT = TextPart("", "")
 
 
 def text_part(value: str) -> TextPart:
@@ -58,7 +59,7 @@ def in_current_dialect(template: Template, copier: Copier) -> Code:
 def write_string(parts: Sequence[Part], like: Template | None = None) -> Code:
     """In the style of `like` where that can say it exactly, and otherwise as a quoted string."""
     merged = _merge(_without_settled_directives(parts))
-    plain = [text_part(p.value) if isinstance(p, TextPart) else TagPart(p.kind, p.code) for p in merged]
+    plain = list(map(_without_strip_markers, merged))
     opening = HEREDOC_START.match(like.text) if like else None
     attempts = [(merged, '"', "", '"')]
     if opening:
@@ -70,6 +71,17 @@ def write_string(parts: Sequence[Part], like: Template | None = None) -> Code:
         if _reads_as(in_newline_of(like.source, stand_in) if like else stand_in, merged):
             return [*code, LINE_END] if opening else code
     return _spell(plain, '"', "", '"')[0]
+
+
+def _without_strip_markers(part: Part) -> Part:
+    if isinstance(part, TextPart):
+        return part if part.value == part.written else text_part(part.value)
+    return TagPart(part.kind, part.code) if part.strips_before or part.strips_after else part
+
+
+def _as_text(tag: TagPart) -> str:
+    """To the text around it, a value that strips nothing is like any character but a blank, which is quicker read."""
+    return "\u00b7" if tag.kind == "value" and not (tag.strips_before or tag.strips_after) else ""
 
 
 def _without_settled_directives(parts: Sequence[Part]) -> list[Part]:
@@ -101,14 +113,14 @@ def _else_and_endif(parts: Sequence[Part], start: int) -> tuple[int, int]:
 
 def _merge(parts: Sequence[Part]) -> list[Part]:
     """Texts and tags in turn, with a text, even an empty one, at both ends."""
-    merged: list[Part] = [text_part("")]
+    merged: list[Part] = [_NO_TEXT]
     for part in parts:
         last = merged[-1]
         assert isinstance(last, TextPart)
         if isinstance(part, TextPart):
-            merged[-1] = TextPart(last.value + part.value, last.written + part.written)
+            merged[-1] = TextPart(last.value + part.value, last.written + part.written) if any(last) else part
         else:
-            merged += [part, text_part("")]
+            merged += [part, _NO_TEXT]
     return merged
 
 
@@ -121,7 +133,7 @@ def _spell(parts: list[Part], start: str, indent: str, end: str) -> tuple[Code, 
             opening = ("${" if part.kind == "value" else "%{") + "~" * part.strips_before
             closing = "~" * part.strips_after + "}"
             code += [opening, *part.code, closing]
-            stand_in += [opening, _STAND_INS.get(part.kind, part.kind), closing]
+            stand_in.append(_as_text(part) or opening + _STAND_INS.get(part.kind, part.kind) + closing)
             continue
         following = parts[index + 1] if index + 1 < len(parts) else None
         before = "" if not isinstance(following, TagPart) else "${" if following.kind == "value" else "%{"
@@ -151,4 +163,5 @@ def _reads_as(code: str, parts: list[Part]) -> bool:
                 texts.append("")
     except HclError:
         return False
-    return texts == [part.value for part in parts if isinstance(part, TextPart)]
+    meant = (part.value if isinstance(part, TextPart) else _as_text(part) or "\0" for part in parts)
+    return "\0".join(texts) == "".join(meant)

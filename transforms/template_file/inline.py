@@ -179,8 +179,9 @@ class Inliner:
                 return copier.argument(choice)
         edits = inline.function_edits + self._loop_renames(inner)
         parts: list[Part] = []
+        tags = {(tag.text, tag.parent): self._tag(tag, edits) for tag in inner.distinct_tags}
         for part in inner.children:
-            parts += self._text(inline, part) if isinstance(part, Text) else self._tag(part, edits)
+            parts += self._text(inline, part) if isinstance(part, Text) else tags[part.text, part.parent]
         solid = [part for part in parts if not isinstance(part, TextPart) or part.value]
         if len(solid) == 1 and isinstance(solid[0], TagPart):
             return self._sole(inline, solid[0].code)
