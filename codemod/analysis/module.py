@@ -27,6 +27,7 @@ from codemod.project.walk import Folder
 
 if TYPE_CHECKING:
     from codemod.analysis.workspace import Workspace
+    from codemod.project.terragrunt.overlay import FixedText
 
 _OVERRIDE = r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$"
 _ASSIGNED_NAME = re.compile(rf'(?<!{NAME_PART})({NAME_PART}++)"?\s*+(?:=|/\*)')
@@ -180,10 +181,19 @@ class Module:
         word = "locals" if address[0] == "local" else address[-2]
         if any(address[-1] in text for text in self._damaged_code_with(word)):
             return True
+        before, after = (r"(?<![\w.-])", r"\s*=") if address[0] == "local" else (rf'{word}["\s]+', r"(?![\w-])")
+        if any(re.search(before + re.escape(address[-1]) + after, code.text) for code in self.unparsed_with(word)):
+            return True
         try:
             return bool(self.local(address[1]) if address[0] == "local" else self.definitions(address))
         except HclError:
             return True
+
+    @remembered
+    def unparsed_with(self, word: str) -> list[FixedText]:
+        """Of the code that Terragrunt adds to the module and that is none of its files."""
+        overlays = self.workspace.repository.terragrunt
+        return [code for code in overlays.unparsed_over(self.folder) if word in code.text] if overlays else []
 
     @remembered
     def _damaged_code_with(self, word: str) -> list[str]:

@@ -26,7 +26,7 @@ class Planned:
     """`new` has the text of each changed file. `left` and `notes` have the findings' codes."""
 
     def __init__(self, root, files, *paths, **options):
-        write_tree(root, files | {".git/HEAD": ""})
+        write_tree(root, {".git/HEAD": ""} | files)
         migrations = list(Plan([str(root / path) for path in paths or ["."]], Options(**options)))
         changes = [change for migration in migrations for change in migration.changes]
         self.new = {os.path.relpath(c.path, root): None if c.new is None else c.new.decode() for c in changes}

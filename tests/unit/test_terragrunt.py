@@ -294,3 +294,36 @@ def test_a_unit_that_runs_a_release_of_this_repository_keeps_what_the_release_ne
     assert in_a_clone(tmp_path / "lock", files | {"live/web/.terraform.lock.hcl": LOCK % "2.2.0"}) == ["T203"]
     assert in_a_clone(tmp_path / "reader", files | {"live/web/more.tf": READER}) == ["T231"]
     assert in_a_clone(tmp_path / "alone", files, "live") == []
+
+
+CLONE = {
+    ".git/HEAD": "ref: refs/heads/main\n",
+    ".git/config": '[remote "origin"]\n\turl = git@example.invalid:acme/infra.git\n',
+    ".git/objects/keep": "",
+    ".git/refs/keep": "",
+}
+OWN_LOCAL = "locals {\n  boot = 1\n}\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        unit(runs(OWN)) | {"live/web/more.tf": OWN_LOCAL},
+        unit(runs(OWN) + generate(OWN_LOCAL)),
+        unit(runs() + 'generate "x" {\n  path = "x.tf"\n  contents = lower("locals {\\n  boot = 1\\n}")\n}\n'),
+    ],
+    ids=["a file over a release", "generated over a release", "computed"],
+)
+def test_a_new_local_avoids_the_names_in_code_that_a_unit_adds(files, tmp_path):
+    assert "local.boot_rendered" in Planned(tmp_path, CLONE | WEB | files).new["modules/web/main.tf"]
+
+
+@pytest.mark.parametrize("source", ['"../../modules//web"', OWN])
+def test_a_module_gets_no_second_required_providers_block(source, tmp_path):
+    code = 'data "template_cloudinit_config" "a" {\n  part {\n    content = "x"\n  }\n}\n'
+    requirements = 'terraform {\n  required_providers {\n    null = { source = "hashicorp/null" }\n  }\n}\n'
+    planned = Planned(tmp_path, CLONE | {"modules/web/main.tf": code} | unit(runs(source) + generate(requirements)))
+    assert "required_providers" not in planned.new["modules/web/main.tf"]
+    [note] = (finding for finding in planned.findings if finding.code == "T908")
+    assert note.path.endswith("terragrunt.hcl")
+    assert note.message == 'modules/web should require cloudinit ">= 2.3.2, <= 2.4.0"'

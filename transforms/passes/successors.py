@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from codemod.analysis import providers, versions
 from codemod.analysis.module import Module, is_override
 from codemod.analysis.settings_file import settings_file
@@ -9,6 +11,9 @@ from codemod.analysis.workspace import Workspace
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Pass, Rewrite
 from codemod.hcl.nodes import Object, Source
+from codemod.results import Finding
+
+Place = tuple[str, int]  # a file and a line
 
 _LOCAL_RANGE = ">= 1.4"  # for file_permission
 _CLOUDINIT_FLOOR = ">= 2.3.2"  # 2.3.0 and 2.3.1 reject empty parts
@@ -34,10 +39,12 @@ def declare_successors(batch: Batch, changes: Changes) -> None:
             entries = block.attributes.values()
             is_short = bool(entries) and not any(isinstance(entry.value, Object) for entry in entries)
             changes.append(block, _requirement(name, version, is_short=is_short))
-        elif "<" in version and not blocks:
-            _add_requirements(
-                batch, module, found[0], _requirement(name, version, is_short=_may_run_on_0_12(module)), changes
-            )
+        elif "<" in version:
+            requirement = _requirement(name, version, is_short=_may_run_on_0_12(module))
+            place = next(_requirements_of_units(module), None)
+            if place := place or _add_requirements(batch, module, found[0], requirement, changes):
+                text = f'{module.show(module.path)} should require {name} "{version}"'
+                changes.findings.append(Finding("T908", "note", *place, text))
 
 
 def _cloudinit_range(workspace: Workspace, *, is_gzipped: bool) -> str:
@@ -63,8 +70,18 @@ def _may_run_on_0_12(module: Module) -> bool:
     return bool(required.clauses) and not required.guarantees((0, 12, 26))
 
 
-def _add_requirements(batch: Batch, module: Module, rewrite: Rewrite, requirement: str, changes: Changes) -> None:
-    """A module can have one required_providers block, so none goes into a file that other modules link to."""
+def _requirements_of_units(module: Module) -> Iterator[Place]:
+    """A module can have one required_providers block. One that Terragrunt adds also serves other modules."""
+    for block in providers.requirement_blocks(module):
+        if block.source.path in module.folder.laid_over:
+            yield block.source.path, block.source.line(block.start)
+    yield from ((code.path, code.line) for code in module.unparsed_with("required_providers"))
+
+
+def _add_requirements(
+    batch: Batch, module: Module, rewrite: Rewrite, requirement: str, changes: Changes
+) -> Place | None:
+    """Not in a file that other modules link to. Where there is no other, gives that file."""
     workspace = module.workspace
     code = "required_providers {\n" + "".join(f"  {line}\n" for line in requirement.splitlines()) + "}"
 
@@ -77,6 +94,9 @@ def _add_requirements(batch: Batch, module: Module, rewrite: Rewrite, requiremen
         changes.append(settings[0], "\n" + code)
     elif is_own(file):
         changes.add_settings(file, code)
+    else:
+        return file.path, 1
+    return None
 
 
 PASS = Pass(declare_successors)

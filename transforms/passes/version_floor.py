@@ -31,7 +31,8 @@ T908 = Explanation(
     "Make that change by hand, or for a .tf file run codemod on its folder too.",
     "A caller outside the given paths still declares the provider or pins another version, a pin file "
     "selects another version than --terraform-version, or an example pins a version that the new code cannot run "
-    "on. Those files are not written.",
+    "on. Or the range for the cloudinit provider belongs in code that other modules share. Those files are not "
+    "written.",
     "codemod apply modules   # and live/versions.tf declares the provider",
     "Run codemod on the repository's top folder. Edit pins by hand.",
 )

@@ -55,7 +55,7 @@ class Overlays:
         self._fixed: dict[TerragruntUnit, list[FixedText]] = {}
         self._fixed_over: dict[Folder, list[FixedText]] = {}
         self._over_unknown_modules: list[FixedText] = []
-        self._over_releases: dict[Folder, list[FixedText]] = {}
+        self._over_releases: dict[Folder, dict[str, FixedText]] = {}
         self._own_repositories: dict[str, OwnRepository] = {}
         self.read_only: set[str] = set()
         folders = configured if remote_calls else bearing_on(repository, starts, configured)
@@ -87,6 +87,10 @@ class Overlays:
             self._fixed_over[folder] = list(dict.fromkeys(texts))
         return self._fixed_over[folder]
 
+    def unparsed_over(self, folder: Folder) -> list[FixedText]:
+        """The code that runs with a module and is none of its files: computed, or laid over a release of it."""
+        return [*self.fixed_over(folder), *self._over_releases.get(folder, {}).values()]
+
     def out_of_reach(self, address: Address, folder: Folder, above: Iterable[Folder]) -> Iterator[tuple[str, int]]:
         """Where code that is computed, or that lies over an unknown module, names an address of this module.
 
@@ -95,7 +99,7 @@ class Overlays:
         kind, name = map(re.escape, address[-2:])
         reference, header = (rf"{kind}{between}{name}(?![\w-])" for between in (r"\.", r'["\s]+'))
         below = [fixed for caller in above for fixed in self.fixed_over(caller) if "/" in fixed.name]
-        for fixed in self.fixed_over(folder) + below + self._over_releases.get(folder, []):
+        for fixed in self.unparsed_over(folder) + below:
             if address[-1] in fixed.text and re.search(f"{reference}|{header}", fixed.text):
                 yield fixed.path, fixed.line
         for fixed in [] if folder.lacks_its_module else self._over_unknown_modules:
@@ -136,10 +140,10 @@ class Overlays:
         if folder is None or folder.path == unit.folder:
             return
         folder.units.append(unit)
-        code = (file for layer in layers if layer.mentions_provider for file in layer.files.values())
-        with suppress(OSError):  # the folder's errors say so
-            texts = (FixedText("", decode(read_bytes(file)), file, 1) for file in code)
-            self._over_releases.setdefault(folder, []).extend(texts)
+        texts = self._over_releases.setdefault(folder, {})
+        for file in (file for layer in layers for file in layer.files.values() if file not in texts):
+            with suppress(OSError):  # the folder's errors say so
+                texts[file] = FixedText("", decode(read_bytes(file)), file, 1)
 
     def _lay_over(self, path: str, unit: TerragruntUnit, layers: list[Folder]) -> None:
         if path not in self._repository.folders:
