@@ -5,40 +5,52 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from typing import NamedTuple
 
-_clones: tuple[str, ...] = ()  # a process works on one repository at a time
+
+class _Confinement(NamedTuple):
+    """No file or link changes while it lasts, so what is found is kept."""
+
+    tops: tuple[str, ...]  # each ends in a separator
+    folders: dict[str, bool]  # whether each may be read
+    contents: dict[str, tuple[str, bytes]]
+
+
+_current: _Confinement | None = None  # a process works on one repository at a time
 
 
 @contextmanager
 def confined_to(*clones: str) -> Iterator[None]:
     """Several only for the analysis of a library with its callers, whose text is then kept out of the reports."""
-    global _clones
-    previous, _clones = _clones, tuple(os.path.join(os.path.realpath(clone), "") for clone in clones)
-    _is_inside_folder.cache_clear()
+    global _current
+    previous, tops = _current, tuple(os.path.join(os.path.realpath(clone), "") for clone in clones)
+    if previous is None or previous.tops != tops:
+        _current = _Confinement(tops, {top[:-1]: True for top in tops}, {})
     try:
         yield
     finally:
-        _clones = previous
-        _is_inside_folder.cache_clear()
+        _current = previous
 
 
 def is_confined() -> bool:
-    return bool(_clones)
+    return _current is not None
+
+
+def known_contents() -> dict[str, tuple[str, bytes]]:
+    """Where to keep the files that were read. Outside a confinement nothing stays."""
+    return _current.contents if _current else {}
 
 
 def may_read(path: str) -> bool:
     """The clone's .git folder counts as outside: it holds this machine's settings."""
-    if not _clones:
+    if _current is None:
         return True
+    tops, folders = _current.tops, _current.folders
     folder, _, name = path.rpartition(os.sep)
-    is_plain = name.lower() not in ("", ".", "..", ".git") and folder.startswith(os.sep)
-    return (is_plain and _is_inside_folder(folder) and not os.path.islink(path)) or _is_inside(path)
-
-
-def _is_inside(path: str) -> bool:
+    if name.lower() not in ("", ".", "..", ".git") and path.startswith(tops):
+        if folder not in folders:
+            folders[folder] = may_read(folder)
+        if folders[folder] and not os.path.islink(path):
+            return True
     real = os.path.join(os.path.realpath(path), "")
-    return any(real.startswith(top) and ".git" not in real[len(top) :].lower().split(os.sep) for top in _clones)
-
-
-_is_inside_folder = cache(_is_inside)  # asked once for all its files: no link changes while a repository is read
+    return any(real.startswith(top) and ".git" not in real[len(top) :].lower().split(os.sep) for top in tops)

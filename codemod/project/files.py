@@ -8,7 +8,7 @@ import stat
 from collections.abc import Iterable, Iterator
 
 from codemod.project import git_index
-from codemod.project.confinement import may_read
+from codemod.project.confinement import known_contents, may_read
 from codemod.results import Finding
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -39,13 +39,16 @@ def read_bytes(path: str) -> bytes:
 
 def read_through_link(path: str) -> tuple[str, bytes]:
     """Also gives the path that was read, which is another for a link stored as text."""
-    data = _read(path)
+    if path in (known := known_contents()):
+        return known[path]
+    read, data = path, _read(path)
     if _is_link_text(path, data):
-        path = follow_text_links(path)
-        data = _read(path)
+        read = follow_text_links(path)
+        data = _read(read)
     if data.startswith(_LFS_POINTERS) and b"\noid sha256:" in data:
-        raise NotInCheckout(errno.ENOENT, "it is a Git LFS pointer; fetch its content with git lfs pull", path)
-    return path, data
+        raise NotInCheckout(errno.ENOENT, "it is a Git LFS pointer; fetch its content with git lfs pull", read)
+    known[path] = read, data
+    return read, data
 
 
 def follow_text_links(path: str) -> str:
