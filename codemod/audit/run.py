@@ -52,10 +52,8 @@ class Auditor:
         history, prover = self._history, self._prover
         prover.forget_repositories()
         old, new = (revision(history, name, prover.scratch) for name in (commit.parent, commit.id))
-        today, later = (
-            working_tree(history.top, self._scope.repository, prover.scratch),
-            history.renames(commit.id, None),
-        )
+        today = working_tree(history.top, self._scope.repository, prover.scratch)
+        later = history.renames(commit.id, None)
 
         def place_today(path: str) -> str:
             return moved_to(new, today, later, path)

@@ -8,12 +8,9 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Collection
-from contextlib import suppress
 
-from codemod.project.files import is_within, real_path
-from codemod.project.git_index import has_links_as_text
-
-_NOT_COPIED = (".git", ".terraform", ".terragrunt-cache")
+from codemod.project.files import is_within
+from codemod.verify.mirror import mirror
 
 
 def with_real_paths(message: str, scratch: str) -> str:
@@ -32,7 +29,6 @@ class PrivateTree:
 
     def __init__(self, scratch: str) -> None:
         self._scratch, self.prefix = scratch, tempfile.mkdtemp(prefix="tree-", dir=scratch)
-        self._copied: set[str] = set()
 
     def at(self, real: str) -> str:
         return self.prefix + os.path.splitdrive(real)[1].rstrip(os.sep)
@@ -59,32 +55,10 @@ class PrivateTree:
 
     def copy(self, top: str) -> None:
         """Copies a repository, since a plan may write beside the code, as archive_file does."""
-        if top not in self._copied:
-            self._copied.add(top)
-            self.link_folder(os.path.dirname(top))
-            remove(self.at(top))
-            self._copy(top, self.at(top), top, has_links_as_text(top))
-            os.mkdir(os.path.join(self.at(top), ".git"))  # marks the top
-
-    def _copy(self, source: str, destination: str, top: str, has_text_links: bool) -> None:
-        os.mkdir(destination)
-        for entry in list(os.scandir(source)):
-            copy = os.path.join(destination, entry.name)
-            if entry.name in _NOT_COPIED or entry.path == self._scratch:
-                continue
-            with suppress(PermissionError, FileNotFoundError):  # the engine reports it, if it is needed
-                if (entry.is_symlink() or has_text_links) and (real := real_path(entry.path)) != entry.path:
-                    self._link(real, copy, top)
-                elif entry.is_dir():
-                    self._copy(entry.path, copy, top, has_text_links)
-                elif entry.is_file():
-                    shutil.copy2(entry.path, copy)
-
-    def _link(self, real: str, copy: str, top: str) -> None:
-        try:
-            os.symlink(self.at(real) if is_within(real, top) else real, copy)
-        except OSError:
-            _copy_anything(real, copy)
+        self.link_folder(os.path.dirname(top))
+        remove(self.at(top))
+        mirror(top, self.at(top), scratch=self._scratch)
+        os.mkdir(os.path.join(self.at(top), ".git"))  # marks the top
 
     def own(self, folder: str) -> None:
         """Puts a copy in the place of a linked folder of this tree, so that it can be edited."""
@@ -94,7 +68,7 @@ class PrivateTree:
         if not is_within(os.path.realpath(os.path.dirname(folder)), self.prefix):
             self.link_folder(self.real(os.path.dirname(folder)))
         os.unlink(folder)
-        _copy_anything(real, folder)
+        mirror(real, folder)
 
     def write(self, path: str, content: bytes | None) -> None:
         """Never through a link, so nothing outside the tree changes. None deletes."""
@@ -108,10 +82,3 @@ class PrivateTree:
             with open(path, "xb") as file:
                 file.write(content)
             os.chmod(path, mode)
-
-
-def _copy_anything(source: str, destination: str) -> None:
-    if os.path.isdir(source):
-        shutil.copytree(source, destination, ignore=lambda *_: _NOT_COPIED, ignore_dangling_symlinks=True)
-    else:
-        shutil.copy2(source, destination)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 from codemod.hcl.file import decode
@@ -20,6 +21,7 @@ from codemod.live.stand_ins import OWN_FOLDER
 from codemod.project.files import read_bytes
 from codemod.project.git_index import tracked_mode
 from codemod.transforms.template_dir.source_folder import file_mode
+from codemod.verify.mirror import files_under
 
 Result = Literal["same", "different", "not checked", "left"]
 FOLDERS_LABEL, FOLDERS_FILE = "folders", "folders.json"
@@ -54,7 +56,7 @@ def _worst(address: str, proofs: Sequence[Proof]) -> Proof:
 def difference(old: str, new: str) -> str:
     if old == new:
         return ""
-    end = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    end = next(at for at, (a, b) in enumerate(zip_longest(old, new)) if a != b)
     line, column = old.count("\n", 0, end) + 1, end - old.rfind("\n", 0, end)
     return f"differs at line {line}, column {column}"
 
@@ -101,11 +103,8 @@ def _read_by(reader: Reader, own: str, old: Readings, new: Readings) -> Iterator
     if not reader.new:
         yield "not checked", f"{reader.label}, which read it, is gone"
         return
-    if reader.calls == without_keys(own):
-        modules = [own]
-    else:
-        modules = [m for m in old.everywhere(reader.label) if reader.calls == without_keys(m)]
-    for module in modules:
+    everywhere = (module for module in old.everywhere(reader.label) if without_keys(module) == reader.calls)
+    for module in [own] if without_keys(own) == reader.calls else everywhere:
         label = reader.label if module in (own, "") else f"{module}.{reader.label}"
         before, after = old.of(module, reader.label), new.of(module, reader.label)
         if before.keys() != after.keys():
@@ -202,10 +201,6 @@ class Folders:
 
 
 def _read_folder(folder: str) -> dict[str, str]:
-    found = {}
     with suppress(OSError):
-        for parent, _, names in os.walk(folder):
-            for path in (os.path.join(parent, name) for name in names):
-                found[os.path.relpath(path, folder).replace(os.sep, "/")] = decode(read_bytes(path))
-        return found
+        return {name: decode(read_bytes(path)) for name, path in files_under(folder).items()}
     return {}

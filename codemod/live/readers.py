@@ -81,17 +81,13 @@ def _passed_on(code: StackCode, calls: Address, attribute: Attribute) -> list[Pl
     if _is_stand_in(top):
         return _users(code, calls, top.address)
     if attribute.name == "for_each" and isinstance(parent, Block):
-        iterator = "each" if parent is top else _iterator(parent)
+        iterator = "each" if parent is top else stand_ins.iterator_of(parent)
         return [(calls, inner) for inner in parent.all_attributes() if inner.mentions(iterator)]
     if top.type == "output" and attribute.name == "value" and calls:
         return _users(code, calls[:-2], calls[-2:], top.labels[0])
     if top.type == "module" and attribute.name != "count" and code.holder(calls + top.address):
         return _users(code, calls + top.address, ("var", attribute.name))
     return None
-
-
-def _iterator(dynamic: Block) -> str:
-    return iterator.text if (iterator := dynamic.get("iterator")) else "".join(dynamic.labels)
 
 
 def _renamed(attribute: Attribute, calls: Address, successors: Mapping[Address, str]) -> str:
@@ -137,7 +133,7 @@ def reader_probe(module: Module, label: str, attribute: Attribute) -> str:
             repetition, key = f"{name} = {node.text}", index
     for block in (block for block in attribute.ancestors() if isinstance(block, Block)):
         if block.type == "dynamic" and attribute.parent is not block and (collection := block.get("for_each")):
-            code = stand_ins.for_each_block(_iterator(block), collection.text, code)
+            code = stand_ins.for_each_block(block, collection.text, code)
     if any(ref.root == "self" for ref in attribute.references):
         code = f"[for self in [{'.'.join(address)}{key}] : ({code}\n)][0]"
     return probe(label, code, repetition)

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import argparse
 import os
-import shlex
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 from codemod.analysis.module import Module
 from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.analysis.workspace import Workspace
 from codemod.hcl.scan import HclError
-from codemod.programs.terraform import Terraform, TerraformError
+from codemod.programs.terraform import Terraform, TerraformError, chosen_options
 from codemod.programs.terragrunt import Invocation, prepare_unit
 from codemod.project.files import CONFIG_SUFFIXES, UNIT_FILE, enclosing_repository, is_within, relative
 from codemod.project.options import Options
@@ -53,13 +49,8 @@ class EngineSettings(NamedTuple):
             raise TerraformError(without_credentials(str(error))) from None
         found = found or Invocation(Terraform(self.engine), folder, {}, [], [])
         env = {**os.environ, **found.env}
-
-        def options(command: str, given: list[str], *names: str) -> list[str]:
-            words = shlex.split(f"{env.get('TF_CLI_ARGS', '')} {env.get(f'TF_CLI_ARGS_{command}', '')}") + given
-            return _only(words, names)
-
-        init = options("init", found.init_arguments, "backend-config", "plugin-dir")
-        plan = options("plan", found.plan_arguments, "var", "var-file", "parallelism", "refresh")
+        init = chosen_options("init", ["backend-config", "plugin-dir"], env, found.init_arguments)
+        plan = chosen_options("plan", ["var", "var-file", "parallelism", "refresh"], env, found.plan_arguments)
         init += [f"-backend-config={_located(value, root)}" for value in self.backend_config]
         plan += [f"-var-file={_located(path, root)}" for path in self.var_files]
         return found._replace(init_arguments=init, plan_arguments=plan)
@@ -73,21 +64,6 @@ def _located(path: str, root: Root) -> str:
     """A file is looked for in each root module, and then in the current folder."""
     found = (os.path.abspath(place) for place in (os.path.join(root.path, path), path) if os.path.isfile(place))
     return next(found, path)
-
-
-def _only(words: list[str], names: Sequence[str]) -> list[str]:
-    """The options with these names, in order, each as -name=value."""
-    kept: list[str] = []
-
-    def keep(name: str, value: str) -> None:
-        kept.append(f"-{name}={value}")
-
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    for name in names:
-        parser.add_argument(f"-{name}", f"--{name}", type=partial(keep, name))
-    with suppress(argparse.ArgumentError):  # the engine would reject it too
-        parser.parse_known_args(words)
-    return kept
 
 
 def root_at(folder: str) -> Root:

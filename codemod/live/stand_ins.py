@@ -15,6 +15,7 @@ from typing import Any
 
 from codemod.analysis import providers
 from codemod.analysis.module import Module
+from codemod.engine.edits import Edit, plain_text, splice
 from codemod.engine.target import Target
 from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Block, Node
@@ -47,8 +48,6 @@ resource "terraform_data" "codemod_probe" {
 }
 """
 
-Edit = tuple[Node, int, str]  # the text from a node's start to an end, and what takes its place
-
 
 def call_name(block: Address) -> str:
     return PREFIX + "_".join(block)
@@ -64,29 +63,27 @@ def blocks_in(module: Module) -> Iterator[Address]:
 
 def edits_for(module: Module, prefix: str) -> Iterator[tuple[str, str | None]]:
     """Each file to write or delete so that nothing in a module names the provider. `prefix` is its tree's."""
-    edits: list[Edit] = [(node, node.end, "") for node in _declarations(module)]
-    edits += [(item, _end_with_comma(item), "") for item in _hand_overs(module)]
+    edits = [Edit.replacing(node) for node in _declarations(module)]
+    edits += [Edit(item.source, item.start, _end_with_comma(item)) for item in _hand_overs(module)]
     blocks: dict[Address, list[Block]] = {}
     for block in providers.template_blocks(module):
         blocks.setdefault(block.address, []).append(block)
     renamed = [
-        (ref, ref.address_end, f"module.{call_name(address)}")
+        Edit(ref.source, ref.start, ref.address_end, (f"module.{call_name(address)}",))
         for address in blocks
         for ref in module.references(address)
     ]
     for address, same in blocks.items():
         # A `check` block cannot hold a module, and decides nothing about a plan.
         outer = [block.parent or block for block in same]
-        edits += [(node, node.end, "") for node in outer[1:]]
-        code = _call(address, Target(module, same[0], same[1:]), renamed)
-        edits.append((outer[0], outer[0].end, code))
+        call = _call(address, Target(module, same[0], same[1:]), renamed)
+        edits += [Edit.replacing(outer[0], call), *map(Edit.replacing, outer[1:])]
     moves = (block for block in module.blocks("moved") if any(name in block.text for name in _INPUTS))
-    edits += [(block, block.end, "") for block in moves if blocks]
-    for file in module.files + module.lock_files:
-        own = [edit for edit in edits + renamed if edit[0].source is file]
-        if own:
-            for name in (name for name, real in module.folder.files.items() if real == file.path):
-                yield from _as_native(os.path.join(module.path, name), _edited(file.text, 0, len(file.text), own))
+    edits += [Edit.replacing(block) for block in moves if blocks]
+    for file in dict.fromkeys(edit.source for edit in edits + renamed):
+        text = plain_text(splice(file, 0, len(file.text), edits + renamed))
+        for name in (name for name, real in module.folder.files.items() if real == file.path):
+            yield from _as_native(os.path.join(module.path, name), text)
     if blocks:
         outputs = "".join(f'output "{name}" {{\n  value = try(local.old.{name}, null)\n}}\n' for name in _ATTRIBUTES)
         code = _CODE.replace("OWN_FOLDER", OWN_FOLDER).replace("PREFIX", quote(prefix.replace(os.sep, "/")))
@@ -116,21 +113,9 @@ def _end_with_comma(item: Node) -> int:
     return len(item.source.text) - len(rest) + 1 if rest.startswith(",") else item.end
 
 
-def _edited(text: str, start: int, end: int, edits: Sequence[Edit]) -> str:
-    """An edit inside another is dropped."""
-    pieces = []
-    for node, edit_end, new in sorted(edits, key=lambda edit: (edit[0].start, -edit[1])):
-        if start <= node.start and edit_end <= end:
-            pieces += [text[start : node.start], new]
-            start = edit_end
-    return "".join([*pieces, text[start:end]])
-
-
 def _call(address: Address, target: Target, renamed: Sequence[Edit]) -> str:
     def text(node: Node) -> str:
-        return _edited(
-            node.source.text, node.start, node.end, [edit for edit in renamed if edit[0].source is node.source]
-        )
+        return plain_text(splice(node.source, node.start, node.end, renamed))
 
     def code(node: Node | None, default: str = "null") -> str:
         return f"({text(node)}\n)" if node else default
@@ -145,16 +130,19 @@ def _call(address: Address, target: Target, renamed: Sequence[Edit]) -> str:
         if inner.type == "part":
             inputs.append(part(inner))
         elif inner.type == "dynamic" and (content := inner.blocks("content")):
-            name = iterator.text if (iterator := inner.get("iterator")) else "part"
-            inputs.append(for_each_block(name, code(inner.get("for_each")), part(content[0])))
+            inputs.append(for_each_block(inner, code(inner.get("for_each")), part(content[0])))
     lines = [f'source = "./{_MODULE}"', f"inputs = [{', '.join(inputs)}]", f"vars = {code(target.get('vars'))}"]
     lines += [f"{name} = {text(node)}" for name in ("count", "for_each", "depends_on") if (node := target.get(name))]
     return f'module "{call_name(address)}" {{\n' + "".join(f"  {line}\n" for line in lines) + "}"
 
 
-def for_each_block(iterator: str, collection: str, code: str) -> str:
+def iterator_of(dynamic: Block) -> str:
+    return iterator.text if (iterator := dynamic.get("iterator")) else "".join(dynamic.labels)
+
+
+def for_each_block(dynamic: Block, collection: str, code: str) -> str:
     """Code for a list with one value for each block that a `dynamic` block makes."""
-    return f"[for {iterator} in [for k, v in ({collection}\n) : {{ key = k, value = v }}] : ({code}\n)]"
+    return f"[for {iterator_of(dynamic)} in [for k, v in ({collection}\n) : {{ key = k, value = v }}] : ({code}\n)]"
 
 
 def write_answers(entries: Sequence[Entry], root: str, tree: PrivateTree) -> None:

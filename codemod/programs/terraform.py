@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import threading
@@ -42,6 +44,16 @@ class Terraform:
     ) -> subprocess.CompletedProcess[str]:
         """Runs without prompts. `env` is laid over the user's environment; None unsets a variable."""
         return run_program([self.path, *arguments], folder, env or {}, stdin, umask)
+
+
+def chosen_options(command: str, names: Sequence[str], env: Mapping[str, str], given: Sequence[str] = ()) -> list[str]:
+    """Of the user's standing arguments for a command and the given ones, those with these names, as -name=value."""
+    try:
+        words = shlex.split(f"{env.get('TF_CLI_ARGS', '')} {env.get(f'TF_CLI_ARGS_{command}', '')}") + list(given)
+    except ValueError as error:
+        raise TerraformError(f"cannot read TF_CLI_ARGS or TF_CLI_ARGS_{command}: {error}") from None
+    found = re.findall(rf"(?:^|\0)--?({'|'.join(names)})(?:=|\0(?!-))([^\0]+)", "\0".join(words))
+    return [f"-{name}={value}" for name, value in found]
 
 
 _SECONDS_TO_STOP = 5.0  # a CI runner kills a cancelled job after about ten

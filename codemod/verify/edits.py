@@ -7,6 +7,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from codemod.hcl.file import Damage, HclFile
@@ -76,24 +77,19 @@ def _served_only_migrated_blocks(local: Address, readers: ComparedReaders) -> bo
 
 
 def _is_template_provider(name: str, pair: ModulePair) -> bool:
-    required = (inner for block in pair.old.blocks(("terraform",)) for inner in block.blocks("required_providers"))
-    values = (node for block in required if (value := block.get(name)) for node in value.walk())
+    values = (node for value in pair.old.requirements(name) for node in value.walk())
     return name == "template" or any((constant(node) or "").lower().endswith("/template") for node in values)
 
 
 def syntax_errors(pair: ModulePair) -> Iterator[OtherEdit]:
     """In the files that changed, unless the old code had such errors too."""
     old, new = ({file.text: file for file in module.files} for module in (pair.old, pair.new))
-    errors = [(file, error) for text, file in new.items() if text not in old and (error := _syntax_error(file))]
-    if errors and not any(_syntax_error(file) for text, file in old.items() if text not in new):
+    errors = [(file, part.error) for text, file in new.items() if text not in old for part in islice(_damage(file), 1)]
+    if errors and not any(any(_damage(file)) for text, file in old.items() if text not in new):
         yield from (OtherEdit(file.path, file.line(e.position), (), f"does not parse: {e}") for file, e in errors)
 
 
-def _syntax_error(file: HclFile) -> HclError | None:
-    return next((part.error for part in _damage(file, "")), None)
-
-
-def _damage(file: HclFile, word: str) -> Iterator[Damage]:
+def _damage(file: HclFile, word: str = "") -> Iterator[Damage]:
     """Of the blocks, only those with the word in them are parsed."""
     for block in (block for block in file.blocks if block.mentions(word)):
         try:

@@ -12,7 +12,7 @@ from codemod.hcl.template import constant
 from codemod.results import ONLY_NEW_FAILS
 from codemod.verify.compare import texts_in
 from codemod.verify.differences import all_text, block_texts, changed_lines, difference, reaches, reader_values
-from codemod.verify.excerpt import SOURCE, Formula, in_order
+from codemod.verify.excerpt import SOURCE, Formula, in_order, inputs_of
 from codemod.verify.experiment import Evaluation, Experiment, Steps, Trial
 from codemod.verify.modules import TEMPLATE_TYPES, kind_of
 from codemod.verify.pairs import FILE_TYPES
@@ -86,19 +86,14 @@ class Evidence:
                 self._minor.update([(probe, trial)] if _MINOR.search(said) else [])
             elif not probe.reader or reader_values(probe, trial)[0]:
                 self._agreed[probe].append(trial)
-        inputs = _inputs(probe) if found else set()
-        return sorted((Witness(probe, t, self._flaw(probe, t, inputs)) for t in found), key=self._rank)[
-            :_MOST_WITNESSES
-        ]
+        witnesses = (Witness(probe, trial, self._flaw(probe, trial)) for trial in found)
+        return sorted(witnesses, key=self._rank)[:_MOST_WITNESSES]
 
     def _limit(self, probe: Probe) -> str | None:
         if probe.reader and probe.reader.old and self._experiment.limits.reads_empty_vars(probe.reader.old):
             return "its vars are read and may be empty, which a data source in the resource's place would give as null"
-        if (
-            probe.new
-            and not probe.reader
-            and any(f.address[-1] == "source" for f in in_order([probe.new]) if kind_of(f.address[:-1]) in FILE_TYPES)
-        ):
+        behind = in_order([probe.new]) if probe.new and not probe.reader else []
+        if any(formula.address[-1] == "source" and kind_of(formula.address[:-1]) in FILE_TYPES for formula in behind):
             return "a local_file in its place copies a file instead of having content"
         return self._experiment.unjudged.get(probe.old)
 
@@ -107,13 +102,13 @@ class Evidence:
         probe, trial, flaw = witness
         return bool(flaw), not witness.cause, (probe, trial) in self._minor, bool(trial.samples.private(trial.sample))
 
-    def _flaw(self, probe: Probe, trial: Trial, inputs: set[Address]) -> str:
+    def _flaw(self, probe: Probe, trial: Trial) -> str:
         if any(self._has_invented_template(block, trial) for block in probe.blocks):
             return "on an invented template"
-        for address in sorted(inputs - trial.sample.real.keys()):
+        for address in sorted(probe.inputs - trial.sample.real.keys()):
             if (address in self._pair.old.definitions) != (address in self._pair.new.definitions):
                 return f"with an invented value for {'.'.join(address)}, which only one side has"
-            if kind_of(address) in TEMPLATE_TYPES and address not in _inputs_of(probe.old):
+            if kind_of(address) in TEMPLATE_TYPES and address not in inputs_of(probe.old):
                 return f"with an invented text for {'.'.join(address)}, which is read in its place"
             if any(trial.old.value(rule) is not True for rule in self._experiment.conditions.get(address, [])):
                 return f"with a value that the validation of {'.'.join(address)} rejects"
@@ -151,10 +146,8 @@ class Evidence:
         witnesses, probes = sorted(self._witnesses[block], key=self._rank), self._probes[block]
         if witnesses and not witnesses[0].flaw:
             return self._differs(block, witnesses)
-        if block in self._hidden_by and not any(w.flaw for w in self._witnesses[self._hidden_by[block]][:1]):
-            return Conclusion(
-                "not checked", f"it is read together with {'.'.join(self._hidden_by[block])}, which differs"
-            )
+        if (other := self._hidden_by.get(block)) and not any(w.flaw for w in self._witnesses[other][:1]):
+            return Conclusion("not checked", f"it is read together with {'.'.join(other)}, which differs")
         if not probes:
             return Conclusion("same", "nothing read it")
         formula = self._experiment.old.excerpt.value(block)
@@ -162,7 +155,7 @@ class Evidence:
             return Conclusion("not checked", limit)
         agreed = {probe: self._agreed[probe] + self._intact[probe, block] for probe in probes}
         if witnesses:  # then only samples that can occur make up for it
-            agreed = {p: [t for t in trials if not self._flaw(p, t, _inputs(p))] for p, trials in agreed.items()}
+            agreed = {p: [t for t in trials if not self._flaw(p, t)] for p, trials in agreed.items()}
         is_always_off = not any(f.role == "input" for f in self._behind_count(formula))
         agreed = {p: [t for t in trials if is_always_off or t.old.instances(formula)] for p, trials in agreed.items()}
         if gap := next(self._gaps(block, formula, agreed, is_always_off), None):
@@ -196,17 +189,12 @@ class Evidence:
             elif probe in self._failures and (not is_off or not any(agreed.values())):
                 yield gap(f"{label}, which reads it, fails on every sample in the old code{self._old_failure(probe)}")
             elif not limit and not agreed[probe] and not is_off:
-                yield gap(
-                    f"no sample gets through to {label}, which reads it"
-                    if probe.new
-                    else f"{label}, which read it, is gone"
-                )
+                is_gone = f"{label}, which read it, is gone"
+                yield gap(f"no sample gets through to {label}, which reads it" if probe.new else is_gone)
         new = self._pair.new
         if not (new.callers or new.shows_it_is_a_root) and any(probe.loses_module_path for probe in agreed):
             yield Conclusion("not checked", "it no longer uses path.module, which only a root module can do without")
-        if all(p.reader and p.is_conditional for p in agreed) and not any(
-            self._shows(block, p, agreed[p]) for p in agreed
-        ):
+        if all(p.reader and p.is_conditional and not self._shows(block, p, agreed[p]) for p in agreed):
             yield gap("no sample lets its text reach a reader")
 
     def _shows(self, block: Address, probe: Probe, trials: list[Trial]) -> bool:
@@ -222,7 +210,7 @@ class Evidence:
 
     def _basis(self, block: Address, formula: Formula, agreed: list[Trial]) -> str:
         trials = list({trial.old.places[formula]: trial for trial in reversed(agreed)}.values())
-        inputs = _inputs_of(formula)
+        inputs = inputs_of(formula)
         kinds = {"real" if inputs <= trial.sample.real.keys() else "invented" for trial in trials}
         if any(INVENTED_FILE in text for trial in trials for text in block_texts(block, trial)):
             kinds = {"invented"}
@@ -231,7 +219,7 @@ class Evidence:
         return f"{len(trials)} sample{'s' * (len(trials) != 1)}; {template} template, {values} values"
 
     def _differs(self, block: Address, witnesses: list[Witness]) -> Conclusion:
-        (probe, trial, _), cause, inputs = witnesses[0], witnesses[0].cause, _inputs(witnesses[0].probe)
+        (probe, trial, _), cause = witnesses[0], witnesses[0].cause
         is_private = self._is_private(probe, trial, cause)
         if cause and _ENGINE_TOO_OLD in trial.new.errors[cause]:
             return Conclusion("not checked", f"{self._experiment.scratch.engine.name} is too old for templatestring")
@@ -241,27 +229,27 @@ class Evidence:
             found = ONLY_NEW_FAILS + self.quoted(trial.new.errors[cause], is_private=is_private)
         else:
             found = difference(probe, trial, is_private=is_private) or ""
-        values = trial.samples.describe(trial.sample, inputs).replace(self._experiment.scratch.path, "")
+        values = trial.samples.describe(trial.sample, probe.inputs).replace(self._experiment.scratch.path, "")
         detail = f"{found}; with {values}" if values else found
-        if doubt := next(self._doubts(probe, trial, inputs, is_in_text=not cause and "line " in found), None):
+        if doubt := next(self._doubts(probe, trial, is_in_text=not cause and "line " in found), None):
             return Conclusion("not checked", doubt)
         probes = dict.fromkeys(witness.probe for witness in witnesses)
         lines = [changed_lines(probe, trial), *(changed_lines(p, t) for p in probes for t in self._differing[p])]
         return Conclusion("different", detail, tuple(lines))
 
-    def _doubts(self, probe: Probe, trial: Trial, inputs: set[Address], *, is_in_text: bool) -> Iterator[str]:
+    def _doubts(self, probe: Probe, trial: Trial, *, is_in_text: bool) -> Iterator[str]:
         if self._experiment.stand_ins is not None:
             yield "no sample fits the code around it, and it differs on values that may never occur"
         if is_in_text and self._experiment.limits.may_be_0_11:
             yield from (limit for block in sorted(probe.blocks) for limit in self._experiment.limits.in_0_11(block))
-        for address in inputs.intersection(trial.samples.retyped_outputs(trial.sample)):
+        for address in probe.inputs.intersection(trial.samples.retyped_outputs(trial.sample)):
             if (constant(self._pair.old.argument(address, "source")) or "").startswith("."):
                 yield f"it differs only if an output of {'.'.join(address)} is a number or a bool"
 
     def _is_private(self, probe: Probe, trial: Trial, cause: Formula | None) -> bool:
         """A provider's error may be about any of the samples."""
-        trials, inputs = self._experiment.trials[probe] if cause and cause.role else [trial], _inputs(probe)
-        return any(t.samples.private(t.sample) & inputs for t in trials) or self._experiment.holds_secrets(probe)
+        trials = self._experiment.trials[probe] if cause and cause.role else [trial]
+        return any(t.samples.private(t.sample) & probe.inputs for t in trials) or self._experiment.holds_secrets(probe)
 
     def _old_failure(self, probe: Probe) -> str:
         trial, cause = self._failures[probe]
@@ -274,11 +262,3 @@ class Evidence:
         if is_private:
             message = ": ".join([re.split(r'\s*[:"]', message)[0], *_NAMES_ONLY.findall(message)[:1]])
         return f" ({masked(message.partition(_ADVICE)[0])[:_LONGEST_MESSAGE].rstrip('.')})"
-
-
-def _inputs(probe: Probe) -> set[Address]:
-    return _inputs_of(probe.old, probe.new)
-
-
-def _inputs_of(*ends: Formula | None) -> set[Address]:
-    return {formula.address for formula in in_order(filter(None, ends)) if formula.role == "input"}

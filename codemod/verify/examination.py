@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from graphlib import CycleError
+from typing import Literal
 
 from codemod.hcl.nodes import Address
 from codemod.hcl.scan import HclError
@@ -39,9 +40,8 @@ class Examination:
     @property
     def left(self) -> int:
         """How many of the provider's blocks are still there."""
-        return sum(kind_of(address) in TEMPLATE_TYPES for address in self.pair.old.definitions) - len(
-            self.pair.migrated
-        )
+        kept = self.pair.old.definitions.keys() & self.pair.new.definitions.keys()
+        return sum(kind_of(address) in TEMPLATE_TYPES for address in kept)
 
     @property
     def _may_be_off(self) -> bool:
@@ -91,9 +91,8 @@ class Examination:
             self.conclusions = dict(self._without_rendering(scratch.engine))
             yield from self._experiments(readers, scratch)
 
-    def _remark(self, remark: edits.OtherEdit, result: str) -> Verdict:
-        place = self.pair.new.path, remark.path, remark.line, ".".join(remark.address)
-        return Verdict(*place, "different" if result == "different" else "not checked", remark.text)
+    def _remark(self, remark: edits.OtherEdit, result: Literal["different", "not checked"]) -> Verdict:
+        return Verdict(self.pair.new.path, remark.path, remark.line, ".".join(remark.address), result, remark.text)
 
     def _without_rendering(self, engine: Terraform) -> Iterator[tuple[Address, Conclusion]]:
         yield from ((r.address, Conclusion("not checked", r.text)) for r in edits.unread_readers(self.pair))
@@ -137,10 +136,8 @@ class Examination:
         for probe in experiment.probes:
             failed = [error for f in in_order(filter(None, [probe.new])) if (error := new.errors.get((f, None)))]
             was_invalid = any((formula, None) in old.errors or formula.error for formula in in_order([probe.old]))
-            never_planned = (
-                all(probe.old in trial.old.causes for trial in experiment.trials[probe]) and not self._may_be_off
-            )
-            if failed and not was_invalid and not never_planned and "unknown function" not in failed[0]:
+            could_plan = self._may_be_off or any(probe.old not in t.old.causes for t in experiment.trials[probe])
+            if failed and not was_invalid and could_plan and "unknown function" not in failed[0]:
                 cause = evidence.quoted(failed[0], is_private=experiment.holds_secrets(probe))
                 if all(self.conclusions[block].result != "different" for block in probe.blocks):
                     detail = f"{ONLY_NEW_FAILS}, in validation{cause}"

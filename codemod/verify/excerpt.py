@@ -53,6 +53,10 @@ def in_order(ends: Iterable[Formula]) -> list[Formula]:
     return list(TopologicalSorter(graph).static_order())
 
 
+def inputs_of(*ends: Formula | None) -> set[Address]:
+    return {formula.address for formula in in_order(filter(None, ends)) if formula.role == "input"}
+
+
 def nodes_in(formulas: Iterable[Formula]) -> Iterator[Node]:
     return (node for formula in formulas for expression in formula.expressions for node in expression.walk())
 
@@ -190,16 +194,10 @@ class Excerpt:
         """A list of the body's values, in which count.index and each mean what they did."""
         repetition = self.module.repetition(address)
         if repetition == "count":  # 0.11 counted true as 1
-            count = (
-                "[for given in [",
-                "] : [for index in range(try(tonumber(given), given ? 1 : 0)) : { index = index }]][0]",
-            )
-            head: list[Piece] = ["count in ", self._argument(address, "count", *count, "instances")]
+            indices = "] : [for index in range(try(tonumber(given), given ? 1 : 0)) : { index = index }]][0]"
+            head: list[Piece] = ["count in ", self._argument(address, "count", "[for given in [", indices, "instances")]
         elif repetition:  # which takes only strings for keys
-            pairs = (
-                "[for key, value in ",
-                " : { key = [key][key == tostring(key) ? 0 : 1], value = value }]",
-            )
+            pairs = "[for key, value in ", " : { key = [key][key == tostring(key) ? 0 : 1], value = value }]"
             head = ["each in ", self._argument(address, "for_each", *pairs, "instances")]
         else:
             head = ["_ in [0]"]
@@ -244,16 +242,13 @@ class Excerpt:
             given = self._of_instance(address, "vars")
             request += ["vars = ", *given, " == null ? null : { for k, v in ", *given, " : k => tostring(v) }\n"]
         else:
-            request += (
-                p for name in CLOUDINIT_ARGUMENTS for p in (f"{name} = ", *self._of_instance(address, name), "\n")
-            )
+            for name in CLOUDINIT_ARGUMENTS:
+                request += [f"{name} = ", *self._of_instance(address, name), "\n"]
             request += ["parts = flatten([", *self._parts(address), "])\n"]
         requests = self._define(Formula(address), [("", self._for_each_instance(address, [*request, "}"]))])
         formula.role = kind
-        self._define(
-            formula,
-            [("", self._as_block(address, [f"{SLOT}data{SLOT}[sha1(jsonencode(", requests, f"[{_INSTANCE}]))]"]))],
-        )
+        answer: list[Piece] = [f"{SLOT}data{SLOT}[sha1(jsonencode(", requests, f"[{_INSTANCE}]))]"]
+        self._define(formula, [("", self._as_block(address, answer))])
         formula.reads = {requests: formula.reads[requests]} | formula.reads
 
     def _parts(self, address: Address) -> list[Piece]:
@@ -280,11 +275,8 @@ class Excerpt:
         mode = '"0700"' if kind_of(address) == "local_sensitive_file" else '"0777"'
         pieces: list[Piece] = ['{\nid = ""\n']
         for name in _FILE_ARGUMENTS:
-            pieces += [
-                f"{name} = tostring(",
-                *self._of_instance(address, name, mode if "perm" in name else "null"),
-                ")\n",
-            ]
+            value = self._of_instance(address, name, mode if name == "file_permission" else "null")
+            pieces += [f"{name} = tostring(", *value, ")\n"]
         return [*pieces, "}"]
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from codemod.hcl.template import quote
+from codemod.verify.mirror import files_under
 
 READS_A_FILE = frozenset(
     "file filebase64 filebase64sha256 filebase64sha512 filemd5 filesha1 filesha256 filesha512".split()
@@ -46,12 +48,7 @@ def path_of_template_that_reads_nothing(code: str) -> str:
 
 def may_read_files(source_dir: str) -> bool:
     """Whether a template of a template_dir may call a function that is barred."""
-    for parent, _, names in os.walk(source_dir):
-        for name in names:
-            with open(os.path.join(parent, name), "rb") as file:
-                if re.search(_CALL_IN_A_TAG.encode(), file.read()):
-                    return True
-    return False
+    return any(re.search(_CALL_IN_A_TAG.encode(), Path(path).read_bytes()) for path in files_under(source_dir).values())
 
 
 def literal_regex(path: str) -> str:

@@ -94,9 +94,8 @@ class Limits:
 
 def _provider_versions(module: ModuleCopy) -> Iterator[str]:
     with suppress(HclError):
-        required = (inner for block in module.blocks(("terraform",)) for inner in block.blocks("required_providers"))
         nodes = [block.get("version") for block in module.blocks(("provider", "template"))]
-        yield from filter(None, map(constant, nodes + [block.get("template") for block in required]))
+        yield from filter(None, map(constant, [*nodes, *module.requirements("template")]))
 
 
 def _other_in_0_11(node: Node, module: ModuleCopy, seen: set[Node]) -> Iterator[str]:

@@ -15,46 +15,50 @@ _TAKE_ALL_PARTS = ("templatefile", "templatestring", "jsonencode", "yamlencode",
 _TAKE_SOME_PARTS = ("lookup", "element", "slice", "try", "coalesce")
 
 
-class Scope(NamedTuple):
+class CalledModule(NamedTuple):
+    """A module, as one call runs it."""
+
     module: ModuleCopy
-    caller: Scope | None = None
+    caller: CalledModule | None = None
     call: Address = ()
 
 
 @lru_cache(4096)
-def is_marked(scope: Scope, node: Node | None, names: Address = (), *, or_a_part: bool = True) -> bool:
+def is_marked(called: CalledModule, node: Node | None, names: Address = (), *, or_a_part: bool = True) -> bool:
     """Of the part of a value that the names lead to."""
     node = node and unwrap(node)
     if isinstance(node, Ref):
-        return node.binder() is None and _is_marked_reference(scope, node, names, or_a_part=or_a_part)
+        return node.binder() is None and _is_marked_reference(called, node, names, or_a_part=or_a_part)
     if isinstance(node, Object) and names:
-        return any(is_marked(scope, i.value, names[1:], or_a_part=or_a_part) for i in node.items if i.name == names[0])
+        return any(is_marked(called, i.value, names[1:], or_a_part=or_a_part) for i in node.items if i.name == names[0])
     if node is None or names or (isinstance(node, Object | Tuple) and not or_a_part):
         return False
     if isinstance(node, For):
-        return is_marked(scope, node.collection, or_a_part=False) or is_marked(scope, node.value, or_a_part=or_a_part)
+        return is_marked(called, node.collection, or_a_part=False) or is_marked(called, node.value, or_a_part=or_a_part)
     if isinstance(node, Call):
         if node.name == "sensitive" or node.name in _UNMARKED:
             return node.name == "sensitive"
         or_a_part = node.name in _TAKE_ALL_PARTS or (or_a_part and node.name not in _TAKE_SOME_PARTS)
-    return any(is_marked(scope, child, or_a_part=or_a_part and not hasattr(node, "steps")) for child in node.children)
+    return any(is_marked(called, child, or_a_part=or_a_part and not hasattr(node, "steps")) for child in node.children)
 
 
-def _is_marked_reference(scope: Scope, ref: Ref, names: Address, *, or_a_part: bool) -> bool:
-    module, address = scope.module, ref.address
+def _is_marked_reference(called: CalledModule, ref: Ref, names: Address, *, or_a_part: bool) -> bool:
+    module, address = called.module, ref.address
     steps = [step.name if step.kind == "attribute" else constant(step.key) for step in ref.rest]
     names, or_a_part = (*filter(None, steps), *names), or_a_part and all(steps)
     if ref.root == "local":
-        return is_marked(scope, module.argument(address, "value"), names, or_a_part=or_a_part)
+        return is_marked(called, module.argument(address, "value"), names, or_a_part=or_a_part)
     if ref.root == "var":
-        passed = scope.caller and scope.caller.module.argument(scope.call, address[-1])
-        is_passed = bool(scope.caller and is_marked(scope.caller, passed, names, or_a_part=or_a_part))
+        passed = called.caller and called.caller.module.argument(called.call, address[-1])
+        is_passed = bool(called.caller and is_marked(called.caller, passed, names, or_a_part=or_a_part))
         return is_passed or is_set(module.argument(address, "sensitive"))
     if child := module.children.get(address):
         outputs = [("output", names[0])] if names else [one for one in child.definitions if one[0] == "output"]
         return any(
             is_set(child.argument(output, "sensitive"))
-            or is_marked(Scope(child, scope, address), child.argument(output, "value"), names[1:], or_a_part=or_a_part)
+            or is_marked(
+                CalledModule(child, called, address), child.argument(output, "value"), names[1:], or_a_part=or_a_part
+            )
             for output in outputs
         )
     return bool(names) and type_of_block(address).at(names[0]).is_sensitive

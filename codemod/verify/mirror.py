@@ -8,9 +8,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from codemod.project.confinement import may_read
-from codemod.project.files import is_within, real_path
+from codemod.project.files import is_within, real_path, relative
 
-_UNNEEDED = (".git", ".terraform")
+_UNNEEDED = (".git", ".terraform", ".terragrunt-cache")
+
+
+def files_under(folder: str) -> dict[str, str]:
+    """The path of each, by its name from the folder."""
+    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in sorted(names))
+    return {relative(path, folder): path for path in paths}
 
 
 def try_link(source: str, destination: str) -> bool:
@@ -35,9 +41,11 @@ def mirror(top: str, copy: str, edited: Mapping[str, bytes] | None = None, scrat
 
     def place(source: str, destination: str, above: tuple[str, ...]) -> None:
         real = real_path(source)
-        if not (may_read(real) and os.access(real, os.R_OK)) or real in above:
+        if not may_read(real):
             return
         if real != source and try_link(copy + real[len(top) :] if is_within(real, top) else real, destination):
+            return
+        if not os.access(real, os.R_OK) or real in above:  # the engine reports it, if it is needed
             return
         if os.path.isdir(real):
             os.mkdir(destination)
@@ -48,6 +56,6 @@ def mirror(top: str, copy: str, edited: Mapping[str, bytes] | None = None, scrat
             with open(destination, "xb") as file:
                 file.write(edited[real])
         elif os.path.isfile(real) and not (edited and try_link(real, destination)):
-            shutil.copy(real, destination)
+            shutil.copy2(real, destination)
 
     place(top, copy, ())

@@ -96,6 +96,10 @@ class ModuleCopy:
     def argument(self, address: Address, name: str) -> Node | None:
         return next(reversed(self.arguments(address, name)), None)
 
+    def requirements(self, provider: str) -> list[Node]:
+        lists = (inner for block in self.blocks(("terraform",)) for inner in block.blocks("required_providers"))
+        return [value for block in lists if (value := block.get(provider))]
+
     def repetition(self, address: Address) -> str | None:
         names = ("for_each", "count") if self.blocks(address) else ()
         return next((name for name in names if self.arguments(address, name)), None)

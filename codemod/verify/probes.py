@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from codemod.hcl.nodes import Address, Call, Conditional, Ref
 from codemod.verify.counterparts import Counterpart
-from codemod.verify.excerpt import Excerpt, Formula, in_order, nodes_in
+from codemod.verify.excerpt import Excerpt, Formula, in_order, inputs_of, nodes_in
 from codemod.verify.guards import TAKES_A_PATH
 from codemod.verify.modules import kind_of
 from codemod.verify.pairs import FILE_TYPES
@@ -24,6 +25,10 @@ class Probe:
         self.is_among_others = False  # the new files need not all be this block's
         self.blocks: frozenset[Address] = frozenset()  # the migrated ones that `old` reads
         self.nearest: frozenset[Address] = frozenset()  # those that it reads through no other
+
+    @cached_property
+    def inputs(self) -> set[Address]:
+        return inputs_of(self.old, self.new)
 
     @property
     def is_conditional(self) -> bool:
@@ -102,9 +107,6 @@ def shared_locals(readers: ComparedReaders, formulas: list[Formula], kept: set[A
         is_alike = formula.address[0] != "local" or bool(before and after and before.text == after.text)
         is_plain = not pair.is_rendered(formula.address) and formula.address not in kept
         is_shared[formula] = is_alike and is_plain and all(map(is_shared.get, formula.reads))
-        varies[formula] = (
-            formula.role == "input"
-            or any("(" in e.text for e in formula.expressions)
-            or any(map(varies.get, formula.reads))
-        )
+        has_calls = any("(" in expression.text for expression in formula.expressions)
+        varies[formula] = formula.role == "input" or has_calls or any(map(varies.get, formula.reads))
     return {f.address for f in formulas if f.address[0] == "local" and is_shared[f] and varies[f]}

@@ -51,20 +51,16 @@ class Samples:
     def _shape(self, address: Address, hints: Hints, shaper: Shaper) -> Shape:
         module = self._module(address)
         if address[0] == "var":
-            declared, nullable = (
-                type_of_variable(module.argument(address, "type")),
-                module.argument(address, "nullable"),
-            )
+            declared = type_of_variable(module.argument(address, "type"))
+            nullable = module.argument(address, "nullable")
             hints = [found for found in hints if not nullable or is_set(nullable) or found != ((), Hint("equals"))]
         elif address in module.definitions or address[0] == "terraform":
             # Instances are told by the block, not by how it is read, which a migration may change.
             hints = [(path[1:] if self._picks_instance(address, path) else path, hint) for path, hint in hints]
             declared = type_of_block(address)
             if module.repetition(address):
-                hints, declared = (
-                    [((Part.OF_LIST, *path), hint) for path, hint in hints],
-                    Type("list", {None: declared}),
-                )
+                hints = [((Part.OF_LIST, *path), hint) for path, hint in hints]
+                declared = Type("list", {None: declared})
         else:
             declared = Type()
         return shaper.shape(".".join(address), hints, declared)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import shlex
 import shutil
 import tempfile
 import zipfile
@@ -13,15 +12,16 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import filterfalse
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from codemod.hcl.file import decode, encode
 from codemod.parallel import workers_for
-from codemod.programs.terraform import EngineThreads, Terraform, TerraformError
+from codemod.programs.terraform import EngineThreads, Terraform, TerraformError, chosen_options
 from codemod.project.files import LOCK_FILE
 from codemod.project.redact import without_credentials
 from codemod.results import RunError
-from codemod.verify.mirror import link_or_copy
+from codemod.verify.mirror import files_under, link_or_copy
 from codemod.verify.program import SHARED_CODE, Chunk, Program
 
 _MOST_ENGINES = 8  # at once; each takes some hundreds of megabytes
@@ -93,13 +93,14 @@ class Scratch:
             return
         missing = " and ".join(f"hashicorp/{name}" for name in sorted(providers - self._providers))
         with self._configured({}, self._providers | providers) as work:
-            done = self.engine.run(work, "init", "-no-color", *_plugin_folders(), env=self._environment)
+            given = chosen_options("init", ["plugin-dir"], {**os.environ, "TF_CLI_ARGS": ""})
+            folders = (f"-plugin-dir={os.path.abspath(option.partition('=')[2])}" for option in given)
+            done = self.engine.run(work, "init", "-no-color", *folders, env=self._environment)
             _check_room(done.stderr)
             if done.returncode:
                 raise self._unusable(f"install {missing}", done.stderr or done.stdout or f"exit code {done.returncode}")
             if os.path.exists(lock := os.path.join(work, LOCK_FILE)):
-                with open(lock, "rb") as file:
-                    self._lock = {LOCK_FILE: decode(file.read())}
+                self._lock = {LOCK_FILE: decode(Path(lock).read_bytes())}
         self._providers |= providers
 
     def evaluate(self, programs: Sequence[Program]) -> None:
@@ -250,16 +251,6 @@ def _message(error: dict[str, Any]) -> str:
     return " ".join(": ".join(filter(None, [error["summary"], error.get("detail")])).split())
 
 
-def _plugin_folders() -> list[str]:
-    """Of the user's standing arguments for init, those that say where providers come from."""
-    try:
-        words = shlex.split(os.getenv("TF_CLI_ARGS_init", ""))  # noqa: SIM112
-    except ValueError as error:
-        raise TerraformError(f"cannot read TF_CLI_ARGS_init: {error}") from None
-    folders = re.findall(r"(?:^|\0)--?plugin-dir[=\0]([^\0]+)", "\0".join(words))
-    return [f"-plugin-dir={os.path.abspath(folder)}" for folder in folders]
-
-
 def _planned_outputs(plan: str) -> dict[str, Any]:
     """Even a plan with errors holds the outputs that are known. `show -json` would start every provider again."""
     if not os.path.exists(plan):
@@ -272,9 +263,5 @@ def _planned_outputs(plan: str) -> dict[str, Any]:
 
 
 def _files_under(folder: str) -> dict[str, File]:
-    found = {}
-    for parent, _, names in os.walk(folder):
-        for path in (os.path.join(parent, name) for name in names):
-            with open(path, "rb") as file:
-                found[os.path.relpath(path, folder)] = File(file.read(), os.stat(path).st_mode & 0o777)
-    return found
+    paths = files_under(folder).items()
+    return {name: File(Path(path).read_bytes(), os.stat(path).st_mode & 0o777) for name, path in paths}

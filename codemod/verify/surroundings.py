@@ -10,7 +10,7 @@ from codemod.results import ONLY_NEW_FAILS
 from codemod.verify.counterparts import spelling
 from codemod.verify.evidence import Conclusion
 from codemod.verify.flow import holder_of, reached, users
-from codemod.verify.marks import Scope, is_marked
+from codemod.verify.marks import CalledModule, is_marked
 from codemod.verify.modules import TEMPLATE_TYPES, ModuleCopy, is_set, kind_of
 from codemod.verify.pairs import ModulePair
 from codemod.verify.readers import references
@@ -32,7 +32,9 @@ def objections(pair: ModulePair, block: Address) -> Iterator[Conclusion]:
 
 
 def _is_exposed(root: ModuleCopy, output: Address) -> bool:
-    return not is_set(root.argument(output, "sensitive")) and is_marked(Scope(root), root.argument(output, "value"))
+    return not is_set(root.argument(output, "sensitive")) and is_marked(
+        CalledModule(root), root.argument(output, "value")
+    )
 
 
 def _has_effects(address: Address) -> bool:

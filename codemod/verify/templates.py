@@ -18,6 +18,7 @@ from codemod.project.confinement import may_read
 from codemod.project.files import NotInCheckout, is_within, real_path
 from codemod.verify.excerpt import Excerpt, Formula
 from codemod.verify.hints import ANYTHING, BOOL, COUNT, SCALAR, Hint, Hints, Part
+from codemod.verify.mirror import files_under
 from codemod.verify.modules import kind_of
 from codemod.verify.usage import ValueHints
 
@@ -73,9 +74,8 @@ class Templates:
             folders = self._candidates(source, os.path.isdir)
             if not folders:
                 usage.note(source, (), Hint("template folder", _invented(variables)))
-            for parent, _, names in (found for folder in folders for found in os.walk(folder)):
-                for name in sorted(names):
-                    self._read_file(os.path.join(parent, name), variables, Dialect.HCL_2019)
+            for path in (path for folder in folders for path in files_under(folder).values()):
+                self._read_file(path, variables, Dialect.HCL_2019)
 
     def _candidates(self, path: Node, exists: Callable[[str], bool]) -> list[str]:
         """Where a path may lead on disk. Also proposes, for its unknown parts, the values that lead to something."""

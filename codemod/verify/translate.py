@@ -26,11 +26,6 @@ _FIXED_PATH = re.compile(r'\("(?:\$\{"([\w./-]+)"\})?([\w./-]*)"\)')
 _REPLACED = {*TAKES_A_PATH, "abspath", "bcrypt", "list", "map", "sensitive", "nonsensitive"}
 
 
-def bracketed(code: str) -> str:
-    """A heredoc's marker must end its line."""
-    return f"({code}\n)" if "<<" in code else f"({code})"
-
-
 class Translator:
     """`name` gives the code for what a reference points to.
 
@@ -44,7 +39,8 @@ class Translator:
         self._paths = {"module": relative(module.path, root), "root": "."}
 
     def code(self, node: Node) -> str:
-        return bracketed(self._text(node))
+        code = self._text(node)
+        return f"({code}\n)" if "<<" in code else f"({code})"  # a heredoc's marker must end its line
 
     def _text(self, node: Node) -> str:
         if isinstance(node, Block):  # 0.11 wrote a map as a block

@@ -44,9 +44,5 @@ def absolute_code(code: str, root: str) -> str:
     return f'abspath(replace({code}, "/^([^/:]+(?:/|$))/", {_replacement(root, "/${1}")}))'
 
 
-def _slashed(path: str) -> str:
-    return path.replace(os.sep, "/").rstrip("/")
-
-
 def _replacement(path: str, rest: str) -> str:
-    return quote(_slashed(path).replace("$", "$$") + rest)
+    return quote(path.replace(os.sep, "/").rstrip("/").replace("$", "$$") + rest)

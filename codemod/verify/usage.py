@@ -161,7 +161,7 @@ class ValueHints:
             self.note(node, path, Hint("equals", value))
 
     def note(self, node: Node | None, path: Path, hint: Hint) -> None:
-        """Follows a demand on a part of a value back to the outside references that supply it."""
+        """Follows what is asked of a part of a value back to the outside references that supply it."""
         if node is None or len(path) > _DEEPEST_PATH:
             return
         node = unwrap(node)
