@@ -32,7 +32,7 @@ class Pin(NamedTuple):
         return self.source.line
 
     @property
-    def demand(self) -> str:
+    def what_it_says(self) -> str:
         """What follows the pin's place in a message."""
         return f"cannot be read: {self.source.problem}" if self.source.problem else f'asks for "{self.source.text}"'
 

@@ -41,4 +41,4 @@ class Context(NamedTuple):
         if stated := self.options.terraform_version:
             return f"--terraform-version is {stated}" if versions.stated_range(stated)[1] <= floor else None
         pin = next((pin for pin in pins.binding(self.module, floor) if pin.stands_in_the_way(floor)), None)
-        return pin and f"{self.show(pin.path)}:{pin.line} {pin.demand}"
+        return pin and f"{self.show(pin.path)}:{pin.line} {pin.what_it_says}"

@@ -43,7 +43,7 @@ AT_RISK = {
     + STEP
     + "locals {\n  step = terraform_data.step.id\n}\n"
     + image("depends_on = [local.step]"),
-    "a block that stays is put off": folder_block()
+    "a block that stays is deferred": folder_block()
     + "# codemod: ignore\n"
     + waiting(BLOCK, "template_dir.conf")
     + server("data.template_file.boot.rendered"),
@@ -57,7 +57,7 @@ SAFE = {
     + server("template_cloudinit_config.c.rendered"),
     "no secret, no update": BLOCK + HOLDER + triggered_by("terraform_data.holder"),
     "a resource stands for itself": folder_block() + STEP + image("depends_on = [terraform_data.step]"),
-    "a local is not put off": folder_block()
+    "a local is not deferred": folder_block()
     + waiting(BLOCK, "template_dir.conf")
     + server("data.template_file.boot.rendered"),
     "the edge passes through cloud-init": folder_block()

@@ -175,7 +175,7 @@ def test_a_linked_file_stays_while_one_of_its_modules_needs_it(tmp_path):
     assert (tree["main.tf"], tree["a/versions.tf"]) == (root, required(WITH_ALIASES))
 
 
-def test_a_hand_over_stays_while_an_excluded_module_demands_it(tmp_path):
+def test_a_hand_over_stays_while_an_excluded_module_needs_it(tmp_path):
     files = {"main.tf": ALIASED + call("m", "template.b = template.a"), "m/main.tf": required(WITH_ALIASES)}
     assert migrate(tmp_path, files, "--exclude", "m")[0] == files
 

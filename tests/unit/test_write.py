@@ -13,7 +13,7 @@ import threading
 
 import pytest
 
-from codemod.output import locks as undisturbed
+from codemod.output import locks
 from codemod.output.save import recover, save
 from codemod.project.options import Options
 from codemod.project.scope import Scope
@@ -378,7 +378,7 @@ def test_hard_links_stay_linked_inside_and_untouched_outside(tree, tmp_path):
     ids=["same changes", "other changes", "recovery", "check"],
 )
 def test_a_second_run_waits_for_the_first(tree, monkeypatch, rival, codes):
-    results, is_waiting, real_sleep = [], threading.Event(), undisturbed.time.sleep
+    results, is_waiting, real_sleep = [], threading.Event(), locks.time.sleep
     thread = threading.Thread(target=lambda: (results.extend(rival(tree)), is_waiting.set()))
 
     def start_rival(_, name, arguments):
@@ -386,7 +386,7 @@ def test_a_second_run_waits_for_the_first(tree, monkeypatch, rival, codes):
             thread.start()
             is_waiting.wait()
 
-    monkeypatch.setattr(undisturbed.time, "sleep", lambda seconds: (is_waiting.set(), real_sleep(seconds)))
+    monkeypatch.setattr(locks.time, "sleep", lambda seconds: (is_waiting.set(), real_sleep(seconds)))
     before_each_step(monkeypatch, start_rival)
     assert save(changes(tree)) is None
     thread.join()
@@ -396,6 +396,6 @@ def test_a_second_run_waits_for_the_first(tree, monkeypatch, rival, codes):
 
 def test_a_lock_that_is_never_released_gives_an_error(tree, monkeypatch):
     monkeypatch.setattr(undisturbed, "PATIENCE_SECONDS", 0)
-    with undisturbed.tree_locked(str(tree / "b")):
+    with locks.tree_locked(str(tree / "b")):
         assert "holds a lock" in save(changes(tree)).message
         assert save(changes(tree)[:1]) is None  # other folders are free

@@ -38,7 +38,7 @@ def _findings(module: Module, floor: Version, stated: str | None) -> Iterator[Fi
             if not pin.is_required_version and not pin.allows_between(*versions.stated_range(stated)):
                 yield Finding("T908", "note", pin.path, pin.line, f"still selects {pin.source.text}, not {stated}")
         elif pin in of_examples and pin.forbids(floor):
-            message = f"an example {pin.demand}, and the new code needs {versions.show(floor)}"
+            message = f"an example {pin.what_it_says}, and the new code needs {versions.show(floor)}"
             yield Finding("T908", "note", pin.path, pin.line, message)
 
 

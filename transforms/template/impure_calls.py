@@ -48,7 +48,7 @@ def _counts_instances(call: Call) -> bool:
 
 
 def _may_be_rendered_twice(context: Context, path: str) -> bool:
-    """Terraform demands that templatefile give the same result for the same arguments throughout a run."""
+    """Terraform requires that templatefile give the same result for the same arguments throughout a run."""
     module, target = context.module, context.target
     if target.is_multiple and not any(_names_the_instance(entry.value) for entry in target.var_entries):
         return True

@@ -107,7 +107,7 @@ class Usage:
         except OSError as error:
             raise Refusal("T304", f"cannot read {self.context.show(path)}: {error.strerror}") from None
         except UnicodeEncodeError:
-            raise Refusal("T304", f"{self.context.show(path)} is not UTF-8 text, which templatefile demands") from None
+            raise Refusal("T304", f"{self.context.show(path)} is not UTF-8 text, which templatefile requires") from None
         return source
 
     def may_use(self, name: str) -> bool:

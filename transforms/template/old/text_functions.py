@@ -24,7 +24,7 @@ _RECENT_LETTER = (  # those that gained another case after Unicode 11
 )
 _LOOSE_TIME = (
     r"\dT\d:|:\d\d(?:\.\d+)?[-+](?:2[4-9]|[3-9]\d|\d\d:[6-9])",
-    "Terraform demands an RFC 3339 time",
+    "Terraform requires an RFC 3339 time",
 )
 _IPV6 = r"::|(?::\w+){7}", "the provider computed otherwise with an IPv6 prefix"
 _BY_FUNCTION = {
