@@ -14,6 +14,11 @@ _CALLS_FILE = rf"file\w*+{GAP}\("
 _MAY_READ = r"file|source|dir|path|context|chart|script|command"
 
 
+def calls_a_file_function(node: Node) -> bool:
+    """From the text alone, so it may overstate."""
+    return bool(re.search(_CALLS_FILE, node.text))
+
+
 @remembered
 def path_expressions(module: Module) -> list[Node]:
     found: list[Node] = []
@@ -25,7 +30,7 @@ def path_expressions(module: Module) -> list[Node]:
             is_path = attribute.name == "command" or re.fullmatch(_PATH_ARGUMENT, attribute.name)
             if is_path and block.type != "locals" and not is_module_source:
                 found.append(attribute.value)
-            for node in attribute.walk() if re.search(_CALLS_FILE, attribute.text) else []:
+            for node in attribute.walk() if calls_a_file_function(attribute) else []:
                 if isinstance(node, Call) and node.children and re.match("(template)?file", node.name):
                     found.append(node.children[0])
     return found

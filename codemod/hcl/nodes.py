@@ -126,14 +126,15 @@ class Ref(Traversal):
             names.append(step.name)
         return tuple(names)
 
-    @property
+    @cached_property
     def address(self) -> Address:
         """What is referred to, such as ("var", "port") or ("data", "http", "page")."""
         return self.names[: 3 if self.root in ("data", "ephemeral") else 2]
 
     @property
     def rest(self) -> list[Step]:
-        return self.steps[len(self.address) - 1 :]
+        is_only_address = self.end - self.start == len(".".join(self.address))
+        return [] if is_only_address else self.steps[len(self.address) - 1 :]
 
     @property
     def is_whole_or_splat(self) -> bool:
@@ -205,7 +206,7 @@ class Loop(Node):
     collection: Node | None = None
 
     def binds(self, name: str, child: Node) -> bool:
-        return child is not self.collection and any(word.text == name for word in self.variables)
+        return bool(self.variables) and child is not self.collection and any(w.text == name for w in self.variables)
 
 
 class For(Loop):

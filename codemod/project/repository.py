@@ -117,11 +117,10 @@ class Repository:
 
     def top_of(self, folder: str) -> str:
         """`enclosing_repository`, with fewer questions to the disk."""
-        parent = os.path.dirname(folder)
-        if ".git" not in self.names_in(folder) and self.was_walked(parent) and parent != folder:
-            return self.top_of(parent)
         if folder not in self._tops:
-            self._tops[folder] = enclosing_repository(folder)
+            parent = os.path.dirname(folder)
+            is_inner = ".git" not in self.names_in(folder) and self.was_walked(parent) and parent != folder
+            self._tops[folder] = self.top_of(parent) if is_inner else enclosing_repository(folder)
         return self._tops[folder]
 
     def was_walked(self, folder: str) -> bool:

@@ -395,7 +395,7 @@ def test_a_second_run_waits_for_the_first(tree, monkeypatch, rival, codes):
 
 
 def test_a_lock_that_is_never_released_gives_an_error(tree, monkeypatch):
-    monkeypatch.setattr(undisturbed, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0)
     with locks.tree_locked(str(tree / "b")):
         assert "holds a lock" in save(changes(tree)).message
         assert save(changes(tree)[:1]) is None  # other folders are free

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from codemod.analysis.graph import dependency_list, is_computed, upstream
 from codemod.analysis.module import Module, ModuleCall
+from codemod.analysis.path_expressions import calls_a_file_function
 from codemod.analysis.paths import absolute_patterns
 from codemod.analysis.values import ANY, is_call, origins, reads_a_file
 from codemod.analysis.writers import WRITTEN_PATH, anything_writes, may_write_anything, possible_writers, writes
@@ -54,7 +55,7 @@ def paths_read(context: Context) -> list[Node]:
         sources += [node for node, scope, keys in origins(template, module) if scope is module and not keys]
     paths = [node.children[0] for node in sources if is_call(node, "file")]
     arguments = filter(None, (template, target.get("vars")))
-    for node in (node for argument in arguments if argument.mentions("file") for node in argument.walk()):
+    for node in (node for argument in arguments if calls_a_file_function(argument) for node in argument.walk()):
         if isinstance(node, Call) and reads_a_file(node) and node.children[0] not in paths:
             if not any(is_computed(ref, module) for ref in node.children[0].references):
                 paths.append(node.children[0])
