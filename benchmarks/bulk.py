@@ -30,6 +30,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from measuring import prepare
+
 from codemod.bulk.listing import read_list
 
 WORDS = "app api web db cache queue worker edge admin log vpc subnet role policy bucket key zone node pool".split()
@@ -157,6 +159,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
+    prepare()
     with tempfile.TemporaryDirectory() as scratch:
         listing = given.list
         if listing is None:

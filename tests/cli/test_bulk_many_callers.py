@@ -1,21 +1,8 @@
 """The callers of one release are planned together, and each is still told of its own risks only."""
 
-from support.bulk import Site
+from support.bulk import SIMPLE, Site
 
-LIBRARY = {
-    "boot.tpl": "token=${token}\n",
-    "main.tf": """variable "token" {}
-
-data "template_file" "boot" {
-  template = file("${path.module}/boot.tpl")
-  vars     = { token = var.token }
-}
-
-output "boot" {
-  value = data.template_file.boot.rendered
-}
-""",
-}
+LIBRARY = SIMPLE | {"main.tf": 'variable "token" {}\n' + SIMPLE["main.tf"].replace("80", "var.token")}
 SECRET = 'variable "token" {\n  default   = "x"\n  sensitive = true\n}\n'
 PLAIN = 'variable "token" {\n  default = "x"\n}\n'
 
