@@ -108,8 +108,7 @@ class Module:
 
     def show(self, path: str) -> str:
         """A path for a message, seen from the top of the repository."""
-        inside = path.removeprefix(self.top + os.sep)  # the usual case, and quicker
-        return relative(path, self.top) if inside == path else inside.replace(os.sep, "/")
+        return relative(path, self.top)
 
     def place(self, node: Node) -> str:
         return f"{self.show(node.source.path)}:{node.source.line(node.start)}"

@@ -199,6 +199,8 @@ class Validation:
                 return [self._value(child, scope) for child in node.children]
             case Object():
                 return _object([[self._value(part, scope) for part in item.children] for item in node.items])
+            case Template() if not node.mentions("{"):
+                return self._noted(node.constant)
             case Template():
                 return self._value(node.sole, scope) if node.sole else self._noted(self._text(node, node, scope))
             case Conditional():

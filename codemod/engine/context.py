@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from codemod.analysis import pins, versions
-from codemod.analysis.language_version import LanguageVersion, language_version
+from codemod.analysis.language_version import LanguageVersion
 from codemod.analysis.module import Module
 from codemod.analysis.versions import Floors, Version
 from codemod.engine.target import Target
@@ -24,7 +24,7 @@ class Context(NamedTuple):
 
     @property
     def language(self) -> LanguageVersion:
-        return language_version(self.target.block, self.module)
+        return self.target.language
 
     def show(self, path: str) -> str:
         return self.module.show(path)

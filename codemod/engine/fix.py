@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from codemod.analysis import versions
 from codemod.analysis.module import Module
@@ -35,7 +35,7 @@ class Fix:
         self.needs: dict[Version | Floors, str] = {}  # each version, and the feature that needs it
         self.assumptions: list[Remark] = []
         self.notes: list[Remark] = []
-        self._facts: list[object] = []
+        self._facts: dict[type, list[Any]] = {}
 
     def require(self, floors: Version | Floors, feature: str) -> None:
         self.needs.setdefault(floors, feature)
@@ -54,7 +54,8 @@ class Fix:
 
     def record(self, *facts: object) -> None:
         """Hands something that the rule found out to the checks and passes, which ask for it by its class."""
-        self._facts += facts
+        for fact in facts:
+            self._facts.setdefault(type(fact), []).append(fact)
 
     def recorded(self, kind: type[Fact]) -> list[Fact]:
-        return [fact for fact in self._facts if isinstance(fact, kind)]
+        return list(self._facts.get(kind, ()))

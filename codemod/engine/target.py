@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from codemod.analysis.graph import all_references
+from codemod.analysis.language_version import LanguageVersion, language_version
 from codemod.analysis.module import Module
 from codemod.hcl.nodes import Attribute, Block, Item, Node, Object, Ref, owner, top_block
 from codemod.hcl.template import unwrap
@@ -36,6 +37,10 @@ class Target:
         given = given and unwrap(given)
         entries = given.children if isinstance(given, Block | Object) else []
         return [entry for entry in entries if isinstance(entry, Item) and entry.name is not None]
+
+    @cached_property
+    def language(self) -> LanguageVersion:
+        return language_version(self.block, self.module)
 
     @property
     def is_multiple(self) -> bool:

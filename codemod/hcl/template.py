@@ -43,6 +43,7 @@ _ESCAPE = {
 # Today's scanner ends a token early at a line that ends in `$` or `%` and one blank.
 _LINE = re.compile(r"[^\n]*?[$%][ \t\r](?=\r?\n)|[^\n]*\n|[^\n]+")
 _LINE_2019 = re.compile(r"(?>[$%].|[^\n])*+\n|.+", re.DOTALL)
+_SPECIAL = re.compile(r"[$%\\]")
 _MARGIN = re.compile(r"[ \t]*")
 _BACKSLASH = re.compile(r"\\(?:u(\w{4})|U(\w{8})|(.))")
 _BACKSLASH_0_11 = re.compile(rf"{_BACKSLASH.pattern}|\$\{{[^}}]*")  # kept inside braces, even those of `$${`
@@ -145,6 +146,8 @@ class Template(Node):
     @property
     def constant(self) -> str | None:
         """The value, if it is text alone."""
+        if self.style == "quoted" and not _SPECIAL.search(self.source.text, self.start, self.end):
+            return self.source.text[self.start + 1 : self.end - 1]
         return None if self.tags else "".join(part.value for part in self.children if isinstance(part, Text))
 
     @property

@@ -61,7 +61,8 @@ class LineMatcher(SequenceMatcher[bytes]):
         anchors = [(a[i], b[j]) for i, j in _unique_pairs(old, new)] if rounds else []
         pairs = self._around(anchors, a, b, rounds - 1, agreements) if anchors else []
         # An anchor that moved far, among lines that repeat, would turn all that it passed into changes.
-        if agreements and (Counter(old) & Counter(new)).total() - len(pairs) > (_SHORT if anchors else 0):
+        enough = len(pairs) + (_SHORT if anchors else 0)
+        if agreements and min(len(a), len(b)) > enough and (Counter(old) & Counter(new)).total() > enough:
             meetings = [(a[i], b[j]) for i, j in _agreeing_pairs(old, new, agreements[0])]
             pairs = max(pairs, self._around(meetings, a, b, 0, agreements[1:]), key=len)
         return pairs

@@ -54,9 +54,7 @@ def read_through_link(path: str) -> tuple[str, bytes]:
 def follow_text_links(path: str) -> str:
     """Where an absolute path leads if Git for Windows stored links on the way as files that hold their targets."""
     for _ in range(_MOST_LINKS):
-        head = path
-        while not os.path.exists(head) and head != os.path.dirname(head):
-            head = os.path.dirname(head)
+        head = next(filter(os.path.exists, up_from(path)), path)
         try:
             data = _read(head) if os.path.isfile(head) and os.path.getsize(head) <= _LONGEST_LINK else b""
         except OSError:
@@ -131,7 +129,8 @@ def up_from(path: str) -> Iterator[str]:
 def relative(path: str, base: str) -> str:
     """A path as reports, diffs and generated code spell it. One on another Windows drive stays absolute."""
     try:
-        path = os.path.relpath(path, base)
+        is_inside = path.startswith(base + os.sep) and path == os.path.normpath(path)  # relpath is ten times slower
+        path = path[len(base) + 1 :] if is_inside else os.path.relpath(path, base)
     except ValueError:
         path = os.path.abspath(path)
     return path.replace(os.sep, "/")

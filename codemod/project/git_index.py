@@ -41,18 +41,24 @@ def has_links_as_text(work_tree: str) -> bool:
 
 def forget() -> None:
     """Each index is read once, until this is called."""
+    _real_folder.cache_clear()
     _work_tree.cache_clear()
     _index.cache_clear()
 
 
 def _index_mode(path: str) -> int:
     folder, name = os.path.split(path)
-    folder = os.path.realpath(folder)
+    folder = _real_folder(folder)
     top = _work_tree(folder)
     if top is None:
         return 0
     inside = os.path.join(folder, name)[len(os.path.join(top, "")) :]
     return int(_index(top).get(os.path.normcase(inside), "0"), 8)
+
+
+@cache
+def _real_folder(path: str) -> str:
+    return os.path.realpath(path)
 
 
 @cache
