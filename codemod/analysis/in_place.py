@@ -9,6 +9,9 @@ class Update(NamedTuple):
     arguments: tuple[str, ...]
     unknown: tuple[str, ...] = ()  # the attributes that such an update makes known only after apply
 
+    def unknown_with(self, argument: str) -> tuple[str, ...]:
+        return (argument, *self.unknown, *["tags_all"] * (argument == "tags"))
+
 
 _S3_OBJECT = Update(("content", "content_base64", "etag", "source", "source_hash", "tags"), ("etag", "version_id"))
 _POLICY = Update(("policy",))

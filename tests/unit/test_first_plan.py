@@ -39,6 +39,9 @@ AT_RISK = {
     "a new id is handed on": folder_block()
     + 'resource "terraform_data" "id" {\n  input = template_dir.conf.id\n}\n'
     + server("terraform_data.id.output"),
+    "a new id is among all tags": folder_block()
+    + 'resource "aws_instance" "a" {\n  tags = { files = template_dir.conf.id }\n}\n'
+    + server("aws_instance.a.tags_all"),
     "a local stands for all behind it": folder_block()
     + STEP
     + "locals {\n  step = terraform_data.step.id\n}\n"
@@ -105,7 +108,7 @@ def test_a_module_that_waits_for_the_migrated_one(first, second, left, tmp_path)
 
 
 @pytest.mark.parametrize(("output", "left"), [("late", ["T403"]), ("early", [])])
-def test_only_an_output_that_waits_puts_off_a_module(output, left, tmp_path):
+def test_only_an_output_that_waits_defers_a_module(output, left, tmp_path):
     outputs = 'output "late" {\n  value = terraform_data.step.id\n}\noutput "early" {\n  value = 1\n}\n'
     calls = f'module "a" {{\n  source = "./a"\n}}\nmodule "b" {{\n  source = "./b"\n  after = module.a.{output}\n}}\n'
     files = under("a", FILES | {"main.tf": folder_block() + STEP + outputs})

@@ -103,7 +103,7 @@ class Consequences:
                 self._unknown.add((module, block, name))
                 self.updated_arguments.append((block, name))
                 yield from self.updated(module, block)
-                for attribute in (name, *update.unknown):
+                for attribute in update.unknown_with(name):
                     yield from self.unknown(Flow(secret=False).from_attribute(module, block.address, attribute))
 
 
