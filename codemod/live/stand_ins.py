@@ -125,7 +125,7 @@ def _call(address: Address, target: Target, renamed: Sequence[Edit]) -> str:
 
     kind = address[-2]
     default = "true" if kind == "template_cloudinit_config" else "null"
-    inputs = [f"tostring({code(target.get(name), default)})" for name in _INPUTS[kind]]
+    inputs = [quote(target.block.type), *(f"tostring({code(target.get(name), default)})" for name in _INPUTS[kind])]
     for inner in (child for child in target.block.children if isinstance(child, Block)):
         if inner.type == "part":
             inputs.append(part(inner))
@@ -151,12 +151,13 @@ def write_answers(entries: Sequence[Entry], root: str, tree: PrivateTree) -> Non
     remove(folder)
     for entry in entries:
         for attributes in entry.values.values():
-            key = _sha256("".join(_sha256(_as_text(value)) for value in _inputs(entry.block[-2], attributes)))
+            key = _sha256("".join(_sha256(_as_text(value)) for value in _inputs(entry, attributes)))
             tree.write(os.path.join(folder, f"{key}.json"), encode(json.dumps(attributes)))
 
 
-def _inputs(kind: str, attributes: dict[str, Any]) -> Iterator[object]:
-    yield from (attributes.get(name) for name in _INPUTS[kind])
+def _inputs(entry: Entry, attributes: dict[str, Any]) -> Iterator[object]:
+    yield "data" if entry.resource["mode"] == "data" else "resource"  # one has null where the other has {}
+    yield from (attributes.get(name) for name in _INPUTS[entry.block[-2]])
     yield from (part.get(name) for part in attributes.get("part") or [] for name in _PART)
     for name, value in sorted((attributes.get("vars") or {}).items()):
         yield from () if value is None else (name, value)

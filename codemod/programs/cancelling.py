@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -34,15 +35,15 @@ def signals_held() -> Iterator[None]:
 def clearing_up_on_signals() -> Iterator[None]:
     """A cancelled job or a closed terminal counts as Ctrl-C. No second signal cuts the clearing up short."""
 
-    def interrupt_once(*_: object) -> None:
-        for number in taken:
-            signal.signal(number, lambda *_: None)
-        raise KeyboardInterrupt
+    def interrupt(*_: object) -> None:
+        # Not "only once": Python drops an interrupt that comes inside a finalizer, and the next must still work.
+        if not isinstance(sys.exception(), KeyboardInterrupt):
+            raise KeyboardInterrupt
 
-    taken = [number for number in _STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]  # as under nohup
     with ExitStack() as stack:
-        for number in taken:
-            stack.callback(signal.signal, number, signal.signal(number, interrupt_once))
+        for number in _STOP_SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                stack.callback(signal.signal, number, signal.signal(number, interrupt))
         yield
 
 

@@ -46,6 +46,12 @@ MOMENTS = {
         "interrupt(os, 'rmdir', lambda *_: os.path.exists(os.environ['STARTED']), signal.SIGINT, signal.SIGHUP)",
         'touch "$STARTED"\n',
     ),
+    "after one that was lost": (
+        "class Loses:\n    def __del__(self): signal.raise_signal(signal.SIGTERM)\n"
+        "interrupt(threading.Thread, 'start', engine_runs, signal.SIGTERM)\n"
+        "interrupt(shutil, 'which', lambda *_: not Loses())",
+        BUSY,
+    ),
     "while the folder is made": ("interrupt(os, 'mkdir', lambda *_: True, signal.SIGTERM)", ""),
 }
 
