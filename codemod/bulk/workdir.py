@@ -10,11 +10,10 @@ import fcntl
 import json
 import os
 import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -92,8 +91,7 @@ class WorkFolder:
         if taken and not os.path.exists(marker):
             raise CannotStart(f"{path} holds {taken[0]} but no {MARKER}, so it is no work folder; choose another")
         os.makedirs(self.path, exist_ok=True)
-        self._until_closed = ExitStack()
-        self._marker = self._until_closed.enter_context(open(marker, "a+b"))  # noqa: SIM115
+        self._marker = open(marker, "a+b")  # noqa: SIM115
         try:
             self._lock()
             self._check_format()
@@ -104,7 +102,7 @@ class WorkFolder:
             os.makedirs(os.path.join(self.path, name), exist_ok=True)
 
     def close(self) -> None:
-        self._until_closed.close()
+        self._marker.close()
 
     def _lock(self) -> None:
         deadline = time.monotonic() + _SECONDS_FOR_A_KILLED_RUN_TO_END
@@ -139,10 +137,8 @@ class WorkFolder:
         for name in os.listdir(clones):
             if name.startswith(_SCRATCH):  # of a run that was killed
                 shutil.rmtree(os.path.join(clones, name), ignore_errors=True)
-        folder = tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=clones, ignore_cleanup_errors=True)
-        yield self._until_closed.enter_context(folder)
-        with suppress(OSError):  # a head start, on another core while the reports are made
-            self._until_closed.enter_context(subprocess.Popen(["rm", "-rf", folder.name], stderr=subprocess.DEVNULL))
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=clones, ignore_cleanup_errors=True) as folder:
+            yield folder
 
     def result(self, entry: Listed, suffix: str) -> str:
         return os.path.join(self.path, "results", entry.id + suffix)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import signal
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -50,6 +49,8 @@ def clearing_up_on_signals() -> Iterator[None]:
 @contextmanager
 def private_folder() -> Iterator[str]:
     """Only its owner can enter it, and it goes however the run ends."""
+    import tempfile
+
     folder = None
     try:
         with signals_held():
