@@ -67,21 +67,20 @@ def block_schema(address: Address) -> Schema | None:
 
 @cache
 def _look_up(kind: Address) -> Schema | None:
-    table, header = _table(kind[-1].partition("_")[0]), f"\n{'.'.join(kind)} ".encode(errors="replace")
-    start = table.find(header)
-    if start < 0:
+    shape = _table(kind[-1].partition("_")[0]).get(".".join(kind).encode(errors="replace"))
+    if shape is None:
         return None
     import json
 
-    end = table.find(b"\n", start + 1)
-    return Schema(json.loads(table[start + len(header) : end if end > 0 else None]))
+    return Schema(json.loads(shape))
 
 
 @cache
-def _table(provider: str) -> bytes:
+def _table(provider: str) -> dict[bytes, bytes]:
     if f"{provider}.gz" not in os.listdir(_TABLES):
-        return b""
+        return {}
     import gzip
 
-    with gzip.open(os.path.join(_TABLES, f"{provider}.gz")) as file:
-        return file.read()
+    with open(os.path.join(_TABLES, f"{provider}.gz"), "rb") as file:
+        lines = (line.partition(b" ") for line in gzip.decompress(file.read()).split(b"\n"))
+    return {name: shape for name, _, shape in lines}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -113,7 +113,7 @@ def apply(
             prover = stack.enter_context(proving(engine)) if verify else None
             ready = _reviewed(survey, review, prover, base) if review else _planned(survey, prover, dry_run=dry_run)
             for migration in stack.enter_context(closing(ready)):
-                with signals_held():  # what is saved must also be reported
+                with nullcontext() if dry_run else signals_held():  # what is saved must also be reported
                     done.append(carry_out(migration, write=not dry_run))
     except (KeyboardInterrupt, CouldNotRun) as problem:
         if dry_run or not any(migration.changes for migration in done):

@@ -38,6 +38,8 @@ class Repository:
         self._tops: dict[str, str] = {}
         self._names: dict[str, set[str]] = {}
         self._rules: dict[str, GitRules] = {}
+        self._all_names: set[str] = set()  # in the walked folders, where most of them repeat
+        self._by_suffix: dict[str | tuple[str, ...], set[str]] = {}
         remote_calls = remote_calls or {}
         for path in [*starts, *remote_calls, *(path for calls in remote_calls.values() for path in calls.values())]:
             # A path that the user names is searched even if it is ignored.
@@ -80,13 +82,16 @@ class Repository:
         return found
 
     def files_ending(self, suffix: str | tuple[str, ...], folders: Iterable[str] | None = None) -> list[str]:
-        folders = self._rules if folders is None else folders
-        found = ((folder, name) for folder in folders for name in self._names[folder] if name.endswith(suffix))
+        if suffix not in self._by_suffix:
+            self._by_suffix[suffix] = {name for name in self._all_names if name.endswith(suffix)}
+        fitting, folders = self._by_suffix[suffix], self._rules if folders is None else folders
+        found = ((folder, name) for folder in folders for name in self._names[folder] & fitting)
         return [folder.removesuffix(os.sep) + os.sep + name for folder, name in found]  # quicker than os.path.join
 
     def _record(self, listing: Listing) -> None:
         path = listing.path
         self._names[path], self._rules[path] = listing.names, listing.rules
+        self._all_names |= listing.names
         self.leftovers += listing.leftovers
         if listing.folder:
             self.folders[path] = listing.folder
@@ -134,7 +139,7 @@ class Repository:
         return ".terraform" in self.names_in(folder.path)
 
     def has_anywhere(self, name: str) -> bool:
-        return any(name in names for names in self._names.values())
+        return name in self._all_names
 
     def is_ignored(self, file: str) -> bool:
         """By git. So is whatever lies in a folder that was not walked."""
