@@ -71,6 +71,21 @@ STACKS = {
         + reader(),
         False,
     ),
+    "the template is read back": (
+        DB + THROUGH + boot("v = local.id") + server("data.template_file.boot.template"),
+        False,
+    ),
+    "the vars are read back": (
+        DB
+        + THROUGH
+        + 'data "template_file" "boot" {\n  template = "a${length(local.id)}"\n  vars = { path = "here" }\n}\n'
+        + reader("data.template_file.boot.vars.path"),
+        False,
+    ),
+    "the vars of a block with depends_on are read back": (
+        DB + boot('v = "here"', WAITS) + reader("data.template_file.boot.vars.v"),
+        False,
+    ),
     "a cloud-init resource names it": (DB + cloudinit("resource", '"db=${terraform_data.db.id}"'), False),
     "a cloud-init resource depends on it": (DB + cloudinit("resource", '"a"', WAITS), False),
 }

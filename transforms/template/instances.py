@@ -18,6 +18,7 @@ from codemod.hcl.nodes import Node, Ref
 from codemod.hcl.scan import GAP, comments
 from codemod.transforms.template.copier import Copier, call
 from codemod.transforms.template.elements import counted_list
+from codemod.transforms.template.ordering import Anchor, unanchored
 from codemod.transforms.template.switch import Switch
 
 _RANGE_LIMIT = 1024
@@ -147,10 +148,10 @@ class Locals:
     def define(self, name: str, value: Code, comment: str = "") -> None:
         self._lines[name] = [f"# {comment}\n" if comment else "", f"{name} = ", *value, "\n"]
 
-    def helper(self, role: str, body: Code) -> Code:
+    def helper(self, role: str, body: Code, anchor: Anchor = unanchored) -> Code:
         """Gives per-instance code a local of its own, and returns how an instance refers to it."""
         name = self.name(role)
-        self.define(name, self.instances.collect(body))
+        self.define(name, *anchor(self.instances.collect(body)))
         return [f"local.{name}{self.instances.subscript}"]
 
     @property

@@ -24,6 +24,10 @@ _ONLY_ORDERED = ("resource", "output", "ephemeral")  # depends_on does nothing e
 Anchor = Callable[[Code], tuple[Code, str]]
 
 
+def unanchored(value: Code) -> tuple[Code, str]:
+    return value, ""
+
+
 class Wait(NamedTuple):
     """A block that must gain depends_on entries."""
 
@@ -78,6 +82,18 @@ def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]
         return code, f"{still_unknown.COMMENT} {comment}".strip()
 
     return unknown_and_anchored if values else anchor
+
+
+def keep_order_of_argument(context: Context, fix: Fix, name: str, references: list[Ref]) -> Anchor:
+    """For a local that holds one argument. What read that argument back waited for all the others too."""
+    if not references:
+        return unanchored
+    module, target = context.module, context.target
+    own = [ref for node in filter(None, map(target.get, (name, "count", "for_each"))) for ref in node.references]
+    others = (ref for ref in target.inputs if ref not in own and graph.may_wait_for_a_resource(module, ref))
+    kept = {ref.address for ref in own if ref.root != "module"}
+    lost = (ref for ref in (*dependency_list(target.get("depends_on")), *others) if ref.address not in kept)
+    return _hand_on(context, fix, [dependency(context, ref) for ref in lost], references, ())
 
 
 def _defer_readers(context: Context, fix: Fix, reach: Reach, awaited: list[Address]) -> None:
@@ -144,7 +160,7 @@ def _hand_on(
     blocks = consumers(context.module, references) if wanted else []
     if not wanted or can_hand_on(context, blocks, deferred):
         make_wait(context, fix, blocks, wanted)
-        return lambda value: (value, "")
+        return unanchored
     links = joined(", ", ([Link(address)] for address in wanted))
     return lambda value: (
         ["[", *value, ", ", *links, "][0]"],

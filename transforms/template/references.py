@@ -96,6 +96,9 @@ class Readers:
                 raise Refusal("T102", f"{place} reads {reading.attribute.name}, which has no counterpart")
         self.attributes = [name for name in attributes if name in read]
 
+    def of_attribute(self, name: str) -> list[Ref]:
+        return [r.ref for r in self.readings if r.attribute and r.attribute.name == name and not r.is_dependency]
+
     def redirect(self, objects: str, local_for: Callable[[str], tuple[str, str]]) -> None:
         """Points each reference at the replacement.
 

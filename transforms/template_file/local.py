@@ -85,7 +85,7 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may
         lines = ([f"{attribute} = ", *values[attribute], "\n"] for attribute in readers.attributes)
         body = ["{\n", *(piece for line in lines for piece in line), "}"]
     elif "filename" in readers.attributes:
-        found.helper("filename", ["tostring(null)"])
+        renderer.read_back("filename")
 
     anchor = ordering.keep_order(context, fix, variables.dropped, variables.unused)
     if instances.switch and any(deferral.kept_unknown for deferral in fix.recorded(ordering.Deferral)):
@@ -143,8 +143,12 @@ class Renderer:
         from codemod.transforms.template.read_back import template_attribute, vars_attribute
 
         if attribute == "template":
-            return self.locals.helper("template", template_attribute(self.context, self.copier))
-        return self.locals.helper("vars", vars_attribute(self.variables, self.readers))
+            value = template_attribute(self.context, self.copier)
+        else:
+            value = vars_attribute(self.variables, self.readers) if attribute == "vars" else ["tostring(null)"]
+        references = [] if self.readers.needs_objects else self.readers.of_attribute(attribute)
+        anchor = ordering.keep_order_of_argument(self.context, self.fix, attribute, references)
+        return self.locals.helper(attribute, value, anchor)
 
     def templatefile(self, paths: list[Node], path: Code) -> Code:
         usage = Usage(self.context, self.fix)

@@ -76,5 +76,5 @@ output "read_back" {
     local.kept_template,
   ])
 
-  depends_on = [var.name, var.settings]
+  depends_on = [var.name, var.settings, var.text]
 }
