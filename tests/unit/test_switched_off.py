@@ -11,6 +11,7 @@ from support.switches import ASKED, OFF, PROD, T, block, template
 
 SWITCHES = 'variable "on" {\n  default = false\n}\nlocals {\n  on = false\n  sizes = { prod = 2 }\n}\n'
 FIRST, ALL = f"{T}[0].rendered", f"{T}[*].rendered"
+MANY = "local.on ? 2 : 0"
 JOINED = f'join("", {ALL})'
 
 
@@ -20,6 +21,11 @@ def reader(value, count=OFF):
 
 def file_of(value, count=OFF):
     return block('resource "local_file" "r"', f"count = {count}", 'filename = "out"', f"content = {value}")
+
+
+def parts_for(collection, content):
+    parts = block('dynamic "part"', f"for_each = {collection}", block("content", f"content = {content}"))
+    return block('data "cloudinit_config" "c"', f"count = {MANY}", block("part", 'content = "a"'), parts)
 
 
 def stack(*blocks, **files):
@@ -39,7 +45,6 @@ FILE = 'file("${path.module}/t.tpl")'
 FOLDER = block(
     'resource "template_dir" "d"', f"count = {OFF}", 'source_dir = "${path.module}/in"', 'destination_dir = "o"'
 )
-MANY = "local.on ? 2 : 0"
 NOT_EMPTY = block("validation", 'condition = var.text != ""', 'error_message = "It is empty."')
 
 # The code, and what the reader becomes.
@@ -84,6 +89,7 @@ MIGRATED = {
         ),
         "content = local.t[0]\n",
     ),
+    "an iterator of nothing": (stack(template(), parts_for(ALL, '"#${part.value}"')), "for_each = local.t\n"),
     "any text will do": (handed_on("type = string"), "text = local.t\n"),
     "a sound module": (off_module(template(None, FILE, "vars = merge({ a = 1 }, { b = var.on })")), "templatefile("),
     "unknown keys": (off_module(template(None, FILE, "vars = var.on ? {} : { a = 1 }")), "templatefile("),
@@ -97,6 +103,7 @@ LEFT = {
     "through a local": stack(template(), block("locals", f"all = {ALL}"), reader("local.all[0]")),
     "a chain": stack(template(OFF, name="u"), template("length(data.template_file.u)"), reader(FIRST, MANY)),
     "null in a string": stack(template(), reader(f'"a${{one({ALL})}}"', MANY)),
+    "null through an iterator": stack(template(), parts_for(f"{{ a = one({ALL}) }}", '"#${part.value}"')),
     "yaml": stack(template(), reader(f"yamldecode(trimspace({JOINED}))", MANY)),
     "a provider's rule": stack(template(), file_of(f"one({ALL})", MANY)),
     "a variable's rule": handed_on(NOT_EMPTY),

@@ -8,11 +8,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from codemod.analysis.module import Module
 from codemod.analysis.values import is_call
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
 from codemod.engine.target import Target
-from codemod.hcl.nodes import Attribute, Conditional, Node, Operation, Ref, owner, top_block
+from codemod.hcl.nodes import Attribute, Block, Conditional, Node, Operation, Ref, owner, top_block
 from codemod.hcl.template import unwrap
 from codemod.project.files import TEST_SUFFIXES
 from codemod.transforms.template.references import Readers
@@ -71,21 +72,29 @@ def is_unknown_in_validation(target: Target) -> bool:
 
 
 def _attributes_at_risk(target: Target) -> list[Attribute]:
-    """Those that refer to the block, directly or through locals. No other value is known in validation."""
+    """Those that refer to the block, also through locals and iterators. No other value is known in validation."""
     module, switch = target.module, target.get("count") or target.get("for_each")
     if switch and _is_plainly_unknown(switch):
         return []
     found = list(dict.fromkeys(map(owner, target.references)))
     seen = set(found)
     for attribute in found:
-        if top_block(attribute).type == "locals":
-            further = dict.fromkeys(map(owner, module.references(("local", attribute.name))))
-            found += [other for other in further if other not in seen]
-            seen.update(further)
+        further = dict.fromkeys(map(owner, _references_to(attribute, module)))
+        found += [other for other in further if other not in seen]
+        seen.update(further)
     found = [a for a in found if a.name != "depends_on" and not a.source.path.endswith(TEST_SUFFIXES)]
     may_be_off = switch is not None and not (switch.text.isdecimal() and int(switch.text))
     is_inspected = (top_block(item).type == "module" or _TAKES_APART.search(item.text) for item in found)
     return found if may_be_off or any(is_inspected) else []
+
+
+def _references_to(attribute: Attribute, module: Module) -> list[Ref]:
+    holder = attribute.parent
+    if top_block(attribute).type == "locals":
+        return module.references(("local", attribute.name))
+    if attribute.name == "for_each" and isinstance(holder, Block) and holder.type == "dynamic":
+        return [node for node in holder.walk() if isinstance(node, Ref) and node.binder() is holder]
+    return []
 
 
 def _is_plainly_unknown(node: Node) -> bool:

@@ -43,7 +43,7 @@ def _may_be_idle(attribute: Attribute, validation: Validation, needs_hidden_swit
 
 def _fails(attribute: Attribute, before: Validation, after: Validation, *, is_off: bool) -> bool | None:
     """True if it surely fails, False if that cannot be told, and None if it passes."""
-    reader = top_block(attribute)
+    reader, old = top_block(attribute), list[tuple[Value, list[Node]]]()
     for scope in after.scopes(attribute):
         value, failures = after.attempt(attribute.value, scope)
         is_idle = is_off and is_empty(value) and after.instances(reader.address) in (OPAQUE, [])
@@ -51,10 +51,10 @@ def _fails(attribute: Attribute, before: Validation, after: Validation, *, is_of
             return True if before.value(attribute.value) is UNKNOWN else None
         if not failures and not is_idle and reader.type != "module":
             continue
-        old_value, old_failures = before.attempt(attribute.value, scope) if before.scopes(attribute) else (UNKNOWN, [])
-        if set(failures) - set(old_failures):
+        old = old or [before.attempt(attribute.value, old_scope) for old_scope in before.scopes(attribute)]
+        if set(failures).difference(*(old_failures for _, old_failures in old)):
             return True
-        if value is UNKNOWN or value == old_value or attribute.name in _META_ARGUMENTS:
+        if value is UNKNOWN or any(value == old_value for old_value, _ in old) or attribute.name in _META_ARGUMENTS:
             continue
         call = after.module.call(reader.labels[0]) if reader.type == "module" else None
         if call and call.target:
