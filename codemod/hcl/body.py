@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from functools import lru_cache
 
 from codemod.hcl.nodes import Address, Attribute, Block, Source
@@ -38,7 +39,7 @@ def read_block(source: Source, header: re.Match[str]) -> Block:
 
 @lru_cache(maxsize=4096)
 def _words(header: str) -> Address:
-    return tuple([word[1:-1] if word[0] == '"' else word for word in _WORD.findall(header) if word])
+    return tuple([sys.intern(word[1:-1] if word[0] == '"' else word) for word in _WORD.findall(header) if word])
 
 
 def read_items(source: Source, position: int, end: int) -> list[Attribute | Block]:
