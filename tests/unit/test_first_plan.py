@@ -114,3 +114,17 @@ def test_only_an_output_that_waits_defers_a_module(output, left, tmp_path):
     files = under("a", FILES | {"main.tf": folder_block() + STEP + outputs})
     files |= {"main.tf": calls, "b/main.tf": 'variable "after" {}\n' + image("depends_on = [var.after]")}
     assert Planned(tmp_path, files).left == left
+
+
+@pytest.mark.parametrize(
+    ("main", "is_open"),
+    [
+        (SECRET + HOLDER, True),
+        (BLOCK + HOLDER, False),
+        (SECRET + HOLDER + 'terraform {\n  backend "local" {}\n}\n', False),
+    ],
+    ids=["a library", "no secret", "a root module"],
+)
+def test_an_update_for_a_mark_stays_open_for_callers_elsewhere(main, is_open, tmp_path):
+    planned = Planned(tmp_path, FILES | {"main.tf": main})
+    assert (planned.left, "T922" in planned.notes) == ([], is_open)

@@ -2,14 +2,16 @@ from collections.abc import Iterator
 
 from codemod.analysis.graph import may_be_a_library
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.transforms.template.new_marks import NewMarks
 
 T922 = Explanation(
     "T922",
     "A caller elsewhere may depend on the module",
     "If other repositories call this module, plan each of them before you release it.",
     "The module has no backend and no caller here, so it may be a library. The first plan drops its template "
-    "resource. That defers a caller's data source or module that has the call in depends_on, and what is made from "
-    "it may be replaced. For a template_dir, a caller's resource with create_before_destroy that depends on the "
+    "resource, or updates a resource whose argument becomes sensitive. That defers a caller's data source or module "
+    "that has the call in depends_on, and what is made from it may be replaced. "
+    "For a template_dir, a caller's resource with create_before_destroy that depends on the "
     "files passes that on: an edited template then loses its file, or the first apply fails with a cycle.",
     'data "aws_ami" "base" { # in the caller\n  depends_on = [module.library]\n}',
     "In the caller, apply the module first with -target. Remove create_before_destroy there, or the dependency on "
@@ -20,7 +22,8 @@ T922 = Explanation(
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     target = rewrite.context.target
-    if target.block.type == "resource" and any(map(may_be_a_library, target.module.roots)):
+    is_updated = any(marks.in_state for marks in rewrite.fix.recorded(NewMarks))
+    if (target.block.type == "resource" or is_updated) and any(map(may_be_a_library, target.module.roots)):
         text = "a caller elsewhere may replace a resource if it has this module in a depends_on"
         if target.kind == "template_dir":
             text += ", or lose a file if a resource with create_before_destroy depends on the files"

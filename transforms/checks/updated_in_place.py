@@ -1,10 +1,9 @@
 from collections.abc import Iterator
 
-from codemod.analysis.secrets import Mark
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Block
 from codemod.transforms.template.new_marks import NewMarks
-from codemod.transforms.template.replacements import Consequences, is_in_state
+from codemod.transforms.template.replacements import Consequences
 
 T915 = Explanation(
     "T915",
@@ -21,8 +20,7 @@ T915 = Explanation(
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     reasons: dict[Block, str] = {}
     for marks in rewrite.fix.recorded(NewMarks):
-        if (sinks := list(filter(is_in_state, marks.sinks))) and marks.mark is Mark.SENSITIVE:
-            reasons |= {sink.block: f"its {sink.attribute.name} becomes sensitive" for sink in sinks}
+        reasons |= {sink.block: f"its {sink.attribute.name} becomes sensitive" for sink in marks.in_state}
     for changes in rewrite.fix.recorded(Consequences):
         reasons |= {block: f"its {name} is known only after apply" for block, name in changes.updated_arguments}
     for block, reason in reasons.items():

@@ -15,6 +15,7 @@ from codemod.hcl.nodes import Block, For, Ref
 from codemod.hcl.scan import HclError
 from codemod.lazy import cached_property
 from codemod.project.files import is_within
+from codemod.transforms.template.replacements import is_in_state
 
 _DYNAMIC_TAKES_A_MARK = (1, 10, 0)
 
@@ -43,6 +44,12 @@ class NewMarks:
             if self.mark is Mark.SENSITIVE:
                 raise
             return []
+
+    @property
+    def in_state(self) -> list[Sink]:
+        """The arguments of resources that surely become sensitive, and that the first plan therefore updates."""
+        sinks = list(filter(is_in_state, self.sinks))
+        return sinks if sinks and self.mark is Mark.SENSITIVE else []
 
     @cached_property
     def root_outputs(self) -> list[Sink]:
