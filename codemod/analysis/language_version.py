@@ -43,7 +43,6 @@ class LanguageVersion(NamedTuple):
     dialect: Dialect | None
 
 
-@remembered
 def language_version(block: Block, module: Module) -> LanguageVersion:
     is_0_11 = True if block.blocks("vars") else False if any(map(_needs_0_12, block.children)) else None
     return _under_all_roots(module, is_0_11)

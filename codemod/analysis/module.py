@@ -33,7 +33,6 @@ _OVERRIDE = r"(?:^|[_/\\])override\.(?:tf|tofu)(?:\.json)?$"
 _ASSIGNED_NAME = re.compile(rf'(?<!{NAME_PART})({NAME_PART}++)"?\s*+(?:=|/\*)')
 _DOT_NAME = re.compile(rf"{GAP}\.{GAP}({NAME_PART}++)")
 _NEXT_NAME = re.compile(rf"(\.\*|\[[\w.*]+\])?\.([a-z]{NAME_PART}*+)")
-_LOCAL_SOURCE = LOCAL_SOURCE
 _WITH_A_TYPE = ("resource", "data", "ephemeral")
 _ROOT_MARKERS = (LOCK_FILE, ".terraform", "terraform.tfstate", "terraform.tfvars")
 
@@ -65,7 +64,6 @@ class Module:
         self.names = workspace.repository.names_in(folder.path)
         self.answers: dict[object, object] = {}  # of @remembered functions
         self._blocks: dict[Address, list[Block]] = {}
-        self._files_with: dict[str, list[HclFile]] = {}
 
     def _files_ending(self, suffixes: tuple[str, ...]) -> list[HclFile]:
         paths = [real for _, real in sorted(item for item in self.folder.files.items() if item[0].endswith(suffixes))]
@@ -113,10 +111,9 @@ class Module:
     def place(self, node: Node) -> str:
         return f"{self.show(node.source.path)}:{node.source.line(node.start)}"
 
+    @remembered
     def files_with(self, text: str) -> list[HclFile]:
-        if text not in self._files_with:
-            self._files_with[text] = [file for file in self.files if text in file.searchable]
-        return self._files_with[text]
+        return [file for file in self.files if text in file.searchable]
 
     def mentions(self, text: str) -> bool:
         return bool(self.files_with(text))
@@ -249,7 +246,7 @@ class Module:
         """Call names by their target, from the text alone, so that unrelated calls are never parsed."""
         found: dict[Module | None, list[str]] = {}
         for block in self.blocks("module"):
-            for source in re.findall(_LOCAL_SOURCE, block.text):
+            for source in re.findall(LOCAL_SOURCE, block.text):
                 found.setdefault(self.workspace.module_at(self.path, source), []).extend(block.labels[:1])
         for name, path in self.folder.remote_calls.items():
             found.setdefault(self.workspace.modules.get(path), []).append(name)

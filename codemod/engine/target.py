@@ -70,6 +70,15 @@ class Target:
             ref for name, item in self.items.items() if name not in ("provider", "lifecycle") for ref in item.references
         ]
 
+    @cached_property
+    def inputs_through_locals(self) -> list[Ref]:
+        """The same, and what the locals among them refer to in turn."""
+        refs = list(self.inputs)
+        for ref in refs:
+            items = self.module.local(ref.address[-1]) if ref.root == "local" else []
+            refs += [inner for item in items for inner in item.references if inner not in refs]
+        return refs
+
     @property
     def has_ignore_comment(self) -> bool:
         text, position = self.block.source.text, self.block.start

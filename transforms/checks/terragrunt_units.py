@@ -148,11 +148,7 @@ def _names_of_two_meanings(context: Context) -> Iterator[str]:
     for block in context.target.overrides:
         if block.source.path in module.folder.laid_over and (module.callers or len(module.folder.units) > 1):
             yield f"{context.place(block)} overrides it for some units only"
-    refs = list(context.target.inputs)
-    for ref in refs:
-        items = module.local(ref.address[-1]) if ref.root == "local" else []
-        refs += [inner for item in items for inner in item.references if inner not in refs]
-    addresses: list[Address] = [ref.address for ref in refs]
+    addresses: list[Address] = [ref.address for ref in context.target.inputs_through_locals]
     if context.target.is_multiple or context.target.block.type == "resource":
         addresses += [top_block(ref).address for ref in context.target.references]
     for address in dict.fromkeys(addresses):

@@ -45,7 +45,7 @@ class NewMarks:
                 raise
             return []
 
-    @property
+    @cached_property
     def in_state(self) -> list[Sink]:
         """The arguments of resources that surely become sensitive, and that the first plan therefore updates."""
         sinks = list(filter(is_in_state, self.sinks))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from codemod.analysis.language_version import language_version
 from codemod.analysis.values import is_call
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
@@ -152,7 +151,7 @@ class Readers:
         is_value = (isinstance(holder, Item) and holder.value is template) or isinstance(holder, Call | Tuple)
         if not is_value or template.text[3:-2].strip() != inner.text:
             return []
-        languages = (language_version(target.block, target.module) for target in self.context.unit.targets)
+        languages = (target.language for target in self.context.unit.targets)
         return keep_only(template, inner) if all(found.is_0_11 is False for found in languages) else []
 
     def _redirect_dependency(self, ref: Ref) -> None:

@@ -42,14 +42,12 @@ def in_the_way(rewrite: Rewrite) -> list[OldSyntax]:
 
 @remembered
 def _in_other_modules(module: Module, lowest: Version, limit: Version, *, may_be_0_11: bool) -> list[OldSyntax]:
-    found: list[OldSyntax] = []
-    if may_be_0_11 or (lowest >= QUOTED_TYPES_END and not versions.required(module).guarantees(QUOTED_TYPES_END)):
-        others = dict.fromkeys(other for root in module.roots for other in root.tree if other is not module)
-        # What 0.12 rejects cannot run with a newer module today either.
-        found += [
-            p for other in others for p in old_syntax_of(other) if may_be_0_11 or p.rejected_from > versions.FUNCTIONS
-        ]
-    return [piece for piece in found if piece.rejected_from <= limit]
+    if not may_be_0_11 and (lowest < QUOTED_TYPES_END or versions.required(module).guarantees(QUOTED_TYPES_END)):
+        return []
+    others = dict.fromkeys(other for root in module.roots for other in root.tree if other is not module)
+    found = (piece for other in others for piece in old_syntax_of(other) if piece.rejected_from <= limit)
+    # What 0.12 rejects cannot run with a newer module today either.
+    return [piece for piece in found if may_be_0_11 or piece.rejected_from > versions.FUNCTIONS]
 
 
 def old_syntax_of(module: Module) -> list[OldSyntax]:

@@ -107,11 +107,8 @@ def _removal(context: Context, rewritten: Fix) -> Fix | None:
     from codemod.transforms.template_file.unread import removal
 
     if fix := removal(context, rewritten):
-        refs = list(context.target.inputs)
-        for ref in refs:
-            for item in context.module.local(ref.address[-1]) if ref.root == "local" else []:
-                fix.record(CopiedLocal(item.name))
-                refs += [inner for inner in item.references if inner not in refs]
+        names = (ref.address[-1] for ref in context.target.inputs_through_locals if ref.root == "local")
+        fix.record(*(CopiedLocal(item.name) for name in names for item in context.module.local(name)))
     return fix
 
 
