@@ -23,7 +23,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
-from codemod.live.plan_check_model import MAX_PLAN_BYTES  # noqa: E402
+from codemod.live.plan.model import MAX_PLAN_BYTES  # noqa: E402
 from support import Engine, cloud  # noqa: E402
 from support.live import BOOT, Stack, under  # noqa: E402
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from codemod.analysis import graph, versions
-from codemod.analysis.values import ANY, patterns
+from codemod.analysis.compatibility import versions
+from codemod.analysis.dependencies import graph
+from codemod.analysis.expressions.values import ANY, patterns
+from codemod.archived import TEMPLATE_CLOUDINIT, TEMPLATE_DIR
 from codemod.engine import items
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
@@ -14,11 +16,11 @@ from codemod.engine.kinds import Explanation, Rule
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Attribute, Block, Ref
 from codemod.hcl.template import Template, constant, unwrap
-from codemod.transforms.template import ordering
-from codemod.transforms.template.copier import Copier, call
-from codemod.transforms.template.old.terraform_0_11 import as_written
-from codemod.transforms.template.references import Readers
-from codemod.transforms.template.strings import in_current_dialect
+from codemod.transforms.shared.copier import Copier, call
+from codemod.transforms.shared.old.terraform_0_11 import as_written
+from codemod.transforms.shared.plans import ordering
+from codemod.transforms.shared.references import Readers
+from codemod.transforms.shared.text.strings import in_current_dialect
 
 T907 = Explanation(
     "T907",
@@ -79,7 +81,7 @@ def _keep_undeferred(context: Context, fix: Fix) -> None:
     """Any change to a resource that a data source names or depends on defers it. The old resource did not mind."""
     target = context.target
     stated = graph.dependency_list(target.get("depends_on"))
-    named = [ref for ref in graph.deferring(target.inputs) if not graph.is_listed(ref) and ref.root != "template_dir"]
+    named = [ref for ref in graph.deferring(target.inputs) if not graph.is_listed(ref) and ref.root != TEMPLATE_DIR]
     _name_through_locals(context, fix, named)
     blocks = graph.consumers(context.module, target.references) if stated else []
     if stated and ordering.can_hand_on(context, blocks):
@@ -118,7 +120,7 @@ def _keep_meaning(context: Context, fix: Fix, item: Attribute) -> None:
 
 RULE = Rule(
     "cloudinit",
-    "template_cloudinit_config",
+    TEMPLATE_CLOUDINIT,
     ("gzip", "base64_encode", "part", "dynamic"),
     ("data", "cloudinit_config"),
     rewrite,

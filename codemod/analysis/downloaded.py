@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from codemod.analysis import providers
 from codemod.analysis.module import Module, ModuleCall
-from codemod.analysis.providers import TEMPLATE_TYPES
 from codemod.analysis.remember import remembered
 from codemod.analysis.workspace import read_module
+from codemod.archived import PROVIDER_SOURCE, TEMPLATE_TYPES
 from codemod.hcl.nodes import Attribute, Node
 from codemod.hcl.scan import HclError
 from codemod.project.files import is_within, read_bytes
@@ -114,4 +114,4 @@ def needs_provider(path: str) -> bool:
 
 
 def _is_fork(use: Node) -> bool:
-    return isinstance(use, Attribute) and providers.source_of(use) != "hashicorp/template"
+    return isinstance(use, Attribute) and providers.source_of(use) != PROVIDER_SOURCE

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 
+from codemod.analysis.compatibility.versions import Constraint
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
-from codemod.analysis.versions import Constraint
+from codemod.archived import PROVIDER_NAME, TEMPLATE_TYPES
 from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Attribute, Block, Item, Node, Object
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant, unwrap
 from codemod.project.walk import may_declare_provider
 
-TEMPLATE_TYPES = ("template_file", "template_dir", "template_cloudinit_config")
 _BLOCK_HEADER = re.compile(rf'(?:data|resource)\W+(?:{"|".join(TEMPLATE_TYPES)})\b|"template_\w+"\s*:')
 DEEPEST_CALL = 20  # ends a circle of calls, which Terraform rejects
 
@@ -37,8 +37,8 @@ def template_blocks(module: Module, types: Collection[str] = TEMPLATE_TYPES) -> 
 def uses(module: Module) -> Iterator[tuple[Node, str]]:
     """What makes `init` fetch the template provider for this module. A declaration alone is enough."""
     yield from ((block, ".".join(block.address)) for block in template_blocks(module))
-    yield from ((block, "provider block") for block in configurations(module, "template"))
-    yield from ((entry, "requirement") for entry in requirements(module, "template"))
+    yield from ((block, "provider block") for block in configurations(module, PROVIDER_NAME))
+    yield from ((entry, "requirement") for entry in requirements(module, PROVIDER_NAME))
 
 
 def unreadable_uses(module: Module) -> Iterator[tuple[HclFile, HclError]]:

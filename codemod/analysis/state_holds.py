@@ -14,6 +14,7 @@ from typing import NamedTuple
 from codemod.analysis import providers
 from codemod.analysis.module import Module
 from codemod.analysis.workspace import Workspace
+from codemod.archived import PROVIDER_NAME, TEMPLATE_TYPES
 from codemod.hcl.nodes import Block, Node
 
 # Also tells a later run why the block is there, when the resources have left the code.
@@ -30,14 +31,14 @@ class Hold(NamedTuple):
 def held_by_state(before: Workspace, after: Workspace) -> dict[Node, Hold]:
     """Each such block of `before`."""
     modules = [m for m in before.modules.values() if m.folder.mentions_provider and not m.folder.errors]
-    blocks = [(module, block) for module in modules for block in providers.configurations(module, "template")]
+    blocks = [(module, block) for module in modules for block in providers.configurations(module, PROVIDER_NAME)]
     held: dict[Node, Hold] = {block: Hold(owner.path, False) for owner, block in blocks if HOLD_COMMENT in block.text}
     for module in modules if blocks else []:
         if any(map(_forgets_template, module.blocks("removed"))):  # which block served it is no longer known
             above = [(owner, block) for owner, block in blocks if owner in module.lineage]
             held = {block: Hold(owner.path, False) for owner, block in above if not _is_implied(owner, block)} | held
         for alias in set(_aliases_leaving(module, after.modules[module.path])):
-            served = providers.serving(module, "template", alias)
+            served = providers.serving(module, PROVIDER_NAME, alias)
             held |= {block: Hold(owner.path, True) for owner, block in served if not _is_implied(owner, block)}
     return held
 
@@ -66,7 +67,7 @@ def _is_implied(module: Module, configuration: Block) -> bool:
 
 def _forgets_template(removed: Block) -> bool:
     address = removed.get("from")
-    return address is not None and address.text.partition(".")[0] in providers.TEMPLATE_TYPES
+    return address is not None and address.text.partition(".")[0] in TEMPLATE_TYPES
 
 
 def _is_library(module: Module) -> bool:

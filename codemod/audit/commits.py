@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from codemod.archived import TEMPLATE_TYPES
 from codemod.programs.git import History
 from codemod.project.files import CONFIG_SUFFIXES
-from codemod.verify.modules import TEMPLATE_TYPES
 
 _TYPES = "|".join(TEMPLATE_TYPES)
 # A block's header, or its type as a key in JSON.

@@ -9,15 +9,15 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from codemod.bulk.describe import Description
 from codemod.bulk.errors import RepositoryFailure
-from codemod.bulk.fleet import Fleet
 from codemod.bulk.git import Git
-from codemod.bulk.joint_plan import JointPlan
+from codemod.bulk.graph.fleet import Fleet
+from codemod.bulk.graph.joint_plan import JointPlan
+from codemod.bulk.graph.standing import Standing, risks_as_caller, standing, with_neighbours
 from codemod.bulk.listing import Listed
 from codemod.bulk.pins import with_pins
-from codemod.bulk.push import checkout_origin, push
-from codemod.bulk.standing import Standing, risks_as_caller, standing, with_neighbours
+from codemod.bulk.publish.describe import Description
+from codemod.bulk.publish.push import checkout_origin, push
 from codemod.bulk.workdir import Record, WorkFolder, write_whole
 from codemod.migration.carry_out import carry_out
 from codemod.migration.config import ConfigError, to_options

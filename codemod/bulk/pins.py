@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from codemod.analysis.versions import Clause, Constraint, Version
+from codemod.analysis.compatibility.versions import Clause, Constraint, Version
 from codemod.bulk.computed_pins import pin_local
-from codemod.bulk.dependencies import Dependencies
 from codemod.bulk.errors import RepositoryFailure
-from codemod.bulk.facts import RaisedPin, RemoteCall
+from codemod.bulk.graph.dependencies import Dependencies
+from codemod.bulk.graph.facts import RaisedPin, RemoteCall
+from codemod.bulk.graph.sources import ListedModule
 from codemod.bulk.releases import Release, ReleaseHistory
-from codemod.bulk.sources import ListedModule
 from codemod.hcl.file import HclFile, code_file, decode, encode
 from codemod.hcl.nodes import Node
 from codemod.project.files import read_bytes

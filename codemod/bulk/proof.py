@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
-from codemod.bulk.joint_plan import JointPlan
-from codemod.bulk.passed_values import passed_values
+from codemod.bulk.graph.joint_plan import JointPlan
+from codemod.bulk.graph.passed_values import passed_values
 from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.confinement import confined_to
 from codemod.results import Migration, Verdict

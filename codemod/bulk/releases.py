@@ -12,12 +12,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from codemod.analysis.versions import Constraint, Version, parse_version
+from codemod.analysis.compatibility.versions import Constraint, Version, parse_version
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.git import Git
+from codemod.bulk.graph.sources import ListedModule
 from codemod.bulk.listing import Listed
 from codemod.bulk.once import once
-from codemod.bulk.sources import ListedModule
 
 _RELEASE = re.compile(r"((?:.*[/_-])?v?)([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})")
 _HASH = re.compile(r"[0-9a-fA-F]{4,64}")

@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from codemod.bulk.errors import is_of_the_machine
-from codemod.bulk.facts import distinct
+from codemod.bulk.graph.facts import distinct
+from codemod.bulk.graph.order import MergeOrder
 from codemod.bulk.listing import Listed
-from codemod.bulk.markdown import code, numbered, one_line, table
-from codemod.bulk.order import MergeOrder
+from codemod.bulk.publish.markdown import code, numbered, one_line, table
 from codemod.bulk.workdir import Record
 from codemod.report.risks import COLUMNS, Blocker, Row
 

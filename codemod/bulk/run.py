@@ -9,17 +9,17 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 
-from codemod.bulk.describe import install_step
 from codemod.bulk.errors import CannotStart, RepositoryFailure
-from codemod.bulk.fleet import Fleet, Head
+from codemod.bulk.graph.fleet import Fleet, Head
+from codemod.bulk.graph.order import MergeOrder
+from codemod.bulk.graph.sources import Sources
 from codemod.bulk.job import Job, Request, attempt, has_other_callers
 from codemod.bulk.listing import Listed
-from codemod.bulk.markdown import one_line
-from codemod.bulk.order import MergeOrder
-from codemod.bulk.pull_requests import PullRequests
-from codemod.bulk.push import checkout_origin
+from codemod.bulk.publish.describe import install_step
+from codemod.bulk.publish.markdown import one_line
+from codemod.bulk.publish.pull_requests import PullRequests
+from codemod.bulk.publish.push import checkout_origin
 from codemod.bulk.report import FleetReport, progress_text, repositories
-from codemod.bulk.sources import Sources
 from codemod.bulk.workdir import Record, WorkFolder, json_bytes, write_whole
 from codemod.bulk.workers import run_each
 from codemod.programs.terraform import Terraform

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from codemod.bulk.errors import CannotStart, RepositoryFailure
-from codemod.bulk.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
+from codemod.bulk.graph.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
 from codemod.bulk.listing import Listed
 
 FORMAT = 1

@@ -137,7 +137,7 @@ def bulk(
     from codemod.bulk.errors import CannotStart
     from codemod.bulk.job import Request
     from codemod.bulk.listing import read_list
-    from codemod.bulk.pull_requests import PullRequests
+    from codemod.bulk.publish.pull_requests import PullRequests
     from codemod.bulk.run import Run
     from codemod.bulk.workdir import WorkFolder
     from codemod.programs.cancelling import clearing_up_on_signals

@@ -54,10 +54,11 @@ def rehearse(
     This needs your credentials, but not the template provider. It works on a private copy of the code and of state,
     takes no lock, and writes nothing to the checkout, the backend or the cloud.
     """
-    from codemod.live import rehearsal_report, root_rehearsal
-    from codemod.live.rehearsal import Rehearsal
-    from codemod.live.roots import EngineSettings, find_roots
-    from codemod.live.side_by_side import side_by_side
+    from codemod.live.rehearse import report as rehearsal_report
+    from codemod.live.rehearse import root_rehearsal
+    from codemod.live.rehearse.run import Rehearsal
+    from codemod.live.stacks.roots import EngineSettings, find_roots
+    from codemod.live.stacks.side_by_side import side_by_side
     from codemod.migration.survey import folder_of
     from codemod.programs.cancelling import clearing_up_on_signals, private_folder
     from codemod.report.terminal import Screen

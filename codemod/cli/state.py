@@ -10,7 +10,7 @@ import click
 from codemod.cli.options import engine_option, format_option
 
 if TYPE_CHECKING:
-    from codemod.live.cleanup import RootResult
+    from codemod.live.state.cleanup import RootResult
 
 _EXAMPLES = """\b
 Examples:
@@ -49,10 +49,10 @@ def state(
     While state names the provider, `init` needs it. Only addresses whose blocks are gone from the code are removed,
     and nothing is destroyed. No `init` is needed first.
     """
-    from codemod.live.cleanup import StateCleanup
-    from codemod.live.cleanup_report import exit_code
-    from codemod.live.roots import EngineSettings, find_roots, root_at
-    from codemod.live.side_by_side import side_by_side
+    from codemod.live.stacks.roots import EngineSettings, find_roots, root_at
+    from codemod.live.stacks.side_by_side import side_by_side
+    from codemod.live.state.cleanup import StateCleanup
+    from codemod.live.state.report import exit_code
     from codemod.programs.cancelling import clearing_up_on_signals, private_folder
 
     paths = folders or (".",)
@@ -67,7 +67,7 @@ def state(
 
 
 def _write(results: list[RootResult], form: str) -> None:
-    from codemod.live.cleanup_report import lines, to_json
+    from codemod.live.state.report import lines, to_json
     from codemod.report.terminal import Screen, printable
 
     if form == "json":

@@ -43,7 +43,7 @@ def verify(
     if plan is not None:
         if paths or form != "text" or any(value not in (None, ()) for value in (base, engine, *settings.values())):
             raise click.UsageError("--plan goes with no PATH and no other option.")
-        from codemod.live.plan_check import run
+        from codemod.live.plan.check import run
 
         sys.exit(run(plan))
 
@@ -75,13 +75,13 @@ def _check_planned(prover: Prover, paths: list[str], settings: dict[str, Any], r
 
 
 def _check_written(prover: Prover, base: str, paths: list[str], settings: dict[str, Any], report: VerifyReport) -> None:
+    from codemod.archived import TEMPLATE_TYPES
     from codemod.migration.survey import folder_of
     from codemod.programs.git import History
     from codemod.project.files import enclosing_repository
     from codemod.project.scope import Scope
     from codemod.report.sections import grouped
     from codemod.report.terminal import Progress
-    from codemod.verify.modules import TEMPLATE_TYPES
     from codemod.verify.snapshots import revision, revision_pairs, unreadable, working_tree
 
     first, dots, last = base.partition("..")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from codemod.analysis import pins, versions
-from codemod.analysis.language_version import LanguageVersion
+from codemod.analysis.compatibility import pins, versions
+from codemod.analysis.compatibility.language_version import LanguageVersion
+from codemod.analysis.compatibility.versions import Floors, Version
 from codemod.analysis.module import Module
-from codemod.analysis.versions import Floors, Version
 from codemod.engine.target import Target
 from codemod.engine.units import Unit
 from codemod.hcl.nodes import Block, Node

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, TypeVar
 
-from codemod.analysis import versions
+from codemod.analysis.compatibility import versions
+from codemod.analysis.compatibility.versions import Floors, Version
 from codemod.analysis.module import Module
-from codemod.analysis.versions import Floors, Version
 from codemod.engine.edits import Edit
 from codemod.hcl.nodes import Block
 

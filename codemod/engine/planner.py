@@ -169,7 +169,7 @@ def _group_failure(problem: Exception, folder: Folder) -> Finding:
 def _rendered_files(module: Module) -> dict[str, Node]:
     if not any(module.workspace.repository.possible_renderers(module.path)):
         return {}
-    from codemod.analysis.code_as_template import rendered_files
+    from codemod.analysis.files.code_as_template import rendered_files
 
     return rendered_files(module)
 

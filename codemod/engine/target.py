@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from codemod.analysis.graph import all_references
-from codemod.analysis.language_version import LanguageVersion, language_version
+from codemod.analysis.compatibility.language_version import LanguageVersion, language_version
+from codemod.analysis.dependencies.graph import all_references
 from codemod.analysis.module import Module
 from codemod.hcl.nodes import Attribute, Block, Item, Node, Object, Ref, owner, top_block
 from codemod.hcl.template import unwrap

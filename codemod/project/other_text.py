@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from codemod.archived import PROVIDER_NAME
 from codemod.lazy import cached_property
 from codemod.project.files import read_bytes
 from codemod.project.repository import Repository
 from codemod.results import Finding
 
-PROVIDER_ROW = "template"  # in place of an address, for the provider's own row in a table of terraform-docs
+PROVIDER_ROW = PROVIDER_NAME  # in place of an address, for the provider's own row in a table of terraform-docs
 
 _TEMPLATE_SUFFIXES = (".template", ".tmpl", ".tpl", ".tftpl", ".gotmpl", ".j2", ".jinja", ".jinja2", ".erb", ".ejs",
                       ".mustache", ".hbs", ".liquid", ".mako", ".envsubst", ".in")  # fmt: skip

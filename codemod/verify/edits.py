@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from codemod.archived import PROVIDER_NAME, TEMPLATE_TYPES
 from codemod.hcl.file import Damage, HclFile
 from codemod.hcl.nodes import Address, Block
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.verify.counterparts import Counterpart, spelling
-from codemod.verify.modules import TEMPLATE_TYPES, kind_of
+from codemod.verify.modules import kind_of
 from codemod.verify.pairs import ModulePair
 from codemod.verify.readers import ComparedReaders, references
 
@@ -78,7 +79,7 @@ def _served_only_migrated_blocks(local: Address, readers: ComparedReaders) -> bo
 
 def _is_template_provider(name: str, pair: ModulePair) -> bool:
     values = (node for value in pair.old.requirements(name) for node in value.walk())
-    return name == "template" or any((constant(node) or "").lower().endswith("/template") for node in values)
+    return name == PROVIDER_NAME or any((constant(node) or "").lower().endswith("/template") for node in values)
 
 
 def syntax_errors(pair: ModulePair) -> Iterator[OtherEdit]:

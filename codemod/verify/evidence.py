@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.nodes import Address
 from codemod.hcl.template import constant
 from codemod.results import ONLY_NEW_FAILS
@@ -14,7 +15,7 @@ from codemod.verify.compare import texts_in
 from codemod.verify.differences import all_text, block_texts, changed_lines, difference, reaches, reader_values
 from codemod.verify.excerpt import SOURCE, Formula, in_order, inputs_of
 from codemod.verify.experiment import Evaluation, Experiment, Steps, Trial
-from codemod.verify.modules import TEMPLATE_TYPES, kind_of
+from codemod.verify.modules import kind_of
 from codemod.verify.pairs import FILE_TYPES
 from codemod.verify.probes import Probe
 from codemod.verify.secrecy import masked

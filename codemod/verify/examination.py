@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from graphlib import CycleError
 from typing import Literal
 
+from codemod.archived import TEMPLATE_DIR, TEMPLATE_TYPES
 from codemod.hcl.nodes import Address
 from codemod.hcl.scan import HclError
 from codemod.programs.terraform import Terraform
@@ -14,7 +15,7 @@ from codemod.verify import edits
 from codemod.verify.evidence import Conclusion, Evidence
 from codemod.verify.excerpt import Formula, in_order
 from codemod.verify.experiment import Experiment, Steps
-from codemod.verify.modules import TEMPLATE_TYPES, is_set, kind_of
+from codemod.verify.modules import is_set, kind_of
 from codemod.verify.pairs import ModulePair
 from codemod.verify.probes import shared_locals
 from codemod.verify.program import Program
@@ -101,7 +102,7 @@ class Examination:
             stated = [node for lifecycle in removed.blocks("lifecycle") if (node := lifecycle.get("destroy"))]
             may_be_for_tofu = self.pair.is_planned or engine.is_tofu or removed.source.path.endswith(".tofu")
             destroys = is_set(stated[0]) if stated else not may_be_for_tofu  # OpenTofu forgets by default
-            if destroys and address[:1] == ("template_dir",) and address in self.pair.migrated:
+            if destroys and address[:1] == (TEMPLATE_DIR,) and address in self.pair.migrated:
                 yield address, Conclusion("different", "its removed block destroys it, which deletes the destination")
         for remark in edits.survivors(self.pair):
             yield remark.address, Conclusion("different", f"{ONLY_NEW_FAILS} ({remark.text})")

@@ -6,6 +6,7 @@ import os
 from collections.abc import Container, Iterable, Iterator, Sequence
 from graphlib import TopologicalSorter
 
+from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.hcl.nodes import Address, Block, Loop, Node, Ref, owner, top_block
 from codemod.hcl.template import quote
 from codemod.project.confinement import is_confined
@@ -145,8 +146,8 @@ class Excerpt:
                 self._define(formula, [(_file_of(node), [node]) for node in self._once(address, "value")])
             elif not is_evaluated:
                 self._define_outside(formula)
-            elif kind in (*FILE_TYPES, "template_dir"):
-                body = self._folder(address) if kind == "template_dir" else self._file(address)
+            elif kind in (*FILE_TYPES, TEMPLATE_DIR):
+                body = self._folder(address) if kind == TEMPLATE_DIR else self._file(address)
                 self._define(formula, [("", self._as_block(address, body))])
             else:
                 self._define_rendered(formula)
@@ -236,7 +237,7 @@ class Excerpt:
     def _define_rendered(self, formula: Formula) -> None:
         address, kind = formula.address, kind_of(formula.address)
         request: list[Piece] = ["{\n"]
-        if kind == "template_file":
+        if kind == TEMPLATE_FILE:
             before, _, after = (guards.template_that_reads_nothing(SLOT) if is_confined() else SLOT).partition(SLOT)
             request += [f"template = {before}tostring(", *self._of_instance(address, "template", '""'), f"){after}\n"]
             given = self._of_instance(address, "vars")

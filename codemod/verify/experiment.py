@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from typing import Any
 
+from codemod.archived import TEMPLATE_DIR
 from codemod.hcl.nodes import Address, Call
 from codemod.project.confinement import is_confined
 from codemod.project.files import is_within
@@ -177,4 +178,4 @@ class Experiment:
 
 
 def _is_folder(probe: Probe) -> bool:
-    return probe.reader is None and kind_of(probe.old.address) == "template_dir"
+    return probe.reader is None and kind_of(probe.old.address) == TEMPLATE_DIR

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
+from codemod.archived import PROVIDER_NAME, TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.hcl.nodes import Address, Block, Conditional, Literal, Node, Object, Operation, Ref
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Tag, Template, Text, constant
@@ -57,7 +58,7 @@ class Limits:
         address, module = formula.address, self._module
         for ref in (ref for expression in formula.expressions for ref in expression.references):
             names = [step.name for step in ref.rest[:2]]
-            if ref.root == "template_dir" and "id" in names and ref.address in self._pair.migrated:
+            if ref.root == TEMPLATE_DIR and "id" in names and ref.address in self._pair.migrated:
                 yield "it depends on the id of a template_dir, which differs in every checkout"
         if address in templates.missing:
             yield templates.missing[address]
@@ -72,7 +73,7 @@ class Limits:
             yield "a Terragrunt unit adds code to its module that may bear on it"
         if len([block for block in module.blocks(address) if not is_override(block.source.path)]) > 1:
             yield "it is defined twice, as in a .tf and a .tofu file"
-        if self._pair.moves_files and kind_of(address) == "template_dir":
+        if self._pair.moves_files and kind_of(address) == TEMPLATE_DIR:
             yield "its destination moves, as --assume T405 allows"
         if self._pins_provider_1 and any(map(_OTHER_IN_PROVIDER_1.search, templates.texts.get(address, []))):
             yield "provider 1.x is pinned, which reads the $$ or %{ in its template differently from 2.2.0"
@@ -81,7 +82,7 @@ class Limits:
 
     def reads_empty_vars(self, reader: Node) -> bool:
         """A data source stands in for a template_file resource, and gives null for empty vars."""
-        read = (ref for ref in reader.references if ref.root == "template_file" and ref.steps[-1].name == "vars")
+        read = (ref for ref in reader.references if ref.root == TEMPLATE_FILE and ref.steps[-1].name == "vars")
         given = (self._module.argument(ref.address, "vars") for ref in read)
         return any(node and not (isinstance(node, Block | Object) and node.children) for node in given)
 
@@ -94,8 +95,8 @@ class Limits:
 
 def _provider_versions(module: ModuleCopy) -> Iterator[str]:
     with suppress(HclError):
-        nodes = [block.get("version") for block in module.blocks(("provider", "template"))]
-        yield from filter(None, map(constant, [*nodes, *module.requirements("template")]))
+        nodes = [block.get("version") for block in module.blocks(("provider", PROVIDER_NAME))]
+        yield from filter(None, map(constant, [*nodes, *module.requirements(PROVIDER_NAME)]))
 
 
 def _other_in_0_11(node: Node, module: ModuleCopy, seen: set[Node]) -> Iterator[str]:

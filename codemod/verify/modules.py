@@ -16,7 +16,6 @@ from codemod.project.files import CONFIG_SUFFIXES, is_within, local_source, read
 from codemod.project.walk import Folder
 from codemod.verify.trees import Tree
 
-TEMPLATE_TYPES = ("template_file", "template_dir", "template_cloudinit_config")
 _MOST_ALTERNATIVES = 32
 
 

@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.nodes import Address, Node
 from codemod.project.confinement import may_read
 from codemod.results import Use
-from codemod.verify.modules import TEMPLATE_TYPES, ModuleCopy, kind_of
+from codemod.verify.modules import ModuleCopy, kind_of
 
 _FILE_FROM_ROOT = re.compile(r'file\([^"()]*"(?:\./)?(\w[\w/-]*\.[\w.]+)"')
 FILE_TYPES = ("local_file", "local_sensitive_file")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from codemod.archived import TEMPLATE_CLOUDINIT, TEMPLATE_DIR
 from codemod.hcl.nodes import Address, Call, Conditional, Ref
 from codemod.verify.counterparts import Counterpart
 from codemod.verify.excerpt import Excerpt, Formula, in_order, inputs_of, nodes_in
@@ -72,13 +73,13 @@ def find_probes(readers: ComparedReaders, old: Excerpt, new: Excerpt, found: Ite
 def _own_probe(address: Address, readers: ComparedReaders, old: Excerpt, new: Excerpt) -> Iterator[Probe]:
     """After edits by hand, a name proves little where there are readers to compare."""
     pair, kind, name = readers.pair, kind_of(address), address[-1]
-    usual = {"template_dir": ("local_file", name), "template_cloudinit_config": ("data", "cloudinit_config", name)}
+    usual = {TEMPLATE_DIR: ("local_file", name), TEMPLATE_CLOUDINIT: ("data", "cloudinit_config", name)}
     claim = pair.claims.get(".".join(address))
     said = tuple(claim.replacement.split(".")) if claim else usual.get(kind, ("local", name))
     is_added = said in pair.new.definitions and said not in pair.old.definitions
-    if is_added and (claim or kind == "template_dir" or address not in readers.users):
+    if is_added and (claim or kind == TEMPLATE_DIR or address not in readers.users):
         yield Probe(old.value(address), new.value(said))
-    elif kind == "template_dir":
+    elif kind == TEMPLATE_DIR:
         files = [other for other in pair.new.definitions if kind_of(other) in FILE_TYPES and pair.is_rendered(other)]
         probe = Probe(old.value(address), new.together(files) if files else None)
         probe.is_among_others = True

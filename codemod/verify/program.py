@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from codemod.archived import PROVIDER_NAME, TEMPLATE_CLOUDINIT, TEMPLATE_FILE
 from codemod.verify.excerpt import PART_ARGUMENTS, SLOT, Excerpt, Formula
 from codemod.verify.modules import is_override
 
@@ -18,8 +19,8 @@ _PART = "".join(f"{name} = part.value.{name}\n" for name in PART_ARGUMENTS)
 _GIVEN = "{0} = each.value.{0}\n".format
 _PARTS = f'dynamic "part" {{\nfor_each = each.value.parts\ncontent {{\n{_PART}}}\n}}\n'
 _ARGUMENTS = {
-    "template_file": _GIVEN("template") + _GIVEN("vars"),
-    "template_cloudinit_config": _GIVEN("gzip") + _GIVEN("base64_encode") + _PARTS,
+    TEMPLATE_FILE: _GIVEN("template") + _GIVEN("vars"),
+    TEMPLATE_CLOUDINIT: _GIVEN("gzip") + _GIVEN("base64_encode") + _PARTS,
     "cloudinit_config": _GIVEN("gzip") + _GIVEN("base64_encode") + _GIVEN("boundary") + _PARTS,
 }
 
@@ -55,7 +56,7 @@ class Program:
     @property
     def providers(self) -> set[str]:
         roles = {formula.role for formula in self._samples if not self.validates}
-        return {"template"} | ({"cloudinit"} if "cloudinit_config" in roles else set())
+        return {PROVIDER_NAME} | ({"cloudinit"} if "cloudinit_config" in roles else set())
 
     @property
     def size(self) -> int:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from itertools import tee
 from typing import Any
 
+from codemod.archived import PROVIDER_NAME
 from codemod.programs.cancelling import private_folder
 from codemod.programs.terraform import EngineThreads, Terraform, TerraformError
 from codemod.project.walk import Folder
@@ -39,7 +40,7 @@ class Prover:
     def why_no_old_provider(self) -> str:
         """Empty if init can install it."""
         try:
-            self.scratch.install({"template"})
+            self.scratch.install({PROVIDER_NAME})
         except TerraformError as error:
             return str(error)
         return ""

@@ -15,6 +15,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from codemod.archived import TEMPLATE_DIR
 from codemod.hcl.file import decode, encode
 from codemod.parallel import workers_for
 from codemod.programs.terraform import EngineThreads, Terraform, TerraformError, chosen_options
@@ -173,7 +174,7 @@ class Scratch:
             "destination_dir": "${each.value.to}",
             "vars": "${each.value.vars}",
         }
-        resources = {"template_dir": {"old": {"for_each": "${var.folders}", **arguments}}}
+        resources = {TEMPLATE_DIR: {"old": {"for_each": "${var.folders}", **arguments}}}
         configuration = {"variable": {"folders": {"default": values}}, "resource": resources}
         files = {"main.tf.json": json.dumps(configuration)}
         with self._configured(files, self._providers, distinct[0].neighbours) as work:

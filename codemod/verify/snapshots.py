@@ -8,6 +8,7 @@ import stat
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
+from codemod.archived import TEMPLATE_TYPES
 from codemod.programs.git import SUBMODULE, History
 from codemod.project.confinement import is_confined
 from codemod.project.files import (
@@ -23,7 +24,7 @@ from codemod.project.repository import Repository
 from codemod.project.walk import Folder
 from codemod.results import Finding, Migration
 from codemod.verify.mirror import link_or_copy, mirror, try_link
-from codemod.verify.modules import TEMPLATE_TYPES, Snapshot
+from codemod.verify.modules import Snapshot
 from codemod.verify.pairs import ModulePair, PassedValues
 from codemod.verify.scratch import Scratch
 from codemod.verify.trees import Tree

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.nodes import Address, Attribute, top_block
 from codemod.project.files import relative
 from codemod.results import ONLY_NEW_FAILS
@@ -11,7 +12,7 @@ from codemod.verify.counterparts import spelling
 from codemod.verify.evidence import Conclusion
 from codemod.verify.flow import holder_of, reached, users
 from codemod.verify.marks import CalledModule, is_marked
-from codemod.verify.modules import TEMPLATE_TYPES, ModuleCopy, is_set, kind_of
+from codemod.verify.modules import ModuleCopy, is_set, kind_of
 from codemod.verify.pairs import ModulePair
 from codemod.verify.readers import references
 

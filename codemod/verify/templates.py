@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, product, zip_longest
 
+from codemod.archived import TEMPLATE_DIR
 from codemod.hcl.nodes import Address, Call, Item, Node, Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import NAME, HclError
@@ -70,7 +71,7 @@ class Templates:
         for string in dict.fromkeys([*usage.template_strings[strings:], *defaults]):
             text = "".join(part.value if isinstance(part, Text) else "x" for part in string.children)
             self._read_text(text, variables, Dialect.HCL_2019)
-        if kind_of(address) == "template_dir" and (source := self._module.argument(address, "source_dir")):
+        if kind_of(address) == TEMPLATE_DIR and (source := self._module.argument(address, "source_dir")):
             folders = self._candidates(source, os.path.isdir)
             if not folders:
                 usage.note(source, (), Hint("template folder", _invented(variables)))

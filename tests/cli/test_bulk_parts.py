@@ -6,13 +6,13 @@ import signal
 
 import pytest
 
-from codemod.bulk.describe import Description
 from codemod.bulk.errors import CannotStart
-from codemod.bulk.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
+from codemod.bulk.graph.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
+from codemod.bulk.graph.order import MergeOrder
+from codemod.bulk.graph.sources import Sources
 from codemod.bulk.listing import Listed, read_list
-from codemod.bulk.order import MergeOrder
 from codemod.bulk.pins import raised_constraint
-from codemod.bulk.sources import Sources
+from codemod.bulk.publish.describe import Description
 from codemod.bulk.workdir import Record
 from codemod.bulk.workers import run_each
 from codemod.project.redact import without_credentials

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from codemod.bulk import pull_requests
 from codemod.bulk.errors import RepositoryFailure
+from codemod.bulk.publish import pull_requests
 from codemod.bulk.workdir import Record
 from support.bulk import BRANCH, SIMPLE, TWO_MODULES, Site
 

@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from codemod.live import plan_check, plan_check_model
+from codemod.live.plan import check as plan_check
+from codemod.live.plan import model as plan_check_model
 from support import codemod, write_tree
 
 SECRET = "hunter2"

@@ -15,7 +15,7 @@ def test_generated_blocks_render_the_same_bytes(toolchain, old_side, seed, size)
 
 
 def test_the_runner_sees_a_wrong_rewrite(terraform, monkeypatch):
-    monkeypatch.setattr("codemod.transforms.template.usage.Usage.needs_string", lambda *_: False)
+    monkeypatch.setattr("codemod.transforms.shared.text.usage.Usage.needs_string", lambda *_: False)
     cases = {"c0": named(from_file("${jsonencode(n)}", "= { n = 3 }"), "c0"), "c1": named(from_file("${gone}"), "c1")}
     results = compare(cases, terraform, terraform, MODERN)
     assert results["c0"][:3] == ("different", '"3"', "3")

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from codemod.live.backend import _merged
-from codemod.live.stack_code import StackCode
+from codemod.live.stacks.backend import _merged
+from codemod.live.stacks.code import StackCode
 from support import ENVIRONMENT, codemod, read_tree, write_tree
 from support.live import BOOT, Stack, checksums, under
 

@@ -17,7 +17,7 @@ from codemod.verify.prover import Prover
 from support import ROOT, write_tree
 from support.verify import mirror_settings
 
-TEMPLATE = "codemod.transforms.template."
+TEMPLATE = "codemod.transforms.shared."
 # What no golden has.
 OWN_CASES = {
     "reader-in-another-file": {
@@ -93,7 +93,7 @@ def other_function(name, other):
 
 MUTANTS = {
     "overrides are ignored": (changed("codemod.engine.target.Target.items", without_overrides), "overrides-and-moved"),
-    "types never matter": (always("codemod.analysis.types.type_matters", False), "typed-vars"),
+    "types never matter": (always("codemod.analysis.expressions.types.type_matters", False), "typed-vars"),
     "a reader is missed": (
         changed("codemod.analysis.module.Module.references", missing_a_file),
         "reader-in-another-file",
@@ -102,20 +102,23 @@ MUTANTS = {
         changed("codemod.analysis.module.Module.references", missing_a_file),
         "dependency-in-another-file",
     ),
-    "every variable is a string": (always("codemod.analysis.types.type_of", "string"), "typed-vars"),
-    "every attribute is a string": (always("codemod.analysis.types.type_of", "string"), "number-from-a-provider"),
+    "every variable is a string": (always("codemod.analysis.expressions.types.type_of", "string"), "typed-vars"),
+    "every attribute is a string": (
+        always("codemod.analysis.expressions.types.type_of", "string"),
+        "number-from-a-provider",
+    ),
     "vars are never null": (always(TEMPLATE + "variables._may_be_null", False), "vars-shapes"),
-    "no var is converted": (always(TEMPLATE + "usage.Usage.needs_string", False), "rule-template-file"),
+    "no var is converted": (always(TEMPLATE + "text.usage.Usage.needs_string", False), "rule-template-file"),
     "validation is forgotten": (
         miswritten(r'try\((.*), "none"\)', r"\1"),
         "reader-that-is-off",
     ),
     "escapes are copied": (
-        changed(TEMPLATE + "dialect.understand", lambda read, *a: read(*a)._replace(text_edits=[])),
+        changed(TEMPLATE + "text.dialect.understand", lambda read, *a: read(*a)._replace(text_edits=[])),
         "old-template-dialect",
     ),
     "old functions are kept": (
-        changed(TEMPLATE + "dialect.understand", lambda read, *a: read(*a)._replace(function_edits=[])),
+        changed(TEMPLATE + "text.dialect.understand", lambda read, *a: read(*a)._replace(function_edits=[])),
         "old-template-dialect",
     ),
     "a cast becomes JSON": (miswritten(r"\btostring\(", "jsonencode("), "vars-shapes"),

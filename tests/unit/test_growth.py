@@ -7,7 +7,7 @@ import pytest
 from codemod.hcl.nodes import Source
 from codemod.hcl.parser import parse_expression
 from codemod.hcl.scan import MAX_LENGTH, MAX_PIECES
-from codemod.transforms.template import dialect
+from codemod.transforms.shared.text import dialect
 from support import codemod, read_tree, write_tree
 
 

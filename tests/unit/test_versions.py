@@ -1,6 +1,6 @@
 import pytest
 
-from codemod.analysis.versions import Constraint
+from codemod.analysis.compatibility.versions import Constraint
 from support.planning import MODULE, Planned, folder_block, under
 
 FOLDER = {"main.tf": folder_block(), "conf/a": "a"}

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from codemod.analysis.graph import (
+from codemod.analysis.dependencies.graph import (
     dependency_list,
     may_wait_for_a_resource,
 )
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.cloudinit import DependsOn
 from codemod.transforms.codes import T403
-from codemod.transforms.template.replacements import Consequences, name_of
+from codemod.transforms.shared.plans.replacements import Consequences, name_of
 
 CAUSE = T403.also(
     "A cloud-init resource becomes a data source",

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
-from codemod.analysis.graph import may_be_a_library
+from codemod.analysis.dependencies.graph import may_be_a_library
+from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.template.new_marks import NewMarks
+from codemod.transforms.shared.sensitive.new_marks import NewMarks
 
 T922 = Explanation(
     "T922",
@@ -25,7 +26,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     is_updated = any(marks.in_state for marks in rewrite.fix.recorded(NewMarks))
     if (target.block.type == "resource" or is_updated) and any(map(may_be_a_library, target.module.roots)):
         text = "a caller elsewhere may replace a resource if it has this module in a depends_on"
-        if target.kind == "template_dir":
+        if target.kind == TEMPLATE_DIR:
             text += ", or lose a file if a resource with create_before_destroy depends on the files"
         yield Objection(text, is_note=True)
 

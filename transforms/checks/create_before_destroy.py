@@ -2,11 +2,12 @@ import os
 import re
 from collections.abc import Iterator
 
+from codemod.analysis.dependencies.graph import all_dependencies
 from codemod.analysis.downloaded import downloaded_modules
-from codemod.analysis.graph import all_dependencies
+from codemod.analysis.expressions.values import is_true
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import is_template_block
-from codemod.analysis.values import is_true
+from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Block
 from codemod.project.files import CONFIG_SUFFIXES, read_bytes
@@ -69,4 +70,4 @@ def _may_hold_the_setting(call: ModuleCall) -> bool:
         return True
 
 
-CHECK = Check(T407, find, ("template_dir",))
+CHECK = Check(T407, find, (TEMPLATE_DIR,))

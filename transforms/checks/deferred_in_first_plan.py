@@ -1,14 +1,15 @@
 from collections.abc import Iterator
 from itertools import filterfalse
 
-from codemod.analysis.graph import (
+from codemod.analysis.dependencies.graph import (
     is_listed,
     waiting_for,
 )
-from codemod.analysis.unknowns import deferred_by_naming
+from codemod.analysis.dependencies.unknowns import deferred_by_naming
+from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.codes import T403
-from codemod.transforms.template.replacements import Consequences, name_of
+from codemod.transforms.shared.plans.replacements import Consequences, name_of
 
 CAUSE = T403.also(
     "The first plan defers a data source",
@@ -27,7 +28,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         return
     changes, waiting = Consequences(rewrite.context), list(waiting_for(module, target.block))
     rewrite.fix.record(changes)
-    if target.kind == "template_dir":
+    if target.kind == TEMPLATE_DIR:
         naming = deferred_by_naming(module, filterfalse(is_listed, target.references))
         waiting, why = [(module, block) for block in naming] + waiting, "for the new files"
     else:  # in its own module, nothing refers to the resource any more

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.codes import T403
-from codemod.transforms.template.ordering import ConditionalReader
-from codemod.transforms.template.replacements import Consequences, name_of
+from codemod.transforms.shared.plans.ordering import ConditionalReader
+from codemod.transforms.shared.plans.replacements import Consequences, name_of
 
 CAUSE = T403.also(
     "A reader would be deferred more often",

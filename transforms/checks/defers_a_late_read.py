@@ -1,12 +1,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from codemod.analysis.graph import (
+from codemod.analysis.dependencies.graph import (
     upstream,
     waits_for_a_resource,
 )
+from codemod.analysis.expressions.values import is_call
 from codemod.analysis.providers import is_template_block
-from codemod.analysis.values import is_call
+from codemod.archived import TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.decision import PROBLEMS
 from codemod.engine.fix import Fix
@@ -17,9 +18,9 @@ from codemod.hcl.scan import HclError
 from codemod.hcl.template import Template
 from codemod.transforms.checks.early_reads import T406
 from codemod.transforms.checks.late_files import late_reads
-from codemod.transforms.template.dialect import understand
-from codemod.transforms.template.layers import Layers, NotPlain
-from codemod.transforms.template.usage import Usage
+from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.text.layers import Layers, NotPlain
+from codemod.transforms.shared.text.usage import Usage
 from codemod.transforms.template_file.local import choices_of
 
 CAUSE = T406.also(
@@ -32,7 +33,7 @@ CAUSE = T406.also(
 
 def find_among(migrating: Sequence[Rewrite], left: Sequence[Context]) -> Iterator[tuple[Rewrite, Objection]]:
     held: dict[Block, str] = {}
-    for context in (context for context in left if migrating and context.target.kind == "template_file"):
+    for context in (context for context in left if migrating and context.target.kind == TEMPLATE_FILE):
         with suppress(HclError):  # Terraform makes no plan of such code
             if (blocks := list(_deferring(context.target))) and _reads_late(context):
                 held |= dict.fromkeys(blocks, ".".join(context.target.address))

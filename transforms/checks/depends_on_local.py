@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
-from codemod.analysis.graph import (
+from codemod.analysis.dependencies.graph import (
     needed_entries,
 )
+from codemod.archived import TEMPLATE_FILE
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.codes import T403
-from codemod.transforms.template.replacements import Consequences, name_of
+from codemod.transforms.shared.plans.replacements import Consequences, name_of
 
 CAUSE = T403.also(
     "A depends_on would name the new local",
@@ -19,10 +20,10 @@ CAUSE = T403.also(
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     module, target, changes = rewrite.context.module, rewrite.context.target, Consequences(rewrite.context)
     for block, source in needed_entries(module, target.references, target.inputs).items():
-        is_text = block.labels[0] == "template_file"
+        is_text = block.labels[0] == TEMPLATE_FILE
         victims = changes.unless_migrated(module, block) if is_text else changes.deferred(module, block)
         reason = f"whenever what is behind {source.text} changes: {name_of(block)} is deferred"
         yield from changes.objections(victims, reason)
 
 
-CHECK = Check(CAUSE, find, ("template_file",))
+CHECK = Check(CAUSE, find, (TEMPLATE_FILE,))

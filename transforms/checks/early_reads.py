@@ -1,19 +1,20 @@
 from collections.abc import Container, Iterator
 
-from codemod.analysis.graph import (
+from codemod.analysis.dependencies.graph import (
     dependency_list,
     is_computed,
     is_listed,
     listing_data_sources,
     waits_for_a_resource,
 )
+from codemod.analysis.dependencies.unknowns import Reach, reads_the_world
 from codemod.analysis.module import Module
-from codemod.analysis.unknowns import Reach, reads_the_world
+from codemod.archived import TEMPLATE_CLOUDINIT, TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Ref, top_block
-from codemod.transforms.template.ordering import Deferral
+from codemod.transforms.shared.plans.ordering import Deferral
 
 T406 = Explanation(
     "T406",
@@ -34,11 +35,11 @@ T406 = Explanation(
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     context, module, target = rewrite.context, rewrite.context.module, rewrite.context.target
-    if target.kind == "template_dir":  # it deferred a template_file that names it, which names a local now
+    if target.kind == TEMPLATE_DIR:  # it deferred a template_file that names it, which names a local now
         for block in dict.fromkeys(map(top_block, target.references)):
-            if block.labels[:1] == ("template_file",):
+            if block.labels[:1] == (TEMPLATE_FILE,):
                 yield from _first_reader(context, block.address, target.address, waiting=[module])
-    for caller, block, called in module.calls_above if target.kind == "template_file" else ():
+    for caller, block, called in module.calls_above if target.kind == TEMPLATE_FILE else ():
         entries = dependency_list(block.get("depends_on"))  # they deferred what read it from outside that call
         if called and (first := next((ref for ref in entries if waits_for_a_resource(caller, ref)), None)):
             yield from _first_reader(context, target.address, first.address, waiting=called.tree)
@@ -51,7 +52,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
             others = _awaited(target)
         if first := _first_known(module, others, unseen):
             yield from _first_reader(context, target.address, first.address, waiting=[])
-    if target.kind == "template_cloudinit_config" and target.block.type == "resource":
+    if target.kind == TEMPLATE_CLOUDINIT and target.block.type == "resource":
         reader = next(filter(reads_the_world, listing_data_sources(target.references)), None)
         if reader and (first := _first_known(module, _awaited(target), _awaited(target))):
             yield _objection(context.describe(reader), first.address)

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
+from codemod.analysis.expressions.values import patterns
 from codemod.analysis.providers import constraints_nearby
-from codemod.analysis.values import patterns
+from codemod.archived import TEMPLATE_CLOUDINIT
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.checks.provider_name import T202
 from codemod.transforms.cloudinit import parts_of
@@ -27,4 +28,4 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     yield Objection(f"no part is ever empty: {cause}", can_assume=True)
 
 
-CHECK = Check(CAUSE, find, ("template_cloudinit_config",))
+CHECK = Check(CAUSE, find, (TEMPLATE_CLOUDINIT,))

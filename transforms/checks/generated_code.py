@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from codemod.analysis.generated import is_made_from, sign_of_generation
-from codemod.analysis.mentions import may_mean
+from codemod.analysis.files.generated import is_made_from, sign_of_generation
+from codemod.analysis.files.mentions import may_mean
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.project.other_text import other_text
 

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from codemod.analysis.secrets import Mark
+from codemod.analysis.expressions.secrets import Mark
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.template.new_marks import NewMarks
-from codemod.transforms.template.replacements import is_in_provisioner
+from codemod.transforms.shared.plans.replacements import is_in_provisioner
+from codemod.transforms.shared.sensitive.new_marks import NewMarks
 
 T916 = Explanation(
     "T916",

@@ -1,17 +1,18 @@
 from collections.abc import Iterator
 
-from codemod.analysis.graph import dependency_list, is_computed, upstream
+from codemod.analysis.dependencies.graph import dependency_list, is_computed, upstream
+from codemod.analysis.expressions.values import ANY, is_call, origins, reads_a_file
+from codemod.analysis.files.path_expressions import calls_a_file_function
+from codemod.analysis.files.paths import absolute_patterns
+from codemod.analysis.files.writers import WRITTEN_PATH, anything_writes, may_write_anything, possible_writers, writes
 from codemod.analysis.module import Module, ModuleCall
-from codemod.analysis.path_expressions import calls_a_file_function
-from codemod.analysis.paths import absolute_patterns
-from codemod.analysis.values import ANY, is_call, origins, reads_a_file
-from codemod.analysis.writers import WRITTEN_PATH, anything_writes, may_write_anything, possible_writers, writes
+from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import Template, unwrap
-from codemod.transforms.template.file_reads import FileRead, PossibleTemplate
+from codemod.transforms.shared.file_reads import FileRead, PossibleTemplate
 from codemod.transforms.template_file.local import choices_of
 
 T401 = Explanation(
@@ -48,7 +49,7 @@ def late_reads(context: Context, fix: Fix) -> Iterator[Objection]:
 def paths_read(context: Context) -> list[Node]:
     """The source folder or the template files, and the path of each other file function in the block's arguments."""
     module, target, template = context.module, context.target, context.target.get("template")
-    if target.kind == "template_dir":
+    if target.kind == TEMPLATE_DIR:
         return list(filter(None, [target.get("source_dir")]))
     sources = choices_of(template, context)
     if template and not all(isinstance(node, Template) or is_call(node, "file") for node in sources):
@@ -106,7 +107,7 @@ def _read_in_template(context: Context, call: Call, what: str) -> Iterator[Objec
         path = values[0]
     yield from _writers_of(context, path)
     for node, scope, _ in origins(path, module):
-        if isinstance(node, Ref) and node.root != "template_dir":
+        if isinstance(node, Ref) and node.root != TEMPLATE_DIR:
             if scope.attributes_read(node) == [WRITTEN_PATH.get(node.root)]:
                 yield Objection(f"{'.'.join(node.address)} writes what this block reads, and only during apply")
     if not any(ANY in pattern for pattern in absolute_patterns(path, module)):
@@ -122,4 +123,4 @@ def _read_in_template(context: Context, call: Call, what: str) -> Iterator[Objec
         yield Objection(text, can_assume=True)
 
 
-CHECK = Check(T401, find, ("template_file", "template_dir"))
+CHECK = Check(T401, find, (TEMPLATE_FILE, TEMPLATE_DIR))

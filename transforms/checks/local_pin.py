@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from codemod.analysis.providers import constraints_nearby
+from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.transforms.checks.provider_name import T202
 
@@ -32,4 +33,4 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         rewrite.fix.note(T909.code, "raise the pin of hashicorp/local to 1.4 or later, for file_permission")
 
 
-CHECK = Check(CAUSE, find, ("template_dir",))
+CHECK = Check(CAUSE, find, (TEMPLATE_DIR,))

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
-from codemod.analysis.flow import Flow
+from codemod.analysis.dependencies.flow import Flow
+from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.codes import T403
-from codemod.transforms.template.references import Readers
-from codemod.transforms.template.replacements import Consequences
+from codemod.transforms.shared.plans.replacements import Consequences
+from codemod.transforms.shared.references import Readers
 
 CAUSE = T403.also(
     "The id of a template_dir changes",
@@ -22,4 +23,4 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         yield from changes.objections(changes.unknown(sinks), "once: it holds the id, which gets a new value")
 
 
-CHECK = Check(CAUSE, find, ("template_dir",))
+CHECK = Check(CAUSE, find, (TEMPLATE_DIR,))

@@ -4,7 +4,7 @@ from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Attribute, Block
 from codemod.hcl.template import unwrap
 from codemod.transforms.cloudinit import flag_of
-from codemod.transforms.template.variables import is_impure
+from codemod.transforms.shared.variables import is_impure
 
 T101 = Explanation(
     "T101",

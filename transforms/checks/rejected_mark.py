@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
-from codemod.analysis.secrets import Mark, may_be_secret
+from codemod.analysis.expressions.secrets import Mark, may_be_secret
+from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.template.new_marks import NewMarks
+from codemod.transforms.shared.sensitive.new_marks import NewMarks
 
 T501 = Explanation(
     "T501",
@@ -17,7 +18,7 @@ T501 = Explanation(
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     context = rewrite.context
-    if context.target.kind == "template_dir" and may_be_secret(context.target.get("source_dir"), context.module):
+    if context.target.kind == TEMPLATE_DIR and may_be_secret(context.target.get("source_dir"), context.module):
         yield Objection("source_dir is made from a secret, and for_each rejects a sensitive list of files")
     for marks in rewrite.fix.recorded(NewMarks):
         if marks.rejected_by and marks.mark is Mark.SENSITIVE:

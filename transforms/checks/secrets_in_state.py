@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from codemod.analysis.functions import BRINGS_IN_TEXT
+from codemod.analysis.expressions.functions import BRINGS_IN_TEXT
 from codemod.engine.context import Context
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.project.files import is_within, read_bytes, relative

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from codemod.analysis.flow import Flow
+from codemod.analysis.dependencies.flow import Flow
+from codemod.analysis.expressions.values import ANY, patterns
+from codemod.analysis.files.path_expressions import path_expressions
+from codemod.analysis.files.paths import absolute_patterns, may_cover, normalize
 from codemod.analysis.module import Module
-from codemod.analysis.path_expressions import path_expressions
-from codemod.analysis.paths import absolute_patterns, may_cover, normalize
 from codemod.analysis.providers import is_template_block
 from codemod.analysis.remember import remembered
-from codemod.analysis.values import ANY, patterns
 from codemod.analysis.workspace import Workspace, lone_module
+from codemod.archived import TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
@@ -20,8 +21,8 @@ from codemod.hcl.template import constant
 from codemod.project.files import is_within, read_bytes, real_path, relative
 from codemod.project.repository import Repository
 from codemod.project.walk import Folder
-from codemod.transforms.template.file_reads import EditedTemplate
-from codemod.transforms.template.references import readings
+from codemod.transforms.shared.file_reads import EditedTemplate
+from codemod.transforms.shared.references import readings
 
 T302 = Explanation(
     "T302",
@@ -75,7 +76,7 @@ def _is_read_back(context: Context) -> bool:
     found = [reading for reading in readings(context.target) if not reading.is_dependency]
     if any(reading.attribute and reading.attribute.name == "template" for reading in found):
         return True
-    whole = [reading.ref for reading in found if not reading.attribute and context.target.kind == "template_file"]
+    whole = [reading.ref for reading in found if not reading.attribute and context.target.kind == TEMPLATE_FILE]
     return bool(whole) and (
         not context.target.is_multiple or Flow(secret=False).may_read(context.module, whole, "template")
     )

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
+from codemod.archived import TEMPLATE_FILE
 from codemod.engine.fix import Refusal
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.checks.switched_off_readers import T105
-from codemod.transforms.template.variables import Variables
+from codemod.transforms.shared.variables import Variables
 
 CAUSE = T105.also(
     "The template would fail",
@@ -17,8 +18,8 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     context, target = rewrite.context, rewrite.context.target
     if not context.module.may_be_switched_off and not context.module.mentions("terraform.workspace"):
         return
-    from codemod.analysis.validation import MOST_INSTANCES, in_each_workspace
-    from codemod.analysis.validation_functions import Hidden
+    from codemod.analysis.expressions.validation import MOST_INSTANCES, in_each_workspace
+    from codemod.analysis.expressions.validation_functions import Hidden
 
     required = [name for variables in rewrite.fix.recorded(Variables) for name in variables.required]
     for validation in in_each_workspace(context.module):
@@ -39,4 +40,4 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
             return  # the default workspace is often validated and never planned, unlike the others
 
 
-CHECK = Check(CAUSE, find, ("template_file",))
+CHECK = Check(CAUSE, find, (TEMPLATE_FILE,))

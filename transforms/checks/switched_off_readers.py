@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import top_block
-from codemod.transforms.template.switched_off import ValidationFailure
+from codemod.transforms.shared.plans.switched_off import ValidationFailure
 
 T105 = Explanation(
     "T105",

@@ -2,10 +2,10 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from codemod.analysis.expressions.values import ANY, is_call, origins, select
+from codemod.analysis.files.paths import absolute_patterns, may_cover
 from codemod.analysis.module import Module
-from codemod.analysis.paths import absolute_patterns, may_cover
 from codemod.analysis.providers import is_template_block
-from codemod.analysis.values import ANY, is_call, origins, select
 from codemod.analysis.workspace import lone_module
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
@@ -13,9 +13,9 @@ from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Access, Address, Node, Source, top_block
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
-from codemod.transforms.template.dialect import understand
-from codemod.transforms.template.file_reads import EditedTemplate
-from codemod.transforms.template.known_text import known_fragments
+from codemod.transforms.shared.file_reads import EditedTemplate
+from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.text.known_text import known_fragments
 
 T230 = Explanation(
     "T230",

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from codemod.analysis.flow import Sink
-from codemod.analysis.secrets import Mark
+from codemod.analysis.dependencies.flow import Sink
+from codemod.analysis.expressions.secrets import Mark
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.template.new_marks import NewMarks, shows_it_is_root
+from codemod.transforms.shared.sensitive.new_marks import NewMarks, shows_it_is_root
 
 T920 = Explanation(
     "T920",

@@ -2,9 +2,9 @@ import os
 import re
 from collections.abc import Iterator
 
+from codemod.analysis.expressions.values import ANY, origins
+from codemod.analysis.files.paths import absolute_patterns
 from codemod.analysis.module import Module
-from codemod.analysis.paths import absolute_patterns
-from codemod.analysis.values import ANY, origins
 from codemod.engine.context import Context
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Node, Ref

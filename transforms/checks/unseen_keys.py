@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.template.variables import KeysFromCallers
+from codemod.transforms.shared.variables import KeysFromCallers
 
 T926 = Explanation(
     "T926",

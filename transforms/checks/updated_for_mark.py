@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.codes import T403
-from codemod.transforms.template.new_marks import NewMarks
-from codemod.transforms.template.replacements import Consequences, may_be_watched, name_of
+from codemod.transforms.shared.plans.replacements import Consequences, may_be_watched, name_of
+from codemod.transforms.shared.sensitive.new_marks import NewMarks
 
 CAUSE = T403.also(
     "An argument becomes sensitive",

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Block
-from codemod.transforms.template.new_marks import NewMarks
-from codemod.transforms.template.replacements import Consequences
+from codemod.transforms.shared.plans.replacements import Consequences
+from codemod.transforms.shared.sensitive.new_marks import NewMarks
 
 T915 = Explanation(
     "T915",

@@ -1,10 +1,10 @@
 from collections.abc import Iterator, Sequence
 
-from codemod.analysis import versions
-from codemod.analysis.old_syntax import OldSyntax
+from codemod.analysis.compatibility import versions
+from codemod.analysis.compatibility.old_syntax import OldSyntax
 from codemod.engine.context import Context
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.template.remaining_upgrade import (
+from codemod.transforms.shared.remaining_upgrade import (
     in_the_way,
     lowest_version,
     old_syntax_of,

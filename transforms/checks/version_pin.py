@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from codemod.analysis import versions
+from codemod.analysis.compatibility import versions
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 
 T201 = Explanation(

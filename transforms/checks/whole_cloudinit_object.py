@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
-from codemod.analysis.flow import Flow
-from codemod.analysis.values import is_call
+from codemod.analysis.dependencies.flow import Flow
+from codemod.analysis.expressions.values import is_call
+from codemod.archived import TEMPLATE_CLOUDINIT
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import owner
 from codemod.transforms.codes import T102
-from codemod.transforms.template.references import readings
+from codemod.transforms.shared.references import readings
 
 CAUSE = T102.also(
     "A whole cloud-init object is read",
@@ -30,4 +31,4 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     yield Objection(text, can_assume=True)
 
 
-CHECK = Check(CAUSE, find, ("template_cloudinit_config",))
+CHECK = Check(CAUSE, find, (TEMPLATE_CLOUDINIT,))

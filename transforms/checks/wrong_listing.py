@@ -2,8 +2,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from codemod.analysis.paths import absolute_patterns, places
-from codemod.analysis.values import ANY, patterns
+from codemod.analysis.expressions.values import ANY, patterns
+from codemod.analysis.files.paths import absolute_patterns, places
+from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.project.files import is_within
 from codemod.transforms.codes import T402
@@ -35,4 +36,4 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         yield Objection("the destination is inside the source folder, where fileset would list it too")
 
 
-CHECK = Check(CAUSE, find, ("template_dir",), before_rule=True)
+CHECK = Check(CAUSE, find, (TEMPLATE_DIR,), before_rule=True)

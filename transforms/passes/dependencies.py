@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from codemod.analysis import graph
-from codemod.analysis.graph import dependency_list
+from codemod.analysis.dependencies import graph
+from codemod.analysis.dependencies.graph import dependency_list
 from codemod.analysis.module import Module, is_override
+from codemod.archived import TEMPLATE_FILE
 from codemod.engine import items
 from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit, Patch
 from codemod.engine.fix import Refusal
 from codemod.engine.kinds import Batch, Pass
 from codemod.hcl.nodes import Address, Block, Ref, Tuple
-from codemod.transforms.template.ordering import Wait
+from codemod.transforms.shared.plans.ordering import Wait
 
 
 def add_dependencies(batch: Batch, changes: Changes) -> None:
@@ -42,7 +43,7 @@ def _needless_entries(batch: Batch) -> dict[Block, list[Ref]]:
     """A new local in a data source's depends_on would defer it. It goes wherever the order holds without it."""
     found: dict[Block, list[Ref]] = {}
     needed: set[Ref] = set()
-    for context in (context for _, context, _ in batch.rewrites if context.target.kind == "template_file"):
+    for context in (context for _, context, _ in batch.rewrites if context.target.kind == TEMPLATE_FILE):
         module, target = batch.after.modules[context.module.path], context.target
         for old in graph.listing_data_sources(target.references):
             for block in _renamed_blocks(module, old.address, batch.patch):

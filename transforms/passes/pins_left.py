@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from codemod.analysis import pins, versions
+from codemod.analysis.compatibility import pins, versions
+from codemod.analysis.compatibility.versions import Version
 from codemod.analysis.module import Module
-from codemod.analysis.versions import Version
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Explanation, Pass
 from codemod.results import Finding

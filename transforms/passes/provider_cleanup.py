@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from codemod.analysis import providers, uninspected
 from codemod.analysis.downloaded import Downloaded, downloaded_modules
-from codemod.analysis.generated import sign_of_generation
+from codemod.analysis.files.generated import sign_of_generation
 from codemod.analysis.module import Module
 from codemod.analysis.state_holds import HOLD_COMMENT, held_by_state
+from codemod.archived import PROVIDER_NAME
 from codemod.engine import items
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Explanation, Pass
@@ -156,7 +157,7 @@ class Cleanup:
         for mention in (mention for mentions in self.mentions.values() for mention in mentions):
             if mention.call and mention.user and not self._may_remove(mention.node):
                 # Under its usual name the provider is understood without a declaration.
-                if providers.name_and_alias(mention.node.children[0])[0] != "template":
+                if providers.name_and_alias(mention.node.children[0])[0] != PROVIDER_NAME:
                     found.append(mention.user)
         return self._with_dependents(found)
 
@@ -228,25 +229,27 @@ def _with_emptied_map(module: Module, node: Node) -> Node:
     """A hand-over takes its `providers` map with it if that passes nothing else."""
     if isinstance(node, Item) and isinstance(passed := node.parent, Object) and passed.parent:
         block = passed.parent.parent
-        if isinstance(block, Block) and providers.hand_overs(module, block, "template") == passed.items:
+        if isinstance(block, Block) and providers.hand_overs(module, block, PROVIDER_NAME) == passed.items:
             return passed.parent
     return node
 
 
 def _mentions(module: Module) -> Iterator[_Mention]:
-    yield from (_Mention(entry, "requirement", module) for entry in providers.requirements(module, "template"))
-    yield from (_Mention(block, "configuration", module) for block in providers.configurations(module, "template"))
-    yield from (_Mention(block, "lock entry", module) for block in providers.lock_entries(module, "template"))
+    yield from (_Mention(entry, "requirement", module) for entry in providers.requirements(module, PROVIDER_NAME))
+    yield from (_Mention(block, "configuration", module) for block in providers.configurations(module, PROVIDER_NAME))
+    yield from (_Mention(block, "lock entry", module) for block in providers.lock_entries(module, PROVIDER_NAME))
     for block in module.blocks("module") if module.mentions("providers") else []:
         if "providers" in block.text and block.labels and (call := module.call(block.labels[0])):
-            entries = providers.hand_overs(module, block, "template")
+            entries = providers.hand_overs(module, block, PROVIDER_NAME)
             yield from (_Mention(item, "hand-over", call.target, block.labels[0]) for item in entries)
     for block in (block for file in module.test_files for block in file.blocks):
         if block.type in ("provider", "mock_provider"):
-            if "".join(block.labels) in providers.local_names(module, "template"):
+            if "".join(block.labels) in providers.local_names(module, PROVIDER_NAME):
                 yield _Mention(block, "configuration", module)
         else:
-            yield from (_Mention(item, "hand-over", module) for item in providers.hand_overs(module, block, "template"))
+            yield from (
+                _Mention(item, "hand-over", module) for item in providers.hand_overs(module, block, PROVIDER_NAME)
+            )
 
 
 PASS = Pass(lambda batch, changes: Cleanup(batch, changes).run(), option="provider-cleanup")

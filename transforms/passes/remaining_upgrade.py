@@ -3,7 +3,7 @@
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Pass
 from codemod.results import Finding
-from codemod.transforms.template.remaining_upgrade import (
+from codemod.transforms.shared.remaining_upgrade import (
     rejection,
     remaining,
 )

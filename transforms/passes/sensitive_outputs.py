@@ -6,7 +6,7 @@ from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit
 from codemod.engine.kinds import Batch, Explanation, Pass
 from codemod.results import Finding
-from codemod.transforms.template.marks import SensitiveOutput
+from codemod.transforms.shared.sensitive.marks import SensitiveOutput
 
 T905 = Explanation(
     "T905",

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from codemod.analysis import providers
-from codemod.analysis.mentions import may_mean
+from codemod.analysis.files.mentions import may_mean
 from codemod.analysis.module import Module
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Explanation, Pass

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from codemod.analysis import providers, versions
+from codemod.analysis import providers
+from codemod.analysis.compatibility import versions
+from codemod.analysis.compatibility.settings_file import settings_file
 from codemod.analysis.module import Module, is_override
-from codemod.analysis.settings_file import settings_file
 from codemod.analysis.workspace import Workspace
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Pass, Rewrite

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from codemod.analysis.graph import all_references
+from codemod.analysis.dependencies.graph import all_references
 from codemod.analysis.module import is_override
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Pass

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from codemod.analysis import versions
+from codemod.analysis.compatibility import versions
+from codemod.analysis.compatibility.settings_file import settings_file
+from codemod.analysis.compatibility.versions import Clause, Constraint, Version, show
 from codemod.analysis.module import Module, is_override
-from codemod.analysis.settings_file import settings_file
-from codemod.analysis.versions import Clause, Constraint, Version, show
 from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit
 from codemod.engine.kinds import Batch, Explanation, Pass

@@ -6,11 +6,12 @@ import os
 import re
 from collections.abc import Collection
 
-from codemod.analysis import versions
-from codemod.analysis.graph import dependency_list
+from codemod.analysis.compatibility import versions
+from codemod.analysis.dependencies.graph import dependency_list
+from codemod.analysis.expressions.secrets import may_be_secret
+from codemod.analysis.expressions.values import ANY, patterns
 from codemod.analysis.module import Module
-from codemod.analysis.secrets import may_be_secret
-from codemod.analysis.values import ANY, patterns
+from codemod.archived import TEMPLATE_DIR
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Link
 from codemod.engine.fix import Fix, Refusal
@@ -18,13 +19,15 @@ from codemod.engine.kinds import Explanation, Rule
 from codemod.hcl.nodes import Conditional, Node
 from codemod.hcl.template import Template, unwrap
 from codemod.project.git_index import is_link
-from codemod.transforms.template import marks, ordering, path_root, switched_off
-from codemod.transforms.template.copier import Copier, call, joined
-from codemod.transforms.template.instances import INDEX, KEY, VALUE, Instances, Locals, replace_block
-from codemod.transforms.template.new_marks import NewMarks
-from codemod.transforms.template.read_back import vars_attribute
-from codemod.transforms.template.references import Readers
-from codemod.transforms.template.variables import Variables, is_impure
+from codemod.transforms.shared import path_root
+from codemod.transforms.shared.copier import Copier, call, joined
+from codemod.transforms.shared.plans import ordering, switched_off
+from codemod.transforms.shared.read_back import vars_attribute
+from codemod.transforms.shared.references import Readers
+from codemod.transforms.shared.repetition.instances import INDEX, KEY, VALUE, Instances, Locals, replace_block
+from codemod.transforms.shared.sensitive import marks
+from codemod.transforms.shared.sensitive.new_marks import NewMarks
+from codemod.transforms.shared.variables import Variables, is_impure
 from codemod.transforms.template_dir.source_folder import SourceFolder
 
 T404 = Explanation(
@@ -206,7 +209,7 @@ def _serve_readers(
 
 RULE = Rule(
     "template-dir",
-    "template_dir",
+    TEMPLATE_DIR,
     ("source_dir", "destination_dir", "vars"),
     ("local_file",),
     rewrite,

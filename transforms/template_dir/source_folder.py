@@ -7,7 +7,7 @@ import stat
 import unicodedata
 from collections import Counter
 
-from codemod.analysis.paths import places
+from codemod.analysis.files.paths import places
 from codemod.engine.context import Context
 from codemod.engine.edits import Code
 from codemod.engine.fix import Fix, Refusal
@@ -15,8 +15,8 @@ from codemod.engine.kinds import Explanation
 from codemod.hcl.nodes import Node
 from codemod.hcl.template import quote
 from codemod.project.git_index import is_link, tracked_mode
-from codemod.transforms.template.copier import Copier, call
-from codemod.transforms.template.usage import Usage
+from codemod.transforms.shared.copier import Copier, call
+from codemod.transforms.shared.text.usage import Usage
 
 T911 = Explanation(
     "T911",

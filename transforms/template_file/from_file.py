@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from codemod.analysis.values import is_call
+from codemod.analysis.expressions.values import is_call
 from codemod.engine.context import Context
 from codemod.engine.edits import Code
 from codemod.engine.fix import Fix

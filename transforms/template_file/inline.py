@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from codemod.analysis import versions
-from codemod.analysis.types import is_condition, type_matters, type_of
-from codemod.analysis.values import is_call, is_null
+from codemod.analysis.compatibility import versions
+from codemod.analysis.expressions.types import is_condition, type_matters, type_of
+from codemod.analysis.expressions.values import is_call, is_null
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Edit, Span, plain_text, splice
 from codemod.engine.fix import Fix, Refusal
@@ -16,15 +16,15 @@ from codemod.hcl.nodes import Call, Literal, Loop, Node, Operation, Parens, Ref,
 from codemod.hcl.scan import HclError
 from codemod.hcl.spelling import spelling
 from codemod.hcl.template import Tag, Template, Text, unwrap
-from codemod.transforms.template.copier import call
-from codemod.transforms.template.dialect import understand
-from codemod.transforms.template.instances import Locals
-from codemod.transforms.template.layers import HOLE, Layers, NotPlain
-from codemod.transforms.template.old.terraform_0_11 import as_written
-from codemod.transforms.template.plain_values import check_plain, rendered_by
-from codemod.transforms.template.strings import Part, TagPart, TextPart, parts_of, text_part, write_string
-from codemod.transforms.template.usage import Usage, is_in_branch, required_names
-from codemod.transforms.template.variables import PLAIN_LITERAL, Variables, is_impure
+from codemod.transforms.shared.copier import call
+from codemod.transforms.shared.old.terraform_0_11 import as_written
+from codemod.transforms.shared.repetition.instances import Locals
+from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.text.layers import HOLE, Layers, NotPlain
+from codemod.transforms.shared.text.plain_values import check_plain, rendered_by
+from codemod.transforms.shared.text.strings import Part, TagPart, TextPart, parts_of, text_part, write_string
+from codemod.transforms.shared.text.usage import Usage, is_in_branch, required_names
+from codemod.transforms.shared.variables import PLAIN_LITERAL, Variables, is_impure
 from codemod.transforms.template_file.local import Renderer, local_rule, to_local
 
 _OPEN_SIGN = f"[$%]({HOLE.pattern})(?=[{{$%]|{HOLE.pattern})"

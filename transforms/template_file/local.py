@@ -5,26 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from codemod.analysis import versions
-from codemod.analysis.flow import Flow
-from codemod.analysis.graph import waits_for_a_resource
-from codemod.analysis.read_as_text import is_read_as_text
-from codemod.analysis.types import is_inert, type_matters
-from codemod.analysis.values import is_call
+from codemod.analysis.compatibility import versions
+from codemod.analysis.dependencies.flow import Flow
+from codemod.analysis.dependencies.graph import waits_for_a_resource
+from codemod.analysis.expressions.read_as_text import is_read_as_text
+from codemod.analysis.expressions.types import is_inert, type_matters
+from codemod.analysis.expressions.values import is_call
+from codemod.archived import TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Edit
 from codemod.engine.fix import Fix
 from codemod.engine.kinds import Rule
 from codemod.hcl.nodes import Conditional, Node, Ref, owner
 from codemod.hcl.template import unwrap
-from codemod.transforms.template import marks, ordering, path_root, switched_off
-from codemod.transforms.template.copier import Copier, call
-from codemod.transforms.template.instances import Instances, Locals, replace_block
-from codemod.transforms.template.new_marks import NewMarks
-from codemod.transforms.template.references import BlockReference, Readers
-from codemod.transforms.template.switch import as_switch
-from codemod.transforms.template.usage import Usage
-from codemod.transforms.template.variables import Variables, is_impure
+from codemod.transforms.shared import path_root
+from codemod.transforms.shared.copier import Copier, call
+from codemod.transforms.shared.plans import ordering, switched_off
+from codemod.transforms.shared.references import BlockReference, Readers
+from codemod.transforms.shared.repetition.instances import Instances, Locals, replace_block
+from codemod.transforms.shared.repetition.switch import as_switch
+from codemod.transforms.shared.sensitive import marks
+from codemod.transforms.shared.sensitive.new_marks import NewMarks
+from codemod.transforms.shared.text.usage import Usage
+from codemod.transforms.shared.variables import Variables, is_impure
 
 ATTRIBUTES = ("filename", "id", "rendered", "template", "vars")
 
@@ -36,7 +39,7 @@ class CopiedLocal(NamedTuple):
 
 
 def local_rule(name: str, rewrite: Callable[[Context], Fix | None], *, order: int) -> Rule:
-    return Rule(name, "template_file", ("template", "vars"), ("local",), rewrite, options=("path-root",), order=order)
+    return Rule(name, TEMPLATE_FILE, ("template", "vars"), ("local",), rewrite, options=("path-root",), order=order)
 
 
 def choices_of(node: Node | None, context: Context) -> list[Node]:
@@ -137,7 +140,7 @@ class Renderer:
 
     def read_back(self, attribute: str) -> Code:
         """A local for an argument that other code reads back."""
-        from codemod.transforms.template.read_back import template_attribute, vars_attribute
+        from codemod.transforms.shared.read_back import template_attribute, vars_attribute
 
         if attribute == "template":
             value = template_attribute(self.context, self.copier)

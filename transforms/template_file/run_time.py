@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import re
 
-from codemod.analysis import versions
+from codemod.analysis.compatibility import versions
+from codemod.analysis.expressions.types import type_of
+from codemod.analysis.expressions.values import Origin, is_call, is_null, origins
 from codemod.analysis.module import Module
-from codemod.analysis.types import type_of
-from codemod.analysis.values import Origin, is_call, is_null, origins
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, plain_text, splice
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Conditional, Node, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Template, Text, quote, unwrap
-from codemod.transforms.template import marks
-from codemod.transforms.template.copier import call
-from codemod.transforms.template.dialect import may_differ_when_joined, understand
-from codemod.transforms.template.known_text import STRING_AT, known_fragments
-from codemod.transforms.template.layers import Layers, NotPlain
-from codemod.transforms.template.strings import write_string
-from codemod.transforms.template.unseen import optional_types, report_unseen
-from codemod.transforms.template.usage import Usage
-from codemod.transforms.template.variables import Variables
+from codemod.transforms.shared.copier import call
+from codemod.transforms.shared.sensitive import marks
+from codemod.transforms.shared.text.dialect import may_differ_when_joined, understand
+from codemod.transforms.shared.text.known_text import STRING_AT, known_fragments
+from codemod.transforms.shared.text.layers import Layers, NotPlain
+from codemod.transforms.shared.text.strings import write_string
+from codemod.transforms.shared.text.unseen import optional_types, report_unseen
+from codemod.transforms.shared.text.usage import Usage
+from codemod.transforms.shared.variables import Variables
 from codemod.transforms.template_file.local import Renderer, local_rule, to_local
 
 _OLD_DIALECT = r"\$\$\$\{|%\$\{|[$%]\{[^}]*\b(?:list|map)\("

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from codemod.analysis.paths import places
-from codemod.analysis.values import is_call
+from codemod.analysis.expressions.values import is_call
+from codemod.analysis.files.paths import places
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
@@ -13,7 +13,7 @@ from codemod.engine.target import Target
 from codemod.hcl.layout import all_comments
 from codemod.hcl.nodes import Call, Conditional, Node, Traversal
 from codemod.hcl.template import Tag, unwrap
-from codemod.transforms.template.file_reads import FileRead
+from codemod.transforms.shared.file_reads import FileRead
 
 
 def removal(context: Context, rewritten: Fix) -> Fix | None:

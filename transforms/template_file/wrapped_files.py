@@ -13,10 +13,10 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from codemod.analysis import versions
-from codemod.analysis.paths import places
-from codemod.analysis.types import is_inert, type_of
-from codemod.analysis.values import ANY, is_call, is_null, patterns
+from codemod.analysis.compatibility import versions
+from codemod.analysis.expressions.types import is_inert, type_of
+from codemod.analysis.expressions.values import ANY, is_call, is_null, patterns
+from codemod.analysis.files.paths import places
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, plain_text
 from codemod.engine.fix import Refusal
@@ -24,14 +24,15 @@ from codemod.hcl.nodes import Call, Node, Source, Tuple
 from codemod.hcl.scan import HclError
 from codemod.hcl.spelling import spelling
 from codemod.hcl.template import LONE_CARRIAGE_RETURN, Template, Text, constant, meaning, quote, unwrap
-from codemod.transforms.template import marks, path_root
-from codemod.transforms.template.copier import Copier, call
-from codemod.transforms.template.dialect import understand
-from codemod.transforms.template.layers import NotPlain
-from codemod.transforms.template.old.terraform_0_11 import as_written
-from codemod.transforms.template.plain_values import check_plain, only_arranges_text
-from codemod.transforms.template.usage import Usage
-from codemod.transforms.template.variables import is_impure
+from codemod.transforms.shared import path_root
+from codemod.transforms.shared.copier import Copier, call
+from codemod.transforms.shared.old.terraform_0_11 import as_written
+from codemod.transforms.shared.sensitive import marks
+from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.text.layers import NotPlain
+from codemod.transforms.shared.text.plain_values import check_plain, only_arranges_text
+from codemod.transforms.shared.text.usage import Usage
+from codemod.transforms.shared.variables import is_impure
 from codemod.transforms.template_file.local import Renderer, choices_of
 
 _TRIM_AFFIX: versions.Version = (0, 12, 17)  # trimprefix and trimsuffix
@@ -163,7 +164,7 @@ class _Wrapped:
         ]
 
     def _check_no_returns(self, template: Template) -> None:
-        from codemod.transforms.template.known_text import known_fragments
+        from codemod.transforms.shared.text.known_text import known_fragments
 
         context, variables = self.context, self.renderer.variables
         own = (node.value for tag in template.tags for node in tag.walk() if isinstance(node, Text))

@@ -1,0 +1,1 @@
+"""The Terraform and provider versions that a module may run with."""

@@ -1,0 +1,122 @@
+"""What limits the release that runs a module: its own code, the code that runs with it, and pin files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from codemod.analysis.compatibility import versions
+from codemod.analysis.compatibility.versions import NEVER, Constraint, Version
+from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered
+from codemod.hcl.template import constant
+from codemod.project.files import is_within
+from codemod.project.pins import pin_files
+from codemod.project.pins.selection import Selection
+
+_EXAMPLE_FOLDERS = ("example", "examples")
+
+
+class Pin(NamedTuple):
+    source: Selection
+    is_required_version: bool = False
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def line(self) -> int:
+        return self.source.line
+
+    @property
+    def what_it_says(self) -> str:
+        """What follows the pin's place in a message."""
+        return f"cannot be read: {self.source.problem}" if self.source.problem else f'asks for "{self.source.text}"'
+
+    def allows_between(self, low: Version, high: Version = NEVER) -> bool:
+        return _any_allows(self.source.constraints, low, high)
+
+    def guarantees(self, floor: Version) -> bool:
+        return not self.allows_between((0, 0, 0), floor)
+
+    def forbids(self, floor: Version) -> bool:
+        return not self.allows_between(floor)
+
+    def stands_in_the_way(self, floor: Version) -> bool:
+        """A file that cannot be read counts against the floors that go into required_version."""
+        return self.forbids(floor) or (self.source.is_unreadable and floor >= versions.REMOVED)
+
+
+@lru_cache(maxsize=1024)
+def _any_allows(constraints: tuple[str, ...], low: Version, high: Version) -> bool:
+    return any(Constraint(text).allows_between(low, high) for text in constraints)
+
+
+@remembered
+def of_lineage(module: Module) -> list[Pin]:
+    """The pins of the module and of all that call it, examples too."""
+    return _of(module, module.lineage)
+
+
+@remembered
+def binding(module: Module, floor: Version) -> list[Pin]:
+    """The pins that new code with this floor must suit. Those that only an example has do not count."""
+    return _around(module, floor, with_examples=False)
+
+
+def of_examples(module: Module, floor: Version) -> list[Pin]:
+    if not any(_is_example_of(module, member) for member in module.lineage):
+        return []
+    return [pin for pin in _around(module, floor, with_examples=True) if pin not in binding(module, floor)]
+
+
+def in_version_files(module: Module) -> list[Pin]:
+    """Unlike a pipeline, a version manager shows what the module is written for."""
+    nearest = pin_files(module.workspace.repository).of_version_managers
+    members = dict.fromkeys([module, *module.roots])
+    return [Pin(selection) for member in members for selection in nearest(member.path, member.top)]
+
+
+def _around(module: Module, floor: Version, *, with_examples: bool) -> list[Pin]:
+    def lineage(called: Module) -> list[Module]:
+        return [member for member in called.lineage if with_examples or not _is_example_of(called, member)]
+
+    found = _of(module, lineage(module))
+    if floor >= versions.REMOVED:  # it goes into required_version, which binds all that run with a holder of that
+        settings = versions.required_versions(module)[:1]
+        holders = [other for setting in settings for other in module.workspace.modules_holding(setting.source)]
+        for holder in dict.fromkeys([module, *(other for other in holders if not other.folder.errors)]):
+            found += _of(holder, lineage(holder)) + [pin for member in lineage(holder) for pin in _caps_under(member)]
+    return list(dict.fromkeys(found))
+
+
+def _of(module: Module, lineage: list[Module]) -> list[Pin]:
+    runners = {module, *module.roots}
+    running = (member for member in lineage if member in runners)
+    return _stated(lineage) + [Pin(selection) for member in running for selection in versions.selections(member)]
+
+
+def _is_example_of(module: Module, caller: Module) -> bool:
+    """Whether the caller lies in a folder of examples that the module does not lie in."""
+    folder = caller.path
+    while not is_within(module.path, folder) and folder not in (caller.top, os.path.dirname(folder)):
+        folder, name = os.path.split(folder)
+        if name.strip("_").lower() in _EXAMPLE_FOLDERS:
+            return True
+    return False
+
+
+@remembered
+def _caps_under(module: Module) -> list[Pin]:
+    return [pin for pin in _stated(module.tree) if pin.forbids(versions.HIGHEST_FLOOR)]
+
+
+def _stated(modules: Iterable[Module]) -> list[Pin]:
+    found = []
+    for setting in (setting for module in modules for setting in versions.required_versions(module)):
+        text, line = constant(setting.value) or "", setting.source.line(setting.start)
+        found.append(Pin(Selection(setting.source.path, line, text, constraints=(text,)), is_required_version=True))
+    return found

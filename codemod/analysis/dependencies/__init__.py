@@ -1,0 +1,1 @@
+"""The dependency graph, and where values go along it."""

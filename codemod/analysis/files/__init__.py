@@ -1,0 +1,1 @@
+"""The files that code reads, writes or mentions."""

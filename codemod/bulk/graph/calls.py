@@ -1,0 +1,84 @@
+"""Finds the module calls that leave a repository."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from codemod.analysis.module import Module
+from codemod.analysis.workspace import lone_module
+from codemod.archived import TEMPLATE_TYPES
+from codemod.bulk.graph.facts import RemoteCall
+from codemod.hcl.file import decode
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import constant
+from codemod.project.files import CONFIG_SUFFIXES, STACK_FILE, UNIT_FILE, local_source, read_bytes, relative
+from codemod.project.redact import without_credentials
+from codemod.project.scope import Scope
+
+# Not a relative path, and not a provider's NAMESPACE/NAME.
+_MAY_BE_REMOTE = re.compile(rb'source"?(?>\s|/\*.*?\*/)*+[=:](?>\s|/\*.*?\*/)*+"(?![.$]|[\w-]+/[\w-]+")([^"\n]*)')
+_MAY_BE_A_BLOCK = re.compile("|".join(TEMPLATE_TYPES).encode())
+
+
+class Glance(NamedTuple):
+    """What a search of the text shows, at a fraction of the cost of parsing. It may overstate, never understate."""
+
+    sources: set[str]
+    mentions_provider: bool
+    is_complete: bool  # no link, escape or Terragrunt file can hide a source
+
+
+def glance(top: str) -> Glance:
+    sources, mentions_provider, is_complete, folders = set[bytes](), False, True, [top]
+    for folder in folders:
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                folders += [entry.path] * (entry.name != ".git")
+            elif entry.name.endswith(CONFIG_SUFFIXES) and not entry.is_symlink():
+                with suppress(OSError):
+                    data = read_bytes(entry.path)
+                    sources.update(_MAY_BE_REMOTE.findall(data) if b"module" in data else ())
+                    mentions_provider = mentions_provider or bool(_MAY_BE_A_BLOCK.search(data))
+            elif entry.name.endswith((*CONFIG_SUFFIXES, UNIT_FILE, STACK_FILE)):
+                is_complete = False
+    texts = {without_credentials(decode(source)) for source in sources}
+    return Glance(texts, mentions_provider, is_complete and not any("\\" in text for text in texts))
+
+
+def remote_calls(scopes: Sequence[Scope], top: str) -> list[RemoteCall]:
+    """`scopes` are those of one repository: one for each .codemod.toml in it."""
+    repository, found = scopes[0].repository, []
+    for _, folder in sorted(repository.folders.items()):
+        with suppress(OSError, HclError, RecursionError):  # the migration reports such a file where it matters
+            found += [call for call in calls_of(lone_module(repository, folder), top) if not is_local(call)]
+    for unit in repository.units:
+        if unit.remote_source and unit.source:
+            place = relative(unit.source.path, top), unit.source.line
+            found.append(
+                RemoteCall(without_credentials(unit.remote_source), "", relative(unit.folder, top), "", *place)
+            )
+
+    def is_asked_for(call: RemoteCall, scope: Scope) -> bool:
+        return scope.includes(call.folder_in(top)) and not scope.is_ignored(os.path.join(top, call.path))
+
+    return [call._replace(is_excluded=not any(is_asked_for(call, scope) for scope in scopes)) for call in found]
+
+
+def calls_of(module: Module, top: str) -> Iterator[RemoteCall]:
+    """The local ones too."""
+    for call in module.calls:
+        address = call.block.address
+        source, version = module.argument(address, "source"), module.argument(address, "version")
+        if source and (text := constant(source)):
+            pin = version or source
+            place = relative(pin.source.path, top), pin.source.line(pin.start)
+            folder = relative(module.path, top)
+            yield RemoteCall(without_credentials(text), constant(version) or "", folder, address[1], *place)
+
+
+def is_local(call: RemoteCall) -> bool:
+    return local_source(".", call.source) is not None

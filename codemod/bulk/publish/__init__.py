@@ -1,0 +1,1 @@
+"""The branch and the pull request of each repository."""

@@ -1,0 +1,1 @@
+"""`codemod verify --plan`: checks a saved plan."""

@@ -1,0 +1,1 @@
+"""`codemod rehearse`: plans the migrated code against a copy of state."""

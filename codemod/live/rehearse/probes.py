@@ -1,0 +1,66 @@
+"""Brings values into a plan that it would not show, such as a local of a child module.
+
+A probe is a `terraform_data` resource whose input is the value. It is only ever planned.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from codemod.analysis.module import Module
+from codemod.archived import TEMPLATE_FILE
+from codemod.hcl.nodes import Address
+from codemod.live.plan.model import Change, PlanFile, Planned
+
+PREFIX = "codemod_probe"
+
+
+class Readings:
+    """What the probes of one plan show."""
+
+    def __init__(self, plan: PlanFile) -> None:
+        self._found: dict[str, dict[str, dict[Any, Planned]]] = {}
+        for change in filter(is_probe, plan.resources):
+            instances = self._found.setdefault(change.resource["name"], {}).setdefault(change.module, {})
+            instances[change.resource.get("index")] = change.planned.at("input")
+
+    def of(self, module: str, label: str) -> dict[Any, Planned]:
+        """By the key of each instance. `module` is the address of a module's instance."""
+        return self.everywhere(label).get(module, {})
+
+    def everywhere(self, label: str) -> dict[str, dict[Any, Planned]]:
+        return self._found.get(name_for(label), {})
+
+    def stand_ins(self) -> Iterator[tuple[str, Planned]]:
+        """The address of each, and whether state has an instance with its inputs."""
+        return ((module, found[None]) for module, found in self._found.get(PREFIX, {}).items())
+
+
+def is_probe(change: Change) -> bool:
+    return change.resource.get("type") == "terraform_data" and change.resource["name"].startswith(PREFIX)
+
+
+def name_for(label: str) -> str:
+    return f"{PREFIX}_{hashlib.sha256(label.encode()).hexdigest()[:16]}"
+
+
+def probe(label: str, code: str, repetition: str = "") -> str:
+    return f'resource "terraform_data" "{name_for(label)}" {{\n  {repetition}\n  input = ({code}\n)\n}}\n'
+
+
+def named_successors(module: Module, block: Address, others: Collection[str]) -> list[Address]:
+    """What the module has under the block's name, or under one that a migration takes when that is not free.
+
+    `others` are the names of its other blocks, which have successors of their own.
+    """
+    name = re.sub(r"[^\w-]", "_", block[-1] if re.match(r"[^\W\d]", block[-1]) else "_" + block[-1])
+    prefixes: list[Address] = [("data", "cloudinit_config"), ("cloudinit_config",)]
+    names = [name]
+    if block[-2] == TEMPLATE_FILE:
+        prefixes, names = [("local",)], [name, f"{name}_rendered"]
+    names += [f"{names[-1]}_{number}" for number in range(2, 10)]
+    found = [(*prefix, one) for prefix in prefixes for one in names if one == name or one not in others]
+    return list(filter(module.may_define, found))

@@ -1,0 +1,76 @@
+"""What `codemod rehearse` shares between root modules: the planned migration, copies of the code, and providers."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from codemod.live.rehearse import old_code
+from codemod.live.rehearse.local_plan import ProviderCache
+from codemod.live.stacks.connection import data_folder
+from codemod.live.stacks.private_tree import PrivateTree
+from codemod.live.stacks.roots import EngineSettings, Root
+from codemod.migration.survey import Survey
+from codemod.programs.git import History
+from codemod.project.options import Options
+from codemod.results import FileChange, Migration
+
+MIGRATED = "migrated"  # in place of a commit: the checkout after `codemod apply`
+
+
+class Rehearsal:
+    def __init__(
+        self,
+        roots: Sequence[Root],
+        settings: EngineSettings,
+        options_for: Callable[[list[str]], Options],
+        base: str | None,
+        scratch: str,
+    ) -> None:
+        self.settings, self.options_for, self.scratch = settings, options_for, scratch
+        self.cache = ProviderCache(scratch)
+        tops = sorted({root.top for root in roots})
+        self.bases = {top: History(top).commit(base) for top in tops if base}
+        # The whole repository, since a root module's children may lie anywhere in it.
+        self.migrations = {top: Survey([top], options_for).plan_all(lambda _: None) for top in tops}
+        self.saved = {root: data_folder(root.path) for root in roots}
+        if os.path.isabs(os.environ.get("TF_DATA_DIR", "")):
+            del os.environ["TF_DATA_DIR"]  # each copy needs its own
+        self._idle: dict[tuple[str, str], list[PrivateTree]] = {}
+        self._lock = threading.Lock()
+
+    def changes(self, top: str) -> list[FileChange]:
+        return [change for migration in self.migrations[top] for change in migration.changes]
+
+    @contextmanager
+    def tree(self, root: Root, revision: str) -> Iterator[PrivateTree]:
+        """A copy of the root module's repository that nothing else uses meanwhile."""
+        with self._lock:
+            idle = self._idle.setdefault((root.top, revision), [])
+            tree = idle.pop() if idle else None
+        tree = tree or self._copy(root.top, revision)
+        if root.is_unit:
+            History(tree.at(root.top)).run("init", "--quiet")  # for get_repo_root
+        yield tree
+        idle.append(tree)
+
+    def _copy(self, top: str, revision: str) -> PrivateTree:
+        tree = PrivateTree(self.scratch)
+        tree.copy(top)
+        if revision == MIGRATED:
+            for change in self.changes(top):
+                tree.write(tree.at(change.path), change.new)
+        elif revision != old_code.CHECKOUT:
+            old_code.restore(tree, top, revision)
+        return tree
+
+    def migrate_in_place(self, folders: Sequence[str], root: Root, tree: PrivateTree) -> list[Migration]:
+        """For code that exists only in a copy: downloaded modules."""
+        options = self.options_for([root.path])._replace(exclude=(), jobs=1)
+        with self._lock:  # planning is not made for threads
+            migrations = Survey(folders, lambda _: options).plan_all(lambda _: None)
+        for change in (change for migration in migrations for change in migration.changes):
+            tree.write(change.path, change.new)
+        return migrations

@@ -1,0 +1,1 @@
+"""Stacks: finding them, choosing their engine and reaching their state."""

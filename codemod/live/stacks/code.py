@@ -1,0 +1,163 @@
+"""The code that a root module loads, downloads included, as far as it bears on addresses in state."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from codemod.analysis import providers
+from codemod.analysis.downloaded import Downloaded, downloaded_modules
+from codemod.analysis.module import Module
+from codemod.analysis.workspace import read_module
+from codemod.archived import TEMPLATE_TYPES
+from codemod.hcl.nodes import Address, Node
+from codemod.hcl.scan import HclError
+from codemod.hcl.template import constant
+from codemod.live.rehearse import stand_ins
+from codemod.live.stacks.backend import without_keys
+from codemod.project.files import local_source, real_path, relative
+from codemod.project.repository import Repository
+
+_MOST_MOVES = 100  # a module that moves into a child of its own would never come to rest
+
+
+class Unreadable(Exception):
+    """Code that could hold the block cannot be seen."""
+
+
+class StackCode:
+    def __init__(self, root: str, downloaded_in: str | None = None) -> None:
+        """`downloaded_in` is the folder in which the engine fetched the modules, if that was not `root`."""
+        self.root = os.path.realpath(root)
+        self.downloads = {download.key: download for download in downloaded_modules(downloaded_in or self.root)}
+        self._repository = Repository()
+        self._modules: dict[str, Module] = {}
+
+    def module(self, path: str) -> Module:
+        if path not in self._modules:
+            try:
+                module = read_module(self._repository, path, TEMPLATE_TYPES)
+            except OSError as error:
+                raise Unreadable(f"cannot read {relative(path, '.')}: {error.strerror}") from None
+            if errors := module.folder.errors:
+                raise Unreadable(f"{relative(errors[0].path, '.')}: {errors[0].message}")
+            self._modules[path] = module
+        return self._modules[path]
+
+    def _child(self, module: Module, names: Address) -> Module | None:
+        """The module that the last of these calls leads to. None if the call is gone from `module`."""
+        call = ("module", names[-1])
+        if not module.may_define(call):
+            return None
+        if path := local_source(module.path, constant(module.argument(call, "source")) or ""):
+            return self.module(real_path(path))
+        if download := self.downloads.get(".".join(names)):
+            return self.module(os.path.realpath(download.path))
+        raise Unreadable(f"the code of module.{names[-1]} is not here")
+
+    def _along(self, address: Address) -> Iterator[tuple[Module, Address, Address]]:
+        """Each module on the way to an address, with the address split at it."""
+        module: Module | None = self.module(self.root)
+        depth = 0
+        while module:
+            yield module, address[:depth], address[depth:]
+            if address[depth : depth + 1] != ("module",):
+                return
+            depth += 2
+            module = self._child(module, address[1:depth:2])
+
+    def holder(self, block: Address) -> Module | None:
+        """The module that would hold a block, given with the calls that lead to it. None if a call is gone."""
+        try:
+            return next((module for module, _, rest in self._along(block) if rest[:1] != ("module",)), None)
+        except (Unreadable, HclError):
+            return None
+
+    def modules(self) -> list[Module]:
+        """Each one that the root module loads, once."""
+        return list(dict.fromkeys(module for module, _ in self._loaded[0]))
+
+    @cached_property
+    def blocks(self) -> set[Address]:
+        """The provider's blocks, or those that stand-ins took the place of, each with the calls that lead to it."""
+        return {calls + block for module, calls in self._loaded[0] for block in stand_ins.blocks_in(module)}
+
+    @property
+    def lacks_downloads(self) -> bool:
+        return self._loaded[1]
+
+    @cached_property
+    def _loaded(self) -> tuple[list[tuple[Module, Address]], bool]:
+        found: list[tuple[Module, Address]] = [(self.module(self.root), ())]
+        is_partial = False
+        for module, calls in found:
+            blocks = module.blocks("module") if len(calls) < 2 * providers.DEEPEST_CALL else []
+            for longer in dict.fromkeys(calls + block.address[:2] for block in blocks if block.labels):
+                try:
+                    if child := self._child(module, longer[1::2]):
+                        found.append((child, longer))
+                except (Unreadable, HclError):
+                    is_partial = True  # the engine reports it, and reason_to_keep protects its addresses
+        return found, is_partial
+
+    def is_downloaded(self, module: Module) -> bool:
+        return any(module.path == os.path.realpath(download.path) for download in self.downloads.values())
+
+    def reason_to_keep(self, address: str) -> str:
+        """Empty only if the block is surely gone, also from where `moved` blocks would take the address."""
+        places = [without_keys(address)]
+        try:
+            for place in places:
+                for module, prefix, rest in self._along(place):
+                    for block in providers.template_blocks(module):
+                        if block.address == rest:
+                            return f"its block is still at {_position(block)}"
+                    if rest[:1] != ("module",) and module.may_define(rest):
+                        raise Unreadable(f"{relative(module.path, '.')} has a syntax error")
+                    moved = [(*prefix, *to, *rest[len(old) :]) for old, to in moves(module) if rest[: len(old)] == old]
+                    places += [other for other in moved if other not in places and len(places) < _MOST_MOVES]
+        except (Unreadable, HclError) as problem:
+            return f"its block may still be there: {problem}"
+        return ""
+
+    def downloaded_users(self) -> list[Downloaded]:
+        """Those that need the provider and are still called: the cache outlives a call that was deleted."""
+        return [found for found in self.downloads.values() if found.needs_provider and self._may_call(found)]
+
+    def _may_call(self, download: Downloaded) -> bool:
+        try:
+            return any(not rest for _, _, rest in self._along(without_keys(download.address)))
+        except (Unreadable, HclError):
+            return True
+
+    def mentions(self) -> list[tuple[str, str]]:
+        """Where the stack's own code still makes `init` fetch the provider, and with what."""
+        found: list[tuple[str, str]] = []
+        for module in (module for module in self.modules() if not self.is_downloaded(module)):
+            with suppress(HclError):
+                found += ((_position(node), what) for node, what in providers.uses(module))
+        return found
+
+
+def in_module(block: Address) -> Address:
+    """A block's address without the calls that lead to it."""
+    while block[0] == "module":
+        block = block[2:]
+    return block
+
+
+def calls_of(block: Address) -> Address:
+    return block[: -len(in_module(block))]
+
+
+def _position(node: Node) -> str:
+    return f"{relative(node.source.path, '.')}:{node.source.line(node.start)}"
+
+
+def moves(module: Module) -> Iterator[tuple[Address, Address]]:
+    for block in module.blocks("moved"):
+        old, new = block.get("from"), block.get("to")
+        if old and new:
+            yield without_keys(old.text), without_keys(new.text)

@@ -1,0 +1,1 @@
+"""`codemod state`: takes the provider's addresses out of state."""

@@ -1,0 +1,168 @@
+"""A local has no depends_on, and is never deferred. These edits keep what the block's dependencies did.
+
+They did two things. Each gave the order of work, which moves to the consumers or stays in the local. Some also
+deferred the block, and so the data sources that read its text: only those data sources gain a depends_on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Container
+from typing import NamedTuple
+
+from codemod.analysis.dependencies import graph
+from codemod.analysis.dependencies.graph import consumers, dependency_list, upstream
+from codemod.analysis.dependencies.unknowns import Reach, deferred_by_naming
+from codemod.engine.context import Context
+from codemod.engine.edits import Code, Link
+from codemod.engine.fix import Fix, Refusal
+from codemod.hcl.nodes import Address, Block, Ref
+from codemod.transforms.shared.copier import joined
+from codemod.transforms.shared.plans import still_unknown
+
+_ONLY_ORDERED = ("resource", "output", "ephemeral")  # depends_on does nothing else to these
+
+Anchor = Callable[[Code], tuple[Code, str]]
+
+
+def unanchored(value: Code) -> tuple[Code, str]:
+    return value, ""
+
+
+class Wait(NamedTuple):
+    """A block that must gain depends_on entries."""
+
+    consumer: Address
+    dependencies: tuple[Address, ...]
+
+
+class Deferral(NamedTuple):
+    """What kept a block's result unknown."""
+
+    deferring: list[Ref]
+    unseen: list[Ref]  # their values do not reach the new result
+    kept_unknown: list[Address]  # those of them that can() still waits for
+
+
+class ConditionalReader(NamedTuple):
+    """A data source that gains a depends_on, although it does not always use the text."""
+
+    block: Block
+    awaited: Address
+
+
+def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]) -> Anchor:
+    """For a block that becomes a local, which keeps all its references but depends_on and the `dropped` ones.
+
+    The `unused` ones stay, but cannot keep the result unknown.
+    """
+    module, target = context.module, context.target
+    stated = dependency_list(target.get("depends_on"))
+    gone = {*stated, *dropped}
+    kept = {ref.address for ref in target.inputs if ref not in gone and ref.root != "module"}
+    lost = stated + [ref for ref in dropped if graph.may_wait_for_a_resource(module, ref)]
+    dependencies = [dependency(context, ref) for ref in lost if ref.address not in kept]
+    unseen = dropped + unused
+    if target.block.type == "resource":
+        fix.record(Deferral([], unseen, []))
+        return _hand_on(context, fix, dependencies, target.references, ())
+
+    reach, deferring = Reach(module, target.address), graph.deferring([*stated, *target.inputs])
+    if not (deferring or unseen) or not reach.may_matter:
+        return _hand_on(context, fix, dependencies, target.references, ())
+    awaited = list(dict.fromkeys(dependency(context, ref) for ref in deferring))
+    values = still_unknown.awaited_values(context, reach, deferring, unseen)
+    fix.record(Deferral(deferring, unseen, values))
+    _defer_readers(context, fix, reach, awaited)
+    dependencies = [address for address in dependencies if address not in values]
+    deferred = reach.deferred if dependencies and set(dependencies) <= set(awaited) else []
+    anchor = _hand_on(context, fix, dependencies, target.references, deferred)
+
+    def unknown_and_anchored(value: Code) -> tuple[Code, str]:
+        code, comment = anchor(still_unknown.until_known(context, fix, values, value))
+        return code, f"{still_unknown.COMMENT} {comment}".strip()
+
+    return unknown_and_anchored if values else anchor
+
+
+def keep_order_of_argument(context: Context, fix: Fix, name: str, references: list[Ref]) -> Anchor:
+    """For a local that holds one argument. What read that argument back waited for all the others too."""
+    if not references:
+        return unanchored
+    module, target = context.module, context.target
+    own = [ref for node in filter(None, map(target.get, (name, "count", "for_each"))) for ref in node.references]
+    others = (ref for ref in target.inputs if ref not in own and graph.may_wait_for_a_resource(module, ref))
+    kept = {ref.address for ref in own if ref.root != "module"}
+    lost = (ref for ref in (*dependency_list(target.get("depends_on")), *others) if ref.address not in kept)
+    return _hand_on(context, fix, [dependency(context, ref) for ref in lost], references, ())
+
+
+def _defer_readers(context: Context, fix: Fix, reach: Reach, awaited: list[Address]) -> None:
+    for module, block in reach.first_readers if awaited else []:
+        named = {ref.address for ref in graph.deferring(block.references)}
+        if module is context.module and (missing := [address for address in awaited if address not in named]):
+            fix.record(Wait(block.address, tuple(missing)))
+            if not reach.always_reaches(block):
+                fix.record(ConditionalReader(block, missing[0]))
+
+
+def dependency(context: Context, ref: Ref) -> Address:
+    """What to wait for in place of a reference."""
+    module = context.module
+    if ref.root != "module" or not module.attributes_read(ref):
+        return ref.address
+    if not module.is_multiple(ref.address):
+        return ref.names[:3]
+    _refuse_cycle_through_call(context, ref)
+    return ref.address
+
+
+def _refuse_cycle_through_call(context: Context, ref: Ref) -> None:
+    """A whole module call may in turn wait for the block."""
+    module = context.module
+    arguments = [inner for block in module.definitions(ref.address) for inner in block.references]
+    if any(block is context.target.block for _, block in upstream(module, arguments)):
+        raise Refusal(
+            "T102", f"{ref.text} at {context.place(ref)} only sets the order, and depends_on would make a cycle"
+        )
+
+
+def hand_on(context: Context, fix: Fix, dependencies: list[Address], references: list[Ref]) -> Anchor:
+    """For references to a resource that become references to a local, which must come after the `dependencies`."""
+    deferred = deferred_by_naming(context.module, references)
+    fix.record(*(Wait(block.address, tuple(dependencies)) for block in deferred))
+    return _hand_on(context, fix, dependencies, references, deferred)
+
+
+def can_hand_on(context: Context, blocks: list[Block], deferred: Container[Block] = ()) -> bool:
+    """Whether a depends_on on each of these blocks adds nothing to what it did before.
+
+    It would defer a data source, unless that is one of the `deferred`, and every data source in a module call.
+    A provider block takes none. A file that other modules link to cannot name what only this one has.
+    """
+    holders = context.module.workspace.modules_holding
+    own = set(holders(context.target.block.source))
+    return not context.is_module_neutral and all(
+        (block.type in _ONLY_ORDERED or block in deferred) and own.issuperset(holders(block.source)) for block in blocks
+    )
+
+
+def make_wait(context: Context, fix: Fix, blocks: list[Block], dependencies: Collection[Address]) -> None:
+    is_root = context.module.keeps_state and not context.module.callers
+    waiting = (block for block in blocks if not (is_root and block.type == "output"))
+    fix.record(*(Wait(block.address, tuple(dependencies)) for block in waiting))
+
+
+def _hand_on(
+    context: Context, fix: Fix, dependencies: list[Address], references: list[Ref], deferred: Container[Block]
+) -> Anchor:
+    """Makes the consumers wait, or else the local itself. Returns what gives the local its final code and comment."""
+    wanted = tuple(dict.fromkeys(dependencies))
+    blocks = consumers(context.module, references) if wanted else []
+    if not wanted or can_hand_on(context, blocks, deferred):
+        make_wait(context, fix, blocks, wanted)
+        return unanchored
+    links = joined(", ", ([Link(address)] for address in wanted))
+    return lambda value: (
+        ["[", *value, ", ", *links, "][0]"],
+        "Only the first element is used: the rest must be there before it.",
+    )

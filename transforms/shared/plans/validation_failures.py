@@ -1,0 +1,100 @@
+"""What fails validation once it knows a local, where it did not know the block."""
+
+from collections.abc import Collection
+
+from codemod.analysis.expressions.validation import OTHER_WORKSPACE, Validation, in_each_workspace
+from codemod.analysis.expressions.validation_functions import OPAQUE, UNKNOWN, Hidden, Value, is_empty
+from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
+from codemod.engine.target import Target
+from codemod.hcl.nodes import Attribute, Block, Node, top_block
+from codemod.transforms.shared.plans.switched_off import ValidationFailure
+
+_TAKE_ANY_VALUE = ("terraform_data", "null_resource", "null_data_source", TEMPLATE_FILE, TEMPLATE_DIR)
+_META_ARGUMENTS = ("count", "for_each", "depends_on")
+
+
+def failures_of_readers(
+    target: Target, attributes: list[Attribute], unknown: Collection[Node] = ()
+) -> list[ValidationFailure]:
+    """`unknown` has the expressions that will stay unknown in validation."""
+    found: dict[Attribute, ValidationFailure] = {}
+    for plain in in_each_workspace(target.module):
+        instances = plain.instances(target.address)
+        if instances is UNKNOWN:
+            continue
+        is_off = instances == []
+        before = Validation(target.module, plain.workspace, {target.address})
+        after = Validation(target.module, plain.workspace, set(unknown), target.address if instances is OPAQUE else ())
+        for attribute in attributes:
+            if attribute not in found and (is_off or _may_be_idle(attribute, plain, instances is OPAQUE)):
+                is_certain = _fails(attribute, before, after, is_off=is_off or instances is OPAQUE)
+                if is_certain is not None:
+                    found[attribute] = _failure(attribute, plain, is_certain=is_certain)
+    return list(found.values())
+
+
+def _may_be_idle(attribute: Attribute, validation: Validation, needs_hidden_switch: bool) -> bool:
+    """Whether the plan may never have evaluated it. Code that it did evaluate works with the block's value."""
+    module, address = validation.module, top_block(attribute).address
+    if needs_hidden_switch:  # what turns the block off is not worked out, so it must be able to turn this off too
+        return validation.instances(address) in (OPAQUE, [])
+    is_only_validated = validation.workspace.is_read and validation.workspace.name == "default"
+    return is_only_validated or module.may_be_switched_off or module.has_a_switch(address)
+
+
+def _fails(attribute: Attribute, before: Validation, after: Validation, *, is_off: bool) -> bool | None:
+    """True if it surely fails, False if that cannot be told, and None if it passes."""
+    reader, old = top_block(attribute), list[tuple[Value, list[Node]]]()
+    for scope in after.scopes(attribute):
+        value, failures = after.attempt(attribute.value, scope)
+        is_idle = is_off and is_empty(value) and after.instances(reader.address) in (OPAQUE, [])
+        if attribute.name == "count" and (value is None or (isinstance(value, int) and value < 0)):
+            return True if before.value(attribute.value) is UNKNOWN else None
+        if not failures and not is_idle and reader.type != "module":
+            continue
+        old = old or [before.attempt(attribute.value, old_scope) for old_scope in before.scopes(attribute)]
+        if set(failures).difference(*(old_failures for _, old_failures in old)):
+            return True
+        if value is UNKNOWN or any(value == old_value for old_value, _ in old) or attribute.name in _META_ARGUMENTS:
+            continue
+        call = after.module.call(reader.labels[0]) if reader.type == "module" else None
+        if call and call.target:
+            variables = call.target.definitions(("var", attribute.name))
+            if any(_rejects(block, value, Validation(call.target, after.workspace)) for block in variables):
+                return True
+        elif is_idle and reader.labels[0] not in _TAKE_ANY_VALUE:
+            return False
+    return None
+
+
+def _rejects(variable: Block, value: Value, validation: Validation) -> bool:
+    """A variable is unknown inside its module, but its own type and rules are checked against what it is given."""
+    declared, nullable = (node.text if (node := variable.get(name)) else "" for name in ("type", "nullable"))
+    if value is None and nullable == "false":
+        return not variable.get("default")
+    if value == "" and declared in ("number", "bool"):
+        return True
+    conditions = filter(None, (rule.get("condition") for rule in variable.blocks("validation")))
+    scope = {"var": {ref.address[-1]: UNKNOWN for ref in variable.references} | {variable.labels[0]: value}}
+    results = (validation.attempt(condition, scope) for condition in conditions)
+    return any(failed or result is False or (result is OPAQUE and is_empty(value)) for result, failed in results)
+
+
+def _failure(attribute: Attribute, validation: Validation, *, is_certain: bool) -> ValidationFailure:
+    reader = top_block(attribute)
+    is_rendered = reader.labels[:1] == (TEMPLATE_FILE,) and attribute.name not in _META_ARGUMENTS
+    instances = validation.instances(reader.address) if is_rendered else [{}]
+    name = validation.workspace.name
+    workspace = None if not validation.workspace.is_read else name if name == OTHER_WORKSPACE else f"the {name}"
+    return ValidationFailure(attribute, workspace, is_certain, isinstance(instances, Hidden) or not instances)
+
+
+def fails_at_index_zero(target: Target) -> bool:
+    arguments = list(filter(None, map(target.get, ("source_dir", "destination_dir", "vars"))))
+    for validation in in_each_workspace(target.module):
+        if validation.instances(target.address) is OPAQUE:
+            return True
+        for node in arguments:
+            if set(validation.attempt(node, {"count": {"index": 0}})[1]) - set(validation.attempt(node, {})[1]):
+                return True
+    return False

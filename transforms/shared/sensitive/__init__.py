@@ -1,0 +1,1 @@
+"""Results that become sensitive, because a function keeps what the provider dropped."""
