@@ -1,4 +1,4 @@
-"""The work folder. docs/work-folder.md has its format. Every release opens the folders of those before it.
+"""The work folder. docs/reference/work-folder.md has its format. Every release opens the folders of those before it.
 
 A new field of Record needs a default, and no more. Raise FORMAT only when a stored name or field changes its
 meaning, and convert the older form in `load`.

@@ -1,4 +1,4 @@
-"""The codes' explanations, for `codemod explain` and for docs/codes.md."""
+"""The codes' explanations, for `codemod explain` and for docs/reference/codes.md."""
 
 from __future__ import annotations
 

@@ -93,7 +93,7 @@ class Summary:
         return steps
 
     def to_json(self, base: str) -> dict[str, Any]:
-        """The form that docs/reports.md describes, with paths relative to the folder `base`."""
+        """The form that docs/reference/reports.md describes, with paths relative to the folder `base`."""
 
         def record(fields: dict[str, Any]) -> dict[str, Any]:
             paths = {name: relative(fields[name], base) for name in ("module", "path") if name in fields}

@@ -133,7 +133,7 @@ def test_json_has_the_documented_fields(tmp_path):
         "open": [],
     }
     records = [value[0] for value in report.values() if value and isinstance(value, list) and type(value[0]) is dict]
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/reports.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference/reports.md").read_text()))
     assert {name for record in [report, report["counts"], *records] for name in record} <= documented
 
 

@@ -51,7 +51,7 @@ def test_a_misspelt_command_gets_a_hint(tmp_path):
 
 
 def test_the_manual_has_every_command_option_and_key():
-    manual = (ROOT / "docs/cli.md").read_text()
+    manual = (ROOT / "docs/reference/cli.md").read_text()
     options = [option for name in ("apply", "check") for option in command(name).params]
     flags = [flag for option in options for flag in option.opts + option.secondary_opts if flag.startswith("-")]
     wanted = [*(f"codemod {name}" for name in COMMANDS), *(f"`{flag}" for flag in flags), *(f"{k} = " for k in KEYS)]
@@ -66,7 +66,7 @@ def test_every_code_in_the_source_is_explained():
 
 
 def test_the_page_of_codes_is_current(request):
-    page = ROOT / "docs/codes.md"
+    page = ROOT / "docs/reference/codes.md"
     if request.config.getoption("--update-golden"):
         page.write_text(as_markdown())
     assert page.read_text() == as_markdown(), "run pytest --update-golden"

@@ -1,4 +1,4 @@
-"""A live stack goes from the old code to a machine without the provider, as docs/live-stack.md tells it."""
+"""A live stack goes from the old code to a machine without the provider, as docs/one-stack.md tells it."""
 
 import json
 import shutil

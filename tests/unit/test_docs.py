@@ -8,7 +8,7 @@ import pytest
 from codemod.transforms import REGISTRY
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def example(rule):
@@ -19,11 +19,11 @@ def example(rule):
 
 
 def test_each_rule_is_shown_with_its_golden(request):
-    page = ROOT / "docs/rules.md"
+    page = ROOT / "docs/reference/rules.md"
     text = current = page.read_text()
     for rule in REGISTRY.rule_names:
         found = re.search(rf"^## {rule}\n(?:(?!^## ).)*?^(Before:\n.*?^After:\n\n```hcl\n.*?^```\n)", text, re.M | re.S)
-        assert found, f"docs/rules.md has no section with an example for {rule}"
+        assert found, f"docs/reference/rules.md has no section with an example for {rule}"
         text = text[: found.start(1)] + example(rule) + text[found.end(1) :]
     if request.config.getoption("--update-golden"):
         page.write_text(current := text)
@@ -44,4 +44,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []
