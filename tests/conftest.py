@@ -1,13 +1,13 @@
 import gc
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 
 import pytest
 
-from support import ROOT, Engine, platforms
+from support import Engine, platforms
+from support.toolchain import install
 
 MEMORY = "/dev/shm"
 
@@ -64,16 +64,7 @@ def pytest_runtest_setup():
 @pytest.fixture(scope="session")
 def toolchain():
     """The folder that scripts/toolchain fills."""
-    import fcntl
-
-    script = ROOT / "scripts" / "toolchain"
-    with script.open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # one worker installs, the others wait
-        done = subprocess.run(["bash", script], capture_output=True, text=True)
-    if done.returncode:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"Terraform and its providers could not be installed: {done.stderr.strip()[-300:]}")
-    return ROOT / done.stdout.strip()
+    return install()
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """A mock of AWS on 127.0.0.1, and settings under which the real provider and backend can reach nothing else."""
 
-import fcntl
 import os
 import re
 import socket
@@ -9,20 +8,8 @@ import time
 import urllib.request
 from contextlib import contextmanager
 
-from support import ROOT
-
 BUCKET = "states"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def install():
-    script = ROOT / "scripts" / "toolchain"
-    with script.open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        return (
-            ROOT
-            / subprocess.run(["bash", script, "cloud"], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
-        )
 
 
 class Cloud:

@@ -1,12 +1,13 @@
 """The whole way with the real AWS provider and an S3 backend, both against a mock on this machine."""
 
-from support.cloud import INSTANCE, install, mock_cloud
+from support.cloud import INSTANCE, mock_cloud
 from support.live import Stack
+from support.toolchain import install
 
 
 def test_an_instance_goes_from_old_code_to_an_empty_plan(terraform, tmp_path):
     stack = Stack(terraform, tmp_path)
-    with mock_cloud(install(), tmp_path) as cloud:
+    with mock_cloud(install("cloud"), tmp_path) as cloud:
         stack.env |= cloud.env
         stack.more_providers = ["cloud/plugins"]
         stack.up(INSTANCE | {"settings.tf": cloud.settings("web")})
