@@ -16,12 +16,12 @@ from codemod.project.files import CONFIG_SUFFIXES, relative
 from codemod.project.options import Options
 from codemod.project.scope import Scope
 from codemod.results import Migration, Verdict
-from codemod.verify.examination import Examination
 from codemod.verify.modules import ModuleCopy, Snapshot
 from codemod.verify.pairs import ModulePair
 from codemod.verify.prover import Prover
 from codemod.verify.secrecy import masked
 from codemod.verify.snapshots import moved_to, revision, revision_pairs, unreadable, working_tree
+from codemod.verify.verdicts.examination import Examination
 
 Today = Literal["still there", "fixed", "changed since"]
 

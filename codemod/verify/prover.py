@@ -13,12 +13,12 @@ from codemod.programs.cancelling import private_folder
 from codemod.programs.terraform import EngineThreads, Terraform, TerraformError
 from codemod.project.walk import Folder
 from codemod.results import Migration
-from codemod.verify.examination import Examination
-from codemod.verify.experiment import Job, Steps
 from codemod.verify.pairs import ModulePair, PassedValues
-from codemod.verify.program import Program
-from codemod.verify.scratch import FolderJob, Scratch
+from codemod.verify.rendering.program import Program
+from codemod.verify.rendering.scratch import FolderJob, Scratch
 from codemod.verify.snapshots import planned_pairs
+from codemod.verify.verdicts.examination import Examination
+from codemod.verify.verdicts.experiment import Job, Steps
 
 _BLOCKS_AT_ONCE = 200  # what they render is held in memory
 _STACK_FOR_DEEPEST_NESTING = 6000

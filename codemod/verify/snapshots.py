@@ -26,7 +26,7 @@ from codemod.results import Finding, Migration
 from codemod.verify.mirror import link_or_copy, mirror, try_link
 from codemod.verify.modules import Snapshot
 from codemod.verify.pairs import ModulePair, PassedValues
-from codemod.verify.scratch import Scratch
+from codemod.verify.rendering.scratch import Scratch
 from codemod.verify.trees import Tree
 
 

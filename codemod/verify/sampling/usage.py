@@ -25,7 +25,8 @@ from codemod.hcl.nodes import (
     top_block,
 )
 from codemod.hcl.template import Tag, Template, constant, unwrap
-from codemod.verify.hints import (
+from codemod.verify.modules import ModuleCopy
+from codemod.verify.sampling.hints import (
     ANYTHING,
     BOOL,
     COUNT,
@@ -44,7 +45,6 @@ from codemod.verify.hints import (
     literal,
     through,
 )
-from codemod.verify.modules import ModuleCopy
 
 _DEEPEST_PATH = 8
 _SAME_VALUE = ("coalesce", "try", "sensitive", "nonsensitive", "merge", "tomap")

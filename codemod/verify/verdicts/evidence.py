@@ -11,16 +11,16 @@ from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.nodes import Address
 from codemod.hcl.template import constant
 from codemod.results import ONLY_NEW_FAILS
-from codemod.verify.compare import texts_in
-from codemod.verify.differences import all_text, block_texts, changed_lines, difference, reaches, reader_values
-from codemod.verify.excerpt import SOURCE, Formula, in_order, inputs_of
-from codemod.verify.experiment import Evaluation, Experiment, Steps, Trial
 from codemod.verify.modules import kind_of
 from codemod.verify.pairs import FILE_TYPES
-from codemod.verify.probes import Probe
+from codemod.verify.rendering.excerpt import SOURCE, Formula, in_order, inputs_of
+from codemod.verify.rendering.translate import INVENTED_FILE
+from codemod.verify.sampling.templates import INVENTED_TEMPLATE
 from codemod.verify.secrecy import masked
-from codemod.verify.templates import INVENTED_TEMPLATE
-from codemod.verify.translate import INVENTED_FILE
+from codemod.verify.verdicts.compare import texts_in
+from codemod.verify.verdicts.differences import all_text, block_texts, changed_lines, difference, reaches, reader_values
+from codemod.verify.verdicts.experiment import Evaluation, Experiment, Steps, Trial
+from codemod.verify.verdicts.probes import Probe
 
 _MOST_WITNESSES = 3  # of one probe
 _LONGEST_MESSAGE = 300

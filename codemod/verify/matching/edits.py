@@ -15,10 +15,10 @@ from codemod.hcl.file import Damage, HclFile
 from codemod.hcl.nodes import Address, Block
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
-from codemod.verify.counterparts import Counterpart, spelling
+from codemod.verify.matching.counterparts import Counterpart, spelling
+from codemod.verify.matching.readers import ComparedReaders, references
 from codemod.verify.modules import kind_of
 from codemod.verify.pairs import ModulePair
-from codemod.verify.readers import ComparedReaders, references
 
 _LONGEST_TEXT = 2 << 20  # about ten seconds of python-hcl2's time
 # What a migration may change in a block that it does not rewrite, by the block's type.

@@ -9,14 +9,14 @@ from math import prod
 from typing import NamedTuple
 
 from codemod.hcl.nodes import Address
-from codemod.verify.declared_types import Type, type_of_block, type_of_variable
-from codemod.verify.hints import Hint, Hints, Part
+from codemod.verify.matching.declared_types import Type, type_of_block, type_of_variable
 from codemod.verify.modules import ModuleCopy, is_set
 from codemod.verify.pairs import ModulePair
-from codemod.verify.program import Input
-from codemod.verify.real_values import RealValue
+from codemod.verify.rendering.program import Input
+from codemod.verify.sampling.hints import Hint, Hints, Part
+from codemod.verify.sampling.real_values import RealValue
+from codemod.verify.sampling.shapes import Choice, Fill, Shape, Shaper
 from codemod.verify.secrecy import sounds_secret
-from codemod.verify.shapes import Choice, Fill, Shape, Shaper
 
 _MOST_COMBINATIONS = 16
 _MOST_FLIPS = 32  # past this, each sample flips several switches

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from codemod.archived import PROVIDER_NAME, TEMPLATE_CLOUDINIT, TEMPLATE_FILE
-from codemod.verify.excerpt import PART_ARGUMENTS, SLOT, Excerpt, Formula
 from codemod.verify.modules import is_override
+from codemod.verify.rendering.excerpt import PART_ARGUMENTS, SLOT, Excerpt, Formula
 
 # The variable `blank` is unknown while the engine validates, which saves evaluating everything twice.
 SHARED_CODE = 'variable "blank" {\ndefault = ""\n}\nvariable "unknown" {\ndefault = null\n}\n'

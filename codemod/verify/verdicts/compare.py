@@ -13,8 +13,8 @@ from itertools import pairwise, zip_longest
 from typing import Any
 
 from codemod.hcl.file import decode
-from codemod.verify.excerpt import SOURCE
-from codemod.verify.scratch import File, Number
+from codemod.verify.rendering.excerpt import SOURCE
+from codemod.verify.rendering.scratch import File, Number
 from codemod.verify.secrecy import can_show_both, masked
 
 _SHOWN_BEFORE, _SHOWN_AFTER = 60, 60

@@ -11,18 +11,18 @@ from codemod.hcl.nodes import Address
 from codemod.hcl.scan import HclError
 from codemod.programs.terraform import Terraform
 from codemod.results import ONLY_NEW_FAILS, Verdict
-from codemod.verify import edits
-from codemod.verify.evidence import Conclusion, Evidence
-from codemod.verify.excerpt import Formula, in_order
-from codemod.verify.experiment import Experiment, Steps
+from codemod.verify.matching import edits
+from codemod.verify.matching.readers import ComparedReaders
 from codemod.verify.modules import is_set, kind_of
 from codemod.verify.pairs import ModulePair
-from codemod.verify.probes import shared_locals
-from codemod.verify.program import Program
-from codemod.verify.readers import ComparedReaders
-from codemod.verify.scratch import Scratch
+from codemod.verify.rendering.excerpt import Formula, in_order
+from codemod.verify.rendering.program import Program
+from codemod.verify.rendering.scratch import Scratch
 from codemod.verify.secrecy import masked
-from codemod.verify.surroundings import objections
+from codemod.verify.verdicts.evidence import Conclusion, Evidence
+from codemod.verify.verdicts.experiment import Experiment, Steps
+from codemod.verify.verdicts.probes import shared_locals
+from codemod.verify.verdicts.surroundings import objections
 
 
 class Examination:

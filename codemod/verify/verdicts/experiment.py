@@ -10,20 +10,20 @@ from codemod.archived import TEMPLATE_DIR
 from codemod.hcl.nodes import Address, Call
 from codemod.project.confinement import is_confined
 from codemod.project.files import is_within
-from codemod.verify.excerpt import SOURCE, Excerpt, Formula, in_order, nodes_in
 from codemod.verify.guards import TAKES_A_PATH, may_read_files
-from codemod.verify.hints import Hints
-from codemod.verify.limits import Limits
+from codemod.verify.matching.readers import ComparedReaders
 from codemod.verify.modules import kind_of
-from codemod.verify.probes import Cluster, Probe, clusters, find_probes
-from codemod.verify.program import Input, Program
-from codemod.verify.readers import ComparedReaders
-from codemod.verify.real_values import real_values
-from codemod.verify.samples import Sample, Samples
-from codemod.verify.scratch import File, FolderJob, Scratch
+from codemod.verify.rendering.excerpt import SOURCE, Excerpt, Formula, in_order, nodes_in
+from codemod.verify.rendering.limits import Limits
+from codemod.verify.rendering.program import Input, Program
+from codemod.verify.rendering.scratch import File, FolderJob, Scratch
+from codemod.verify.sampling.hints import Hints
+from codemod.verify.sampling.real_values import real_values
+from codemod.verify.sampling.samples import Sample, Samples
+from codemod.verify.sampling.shapes import Shaper
+from codemod.verify.sampling.templates import Templates
 from codemod.verify.secrecy import holds_secret_text
-from codemod.verify.shapes import Shaper
-from codemod.verify.templates import Templates
+from codemod.verify.verdicts.probes import Cluster, Probe, clusters, find_probes
 
 # Work is yielded and its results sent back, so that all modules can share each run of the engine.
 Job = Program | FolderJob

@@ -11,9 +11,9 @@ from codemod.hcl.nodes import Address, Call, Literal, Node, Ref
 from codemod.hcl.scan import HclError
 from codemod.verify.modules import ModuleCopy
 from codemod.verify.pairs import Arguments, ModulePair
-from codemod.verify.program import Input
+from codemod.verify.rendering.program import Input
+from codemod.verify.rendering.translate import Translator
 from codemod.verify.secrecy import holds_secret_text
-from codemod.verify.translate import Translator
 
 DEFAULT = "its default"
 _MOST_CALLERS = 8

@@ -8,13 +8,13 @@ from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.nodes import Address, Attribute, top_block
 from codemod.project.files import relative
 from codemod.results import ONLY_NEW_FAILS
-from codemod.verify.counterparts import spelling
-from codemod.verify.evidence import Conclusion
-from codemod.verify.flow import holder_of, reached, users
-from codemod.verify.marks import CalledModule, is_marked
+from codemod.verify.matching.counterparts import spelling
+from codemod.verify.matching.flow import holder_of, reached, users
+from codemod.verify.matching.readers import references
+from codemod.verify.matching.sensitive import CalledModule, is_marked
 from codemod.verify.modules import ModuleCopy, is_set, kind_of
 from codemod.verify.pairs import ModulePair
-from codemod.verify.readers import references
+from codemod.verify.verdicts.evidence import Conclusion
 
 
 def objections(pair: ModulePair, block: Address) -> Iterator[Conclusion]:

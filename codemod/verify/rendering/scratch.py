@@ -23,7 +23,7 @@ from codemod.project.files import LOCK_FILE
 from codemod.project.redact import without_credentials
 from codemod.results import RunError
 from codemod.verify.mirror import files_under, link_or_copy
-from codemod.verify.program import SHARED_CODE, Chunk, Program
+from codemod.verify.rendering.program import SHARED_CODE, Chunk, Program
 
 _MOST_ENGINES = 8  # at once; each takes some hundreds of megabytes
 _LARGEST_BATCH = 20_000  # values; beyond this the engine's graph grows faster than starting it again

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from codemod.hcl.nodes import Address, Call, For, Node, Object, Ref, Tuple
 from codemod.hcl.template import constant, unwrap
-from codemod.verify.declared_types import type_of_block
+from codemod.verify.matching.declared_types import type_of_block
 from codemod.verify.modules import ModuleCopy, is_set
 
 _UNMARKED = ("nonsensitive", "issensitive", "can", "keys", "length")

@@ -14,12 +14,12 @@ from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Tag, Template, Text, constant
 from codemod.project.confinement import is_confined
 from codemod.project.files import LOCK_FILE
-from codemod.verify.excerpt import Formula
 from codemod.verify.guards import BARRED_IN_A_TEMPLATE
 from codemod.verify.modules import ModuleCopy, is_override, kind_of
 from codemod.verify.pairs import ModulePair
-from codemod.verify.templates import Templates
-from codemod.verify.translate import FIXED_RESULTS
+from codemod.verify.rendering.excerpt import Formula
+from codemod.verify.rendering.translate import FIXED_RESULTS
+from codemod.verify.sampling.templates import Templates
 
 _OTHER_IN_PROVIDER_1 = re.compile(r"(?<!\$)\$\$(?!\{)|\$\$\$|%\{|\A\ufeff")
 _BELOW_2 = re.compile(r"(?:^|,)\s*(?:(?:=|~>|<=?)?\s*v?[01]\b|<\s*v?2(?:\.0)*\s*(?:,|$))")

@@ -10,12 +10,12 @@ from typing import Any
 
 from codemod.hcl.file import decode, encode
 from codemod.hcl.nodes import Address, owner
-from codemod.verify.compare import Comparer, Files, texts_in
-from codemod.verify.excerpt import SOURCE, Formula, in_order
-from codemod.verify.experiment import Evaluation, Trial
-from codemod.verify.flow import may_be_read
-from codemod.verify.probes import Probe
-from codemod.verify.scratch import File
+from codemod.verify.matching.flow import may_be_read
+from codemod.verify.rendering.excerpt import SOURCE, Formula, in_order
+from codemod.verify.rendering.scratch import File
+from codemod.verify.verdicts.compare import Comparer, Files, texts_in
+from codemod.verify.verdicts.experiment import Evaluation, Trial
+from codemod.verify.verdicts.probes import Probe
 
 
 def difference(probe: Probe, trial: Trial, *, is_private: bool) -> str | None:

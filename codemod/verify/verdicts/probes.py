@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from codemod.archived import TEMPLATE_CLOUDINIT, TEMPLATE_DIR
 from codemod.hcl.nodes import Address, Call, Conditional, Ref
-from codemod.verify.counterparts import Counterpart
-from codemod.verify.excerpt import Excerpt, Formula, in_order, inputs_of, nodes_in
 from codemod.verify.guards import TAKES_A_PATH
+from codemod.verify.matching.counterparts import Counterpart
+from codemod.verify.matching.readers import ComparedReaders, minds_type
 from codemod.verify.modules import kind_of
 from codemod.verify.pairs import FILE_TYPES
-from codemod.verify.readers import ComparedReaders, minds_type
+from codemod.verify.rendering.excerpt import Excerpt, Formula, in_order, inputs_of, nodes_in
 
 
 class Probe:

@@ -11,10 +11,10 @@ from codemod.hcl.nodes import Address, Block, Loop, Node, Ref, owner, top_block
 from codemod.hcl.template import quote
 from codemod.project.confinement import is_confined
 from codemod.verify import guards
-from codemod.verify.counterparts import spelling
+from codemod.verify.matching.counterparts import spelling
 from codemod.verify.modules import ModuleCopy, is_override, kind_of
 from codemod.verify.pairs import FILE_TYPES, ModulePair
-from codemod.verify.translate import Translator
+from codemod.verify.rendering.translate import Translator
 
 SOURCE = "source on disk"  # an extra attribute of a template_dir
 SLOT = "\0"  # on both sides of the number of a formula that code reads

@@ -17,11 +17,11 @@ from codemod.hcl.scan import NAME, HclError
 from codemod.hcl.template import Dialect, Template, Text, constant, unwrap
 from codemod.project.confinement import may_read
 from codemod.project.files import NotInCheckout, is_within, real_path
-from codemod.verify.excerpt import Excerpt, Formula
-from codemod.verify.hints import ANYTHING, BOOL, COUNT, SCALAR, Hint, Hints, Part
 from codemod.verify.mirror import files_under
 from codemod.verify.modules import kind_of
-from codemod.verify.usage import ValueHints
+from codemod.verify.rendering.excerpt import Excerpt, Formula
+from codemod.verify.sampling.hints import ANYTHING, BOOL, COUNT, SCALAR, Hint, Hints, Part
+from codemod.verify.sampling.usage import ValueHints
 
 INVENTED_TEMPLATE = "invented $${template}\n"
 _MOST_MATCHES = 8

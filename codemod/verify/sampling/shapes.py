@@ -9,8 +9,8 @@ from enum import Enum
 from typing import Any
 
 from codemod.hcl.template import quote
-from codemod.verify.declared_types import Type
-from codemod.verify.hints import BOOL, COUNT, KEY, NUMBER, OPTIONAL, SCALAR, SIZE, Hint, Hints, Part
+from codemod.verify.matching.declared_types import Type
+from codemod.verify.sampling.hints import BOOL, COUNT, KEY, NUMBER, OPTIONAL, SCALAR, SIZE, Hint, Hints, Part
 
 _LENGTH = 3
 _NUMERAL = re.compile(r"0|-?[1-9][0-9]{0,17}")

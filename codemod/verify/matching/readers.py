@@ -8,8 +8,8 @@ from functools import cached_property
 
 from codemod.hcl.nodes import Address, Node, Ref
 from codemod.hcl.scan import HclError
-from codemod.verify.counterparts import Counterpart, counterparts, smallest_changes
-from codemod.verify.declared_types import type_of_block
+from codemod.verify.matching.counterparts import Counterpart, counterparts, smallest_changes
+from codemod.verify.matching.declared_types import type_of_block
 from codemod.verify.pairs import ModulePair
 
 _ONLY_ADDRESSES = ("depends_on", "replace_triggered_by", "expect_failures")

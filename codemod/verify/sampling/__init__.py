@@ -1,0 +1,1 @@
+"""Chooses the sample values on which both sides are rendered."""

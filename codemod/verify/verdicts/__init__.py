@@ -1,0 +1,1 @@
+"""Compares what the two sides rendered, and gives each block its verdict."""
