@@ -25,6 +25,17 @@ _BARE_SCP_STYLE = re.compile(
 _SECOND_COLUMN = re.compile(r"""[\t,;|"'<>`]|\.git/?[\s:]|\s(?!.*\.git/?$)|\s\S*[:@]""")
 _NOT_JUST_A_PATH = re.compile(r"[\t:@,;|=]|^\S*\w\.\w+/.* ")  # or a host's name, and more after a space
 
+# Forges that give one repository several addresses. Each rule rewrites HOST/PATH towards one spelling.
+_SAME_REPOSITORY = (
+    (r"^([^/:]+):(?:22|443|7999)/", r"\1/"),  # the usual ports; the last is Bitbucket Server's for ssh
+    (r"^(?:ssh|altssh|www)\.((?:github|gitlab)\.com|bitbucket\.org)/", r"\1/"),
+    (r"^(?:ssh\.dev\.azure|vs-ssh\.visualstudio)\.com/v3/(.+)/([^/]+)$", r"dev.azure.com/\1/_git/\2"),
+    (r"^([\w-]+)\.visualstudio\.com/(?:defaultcollection/)?", r"dev.azure.com/\1/"),
+    (r"/_(?:git|ssh)/(?:_optimized/|_full/)?([^/]+)$", r"/_git/\1"),
+    (r"^(dev\.azure\.com/[^/]+)/_git/([^/]+)$", r"\1/\2/_git/\2"),  # a repository named as its project
+    (r"^(?!gitlab\.)([^/]+)/(?:[^/]+/)?scm/([^/]+/[^/]+)$", r"\1/\2"),  # Bitbucket Server over https
+)
+
 
 class Location(NamedTuple):
     """Where a repository is, however its URL is spelled."""
@@ -42,6 +53,16 @@ class Location(NamedTuple):
     @property
     def name(self) -> str:
         return os.path.basename(self.path).removesuffix(".git")
+
+    @property
+    def canonical(self) -> Location:
+        """The same for the ssh and https addresses of one repository, also where their paths differ."""
+        if not self.host:
+            return self
+        address = unquote(f"{self.host}/{self.path}").lower()
+        for spelling, replacement in _SAME_REPOSITORY:
+            address = re.sub(spelling, replacement, address)
+        return Location(*address.split("/", 1))
 
 
 class Listed(NamedTuple):
@@ -114,5 +135,5 @@ def read_list(path: str) -> list[Listed]:
     for number, line in enumerate(data.decode("utf-8-sig", "surrogateescape").splitlines(), 1):
         if text := _COMMENT.sub("", line).strip():
             entry = Listed.of(text) if _is_bare(text) else Listed.unreadable(number)
-            entries.setdefault(entry.location, entry)
+            entries.setdefault(entry.location.canonical, entry)
     return list(entries.values())

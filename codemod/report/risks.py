@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from codemod.report.statuses import label
+
 
 class Risks(NamedTuple):
     """Counts. The names are keys of report.json. All but `proved` call for a reader, the gravest first."""
@@ -55,6 +57,14 @@ class Blocker(NamedTuple):
     reason: str = ""  # a phrase, such as "pinned at v1.0.0, which uses the provider"
 
 
+class RemoteModule(NamedTuple):
+    """A call of a module whose code was not read, and which may therefore need the provider."""
+
+    source: str
+    path: str
+    line: int
+
+
 @dataclass(frozen=True)
 class Row:
     """All text is plain, not Markdown. Summaries that older releases stored may lack the newer fields."""
@@ -69,6 +79,13 @@ class Row:
     notes: Sequence[str] = ()  # risks that only the fleet shows, such as a raised pin and what it brings
     error: str = ""
     pull_request: str = ""
+    request_state: str = ""  # of the pull request: "open", "merged" or "closed"
+    uninspected: Sequence[RemoteModule] = ()
+
+    @property
+    def label(self) -> str:
+        """The status, as a reader is shown it."""
+        return label(self.status, has_uninspected=bool(self.uninspected))
 
     def listed(self, name: str) -> list[dict[str, Any]]:
         """One of the summary's lists."""

@@ -75,4 +75,5 @@ def _folder(parts: list[str]) -> str:
 
 def _key(location: Location) -> str:
     """The same for ssh and https, whose ports differ."""
-    return f"{location.host.partition(':')[0]}/{location.path.removesuffix('.git')}".lower()
+    host, path = location.canonical
+    return f"{host.partition(':')[0]}/{path.removesuffix('.git')}".lower()
