@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from codemod.analysis.compatibility import versions
 from codemod.analysis.dependencies import graph
 from codemod.analysis.expressions.values import ANY, patterns
@@ -11,6 +9,7 @@ from codemod.archived import TEMPLATE_CLOUDINIT, TEMPLATE_DIR
 from codemod.engine import items
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
+from codemod.engine.facts import Deferral
 from codemod.engine.fix import Fix
 from codemod.engine.kinds import Explanation, Rule
 from codemod.engine.target import Target
@@ -37,12 +36,6 @@ T907 = Explanation(
 
 _SAME_ATTRIBUTES = ("id", "rendered", "gzip", "base64_encode")
 _DEFAULT_TYPE = '"text/plain"'
-
-
-class DependsOn(NamedTuple):
-    """What a resource that becomes a data source still lists."""
-
-    entries: list[Ref]
 
 
 def rewrite(context: Context) -> Fix:
@@ -89,7 +82,7 @@ def _keep_undeferred(context: Context, fix: Fix) -> None:
         lists = (block.attributes.get("depends_on") for block in (target.block, *target.overrides))
         fix.edits += items.remove(list(filter(None, lists)))
         stated = []
-    fix.record(DependsOn(stated), ordering.Deferral([], [], []))
+    fix.kept_depends_on, fix.deferral = stated, Deferral([], [], [])
 
 
 def _name_through_locals(context: Context, fix: Fix, references: list[Ref]) -> None:

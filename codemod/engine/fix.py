@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from codemod.analysis.compatibility import versions
 from codemod.analysis.compatibility.versions import Floors, Version
 from codemod.analysis.module import Module
+from codemod.engine import facts
 from codemod.engine.edits import Edit
-from codemod.hcl.nodes import Block
-
-Fact = TypeVar("Fact")
+from codemod.hcl.nodes import Block, Node, Ref
 
 
 class Refusal(Exception):
@@ -28,6 +28,8 @@ class Remark(NamedTuple):
 
 
 class Fix:
+    """The edits for one block, and what its rule found out while it wrote them."""
+
     def __init__(self) -> None:
         self.edits: list[Edit] = []
         self.removed: list[Block] = []  # those of all fixes go in one step, since neighbours share blank lines
@@ -35,7 +37,24 @@ class Fix:
         self.needs: dict[Version | Floors, str] = {}  # each version, and the feature that needs it
         self.assumptions: list[Remark] = []
         self.notes: list[Remark] = []
-        self._facts: dict[type, list[Any]] = {}
+
+        # What the rule found out. Checks and passes only read these.
+        self.read_attributes: Sequence[str] = ()  # those of the block that other code reads
+        self.template_usages: list[facts.TemplateUsage] = []
+        self.edited_templates: list[str] = []  # paths
+        self.possible_templates: list[str] = []  # names of files that only fit the known part of the template's path
+        self.file_reads: list[facts.FileRead] = []
+        self.source_files: facts.SourceFiles | None = None
+        self.required_vars: list[str] = []  # those that the templates cannot do without
+        self.vars_from_callers: list[Node] = []  # maps whose keys are identifiers in every call that is shown
+        self.copied_locals: list[str] = []  # their expression now stands in the new code, or a removed block read them
+        self.validation_failures: list[facts.ValidationFailure] = []
+        self.waits: list[facts.Wait] = []
+        self.deferral: facts.Deferral | None = None
+        self.conditional_readers: list[facts.ConditionalReader] = []
+        self.kept_depends_on: list[Ref] | None = None  # of a resource that becomes a data source
+        self.is_wrapped_in_nonsensitive = False
+        self.sensitive_result: facts.SensitiveResult | None = None
 
     def require(self, floors: Version | Floors, feature: str) -> None:
         self.needs.setdefault(floors, feature)
@@ -51,11 +70,3 @@ class Fix:
     def note(self, code: str, text: str) -> None:
         if (remark := Remark(code, text)) not in self.notes:
             self.notes.append(remark)
-
-    def record(self, *facts: object) -> None:
-        """Hands something that the rule found out to the checks and passes, which ask for it by its class."""
-        for fact in facts:
-            self._facts.setdefault(type(fact), []).append(fact)
-
-    def recorded(self, kind: type[Fact]) -> list[Fact]:
-        return list(self._facts.get(kind, ()))

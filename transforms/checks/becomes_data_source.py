@@ -5,7 +5,6 @@ from codemod.analysis.dependencies.graph import (
     may_wait_for_a_resource,
 )
 from codemod.engine.kinds import Check, Objection, Rewrite
-from codemod.transforms.cloudinit import DependsOn
 from codemod.transforms.codes import T403
 from codemod.transforms.shared.plans.replacements import Consequences, name_of
 
@@ -21,8 +20,8 @@ CAUSE = T403.also(
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     module, block, changes = rewrite.context.module, rewrite.context.target.block, Consequences(rewrite.context)
-    for kept in rewrite.fix.recorded(DependsOn):
-        entries = [(module, ref) for ref in kept.entries]
+    if (kept := rewrite.fix.kept_depends_on) is not None:
+        entries = [(module, ref) for ref in kept]
         for call in module.calls_above:
             entries += [(call.caller, ref) for ref in dependency_list(call.block.get("depends_on"))]
         if awaited := next((ref for scope, ref in entries if may_wait_for_a_resource(scope, ref)), None):

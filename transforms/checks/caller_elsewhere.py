@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from codemod.analysis.dependencies.graph import may_be_a_library
 from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.shared.sensitive.new_marks import NewMarks
 
 T922 = Explanation(
     "T922",
@@ -23,7 +22,8 @@ T922 = Explanation(
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     target = rewrite.context.target
-    is_updated = any(marks.in_state for marks in rewrite.fix.recorded(NewMarks))
+    marks = rewrite.fix.sensitive_result
+    is_updated = marks is not None and bool(marks.in_state)
     if (target.block.type == "resource" or is_updated) and any(map(may_be_a_library, target.module.roots)):
         text = "a caller elsewhere may replace a resource if it has this module in a depends_on"
         if target.kind == TEMPLATE_DIR:

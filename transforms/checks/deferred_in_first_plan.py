@@ -23,11 +23,14 @@ CAUSE = T403.also(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
+    return objections(rewrite, Consequences(rewrite.context))
+
+
+def objections(rewrite: Rewrite, changes: Consequences) -> Iterator[Objection]:
     module, target = rewrite.context.module, rewrite.context.target
     if target.block.type != "resource":
         return
-    changes, waiting = Consequences(rewrite.context), list(waiting_for(module, target.block))
-    rewrite.fix.record(changes)
+    waiting = list(waiting_for(module, target.block))
     if target.kind == TEMPLATE_DIR:
         naming = deferred_by_naming(module, filterfalse(is_listed, target.references))
         waiting, why = [(module, block) for block in naming] + waiting, "for the new files"

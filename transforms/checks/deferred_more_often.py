@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.codes import T403
-from codemod.transforms.shared.plans.ordering import ConditionalReader
 from codemod.transforms.shared.plans.replacements import Consequences, name_of
 
 CAUSE = T403.also(
@@ -15,7 +14,7 @@ CAUSE = T403.also(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    for reader, awaited in rewrite.fix.recorded(ConditionalReader):
+    for reader, awaited in rewrite.fix.conditional_readers:
         changes = Consequences(rewrite.context)
         why = f"whenever {'.'.join(awaited)} changes: {name_of(reader)} is deferred even while it does not use the text"
         yield from changes.objections(changes.deferred(rewrite.context.module, reader), why)

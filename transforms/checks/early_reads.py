@@ -14,7 +14,6 @@ from codemod.engine.context import Context
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Ref, top_block
-from codemod.transforms.shared.plans.ordering import Deferral
 
 T406 = Explanation(
     "T406",
@@ -43,7 +42,8 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         entries = dependency_list(block.get("depends_on"))  # they deferred what read it from outside that call
         if called and (first := next((ref for ref in entries if waits_for_a_resource(caller, ref)), None)):
             yield from _first_reader(context, target.address, first.address, waiting=called.tree)
-    for deferring, unseen, kept_unknown in rewrite.fix.recorded(Deferral):
+    if rewrite.fix.deferral:
+        deferring, unseen, kept_unknown = rewrite.fix.deferral
         # Only the data sources of its own module gain a depends_on, and only for what deferred the block.
         if first := _first_known(module, deferring, unseen):
             yield from _first_reader(context, target.address, first.address, waiting=[module])

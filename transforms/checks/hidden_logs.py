@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from codemod.analysis.expressions.secrets import Mark
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.transforms.shared.plans.replacements import is_in_provisioner
-from codemod.transforms.shared.sensitive.new_marks import NewMarks
 
 T916 = Explanation(
     "T916",
@@ -17,7 +16,7 @@ T916 = Explanation(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    for marks in rewrite.fix.recorded(NewMarks):
+    if marks := rewrite.fix.sensitive_result:
         for block in dict.fromkeys(sink.block for sink in marks.sinks if is_in_provisioner(sink)):
             if marks.mark is Mark.SENSITIVE:
                 name = rewrite.context.describe(block)

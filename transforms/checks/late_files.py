@@ -12,7 +12,6 @@ from codemod.engine.fix import Fix
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import Template, unwrap
-from codemod.transforms.shared.file_reads import FileRead, PossibleTemplate
 from codemod.transforms.template_file.local import choices_of
 
 T401 = Explanation(
@@ -38,9 +37,9 @@ def late_reads(context: Context, fix: Fix) -> Iterator[Objection]:
         for _, block in upstream(context.module, source.references):
             if block.type == "resource":
                 yield Objection(f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply")
-    for call, what in fix.recorded(FileRead):
+    for call, what in fix.file_reads:
         for objection in _read_in_template(context, call, what):
-            is_guess = not objection.can_assume and PossibleTemplate(what) in fix.recorded(PossibleTemplate)
+            is_guess = not objection.can_assume and what in fix.possible_templates
             yield (
                 Objection(f"{what} is never the template: {objection.text}", can_assume=True) if is_guess else objection
             )

@@ -5,7 +5,6 @@ from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.codes import T403
 from codemod.transforms.shared.plans.replacements import Consequences
-from codemod.transforms.shared.references import Readers
 
 CAUSE = T403.also(
     "The id of a template_dir changes",
@@ -16,9 +15,12 @@ CAUSE = T403.also(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    context, changes = rewrite.context, Consequences(rewrite.context)
-    if any("id" in readers.attributes for readers in rewrite.fix.recorded(Readers)):
-        rewrite.fix.record(changes)
+    return objections(rewrite, Consequences(rewrite.context))
+
+
+def objections(rewrite: Rewrite, changes: Consequences) -> Iterator[Objection]:
+    context = rewrite.context
+    if context.target.kind == TEMPLATE_DIR and "id" in rewrite.fix.read_attributes:
         sinks = Flow(secret=False).from_attribute(context.module, context.target.address, "id")
         yield from changes.objections(changes.unknown(sinks), "once: it holds the id, which gets a new value")
 

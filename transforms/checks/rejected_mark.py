@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from codemod.analysis.expressions.secrets import Mark, may_be_secret
 from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.shared.sensitive.new_marks import NewMarks
+from codemod.transforms.shared.sensitive.new_marks import place_of
 
 T501 = Explanation(
     "T501",
@@ -20,9 +20,9 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     context = rewrite.context
     if context.target.kind == TEMPLATE_DIR and may_be_secret(context.target.get("source_dir"), context.module):
         yield Objection("source_dir is made from a secret, and for_each rejects a sensitive list of files")
-    for marks in rewrite.fix.recorded(NewMarks):
-        if marks.rejected_by and marks.mark is Mark.SENSITIVE:
-            yield Objection(f"its result would now be sensitive, and {marks.place(marks.rejected_by)} rejects that")
+    marks = rewrite.fix.sensitive_result
+    if marks and marks.rejected_by and marks.mark is Mark.SENSITIVE:
+        yield Objection(f"its result would now be sensitive, and {place_of(context, marks.rejected_by)} rejects that")
 
 
 CHECK = Check(T501, find)

@@ -3,10 +3,10 @@ from collections.abc import Iterator
 
 from codemod.analysis.expressions.functions import BRINGS_IN_TEXT
 from codemod.engine.context import Context
+from codemod.engine.facts import SourceFiles
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.project.files import is_within, read_bytes, relative
 from codemod.project.git_index import ask_git, tracked_mode
-from codemod.transforms.template_dir.source_folder import SourceFolder
 
 T502 = Explanation(
     "T502",
@@ -25,13 +25,13 @@ _PRIVATE_KEY = rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s[^$]{32}"
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    for folder in rewrite.fix.recorded(SourceFolder):
-        if text := next(_possible_secrets(rewrite.context, folder), None):
-            yield Objection(f"{text} may be shown in the plan and kept in state", can_assume=True)
+    folder = rewrite.fix.source_files
+    if folder and (text := next(_possible_secrets(rewrite.context, folder), None)):
+        yield Objection(f"{text} may be shown in the plan and kept in state", can_assume=True)
 
 
-def _possible_secrets(context: Context, folder: SourceFolder) -> Iterator[str]:
-    for name in sorted(folder.usage.functions & BRINGS_IN_TEXT):
+def _possible_secrets(context: Context, folder: SourceFiles) -> Iterator[str]:
+    for name in sorted(folder.functions & BRINGS_IN_TEXT):
         yield f"what a template gets from {name}()"
     for path in folder.paths:
         if re.search(_PRIVATE_KEY, read_bytes(path)):

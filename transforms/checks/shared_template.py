@@ -2,7 +2,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from codemod.analysis.dependencies.flow import Flow
 from codemod.analysis.expressions.values import ANY, patterns
@@ -16,12 +15,11 @@ from codemod.archived import TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, owner, top_block
+from codemod.hcl.nodes import Attribute, Block, Call, Node, owner, top_block
 from codemod.hcl.template import constant
 from codemod.project.files import is_within, read_bytes, real_path, relative
 from codemod.project.repository import Repository
 from codemod.project.walk import Folder
-from codemod.transforms.shared.file_reads import EditedTemplate
 from codemod.transforms.shared.references import readings
 
 T302 = Explanation(
@@ -35,37 +33,35 @@ T302 = Explanation(
 )
 
 
-class SharedEdit(NamedTuple):
-    """A block that reads a file which is edited, and so must make the same edit."""
-
-    module: Module
-    address: Address
-    path: str
-
-
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     """Other template blocks that read the file are no reason, as long as they migrate too."""
-    context, workspace = rewrite.context, rewrite.context.module.workspace
-    for (path,) in dict.fromkeys(rewrite.fix.recorded(EditedTemplate)):
+    context = rewrite.context
+    for path in dict.fromkeys(rewrite.fix.edited_templates):
         problem = f"{context.show(path)} needs an edit to keep its meaning, but"
         if _is_read_back(context):
             yield Objection(f"{problem} the block's template attribute is read")
-        for module in _modules_near(workspace, path):
-            for reader in _readers(module, path):
-                blocks = _template_blocks_behind(module, reader)
-                if blocks is None or (blocks and module.workspace is not workspace):
-                    yield Objection(f"{problem} {context.place(reader)} reads it too")
-                rewrite.fix.record(*(SharedEdit(module, block.address, path) for block in blocks or ()))
+        for module, reader, blocks in _readers_near(context.module, path):
+            if blocks is None or (blocks and module.workspace is not context.module.workspace):
+                yield Objection(f"{problem} {context.place(reader)} reads it too")
 
 
 def find_among(migrating: Sequence[Rewrite], left: Sequence[Context]) -> Iterator[tuple[Rewrite, Objection]]:
     by_address = {(rewrite.context.module, rewrite.context.target.address): rewrite for rewrite in migrating}
     for rewrite in migrating:
-        for module, address, path in rewrite.fix.recorded(SharedEdit):
-            other = by_address.get((module, address))
-            if other is not rewrite and (other is None or _edits_of(other, path) != _edits_of(rewrite, path)):
-                name = rewrite.context.show(path)
-                yield rewrite, Objection(f"{name} needs an edit, but {'.'.join(address)} reads it too and stays")
+        for path in dict.fromkeys(rewrite.fix.edited_templates):
+            readers = _readers_near(rewrite.context.module, path)
+            for module, address in ((module, block.address) for module, _, blocks in readers for block in blocks or ()):
+                other = by_address.get((module, address))
+                if other is not rewrite and (other is None or _edits_of(other, path) != _edits_of(rewrite, path)):
+                    name = rewrite.context.show(path)
+                    yield rewrite, Objection(f"{name} needs an edit, but {'.'.join(address)} reads it too and stays")
+
+
+@remembered
+def _readers_near(start: Module, path: str) -> list[tuple[Module, Node, list[Block] | None]]:
+    """Each expression that reads the file, with the blocks that take it as their template."""
+    readers = ((module, node) for module in _modules_near(start.workspace, path) for node in _readers(module, path))
+    return [(module, node, _template_blocks_behind(module, node)) for module, node in readers]
 
 
 def _edits_of(rewrite: Rewrite, path: str) -> set[Edit]:

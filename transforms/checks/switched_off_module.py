@@ -4,7 +4,6 @@ from codemod.archived import TEMPLATE_FILE
 from codemod.engine.fix import Refusal
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.checks.switched_off_readers import T105
-from codemod.transforms.shared.variables import Variables
 
 CAUSE = T105.also(
     "The template would fail",
@@ -21,7 +20,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     from codemod.analysis.expressions.validation import MOST_INSTANCES, in_each_workspace
     from codemod.analysis.expressions.validation_functions import Hidden
 
-    required = [name for variables in rewrite.fix.recorded(Variables) for name in variables.required]
+    required = rewrite.fix.required_vars
     for validation in in_each_workspace(context.module):
         instances = validation.instances(target.address)
         arguments = filter(None, map(target.get, ("template", "vars")))

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import top_block
-from codemod.transforms.shared.plans.switched_off import ValidationFailure
 
 T105 = Explanation(
     "T105",
@@ -20,7 +19,7 @@ T105 = Explanation(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    for attribute, workspace, is_certain, is_skipped_as_a_local in rewrite.fix.recorded(ValidationFailure):
+    for attribute, workspace, is_certain, is_skipped_as_a_local in rewrite.fix.validation_failures:
         where = f"{attribute.name} at {rewrite.context.place(attribute)}"
         when = f" in {workspace} workspace" if workspace else ""
         if is_skipped_as_a_local:

@@ -13,7 +13,6 @@ from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Access, Address, Node, Source, top_block
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
-from codemod.transforms.shared.file_reads import EditedTemplate
 from codemod.transforms.shared.text.dialect import understand
 from codemod.transforms.shared.text.known_text import known_fragments
 
@@ -161,7 +160,7 @@ def _names_of_two_meanings(context: Context) -> Iterator[str]:
 def _templates_read_by_units(rewrite: Rewrite) -> Iterator[str]:
     """Only a module's own `file` calls are compared by T302."""
     module = rewrite.context.module
-    for (path,) in rewrite.fix.recorded(EditedTemplate):
+    for path in rewrite.fix.edited_templates:
         for member in module.lineage:
             for unit in member.folder.units:
                 if path in unit.files_read:

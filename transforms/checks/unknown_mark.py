@@ -2,8 +2,10 @@ from collections.abc import Iterator
 
 from codemod.analysis.dependencies.flow import Sink
 from codemod.analysis.expressions.secrets import Mark
+from codemod.engine.context import Context
+from codemod.engine.facts import SensitiveResult
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.shared.sensitive.new_marks import NewMarks, shows_it_is_root
+from codemod.transforms.shared.sensitive.new_marks import place_of, shows_it_is_root
 
 T920 = Explanation(
     "T920",
@@ -19,19 +21,20 @@ T920 = Explanation(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    return (Objection(text, is_note=True) for marks in rewrite.fix.recorded(NewMarks) for text in _open_points(marks))
+    if marks := rewrite.fix.sensitive_result:
+        yield from (Objection(text, is_note=True) for text in _open_points(rewrite.context, marks))
 
 
-def _open_points(marks: NewMarks) -> Iterator[str]:
+def _open_points(context: Context, marks: SensitiveResult) -> Iterator[str]:
     unmarked = (sink for sink in marks.root_outputs if sink not in marks.outputs_to_mark)
     if (sink := marks.rejected_by or next(unmarked, None)) and marks.mark is Mark.UNKNOWN:
-        yield f"the plan fails at {marks.place(sink)} if one of its vars is sensitive"
+        yield f"the plan fails at {place_of(context, sink)} if one of its vars is sensitive"
     if (sink := next(filter(_enters_unread_module, marks.sinks), None)) and marks.mark is Mark.SENSITIVE:
         name = ".".join(sink.block.address)
         yield f"its result is now sensitive, and {name} is not downloaded, so it may reject that"
     exported = (s for s in marks.outputs_to_mark if not s.module.callers and not shows_it_is_root(s.module))
     if sink := next(exported, None):
-        yield f"a caller elsewhere that shows {marks.place(sink)} must mark its own output too"
+        yield f"a caller elsewhere that shows {place_of(context, sink)} must mark its own output too"
 
 
 def _enters_unread_module(sink: Sink) -> bool:

@@ -6,12 +6,13 @@ from codemod.analysis.expressions.values import ANY, origins
 from codemod.analysis.files.paths import absolute_patterns
 from codemod.analysis.module import Module
 from codemod.engine.context import Context
+from codemod.engine.facts import SourceFiles
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Node, Ref
 from codemod.project.files import is_within, relative
 from codemod.project.git_index import is_link, tracked_mode
 from codemod.transforms.codes import T402
-from codemod.transforms.template_dir.source_folder import DISK_HAS_MODES, SourceFolder, file_mode
+from codemod.transforms.template_dir.source_folder import DISK_HAS_MODES, file_mode
 
 CAUSE = T402.also(
     "The modes are unknown",
@@ -23,17 +24,17 @@ CAUSE = T402.also(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    for folder in rewrite.fix.recorded(SourceFolder):
+    if folder := rewrite.fix.source_files:
         for assumption in filter(None, (_untracked(rewrite.context, folder), _other_source(rewrite.context, folder))):
             yield Objection(assumption, can_assume=True)
 
 
-def _untracked(context: Context, folder: SourceFolder) -> str | None:
+def _untracked(context: Context, folder: SourceFiles) -> str | None:
     path = None if DISK_HAS_MODES else next((path for path in folder.paths if not tracked_mode(path)), None)
     return path and f"{context.show(path)}, which git does not track, has mode 0644: Windows shows none"
 
 
-def _other_source(context: Context, folder: SourceFolder) -> str | None:
+def _other_source(context: Context, folder: SourceFiles) -> str | None:
     """Whoever runs Terraform can point the source at another folder of the repository."""
     if folder.modes and not folder.complete and _is_chosen_at_run_time(folder.source, context.module, set()):
         for other, path in _files_in_other_sources(context.module, folder):
@@ -57,7 +58,7 @@ def _is_chosen_at_run_time(node: Node, module: Module, seen: set[Node]) -> bool:
     return False
 
 
-def _files_in_other_sources(module: Module, folder: SourceFolder) -> Iterator[tuple[str, str]]:
+def _files_in_other_sources(module: Module, folder: SourceFiles) -> Iterator[tuple[str, str]]:
     """Each file that was not read, with a folder above it that fits the source and is not a module."""
     repository, read = module.workspace.repository, set(folder.paths)
     for pattern in (text for text in absolute_patterns(folder.source, module) if ANY in text):

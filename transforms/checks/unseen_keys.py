@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.transforms.shared.variables import KeysFromCallers
 
 T926 = Explanation(
     "T926",
@@ -16,8 +15,8 @@ T926 = Explanation(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    for given in rewrite.fix.recorded(KeysFromCallers):
-        place = rewrite.context.place(given.node)
+    for given in rewrite.fix.vars_from_callers:
+        place = rewrite.context.place(given)
         yield Objection(
             f"the plan fails if a caller elsewhere gives the vars at {place} a key such as a.b", is_note=True
         )

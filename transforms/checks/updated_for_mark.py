@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.transforms.codes import T403
 from codemod.transforms.shared.plans.replacements import Consequences, may_be_watched, name_of
-from codemod.transforms.shared.sensitive.new_marks import NewMarks
 
 CAUSE = T403.also(
     "An argument becomes sensitive",
@@ -15,7 +14,7 @@ CAUSE = T403.also(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    for marks in rewrite.fix.recorded(NewMarks):
+    if marks := rewrite.fix.sensitive_result:
         for sink in filter(may_be_watched, marks.sinks):
             changes = Consequences(rewrite.context)
             reason = f"once: the first plan updates {name_of(sink.block)} to mark it sensitive"

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.hcl.nodes import Block
+from codemod.transforms.checks import deferred_in_first_plan, new_id
 from codemod.transforms.shared.plans.replacements import Consequences
-from codemod.transforms.shared.sensitive.new_marks import NewMarks
 
 T915 = Explanation(
     "T915",
@@ -19,9 +19,11 @@ T915 = Explanation(
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     reasons: dict[Block, str] = {}
-    for marks in rewrite.fix.recorded(NewMarks):
+    if marks := rewrite.fix.sensitive_result:
         reasons |= {sink.block: f"its {sink.attribute.name} becomes sensitive" for sink in marks.in_state}
-    for changes in rewrite.fix.recorded(Consequences):
+    for check in (deferred_in_first_plan, new_id) if rewrite.context.target.block.type == "resource" else ():
+        changes = Consequences(rewrite.context)
+        list(check.objections(rewrite, changes))  # following the first plan finds the updates too
         reasons |= {block: f"its {name} is known only after apply" for block, name in changes.updated_arguments}
     for block, reason in reasons.items():
         yield Objection(f"{rewrite.context.describe(block)} may be updated in place once: {reason}", is_note=True)

@@ -12,7 +12,6 @@ from codemod.engine.edits import Edit, Patch
 from codemod.engine.fix import Refusal
 from codemod.engine.kinds import Batch, Pass
 from codemod.hcl.nodes import Address, Block, Ref, Tuple
-from codemod.transforms.shared.plans.ordering import Wait
 
 
 def add_dependencies(batch: Batch, changes: Changes) -> None:
@@ -20,7 +19,7 @@ def add_dependencies(batch: Batch, changes: Changes) -> None:
     wanted: dict[Block, dict[str, None]] = {}
     for _, context, fix in batch.rewrites:
         module = workspace.modules[context.module.path]
-        for consumer, dependencies in fix.recorded(Wait):
+        for consumer, dependencies in fix.waits:
             for block in _renamed_blocks(module, consumer, renamed):
                 wanted.setdefault(block, {}).update({renamed.address(module.path, d): None for d in dependencies})
     needless = _needless_entries(batch)

@@ -6,7 +6,6 @@ from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit
 from codemod.engine.kinds import Batch, Explanation, Pass
 from codemod.results import Finding
-from codemod.transforms.shared.sensitive.marks import SensitiveOutput
 
 T905 = Explanation(
     "T905",
@@ -20,9 +19,9 @@ T905 = Explanation(
 
 
 def mark_outputs(batch: Batch, changes: Changes) -> None:
-    for old, address in dict.fromkeys(
-        output for _, _, fix in batch.rewrites for output in fix.recorded(SensitiveOutput)
-    ):
+    results = filter(None, (fix.sensitive_result for _, _, fix in batch.rewrites))
+    outputs = ((sink.module, sink.block.address) for result in results for sink in result.outputs_to_mark)
+    for old, address in dict.fromkeys(outputs):
         module = batch.after.modules[old.path]
         if batch.scope.is_in_another_repository(module.path):
             pass  # the note tells its owner, whose plan fails until the output is marked

@@ -10,15 +10,10 @@ from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Pass
 from codemod.hcl.nodes import Attribute, owner
 from codemod.hcl.scan import HclError
-from codemod.transforms.template_file.local import CopiedLocal
 
 
 def remove_unused(batch: Batch, changes: Changes) -> None:
-    modules = (
-        (batch.after.modules[c.module.path], local.name)
-        for _, c, fix in batch.rewrites
-        for local in fix.recorded(CopiedLocal)
-    )
+    modules = ((batch.after.modules[c.module.path], name) for _, c, fix in batch.rewrites for name in fix.copied_locals)
     copied = dict.fromkeys(item for module, name in modules for item in module.local(name))
     gone: set[Attribute] = set()
     while unused := [item for item in copied if item not in gone and _is_unused(batch, item, gone)]:

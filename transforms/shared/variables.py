@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from codemod.analysis.compatibility import versions
 from codemod.analysis.expressions.functions import IMPURE
@@ -29,12 +28,6 @@ _NAME_FILTER = r'can(regex("^[\\pL_][\\pL\\pM\\pN_-]*$", {}))'
 PLAIN_LITERAL = re.compile(r"true|false|0|[1-9]\d*")  # spelled as it renders
 _MOST_SINGLE_CONVERSIONS = 3
 _IMPURE = rf"\b(?:{'|'.join(IMPURE)})\b"
-
-
-class KeysFromCallers(NamedTuple):
-    """Vars whose keys are names in every call that the repository shows."""
-
-    node: Node
 
 
 def is_impure(node: Node) -> bool:
@@ -107,7 +100,7 @@ class Variables:
         if keys is None and self.module.callers and not self.context.is_module_neutral:
             keys = _possible_keys(self.node, self.module, inputs=True)
             if keys is not None and all(map(is_name, keys)):
-                self.fix.record(KeysFromCallers(self.node))
+                self.fix.vars_from_callers.append(self.node)
         is_valid = keys is not None and all(map(is_name, keys)) and not self.context.is_module_neutral
         value_type = (
             "string"

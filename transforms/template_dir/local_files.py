@@ -14,6 +14,7 @@ from codemod.analysis.module import Module
 from codemod.archived import TEMPLATE_DIR
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Link
+from codemod.engine.facts import SourceFiles
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.kinds import Explanation, Rule
 from codemod.hcl.nodes import Conditional, Node
@@ -96,7 +97,10 @@ def rewrite(context: Context) -> Fix:
         following + _removed(context, fix),
     )
     marks.follow(fix, NewMarks(context, [name for name in readers.attributes if name == "vars"]))
-    fix.record(readers, folder)
+    fix.read_attributes = readers.attributes
+    fix.source_files = SourceFiles(
+        folder.source, folder.paths, folder.modes, folder.usual_mode, folder.complete, folder.usage.functions
+    )
     return fix
 
 

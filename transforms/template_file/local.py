@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from codemod.analysis.compatibility import versions
 from codemod.analysis.dependencies.flow import Flow
@@ -30,12 +29,6 @@ from codemod.transforms.shared.text.usage import Usage
 from codemod.transforms.shared.variables import Variables, is_impure
 
 ATTRIBUTES = ("filename", "id", "rendered", "template", "vars")
-
-
-class CopiedLocal(NamedTuple):
-    """A local whose expression now stands in the new code, or that a removed block read."""
-
-    name: str
 
 
 def local_rule(name: str, rewrite: Callable[[Context], Fix | None], *, order: int) -> Rule:
@@ -67,7 +60,7 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may
     name = context.unit.replacement[-1]
     readers = Readers(context, fix, ATTRIBUTES)
     switched_off.keep_readers_valid(context, fix, readers)
-    may_switch = may_switch and not fix.recorded(switched_off.ValidationFailure)
+    may_switch = may_switch and not fix.validation_failures
     instances = Instances(context, fix, as_switch(context, readers) if may_switch else None)
     found = Locals(instances)
     renderer = Renderer(context, fix, found, readers)
@@ -91,7 +84,7 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may
         renderer.read_back("filename")
 
     anchor = ordering.keep_order(context, fix, variables.dropped, variables.unused)
-    if instances.switch and any(deferral.kept_unknown for deferral in fix.recorded(ordering.Deferral)):
+    if instances.switch and fix.deferral and fix.deferral.kept_unknown:
         return to_local(context, render, may_switch=False)  # only the texts may be unknown, and not the empty one
     found.define(name, *anchor(instances.collect(body, off='""')))
     replace_block(context, fix, "locals", found.body, [])
@@ -102,7 +95,7 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may
 
     readers.redirect(f"local.{name}", local_for)
     marks.follow(fix, new_marks)
-    fix.record(variables)
+    fix.required_vars = list(variables.required)
     return fix if readers.readings else _removal(context, fix) or fix
 
 
@@ -111,7 +104,7 @@ def _removal(context: Context, rewritten: Fix) -> Fix | None:
 
     if fix := removal(context, rewritten):
         names = (ref.address[-1] for ref in context.target.inputs_through_locals if ref.root == "local")
-        fix.record(*(CopiedLocal(item.name) for name in names for item in context.module.local(name)))
+        fix.copied_locals += names
     return fix
 
 
@@ -133,7 +126,7 @@ class Renderer:
         behind = _local_behind(node, self.context)
         if behind is None:
             return self.copier.also([Edit.replacing(node, *code_for(node))])
-        self.fix.record(CopiedLocal(owner(behind).name))
+        self.fix.copied_locals.append(owner(behind).name)
         inner = self.rebuild(behind, code_for)
         is_branch = isinstance(node.parent, Conditional)
         return self.copier.also([Edit.replacing(node, *(inner.operand(behind) if is_branch else inner.value(behind)))])

@@ -13,11 +13,10 @@ from codemod.engine.target import Target
 from codemod.hcl.layout import all_comments
 from codemod.hcl.nodes import Call, Conditional, Node, Traversal
 from codemod.hcl.template import Tag, unwrap
-from codemod.transforms.shared.file_reads import FileRead
 
 
 def removal(context: Context, rewritten: Fix) -> Fix | None:
-    if rewritten.recorded(FileRead):  # its template may test that a file exists
+    if rewritten.file_reads:  # its template may test that a file exists
         return None
     if context.language.is_0_11 is not False:  # its spelling may be what tells the next run so
         return None

@@ -5,10 +5,10 @@ from __future__ import annotations
 from codemod.analysis.expressions.values import reads_a_file
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
+from codemod.engine.facts import FileRead
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Item, Node, Operation, Parens, Ref
 from codemod.hcl.template import Dialect, Template, unwrap
-from codemod.transforms.shared.file_reads import FileRead
 from codemod.transforms.shared.text.impure_calls import check_impure_call
 
 
@@ -29,7 +29,7 @@ def function_edits(context: Context, fix: Fix, node: Node, dialect: Dialect, wha
         return []
     check_impure_call(context, fix, node, what)
     if reads_a_file(node):
-        fix.record(FileRead(node, what))
+        fix.file_reads.append(FileRead(node, what))
     if node.name in ("list", "map") and not node.expands:
         return _literal_edits(node, what)
     if node.name in ("list", "map", "templatefile"):

@@ -7,13 +7,13 @@ deferred the block, and so the data sources that read its text: only those data 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Container
-from typing import NamedTuple
 
 from codemod.analysis.dependencies import graph
 from codemod.analysis.dependencies.graph import consumers, dependency_list, upstream
 from codemod.analysis.dependencies.unknowns import Reach, deferred_by_naming
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Link
+from codemod.engine.facts import ConditionalReader, Deferral, Wait
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Address, Block, Ref
 from codemod.transforms.shared.copier import joined
@@ -26,28 +26,6 @@ Anchor = Callable[[Code], tuple[Code, str]]
 
 def unanchored(value: Code) -> tuple[Code, str]:
     return value, ""
-
-
-class Wait(NamedTuple):
-    """A block that must gain depends_on entries."""
-
-    consumer: Address
-    dependencies: tuple[Address, ...]
-
-
-class Deferral(NamedTuple):
-    """What kept a block's result unknown."""
-
-    deferring: list[Ref]
-    unseen: list[Ref]  # their values do not reach the new result
-    kept_unknown: list[Address]  # those of them that can() still waits for
-
-
-class ConditionalReader(NamedTuple):
-    """A data source that gains a depends_on, although it does not always use the text."""
-
-    block: Block
-    awaited: Address
 
 
 def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]) -> Anchor:
@@ -63,7 +41,7 @@ def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]
     dependencies = [dependency(context, ref) for ref in lost if ref.address not in kept]
     unseen = dropped + unused
     if target.block.type == "resource":
-        fix.record(Deferral([], unseen, []))
+        fix.deferral = Deferral([], unseen, [])
         return _hand_on(context, fix, dependencies, target.references, ())
 
     reach, deferring = Reach(module, target.address), graph.deferring([*stated, *target.inputs])
@@ -71,7 +49,7 @@ def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]
         return _hand_on(context, fix, dependencies, target.references, ())
     awaited = list(dict.fromkeys(dependency(context, ref) for ref in deferring))
     values = still_unknown.awaited_values(context, reach, deferring, unseen)
-    fix.record(Deferral(deferring, unseen, values))
+    fix.deferral = Deferral(deferring, unseen, values)
     _defer_readers(context, fix, reach, awaited)
     dependencies = [address for address in dependencies if address not in values]
     deferred = reach.deferred if dependencies and set(dependencies) <= set(awaited) else []
@@ -100,9 +78,9 @@ def _defer_readers(context: Context, fix: Fix, reach: Reach, awaited: list[Addre
     for module, block in reach.first_readers if awaited else []:
         named = {ref.address for ref in graph.deferring(block.references)}
         if module is context.module and (missing := [address for address in awaited if address not in named]):
-            fix.record(Wait(block.address, tuple(missing)))
+            fix.waits.append(Wait(block.address, tuple(missing)))
             if not reach.always_reaches(block):
-                fix.record(ConditionalReader(block, missing[0]))
+                fix.conditional_readers.append(ConditionalReader(block, missing[0]))
 
 
 def dependency(context: Context, ref: Ref) -> Address:
@@ -129,7 +107,7 @@ def _refuse_cycle_through_call(context: Context, ref: Ref) -> None:
 def hand_on(context: Context, fix: Fix, dependencies: list[Address], references: list[Ref]) -> Anchor:
     """For references to a resource that become references to a local, which must come after the `dependencies`."""
     deferred = deferred_by_naming(context.module, references)
-    fix.record(*(Wait(block.address, tuple(dependencies)) for block in deferred))
+    fix.waits += [Wait(block.address, tuple(dependencies)) for block in deferred]
     return _hand_on(context, fix, dependencies, references, deferred)
 
 
@@ -149,7 +127,7 @@ def can_hand_on(context: Context, blocks: list[Block], deferred: Container[Block
 def make_wait(context: Context, fix: Fix, blocks: list[Block], dependencies: Collection[Address]) -> None:
     is_root = context.module.keeps_state and not context.module.callers
     waiting = (block for block in blocks if not (is_root and block.type == "output"))
-    fix.record(*(Wait(block.address, tuple(dependencies)) for block in waiting))
+    fix.waits += [Wait(block.address, tuple(dependencies)) for block in waiting]
 
 
 def _hand_on(

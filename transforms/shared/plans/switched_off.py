@@ -6,7 +6,6 @@ Most blocks are settled here, without working out what validation knows.
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from codemod.analysis.expressions.values import is_call
 from codemod.analysis.module import Module
@@ -20,15 +19,6 @@ from codemod.transforms.shared.references import Readers
 
 # Only code that takes a value apart can fail on a block that has instances.
 _TAKES_APART = re.compile(r"[])\w]\[(?!\*|count\.|each\.)|\.\d|\.vars\b|decode|split|lookup|file\(|to(?:number|bool)")
-
-
-class ValidationFailure(NamedTuple):
-    """An argument that validation accepted while the block was unknown, and now rejects or may reject."""
-
-    attribute: Attribute
-    workspace: str | None
-    is_certain: bool = True  # False: that is for a provider, or a module from elsewhere, to say
-    is_skipped_as_a_local: bool = False  # it is in a template_file with no known instance
 
 
 def keep_readers_valid(context: Context, fix: Fix, readers: Readers) -> None:
@@ -48,7 +38,7 @@ def keep_readers_valid(context: Context, fix: Fix, readers: Readers) -> None:
         failures = failures_of_readers(
             target, attributes, [found.expression for found in readers.by_count_index.values()]
         )
-    fix.record(*failures)
+    fix.validation_failures += failures
 
 
 def needs_unknown_index(context: Context) -> bool:

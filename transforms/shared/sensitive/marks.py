@@ -3,42 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from codemod.analysis.compatibility import versions
 from codemod.analysis.expressions.secrets import Mark, mark_of, may_be_secret
-from codemod.analysis.module import Module
 from codemod.engine.context import Context
 from codemod.engine.edits import Code
+from codemod.engine.facts import SensitiveResult
 from codemod.engine.fix import Fix
-from codemod.hcl.nodes import Address, Node
+from codemod.hcl.nodes import Node
 from codemod.transforms.shared.copier import call
-from codemod.transforms.shared.sensitive.new_marks import NewMarks, runs_at_least
+from codemod.transforms.shared.sensitive.new_marks import NewMarks, place_of, runs_at_least
 
 _TAKES_A_SENSITIVE_PATH = (1, 9, 0)  # templatefile
 
 
-class SensitiveOutput(NamedTuple):
-    """An output that must now say `sensitive = true`."""
-
-    module: Module
-    address: Address
-
-
-class _Unmarked(NamedTuple):
-    reason: str
-
-
 def follow(fix: Fix, marks: NewMarks) -> None:
-    if not fix.recorded(_Unmarked):
-        fix.record(marks, *(SensitiveOutput(sink.module, sink.block.address) for sink in marks.outputs_to_mark))
+    """Stores where the result is now sensitive, for the checks and for the pass that edits outputs."""
+    if not fix.is_wrapped_in_nonsensitive and marks.sinks:
+        fix.sensitive_result = SensitiveResult(
+            marks.mark, marks.sinks, marks.in_state, marks.root_outputs, marks.outputs_to_mark, marks.rejected_by
+        )
 
 
 def plain_result(context: Context, fix: Fix, marks: NewMarks, result: Code) -> Code:
     """Drops the mark as the provider did, where neither a marked output nor a plain one would suit every use."""
     if (reason := _reason_to_unmark(context, fix, marks)) is None:
         return result
-    fix.record(_Unmarked(reason))
+    fix.is_wrapped_in_nonsensitive = True
     fix.note("T921", f"its result stays unmarked, since {reason}")
     return _unmarked(fix, result)
 
@@ -50,8 +41,9 @@ def _reason_to_unmark(context: Context, fix: Fix, marks: NewMarks) -> str | None
         return None
     from codemod.transforms.shared.sensitive.secret_keys import may_show_a_secret
 
-    is_shown = may_show_a_secret(context, fix, marks.rejecting)
-    return None if is_shown else f"{marks.place(marks.rejected_by)} rejects a mark, and no secret is in an address"
+    if may_show_a_secret(context, fix, marks.rejecting):
+        return None
+    return f"{place_of(context, marks.rejected_by)} rejects a mark, and no secret is in an address"
 
 
 def plain_path(context: Context, fix: Fix, paths: Sequence[Node], path: Code) -> Code:

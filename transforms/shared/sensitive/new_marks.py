@@ -88,10 +88,6 @@ class NewMarks:
         is_dynamic = isinstance(holder, Block) and holder.type == "dynamic"
         return holder is sink.block or (is_dynamic and not runs_at_least(self.context, _DYNAMIC_TAKES_A_MARK))
 
-    def place(self, sink: Sink) -> str:
-        name = ".".join(sink.block.address) if sink.block.type == "output" else sink.attribute.name
-        return f"{name} at {self.context.place(sink.attribute)}"
-
     def _reached(self) -> Iterator[Sink]:
         for name in self.attributes:
             yield from Flow(secret=True).from_attribute(self.module, self.target.address, name)
@@ -112,6 +108,11 @@ class NewMarks:
         if not may_be_run or module.workspace is not self.module.workspace:  # a downloaded module has its own
             return False
         return mark_of(sink.attribute.value, module, as_root=True) is Mark.SENSITIVE
+
+
+def place_of(context: Context, sink: Sink) -> str:
+    name = ".".join(sink.block.address) if sink.block.type == "output" else sink.attribute.name
+    return f"{name} at {context.place(sink.attribute)}"
 
 
 def shows_it_is_root(module: Module) -> bool:

@@ -10,7 +10,6 @@ from codemod.analysis.expressions.values import ANY, Origin, is_call, key_patter
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import For, Node, Ref
-from codemod.transforms.shared.text.usage import Usage
 
 _FIELD = re.compile(r"""([^\s"':,{]+)["']?[ \t]*:[ \t"']+[^:,]*\Z""")  # the line so far, in YAML or JSON
 
@@ -22,7 +21,7 @@ def may_show_a_secret(context: Context, fix: Fix, sinks: list[Sink]) -> bool:
 
 def _secret_fields(context: Context, fix: Fix) -> set[str] | None:
     """The fields of the document that the template puts a secret in. None if one may stand anywhere."""
-    module, target, usages = context.module, context.target, fix.recorded(Usage)
+    module, target, usages = context.module, context.target, fix.template_usages
     if not usages or not all(usage.complete for usage in usages) or may_be_secret(target.get("template"), module):
         return None
     plain = {entry.name for entry in target.var_entries if not may_be_secret(entry.value, module)}

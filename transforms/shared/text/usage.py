@@ -11,7 +11,6 @@ from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Conditional, For, Node, Operation, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Tag, Template
-from codemod.transforms.shared.file_reads import EditedTemplate, PossibleTemplate
 from codemod.transforms.shared.text.dialect import understand
 from codemod.transforms.shared.text.unseen import is_listing, likely_files, other_candidates, report_unseen
 
@@ -25,7 +24,7 @@ class Usage:
         self.has_text = False  # known to be more than a single `${...}`
         self._has_typed_result = False
         self._templates: list[Template] = []
-        fix.record(self)
+        fix.template_usages.append(self)
 
     def add(self, template: Template) -> None:
         self._templates.append(template)
@@ -67,7 +66,7 @@ class Usage:
         except HclError as error:
             raise Refusal("T304", f"{name}:{source.line(error.position)}: {error}") from None
         if text_edits or function_edits:
-            fix.record(EditedTemplate(source.path))
+            fix.edited_templates.append(source.path)
             fix.edits += text_edits + function_edits
             fix.note("T903", f"edited {name} so that Terraform reads it as the provider did")
         self.add(template)
@@ -81,7 +80,7 @@ class Usage:
             return
         name = self.context.show(path)
         if not is_listed:
-            self.fix.record(PossibleTemplate(name))
+            self.fix.possible_templates.append(name)
         try:
             template, text_edits, function_edits = understand(
                 self.context, self.fix, self.context.module.workspace.template(path), name

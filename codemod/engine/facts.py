@@ -1,0 +1,77 @@
+"""The types of what a rule finds out about a block. A rule stores them in its Fix; checks and passes only read them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from codemod.analysis.dependencies.flow import Sink
+    from codemod.analysis.expressions.secrets import Mark
+    from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Ref
+
+
+class Wait(NamedTuple):
+    """A block that must gain depends_on entries."""
+
+    consumer: Address
+    dependencies: tuple[Address, ...]
+
+
+class Deferral(NamedTuple):
+    """What kept a block's result unknown."""
+
+    deferring: list[Ref]
+    unseen: list[Ref]  # their values do not reach the new result
+    kept_unknown: list[Address]  # those of them that can() still waits for
+
+
+class ConditionalReader(NamedTuple):
+    """A data source that gains a depends_on, although it does not always use the text."""
+
+    block: Block
+    awaited: Address
+
+
+class ValidationFailure(NamedTuple):
+    """An argument that validation accepted while the block was unknown, and now rejects or may reject."""
+
+    attribute: Attribute
+    workspace: str | None
+    is_certain: bool = True  # False: that is for a provider or a remote module to say
+    is_skipped_as_a_local: bool = False  # it is in a template_file with no known instance
+
+
+class FileRead(NamedTuple):
+    """A file function in a template."""
+
+    call: Call
+    template: str
+
+
+class TemplateUsage(Protocol):
+    """Where a block's templates use each of its vars."""
+
+    complete: bool  # every template that may be rendered was read
+    uses: dict[str, list[Ref]]
+
+
+class SensitiveResult(NamedTuple):
+    """Where a result goes that is, or may be, sensitive after the rewrite."""
+
+    mark: Mark
+    sinks: list[Sink]  # every argument that gets it
+    in_state: list[Sink]  # the arguments of resources that surely become sensitive
+    root_outputs: list[Sink]  # the outputs that fail the plan if their module is a root module
+    outputs_to_mark: list[Sink]  # those of them that gain `sensitive = true`
+    rejected_by: Sink | None  # an argument that takes no sensitive value
+
+
+class SourceFiles(NamedTuple):
+    """What the source_dir of a template_dir holds today."""
+
+    source: Node
+    paths: list[str]
+    modes: dict[str, int]  # by the path within the folder
+    usual_mode: int
+    complete: bool  # every folder that source_dir may name was read
+    functions: set[str]  # those that the templates call
