@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from codemod.cli.options import engine_option, format_option
+from codemod.cli.options import format_option
+from codemod.cli.stacks import stack_options
 
 if TYPE_CHECKING:
+    from codemod.live.stacks.stack import StackSettings
     from codemod.live.state.cleanup import RootResult
 
 _EXAMPLES = """\b
@@ -20,10 +22,6 @@ Examples:
 Exit 0: no workspace needs the provider. 1: one does. 2: could not run.
 """
 
-backend_config_option = click.option(
-    "--backend-config", multiple=True, metavar="VALUE", help="As for `init`: KEY=VALUE or a file. Repeatable."
-)
-
 
 @click.command(epilog=_EXAMPLES, short_help="List the provider's addresses in state, or take them out.")
 @click.argument("folders", nargs=-1, type=click.Path(exists=True, file_okay=False), metavar="[DIR]...")
@@ -31,8 +29,7 @@ backend_config_option = click.option(
 @click.option("--apply", is_flag=True, help="Save a backup, then remove the addresses.")
 @click.option("--all-workspaces", is_flag=True, help="Remove from every workspace, not only the selected one.")
 @click.option("--force", is_flag=True, help="Forget a resource even if the remote default branch still has its block.")
-@backend_config_option
-@engine_option
+@stack_options
 @format_option
 def state(
     folders: tuple[str, ...],
@@ -40,8 +37,7 @@ def state(
     apply: bool,
     all_workspaces: bool,
     force: bool,
-    backend_config: tuple[str, ...],
-    engine: str | None,
+    given: StackSettings,
     form: str,
 ) -> None:
     """List the template provider's addresses in the state of each DIR, and the commands that remove them.
@@ -49,18 +45,18 @@ def state(
     While state names the provider, `init` needs it. Only addresses whose blocks are gone from the code are removed,
     and nothing is destroyed. No `init` is needed first.
     """
-    from codemod.live.stacks.roots import EngineSettings, find_roots, root_at
+    from codemod.live.stacks.finding import find_stacks
     from codemod.live.stacks.side_by_side import side_by_side
     from codemod.live.state.cleanup import StateCleanup
     from codemod.live.state.report import exit_code
     from codemod.programs.cancelling import clearing_up_on_signals, private_folder
 
     paths = folders or (".",)
-    roots = find_roots(paths) if recursive else sorted(set(map(root_at, paths)))
+    stacks = find_stacks(paths, given, recursive=recursive)
     with clearing_up_on_signals(), private_folder() as scratch:
-        cleanup = StateCleanup(EngineSettings(engine, backend_config), scratch, apply, all_workspaces, force)
+        cleanup = StateCleanup(scratch, apply, all_workspaces, force)
         try:
-            side_by_side("Reading state", cleanup.clean, roots, None, may_cut_off=not apply)
+            side_by_side("Reading state", cleanup.clean, stacks, None, may_cut_off=not apply)
         finally:  # what was removed, and where its backup is, must be told after Ctrl-C too
             _write(sorted(cleanup.results, key=lambda result: result.root), form)
     sys.exit(exit_code(cleanup.results))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import click
 
 from codemod.archived import PROVIDER_NAME, TEMPLATE_DIR, TEMPLATE_TYPES
-from codemod.live.stacks.backend import without_keys
+from codemod.live.stacks.state_file import without_keys
 
 MAX_PLAN_BYTES = 128 * 1024 * 1024
 _HOW_TO_MAKE = "Make it with `terraform plan -out=PLAN` and `terraform show -json PLAN > PLAN.json`"

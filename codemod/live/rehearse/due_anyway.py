@@ -8,8 +8,8 @@ from codemod.live.plan.check import Judgement, judge
 from codemod.live.plan.model import PlanFile, Planned
 from codemod.live.rehearse import stand_ins
 from codemod.live.rehearse.probes import Readings, is_probe
-from codemod.live.stacks.backend import Entry, index
 from codemod.live.stacks.code import in_module
+from codemod.live.stacks.state_file import Entry, index
 
 
 def unexplained(plan: PlanFile) -> list[Judgement]:

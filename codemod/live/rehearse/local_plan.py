@@ -20,11 +20,13 @@ from codemod.hcl.file import encode
 from codemod.hcl.template import quote
 from codemod.live.plan.model import PlanFile, parse_plan
 from codemod.live.rehearse import stand_ins
-from codemod.live.stacks.backend import PulledState, quiet_environment
+from codemod.live.stacks.backend import quiet_environment
 from codemod.live.stacks.code import StackCode
-from codemod.live.stacks.connection import DATA_FOLDER, has_encryption, variable_options
+from codemod.live.stacks.connection import has_encryption
+from codemod.live.stacks.invocation import plan_options, variable_options
 from codemod.live.stacks.private_tree import PrivateTree, remove
-from codemod.live.stacks.roots import LOCAL_STATE, with_workspace
+from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Stack
+from codemod.live.stacks.state_file import PulledState
 from codemod.programs.terraform import TerraformError
 from codemod.programs.terragrunt import Invocation
 from codemod.project.files import LOCK_FILE, read_bytes
@@ -66,7 +68,8 @@ def _user_has_a_cache() -> bool:
 
 
 class LocalPlanner:
-    def __init__(self, call: Invocation, tree: PrivateTree, cache: ProviderCache, scratch: str) -> None:
+    def __init__(self, stack: Stack, call: Invocation, tree: PrivateTree, cache: ProviderCache, scratch: str) -> None:
+        self.stack = stack
         self.call, self.tree, self.folder, self._cache = call, tree, call.folder, cache
         self._private = tempfile.mkdtemp(dir=scratch)
         # Its name is part of path.module in a downloaded module.
@@ -124,7 +127,7 @@ class LocalPlanner:
         stand_ins.write_answers(snapshot.entries, self.folder, self.tree)
         self._store(workspace, json.dumps(state))
         saved = os.path.join(self._private, "plan")
-        given = [with_workspace(argument, workspace) for argument in self.call.plan_arguments]
+        given = plan_options(self.stack, self.call, workspace)
         self._run("plan", workspace, "-json", "-input=false", "-lock=false", f"-out={saved}", *given)
         shown = self._run("show", workspace, "-json", *variable_options(self.call), saved).stdout
         return parse_plan(encode(shown.replace(json.dumps(self.tree.prefix)[1:-1], "")))

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from codemod.live.plan.check import Judgement
 from codemod.live.rehearse.proof import Proof
-from codemod.live.stacks.roots import Root
+from codemod.live.stacks.stack import Root, Stack, StackSettings
 
 _EXIT_CODES = {"proved": 0, "nothing to do": 0, "could not run": 2}
 
 
 class Outcome(NamedTuple):
-    root: Root
+    stack: Stack
     workspace: str  # empty if the root module failed as a whole
     proofs: Sequence[Proof] = ()
     caused: Sequence[Judgement] = ()  # changes in the plan that the old code would not make
@@ -25,6 +24,11 @@ class Outcome(NamedTuple):
     is_written: bool = True  # the checkout is migrated
     without_old_code: str = ""  # why the old code could not be planned, where that was needed
     was_planned: bool = False
+    location: str = ""  # of the state that was read
+
+    @property
+    def root(self) -> Root:
+        return self.stack.root
 
     def blocks(self, result: str) -> int:
         return sum(proof.result == result for proof in self.proofs)
@@ -47,10 +51,10 @@ class Outcome(NamedTuple):
     def exit_code(self) -> int:
         return _EXIT_CODES.get(self.verdict, 1)
 
-    @property
-    def next_command(self) -> str:
-        name = shlex.quote(self.root.name)
+    def next_command(self, given: StackSettings) -> str:
+        if self.verdict == "nothing to do":
+            return ""
         if self.verdict == "proved" and self.is_written:
-            return f"codemod state --apply --all-workspaces {name}"
-        commands = {"proved": "codemod apply", "nothing to do": "", "blocks left": "codemod check"}
-        return commands.get(self.verdict, f"codemod rehearse {name}")
+            return given.next_command("state", self.stack, "--apply", "--all-workspaces")
+        command = {"proved": "apply", "blocks left": "check"}.get(self.verdict, "rehearse")
+        return given.next_command(command, self.stack)

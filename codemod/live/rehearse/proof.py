@@ -18,7 +18,7 @@ from codemod.live.plan.model import Change, PlanFile, Planned
 from codemod.live.rehearse.probes import Readings, probe
 from codemod.live.rehearse.readers import Reader
 from codemod.live.rehearse.stand_ins import OWN_FOLDER
-from codemod.live.stacks.backend import Entry, index, without_keys
+from codemod.live.stacks.state_file import Entry, index, without_keys
 from codemod.project.files import read_bytes
 from codemod.project.git_index import tracked_mode
 from codemod.transforms.template_dir.source_folder import file_mode

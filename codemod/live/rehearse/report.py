@@ -8,6 +8,7 @@ from typing import Any
 
 from codemod.live.plan.check import Judgement
 from codemod.live.rehearse.outcome import Outcome
+from codemod.live.stacks.stack import StackSettings
 from codemod.report.summary import JSON_VERSION, plural
 from codemod.report.terminal import Screen, printable
 
@@ -20,7 +21,7 @@ def exit_code(outcomes: Sequence[Outcome]) -> int:
     return max((outcome.exit_code for outcome in outcomes), default=0)
 
 
-def write(outcomes: Sequence[Outcome], screen: Screen) -> None:
+def write(outcomes: Sequence[Outcome], screen: Screen, given: StackSettings) -> None:
     sections = []
     for outcome in outcomes:
         if lines := list(_details(outcome)):
@@ -28,7 +29,7 @@ def write(outcomes: Sequence[Outcome], screen: Screen) -> None:
             sections.append(
                 [screen.style(f"{title}:", bold=True), *(printable(f"  {line}".rstrip()) for line in lines)]
             )
-    screen.write_sections([*sections, _table(outcomes, screen), _conclusion(outcomes)])
+    screen.write_sections([*sections, _table(outcomes, screen, given), _conclusion(outcomes)])
 
 
 def _details(outcome: Outcome) -> Iterator[str]:
@@ -57,10 +58,10 @@ def _listed(title: str, lines: Sequence[str]) -> Iterator[str]:
         yield f"  and {len(lines) - _MOST_LISTED:,} more; --format json lists all"
 
 
-def _table(outcomes: Sequence[Outcome], screen: Screen) -> Iterator[str]:
+def _table(outcomes: Sequence[Outcome], screen: Screen, given: StackSettings) -> Iterator[str]:
     def row(outcome: Outcome) -> tuple[str, ...]:
         proved = f"{outcome.blocks('same'):,} of {len(outcome.proofs):,}" if outcome.was_planned else "-"
-        cells = outcome.root.name, outcome.workspace or "-", proved, outcome.verdict, outcome.next_command
+        cells = outcome.root.name, outcome.workspace or "-", proved, outcome.verdict, outcome.next_command(given)
         return tuple(map(printable, cells))
 
     rows = [_HEADINGS, *map(row, outcomes)]
@@ -79,12 +80,14 @@ def _conclusion(outcomes: Sequence[Outcome]) -> Iterator[str]:
         yield "The order is: rehearse, apply, merge, state."
 
 
-def to_json(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def to_json(outcomes: Sequence[Outcome], given: StackSettings) -> dict[str, Any]:
     def changes(judgements: Sequence[Judgement]) -> list[dict[str, str]]:
         return [{"address": judgement.address, "change": judgement.text} for judgement in judgements]
 
     def record(outcome: Outcome) -> dict[str, Any]:
         return {
+            "stack": outcome.stack.title(outcome.workspace),
+            "state": outcome.location or None,
             "root": outcome.root.name,
             "workspace": outcome.workspace or None,
             "verdict": outcome.verdict,
@@ -98,7 +101,7 @@ def to_json(outcomes: Sequence[Outcome]) -> dict[str, Any]:
             "downloaded_modules": list(outcome.downloads),
             "without_old_code": outcome.without_old_code or None,
             "error": outcome.error or None,
-            "next_command": outcome.next_command or None,
+            "next_command": outcome.next_command(given) or None,
         }
 
     return {"version": JSON_VERSION, "exit_code": exit_code(outcomes), "workspaces": list(map(record, outcomes))}

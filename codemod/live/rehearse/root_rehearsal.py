@@ -20,11 +20,11 @@ from codemod.live.rehearse.outcome import Outcome
 from codemod.live.rehearse.proof import Proof
 from codemod.live.rehearse.readers import Reader, find_readers, may_hide_changes, reader_probe
 from codemod.live.rehearse.run import MIGRATED, Rehearsal
-from codemod.live.stacks.backend import Entry, PulledState
 from codemod.live.stacks.code import StackCode, Unreadable, calls_of, in_module
-from codemod.live.stacks.connection import connect
-from codemod.live.stacks.private_tree import with_real_paths
-from codemod.live.stacks.roots import Root
+from codemod.live.stacks.connection import Connection, connect, error_text
+from codemod.live.stacks.invocation import invocation
+from codemod.live.stacks.stack import Stack
+from codemod.live.stacks.state_file import Entry, PulledState
 from codemod.programs.git import GitError
 from codemod.programs.terraform import TerraformError
 from codemod.project.files import is_within
@@ -37,13 +37,13 @@ _HIDDEN = "the plan may hide a change in what reads it, and the old code is need
 _LEFT = "it is not migrated; `codemod check` says why"
 
 
-def rehearse(run: Rehearsal, root: Root) -> list[Outcome]:
+def rehearse(run: Rehearsal, stack: Stack) -> list[Outcome]:
     try:
-        with ExitStack() as stack:
-            outcomes = list(_RootRehearsal(run, root, stack).outcomes())
+        with ExitStack() as exits:
+            outcomes = list(_RootRehearsal(run, stack, exits).outcomes())
     except _CANNOT_RUN as error:
-        outcomes = [Outcome(root, "", error=str(error))]
-    return [one._replace(error=_explained(with_real_paths(one.error, run.scratch))) for one in outcomes]
+        outcomes = [Outcome(stack, "", error=str(error))]
+    return [one._replace(error=_explained(error_text(one.error, run.scratch))) for one in outcomes]
 
 
 def _explained(error: str) -> str:
@@ -53,10 +53,10 @@ def _explained(error: str) -> str:
 
 
 class _RootRehearsal:
-    def __init__(self, run: Rehearsal, root: Root, stack: ExitStack) -> None:
-        self._run, self._root, self._stack = run, root, stack
-        self._scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=run.scratch))
-        self._new = self._planner(MIGRATED, stack)
+    def __init__(self, run: Rehearsal, stack: Stack, exits: ExitStack) -> None:
+        self._run, self._stack, self._root, self._exits = run, stack, stack.root, exits
+        self._scratch = exits.enter_context(tempfile.TemporaryDirectory(dir=run.scratch))
+        self._new = self._planner(MIGRATED, exits)
         self._blocks: list[Address] = []  # those in state
         self._downloads: list[str] = []  # that were migrated here alone
         self._successors: dict[Address, list[Address]] = {}
@@ -65,35 +65,39 @@ class _RootRehearsal:
         self._probes: dict[str, dict[str, str]] = {}
         self._is_only_workspace = True
 
-    def _planner(self, revision: str, stack: ExitStack) -> LocalPlanner:
-        tree = stack.enter_context(self._run.tree(self._root, revision))
-        call = self._run.settings.invocation(self._root, tree.at(self._root.path), tempfile.mkdtemp(dir=self._scratch))
-        return stack.enter_context(closing(LocalPlanner(call, tree, self._run.cache, self._scratch)))
+    def _planner(self, revision: str, exits: ExitStack) -> LocalPlanner:
+        tree = exits.enter_context(self._run.tree(self._root, revision))
+        call = invocation(self._stack, tree.at(self._root.path), tempfile.mkdtemp(dir=self._scratch))
+        return exits.enter_context(closing(LocalPlanner(self._stack, call, tree, self._run.cache, self._scratch)))
 
     def outcomes(self) -> Iterator[Outcome]:
-        module = self._new.code.module(self._new.code.root)
-        connection = connect(self._new.call, module, self._run.saved[self._root], self._scratch)
+        connection = connect(self._stack, self._scratch, self._new.call)
+        self._stack, self._new.call = connection.stack, connection.call  # state may have decided the engine
+        for outcome in self._outcomes(connection):
+            yield outcome._replace(location=connection.location(outcome.workspace or connection.selected))
+
+    def _outcomes(self, connection: Connection) -> Iterator[Outcome]:
         snapshots: dict[str, PulledState] = {}
         if connection.listing_error:
-            yield Outcome(self._root, "", error=connection.listing_error)
+            yield Outcome(self._stack, "", error=connection.listing_error)
         for name in connection.workspaces:
             try:
-                snapshots[name] = connection.backend.pull(name)
+                snapshots[name] = connection.pull(name)
             except TerraformError as error:
-                yield Outcome(self._root, name, error=str(error))
+                yield Outcome(self._stack, name, error=str(error))
         used = {name: snapshot for name, snapshot in snapshots.items() if snapshot.is_used}
         self._is_only_workspace = len(used) < 2
         is_migrated = self._is_written and not self._new.code.blocks
         if snapshots and not used:
-            yield Outcome(self._root, connection.selected, has_state=False, is_written=is_migrated)
+            yield Outcome(self._stack, connection.selected, has_state=False, is_written=is_migrated)
         self._blocks = sorted({entry.block for one in used.values() for entry in one.entries if entry.instances})
         if to_plan := [name for name, snapshot in used.items() if snapshot.entries or not is_migrated]:
             self._prepare()
         for name, snapshot in used.items():
             try:
-                yield self._workspace(name, snapshot) if name in to_plan else Outcome(self._root, name)
+                yield self._workspace(name, snapshot) if name in to_plan else Outcome(self._stack, name)
             except _CANNOT_RUN as error:
-                yield Outcome(self._root, name, error=str(error))
+                yield Outcome(self._stack, name, error=str(error))
 
     @cached_property
     def _own_folders(self) -> list[str]:
@@ -112,7 +116,7 @@ class _RootRehearsal:
 
     def _prepare(self) -> None:
         new = self._new
-        new.fetch(self._run.saved[self._root])
+        new.fetch(self._stack.data_folder)
         if users := new.code.downloaded_users():
             self._downloads = [f"{user.address}: {user.source} {user.version}".rstrip() for user in users]
             self._run.migrate_in_place([user.path for user in users], self._root, new.tree)
@@ -134,16 +138,16 @@ class _RootRehearsal:
     def _old(self) -> LocalPlanner | None:
         """The newest code that has every block in state, or else the most of them."""
         if base := self._run.bases.get(self._root.top):
-            return self._old_code(base, self._stack)
+            return self._old_code(base, self._exits)
         counts: dict[str, int] = {}
         for revision in self._revisions():
-            with ExitStack() as stack:
-                found = self._old_code(revision, stack)
+            with ExitStack() as exits:
+                found = self._old_code(revision, exits)
                 if found.code.blocks.issuperset(self._blocks):
-                    self._stack.push(stack.pop_all())
+                    self._exits.push(exits.pop_all())
                     return found
                 counts[revision] = len(found.code.blocks.intersection(self._blocks))
-        return self._old_code(max(counts, key=counts.__getitem__), self._stack) if any(counts.values()) else None
+        return self._old_code(max(counts, key=counts.__getitem__), self._exits) if any(counts.values()) else None
 
     def _revisions(self) -> Iterator[str]:
         if not self._is_written or self._new.code.blocks or self._downloads:
@@ -151,9 +155,9 @@ class _RootRehearsal:
         has_downloads = bool(self._new.code.downloads) or self._root.is_unit
         yield from dict.fromkeys(old_code.candidates(self._root.top, self._own_folders, has_downloads=has_downloads))
 
-    def _old_code(self, revision: str, stack: ExitStack) -> LocalPlanner:
-        planner = self._planner(revision, stack)
-        planner.fetch(self._run.saved[self._root])
+    def _old_code(self, revision: str, exits: ExitStack) -> LocalPlanner:
+        planner = self._planner(revision, exits)
+        planner.fetch(self._stack.data_folder)
         planner.do_without_provider()
         return planner
 
@@ -205,7 +209,7 @@ class _RootRehearsal:
             is_unsearched = entry.block in self._successors and entry.block not in self._readers
             if self._edited_readers(entry.block) or (is_unsearched and self._may_hide_changes):
                 proofs[entry.address] = Proof(entry.address, "not checked", _HIDDEN)
-        outcome = Outcome(self._root, name, list(proofs.values()), problems, downloads=self._downloads)
+        outcome = Outcome(self._stack, name, list(proofs.values()), problems, downloads=self._downloads)
         outcome = outcome._replace(is_written=self._is_written, was_planned=True)
         has_doubts = outcome.blocks("different") or outcome.blocks("not checked")
         if not (has_doubts or problems or any(map(self._edited_readers, self._readers))):
@@ -213,7 +217,7 @@ class _RootRehearsal:
         try:
             return self._against_old_code(outcome, entries, snapshot, plan)
         except _CANNOT_RUN as error:
-            return outcome._replace(without_old_code=with_real_paths(" ".join(str(error).split()), self._run.scratch))
+            return outcome._replace(without_old_code=error_text(" ".join(str(error).split()), self._run.scratch))
 
     def _against_old_code(
         self, outcome: Outcome, entries: Sequence[Entry], snapshot: PulledState, plan: PlanFile

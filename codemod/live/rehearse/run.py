@@ -9,9 +9,8 @@ from contextlib import contextmanager
 
 from codemod.live.rehearse import old_code
 from codemod.live.rehearse.local_plan import ProviderCache
-from codemod.live.stacks.connection import data_folder
 from codemod.live.stacks.private_tree import PrivateTree
-from codemod.live.stacks.roots import EngineSettings, Root
+from codemod.live.stacks.stack import Root, Stack, StackSettings
 from codemod.migration.survey import Survey
 from codemod.programs.git import History
 from codemod.project.options import Options
@@ -23,19 +22,18 @@ MIGRATED = "migrated"  # in place of a commit: the checkout after `codemod apply
 class Rehearsal:
     def __init__(
         self,
-        roots: Sequence[Root],
-        settings: EngineSettings,
+        stacks: Sequence[Stack],
+        settings: StackSettings,
         options_for: Callable[[list[str]], Options],
         base: str | None,
         scratch: str,
     ) -> None:
         self.settings, self.options_for, self.scratch = settings, options_for, scratch
         self.cache = ProviderCache(scratch)
-        tops = sorted({root.top for root in roots})
+        tops = sorted({stack.root.top for stack in stacks})
         self.bases = {top: History(top).commit(base) for top in tops if base}
         # The whole repository, since a root module's children may lie anywhere in it.
         self.migrations = {top: Survey([top], options_for).plan_all(lambda _: None) for top in tops}
-        self.saved = {root: data_folder(root.path) for root in roots}
         if os.path.isabs(os.environ.get("TF_DATA_DIR", "")):
             del os.environ["TF_DATA_DIR"]  # each copy needs its own
         self._idle: dict[tuple[str, str], list[PrivateTree]] = {}

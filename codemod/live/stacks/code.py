@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -16,8 +17,12 @@ from codemod.hcl.nodes import Address, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.live.rehearse import stand_ins
-from codemod.live.stacks.backend import without_keys
-from codemod.project.files import local_source, real_path, relative
+from codemod.live.stacks.backend import quiet_environment
+from codemod.live.stacks.invocation import variable_options
+from codemod.live.stacks.stack import data_folder
+from codemod.live.stacks.state_file import without_keys
+from codemod.programs.terragrunt import Invocation
+from codemod.project.files import is_within, local_source, real_path, relative
 from codemod.project.repository import Repository
 
 _MOST_MOVES = 100  # a module that moves into a child of its own would never come to rest
@@ -139,6 +144,18 @@ class StackCode:
             with suppress(HclError):
                 found += ((_position(node), what) for node, what in providers.uses(module))
         return found
+
+
+def fetched_code(call: Invocation, scratch: str) -> StackCode:
+    """A stack's code with its remote modules, which are fetched into a private folder where they are missing."""
+    code = StackCode(call.folder)
+    if not code.lacks_downloads:
+        return code
+    folder = tempfile.mkdtemp(dir=scratch)
+    private = data_folder(folder)
+    env = quiet_environment() | call.env | {"TF_DATA_DIR": private if is_within(private, folder) else folder}
+    call.engine.run(call.folder, "get", "-no-color", *variable_options(call), env=env)
+    return StackCode(call.folder, folder)
 
 
 def in_module(block: Address) -> Address:

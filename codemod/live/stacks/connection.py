@@ -9,38 +9,60 @@ import os
 import re
 import shlex
 import shutil
+import tempfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from codemod.analysis.module import Module, is_override
 from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Block, Node
+from codemod.hcl.scan import HclError
 from codemod.live.stacks.backend import Backend, CommandFailed, quiet_environment
-from codemod.live.stacks.private_tree import PrivateTree, remove
-from codemod.live.stacks.roots import LOCAL_STATE, with_workspace
+from codemod.live.stacks.code import StackCode, Unreadable
+from codemod.live.stacks.invocation import invocation, variable_options
+from codemod.live.stacks.private_tree import PrivateTree, remove, with_real_paths
+from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Stack, data_folder
+from codemod.live.stacks.state_file import PulledState
+from codemod.programs.terraform import TerraformError
 from codemod.programs.terragrunt import Invocation
 from codemod.project.files import CODE_SUFFIXES
 from codemod.project.redact import without_credentials
 
-DATA_FOLDER = ".terraform"
+CANNOT_RUN = (TerraformError, Unreadable, HclError, OSError)
 _SAVED = ("terraform.tfstate", "environment")  # the backend's settings, and the selected workspace
 _LACKS_ONLY_PROVIDERS = re.compile(r"Failed to (?:query available provider packages|resolve provider packages)")
 _NEEDS_INIT = re.compile(r"initialization required|(?:terraform|tofu)\s+init\b")
 
 
 class Connection(NamedTuple):
+    stack: Stack  # with the engine that was chosen
+    call: Invocation
     backend: Backend
     selected: str
     workspaces: list[str]
     listing_error: str = ""  # access to one workspace need not include the right to list them
+    may_have_written: str = ""  # what this backend's `init` may have created, where that cannot be prevented
+
+    def pull(self, workspace: str) -> PulledState:
+        return self.backend.pull(workspace)
+
+    def location(self, workspace: str) -> str:
+        """Where a workspace's state is kept, such as s3://bucket/key. It never holds a credential."""
+        return f"workspace {workspace}"
 
 
-def data_folder(folder: str) -> str:
-    return os.path.join(folder, os.environ.get("TF_DATA_DIR") or DATA_FOLDER)
+def connect(stack: Stack, scratch: str, call: Invocation | None = None) -> Connection:
+    """Only reads. `call` is for a copy of the root module, if not its own folder. Raises one of CANNOT_RUN."""
+    call = call or invocation(stack, stack.root.path, tempfile.mkdtemp(dir=scratch))
+    module = StackCode(call.folder).module(os.path.realpath(call.folder))
+    saved = data_folder(call.folder) if stack.root.is_unit else stack.data_folder
 
+    def _listed(backend: Backend, selected: str) -> Connection:
+        try:
+            return Connection(stack, call, backend, selected, backend.workspaces() or [selected])
+        except CommandFailed as error:
+            return Connection(stack, call, backend, selected, [selected], str(error))
 
-def connect(call: Invocation, module: Module, saved: str, scratch: str) -> Connection:
-    """`saved` is the data folder in which an `init` of the user's may have left the backend's settings."""
     tree = PrivateTree(scratch)
     names = os.listdir(call.folder)
     left_out = [name for name in names if name.endswith(CODE_SUFFIXES) or name == DATA_FOLDER]
@@ -75,17 +97,9 @@ def connect(call: Invocation, module: Module, saved: str, scratch: str) -> Conne
     return _listed(backend, selected)
 
 
-def _listed(backend: Backend, selected: str) -> Connection:
-    try:
-        return Connection(backend, selected, backend.workspaces() or [selected])
-    except CommandFailed as error:
-        return Connection(backend, selected, [selected], str(error))
-
-
-def variable_options(call: Invocation) -> list[str]:
-    """OpenTofu lets variables decide a backend and a module's source."""
-    shared = (argument for argument in call.plan_arguments if with_workspace(argument, "") == argument)
-    return [argument for argument in shared if call.engine.is_tofu and argument.startswith("-var")]
+def error_text(error: Exception | str, scratch: str) -> str:
+    """An error as the user is shown it: without colour codes, credentials or the paths of private copies."""
+    return with_real_paths(str(error), scratch)
 
 
 def _selected(folder: str) -> str:

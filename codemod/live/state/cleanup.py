@@ -10,17 +10,18 @@ from functools import cached_property
 
 from codemod.analysis.downloaded import Downloaded
 from codemod.hcl.scan import HclError
-from codemod.live.stacks.backend import Backend, Entry, PulledState, quiet_environment, removal
-from codemod.live.stacks.code import StackCode, Unreadable, in_module
-from codemod.live.stacks.connection import connect, data_folder, variable_options
+from codemod.live.stacks.backend import Backend, removal
+from codemod.live.stacks.code import StackCode, Unreadable, fetched_code, in_module
+from codemod.live.stacks.connection import connect
+from codemod.live.stacks.invocation import invocation
 from codemod.live.stacks.private_tree import with_real_paths
-from codemod.live.stacks.roots import EngineSettings, Root
+from codemod.live.stacks.stack import Root, Stack
+from codemod.live.stacks.state_file import Entry, PulledState
 from codemod.live.state.backup import save_backup
 from codemod.live.state.default_branch import DefaultBranches
 from codemod.programs.git import GitError, History
 from codemod.programs.terraform import TerraformError
-from codemod.programs.terragrunt import Invocation
-from codemod.project.files import is_within, relative
+from codemod.project.files import relative
 
 
 @dataclass
@@ -40,13 +41,17 @@ class WorkspaceResult:
 
 @dataclass
 class RootResult:
-    root: Root
+    stack: Stack
     workspaces: list[WorkspaceResult] = field(default_factory=list)
     downloads: list[Downloaded] = field(default_factory=list)  # that use the provider
     mentions: list[tuple[str, str]] = field(default_factory=list)
     has_blocks: bool = False  # which the next apply would put into state
     init: str = ""  # as the user would type it
     error: str = ""
+
+    @property
+    def root(self) -> Root:
+        return self.stack.root
 
     @property
     def exit_code(self) -> int:
@@ -56,7 +61,6 @@ class RootResult:
 
 @dataclass
 class StateCleanup:
-    settings: EngineSettings
     scratch: str
     apply: bool
     all_workspaces: bool
@@ -66,8 +70,8 @@ class StateCleanup:
     def __post_init__(self) -> None:
         self.branches = DefaultBranches(self.scratch)
 
-    def clean(self, root: Root) -> None:
-        self.results.append(result := RootResult(root))
+    def clean(self, stack: Stack) -> None:
+        self.results.append(result := RootResult(stack))
         try:
             _RootCleanup(self, result).run()
         except (TerraformError, Unreadable, HclError, OSError) as error:
@@ -77,15 +81,15 @@ class StateCleanup:
 class _RootCleanup:
     def __init__(self, run: StateCleanup, result: RootResult) -> None:
         self._run, self._result, self._root = run, result, result.root
+        self._stack = result.stack
         self._scratch = tempfile.mkdtemp(dir=run.scratch)
-        self._call = run.settings.invocation(self._root, self._root.path, self._scratch)
+        self._call = invocation(self._stack, self._root.path, self._scratch)
         self._code = StackCode(self._call.folder)
 
     def run(self) -> None:
-        module = self._code.module(self._code.root)
-        backend, selected, names, listing_error = connect(
-            self._call, module, data_folder(self._call.folder), self._scratch
-        )
+        connection = connect(self._stack, self._scratch, self._call)
+        backend, selected, names = connection.backend, connection.selected, connection.workspaces
+        listing_error = connection.listing_error
         self._result.init = self._as_typed(None, "init")
         for name in names:
             is_chosen = self._run.all_workspaces or name == selected
@@ -98,7 +102,7 @@ class _RootCleanup:
     def _clean(self, backend: Backend, name: str, *, is_chosen: bool, is_only: bool) -> None:
         snapshot = backend.pull(name)
         if snapshot.entries and self._code.lacks_downloads and not self._code.downloads:
-            self._code = self._with_downloads(self._call)
+            self._code = fetched_code(self._call, self._scratch)
         reasons = self._reasons_to_keep(snapshot.entries)
         gone = [entry for entry in snapshot.entries if not reasons[entry.address]]
         by_instance = {
@@ -111,17 +115,6 @@ class _RootCleanup:
         self._result.workspaces.append(result)
         if self._run.apply and is_chosen and gone:
             self._remove(backend, result, snapshot, gone)
-
-    def _with_downloads(self, call: Invocation) -> StackCode:
-        """Fetches the modules into a private folder. If that fails, their addresses are kept."""
-        folder = tempfile.mkdtemp(dir=self._scratch)
-        env = (
-            quiet_environment()
-            | call.env
-            | {"TF_DATA_DIR": private if is_within(private := data_folder(folder), folder) else folder}
-        )
-        call.engine.run(call.folder, "get", "-no-color", *variable_options(call), env=env)
-        return StackCode(call.folder, folder)
 
     def _reasons_to_keep(self, entries: list[Entry]) -> dict[str, str]:
         reasons = {
@@ -158,9 +151,8 @@ class _RootCleanup:
         call = self._call._replace(folder=folder)
         if self._root.is_unit:
             History(top).run("init", "--quiet", branch.folder)  # for get_repo_root
-            call = self._run.settings.invocation(self._root, folder, tempfile.mkdtemp(dir=self._scratch))
-        code = StackCode(call.folder)
-        return branch.name, self._with_downloads(call) if code.lacks_downloads else code
+            call = invocation(self._stack, folder, tempfile.mkdtemp(dir=self._scratch))
+        return branch.name, fetched_code(call, self._scratch)
 
     def _remove(self, backend: Backend, result: WorkspaceResult, snapshot: PulledState, gone: list[Entry]) -> None:
         result.backup = save_backup(snapshot.text, self._root.path, result.name)
