@@ -58,10 +58,10 @@ def find_among(migrating: Sequence[Rewrite], left: Sequence[Context]) -> Iterato
 
 
 @remembered
-def _readers_near(start: Module, path: str) -> list[tuple[Module, Node, list[Block] | None]]:
+def _readers_near(module: Module, path: str) -> list[tuple[Module, Node, list[Block] | None]]:
     """Each expression that reads the file, with the blocks that take it as their template."""
-    readers = ((module, node) for module in _modules_near(start.workspace, path) for node in _readers(module, path))
-    return [(module, node, _template_blocks_behind(module, node)) for module, node in readers]
+    readers = ((near, node) for near in _modules_near(module.workspace, path) for node in _readers(near, path))
+    return [(near, node, _template_blocks_behind(near, node)) for near, node in readers]
 
 
 def _edits_of(rewrite: Rewrite, path: str) -> set[Edit]:
