@@ -12,7 +12,9 @@ from urllib.parse import parse_qs
 from codemod.bulk.graph.facts import RemoteCall
 from codemod.bulk.listing import Listed, Location
 
-_REGISTRY = re.compile(r"(?:(?P<host>[^/]+\.[^/]+)/)?(?P<namespace>[\w-]+)/(?P<name>[\w-]+)/(?P<provider>[0-9a-z]+)")
+_REGISTRY = re.compile(
+    r"(?:(?P<host>[\w-]+\.[\w.-]+(?::[0-9]+)?)/)?(?P<namespace>[\w-]+)/(?P<name>[\w-]+)/(?P<provider>[0-9a-z]+)"
+)
 _PUBLIC_REGISTRIES = (None, "registry.terraform.io", "registry.opentofu.org")
 _SHORTHAND = re.compile(r"((?:github\.com|bitbucket\.org)/[^/]+/[^/]+|gitlab\.com/[^/]+/.+)/?(.*)")
 
