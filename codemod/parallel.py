@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import BinaryIO, NoReturn, TypeVar
 
 Item = TypeVar("Item")
@@ -19,6 +20,23 @@ def workers_for(amount: int, worth_a_worker: int) -> int:
     """As many as there are cores, if there is enough to do."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, 1 + amount // worth_a_worker)
+
+
+@contextmanager
+def forking() -> Iterator[Callable[[], object]]:
+    """Blocks signals around a fork, whose hooks would swallow the interrupt. The child calls what this yields."""
+    import signal
+
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+
+    def unblock() -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
+        yield unblock
+    finally:
+        unblock()
 
 
 def spread(
@@ -55,8 +73,9 @@ def _share(
         while parent in (os.getpid(), os.getppid()) and (ticket := os.read(tickets, 1)):
             yield from range(ticket[0], len(items), count)
 
-    def serve(answer: int) -> NoReturn:
+    def serve(answer: int, unblock_signals: Callable[[], object]) -> NoReturn:
         try:
+            unblock_signals()
             with open(answer, "wb") as pipe:
                 pickle.dump({index: work(items[index]) for index in take()}, pipe)
         finally:
@@ -65,12 +84,13 @@ def _share(
     workers: dict[int, BinaryIO] = {}
     try:
         for _ in range(jobs - 1):
-            reader, writer = os.pipe()
-            if (worker := os.fork()) == 0:
-                os.close(reader)
-                serve(writer)
-            os.close(writer)
-            workers[worker] = open(reader, "rb")  # noqa: SIM115
+            with forking() as unblock_signals:
+                reader, writer = os.pipe()
+                if (worker := os.fork()) == 0:
+                    os.close(reader)
+                    serve(writer, unblock_signals)
+                os.close(writer)
+                workers[worker] = open(reader, "rb")  # noqa: SIM115
         told = 0
         for index in take():
             results[index] = work(items[index])

@@ -17,15 +17,18 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
+from codemod.parallel import forking
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Work = Callable[[int], object]
 
 
 class _Worker:
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: Work, unblock_signals: Callable[[], object]) -> None:
         self.pipe, other_end = multiprocessing.Pipe()
-        self.process = multiprocessing.get_context("fork").Process(target=_serve, args=(work, other_end))
+        arguments = work, other_end, unblock_signals
+        self.process = multiprocessing.get_context("fork").Process(target=_serve, args=arguments)
         self.process.start()
         other_end.close()
         self.index, self.deadline = -1, 0.0
@@ -44,10 +47,11 @@ class _Worker:
         self.pipe.close()
 
 
-def _serve(work: Work, pipe: Connection) -> None:
+def _serve(work: Work, pipe: Connection, unblock_signals: Callable[[], object]) -> None:
     os.setsid()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+        unblock_signals()
         while True:
             pipe.send(work(pipe.recv()))
 
@@ -68,7 +72,8 @@ def run_each(
     try:
         while waiting or busy:
             while waiting and len(busy) < jobs:
-                busy.append(_Worker(lambda index: work(tasks[index])))
+                with forking() as unblock_signals:
+                    busy.append(_Worker(lambda index: work(tasks[index]), unblock_signals))
                 busy[-1].give(waiting.popleft(), timeout)
             ready = wait([worker.pipe for worker in busy], min(worker.deadline for worker in busy) - time.monotonic())
             for worker in list(busy):

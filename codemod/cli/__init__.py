@@ -53,6 +53,7 @@ class _Commands(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace", newline="\n")  # a file's name may not fit the locale
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        sys.unraisablehook = _repeat_interrupt
         try:
             return super().invoke(ctx)
         except (KeyboardInterrupt, click.Abort):
@@ -78,6 +79,19 @@ class _Commands(click.Group):
         gc.collect()  # the message needs some memory, and the error no longer holds any
         _complain(f"Error: {cause}")
         return ctx.exit(2)
+
+
+def _repeat_interrupt(dropped: sys.UnraisableHookArgs) -> None:
+    """Python drops an interrupt that comes inside a finalizer. This raises it again at the next call or return."""
+
+    def interrupt(frame: Any, *_: object) -> None:
+        if frame.f_code is not _repeat_interrupt.__code__:
+            raise KeyboardInterrupt  # which also ends the profiling
+
+    if isinstance(dropped.exc_value, KeyboardInterrupt):
+        sys.setprofile(interrupt)
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 def _complain(message: str) -> None:
