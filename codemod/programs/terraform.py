@@ -7,16 +7,20 @@ import re
 import shlex
 import shutil
 import subprocess
-import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
+from codemod.programs import process
 from codemod.programs.cancelling import signals_held
 
 Result = TypeVar("Result")
+
+_UNATTENDED = {"CHECKPOINT_DISABLE": "1", "TF_INPUT": "0", "TF_IN_AUTOMATION": "1"}
+# Colour codes, and the frame that Terraform draws around a coloured error.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_FRAME = re.compile(r"^[╷│╵] ?", re.MULTILINE)
 
 
 class TerraformError(Exception):
@@ -30,7 +34,7 @@ class Terraform:
             raise TerraformError(
                 f"cannot find {name}" if name else "cannot find terraform or tofu on PATH; pass --engine"
             )
-        self.path = os.path.abspath(found)
+        self.path = _unwrapped(os.path.abspath(found))
         self.name = name or os.path.basename(found)  # as the user would type it
         self.is_tofu = "tofu" in os.path.basename(found)
 
@@ -41,9 +45,22 @@ class Terraform:
         env: Mapping[str, str | None] | None = None,
         stdin: str = "",
         umask: int = -1,
+        writes_state: bool = False,
     ) -> subprocess.CompletedProcess[str]:
-        """Runs without prompts. `env` is laid over the user's environment; None unsets a variable."""
-        return run_program([self.path, *arguments], folder, env or {}, stdin, umask)
+        """Runs without prompts. `env` is laid over the user's environment; None unsets a variable.
+
+        No signal cuts off a command that `writes_state`.
+        """
+        return run_program([self.path, *arguments], folder, env or {}, stdin, umask, writes_state=writes_state)
+
+
+def _unwrapped(path: str) -> str:
+    """The setup-terraform and setup-opentofu actions rename the program to NAME-bin.
+
+    The script that they put in its place copies all that it prints, state included, to the step's outputs and log.
+    """
+    folder, name = os.path.split(os.path.realpath(path))
+    return shutil.which(f"{name}-bin", path=folder) or path
 
 
 def chosen_options(command: str, names: Sequence[str], env: Mapping[str, str], given: Sequence[str] = ()) -> list[str]:
@@ -56,52 +73,26 @@ def chosen_options(command: str, names: Sequence[str], env: Mapping[str, str], g
     return [f"-{name}={value}" for name, value in found]
 
 
-_SECONDS_TO_STOP = 5.0  # a CI runner kills a cancelled job after about ten
-_running: set[subprocess.Popen[str]] = set()
-_starting = threading.Lock()
-_stopped = threading.Event()
-
-
 def run_program(
-    command: Sequence[str], folder: str, env: Mapping[str, str | None], stdin: str = "", umask: int = -1
+    command: Sequence[str],
+    folder: str,
+    env: process.Environment,
+    stdin: str = "",
+    umask: int = -1,
+    *,
+    writes_state: bool = False,
 ) -> subprocess.CompletedProcess[str]:
-    merged = {**os.environ, "CHECKPOINT_DISABLE": "1", "TF_INPUT": "0", "TF_IN_AUTOMATION": "1", **env}
-    with ExitStack() as stack:
-        with signals_held(), _starting:
-            if _stopped.is_set():
-                raise TerraformError("interrupted")
-            try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=folder,
-                    env={name: value for name, value in merged.items() if value is not None},
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    umask=umask,
-                    encoding="utf-8",
-                    errors="surrogateescape",
-                )
-            except OSError as error:
-                raise TerraformError(f"cannot run {command[0]}: {error.strerror}") from None
-            _running.add(stack.enter_context(process))
-            stack.callback(_running.discard, process)
-            stack.callback(_stop, [process])
-        output, errors = process.communicate(stdin)
-    return subprocess.CompletedProcess(command, process.returncode, output, errors)
-
-
-def _stop(processes: Sequence[subprocess.Popen[str]]) -> None:
-    """An engine that is killed at once leaves its providers running, and one of them may be writing files."""
-    with signals_held():
-        deadline = time.monotonic() + _SECONDS_TO_STOP
-        for process in processes:
-            process.terminate()
-        for process in processes:
-            try:
-                process.wait(deadline - time.monotonic())
-            except subprocess.TimeoutExpired:
-                process.kill()
+    """Runs the engine or Terragrunt. What it says on stderr comes back without colour."""
+    env = {**_UNATTENDED, **env}
+    if "GITHUB_OUTPUT" in os.environ:  # for a wrapper behind another script
+        env["GITHUB_OUTPUT"] = os.devnull
+    run = process.run_to_the_end if writes_state else process.run
+    try:
+        done = run(command, folder, env, stdin.encode(errors="surrogateescape"), umask)
+    except OSError as error:
+        raise TerraformError(f"cannot run {command[0]}: {error.strerror}") from None
+    output, errors = (raw.decode(errors="surrogateescape").replace("\r\n", "\n") for raw in (done.stdout, done.stderr))
+    return subprocess.CompletedProcess(command, done.returncode, output, _FRAME.sub("", _COLOUR.sub("", errors)))
 
 
 class EngineThreads(ThreadPoolExecutor):
@@ -119,10 +110,5 @@ class EngineThreads(ThreadPoolExecutor):
             return super().submit(work, *arguments, **keywords)
 
     def __exit__(self, problem: type[BaseException] | None, *_: object) -> None:
-        with signals_held():
-            if problem and self._may_cut_off:
-                with _starting:
-                    _stopped.set()
-                _stop(list(_running))
+        with signals_held(), process.programs_stopped() if problem and self._may_cut_off else nullcontext():
             self.shutdown(cancel_futures=True)
-            _stopped.clear()

@@ -6,21 +6,15 @@ import os
 import stat
 from functools import cache
 
-# A hook is given these for its own repository, which need not be the one that is asked.
-_NAME_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-
 
 def ask_git(work_tree: str, *arguments: str) -> list[str]:
     """The records of a command with -z. There are none where git is missing or fails."""
-    import subprocess
+    from codemod.programs.git import Git, GitError
 
-    environment = {name: value for name, value in os.environ.items() if name not in _NAME_A_REPOSITORY}
-    command = ["git", "-c", "core.fsmonitor=false", *arguments]
     try:
-        done = subprocess.run(command, cwd=work_tree, env=environment, capture_output=True)
-    except OSError:
+        return Git(work_tree).records(*arguments)
+    except GitError:
         return []
-    return os.fsdecode(done.stdout).split("\0")[:-1]
 
 
 def tracked_mode(path: str) -> int | None:

@@ -38,7 +38,7 @@ BUSY = 'touch "$STARTED"\nfor _ in $(seq 6000); do mkdir -p "$PWD/late"; sleep 0
 MOMENTS = {
     "while a thread starts": ("interrupt(threading.Thread, 'start', engine_runs, signal.SIGTERM)", BUSY),
     "with an engine that ignores it": (
-        "import codemod.programs.terraform as programs; programs._SECONDS_TO_STOP = 0.1\n"
+        "import codemod.programs.process as programs; programs._SECONDS_TO_STOP = 0.1\n"
         "interrupt(threading.Thread, 'start', engine_runs, signal.SIGTERM)",
         "trap '' TERM\n" + BUSY,
     ),

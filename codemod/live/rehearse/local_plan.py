@@ -119,7 +119,8 @@ class LocalPlanner:
     def write_own(self, name: str, value: object) -> None:
         self.tree.write(os.path.join(self.folder, stand_ins.OWN_FOLDER, name), encode(json.dumps(value)))
 
-    def plan(self, workspace: str, snapshot: PulledState) -> PlanFile:
+    def plan(self, workspace: str, snapshot: PulledState, *, refresh: bool = True) -> PlanFile:
+        """Without `refresh`, resources are taken as state has them. Data sources are read either way."""
         state = json.loads(snapshot.text)
         self._secrets = {text for text in _texts(_values(state)) if len(text) >= _SHORTEST_MASKED}
         gone = [entry.resource for entry in snapshot.entries]
@@ -128,6 +129,7 @@ class LocalPlanner:
         self._store(workspace, json.dumps(state))
         saved = os.path.join(self._private, "plan")
         given = plan_options(self.stack, self.call, workspace)
+        given.append(f"-refresh={str(refresh).lower()}")
         self._run("plan", workspace, "-json", "-input=false", "-lock=false", f"-out={saved}", *given)
         shown = self._run("show", workspace, "-json", *variable_options(self.call), saved).stdout
         return parse_plan(encode(shown.replace(json.dumps(self.tree.prefix)[1:-1], "")))

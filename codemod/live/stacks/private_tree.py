@@ -4,24 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import stat
 import tempfile
 from collections.abc import Collection
 
+from codemod.programs.cancelling import remove as remove
 from codemod.project.files import is_within
 from codemod.verify.mirror import mirror
 
 
 def with_real_paths(message: str, scratch: str) -> str:
     return re.sub(rf"{re.escape(scratch)}\S*?tree-\w+", "", message)
-
-
-def remove(path: str) -> None:
-    if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path)
-    elif os.path.lexists(path):
-        os.unlink(path)
 
 
 class PrivateTree:
