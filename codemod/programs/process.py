@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import IO
 
 from codemod.programs.cancelling import private_folder_locks, signals_held
 
@@ -27,7 +28,12 @@ _stopped = threading.Event()
 
 
 def run(
-    command: Sequence[str], folder: str | None, env: Environment, stdin: bytes = b"", umask: int = -1
+    command: Sequence[str],
+    folder: str | None,
+    env: Environment,
+    stdin: bytes = b"",
+    umask: int = -1,
+    stdout: IO[bytes] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """Runs a program that may be cut off. Raises OSError if it cannot be started."""
     pipe = subprocess.PIPE
@@ -36,13 +42,13 @@ def run(
             if _stopped.is_set():
                 raise InterruptedError(errno.EINTR, "interrupted")
             process = subprocess.Popen(
-                command, cwd=folder, env=_merged(env), stdin=pipe, stdout=pipe, stderr=pipe, umask=umask
+                command, cwd=folder, env=_merged(env), stdin=pipe, stdout=stdout or pipe, stderr=pipe, umask=umask
             )
             _running.add(stack.enter_context(process))
             stack.callback(_running.discard, process)
             stack.callback(_stop, [process])
         output, errors = process.communicate(stdin)
-    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+    return subprocess.CompletedProcess(command, process.returncode, output or b"", errors)
 
 
 def run_to_the_end(

@@ -10,7 +10,8 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from functools import partial
+from typing import IO, Any, TypeVar
 
 from codemod.programs import process
 from codemod.programs.cancelling import signals_held
@@ -45,13 +46,15 @@ class Terraform:
         env: Mapping[str, str | None] | None = None,
         stdin: str = "",
         umask: int = -1,
+        stdout: IO[bytes] | None = None,
         writes_state: bool = False,
     ) -> subprocess.CompletedProcess[str]:
         """Runs without prompts. `env` is laid over the user's environment; None unsets a variable.
 
-        No signal cuts off a command that `writes_state`.
+        `stdout` takes a large output in place of the result. No signal cuts off a command that `writes_state`.
         """
-        return run_program([self.path, *arguments], folder, env or {}, stdin, umask, writes_state=writes_state)
+        command = [self.path, *arguments]
+        return run_program(command, folder, env or {}, stdin, umask, stdout=stdout, writes_state=writes_state)
 
 
 def _unwrapped(path: str) -> str:
@@ -80,13 +83,14 @@ def run_program(
     stdin: str = "",
     umask: int = -1,
     *,
+    stdout: IO[bytes] | None = None,
     writes_state: bool = False,
 ) -> subprocess.CompletedProcess[str]:
     """Runs the engine or Terragrunt. What it says on stderr comes back without colour."""
     env = {**_UNATTENDED, **env}
     if "GITHUB_OUTPUT" in os.environ:  # for a wrapper behind another script
         env["GITHUB_OUTPUT"] = os.devnull
-    run = process.run_to_the_end if writes_state else process.run
+    run = process.run_to_the_end if writes_state else partial(process.run, stdout=stdout)
     try:
         done = run(command, folder, env, stdin.encode(errors="surrogateescape"), umask)
     except OSError as error:

@@ -7,6 +7,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from codemod.programs.terraform import Terraform, TerraformError, run_program
@@ -27,29 +28,30 @@ class Invocation(NamedTuple):
     plan_arguments: list[str]
 
 
-def prepare_unit(unit: str, engine_name: str | None, private: str) -> Invocation:
+def prepare_unit(unit: str, engine_name: str | None, private: str, env: Mapping[str, str] | None = None) -> Invocation:
     """Has Terragrunt fetch the source and write its generated files. `private` is a folder for our own files."""
     if os.name == "nt":
         raise TerraformError("Terragrunt units need a POSIX shell; on Windows, use WSL")
     if not os.path.isdir(unit):
         raise TerraformError("this unit of a stack does not exist yet: run `terragrunt stack generate`")
+    given = env or {}
     chosen = engine_name or os.environ.get("TG_TF_PATH") or os.environ.get("TERRAGRUNT_TFPATH")
     try:
-        config = json.loads(_terragrunt(unit, "render", "--json", *(["--tf-path", chosen] if chosen else [])))
+        config = json.loads(_terragrunt(unit, given, "render", "--json", *(["--tf-path", chosen] if chosen else [])))
     except ValueError:
         raise TerraformError("`terragrunt render --json` printed no JSON") from None
     engine = Terraform(chosen or config.get("terraform_binary") or ("tofu" if shutil.which("tofu") else None))
     state = config.get("remote_state") or {}
     # Only `init` is told the settings of a backend that is not generated. It also runs hooks, so it is the exception.
     command = ["init"] if state and not state.get("generate") else ["workspace", "show"]
-    folder, env, arguments = _record(unit, engine, command, private)
+    folder, seen, arguments = _record(unit, given, engine, command, private)
     init, init_env = _extra_arguments(config, "init")
     plan, plan_env = _extra_arguments(config, "plan")
-    env = {name: value for name, value in env.items() if os.environ.get(name) != value and name != "PWD"}
-    return Invocation(engine, folder, env | init_env | plan_env, arguments if command == ["init"] else init, plan)
+    own = {name: value for name, value in seen.items() if os.environ.get(name) != value and name != "PWD"}
+    return Invocation(engine, folder, own | init_env | plan_env, arguments if command == ["init"] else init, plan)
 
 
-def _record(unit: str, engine: Terraform, command: list[str], private: str) -> Any:
+def _record(unit: str, given: Mapping[str, str], engine: Terraform, command: list[str], private: str) -> Any:
     """Terragrunt runs a script in the engine's place. That notes the marked call, and passes on all others."""
     script, record = os.path.join(private, "engine"), os.path.join(private, "call.json")
     recorder = shlex.join([sys.executable, "-I", "-c", _RECORD, record])
@@ -57,7 +59,7 @@ def _record(unit: str, engine: Terraform, command: list[str], private: str) -> A
         file.write(f'#!/bin/sh\ncase "$*" in *{_MARK}*) exec {recorder} "$@";; esac\n')
         file.write(f'exec {shlex.quote(engine.path)} "$@"\n')
     os.chmod(script, 0o700)
-    _terragrunt(unit, "run", "--no-auto-init", "--tf-path", script, "--", *command, _MARK)
+    _terragrunt(unit, given, "run", "--no-auto-init", "--tf-path", script, "--", *command, _MARK)
     try:
         with open(record, encoding="utf-8") as file:
             return json.load(file)
@@ -77,11 +79,11 @@ def _extra_arguments(config: dict[str, Any], command: str) -> tuple[list[str], d
     return arguments, env
 
 
-def _terragrunt(unit: str, *arguments: str) -> str:
+def _terragrunt(unit: str, given: Mapping[str, str], *arguments: str) -> str:
     if not (program := shutil.which("terragrunt")):
         raise TerraformError("this is a Terragrunt unit, and terragrunt is not on PATH")
     env = {"TG_NON_INTERACTIVE": "true", "TG_NO_COLOR": "true", "TG_LOG_LEVEL": "error", "TG_LOG_FORMAT": "bare"}
-    done = run_program([program, *arguments], unit, {**dict.fromkeys(_UNSET), **env})
+    done = run_program([program, *arguments], unit, {**given, **dict.fromkeys(_UNSET), **env})
     if done.returncode:
         raise TerraformError(f"`terragrunt {arguments[0]}` failed:\n\n{done.stderr.strip()}")
     return done.stdout
