@@ -1,4 +1,7 @@
-"""The modules that `terraform init` downloaded for a root module: their code, and which need the provider."""
+"""The modules that `terraform init` downloaded for a root module: their code, and which need the provider.
+
+The cache outlives the code. A download counts only while a call with its source and version still leads to it.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +11,18 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from codemod.analysis import providers
+from codemod.analysis.compatibility.versions import Constraint
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.remember import remembered
 from codemod.analysis.workspace import read_module
-from codemod.archived import PROVIDER_SOURCE, TEMPLATE_TYPES
-from codemod.hcl.nodes import Attribute, Node
+from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.scan import HclError
-from codemod.project.files import is_within, read_bytes
+from codemod.hcl.template import constant
+from codemod.project.files import is_within, local_source, read_bytes, real_path
 from codemod.project.redact import without_credentials
 from codemod.project.repository import Repository
+
+_LONGEST_VERSION = 256
 
 
 class Downloaded(NamedTuple):
@@ -31,7 +37,9 @@ class Downloaded(NamedTuple):
         return ".".join(f"module.{name}" for name in self.key.split("."))
 
 
-class _Record(NamedTuple):
+class Record(NamedTuple):
+    """One entry of modules.json."""
+
     key: str
     source: str
     version: str
@@ -43,7 +51,7 @@ def downloaded_modules(root: str) -> list[Downloaded]:
     """In the order of their keys. Empty where `init` has not run. Modules of the repository itself are left out."""
     return [
         Downloaded(key, without_credentials(source), version, path, needs_provider(path))
-        for key, source, version, path, is_downloaded in _records(root)
+        for key, source, version, path, is_downloaded in current_records(root)
         if is_downloaded
     ]
 
@@ -52,11 +60,11 @@ def downloaded_calls(roots: Iterable[str]) -> set[tuple[str, str]]:
     """The caller's folder and the name of each call whose code one of these root modules has downloaded."""
     found = set()
     for root in roots:
-        records = _records(root)
-        folders = {"": root} | {record.key: record.path for record in records}
+        records = current_records(root)
+        folders = {record.key: record.path for record in records}
         for record in records:
             caller, _, name = record.key.rpartition(".")
-            if record.is_downloaded and caller in folders and os.path.isdir(record.path):
+            if record.is_downloaded:
                 found.add((folders[caller], name))
     return found
 
@@ -69,7 +77,7 @@ def modules_called(call: ModuleCall) -> list[Module]:
 @remembered
 def _copies(module: Module, call: ModuleCall) -> list[Module]:
     found, name = [], call.block.labels[0]
-    for records in map(_manifest, module.lineage):
+    for records in map(_records_of, module.lineage):
         keys = {f"{record.key}.{name}".lstrip(".") for record in records if record.path == module.path}
         for path in (record.path for record in records if record.key in keys and record.is_downloaded):
             with suppress(OSError):
@@ -81,13 +89,70 @@ def _copies(module: Module, call: ModuleCall) -> list[Module]:
 
 
 @remembered
-def _manifest(module: Module) -> list[_Record]:
-    return _records(module.path)
+def _records_of(module: Module) -> list[Record]:
+    return current_records(module.path)
 
 
-def _records(root: str) -> list[_Record]:
-    data_folder = os.path.abspath(os.path.join(root, os.environ.get("TF_DATA_DIR") or ".terraform"))
-    manifest = os.path.join(data_folder, "modules", "modules.json")
+def current_records(root: str) -> list[Record]:
+    """The root module and the entries that its code still leads to, each after its caller."""
+    if not (listed := _manifest(root)):
+        return []
+    found = {"": Record("", "", "", root, False)}
+    repository, modules = Repository(), dict[str, Module]()
+    # A local call needs no entry: the code says where it leads.
+    callers = {record.key.rpartition(".")[0] for record in listed}
+    records = {key: Record(key, "", "", "", False) for key in callers} | {record.key: record for record in listed}
+    for _, record in sorted(records.items()):
+        key, _, name = record.key.rpartition(".")
+        if name and (caller := found.get(key)):
+            with suppress(OSError, HclError):
+                if caller.path not in modules:
+                    modules[caller.path] = read_module(repository, caller.path, TEMPLATE_TYPES)
+                if current := _as_called(record, modules[caller.path], name, caller):
+                    found[record.key] = current
+    return list(found.values())
+
+
+def _as_called(record: Record, module: Module, name: str, caller: Record) -> Record | None:
+    """None if the call is gone, or asks for other code now."""
+    written, version = (module.argument(("module", name), argument) for argument in ("source", "version"))
+    if written is None:
+        return None
+    source = constant(written)
+    if source is None:  # computed, as OpenTofu allows: only the engine can tell
+        is_current = True
+    elif path := local_source(module.path, source):
+        path = path if caller.is_downloaded else real_path(path)
+        record, is_current = Record(record.key, source, "", path, caller.is_downloaded), True
+    else:
+        is_current = record.is_downloaded and _is_copy_of(record, source, constant(version) or "")
+    return record if is_current and os.path.isdir(record.path) else None
+
+
+def _is_copy_of(record: Record, source: str, version: str) -> bool:
+    from codemod.project.module_source import ModuleSource
+
+    wanted, held = ModuleSource.of(source, version), ModuleSource.of(record.source, record.version)
+    if (wanted.kind, wanted.package, wanted.folder) != (held.kind, held.package, held.folder):
+        return False
+    return allows_release(wanted.pin, held.pin) if wanted.kind == "registry" else wanted.pin == held.pin
+
+
+def allows_release(constraint: str, version: str) -> bool:
+    """Whether a module's `version` argument takes this release. A pre-release must be asked for by name."""
+    if "-" in version or "-" in constraint:
+        return constraint.strip("=v ") == version.removeprefix("v")
+    clauses, exact = Constraint(constraint).clauses, Constraint(version).clauses
+    return all(exact and clause.allows(exact[0].version) for clause in clauses)
+
+
+def module_cache(root: str) -> str:
+    return os.path.abspath(os.path.join(root, os.environ.get("TF_DATA_DIR") or ".terraform", "modules"))
+
+
+def _manifest(root: str) -> list[Record]:
+    cache = module_cache(root)
+    manifest = os.path.join(cache, "modules.json")
     if not os.path.isfile(manifest):
         return []
     import json
@@ -99,19 +164,13 @@ def _records(root: str) -> list[_Record]:
         ]
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return []  # a cache that Terraform itself would rebuild
-    return [_Record(*entry, is_within(entry[-1], data_folder)) for entry in sorted(listed)]
+    sound = (entry for entry in sorted(listed) if "".join(entry).isprintable() and len(entry[2]) < _LONGEST_VERSION)
+    return [Record(*entry, is_within(entry[-1], cache)) for entry in sound]
 
 
 def needs_provider(path: str) -> bool:
+    """Code that cannot be read may."""
     try:
-        module = read_module(Repository(), path, TEMPLATE_TYPES)
-    except OSError:
-        return False  # `init` downloads it again
-    try:
-        return module.folder.mentions_provider and not all(_is_fork(node) for node, _ in providers.uses(module))
+        return providers.needs_archived(read_module(Repository(), path, TEMPLATE_TYPES))
     except (OSError, HclError):
         return True
-
-
-def _is_fork(use: Node) -> bool:
-    return isinstance(use, Attribute) and providers.source_of(use) != PROVIDER_SOURCE

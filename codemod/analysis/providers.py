@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from codemod.analysis.compatibility.versions import Constraint
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
-from codemod.archived import PROVIDER_NAME, TEMPLATE_TYPES
+from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE, TEMPLATE_TYPES
 from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Attribute, Block, Item, Node, Object
 from codemod.hcl.scan import HclError
@@ -39,6 +39,21 @@ def uses(module: Module) -> Iterator[tuple[Node, str]]:
     yield from ((block, ".".join(block.address)) for block in template_blocks(module))
     yield from ((block, "provider block") for block in configurations(module, PROVIDER_NAME))
     yield from ((entry, "requirement") for entry in requirements(module, PROVIDER_NAME))
+
+
+def needs_archived(module: Module) -> bool:
+    """Whether `init` fetches hashicorp/template for this module. A fork of it is another provider."""
+    if not module.folder.mentions_provider:
+        return False
+    entries = (entry for block in requirement_blocks(module) for entry in block.attributes.values())
+    sources = {entry.name: source_of(entry) for entry in entries}  # an override comes last, and holds
+    if PROVIDER_SOURCE in sources.values():
+        return True
+    if PROVIDER_NAME in sources:
+        return False
+    chosen = (block.get("provider") for block in template_blocks(module))
+    is_implied = any(node is None or name_and_alias(node)[0] == PROVIDER_NAME for node in chosen)
+    return is_implied or bool(module.blocks("provider", PROVIDER_NAME))
 
 
 def unreadable_uses(module: Module) -> Iterator[tuple[HclFile, HclError]]:

@@ -79,6 +79,25 @@ def test_what_counts_as_a_use(tmp_path, files, arguments, code):
     assert any(result["level"] == "error" for result in sarif_results(done)) == (code or "--exit-zero" in arguments)
 
 
+CALLS = """\
+module "eks" {
+  source = "example.com/acme/eks/aws"
+}
+module "vpc" {
+  source = "git::https://me:hunter2@example.com/vpc"
+}
+module "lost" {
+  source = "git::https://example.com/lost"
+}
+"""
+NODES = """\
+# template_file
+module "nodes" {
+  source = "./nodes"
+}
+"""
+
+
 def initialised(folder, main):
     records = [
         {"Key": "", "Source": "", "Dir": "."},
@@ -89,17 +108,16 @@ def initialised(folder, main):
         {"Key": "deleted", "Source": "git::https://example.com/old", "Dir": ".terraform/modules/deleted"},
         {"Key": "lost", "Source": "git::https://example.com/lost", "Dir": ".terraform/modules/lost"},
     ]
-    cache = {"eks/main.tf": "# template_file\n", "eks/nodes/main.tf": block("a"), "vpc/versions.tf": REQUIREMENT}
+    cache = {"eks/main.tf": NODES, "eks/nodes/main.tf": block("a"), "vpc/versions.tf": REQUIREMENT}
     cache |= {"deleted/main.tf": block("a"), "modules.json": json.dumps({"Modules": records})}
     write_tree(folder / ".terraform/modules", cache)
-    calls = 'module "eks" {\n  source = "example.com/acme/eks/aws"\n}\nmodule "vpc" {\n  source = "x/y/z"\n}\n'
-    return write_tree(folder, {"main.tf": calls + main})
+    return write_tree(folder, {"main.tf": CALLS + main})
 
 
 def test_downloaded_modules_are_read_from_the_manifest(tmp_path):
     found = {module.key: module for module in downloaded_modules(str(initialised(tmp_path, "")))}
     needs = {key: module.needs_provider for key, module in found.items()}
-    assert needs == {"deleted": True, "eks": False, "eks.nodes": True, "lost": False, "vpc": True}
+    assert needs == {"eks": False, "eks.nodes": True, "vpc": True}
     path = str(tmp_path / ".terraform/modules/eks")
     assert found["eks"] == Downloaded("eks", "example.com/acme/eks/aws", "13.2.1", path, False)
 

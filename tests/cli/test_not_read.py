@@ -14,7 +14,7 @@ CHILD = {"main.tf": 'module "child" {\n  source = "./child"\n}\n', "child/main.t
 
 def download(code):
     folders = {"": ".", "child": "child", "child.lib": ".terraform/modules/child.lib"}
-    records = [{"Key": key, "Source": "example.com/lib", "Dir": folder} for key, folder in folders.items()]
+    records = [{"Key": key, "Source": "git::https://example.com/lib", "Dir": folder} for key, folder in folders.items()]
     return {".terraform/modules/modules.json": json.dumps({"Modules": records}), f"{folders['child.lib']}/a.tf": code}
 
 

@@ -11,6 +11,7 @@ from support.planning import Planned, under
 SECRET = 'variable "secret" {\n  default   = "s3"\n  sensitive = true\n}\n'
 TEXT = "data.template_file.t.rendered"
 ROOT = {"terraform.tfvars": ""}
+DB_SOURCE = "git::https://example.invalid/db"
 REMOTE = 'module "db" {\n  source = "git::https://example.invalid/db"\n}\n'
 
 
@@ -31,9 +32,10 @@ def iterating(collection):
 
 def downloaded(**modules):
     """As `init` leaves them. In a name, _ stands for the dot of a nested call."""
-    records = [{"Key": k.replace("_", "."), "Source": "x", "Dir": f".terraform/modules/{k}"} for k in modules]
+    folders = {key: f".terraform/modules/{key.replace('_', '/')}" for key in modules}
+    records = [{"Key": k.replace("_", "."), "Source": DB_SOURCE, "Dir": folders[k]} for k in modules]
     manifest = json.dumps({"Modules": [{"Key": "", "Source": "", "Dir": "."}, *records]})
-    files = {f".terraform/modules/{key}/main.tf": code for key, code in modules.items()}
+    files = {f"{folders[key]}/main.tf": code for key, code in modules.items()}
     return files | {".terraform/modules/modules.json": manifest}
 
 

@@ -40,7 +40,7 @@ def call(name, *passed, source=None):
 
 
 def downloaded(key, code):
-    record = {"Key": key, "Source": "git::https://me:hunter2@example.com/m", "Dir": f".terraform/modules/{key}"}
+    record = {"Key": key, "Source": REMOTE, "Dir": f".terraform/modules/{key}"}
     return {".terraform/modules/modules.json": json.dumps({"Modules": [record]}), f"{record['Dir']}/main.tf": code}
 
 

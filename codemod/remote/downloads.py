@@ -1,0 +1,87 @@
+"""Has the user's engine download module packages into a private folder, with the user's credentials.
+
+`get` records nothing if one download fails, so each package is fetched by a root module of its own.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import tempfile
+import threading
+from typing import NamedTuple
+
+from codemod.programs.terraform import Terraform
+from codemod.project.files import is_within
+from codemod.project.module_source import ModuleSource
+from codemod.project.redact import without_credentials
+from codemod.remote.calls import Call, NotRead
+
+# A hook's variables would turn the engine's git on the user's own repository.
+_UNSET = ("TF_CLI_ARGS", "TF_CLI_ARGS_get", "TF_WORKSPACE", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_LONGEST_REASON = 400
+
+
+class Package(NamedTuple):
+    top: str
+    version: str  # the release that a registry gave; else empty
+
+
+class Downloads:
+    """Each package is downloaded once, whichever thread asks. `scratch` must outlive the use of its folders."""
+
+    def __init__(self, scratch: str, engine: Terraform | str | None = None) -> None:
+        """An engine that is given by name, or not at all, is looked for only once something must be downloaded."""
+        self.scratch, self._engine = scratch, engine
+        self._packages: dict[object, Package | str] = {}
+        self._locks: dict[object, threading.Lock] = {}
+
+    @property
+    def engine(self) -> Terraform:
+        if not isinstance(self._engine, Terraform):
+            self._engine = Terraform(self._engine)
+        return self._engine
+
+    def package(self, call: Call) -> Package:
+        """The package that a remote call names. Raises NotRead, or TerraformError if there is no engine."""
+        target = call.target
+        key = target.kind, target.address, target.package, target.pin
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._packages:
+                self._packages[key] = self._get(call, target)
+        if isinstance(found := self._packages[key], str):
+            raise NotRead(found)
+        return found
+
+    def _get(self, call: Call, target: ModuleSource) -> Package | str:
+        """The package, or why there is none."""
+        root = tempfile.mkdtemp(prefix="module-", dir=self.scratch)
+        arguments = {"source": call.source}
+        if target.kind == "registry":  # which also translates Terragrunt's tfr://
+            arguments = {"source": f"{target.address}//{target.folder}".removesuffix("//.")}
+            arguments |= {"version": target.pin} if target.pin else {}
+        elif call.source.startswith("gitlab.com/"):
+            arguments = {"source": f"git::https://{call.source}"}
+        with open(os.path.join(root, "main.tf.json"), "w", encoding="utf-8") as file:
+            json.dump({"module": {"package": arguments}}, file)
+        env = {**dict.fromkeys(_UNSET), "TF_DATA_DIR": ".terraform", "GIT_TERMINAL_PROMPT": "0", "TF_LOG": None}
+        done = self.engine.run(root, "get", "-no-color", env=env)
+        # It goes on to fail for want of the module's arguments, or over a nested call. The package is there by then.
+        if not (installed := re.search(r"(?m)^- package in (.+)$", done.stdout)):
+            return _reason(done.stderr, call.source) or f"`{self.engine.name} get` gave no module"
+        top = os.path.normpath(os.path.join(root, installed[1]))
+        for _ in target.folder.split("/") if target.folder != "." else ():
+            top = os.path.dirname(top)
+        if not is_within(top, root):
+            return "its folder lies outside its package"
+        version = re.search(r"(?m)^Downloading \S+ (\S+) for package\.\.\.$", done.stdout)
+        return Package(os.path.realpath(top), version[1] if version and target.kind == "registry" else "")
+
+
+def _reason(errors: str, source: str) -> str:
+    """The engine's first error, without the place in our own file."""
+    paragraphs = re.split(r"\n\s*\n", errors.partition("Error: ")[2].partition("\nError: ")[0])
+    title, *details = (" ".join(paragraph.split()) for paragraph in paragraphs if "on main.tf.json" not in paragraph)
+    said = re.sub(r' ?"package" \(main\.tf\.json:\d+\)| \(main\.tf\.json:\d+\)', "", " ".join(details)) or title
+    return without_credentials(said, [source])[:_LONGEST_REASON].rstrip(". ")
