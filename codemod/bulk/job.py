@@ -49,6 +49,7 @@ class Request(NamedTuple):
     refresh: bool = False
     review: Review | None = None  # given for --interactive
     raise_pins: bool = False
+    provider_source: str | None = None  # a fork of the provider for --verify
 
     def options_for(self, top: str, targets: list[str]) -> Options:
         return to_options(self.settings | {"jobs": 1}, top, targets=targets)
@@ -230,7 +231,7 @@ class Job:
         if self.request.engine:
             from codemod.bulk.proof import verified
 
-            migrations = verified(migrations, self.request.engine, plan)
+            migrations = verified(migrations, self.request.engine, self.request.provider_source, plan)
         summary = Summary((carry_out(migration, write=False) for migration in migrations), written=written)
         if errors := summary.at_level("error"):
             lines = (f"{relative(error.path, self.clone)}: {error.code} {error.message}" for error in errors[:3])

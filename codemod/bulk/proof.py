@@ -19,9 +19,11 @@ _WITH_CALLERS = {
 }
 
 
-def verified(migrations: Sequence[Migration], engine: Terraform, plan: JointPlan) -> list[Migration]:
+def verified(
+    migrations: Sequence[Migration], engine: Terraform, provider_source: str | None, plan: JointPlan
+) -> list[Migration]:
     """Any words about a sample may quote it. So all but "same" are taken from a second run, without the callers."""
-    prover = _prover(engine)
+    prover = _prover(engine, provider_source)
     prover.forget_repositories()
     migrated = {use.module for migration in migrations for use in migration.uses if use.status == "migrated"}
     with confined_to(*plan.code.names):
@@ -47,6 +49,6 @@ def verified(migrations: Sequence[Migration], engine: Terraform, plan: JointPlan
 
 
 @cache
-def _prover(engine: Terraform) -> Prover:
+def _prover(engine: Terraform, provider_source: str | None) -> Prover:
     """One for each process, which installs the providers once. Its files go with the run's temporary folder."""
-    return Prover(engine)
+    return Prover(engine, provider_source)

@@ -74,7 +74,7 @@ class Run:
             Screen(err=True).write(f"Skipping {done} of {len(self.records)}: finished in an earlier run.")
         with self.work.scratch() as scratch, _own_temporary_folder():
             if request.engine and due:
-                _require_old_provider(request.engine)
+                _require_old_provider(request.engine, request.provider_source)
             fleet = Fleet(Sources({entry: checkout_origin(entry) for entry in self.listed}), scratch, self.records)
             for entry, record in records.items():
                 fleet.note_calls(entry, record.calls)
@@ -171,11 +171,11 @@ class Run:
         return b""
 
 
-def _require_old_provider(engine: Terraform) -> None:
+def _require_old_provider(engine: Terraform, provider_source: str | None) -> None:
     """Or each repository would fail with the same words."""
     from codemod.verify.prover import Prover
 
-    if why := Prover(engine).why_no_old_provider():
+    if why := Prover(engine, provider_source).why_no_old_provider():
         raise CannotStart(
             f"{why}\n--verify renders the old code with it. Run on a machine that has it, or without --verify."
         )

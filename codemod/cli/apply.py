@@ -16,6 +16,7 @@ from codemod.cli.options import (
     jobs_option,
     migration_options,
     paths_argument,
+    provider_source_option,
     proving,
     refuse_unused_engine,
     start_review,
@@ -70,6 +71,7 @@ def _page_file(context: click.Context, parameter: click.Parameter, path: str | N
 @click.option("--interactive", "-i", is_flag=True, help="Show each block's change and ask. Needs a terminal.")
 @click.option("--verify", is_flag=True, help="Render old and new with Terraform, and write no module that differs.")
 @engine_option
+@provider_source_option
 @migration_options
 @format_option
 @click.option("--verbose", "-v", is_flag=True, help="List every block and note, however many there are.")
@@ -82,6 +84,7 @@ def apply(
     interactive: bool,
     verify: bool,
     engine: str | None,
+    provider_source: str | None,
     form: str,
     verbose: bool,
     exit_zero: bool,
@@ -101,7 +104,7 @@ def apply(
     from codemod.report.summary import Summary
     from codemod.report.terminal import Screen
 
-    refuse_unused_engine(engine, verify=verify)
+    refuse_unused_engine(engine, provider_source, verify=verify)
     if html and not dry_run:
         raise click.UsageError("--html needs --dry-run")
     base, review = os.path.realpath("."), start_review() if interactive else None
@@ -110,7 +113,7 @@ def apply(
     stop: BaseException | None = None
     try:
         with ExitStack() as stack:
-            prover = stack.enter_context(proving(engine)) if verify else None
+            prover = stack.enter_context(proving(engine, provider_source)) if verify else None
             ready = _reviewed(survey, review, prover, base) if review else _planned(survey, prover, dry_run=dry_run)
             for migration in stack.enter_context(closing(ready)):
                 with nullcontext() if dry_run else signals_held():  # what is saved must also be reported

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from codemod.cli.options import engine_option, format_option, paths_argument, proving
+from codemod.cli.options import engine_option, format_option, paths_argument, provider_source_option, proving
 
 _EXAMPLES = """\b
 Examples:
@@ -21,8 +21,9 @@ Exit 0: no difference is still there. 1: one is. 2: could not run.
 @click.command(epilog=_EXAMPLES, short_help="Check the migrations in git history that were made by hand.")
 @paths_argument
 @engine_option
+@provider_source_option
 @format_option
-def audit(paths: tuple[str, ...], engine: str | None, form: str) -> None:
+def audit(paths: tuple[str, ...], engine: str | None, provider_source: str | None, form: str) -> None:
     """Find each commit that removed template blocks under PATH (default: the current folder), and verify it.
 
     This needs no credentials, backend or state, and writes nothing outside a temporary folder.
@@ -39,7 +40,7 @@ def audit(paths: tuple[str, ...], engine: str | None, form: str) -> None:
     from codemod.report.terminal import Progress
 
     report = AuditReport(os.path.realpath("."))
-    with proving(engine) as prover:
+    with proving(engine, provider_source) as prover:
         for top, own in grouped(paths or ["."], lambda path: enclosing_repository(folder_of(path))).items():
             history, scope = History(top), Scope(own, Options(), ())
             history.commit("HEAD")

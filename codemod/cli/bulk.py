@@ -15,6 +15,7 @@ from codemod.cli.options import (
     engine_option,
     format_option,
     migration_options,
+    provider_source_option,
     refuse_unused_engine,
     start_review,
 )
@@ -96,6 +97,7 @@ def _folder(context: click.Context, parameter: click.Parameter, value: str) -> s
 @click.option("--interactive", "-i", is_flag=True, help="Show each change and ask, one repository at a time.")
 @click.option("--verify", is_flag=True, help="Render old and new code with the real engine, and keep what agrees.")
 @engine_option
+@provider_source_option
 @click.option("--exit-zero", is_flag=True, help="Exit 0 even if work is left. A failed repository still gives 1.")
 @format_option
 @click.option("--verbose", "-v", is_flag=True, help="Also print each block left and each note.")
@@ -116,6 +118,7 @@ def bulk(
     interactive: bool,
     verify: bool,
     engine: str | None,
+    provider_source: str | None,
     exit_zero: bool,
     form: str,
     verbose: bool,
@@ -128,7 +131,7 @@ def bulk(
     """
     if dry_run and (push or open_prs):
         raise click.UsageError("--dry-run makes no commits, so it cannot go with --push or --open-prs.")
-    refuse_unused_engine(engine, verify=verify)
+    refuse_unused_engine(engine, provider_source, verify=verify)
     if os.name != "posix":
         raise CouldNotRun("bulk needs Linux or macOS; on Windows, run it in WSL")
     from contextlib import closing
@@ -150,7 +153,8 @@ def bulk(
     try:
         for name in ["git", "gh"] if open_prs else ["git"]:
             git.program(name)
-        request = Request(goal, branch, settings, Terraform(engine) if verify else None, refresh, review, raise_pins)
+        terraform = Terraform(engine) if verify else None
+        request = Request(goal, branch, settings, terraform, refresh, review, raise_pins, provider_source)
         listed = read_list(repos_file)
         with clearing_up_on_signals(), closing(WorkFolder(workdir)) as work:
             run = Run(listed, shard, work, request, jobs=jobs, timeout=timeout)

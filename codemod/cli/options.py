@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
     from codemod.verify.prover import Prover
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_USE_A_PLAN = "Where it cannot run, as on Apple silicon, use `codemod rehearse` or `codemod verify --plan`."
+_USE_A_PLAN = "`codemod rehearse` and `codemod verify --plan` work without the old provider."
+_PROVIDER_ADDRESS = r"(?:[\w.-]+(?::\d+)?/)?[\w-]+/[\w-]+"
 
 
 class CouldNotRun(click.ClickException):
@@ -49,6 +51,20 @@ def _version(context: click.Context, parameter: click.Parameter, value: str | No
         return None if value is None else version_text(value)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+
+
+def _provider_address(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not re.fullmatch(_PROVIDER_ADDRESS, value):
+        raise click.BadParameter(f"{value!r} is not a provider's source address: [HOSTNAME/]NAMESPACE/TYPE")
+    return value
+
+
+provider_source_option = click.option(
+    "--provider-source",
+    metavar="ADDRESS",
+    callback=_provider_address,
+    help="Render the old blocks with this fork of the provider, such as one that has a build for Apple silicon.",
+)
 
 
 def _assumptions(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -118,19 +134,20 @@ def migration_options(command: Function) -> Function:
     return command
 
 
-def refuse_unused_engine(engine: str | None, *, verify: bool) -> None:
-    if engine and not verify:
-        raise click.UsageError("--engine only has an effect with --verify.")
+def refuse_unused_engine(engine: str | None, provider_source: str | None, *, verify: bool) -> None:
+    for option, value in (("--engine", engine), ("--provider-source", provider_source)):
+        if value and not verify:
+            raise click.UsageError(f"{option} only has an effect with --verify.")
 
 
 @contextmanager
-def proving(engine: str | None) -> Iterator[Prover]:
+def proving(engine: str | None, provider_source: str | None) -> Iterator[Prover]:
     from codemod.programs.cancelling import clearing_up_on_signals
     from codemod.programs.terraform import Terraform, TerraformError
     from codemod.verify.prover import Prover
 
     try:
-        with clearing_up_on_signals(), closing(Prover(Terraform(engine))) as prover:
+        with clearing_up_on_signals(), closing(Prover(Terraform(engine), provider_source)) as prover:
             yield prover
     except TerraformError as error:
         raise CouldNotRun(f"{error}. {_USE_A_PLAN}") from None

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from codemod.cli.options import engine_option, format_option, migration_options, paths_argument, proving
+from codemod.cli.options import (
+    engine_option,
+    format_option,
+    migration_options,
+    paths_argument,
+    provider_source_option,
+    proving,
+)
 from codemod.migration.config import to_options
 
 if TYPE_CHECKING:
@@ -31,17 +38,25 @@ Exit 0: no difference. 1: a difference. 2: could not run.
 @click.option("--base", metavar="REV", help="Take the old code from git. With OLD..NEW, the new code too.")
 @click.option("--plan", metavar="PLAN.json", type=click.Path(allow_dash=True), help="Check a plan of your own instead.")
 @engine_option
+@provider_source_option
 @migration_options
 @format_option
 def verify(
-    paths: tuple[str, ...], base: str | None, plan: str | None, engine: str | None, form: str, **settings: Any
+    paths: tuple[str, ...],
+    base: str | None,
+    plan: str | None,
+    engine: str | None,
+    provider_source: str | None,
+    form: str,
+    **settings: Any,
 ) -> None:
     """Render each block under each PATH (default: the current folder) and its replacement, and compare the bytes.
 
     This needs no credentials, backend or state, and writes nothing outside a temporary folder.
     """
     if plan is not None:
-        if paths or form != "text" or any(value not in (None, ()) for value in (base, engine, *settings.values())):
+        others = (paths, base, engine, provider_source, *settings.values())
+        if form != "text" or any(value not in (None, ()) for value in others):
             raise click.UsageError("--plan goes with no PATH and no other option.")
         from codemod.live.plan.check import run
 
@@ -50,7 +65,7 @@ def verify(
     from codemod.report.verdicts import VerifyReport
 
     report = VerifyReport(os.path.realpath("."), base)
-    with proving(engine) as prover:
+    with proving(engine, provider_source) as prover:
         if base is None:
             _check_planned(prover, list(paths or ["."]), settings, report)
         else:

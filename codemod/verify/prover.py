@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from itertools import tee
 from typing import Any
 
-from codemod.archived import PROVIDER_NAME
+from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE
 from codemod.programs.cancelling import private_folder
 from codemod.programs.terraform import EngineThreads, Terraform, TerraformError
 from codemod.project.walk import Folder
@@ -27,11 +27,12 @@ _STACK_FOR_DEEPEST_NESTING = 6000
 class Prover:
     """It owns a scratch folder until `close`. Raises TerraformError if the engine or a provider cannot be had."""
 
-    def __init__(self, engine: Terraform) -> None:
+    def __init__(self, engine: Terraform, provider_source: str | None = None) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FOR_DEEPEST_NESTING))
         self._folders: dict[str, Folder] = {}
         stack = ExitStack()
-        self.scratch, self.close = Scratch(engine, stack.enter_context(private_folder())), stack.close
+        self.scratch = Scratch(engine, stack.enter_context(private_folder()), provider_source or PROVIDER_SOURCE)
+        self.close = stack.close
 
     def forget_repositories(self) -> None:
         self._folders.clear()
@@ -73,7 +74,7 @@ class Prover:
         rendered: Any = None
         with EngineThreads(1) as pool:  # init runs while the samples are chosen
             is_needed = any(examination.pair.migrated for examination in examinations)
-            installing = pool.submit(self.scratch.install, {"template"}) if is_needed else None
+            installing = pool.submit(self.scratch.install, {PROVIDER_NAME}) if is_needed else None
             while waiting:
                 asked: dict[Steps, Sequence[Job]] = {}
                 for steps in waiting:

@@ -15,7 +15,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from codemod.archived import TEMPLATE_DIR
+from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE, TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.hcl.file import decode, encode
 from codemod.parallel import workers_for
 from codemod.programs.terraform import EngineThreads, Terraform, TerraformError, chosen_options
@@ -37,6 +37,7 @@ _PLAN, _INNER = "scratch.tfplan", "in.tf.d"
 _LEVELS = 8  # how far a relative path in a template may climb
 _NO_ROOM = re.compile(r"no space left on device|disk quota exceeded|not enough space on the disk", re.IGNORECASE)
 _SYNTAX = re.compile(r"Missing (?:newline|key|attr|item|argument sep)|Invalid (?:expr|char|multi)|Un(?:clos|term|bal)")
+_USE_A_FORK = ". Where it has no build, as on Apple silicon, name a fork that you trust with --provider-source ADDRESS"
 _CRASH = re.compile(r"Plugin did not respond|Request cancelled|Plugin error|rpc error")
 
 
@@ -58,8 +59,10 @@ class File(NamedTuple):
 
 
 class Scratch:
-    def __init__(self, engine: Terraform, path: str) -> None:
-        self.engine, self.path = engine, path
+    """`provider_source` is the address of the archived provider, or of the fork that the user chose."""
+
+    def __init__(self, engine: Terraform, path: str, provider_source: str) -> None:
+        self.engine, self.path, self.provider_source = engine, path, provider_source
         self.samples = self.new_folder()
         self.trees: dict[str, str] = {}  # where the engine finds each repository
         self._providers: set[str] = set()
@@ -92,17 +95,20 @@ class Scratch:
         """Runs init, unless these providers are there already."""
         if providers <= self._providers:
             return
-        missing = " and ".join(f"hashicorp/{name}" for name in sorted(providers - self._providers))
+        missing = sorted(providers - self._providers)
         with self._configured({}, self._providers | providers) as work:
             given = chosen_options("init", ["plugin-dir"], {**os.environ, "TF_CLI_ARGS": ""})
             folders = (f"-plugin-dir={os.path.abspath(option.partition('=')[2])}" for option in given)
             done = self.engine.run(work, "init", "-no-color", *folders, env=self._environment)
             _check_room(done.stderr)
             if done.returncode:
-                raise self._unusable(f"install {missing}", done.stderr or done.stdout or f"exit code {done.returncode}")
+                raise self._unusable("install", missing, done.stderr or done.stdout or f"exit code {done.returncode}")
             if os.path.exists(lock := os.path.join(work, LOCK_FILE)):
                 self._lock = {LOCK_FILE: decode(Path(lock).read_bytes())}
         self._providers |= providers
+
+    def _source(self, provider: str) -> str:
+        return self.provider_source if provider == PROVIDER_NAME else f"hashicorp/{provider}"
 
     def evaluate(self, programs: Sequence[Program]) -> None:
         """Fills in each program's values and errors. Small programs share a run of the engine."""
@@ -183,18 +189,18 @@ class Scratch:
         failed = {error.get("address"): _message(error) for error in errors}
         results: dict[FolderJob, dict[str, File] | str] = {}
         for number, folder in enumerate(distinct):
-            failure = failed.get(f'template_dir.old["{number}"]') or failed.get(None)
+            failure = failed.get(f'{TEMPLATE_DIR}.old["{number}"]') or failed.get(None)
             is_made = os.path.isdir(f"{output}/{number}")
             results[folder] = failure or (_files_under(f"{output}/{number}") if is_made else said)
         shutil.rmtree(output)
         return results
 
     def _check_health(self) -> None:
-        trivial = 'data "template_file" "t" {}\noutput "o" {\nvalue = [data.template_file.t.rendered]\n}\n'
+        trivial = f'data "{TEMPLATE_FILE}" "t" {{}}\noutput "o" {{\nvalue = [data.{TEMPLATE_FILE}.t.rendered]\n}}\n'
         with self._configured({"main.tf": trivial}, self._providers) as work:
             _, said = self._run(work, "plan", f"-out={_PLAN}", "-lock=false")
             if not _planned_outputs(os.path.join(work, _PLAN)):
-                raise self._unusable("run hashicorp/template", said)
+                raise self._unusable("run", [PROVIDER_NAME], said)
 
     @contextmanager
     def _configured(
@@ -208,7 +214,7 @@ class Scratch:
                 for name in filterfalse(_ENGINES_OWN.search, os.listdir(source) if os.path.isdir(source) else []):
                     link_or_copy(os.path.join(source, name), os.path.join(folder, name))
                 folder = os.path.dirname(folder)
-            required = "".join(f'{name} = {{ source = "hashicorp/{name}" }}\n' for name in sorted(providers))
+            required = "".join(f'{name} = {{ source = "{self._source(name)}" }}\n' for name in sorted(providers))
             settings = {"providers.tf": f"terraform {{\nrequired_providers {{\n{required}}}\n}}\n"}
             for name, text in {**files, **settings, **(self._lock if providers else {})}.items():
                 _write(os.path.join(work, name), text)
@@ -226,12 +232,14 @@ class Scratch:
         _check_room(" ".join([done.stderr, *map(_message, errors)]))
         return errors, _message(errors[0]) if errors else " ".join(done.stderr.split()) or "the engine gave no result"
 
-    def _unusable(self, doing: str, said: str) -> TerraformError:
+    def _unusable(self, verb: str, providers: list[str], said: str) -> TerraformError:
         version = self.engine.run(self.path, "version", env=self._environment).stdout.partition("\n")[0]
         if version.startswith("Terraform v0."):
             return TerraformError(f"{version} is too old to compare with. Pass a newer one with --engine")
         cause = " ".join(without_credentials(said).split())[:600].rstrip(".")
-        return TerraformError(f"{self.engine.name} cannot {doing}: {cause}")
+        sources = list(map(self._source, providers))
+        advice = _USE_A_FORK if PROVIDER_SOURCE in sources else ""
+        return TerraformError(f"{self.engine.name} cannot {verb} {' and '.join(sources)}: {cause}{advice}")
 
 
 def _check_room(said: str) -> None:
