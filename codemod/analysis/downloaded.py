@@ -47,11 +47,14 @@ class Record(NamedTuple):
     is_downloaded: bool
 
 
-def downloaded_modules(root: str) -> list[Downloaded]:
-    """In the order of their keys. Empty where `init` has not run. Modules of the repository itself are left out."""
+def downloaded_modules(root: str, fetched_in: str | None = None) -> list[Downloaded]:
+    """In the order of their keys. Empty where `init` has not run. Modules of the repository itself are left out.
+
+    `fetched_in` holds the data folder, if `root` does not.
+    """
     return [
         Downloaded(key, without_credentials(source), version, path, needs_provider(path))
-        for key, source, version, path, is_downloaded in current_records(root)
+        for key, source, version, path, is_downloaded in current_records(root, fetched_in)
         if is_downloaded
     ]
 
@@ -93,9 +96,9 @@ def _records_of(module: Module) -> list[Record]:
     return current_records(module.path)
 
 
-def current_records(root: str) -> list[Record]:
+def current_records(root: str, fetched_in: str | None = None) -> list[Record]:
     """The root module and the entries that its code still leads to, each after its caller."""
-    if not (listed := _manifest(root)):
+    if not (listed := _manifest(fetched_in or root)):
         return []
     found = {"": Record("", "", "", root, False)}
     repository, modules = Repository(), dict[str, Module]()

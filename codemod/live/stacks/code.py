@@ -36,7 +36,7 @@ class StackCode:
     def __init__(self, root: str, downloaded_in: str | None = None) -> None:
         """`downloaded_in` is the folder in which the engine fetched the modules, if that was not `root`."""
         self.root = os.path.realpath(root)
-        self.downloads = {download.key: download for download in downloaded_modules(downloaded_in or self.root)}
+        self.downloads = {download.key: download for download in downloaded_modules(self.root, downloaded_in)}
         self._repository = Repository()
         self._modules: dict[str, Module] = {}
 
