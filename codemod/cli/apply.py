@@ -183,6 +183,7 @@ def _write_diffs(diffs: Iterable[bytes], report: Screen) -> None:
 
 
 def _write_page(path: str, summary: Summary, patch: bytes, base: str, targets: Sequence[str]) -> None:
+    from codemod.output.whole_file import write_whole
     from codemod.report.page import render
     from codemod.report.risks import Row
 
@@ -193,9 +194,8 @@ def _write_page(path: str, summary: Summary, patch: bytes, base: str, targets: S
         "unchanged": summary.exit_code or summary.uses,
     }
     status = next((status for status, applies in statuses.items() if applies), "nothing to do")
-    page = render([Row(name, status, summary.to_json(base), patch)], is_fleet=False)
+    page = render([Row(name, status, summary.to_json(base), patch)], next_steps=summary.next_steps, is_fleet=False)
     try:
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(page)
+        write_whole(path, page)
     except OSError as error:
         raise CouldNotRun(f"cannot write {path}: {error.strerror}") from None

@@ -37,11 +37,11 @@ class Column(NamedTuple):
 
 COLUMNS = {
     "proved": Column("Proved", "Migrated blocks whose old and new code rendered the same bytes."),
-    "different": Column("Different", "Blocks whose new code rendered other bytes. Their modules are not changed."),
+    "different": Column("Different", "Blocks whose new code rendered different bytes. Their modules are not changed."),
     "open_assumptions": Column("Open assumptions", "Migrated blocks that rest on what the code does not show."),
     "new_resources": Column("New resources", "Blocks that become a resource, which the next apply creates."),
     "edited_templates": Column("Edited templates", "Template files that change, and that other tools may read."),
-    "raised_floors": Column("Raised floors", "Places where required_version rises."),
+    "raised_floors": Column("Raised versions", "Places where the minimum version in required_version rises."),
     "blocks_left": Column("Blocks left", "Blocks that still use the provider."),
     "other_findings": Column("Other findings", "Findings and notes that no other column counts."),
     "not_checked": Column("Not checked", "Migrated blocks that Terraform did not compare."),

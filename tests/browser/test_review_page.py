@@ -1,13 +1,14 @@
 """The review page as a reader uses it."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 from codemod.report.risks import Blocker, Row
-from support import codemod, write_tree
-from support.browser import dry_run, with_verdicts
+from support import ROOT, codemod, write_tree
+from support.browser import OVERFLOWING, REBUILD, TWINS, dry_run, hunks_of, with_verdicts
 from support.bulk import SIMPLE, STUCK, Site
 from support.cli import RAISES_FLOOR, module
 
@@ -55,7 +56,7 @@ def press(page, *keys):
 def test_the_riskiest_come_first_and_the_routine_ones_fold(show, fleet):
     page = show(fleet)
     assert names(page) == NEEDING_A_READER
-    assert page.locator(".gist").all_inner_texts() == ["git clone failed", "boot: pinned at v1.0.0"]
+    assert page.locator(".gist").all_inner_texts() == ["git clone failed", "waits for boot: pinned at v1.0.0"]
     page.get_by_role("button", name="Routine 2").click()
     assert names(page) == [*NEEDING_A_READER, "boot", "copy"]
 
@@ -64,9 +65,10 @@ def test_progress_and_waves(show, fleet):
     page = show(fleet)
     by_repository, by_block = page.locator(".bar").all_inner_texts()
     assert by_repository.startswith("5 of 8 repositories") and "1 waiting" in by_repository
-    assert by_block.startswith("4 of 5 blocks") and "3 migrated and proved" in by_block
-    assert page.locator("#waves .heading").all_text_contents() == ["Wave 1 · 3 repositories", "Wave 2 · 1 repository"]
-    assert page.locator("#waves path").count() == 1
+    assert by_block.startswith("4 of 5 blocks") and "3 proved" in by_block
+    assert page.locator("#waves h3").all_inner_texts() == ["Wave 1", "Wave 2"]
+    assert page.locator("#waves .dots:not([d=''])").count() == 1
+    expect(page.locator("#waves")).to_contain_text("--raise-pins")
     page.locator("#waves a", has_text="app").click()
     expect(repository(page, "app")).to_contain_text("waits for boot: pinned at v1.0.0")
     repository(page, "app").get_by_role("link", name="boot").first.click()
@@ -109,17 +111,60 @@ def test_findings_and_verdicts_stand_at_their_block(show, fleet):
     expect(opened(page, "stuck")).to_contain_text("stuck/main.tf:1 template_file.token the replacement has no")
 
 
-def test_a_repeated_change_is_shown_once_and_opens_with_its_own_verdicts(show, fleet):
+def test_a_repeated_change_is_folded_and_opens_to_its_own_lines(show, fleet):
     page = show(fleet)
     copy = opened(page, "copy")
-    assert copy.locator(".diff").count() == 0
-    expect(copy.get_by_text("its own samples")).to_be_visible()
+    expect(copy.locator(".diff")).to_be_hidden()
+    expect(copy.locator(".notes").get_by_text("its own samples")).to_be_visible()
     copy.get_by_text("same change as boot: main.tf").click()
-    expect(copy.locator(".diff .note")).to_have_text(["same data.template_file.boot its own samples line 4"])
-    assert copy.locator(".diff .note + div [data-old]").first.inner_text() == 'data "template_file" "boot" {'
+    expect(copy.locator(".diff .note")).to_have_text(["proved data.template_file.boot its own samples"])
+    first = copy.locator(".diff .note + div [data-old]").first
+    assert (first.get_attribute("data-old"), first.inner_text()) == ("4", 'data "template_file" "boot" {')
     page.locator("#repeated").get_by_text("2 files in 2 repositories").click()
-    expect(page.locator("#repeated .diff")).to_contain_text("templatefile")
-    assert not repository(page, "boot").locator(".diff").is_visible()
+    page.locator("#repeated").get_by_role("link", name="boot: main.tf").click()
+    expect(repository(page, "boot").locator(".diff")).to_be_visible()
+
+
+def test_each_patch_can_be_rebuilt_from_the_page(show, tmp_path):
+    shutil.copytree(ROOT / "golden", tmp_path / "golden", symlinks=True, ignore=shutil.ignore_patterns("want"))
+    rows = [dry_run(folder) for folder in (tmp_path / "golden", write_tree(tmp_path / "twins", TWINS))]
+    page = show(rows)
+    for row in rows:
+        opened(page, row.name)
+        assert dict(repository(page, row.name).locator(".file").evaluate_all(REBUILD)) == hunks_of(row.patch)
+    assert page.locator(".file").count() > 80 and "staging" in page.locator(".file:not([open])").last.inner_text()
+
+
+def test_search_takes_an_address_whole_and_shows_where_it_hit(show, tmp_path):
+    page = show([dry_run(module(tmp_path / name, name)) for name in ("web", "web_2")])
+    page.get_by_label("Search").fill("template_file.we")
+    assert names(page) == ["web", "web_2"]
+    page.get_by_label("Search").fill("data.template_file.web")
+    assert names(page) == ["web"]
+    hit = page.locator(".hits:visible a")
+    assert hit.locator("mark").inner_text() == "data.template_file.web" and hit.inner_text().startswith("main.tf:1")
+    hit.click()
+    expect(page.locator("summary:focus")).to_contain_text("main.tf")
+
+
+def test_n_stops_at_the_last_file_of_a_repository(show, fleet, tmp_path):
+    page = show([dry_run(write_tree(tmp_path / "a-twins", TWINS)), fleet[2]])
+    opened(page, "unproved")
+    opened(page, "a-twins")
+    assert press(page, "n").endswith("1 of 2")
+    assert press(page, "n", "n", "n").endswith("2 of 2")
+    assert press(page, "p", "p").endswith("1 of 2")
+
+
+@pytest.mark.parametrize("width", [390, 1024, 1440])
+def test_names_are_whole_and_nothing_scrolls_sideways(show, fleet, width):
+    name = "modernisation-platform-terraform-bastion-linux-with-a-longer-name-still"
+    page = show(
+        [*fleet[:4], replace(fleet[4], name=name, wave=1), *fleet[5:]], viewport={"width": width, "height": 700}
+    )
+    opened(page, name).locator(".diff [data-new]:visible").last.scroll_into_view_if_needed()
+    assert page.evaluate(OVERFLOWING) == []
+    expect(repository(page, name).get_by_title(name)).to_be_in_viewport(ratio=1)
 
 
 def test_a_review_by_keyboard_is_remembered_until_the_change_is_another(show, fleet):
@@ -132,7 +177,7 @@ def test_a_review_by_keyboard_is_remembered_until_the_change_is_another(show, fl
     assert page.locator(".open").count() == 0
     assert press(page, "/", *"hello", "Enter") == "unproved"
     press(page, "x", "?")
-    expect(page.get_by_text("Next and previous file")).to_be_visible()
+    expect(page.get_by_text("Next and previous file of this repository")).to_be_visible()
     page.reload()
     page.get_by_label("Hide reviewed").check()
     assert names(page) == ["broken", "stuck", "app"]
@@ -156,7 +201,7 @@ def test_light_and_dark_follow_the_system_until_the_reader_chooses(show, fleet):
 def test_without_scripts_everything_is_there_to_read(show, fleet):
     page = show(fleet, java_script_enabled=False)
     assert len(names(page)) == len(fleet)
-    assert all(diff.is_visible() for diff in page.locator(".diff").all()) and page.locator(".diff").count() == 5
+    assert page.locator(".file[open] .diff:visible").count() == 5 and page.locator(".diff").count() == 6
 
 
 def test_text_that_looks_like_markup_stays_text(show, tmp_path):
@@ -170,7 +215,7 @@ def test_text_that_looks_like_markup_stays_text(show, tmp_path):
     for target in (".opener", ".file:not([open]) > summary"):
         for element in reversed(page.locator(target).all()):
             element.click()
-    expect(page.locator(".diff")).to_have_count(3)
+    expect(page.locator(".diff")).to_have_count(2)
     assert page.title() == "Migration off hashicorp/template"
     assert page.locator("img, a[href^=javascript], [onerror]").count() == 0 and page.locator("script").count() == 1
     assert names(page) == [path, "a"]
@@ -191,7 +236,7 @@ def test_200_repositories_build_only_the_diff_that_is_opened(show, fleet):
     page = show(rows)
     assert page.locator(".diff").count() == 0 and page.locator("#waves a").count() == 200
     assert "local.n150" in opened(page, "r150").inner_text()
-    assert page.locator(".diff").count() == 2
+    assert page.locator(".diff").count() == repository(page, "r150").locator(".file").count() == 3
 
 
 def test_apply_writes_the_page_of_one_repository(show, tmp_path):

@@ -4,26 +4,34 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib.resources import files
 
 import jinja2
+from jinja2.runtime import Context
 from markupsafe import Markup
 
 from codemod import __version__
-from codemod.project.redact import without_credentials
+from codemod.project.redact import CodeMask
 from codemod.report.page import progress, waves
 from codemod.report.page.highlight import highlighted
-from codemod.report.page.repository import RepositoryView, repeated_changes, repositories
+from codemod.report.page.repository import repeated_changes, repositories
 from codemod.report.risks import COLUMNS, Risks, Row
+from codemod.report.statuses import STATUSES
 from codemod.report.summary import plural
 from codemod.report.terminal import printable
 
 
-def render(rows: Iterable[Row], *, is_fleet: bool = True) -> str:
-    """Without `is_fleet`, the page is that of one repository: it starts open, and has no waves or filters."""
+def render(
+    rows: Iterable[Row], *, next_steps: Sequence[str] = (), urls: Iterable[str] = (), is_fleet: bool = True
+) -> str:
+    """The credentials of `urls` are hidden wherever they stand.
+
+    Without `is_fleet`, the page is that of one repository: it starts open, and has no waves or filters.
+    """
     listed = repositories(rows)
+    ranked = [repository.row for repository in listed]
     style, script = _resource("page.css"), _resource("page.js")
     return _template().render(
         version=__version__,
@@ -32,20 +40,23 @@ def render(rows: Iterable[Row], *, is_fleet: bool = True) -> str:
         "base-uri 'none'; form-action 'none'",
         style=Markup(style),
         script=Markup(script),
-        columns=[column for column in _columns(listed) if is_fleet or column[0] != "waiting"],
+        mask=cache(CodeMask(urls)),  # a fleet repeats most of its lines
+        next_steps=next_steps,
+        columns=_columns(ranked),
+        statuses={row.label: STATUSES.get(row.status, "") for row in ranked},
         repositories=listed,
         repeated=repeated_changes(listed),
-        standings=progress.of_repositories([repository.row for repository in listed]),
-        blocks=progress.of_blocks([repository.row for repository in listed]),
+        by_status=progress.of_repositories(ranked),
+        blocks=progress.of_blocks(ranked),
         picture=waves.picture(listed),
         by_name={repository.row.name: repository for repository in listed},
     )
 
 
-def _columns(listed: list[RepositoryView]) -> list[tuple[str, str, str, int]]:
-    """Each with the number of repositories that have any. "Different" is rare, so it is shown only then."""
-    counts = {name: sum(bool(getattr(r.row.risks, name)) for r in listed) for name in Risks._fields}
-    return [(name, *COLUMNS[name], count) for name, count in counts.items() if count or name != "different"]
+def _columns(rows: Sequence[Row]) -> list[tuple[str, str, str, int]]:
+    """The columns that count anything, each with the number of repositories in which it does."""
+    counts = {name: sum(bool(getattr(row.risks, name)) for row in rows) for name in Risks._fields}
+    return [(name, *COLUMNS[name], count) for name, count in counts.items() if count]
 
 
 def _template() -> jinja2.Template:
@@ -70,10 +81,10 @@ def _hash(inline: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
 
 
-@lru_cache(maxsize=4096)
-def _plain(text: str) -> str:
+@jinja2.pass_context
+def _plain(context: Context, text: str) -> str:
     """A page gets passed around, so it holds no credentials, and no character that hides or reorders others."""
-    return printable(without_credentials(text))
+    return printable(context["mask"](text))
 
 
 def _is_web_address(text: str) -> bool:

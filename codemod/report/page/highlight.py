@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from html import escape
 from itertools import groupby
@@ -12,7 +12,6 @@ from markupsafe import Markup
 from pygments.lexers.configs import TerraformLexer
 from pygments.token import Comment, Keyword, Name, Number, String
 
-from codemod.project.redact import without_credentials
 from codemod.report.terminal import printable
 
 _HCL_SUFFIXES = (".tf", ".tofu", ".hcl", ".tfvars")
@@ -29,18 +28,22 @@ _CLASSES = (
     (Name.Constant, "v"),
     (Number, "v"),
 )
-_REDACTED = '<small class="redacted">credentials hidden</small>'
+_REDACTED = Markup('<small class="redacted">credentials hidden</small>')
 _LEXER = TerraformLexer()
 
 
-def highlighted(lines: Sequence[str], path: str, start: int) -> Iterator[tuple[int, Markup]]:
+def highlighted(
+    lines: Sequence[str], path: str, start: int, mask: Callable[[str], str]
+) -> Iterator[tuple[int, Markup]]:
     """The lines, numbered from `start`.
 
     Each is lexed alone: a hunk can start anywhere, and a fleet repeats most of its lines.
     """
     is_hcl, heredoc_end = path.endswith(_HCL_SUFFIXES), None
     for number, line in enumerate(lines, start):
-        yield number, _html(line, is_hcl and not heredoc_end)
+        masked = mask(line)
+        html = _html(masked, is_hcl and not heredoc_end)
+        yield number, html if masked == line else html + _REDACTED
         if heredoc_end:
             heredoc_end = None if line.strip() == heredoc_end else heredoc_end
         elif "<<" in line and (opened := _HEREDOC.search(line)):
@@ -49,11 +52,10 @@ def highlighted(lines: Sequence[str], path: str, start: int) -> Iterator[tuple[i
 
 @lru_cache(maxsize=65536)
 def _html(line: str, is_hcl: bool) -> Markup:
-    safe = without_credentials(line)
-    text = printable(safe)
+    text = printable(line)
     code = text.lstrip()  # the lexer is slow over indentation
     html = "".join(_spans(code)) if is_hcl and len(code) <= _LONGEST_LEXED else escape(code, quote=False)
-    return Markup(text.removesuffix(code) + html + _REDACTED * (safe != line))
+    return Markup(text.removesuffix(code) + html)
 
 
 def _spans(text: str) -> Iterator[str]:

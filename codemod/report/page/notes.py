@@ -27,8 +27,8 @@ class Note(NamedTuple):
 
 
 _VERDICTS = {
-    "same": Topic("same", "good", "Old and new code rendered the same bytes"),
-    "different": Topic("different", "bad", "Old and new code rendered other bytes"),
+    "same": Topic("proved", "good", "Old and new code rendered the same bytes"),
+    "different": Topic("different", "bad", "Old and new code rendered different bytes"),
     "not checked": Topic("not checked", "warn", "Terraform could not compare old and new code"),
 }
 _LEFT_BY_CHOICE = {
@@ -36,7 +36,7 @@ _LEFT_BY_CHOICE = {
     "skipped": Topic("skipped", "quiet", "Left at your request"),
 }
 _NEW_RESOURCE = Topic("resource", "warn", "A block becomes a new resource", "Expect the next plan to create it.")
-_HELD_BACK = Topic("left", "bad", "Held back by another finding")
+_HELD_BACK = Topic("left", "bad", "Not migrated, because of another finding")
 
 
 def notes_of(row: Row) -> list[Note]:

@@ -66,21 +66,6 @@ function owner(id) {
   return document.getElementById(/^r\d+/.exec(id)?.[0]);
 }
 
-/** Fills a repeated change with the diff of its first place, and with its own notes. */
-function copyOriginal(file) {
-  if (!file.dataset.original || one(".diff", file)) return;
-  build(owner(file.dataset.original));
-  const diff = file.appendChild(one(`#${file.dataset.original} .diff`).cloneNode(true));
-  for (const note of all(".note", diff)) note.remove();
-  const removed = all(".change .old > div", diff);
-  for (const note of file.nextElementSibling?.matches(".notes") ? file.nextElementSibling.children : []) {
-    const line = removed[note.dataset.removedBefore];
-    if (!line) diff.append(note.cloneNode(true));
-    else (line.previousSibling ? line : line.closest(".change")).before(note.cloneNode(true));
-  }
-  markEditedWords(diff);
-}
-
 /** Where lines are replaced one for one, marks the part that differs. */
 function markEditedWords(within) {
   if (!CSS.highlights) return;
@@ -110,7 +95,54 @@ function markText(name, line, start, end) {
   }
 }
 
+// Search
+
+const entriesOf = new Map(
+  repositories.map((repository) => [
+    repository,
+    repository.dataset.search.split("\n").map((entry) => entry.split("\t")),
+  ]),
+);
+const MOST_HITS = 3;
+
+/** A word that is a whole address or path somewhere matches no longer one, such as the same with _2. */
+function patternFor(word) {
+  const literal = word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const whole = new RegExp(`(?<![\\w-])${literal}(?![\\w-])`, "i");
+  const isWhole = /\w[./]\w/.test(word) && repositories.some((repository) => whole.test(repository.dataset.search));
+  return isWhole ? whole : new RegExp(literal, "i");
+}
+
+/** The entries that match, or null unless each pattern matches one. */
+function hitsIn(repository, patterns) {
+  const entries = entriesOf.get(repository);
+  const found = patterns.map((pattern) => entries.filter(([text]) => pattern.test(text)));
+  const firsts = found.map((hits) => hits[0]);
+  return firsts.every(Boolean) ? [...new Set([...firsts, ...found.flat()])] : null;
+}
+
+function element(name, properties, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...children);
+  return made;
+}
+
+function showHits(repository, hits, patterns) {
+  const any = new RegExp(`(${patterns.map((pattern) => pattern.source).join("|")})`, "i");
+  const lines = hits.slice(0, MOST_HITS).map(([text, place, target]) => {
+    const marked = text.split(any).map((part, index) => (index % 2 ? element("mark", {}, part) : part));
+    return element("a", { href: `#${target}` }, element("code", { className: "place" }, place), ...marked);
+  });
+  if (hits.length > MOST_HITS) lines.push(element("small", {}, `and ${hits.length - MOST_HITS} more`));
+  one(".hits", repository).hidden = hits.length === 0;
+  one(".hits td", repository).replaceChildren(...lines);
+}
+
 // The table
+
+/** An open repository's row stays at the top, and is as tall as its name needs. Files must scroll to below it. */
+const rowSizes = new ResizeObserver((changes) => changes.forEach(({ target }) => measure(target)));
+const measure = (row) => row.parentElement.style.setProperty("--stuck", `${row.offsetHeight}px`);
 
 function setOpen(section, open) {
   openerOf(section).setAttribute("aria-expanded", open);
@@ -118,18 +150,25 @@ function setOpen(section, open) {
   if (open) build(section);
   section.classList.toggle("open", open);
   one(".body", section).hidden = !open;
+  if (open) {
+    measure(section.rows[0]);
+    rowSizes.observe(section.rows[0]);
+  }
   if (!open) section.scrollIntoView({ block: "nearest" });
 }
 
 function showMatches() {
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const patterns = search.value.split(/\s+/).filter(Boolean).map(patternFor);
   const risks = filters.filter((filter) => isOn(filter)).map((filter) => filter.dataset.filter);
-  const matches = repositories.filter(
-    (repository) =>
-      words.every((word) => repository.dataset.search.toLowerCase().includes(word)) &&
+  const matches = repositories.filter((repository) => {
+    const hits = hitsIn(repository, patterns);
+    showHits(repository, hits ?? [], patterns);
+    return (
+      hits &&
       risks.every((risk) => one(`[data-risk="${risk}"]`, repository.rows[0])) &&
-      !(one("#unread").checked && repository.matches(".reviewed")),
-  );
+      !(one("#unread").checked && repository.matches(".reviewed"))
+    );
+  });
   const folded = groups.filter((group) => !isOpen(group)).map((group) => group.id);
   for (const repository of repositories) {
     repository.hidden = !matches.includes(repository) || folded.includes(repository.dataset.group);
@@ -192,6 +231,14 @@ function move(targets, step) {
 
 const focused = () => document.activeElement.closest(".repository");
 
+/** Stays within one repository, so that none of the next is taken for a part of this one. */
+function moveToFile(step) {
+  const repository = focused() ?? one(".repository.open:not([hidden])");
+  if (!repository) return;
+  if (!isOpen(repository)) setOpen(repository, true);
+  move(all(".file > summary", repository), step);
+}
+
 function closeFocused() {
   const repository = focused();
   if (!repository || !isOpen(repository)) return;
@@ -213,8 +260,8 @@ function reviewAndGoOn() {
 const keys = {
   j: () => move(all(".opener"), 1),
   k: () => move(all(".opener"), -1),
-  n: () => move(all(".file > summary"), 1),
-  p: () => move(all(".file > summary"), -1),
+  n: () => moveToFile(1),
+  p: () => moveToFile(-1),
   x: reviewAndGoOn,
   s: () => one("#split").click(),
   d: () => one("#dark").click(),
@@ -250,7 +297,6 @@ document.addEventListener("click", ({ target }) => {
     setOpen(section, !isOpen(section));
   }
 });
-document.addEventListener("toggle", ({ target }) => target.matches(".file[open]") && copyOriginal(target), true);
 window.addEventListener("hashchange", () => reveal(location.hash.slice(1)));
 
 offerSetting("split", innerWidth >= 1200, (on) => document.body.classList.toggle("split", on));

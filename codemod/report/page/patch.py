@@ -1,18 +1,14 @@
-"""Reads back the diffs that `codemod.output.diff` writes."""
+"""A patch as runs of numbered lines, which the page can put side by side."""
 
 from __future__ import annotations
 
 import codecs
 import os
-import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
-# A removed "-- a" above an added "++ b" is no header, as context would follow it, not a hunk.
-_FILE = re.compile(rb"^--- (.*)\n\+\+\+ (.*)\n(?=@@ )", re.MULTILINE)
-_HUNK = re.compile(r"^@@ -(\d+)\S* \+(\d+)\S* @@.*\n", re.MULTILINE)
-_RUN = re.compile(r"((?: .*\n)+)|(?=[-+])((?:-.*\n)*)((?:\+.*\n)*)")
-_NOT_CODE = re.compile(r"^\\.*\n|\r$|(?<=^.)\ufeff", re.MULTILINE)  # "No newline at end of file", CR and BOM
+from unidiff.patch import Hunk, Line, PatchSet
 
 
 class LineRun(NamedTuple):
@@ -30,7 +26,7 @@ class LineRun(NamedTuple):
 
 class FileDiff(NamedTuple):
     path: str
-    is_deleted: bool
+    labels: list[str]  # what its lines do not show, such as "deleted"
     hunks: list[list[LineRun]]
 
     @property
@@ -39,30 +35,34 @@ class FileDiff(NamedTuple):
 
 
 def read_patch(patch: bytes) -> Iterator[FileDiff]:
-    parts = _FILE.split(patch)
-    for before, after, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        hunks = _HUNK.split(_NOT_CODE.sub("", body.decode(errors="backslashreplace")))
-        runs = map(_runs, map(int, hunks[1::3]), map(int, hunks[2::3]), hunks[3::3])
-        yield FileDiff(_path(before), after == b"/dev/null", list(runs))
+    for file in PatchSet(patch.decode(errors="surrogateescape")):
+        facts = {
+            "new": file.source_file == "/dev/null",
+            "deleted": file.target_file == "/dev/null",
+            "executable": file.target_mode == "100755",
+            "binary": file.is_binary_file,
+        }
+        labels = [label for label, holds in facts.items() if holds]
+        yield FileDiff(_unquoted(file.path), labels, [list(_runs(hunk)) for hunk in file])
 
 
-def _path(label: bytes) -> str:
-    if label.startswith(b'"'):
-        label = codecs.decode(label[1:-1], "unicode_escape").encode("latin-1")
-    else:
-        label = label.removesuffix(b"\t")
-    return os.fsdecode(label.removeprefix(b"a/"))
+def _unquoted(path: str) -> str:
+    if not path.startswith('"'):
+        return path
+    return os.fsdecode(codecs.decode(os.fsencode(path[1:-1]), "unicode_escape").encode("latin-1"))
 
 
-def _runs(old_start: int, new_start: int, hunk: str) -> list[LineRun]:
-    runs = []
-    for kept, removed, added in _RUN.findall(hunk):
-        old = _lines(kept or removed)
-        new = old if kept else _lines(added)
-        runs.append(LineRun(old_start, new_start, old, new, is_change=not kept))
+def _runs(hunk: Hunk) -> Iterator[LineRun]:
+    old_start, new_start = hunk.source_start, hunk.target_start
+    code = (line for line in hunk if line.source_line_no or line.target_line_no)  # not "No newline at end of file"
+    for is_change, group in groupby(code, lambda line: not line.is_context):
+        lines = list(group)
+        old = [_text(line) for line in lines if not line.is_added]
+        new = [_text(line) for line in lines if not line.is_removed] if is_change else old
+        yield LineRun(old_start, new_start, old, new, is_change)
         old_start, new_start = old_start + len(old), new_start + len(new)
-    return runs
 
 
-def _lines(marked: str) -> list[str]:
-    return [line[1:] for line in marked.split("\n")[:-1]]
+def _text(line: Line) -> str:
+    text = line.value.removesuffix("\n").removesuffix("\r").removeprefix("\ufeff")
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

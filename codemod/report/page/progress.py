@@ -6,20 +6,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from codemod.report.risks import Row
+from codemod.report.risks import COLUMNS, Row
+from codemod.report.statuses import STATUSES
 
-STANDINGS = {
-    "clear": "with nothing to do",
-    "ready": "ready",
-    "waiting": "waiting",
-    "left": "with work left",
-    "failed": "failed",
-}
-_BLOCKS = {"clear": "migrated and proved", "ready": "migrated, not checked", "left": "left"}
+_BLOCK_COLUMNS = ("proved", "not_checked", "blocks_left")
 
 
 class Share(NamedTuple):
-    kind: str
+    kind: str  # a status, or the name of a column
     label: str
     number: int
     start: float  # per cent of the bar
@@ -32,32 +26,27 @@ class Bar(NamedTuple):
     shares: list[Share]
 
 
-def standing(row: Row) -> str:
-    if row.error or row.summary.get("exit_code") == 2:
-        return "failed"
-    if row.risks.blocks_left or row.summary.get("exit_code"):
-        return "left"
-    if row.waits_for:
-        return "waiting"
-    return "ready" if row.listed("files") else "clear"
-
-
 def of_repositories(rows: Sequence[Row]) -> Bar:
-    return _bar(STANDINGS, Counter(map(standing, rows)))
+    rank = {status: index for index, status in enumerate(STATUSES)}
+    in_order = sorted(rows, key=lambda row: rank.get(row.status, len(rank)))
+    return _bar(Counter((row.status, row.label) for row in in_order), sum(map(_is_done_once_merged, rows)))
 
 
 def of_blocks(rows: Sequence[Row]) -> Bar:
-    counts: Counter[str] = Counter()
-    for row in rows:
-        counts.update(clear=row.risks.proved, ready=row.risks.not_checked, left=row.risks.blocks_left)
-    return _bar(_BLOCKS, counts)
+    counts = {name: sum(getattr(row.risks, name) for row in rows) for name in _BLOCK_COLUMNS}
+    labelled = {(name, COLUMNS[name].heading.lower()): count for name, count in counts.items() if count}
+    return _bar(labelled, sum(len(row.migrated) for row in rows))
 
 
-def _bar(labels: Mapping[str, str], counts: Counter[str]) -> Bar:
-    shares, start = [], 0.0
-    for kind, label in labels.items():
-        if counts[kind]:
-            width = 100 * counts[kind] / counts.total()
-            shares.append(Share(kind, label, counts[kind], round(start, 2), round(width, 2)))
-            start += width
-    return Bar(counts.total(), counts["clear"] + counts["ready"], shares)
+def _is_done_once_merged(row: Row) -> bool:
+    has_work = row.risks.blocks_left or row.summary.get("exit_code") or row.waits_for
+    return not (row.error or has_work or row.status == "closed")
+
+
+def _bar(counts: Mapping[tuple[str, str], int], done: int) -> Bar:
+    shares, start, total = [], 0.0, sum(counts.values())
+    for (kind, label), count in counts.items():
+        width = 100 * count / total
+        shares.append(Share(kind, label, count, round(start, 2), round(width, 2)))
+        start += width
+    return Bar(total, done, shares)

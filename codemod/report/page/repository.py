@@ -1,4 +1,4 @@
-"""What a row opens to: its files' diffs with the notes in place, and each repeated change once."""
+"""What a row opens to: its files' diffs with the notes in place, and which changes repeat."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from typing import NamedTuple
 from codemod.project.redact import without_credentials
 from codemod.report.page.notes import TONES, Note, Topic, notes_of
 from codemod.report.page.patch import FileDiff, read_patch
-from codemod.report.page.progress import standing
 from codemod.report.risks import Row
 from codemod.report.sections import grouped
 
@@ -23,7 +22,7 @@ class ChangedFile:
     repository: str
     diff: FileDiff
     notes: dict[int, list[Note]]  # by the line of the old file
-    copies: list[ChangedFile] = field(default_factory=list)  # all files with this change; the first shows it
+    copies: list[ChangedFile] = field(default_factory=list)  # all files with this change; the first starts open
 
     @property
     def original(self) -> ChangedFile:
@@ -46,10 +45,6 @@ class ChangedFile:
     def repositories(self) -> list[str]:
         return list(dict.fromkeys(copy.repository for copy in self.copies))
 
-    def removed_before(self, line: int) -> int:
-        """A line's place in a form that holds for each copy, whatever its line numbers."""
-        return sum(min(max(line - run.old_start, 0), len(run.old)) for run in self.diff.changes)
-
 
 class TopicNotes(NamedTuple):
     topic: Topic
@@ -57,9 +52,15 @@ class TopicNotes(NamedTuple):
     elsewhere: list[Note]
 
 
+class Searchable(NamedTuple):
+    text: str
+    place: str  # where a hit is said to be
+    target: str  # the id of the repository or file that it leads to
+
+
 class RepositoryView:
     def __init__(self, number: int, row: Row, short_names: Mapping[str, str]) -> None:
-        self.id, self.row, self.short_name, self.standing = f"r{number}", row, short_names[row.name], standing(row)
+        self.id, self.row, self.short_name = f"r{number}", row, short_names[row.name]
         self._notes, self._short_names = notes_of(row), short_names
         by_path = grouped(self._notes, lambda note: note.path)
         self.files = [
@@ -74,11 +75,10 @@ class RepositoryView:
 
     @property
     def gist(self) -> str:
-        """Why it failed or waits, for a row that has no other count to show."""
+        """Why it failed or waits."""
         row = self.row
-        if any(row.risks._replace(waiting=0)):
-            return ""
-        return row.error or "; ".join(": ".join(map(self.shortened, filter(None, wait))) for wait in row.waits_for)
+        waits = "; ".join(": ".join(map(self.shortened, filter(None, wait))) for wait in row.waits_for)
+        return row.error or (f"waits for {waits}" if waits else "")
 
     def shortened(self, text: str) -> str:
         """With the short names of the repositories that it mentions."""
@@ -95,13 +95,21 @@ class RepositoryView:
         return sorted(found, key=lambda entry: (TONES.index(entry.topic.tone), entry.topic.label))
 
     @property
-    def search_words(self) -> list[str]:
-        row = self.row
-        words = [row.name, row.status, row.error, *row.notes, *(wait.repository for wait in row.waits_for)]
-        words += [file.diff.path for file in self.files]
-        words += [text for block in row.listed("blocks") for text in (block["address"], block["replacement"])]
-        words += [text for note in self._notes for text in (note.topic.label, note.path, note.text)]
-        return list(filter(None, dict.fromkeys(words)))
+    def searchable(self) -> list[Searchable]:
+        row, files = self.row, {file.diff.path: file.id for file in self.files}
+
+        def at(text: str, path: str, line: int) -> Searchable:
+            return Searchable(text, f"{path}:{line}" if line else path, files.get(path, self.id))
+
+        about = [row.name, row.label, row.error, *row.notes, *(module.source for module in row.uninspected)]
+        about += [f"waits for {wait.repository}" for wait in row.waits_for]
+        found = [Searchable(text, "", self.id) for text in about if text]
+        for block in row.listed("blocks"):
+            addresses = filter(None, [block["address"], block["replacement"]])
+            found.append(at(" → ".join(addresses), block["path"], block["line"]))
+        found += [Searchable(path, "", target) for path, target in files.items()]
+        found += [at(f"{note.topic.label} {note.text}", note.path, note.line) for note in self._notes]
+        return list(dict.fromkeys(found))
 
     @property
     def fingerprint(self) -> str:
@@ -141,7 +149,9 @@ def _short_names(names: Sequence[str]) -> list[str]:
 
 def _change(file: ChangedFile) -> Hashable:
     """Files have the same change if they lose and gain the same lines, wherever those stand."""
-    return file.diff.is_deleted, tuple((tuple(run.old), tuple(run.new)) for run in file.diff.changes)
+    if not file.diff.hunks:
+        return file  # binary or empty, so there is nothing to compare
+    return tuple(file.diff.labels), tuple((tuple(run.old), tuple(run.new)) for run in file.diff.changes)
 
 
 def _placed(notes: Iterable[Note], diff: FileDiff) -> dict[int, list[Note]]:

@@ -1,93 +1,106 @@
-"""Lays out the picture of the merge order: a column for each wave, with lines to the users in the next."""
+"""The picture of the merge order: repositories one below another, wave by wave, and a line for each wait."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import count
 from typing import NamedTuple
 
-from codemod.report.page.progress import STANDINGS
 from codemod.report.page.repository import RepositoryView
 from codemod.report.sections import grouped
 
-# In pixels.
-_WIDTH, _NARROWEST, _GAP, _TOP = 1190, 170, 64, 24
-_WIDEST_BOX, _BOX, _BOX_STEP, _DOT, _DOT_STEP, _CHARACTER = 360, 22, 26, 12, 15, 7
-_MOST_NAMED = 6  # in one wave; the others are dots
+# In pixels. A stop is as tall as its text, so lines run far below it and are cut off.
+_LANE, _ARRIVES, _LEAVES, _BELOW = 12, 13, 21, 4000
+_WIDEST = 120
 
 
-class Box(NamedTuple):
-    x: int
-    y: int
-    width: int
-    height: int
+class Stop(NamedTuple):
+    """One repository that others wait for, or all those that only wait, and for the same."""
+
+    wave: int | None
+    repositories: list[RepositoryView]
+    waits_for: tuple[str, ...]
 
 
-class Marker(NamedTuple):
-    repository: RepositoryView
-    box: Box
-    letters: int  # how many of its name fit; none in a dot
+class Drawing(NamedTuple):
+    """SVG paths beside one stop."""
 
-
-class Wave(NamedTuple):
-    number: int | None
-    x: int
-    nodes: list[Marker]
+    lines: str
+    dots: str  # one for each wait, on the line of the repository that it waits for
 
 
 class Picture(NamedTuple):
+    stops: list[tuple[Stop, Drawing]]
     width: int
-    height: int
-    waves: list[Wave]
-    lines: list[str]  # SVG paths
+    circle: list[str]  # repositories that each wait for the next; the last is the first again
+
+    @property
+    def shown_width(self) -> int:
+        return min(self.width, _WIDEST)
+
+
+class _Lane(NamedTuple):
+    """The vertical line from one repository to all that wait for it. Stops are given by their number."""
+
+    x: int
+    source: int
+    first: int
+    last: int
 
 
 def picture(listed: Sequence[RepositoryView]) -> Picture | None:
-    by_wave = grouped((r for r in listed if r.row.wave or r.row.waits_for), lambda r: r.row.wave)
-    if not by_wave:
+    if not (stops := _stops(listed)):
         return None
-    links = [(used, r.row.name) for r in listed for used in _used(r)]
-    degrees = Counter(name for link in links for name in link)
-    step = max((_WIDTH + _GAP) // len(by_wave), _NARROWEST + _GAP)
-    width = min(step - _GAP, _WIDEST_BOX) if len(by_wave) > 1 else _WIDTH
-    waves, ends = [], dict[str, Box]()
-    for index, number in enumerate(sorted(by_wave, key=lambda number: (number is None, number))):
-        x = index * (width + _GAP)
-        named, dots = _column(by_wave[number], degrees, x, width)
-        waves.append(Wave(number, x, named + dots))
-        ends |= {node.repository.row.name: node.box for node in named}
-        ends |= {node.repository.row.name: Box(x, dots[0].box.y, width, _DOT) for node in dots}
-    # A line past a wave would seem to start at the box that it runs behind.
-    spans = [(ends[a], ends[b]) for a, b in links if a in ends and b in ends]
-    lines = [_line(start, end) for start, end in spans if end.x - start.x == width + _GAP]
-    height = max(node.box.y + node.box.height for wave in waves for node in wave.nodes)
-    return Picture(waves[-1].x + width + 1, height + 1, waves, list(dict.fromkeys(lines)))
+    lanes = _lanes(stops)
+    width = max((lane.x for lane in lanes.values()), default=0) + _LANE
+    drawn = [(stop, _drawing(number, stop, lanes, width)) for number, stop in enumerate(stops)]
+    return Picture(drawn, width, _circle(listed))
 
 
-def _used(repository: RepositoryView) -> list[str]:
-    return list(dict.fromkeys([*repository.row.uses, *(wait.repository for wait in repository.row.waits_for)]))
+def _waits_for(repository: RepositoryView) -> tuple[str, ...]:
+    return tuple(sorted({wait.repository for wait in repository.row.waits_for}))
 
 
-def _column(
-    members: list[RepositoryView], degrees: Counter[str], x: int, width: int
-) -> tuple[list[Marker], list[Marker]]:
-    """In a crowded wave, those with the most lines get a name."""
-    named = sorted(members, key=lambda member: -degrees[member.row.name])
-    if len(named) > _MOST_NAMED:
-        named = [member for member in named[: _MOST_NAMED - 1] if degrees[member.row.name]]
-    others = [member for kind in STANDINGS for member in members if member.standing == kind and member not in named]
-    box_width, across, top = min(width, _WIDEST_BOX), width // _DOT_STEP, _TOP + len(named) * _BOX_STEP
-    boxes = [
-        Marker(member, Box(x, _TOP + index * _BOX_STEP, box_width, _BOX), box_width // _CHARACTER - 4)
-        for index, member in enumerate(named)
-    ]
-    dots = [
-        Marker(member, Box(x + index % across * _DOT_STEP, top + index // across * _DOT_STEP, _DOT, _DOT), 0)
-        for index, member in enumerate(others)
-    ]
-    return boxes, dots
+def _stops(listed: Sequence[RepositoryView]) -> list[Stop]:
+    awaited = {name for repository in listed for name in _waits_for(repository)}
+    in_order = sorted((r for r in listed if r.row.wave or r.row.waits_for), key=lambda r: r.short_name)
+    alike = grouped(in_order, lambda r: (r.row.wave, _waits_for(r), r.row.name in awaited and r.row.name))
+    stops = [Stop(wave, repositories, waits_for) for (wave, waits_for, _), repositories in alike.items()]
+    return sorted(stops, key=lambda stop: (stop.wave is None, stop.wave, stop.waits_for))
 
 
-def _line(start: Box, end: Box) -> str:
-    x, y, end_y, bend = start.x + start.width, start.y + start.height // 2, end.y + end.height // 2, _GAP // 2
-    return f"M{x} {y}C{x + bend} {y} {x + bend} {end_y} {end.x} {end_y}"
+def _lanes(stops: Sequence[Stop]) -> dict[str, _Lane]:
+    """A lane that has ended leaves its place to the next."""
+    sources = {stop.repositories[0].row.name: number for number, stop in enumerate(stops)}
+    touched: dict[str, list[int]] = {}
+    for number, stop in enumerate(stops):
+        for name in sources.keys() & stop.waits_for:
+            touched.setdefault(name, [sources[name]]).append(number)
+    lanes, ends = {}, dict[int, int]()
+    for name, numbers in sorted(touched.items(), key=lambda item: (min(item[1]), item[0])):
+        first, last = min(numbers), max(numbers)
+        x = next(x for x in count(_LANE // 2, _LANE) if ends.get(x, -1) < first)
+        lanes[name], ends[x] = _Lane(x, sources[name], first, last), last
+    return lanes
+
+
+def _drawing(number: int, stop: Stop, lanes: dict[str, _Lane], width: int) -> Drawing:
+    lines = []
+    for lane in (lane for lane in lanes.values() if lane.first <= number <= lane.last):
+        y = _LEAVES if number == lane.source else _ARRIVES
+        lines.append(f"M{lane.x} {y if number == lane.first else 0}V{y if number == lane.last else _BELOW}")
+        if number == lane.source:
+            lines.append(f"M{lane.x} {_LEAVES}H{width}")
+    awaited = [lanes[name].x for name in stop.waits_for if name in lanes]
+    if awaited:
+        lines.append(f"M{min(awaited)} {_ARRIVES}H{width}")
+    return Drawing("".join(lines), "".join(f"M{x} {_ARRIVES}h0" for x in awaited))
+
+
+def _circle(listed: Sequence[RepositoryView]) -> list[str]:
+    try:
+        TopologicalSorter({repository.row.name: _waits_for(repository) for repository in listed}).prepare()
+    except CycleError as error:
+        return list(reversed(error.args[1]))
+    return []
