@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+import codemod
 from codemod.hcl.nodes import Address, Call, Node, Object, Tuple
 
 # The providers' own statements, as scripts/provider_schemas.py saved them. No code is shared with their other reader.
-_SCHEMAS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "analysis", "schemas")
+_SCHEMAS = os.path.join(os.path.dirname(codemod.__file__), "analysis", "schemas")
 _LETTERS = {"s": "string", "n": "number", "b": "bool", "?": "any"}
 
 
