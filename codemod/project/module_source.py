@@ -47,6 +47,10 @@ class ModuleSource(NamedTuple):
         return cls("other", address, _folder(folders), "", tuple(sorted(parameters.items())))
 
     @property
+    def is_registry(self) -> bool:
+        return self.kind == "registry"
+
+    @property
     def registry_host(self) -> str:
         """Empty for the engine's own registry."""
         return self.address.split("/")[0].lower() if self.address.count("/") > 2 else ""

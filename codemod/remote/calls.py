@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.analysis import providers
@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 
 class NotRead(Exception):
     """A module cannot be fetched or parsed. The message is a clause without credentials."""
+
+
+class Missing(NotRead):
+    """A package has no module in that folder."""
 
 
 class Call(NamedTuple):
@@ -59,6 +63,10 @@ class Contents(NamedTuple):
     needs_provider: bool
     calls: list[Call]
     template_dirs: set[str]  # the addresses that its resources or its `removed` blocks name
+    providers: dict[str, str]  # the version constraint of each that it needs, by NAMESPACE/NAME
+
+
+PackageReader = Callable[[str], Contents]  # given a folder of one release of a package, such as "." or "modules/auth"
 
 
 def calls_of(module: Module) -> Iterator[Call]:
@@ -81,6 +89,8 @@ def call_of_unit(unit: TerragruntUnit) -> Call | None:
 
 
 def contents_of(module: Module) -> Contents:
+    if not (module.folder.files or module.folder.laid_over):
+        raise Missing("its folder has no Terraform file")
     if module.folder.errors:
         error = module.folder.errors[0]
         raise NotRead(f"{os.path.basename(error.path)}: {error.message}")
@@ -93,20 +103,33 @@ def contents_of(module: Module) -> Contents:
             raise NotRead(f"{os.path.basename(hidden[0].path)} does not parse")
         folders = {".".join(block.address) for block in module.blocks("resource", TEMPLATE_DIR)}
         folders |= {gone.text for block in module.blocks("removed") if (gone := block.get("from"))}
-        return Contents(needs_provider, list(calls_of(module)), folders)
+        return Contents(needs_provider, list(calls_of(module)), folders, _providers_of(module))
     except (OSError, HclError, RecursionError):
         raise NotRead("its code does not parse") from None
+
+
+def _providers_of(module: Module) -> dict[str, str]:
+    entries = {
+        entry.name: entry for outer in providers.requirement_blocks(module) for entry in outer.attributes.values()
+    }
+    blocks = (block for kind in ("resource", "data", "provider") for block in module.blocks(kind))
+    used = {block.labels[0].partition("_")[0] for block in blocks if block.labels}
+    found = {f"hashicorp/{name}": "" for name in sorted(used - entries.keys() - {"terraform"})}
+    for entry in entries.values():
+        found[providers.source_of(entry)] = constant(providers.field(entry, "version")) or ""
+    return found
 
 
 def contents_of_folder(folder: str) -> Contents:
     try:
         return contents_of(read_module(Repository(), folder, TEMPLATE_TYPES))
     except OSError:
-        raise NotRead("its folder is missing") from None
+        raise Missing("its folder is missing") from None
 
 
-def contents_of_files(path: str, files: Mapping[str, bytes]) -> Contents:
-    """For a module that is on no disk. `path` only names it."""
+def contents_of_files(files: Mapping[str, bytes]) -> Contents:
+    """For a module that is on no disk."""
+    path = os.path.join(os.devnull, "module")
     folder = Folder(path, TEMPLATE_TYPES)
     for name, data in files.items():
         folder.files[name] = os.path.join(path, name)

@@ -17,9 +17,9 @@ from codemod.project.files import is_within
 from codemod.project.module_source import ModuleSource
 from codemod.project.redact import without_credentials
 from codemod.remote.calls import Call, NotRead
+from codemod.remote.cli_config import token_variable
 
-# A hook's variables would turn the engine's git on the user's own repository.
-_UNSET = ("TF_CLI_ARGS", "TF_CLI_ARGS_get", "TF_WORKSPACE", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_UNSET = ("TF_CLI_ARGS", "TF_CLI_ARGS_get", "TF_WORKSPACE", "TF_LOG")
 _LONGEST_REASON = 400
 
 
@@ -43,9 +43,12 @@ class Downloads:
             self._engine = Terraform(self._engine)
         return self._engine
 
-    def package(self, call: Call) -> Package:
-        """The package that a remote call names. Raises NotRead, or TerraformError if there is no engine."""
-        target = call.target
+    def package(self, call: Call, installed: str = "") -> Package:
+        """The package that a remote call names. Raises NotRead, or TerraformError if there is no engine.
+
+        `installed` is the registry's release to take, of those that the call allows.
+        """
+        target = call.target._replace(pin=installed) if installed else call.target
         key = target.kind, target.address, target.package, target.pin
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._packages:
@@ -58,14 +61,15 @@ class Downloads:
         """The package, or why there is none."""
         root = tempfile.mkdtemp(prefix="module-", dir=self.scratch)
         arguments = {"source": call.source}
-        if target.kind == "registry":  # which also translates Terragrunt's tfr://
+        if target.is_registry:  # which also translates Terragrunt's tfr://
             arguments = {"source": f"{target.address}//{target.folder}".removesuffix("//.")}
             arguments |= {"version": target.pin} if target.pin else {}
         elif call.source.startswith("gitlab.com/"):
             arguments = {"source": f"git::https://{call.source}"}
         with open(os.path.join(root, "main.tf.json"), "w", encoding="utf-8") as file:
             json.dump({"module": {"package": arguments}}, file)
-        env = {**dict.fromkeys(_UNSET), "TF_DATA_DIR": ".terraform", "GIT_TERMINAL_PROMPT": "0", "TF_LOG": None}
+        env = _terragrunt_token(target) if call.source.startswith("tfr:") else {}
+        env |= {**dict.fromkeys(_UNSET), "TF_DATA_DIR": ".terraform", "GIT_TERMINAL_PROMPT": "0"}
         done = self.engine.run(root, "get", "-no-color", env=env)
         # It goes on to fail for want of the module's arguments, or over a nested call. The package is there by then.
         if not (installed := re.search(r"(?m)^- package in (.+)$", done.stdout)):
@@ -77,6 +81,12 @@ class Downloads:
             return "its folder lies outside its package"
         version = re.search(r"(?m)^Downloading \S+ (\S+) for package\.\.\.$", done.stdout)
         return Package(os.path.realpath(top), version[1] if version and target.kind == "registry" else "")
+
+
+def _terragrunt_token(target: ModuleSource) -> dict[str, str | None]:
+    """Terragrunt has a variable of its own for a private registry's token. Gives it the engine's name for it."""
+    token, name = os.environ.get("TG_TF_REGISTRY_TOKEN"), token_variable(target.registry_host)
+    return {name: token} if token and target.registry_host and name not in os.environ else {}
 
 
 def _reason(errors: str, source: str) -> str:

@@ -11,11 +11,11 @@ from codemod.bulk.graph.facts import CallerRisk, RaisedPin, RemoteCall, WaitingC
 from codemod.bulk.graph.order import MergeOrder
 from codemod.bulk.graph.sources import Sources
 from codemod.bulk.listing import Listed, read_list
-from codemod.bulk.pins import raised_constraint
 from codemod.bulk.publish.describe import Description
 from codemod.bulk.workdir import Record
 from codemod.bulk.workers import run_each
 from codemod.project.redact import without_credentials
+from codemod.remote.versions import raised_constraint
 from codemod.report.summary import Summary
 from codemod.results import FileChange, Finding, Migration, Use, Verdict
 

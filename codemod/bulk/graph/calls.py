@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from codemod.analysis.module import Module
 from codemod.analysis.workspace import lone_module
 from codemod.archived import TEMPLATE_TYPES
 from codemod.bulk.graph.facts import RemoteCall
 from codemod.hcl.file import decode
 from codemod.hcl.scan import HclError
-from codemod.hcl.template import constant
-from codemod.project.files import CONFIG_SUFFIXES, STACK_FILE, UNIT_FILE, local_source, read_bytes, relative
+from codemod.project.files import CONFIG_SUFFIXES, STACK_FILE, UNIT_FILE, read_bytes, relative
 from codemod.project.redact import without_credentials
 from codemod.project.scope import Scope
+from codemod.remote.calls import Call, call_of_unit, calls_of
 
 # Not a relative path, and not a provider's NAMESPACE/NAME.
 _MAY_BE_REMOTE = re.compile(rb'source"?(?>\s|/\*.*?\*/)*+[=:](?>\s|/\*.*?\*/)*+"(?![.$]|[\w-]+/[\w-]+")([^"\n]*)')
@@ -51,16 +50,12 @@ def glance(top: str) -> Glance:
 
 def remote_calls(scopes: Sequence[Scope], top: str) -> list[RemoteCall]:
     """`scopes` are those of one repository: one for each .codemod.toml in it."""
-    repository, found = scopes[0].repository, []
+    repository, calls = scopes[0].repository, list[Call]()
     for _, folder in sorted(repository.folders.items()):
         with suppress(OSError, HclError, RecursionError):  # the migration reports such a file where it matters
-            found += [call for call in calls_of(lone_module(repository, folder), top) if not is_local(call)]
-    for unit in repository.units:
-        if unit.remote_source and unit.source:
-            place = relative(unit.source.path, top), unit.source.line
-            found.append(
-                RemoteCall(without_credentials(unit.remote_source), "", relative(unit.folder, top), "", *place)
-            )
+            calls += list(calls_of(lone_module(repository, folder)))
+    calls += filter(None, map(call_of_unit, repository.units))
+    found = [_stored(call, top) for call in calls if not (call.is_local or call.is_computed)]
 
     def is_asked_for(call: RemoteCall, scope: Scope) -> bool:
         return scope.includes(call.folder_in(top)) and not scope.is_ignored(os.path.join(top, call.path))
@@ -68,17 +63,6 @@ def remote_calls(scopes: Sequence[Scope], top: str) -> list[RemoteCall]:
     return [call._replace(is_excluded=not any(is_asked_for(call, scope) for scope in scopes)) for call in found]
 
 
-def calls_of(module: Module, top: str) -> Iterator[RemoteCall]:
-    """The local ones too."""
-    for call in module.calls:
-        address = call.block.address
-        source, version = module.argument(address, "source"), module.argument(address, "version")
-        if source and (text := constant(source)):
-            pin = version or source
-            place = relative(pin.source.path, top), pin.source.line(pin.start)
-            folder = relative(module.path, top)
-            yield RemoteCall(without_credentials(text), constant(version) or "", folder, address[1], *place)
-
-
-def is_local(call: RemoteCall) -> bool:
-    return local_source(".", call.source) is not None
+def _stored(call: Call, top: str) -> RemoteCall:
+    place = relative(call.path, top), call.line
+    return RemoteCall(call.public_source, call.version, relative(call.caller, top), call.name, *place)

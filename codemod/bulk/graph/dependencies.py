@@ -4,32 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
 
-from codemod.analysis.downloaded import needs_provider
-from codemod.analysis.workspace import read_module
-from codemod.archived import TEMPLATE_DIR, TEMPLATE_TYPES
-from codemod.bulk.errors import RepositoryFailure
-from codemod.bulk.graph.calls import calls_of, is_local
 from codemod.bulk.graph.facts import RemoteCall
 from codemod.bulk.graph.joined import JoinedCode
 from codemod.bulk.graph.sources import ListedModule, Sources
 from codemod.bulk.listing import Listed
-from codemod.bulk.releases import ReleaseHistory
-from codemod.hcl.scan import HclError
+from codemod.bulk.releases import ListedCatalog
 from codemod.project.confinement import confined_to, may_read
 from codemod.project.files import local_source
-from codemod.project.repository import Repository
+from codemod.remote.calls import Contents, NotRead, contents_of_folder
 
 Chain = tuple[ListedModule, ...]
-
-
-class _Contents(NamedTuple):
-    needs_provider: bool
-    calls: list[RemoteCall]
-    template_dirs: set[str]  # the addresses that its resources or its `removed` blocks name
 
 
 @dataclass
@@ -39,7 +27,6 @@ class Closure:
     folder: str = ""  # of the called module
     code: JoinedCode = field(default_factory=JoinedCode)
     users: dict[str, list[str]] = field(default_factory=dict)  # the modules that need the provider, by their top
-    template_dirs: set[str] = field(default_factory=set)
     obstacles: list[tuple[Chain, str]] = field(default_factory=list)  # each with why it was not read, if it was not
 
     @property
@@ -55,18 +42,10 @@ class Closure:
 
 class Dependencies:
     def __init__(self, sources: Sources, scratch: str, unread: Container[Listed]) -> None:
-        """`unread` could not be cloned. A second try could hang, and with it each of its callers."""
-        self.sources, self._scratch, self._unread = sources, scratch, unread
-        self._histories: dict[Listed, ReleaseHistory] = {}
+        self.sources, self.catalog = sources, ListedCatalog(sources, scratch, unread)
+        self.history = self.catalog.history
         self.entries: dict[str, Listed] = {}  # by the top of each release that was read
         self._closures: dict[ListedModule, Closure] = {}
-
-    def history(self, entry: Listed) -> ReleaseHistory:
-        if entry in self._unread:
-            raise RepositoryFailure("it cannot be cloned")
-        if entry not in self._histories:
-            self._histories[entry] = ReleaseHistory(entry, self._scratch)
-        return self._histories[entry]
 
     def closure(self, module: ListedModule) -> Closure:
         if module not in self._closures:
@@ -80,7 +59,7 @@ class Dependencies:
         try:
             history = self.history(chain[-1].entry)
             top = history.checkout(history.commit_for(chain[-1]))
-        except RepositoryFailure as failure:
+        except NotRead as failure:
             found.obstacles.append((chain, str(failure)))
             return ""
         found.code.names[top], self.entries[top] = history.entry.name, history.entry
@@ -93,34 +72,22 @@ class Dependencies:
                 found.obstacles.append((chain, "the module's code is missing there, or does not parse"))
                 folders[0] = folders[0] if folder != folders[0] else ""
                 continue
-            found.template_dirs |= contents.template_dirs
             if contents.needs_provider:
                 found.obstacles.append((chain, ""))
                 found.users.setdefault(top, []).append(folder)
             for call in contents.calls:
-                if is_local(call):
+                if call.is_local:
                     folders.append(os.path.realpath(local_source(folder, call.source) or folder))
-                elif (module := self.sources.find(call)) and (target := self._enter(found, (*chain, module), seen)):
+                elif (module := self.catalog.listed(call)) and (target := self._enter(found, (*chain, module), seen)):
                     found.code.add_call(folder, call.name, target)
         return folders[0]
 
 
 @cache
-def _read(folder: str, top: str) -> _Contents | None:
-    with confined_to(top):
-        try:
-            if not may_read(folder):
-                return None
-            module = read_module(Repository(), folder, TEMPLATE_TYPES)
-            damage = (file.searchable[part.start : part.end] for file in module.files for part in file.damage)
-            if module.folder.errors or any("source" in text for text in damage):
-                return None
-            is_user = module.folder.mentions_provider and needs_provider(folder)
-            folders = {".".join(block.address) for block in module.blocks("resource", TEMPLATE_DIR)}
-            folders |= {gone.text for block in module.blocks("removed") if (gone := block.get("from"))}
-            return _Contents(is_user, list(calls_of(module, top)), folders)
-        except (OSError, HclError, RecursionError):
-            return None
+def _read(folder: str, top: str) -> Contents | None:
+    with confined_to(top), suppress(NotRead):
+        return contents_of_folder(folder) if may_read(folder) else None
+    return None
 
 
 def reason(closure: Closure) -> str:

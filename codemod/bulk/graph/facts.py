@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
@@ -49,6 +49,7 @@ class RaisedPin(NamedTuple):
     commits: list[str]  # the newest of those that the move brings, each as its short hash and subject
     commit_count: int
     destroys_folder: bool = False  # a template_dir goes without a `removed` block
+    lock_entries: Sequence[str] = ()  # what the caller's lock file lacks for the new release, each as a phrase
 
     @property
     def sentence(self) -> str:

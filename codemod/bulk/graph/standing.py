@@ -9,7 +9,6 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from codemod.bulk import pins
-from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.graph.dependencies import Closure, reason
 from codemod.bulk.graph.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
 from codemod.bulk.graph.fleet import Fleet, OptionsFor
@@ -19,7 +18,7 @@ from codemod.bulk.graph.sources import ListedModule
 from codemod.bulk.listing import Listed
 from codemod.bulk.once import once
 from codemod.migration.config import ConfigError
-from codemod.project.files import read_bytes
+from codemod.remote.calls import NotRead
 
 
 class Standing(NamedTuple):
@@ -36,7 +35,7 @@ def standing(entry: Listed, fleet: Fleet, *, raise_pins: bool, on_branch: Sequen
             found.raised.append(pin)
             continue
         why, is_pinned = reason(closure), bool(module.pin or module.is_registry)
-        with suppress(RepositoryFailure):  # `why` says so already
+        with suppress(NotRead):  # `why` says so already
             is_pinned = not fleet.dependencies.history(module.entry).branch_for(module)
             if raise_pins and is_pinned and entry in fleet.heads:
                 if isinstance(result := _raise(entry, call, module, fleet), RaisedPin):
@@ -50,13 +49,10 @@ def standing(entry: Listed, fleet: Fleet, *, raise_pins: bool, on_branch: Sequen
 
 def _raise(entry: Listed, call: RemoteCall, module: ListedModule, fleet: Fleet) -> RaisedPin | str:
     place, top = (call.path, call.line, call.name), fleet.code_of(entry)
-    sharing = [other for each, other in fleet.listed_calls(entry) if (each.path, each.line, each.name) == place]
-    if any((other.entry, other.pin) != (module.entry, module.pin) for other in sharing):
+    sharing = {each: other for each, other in fleet.listed_calls(entry) if (each.path, each.line, each.name) == place}
+    if any((other.entry, other.pin) != (module.entry, module.pin) for other in sharing.values()):
         return "its source is shared with other modules, so raise it by hand"
-    pin = pins.raised(call, sharing, fleet.dependencies)
-    if isinstance(pin, RaisedPin) and pins.rewritten(read_bytes(os.path.join(top, pin.path)), pin, top) is None:
-        return f"{pin.new} is free of it, but the pin is computed, so raise it by hand"
-    return pin
+    return pins.raised(call, module, list(sharing), fleet.dependencies.catalog, top)
 
 
 def with_neighbours(entry: Listed, fleet: Fleet, clone: str, raised: Sequence[RaisedPin]) -> JoinedCode:

@@ -45,6 +45,7 @@ def _is_read_from_outside(path: str, name: str, unit: str, top: str) -> bool:
 def _uses_of_other_files(top: str) -> tuple[set[str], bool, set[str]]:
     """The names of the files that are read, whether any is exposed, and the locals that are taken. "" is any."""
     paths = (os.path.join(folder, name) for folder, _, names in os.walk(top) for name in names)
+    paths = (path for path in paths if f"{os.sep}.terragrunt-cache{os.sep}" not in path)
     try:
         with confined_to(top):
             code = "\n".join(decode(read_bytes(path)) for path in paths if path.endswith((".hcl", ".hcl.json")))
