@@ -124,6 +124,8 @@ class Module:
         if header not in self._blocks and (kind := header[:named_at]) not in self._blocks:
             files = self.files_with(kind[1]) if kind[1:] else self.files
             found = [block for file in files for block in file.blocks_of_type(block_type)]
+            if block_type in ("terraform", "provider") and (overlays := self.workspace.repository.terragrunt):
+                found = [block for block in found if overlays.is_in_effect(block, self.folder)]
             self._blocks[kind] = found = [b for b in found if b.labels[:1] == kind[1:]] if kind[1:] else found
             for block in found if len(kind) == named_at else ():
                 if len(block.labels) == named_at:

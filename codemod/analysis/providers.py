@@ -9,7 +9,7 @@ from codemod.analysis.compatibility.versions import Constraint
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
 from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE, TEMPLATE_TYPES
-from codemod.hcl.file import HclFile
+from codemod.hcl.file import HclFile, encode
 from codemod.hcl.nodes import Attribute, Block, Item, Node, Object
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant, unwrap
@@ -62,6 +62,10 @@ def unreadable_uses(module: Module) -> Iterator[tuple[HclFile, HclError]]:
         is_suspect = file.names_any(*TEMPLATE_TYPES) or _may_hold_a_use(file.searchable)
         for start, end, error in file.damage if is_suspect else []:
             if _may_hold_a_use(file.searchable[start:end]):
+                yield file, error
+    for file in (*module.lock_files, *module.test_files):
+        for start, end, error in file.damage if may_declare_provider(encode(file.searchable)) else []:
+            if may_declare_provider(encode(file.searchable[start:end])):
                 yield file, error
 
 

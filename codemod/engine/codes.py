@@ -21,6 +21,7 @@ T002 = Explanation(
     "message names. Errors elsewhere stop nothing.",
     'output "boot" {\n  value = trimspace(data.template_file.boot.rendered\n}',
     "`terraform fmt` shows the same error. Save the file as UTF-8 if it is UTF-16, and split it if it is too large.",
+    heading="Terraform code cannot be parsed",
 )
 T003 = Explanation(
     "T003",

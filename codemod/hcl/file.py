@@ -26,6 +26,17 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def check_is_text(text: str) -> None:
+    if "\0" in text:
+        raise HclError("UTF-16 or binary data, not UTF-8 text", 0)
+
+
+def conflict_markers(text: str) -> HclError | None:
+    """The likely cause of a syntax error in this text, if git left it in the middle of a merge."""
+    found = re.search(_CONFLICT, text)
+    return HclError("merge conflict markers", found.start()) if found else None
+
+
 @cache
 def _header_pattern(block_type: str) -> re.Pattern[str]:
     label = rf"{QUOTED_NAME}|[ \t]{NAME_PART}++|/\*.*?\*/|(?<=[ \t]){NAME_PART}++"
@@ -70,10 +81,9 @@ class HclFile(Source):
 
     def _read_outline(self) -> list[Block | Damage]:
         text = self.text
-        if "\0" in text:
-            return [self._damage(0, len(text), HclError("UTF-16 or binary data, not UTF-8 text", 0))]
         try:
             check_size(text)
+            check_is_text(text)
         except HclError as error:
             return [self._damage(0, len(text), error)]
         found: list[Block | Damage] = []
@@ -83,8 +93,8 @@ class HclFile(Source):
                 found.append(read_block(self, header))
             except HclError as error:
                 position = header.start(1) if header[1] else header.end()
-                if conflict := re.search(_CONFLICT, text):
-                    return [self._damage(0, len(text), HclError("merge conflict markers", conflict.start()))]
+                if conflict := conflict_markers(text):
+                    return [self._damage(0, len(text), conflict)]
                 resume = None if error.runs_on else re.compile(rf'\n(?!")(?={HEADER})').search(text, position)
                 found.append(self._damage(position, resume.end() if resume else len(text), error))
             position = found[-1].end

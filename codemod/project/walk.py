@@ -74,6 +74,7 @@ class Folder:
         self.errors: list[Finding] = []
         self.units: list[TerragruntUnit] = []  # the Terragrunt units that run it
         self.laid_over: set[str] = set()  # their real files that hold code or locks
+        self.overwritten: dict[str, tuple[str, int]] = {}  # its real files that a unit may replace, and what does so
         self.lacks_its_module = False  # a unit whose source is not here
 
     @property

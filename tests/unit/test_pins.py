@@ -2,6 +2,7 @@
 
 import pytest
 
+from codemod.transforms import REGISTRY
 from support.planning import MODULE, Planned, folder_block, under
 
 FOLDER = {"main.tf": folder_block(), "conf/a.conf": "a\n"}  # needs Terraform 1.7, or OpenTofu 1.10
@@ -26,6 +27,8 @@ def runs_in(folder):
     return f"defaults: {{run: {{working-directory: '{folder}'}}}}"
 
 
+MISE_1_5 = '[tools]\nterraform = "1.5.7"\n'
+MISE_1_9 = '[tools]\nterraform = "1.9.8"\n'
 TOO_OLD = [
     *({".terraform-version": text} for text in ("latest:^1.5.*", r"latest:^1\.[0-6]\.", "latest:^1.2", "v1.5.7\r\n")),
     {".terraform-version": r"latest:^1\.\(4\|5\)\.[0-9]\+$"},
@@ -47,6 +50,16 @@ TOO_OLD = [
     atlantis("./live/app/"),
     atlantis("live/*"),
     atlantis("'**/app'"),
+    atlantis("live/{db,app}"),
+    atlantis("'{other,live/{a*,x}}'"),
+    atlantis("live/[^d]*"),
+    *({name: MISE_1_5} for name in ("mise.local.toml", ".rtx.toml", ".config/mise/conf.d/tools.toml")),
+    {"mise/config.toml": MISE_1_5, ".mise/config.toml": MISE_1_9},
+    {".mise.local.toml": MISE_1_5, "mise.toml": MISE_1_9},
+    {"mise.prod.toml": MISE_1_5, "mise.toml": MISE_1_9},
+    {"mise.toml": MISE_1_5, "live/mise.dev.toml": MISE_1_9},
+    {"mise.toml": MISE_1_5, "mise.local.toml": MISE_1_9, ".gitignore": "mise.local.toml\n"},
+    {"mise.lock": '[[tools.terraform]]\nversion = "1.5.7"\n', "mise.toml": '[tools]\nterraform = "1"\n'},
     atlantis("live/app", "terraform_distribution: opentofu\n    terraform_version: 1.9.1"),
     {"atlantis.yaml": "projects:\n  - &base {dir: x, terraform_version: 1.5.7}\n  - {<<: *base, dir: live/app}\n"},
     *(workflow(version) for version in ("1.5.7", "'~1.5.0'", "1.5.x", "'<1.7'", "'1.4 || 1.5'", "1.10")),
@@ -71,6 +84,10 @@ HARMLESS = [
     {"root.hcl": 'terraform_version_constraint = ">= 1.0"\n'} | UNIT,
     atlantis("live/db"),
     atlantis("live"),
+    atlantis("live/{db,cache}"),
+    {"mise.local.toml": MISE_1_9, "mise.toml": MISE_1_5},
+    {"mise/config.toml": MISE_1_9, ".mise/config.toml": MISE_1_5},
+    {".config/mise/conf.d/b.toml": MISE_1_9, ".config/mise/conf.d/a.toml": MISE_1_5},
     atlantis("'*'"),
     *(workflow(version) for version in ("latest", "'~1'", "^1.5.0", "'1.10'", "'>=1.2 <2'", "'1.5 || 1.9'")),
     workflow("${{ env.TF }}", top="env: {TF: 1.5.7}\n", job="env: {TF: 1.9.0}"),
@@ -178,3 +195,54 @@ def test_an_example_keeps_its_own_blocks(tmp_path):
 def test_a_first_terraform_block_goes_where_settings_belong(others, chosen, tmp_path):
     planned = Planned(tmp_path, {"conf.tf": folder_block(), "conf/a.conf": "a\n"} | others)
     assert [name for name, text in planned.new.items() if "required_version" in text] == [chosen]
+
+
+ROOT_ON_1_5 = """\
+terraform {
+  required_version = ">= 1.5.7"
+}
+
+module "conf" {
+  source = "../modules/conf"
+}
+"""
+MIN_REQUIRED = under("modules/conf", FOLDER) | {".terraform-version": "min-required\n", "live/main.tf": ROOT_ON_1_5}
+
+
+def test_min_required_follows_only_the_root_module_so_that_one_is_raised_too(tmp_path):
+    planned = Planned(tmp_path, MIN_REQUIRED)
+    assert planned.left == []
+    assert planned.new["live/main.tf"] == ROOT_ON_1_5.replace("1.5.7", "1.7")
+
+
+def test_a_root_module_on_min_required_that_may_not_be_written_keeps_the_block(tmp_path):
+    planned = Planned(tmp_path, MIN_REQUIRED, "modules")
+    assert (planned.left, planned.new) == (["T103"], {})
+
+
+def test_min_required_counts_as_a_pin_where_required_version_does_not_rise(tmp_path):
+    files = MIN_REQUIRED | under("modules/conf", MODULE) | {"live/main.tf": ROOT_ON_1_5.replace("1.5.7", "0.11.14")}
+    [refusal] = Planned(tmp_path, files).findings
+    assert refusal.code == "T201" and '.terraform-version:1 asks for "min-required"' in refusal.message
+
+
+def test_a_refusal_does_not_ask_for_a_version_that_was_given(tmp_path):
+    code = """\
+variable "text" {
+  default = "$${name}"
+}
+
+data "template_file" "boot" {
+  template = var.text
+  vars     = { name = "web" }
+}
+
+output "boot" {
+  value = data.template_file.boot.rendered
+}
+"""
+    [given] = Planned(tmp_path, {"main.tf": code}, terraform_version="1.5").findings
+    [pinned] = Planned(tmp_path, {".terraform-version": "1.5.7"}).findings
+    assert given.message.endswith("needs Terraform 1.9, but --terraform-version is 1.5")
+    assert pinned.message.endswith("pass that as --terraform-version")
+    assert "--terraform-version" not in REGISTRY.codes["T201"].next_step

@@ -50,7 +50,10 @@ def _deferring(target: Target) -> Iterator[Block]:
 
 
 def _reads_late(context: Context) -> bool:
-    """It may stay for any reason, so its rule need not have read the templates."""
+    """Whether it reads a file whose writer it waits for only through its inputs.
+
+    It may stay for any reason, so its rule need not have read the templates.
+    """
     fix = Fix()
     for choice in choices_of(context.target.get("template"), context):
         with suppress(NotPlain, *PROBLEMS):
@@ -59,7 +62,7 @@ def _reads_late(context: Context) -> bool:
                 understand(context, fix, Source(text), "the inline template")
             elif is_call(choice, "file"):
                 Usage(context, fix).read_files(choice.children[0])
-    return any(late_reads(context, fix))
+    return any(not read.is_awaited for read in late_reads(context, fix))
 
 
 CHECK = Check(CAUSE, find_among=find_among)

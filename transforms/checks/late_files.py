@@ -1,10 +1,11 @@
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from codemod.analysis.dependencies.graph import dependency_list, is_computed, upstream
 from codemod.analysis.expressions.values import ANY, is_call, origins, reads_a_file
 from codemod.analysis.files.path_expressions import calls_a_file_function
 from codemod.analysis.files.paths import absolute_patterns
-from codemod.analysis.files.writers import WRITTEN_PATH, anything_writes, may_write_anything, possible_writers, writes
+from codemod.analysis.files.writers import WRITTEN_PATH, anything_writes, may_write, possible_writers, writes
 from codemod.analysis.module import Module, ModuleCall
 from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.context import Context
@@ -26,23 +27,30 @@ T401 = Explanation(
 )
 
 
+class LateRead(NamedTuple):
+    objection: Objection
+    is_awaited: bool = False  # a depends_on makes the block wait for the writer, whatever becomes of its inputs
+
+
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    return late_reads(rewrite.context, rewrite.fix)
+    return (read.objection for read in late_reads(rewrite.context, rewrite.fix))
 
 
-def late_reads(context: Context, fix: Fix) -> Iterator[Objection]:
+def late_reads(context: Context, fix: Fix) -> Iterator[LateRead]:
     for path in paths_read(context):
         yield from _writers_of(context, path)
     if source := context.target.get("source_dir"):
         for _, block in upstream(context.module, source.references):
             if block.type == "resource":
-                yield Objection(f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply")
+                text = f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply"
+                yield LateRead(Objection(text))
     for call, what in fix.file_reads:
-        for objection in _read_in_template(context, call, what):
-            is_guess = not objection.can_assume and what in fix.possible_templates
-            yield (
-                Objection(f"{what} is never the template: {objection.text}", can_assume=True) if is_guess else objection
-            )
+        for read in _read_in_template(context, call, what):
+            if not read.objection.can_assume and what in fix.possible_templates:
+                text = f"{what} is never the template: {read.objection.text}"
+                yield read._replace(objection=Objection(text, can_assume=True))
+            else:
+                yield read
 
 
 def paths_read(context: Context) -> list[Node]:
@@ -62,14 +70,15 @@ def paths_read(context: Context) -> list[Node]:
     return paths
 
 
-def _writers_of(context: Context, path: Node) -> Iterator[Objection]:
+def _writers_of(context: Context, path: Node) -> Iterator[LateRead]:
     wanted, listed = absolute_patterns(path, context.module), _behind_depends_on(context)
     for scope, block in [*listed, *_behind_inputs(context, wanted)]:
         if block is not context.target.block and writes(scope, block, wanted):
-            yield Objection(f"{context.describe(block)} writes what this block reads, and only during apply")
-    for address in (".".join(block.address) for scope, block in listed if may_write_anything(scope, block)):
+            text = f"{context.describe(block)} writes what this block reads, and only during apply"
+            yield LateRead(Objection(text), is_awaited=(scope, block) in listed)
+    for address in (".".join(block.address) for scope, block in listed if may_write(scope, block, wanted)):
         text = f"the provisioner of {address} does not write {path.text}, which is now read before it runs"
-        yield Objection(text, can_assume=True)
+        yield LateRead(Objection(text, can_assume=True), is_awaited=True)
 
 
 def _behind_depends_on(context: Context) -> list[tuple[Module, Block]]:
@@ -97,7 +106,7 @@ def _children(module: Module) -> list[ModuleCall]:
     return module.calls if any(other and possible_writers(other) for other in others) else []
 
 
-def _read_in_template(context: Context, call: Call, what: str) -> Iterator[Objection]:
+def _read_in_template(context: Context, call: Call, what: str) -> Iterator[LateRead]:
     """The provider also ran a template's own file functions only once the block had waited."""
     module, target, path = context.module, context.target, unwrap(call.children[0])
     given, names = target.get("vars"), {ref.root for ref in path.references}
@@ -108,7 +117,8 @@ def _read_in_template(context: Context, call: Call, what: str) -> Iterator[Objec
     for node, scope, _ in origins(path, module):
         if isinstance(node, Ref) and node.root != TEMPLATE_DIR:
             if scope.attributes_read(node) == [WRITTEN_PATH.get(node.root)]:
-                yield Objection(f"{'.'.join(node.address)} writes what this block reads, and only during apply")
+                text = f"{'.'.join(node.address)} writes what this block reads, and only during apply"
+                yield LateRead(Objection(text))
     if not any(ANY in pattern for pattern in absolute_patterns(path, module)):
         return
     sources = values if len(values) == len(names) else filter(None, [given])
@@ -119,7 +129,8 @@ def _read_in_template(context: Context, call: Call, what: str) -> Iterator[Objec
     if suspects:
         address = ".".join(suspects[0].address)
         text = f"{address} does not write what {call.text} in {what} reads, which is now read before it"
-        yield Objection(text, can_assume=True)
+        listed = {block for _, block in _behind_depends_on(context)}
+        yield LateRead(Objection(text, can_assume=True), is_awaited=listed.issuperset(suspects))
 
 
 CHECK = Check(T401, find, (TEMPLATE_FILE, TEMPLATE_DIR))

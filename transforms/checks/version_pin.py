@@ -6,7 +6,7 @@ from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 T201 = Explanation(
     "T201",
     "A version pin rules out the replacement",
-    "Pass --terraform-version with the version that will run.",
+    "Upgrade to the version that is needed, or migrate the block by hand.",
     "templatefile needs Terraform 0.12 and templatestring 1.9. The module, one that runs with it or a pin "
     "file forbids that version.",
     'terraform {\n  required_version = "~> 1.5.0"\n}',
@@ -20,7 +20,10 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     for floors, feature in rewrite.fix.needs.items():
         if reason := context.forbidden(floors):
             program, floor = versions.floor_for(context.module, floors)
-            yield Objection(f"{feature} needs {program} {versions.show(floor)}, but {reason}")
+            text = f"{feature} needs {program} {versions.show(floor)}, but {reason}"
+            if not context.options.terraform_version:
+                text += "; if a newer version runs it, pass that as --terraform-version"
+            yield Objection(text)
 
 
 CHECK = Check(T201, find)

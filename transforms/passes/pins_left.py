@@ -35,7 +35,8 @@ def _findings(module: Module, floor: Version, stated: str | None) -> Iterator[Fi
             if pin.source.is_unreadable or floor >= versions.REMOVED:
                 yield Finding("T912", "note", pin.path, pin.line, pin.source.problem)
         elif stated:
-            if not pin.is_required_version and not pin.allows_between(*versions.stated_range(stated)):
+            is_rewritten = pin.is_required_version or pin.follows_required_version
+            if not is_rewritten and not pin.allows_between(*versions.stated_range(stated)):
                 yield Finding("T908", "note", pin.path, pin.line, f"still selects {pin.source.text}, not {stated}")
         elif pin in of_examples and pin.forbids(floor):
             message = f"an example {pin.what_it_says}, and the new code needs {versions.show(floor)}"

@@ -40,6 +40,9 @@ def declare_successors(batch: Batch, changes: Changes) -> None:
             entries = block.attributes.values()
             is_short = bool(entries) and not any(isinstance(entry.value, Object) for entry in entries)
             changes.append(block, _requirement(name, version, is_short=is_short))
+            if version and (replacing := module.folder.overwritten.get(block.source.path)):
+                text = f'this replaces {module.show(block.source.path)}, so it should require {name} "{version}" too'
+                changes.findings.append(Finding("T908", "note", *replacing, text))
         elif "<" in version:
             requirement = _requirement(name, version, is_short=_may_run_on_0_12(module))
             place = next(_requirements_of_units(module), None)
@@ -88,7 +91,7 @@ def _add_requirements(
 
     def is_own(source: Source) -> bool:
         is_shared = len(workspace.modules_holding(source)) > 1 or source.path in module.folder.laid_over
-        return not is_shared and batch.scope.may_write(source.path)
+        return not is_shared and source.path not in module.folder.overwritten and batch.scope.may_write(source.path)
 
     file = settings_file(module, batch.scope, workspace.file(rewrite.context.target.block.source.path))
     if settings := [block for block in module.blocks("terraform") if is_own(block.source) and not is_override(block)]:

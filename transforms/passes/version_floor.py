@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from codemod.analysis.compatibility import versions
+from codemod.analysis.compatibility import pins, versions
 from codemod.analysis.compatibility.settings_file import settings_file
 from codemod.analysis.compatibility.versions import Clause, Constraint, Version, show
 from codemod.analysis.module import Module, is_override
 from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit
 from codemod.engine.kinds import Batch, Explanation, Pass
+from codemod.hcl.nodes import Attribute
 from codemod.hcl.template import constant
 from codemod.results import Finding
 
@@ -53,11 +54,18 @@ def raise_floors(batch: Batch, changes: Changes) -> None:
     migrated = dict.fromkeys(need.module for need in needs)
     stated = versions.stated_range(options.terraform_version) if options.terraform_version else None
     needed: dict[tuple[str, int], Version] = {}  # by file and position: a file that modules share must suit them all
+    raised: list[Module] = []  # root modules whose required_version chooses the release
     highest = sorted((need for need in needs if need.floor >= versions.REMOVED), key=lambda need: need.floor)
-    for old in dict.fromkeys(need.module for need in highest):
-        _raise(batch, workspace.modules[old.path], [need for need in highest if need.module is old], needed, changes)
+    by_module: dict[Module, list[_Need]] = {}
+    for need in highest:
+        by_module.setdefault(need.module, []).append(need)
+    for old, own in by_module.items():
+        _raise(batch, workspace.modules[old.path], own, needed, changes)
+        for root in pins.roots_on_min_required(old, own[-1].floor):
+            _need_in(versions.required_versions(workspace.modules[root.path])[0], own[-1].floor, needed)
+            raised.append(root)
     roots = dict.fromkeys(root for module in migrated if stated for root in module.roots)
-    members = dict.fromkeys([*migrated, *(member for root in roots for member in root.tree)])
+    members = dict.fromkeys([*migrated, *raised, *(member for root in roots for member in root.tree)])
     for old in members if needed or stated else []:
         module = workspace.modules[old.path]
         for was, now in zip(versions.required_versions(old), versions.required_versions(module), strict=True):
@@ -79,6 +87,11 @@ def raise_floors(batch: Batch, changes: Changes) -> None:
                 )
 
 
+def _need_in(setting: Attribute, floor: Version, needed: dict[tuple[str, int], Version]) -> None:
+    key = setting.source.path, setting.start
+    needed[key] = max(floor, needed.get(key, _NONE))
+
+
 def _files_by_engine(module: Module) -> list[set[str]]:
     """The real paths that Terraform reads, and those that OpenTofu reads: a .tofu file hides its .tf twin."""
     files = module.folder.files
@@ -95,15 +108,15 @@ def _raise(
     added: dict[str, Version] = {}
     read = [([d for d in needs if d.path in view or d.path in module.folder.laid_over], view) for view in views]
     wanted = [(own[-1], view) for own, view in read if own]
-    for need, view in sorted(wanted, key=lambda pair: pair[0].floor, reverse=True):
+    for need, files in sorted(wanted, key=lambda pair: pair[0].floor, reverse=True):
+        view = {path for path in files if path == need.path or path not in module.folder.overwritten}
         seen = [item for item in settings if item.source.path in view]
         texts = [constant(item.value) or "" for item in seen]
         texts += [f">= {show(floor)}" for path, floor in added.items() if path in view]
         if Constraint(",".join(texts)).guarantees(need.floor):
             continue
         if seen:
-            key = seen[0].source.path, seen[0].start
-            needed[key] = max(need.floor, needed.get(key, _NONE))
+            _need_in(seen[0], need.floor, needed)
         else:
             added[_add_setting(batch, module, need, view, changes)] = need.floor
 

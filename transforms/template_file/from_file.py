@@ -16,8 +16,10 @@ def rewrite(context: Context) -> Fix | None:
         return to_local(context, _render)
     if template is None or context.is_module_neutral:
         return None
-    from codemod.transforms.template_file import wrapped_files
+    from codemod.transforms.template_file import unquoted, wrapped_files
 
+    if len(choices) == 1 and unquoted.fits(choices[0], context):
+        return to_local(context, unquoted.render)
     is_wrapped = any(not is_call(choice, "file") and wrapped_files.files_in(choice, context) for choice in choices)
     return to_local(context, wrapped_files.render) if is_wrapped else None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from codemod.analysis.remember import remembered
 from codemod.hcl.template import constant
 from codemod.project.files import is_within
 from codemod.project.pins import pin_files
-from codemod.project.pins.selection import Selection
+from codemod.project.pins.selection import MIN_REQUIRED, Selection
 
 _EXAMPLE_FOLDERS = ("example", "examples")
 
@@ -22,6 +23,7 @@ _EXAMPLE_FOLDERS = ("example", "examples")
 class Pin(NamedTuple):
     source: Selection
     is_required_version: bool = False
+    follows_required_version: bool = False  # min-required: it rises together with the root module's constraint
 
     @property
     def path(self) -> str:
@@ -46,8 +48,10 @@ class Pin(NamedTuple):
         return not self.allows_between(floor)
 
     def stands_in_the_way(self, floor: Version) -> bool:
-        """A file that cannot be read counts against the floors that go into required_version."""
-        return self.forbids(floor) or (self.source.is_unreadable and floor >= versions.REMOVED)
+        """A file that cannot be read counts against the minimum versions that go into required_version."""
+        if floor < versions.REMOVED:
+            return self.forbids(floor)
+        return self.source.is_unreadable or (self.forbids(floor) and not self.follows_required_version)
 
 
 @lru_cache(maxsize=1024)
@@ -96,7 +100,25 @@ def _around(module: Module, floor: Version, *, with_examples: bool) -> list[Pin]
 def _of(module: Module, lineage: list[Module]) -> list[Pin]:
     runners = {module, *module.roots}
     running = (member for member in lineage if member in runners)
-    return _stated(lineage) + [Pin(selection) for member in running for selection in versions.selections(member)]
+    return _stated(lineage) + [
+        _resolved(selection, member) for member in running for selection in versions.selections(member)
+    ]
+
+
+def _resolved(selection: Selection, root: Module) -> Pin:
+    """min-required selects the first number in the root module's own required_version. It ignores child modules."""
+    settings = versions.required_versions(root) if selection.text == MIN_REQUIRED else []
+    first = re.search(r"(!=\s*)?(\d+(?:\.\d+){1,2})", constant(settings[0].value) or "") if settings else None
+    if not first or first[1]:
+        return Pin(selection)
+    return Pin(selection._replace(constraints=(first[2],)), follows_required_version=True)
+
+
+def roots_on_min_required(module: Module, floor: Version) -> list[Module]:
+    """The root modules above this one for which min-required selects a release below the new minimum version."""
+    roots = (root for root in module.roots if root is not module and not _is_example_of(module, root))
+    pins = ((root, _resolved(selection, root)) for root in roots for selection in versions.selections(root))
+    return list(dict.fromkeys(root for root, pin in pins if pin.follows_required_version and pin.forbids(floor)))
 
 
 def _is_example_of(module: Module, caller: Module) -> bool:

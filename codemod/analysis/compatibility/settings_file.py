@@ -13,7 +13,7 @@ _USUAL_NAMES = ("versions.tf", "version.tf", "terraform.tf", "providers.tf", "pr
 
 
 def settings_file(module: Module, scope: Scope, otherwise: HclFile) -> HclFile:
-    """The file for a new `terraform` block. Every engine reads it, and no other module does."""
+    """The file for a new `terraform` block. Every engine reads it, no other module does, and no unit replaces it."""
     by_name = {os.path.basename(file.path): file for file in module.files}
     with_providers = [
         os.path.basename(b.source.path) for b in module.blocks("provider") if b.labels != (PROVIDER_NAME,)
@@ -21,6 +21,8 @@ def settings_file(module: Module, scope: Scope, otherwise: HclFile) -> HclFile:
     for name in (*_USUAL_NAMES, *with_providers, "main.tf"):
         file = by_name.get(name)
         if file is None or not name.endswith(".tf") or name.removesuffix("tf") + "tofu" in module.names:
+            continue
+        if file.path in module.folder.overwritten:
             continue
         is_own = len(module.workspace.modules_holding(file)) == 1 and os.path.dirname(file.path) == module.path
         if is_own and scope.may_write(file.path) and not file.damage and not any(map(is_override, file.blocks)):

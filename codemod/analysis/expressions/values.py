@@ -10,6 +10,7 @@ from math import prod
 from typing import NamedTuple
 
 from codemod.analysis.expressions.functions import FIRST_OF, SAME_VALUE
+from codemod.analysis.expressions.text_edits import text_edit
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered_in_cycles
 from codemod.hcl.nodes import (
@@ -29,12 +30,14 @@ from codemod.hcl.nodes import (
 )
 from codemod.hcl.scan import GAP
 from codemod.hcl.template import Tag, Template, Text, constant, unwrap
+from codemod.project.globs import expand_braces
 
 ANY = "\0"  # stands for unknown text in a pattern
 _CWD = ("path", "cwd")
 _MOST_PATTERNS = 256
 _MOST_LEVELS = 6  # that ** is tried with
-_WILDCARD = r"[*?]+|\[.*?\]|\{.*\}"
+_WILDCARD = r"[*?]+|\[.*?\]"
+_GIVES_A_LIST = ("concat", "fileset", "flatten", "reverse", "setintersection", "setsubtract", "setunion", "slice")
 _GROUPING = re.compile(rf"{GAP}\.\.\.")
 _PLAIN_VERB = r"%[sdv]"
 
@@ -191,7 +194,7 @@ def patterns(node: Node, module: Module) -> list[str]:
 def _patterns(origin: Origin) -> list[str]:
     node, module, keys = origin
     if keys:
-        return _listed(node) if len(keys) == 1 else [ANY]
+        return _computed_members(node, module) if len(keys) == 1 else [ANY]
     if isinstance(node, Ref) and node.names == ("each", "key") and (for_each := top_block(node).get("for_each")):
         return [text for origin in origins(for_each, module, inputs=True) for text in key_patterns(origin)]
     if isinstance(node, Literal):
@@ -210,6 +213,10 @@ def _patterns(origin: Origin) -> list[str]:
     if node.name in ("dirname", "basename"):
         part = os.path.dirname if node.name == "dirname" else os.path.basename
         return [ANY if ANY in text else part(text) for text in patterns(first, module)]
+    if edit := text_edit(node):
+        # The path of a module is absolute here and relative in Terraform.
+        texts = patterns(first, module)
+        return [ANY if ANY in text or module.top in text else edit(text) for text in texts]
     fixed = constant(first)
     if node.name == "format" and fixed is not None:
         between = re.split(_PLAIN_VERB, fixed)
@@ -223,21 +230,58 @@ def _patterns(origin: Origin) -> list[str]:
 
 def key_patterns(collection: Origin) -> list[str]:
     node, module, keys = collection
-    if isinstance(node, Object) and not keys:
-        return [ANY if item.name is None else item.name for item in node.items]
-    if isinstance(node, Tuple) and not keys:  # a set's keys are its values
-        return [text for element in node.children for text in patterns(element, module)]
-    return [ANY] if keys else _listed(node)
-
-
-def _listed(node: Node) -> list[str]:
-    """The names that fileset may give."""
-    is_listing = isinstance(node, Call) and node.name == "fileset" and len(node.children) == 2
-    wildcard = constant(node.children[1]) if is_listing else None
-    if wildcard is None:
+    if keys:
         return [ANY]
-    levels = (re.sub(r"\*\*/", "*/" * depth, re.sub(r"\*\*\Z", "**/*", wildcard)) for depth in range(_MOST_LEVELS))
-    return list(dict.fromkeys(re.sub(_WILDCARD, ANY, text) for text in levels))
+    if isinstance(node, Object):
+        return [ANY if item.name is None else item.name for item in node.items]
+    if isinstance(node, For) and node.key:
+        return patterns(node.key, module)
+    if isinstance(node, Call) and node.name == "merge":
+        return [ANY]
+    return _member_patterns([collection])  # a set's keys are its values
+
+
+def _member_patterns(collections: list[Origin]) -> list[str]:
+    return [text for member in select(collections, None, inputs=True) for text in _patterns(member)]
+
+
+@remembered_in_cycles(lambda *_: [ANY])
+def _computed_members(node: Node, module: Module) -> list[str]:
+    """The texts in the list or set that a function gives."""
+    if not isinstance(node, Call) or not node.children or node.expands:
+        return [ANY]
+    if node.name == "fileset" and len(node.children) == 2:
+        return list(dict.fromkeys(name for glob in patterns(node.children[1], module) for name in _listed(glob)))
+    if node.name == "setunion":
+        return _member_patterns(_all_origins(node.children, module, inputs=True))
+    if node.name in ("setsubtract", "setintersection", "slice", "reverse"):
+        return _member_patterns(origins(node.children[0], module, inputs=True))
+    if node.name != "flatten":
+        return [ANY]
+    found, waiting, seen = [], list(origins(node.children[0], module, inputs=True)), set()
+    while waiting:
+        if (origin := waiting.pop()) in seen:
+            continue
+        seen.add(origin)
+        is_list = isinstance(origin.node, Tuple | For) or (
+            isinstance(origin.node, Call) and origin.node.name in _GIVES_A_LIST
+        )
+        if is_list and not origin.keys:
+            waiting += select([origin], None, inputs=True)
+        else:
+            found += _patterns(origin)
+    return found
+
+
+def _listed(glob: str) -> list[str]:
+    """The names that fileset may give."""
+    try:
+        globs = expand_braces(glob)
+    except ValueError:
+        return [ANY]
+    deep = (re.sub(r"\*\*\Z", "**/*", text) for text in globs)
+    levels = (text.replace("**/", "*/" * depth) for text in deep for depth in range(_MOST_LEVELS))
+    return [re.sub(_WILDCARD, ANY, text) for text in dict.fromkeys(levels)]
 
 
 def _part_patterns(part: Text | Tag, module: Module) -> list[str]:

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from codemod.analysis.expressions.values import ANY, patterns
 from codemod.analysis.files.paths import absolute_patterns, may_cover
+from codemod.analysis.files.shell import written_by
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
 from codemod.archived import TEMPLATE_DIR
@@ -18,20 +18,6 @@ WRITTEN_PATH = {
     "local_sensitive_file": "filename",
     TEMPLATE_DIR: "destination_dir",
 }
-
-
-_SEPARATOR = r"[;|&\n]"
-_REDIRECTED = r""">[>|&]?[ \t]*((?>"[^"]*"|'[^']*'|[^\s;|&>])*)"""
-_ONLY_READS = frozenset(
-    """: [ basename cat cmp cut date df diff dig dirname du echo exit false grep head host hostname id jq ls md5sum
-    nslookup ping printenv printf ps pwd set sha1sum sha256sum sleep stat tail test tr true uname uptime wait wc which
-    whoami""".split()
-)
-_WRITES_ITS_ARGUMENTS = frozenset(["chmod", "chown", "cp", "mkdir", "mv", "rm", "scp", "tee", "touch"])
-_REMOTE_PATH = rf"""["']?(?:[^/:]*@[^/:]*|[^/:{ANY}]{{2,}}):"""
-_CURL_WRITES = re.compile(r"""["']?(?:-[^-]*[oODcK]|--(?!(?:fail|silent|location|header|request|data)\b))""")
-_UNKNOWN_NAME = rf"[{ANY}$*?]|(?:^|/)\.\.?/?$"
-_UNSEEN_TARGET = rf"`|[$<>]\(|>\s*\S*[{ANY}$*]"
 
 
 @remembered
@@ -70,8 +56,26 @@ def _written_paths(module: Module, block: Block) -> list[str]:
     return absolute_patterns(written, module) if argument and (written := block.get(argument)) else []
 
 
-def may_write_anything(module: Module, block: Block) -> bool:
-    return any(_written_words(command) is None for command in _commands(module, block))
+def may_write(module: Module, block: Block, wanted: list[str]) -> bool:
+    """Whether a provisioner of the block could write one of the paths, although it does not name it."""
+    for command in _commands(module, block):
+        written = written_by(command)
+        if written is None:
+            return True
+        if any(_may_be_among(word, path, module) for word in written for path in wanted):
+            return True
+    return False
+
+
+def _may_be_among(written: str, path: str, module: Module) -> bool:
+    """Whether what is written may be the path, a folder above it or a file in it. Only names are compared."""
+    name = os.path.basename(written.rstrip("/"))
+    if not name.strip(ANY + ".~") or (ANY in os.path.dirname(written) and ANY not in path and os.path.isdir(path)):
+        return True
+    names = [os.path.basename(folder) for folder in up_from(path) if folder == path or is_within(folder, module.top)]
+    if ANY not in name:
+        return name in names
+    return any(may_cover(name, other) or ANY in other for other in names)
 
 
 def writes(module: Module, block: Block, wanted: list[str]) -> bool:
@@ -81,8 +85,8 @@ def writes(module: Module, block: Block, wanted: list[str]) -> bool:
     if any(_names(command, path, module) for command in commands for path in wanted):
         return True
     # What copies or moves a folder writes the files at any depth in it.
-    words = (word for command in _commands(module, block) for word in _written_words(command) or ())
-    names = {os.path.basename(word.strip("'\"").rstrip("/")) for word in words}
+    words = (word for command in _commands(module, block) for word in written_by(command) or ())
+    names = {os.path.basename(word.rstrip("/")) for word in words}
     folders = (folder for path in wanted for folder in up_from(path) if not is_within(module.path, folder))
     return bool(names) and any(os.path.basename(folder) in names for folder in folders)
 
@@ -92,7 +96,9 @@ def _commands(module: Module, block: Block) -> Iterator[str]:
         for provisioner in block.blocks("provisioner"):
             command, when = provisioner.get("command"), provisioner.get("when")
             if provisioner.labels == ("local-exec",) and command and not (when and "destroy" in when.text):
-                yield from patterns(command, module)
+                folder = provisioner.get("working_dir")
+                moves = [f"cd '{path}'\n" for path in patterns(folder, module)] if folder else []
+                yield from (move + text for move in moves or [""] for text in patterns(command, module))
 
 
 def _may_be_same(read: str, written: str) -> bool:
@@ -107,7 +113,7 @@ def _names(command: str, path: str, module: Module) -> bool:
     folder, name = os.path.split(path)
     known, holder = name.rpartition(ANY)[2], os.path.basename(folder)
     if known and known in command:
-        if re.search(("" if ANY in name else r"(?<![\w.-])") + re.escape(known) + r"(?![\w-])", command):
+        if re.search(("" if ANY in name else r"(?<![\w.-])") + re.escape(known) + r"(?!\.?[\w-])", command):
             return True
     is_telling = holder and folder != module.path and ANY not in holder
     return bool(
@@ -115,28 +121,6 @@ def _names(command: str, path: str, module: Module) -> bool:
     )
 
 
-@lru_cache(maxsize=1024)
-def _written_words(command: str) -> list[str] | None:
-    """The words of a command that may name what it writes. None if it may write anything."""
-    if re.search(_UNSEEN_TARGET, command):
-        return None
-    words = re.findall(_REDIRECTED, command)
-    for step in filter(None, map(str.split, re.split(_SEPARATOR, re.sub(_REDIRECTED, " ", command)))):
-        program, *arguments = step[1:] if step[0] == "sudo" and step[1:] else step
-        is_upload = program == "scp" and bool(arguments) and bool(re.match(_REMOTE_PATH, arguments[-1]))
-        is_request = program == "curl" and not any(map(_CURL_WRITES.match, arguments))
-        if program in _ONLY_READS or is_upload or is_request:
-            continue
-        if program not in _WRITES_ITS_ARGUMENTS:
-            return None
-        # Of a file that scp fetches, only the last name says anything about this machine.
-        local = [os.path.basename(a) or "." if program == "scp" and re.match(_REMOTE_PATH, a) else a for a in arguments]
-        if any(re.search(_UNKNOWN_NAME, argument.strip("'\"")) for argument in local):
-            return None
-        words += local
-    return words
-
-
 def _may_be_written(command: str) -> str:
-    words = _written_words(command)
+    words = written_by(command)
     return command if words is None else " ".join(words)

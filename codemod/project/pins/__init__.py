@@ -11,6 +11,7 @@ from codemod.project.pins.selection import Selection, read_with
 from codemod.project.pins.version_files import in_folder
 from codemod.project.repository import Repository
 
+_MISE_PREFIXES = ("mise", ".mise", ".rtx", ".config")
 _SETUP_WORDS = ("/setup-terraform", "/setup-opentofu", "terraform_version", "tofu_version")
 
 
@@ -46,9 +47,15 @@ class PinFiles:
     def of_version_managers(self, folder: str, top: str) -> list[Selection]:
         """Those of the nearest folder that has any."""
         if folder not in self._nearest:
-            found = list(in_folder(folder, self._repository.names_in(folder)))
-            is_last = found or folder in (top, os.path.dirname(folder))
-            self._nearest[folder] = found if is_last else self.of_version_managers(os.path.dirname(folder), top)
+            names = self._repository.names_in(folder)
+            found = list(in_folder(folder, names))
+            if any(name.startswith(_MISE_PREFIXES) for name in names):
+                from codemod.project.pins import mise
+
+                found += mise.selections(folder, self._repository.is_ignored)
+            if all(each.is_conditional for each in found) and folder not in (top, os.path.dirname(folder)):
+                found = self.of_version_managers(os.path.dirname(folder), top) + found
+            self._nearest[folder] = found
         return self._nearest[folder]
 
     def _pipelines_above(self, folder: str, top: str) -> list[_Pipelines]:

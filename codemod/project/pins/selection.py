@@ -1,4 +1,4 @@
-"""What one line of a pin file selects, and how a file that cannot be read is still heard."""
+"""The engine release that one line of a version file or pipeline selects."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from codemod.project.files import is_within, read_bytes
 
+MIN_REQUIRED = "min-required"  # tfenv and tenv then take the lowest release in the root module's required_version
 _NUMBER = r"v?(\d{1,4}(?:\.\d{1,4}){0,2})(?:[-+][\w.+-]+)?"
 
 
@@ -22,6 +23,7 @@ class Selection(NamedTuple):
     folders: tuple[str, ...] = ()  # where it runs, as patterns; none: wherever the file reaches
     problem: str = ""  # why the release is not known
     is_unreadable: bool = False  # the repository holds the answer, unlike a secret's value
+    is_conditional: bool = False  # it holds only in one environment or on one machine, so others hold as well
 
     def governs(self, folder: str) -> bool:
         return not self.folders or any(_covers(pattern, folder) for pattern in self.folders)

@@ -1,37 +1,34 @@
-"""The files of tfenv, tofuenv, tenv, tfswitch, asdf and mise."""
+"""The files of tfenv, tofuenv, tenv, tfswitch and asdf."""
 
 from __future__ import annotations
 
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import comb
 from typing import Any
 
-from codemod.project.pins.selection import Selection, by_number, read_with, unreadable
+from codemod.project.pins.selection import MIN_REQUIRED, Selection, by_number, read_with
 
-_ENGINES = {"terraform": "Terraform", "opentofu": "OpenTofu", "tofu": "OpenTofu"}
+ENGINES = {"terraform": "Terraform", "opentofu": "OpenTofu", "tofu": "OpenTofu"}
 # These follow required_version, or leave the choice to the machine.
-_ANY_RELEASE = ("latest", "latest-stable", "latest-pre", "latest-allowed", "min-required", "system")
-_MISE_FILES = (  # the first that names a tool decides
-    ".mise.toml", "mise.toml", ".mise/config.toml", "mise/config.toml", ".config/mise.toml", ".config/mise/config.toml",
-)  # fmt: skip
-_MISE_NAMES = frozenset(name.partition("/")[0] for name in _MISE_FILES)
-_CLAUSE = re.compile(r"\s*(?:~>|[<>!]?=|[<>])?\s*v?\d{1,4}(?:\.\d{1,4}){0,2}\s*")
+_ANY_RELEASE = ("latest", "latest-stable", "latest-pre", "latest-allowed", MIN_REQUIRED, "system")
+_CLAUSE = re.compile(r"\s*+(?:~>|[<>!]?=|[<>])?\s*+v?\d{1,4}(?:\.\d{1,4}){0,2}\s*")
 # In grep's basic expressions these are operators only after a backslash.
 _GREP_OPERATOR = r"\[\^?\]?[^]]*\]|(\\?)([+?|(){}])|\\."
+_LONGEST_PATTERN = 200
+_LONGEST_RELEASE = len("1.99.31")
+_MOST_WAYS_TO_MATCH = 10_000
+_LONGEST_TOML = 1 << 20
+_MOST_DOTS = 250
 
 
 def in_folder(folder: str, names: set[str]) -> Iterator[Selection]:
     for name, reader in _READERS.items():
         if name in names:
             yield from read_with(reader, os.path.join(folder, name))
-    if not names.isdisjoint(_MISE_NAMES):
-        decided: dict[str, Selection] = {}
-        for path in filter(os.path.isfile, (os.path.join(folder, *name.split("/")) for name in _MISE_FILES)):
-            for selection in read_with(_mise, path, only_with=list(_ENGINES)):
-                decided.setdefault(selection.engine, selection)
-        yield from decided.values()
 
 
 def in_named_file(path: str, engine: str) -> list[Selection]:
@@ -61,14 +58,7 @@ def _one_version(engine: str, path: str, text: str) -> Iterator[Selection]:
 
 def _matching(expression: str) -> str:
     """tfenv greps the list of releases and takes the newest. A constraint from the oldest match to that one."""
-
-    def in_python(found: re.Match[str]) -> str:
-        return found[0] if not found[2] else found[2] if found[1] else "\\" + found[2]
-
-    try:
-        pattern = re.compile(re.sub(_GREP_OPERATOR, in_python, expression).replace("[[:digit:]]", "[0-9]"))
-    except (re.error, OverflowError) as error:
-        raise ValueError(f"its pattern is malformed: {error}") from None
+    pattern = _grep_pattern(expression)
     # Later releases count only if no earlier one fits, or ^1.2 would select 1.20.
     for minors in (range(20), range(20, 100)):
         lines = [f"0.{minor}" for minor in minors if minor <= 15] + [f"1.{minor}" for minor in minors]
@@ -79,20 +69,43 @@ def _matching(expression: str) -> str:
     raise ValueError("its pattern matches no release")
 
 
+def _grep_pattern(expression: str) -> re.Pattern[str]:
+    """A basic expression of grep's, for Python. Python backtracks, so one that could take long is refused."""
+
+    def in_python(found: re.Match[str]) -> str:
+        if not found[2]:
+            return found[0]
+        return found[2] if found[1] else "\\" + found[2]
+
+    if len(expression) > _LONGEST_PATTERN:
+        raise ValueError(f"its pattern is longer than the limit of {_LONGEST_PATTERN} characters")
+    pattern = re.sub(_GREP_OPERATOR, in_python, expression).replace("[[:digit:]]", "[0-9]")
+    operators = re.sub(r"\\.", "x", pattern)
+    repeats, choices = sum(map(operators.count, "*+{")), sum(map(operators.count, "|?"))
+    ways = comb(_LONGEST_RELEASE + repeats, repeats) * 2**choices
+    if ways > _MOST_WAYS_TO_MATCH or re.search(r"\)[*+{]", operators):
+        raise ValueError("its pattern repeats a group, or has too many repeats and alternatives")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Python warns of [[ and the like
+            return re.compile(pattern)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"its pattern is malformed: {error}") from None
+
+
 def _tool_versions(path: str, text: str) -> Iterator[Selection]:
     """Further versions on a line are only fallbacks."""
     for number, line in _lines(text):
         tool, *versions = line.split()
-        if (engine := _engine_of(tool)) and versions:
-            yield _tool_version(path, number, versions[0], engine)
+        if (engine := engine_of(tool)) and versions:
+            yield tool_version(path, number, versions[0], engine)
 
 
-def _engine_of(tool: str) -> str | None:
+def engine_of(tool: str) -> str | None:
     """mise may name a backend, as in aqua:hashicorp/terraform."""
-    return _ENGINES.get(re.split("[:/]", tool)[-1])
+    return ENGINES.get(re.split("[:/]", tool)[-1])
 
 
-def _tool_version(path: str, line: int, text: str, engine: str) -> Selection:
+def tool_version(path: str, line: int, text: str, engine: str) -> Selection:
     if text in _ANY_RELEASE:
         return Selection(path, line, text, engine)
     scope, _, rest = text.partition(":")
@@ -102,38 +115,28 @@ def _tool_version(path: str, line: int, text: str, engine: str) -> Selection:
     return found
 
 
-def _toml(text: str) -> dict[str, Any]:
+def load_toml(text: str) -> dict[str, Any]:
+    """Raises ValueError. tomllib needs memory for the square of the number of parts in a dotted key."""
     import tomllib
 
+    if len(text) > _LONGEST_TOML:
+        raise ValueError(f"it is larger than the limit of {_LONGEST_TOML >> 20} MB")
+    if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
+        raise ValueError(f"a line has more than the limit of {_MOST_DOTS} dots")
     return tomllib.loads(text)
 
 
-def _line_of(key: str, text: str) -> int:
-    """tomllib keeps no positions."""
+def toml_line(key: str, text: str) -> int:
+    """The line that sets a key. tomllib keeps no positions."""
     naming = re.compile(rf"""[ \t\[]*(?:tools\.)?["']?{re.escape(key)}["']?\s*[=\].]""")
     return next((number for number, line in enumerate(text.splitlines(), 1) if naming.match(line)), 1)
 
 
-def _mise(path: str, text: str) -> Iterator[Selection]:
-    tools = _toml(text).get("tools", {})
-    if not isinstance(tools, dict):
-        raise ValueError("tools is not a table")
-    for tool, request in tools.items():
-        if engine := _engine_of(tool):
-            request = request[0] if isinstance(request, list) and request else request
-            if isinstance(request, dict):
-                scopes = (f"{scope}:{request[scope]}" for scope in ("prefix", "ref", "path") if scope in request)
-                request = request.get("version") or next(scopes, None)
-            line = _line_of(tool, text)
-            is_text = isinstance(request, str)
-            yield _tool_version(path, line, request, engine) if is_text else unreadable(path, line, "it has no version")
-
-
 def _tfswitch(path: str, text: str) -> Iterator[Selection]:
-    settings = _toml(text)
+    settings = load_toml(text)
     if version := settings.get("version"):
-        engine = _ENGINES.get(str(settings.get("product")), "Terraform")
-        yield by_number(path, _line_of("version", text), str(version), engine)
+        engine = ENGINES.get(str(settings.get("product")), "Terraform")
+        yield by_number(path, toml_line("version", text), str(version), engine)
 
 
 _READERS: dict[str, Callable[[str, str], Iterator[Selection]]] = {

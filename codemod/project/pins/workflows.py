@@ -9,7 +9,7 @@ from typing import Any
 
 from codemod.project.pins.selection import Selection
 from codemod.project.pins.version_files import in_named_file
-from codemod.project.pins.yaml_text import Scalar, listed, load, mapping, scalar
+from codemod.project.yaml_text import Scalar, listed, load, mapping, scalar
 
 _ACTIONS = {"hashicorp/setup-terraform": "terraform_version", "opentofu/setup-opentofu": "tofu_version"}
 _ENGINES = {"terraform_version": "Terraform", "tofu_version": "OpenTofu"}

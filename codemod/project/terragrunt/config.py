@@ -8,9 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from codemod.hcl.body import read_items
-from codemod.hcl.file import decode
+from codemod.hcl.file import check_is_text, conflict_markers, decode
 from codemod.hcl.nodes import Attribute, Block, Node, Source
-from codemod.hcl.scan import HclError
+from codemod.hcl.scan import HclError, check_size
 from codemod.lazy import cached_property
 from codemod.project.confinement import may_read
 from codemod.project.files import UNIT_FILE, read_bytes, real_path, relative
@@ -26,6 +26,14 @@ class ParsedFile:
     def __init__(self, path: str) -> None:
         text = decode(read_bytes(path))
         self.source = Source(text, path)
+        try:
+            check_size(text)
+            check_is_text(text)
+            if "<<<<<<<" in text and (conflict := conflict_markers(text)):
+                raise conflict
+        except HclError as error:
+            error.source = self.source
+            raise
         self.attributes: dict[str, Attribute] = {}
         self.blocks: dict[str, list[Block]] = {}
         for item in read_items(self.source, 0, len(text)):

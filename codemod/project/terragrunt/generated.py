@@ -36,6 +36,11 @@ def code_heredoc(block: Block) -> Template | None:
     return contents if is_code and isinstance(contents, Template) and contents.style == "heredoc" else None
 
 
+def section_at(block: Block) -> int:
+    """Which of its file's heredocs holds a generated block, counted from 0."""
+    return block.source.text.count(_DIVIDER.strip(), 0, block.start) - 1
+
+
 class _Section(NamedTuple):
     heredoc: Template
     margin: str

@@ -12,15 +12,18 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.hcl.file import decode, encode
-from codemod.hcl.nodes import Address, Node
-from codemod.hcl.template import Tag
+from codemod.hcl.nodes import Address, Block, Node
+from codemod.hcl.template import Tag, Template
 from codemod.project.files import CODE_SUFFIXES, CONFIG_SUFFIXES, UNIT_FILE, read_bytes
-from codemod.project.terragrunt.config import UNREADABLE, Files, Generate
-from codemod.project.terragrunt.generated import GeneratedCode, code_heredoc, is_editable_name
+from codemod.project.terragrunt import damaged
+from codemod.project.terragrunt.config import UNREADABLE, Files
+from codemod.project.terragrunt.damaged import DamagedUnit
+from codemod.project.terragrunt.generated import GeneratedCode, code_heredoc, is_editable_name, section_at
 from codemod.project.terragrunt.nearby import GENERATE_BLOCK, bearing_on
 from codemod.project.terragrunt.own_repository import OwnRepository
 from codemod.project.terragrunt.units import TerragruntUnit, Units, Unread
-from codemod.project.terragrunt.values import Unknown, as_code, member
+from codemod.project.terragrunt.values import Unknown, as_code
+from codemod.project.terragrunt.written_files import WrittenFile, backend_file, generated_files
 from codemod.project.walk import Folder
 from codemod.results import Finding
 
@@ -57,6 +60,8 @@ class Overlays:
         self._over_unknown_modules: list[FixedText] = []
         self._over_releases: dict[Folder, dict[str, FixedText]] = {}
         self._own_repositories: dict[str, OwnRepository] = {}
+        self._in_effect: dict[TerragruntUnit, set[tuple[str, int]]] = {}  # heredocs, by file and section
+        self._disabled: set[str] = set()  # files with a `generate` that some unit does not write
         self.read_only: set[str] = set()
         folders = configured if remote_calls else bearing_on(repository, starts, configured)
         files = Files(repository.names_in, repository.was_walked)
@@ -74,6 +79,7 @@ class Overlays:
                 repository.folders.pop(unit.folder, None)  # its files are no module of their own
         for unread in self.units.unread:
             self._note(os.path.dirname(unread.path), unread)
+        self.damaged = self._damaged_units()
         self._report_strays(set(configured).difference(folders))
 
     @property
@@ -107,8 +113,36 @@ class Overlays:
             if found and not re.search(header, fixed.text):
                 yield fixed.path, fixed.text.count("\n", 0, found.start()) + 1
 
+    def is_in_effect(self, block: Block, folder: Folder) -> bool:
+        """False for generated code that no unit of the module writes: it is disabled, skipped or overridden."""
+        path = block.source.path
+        if path not in folder.laid_over or not path.endswith(".hcl"):
+            return True
+        section = path, section_at(block)
+        return any(unit.unread or section in self._in_effect.get(unit, ()) for unit in folder.units)
+
     def _note(self, folder: str, unread: Unread) -> None:
-        self._findings[folder, Finding("T930", "note", unread.path, unread.line, f"not read: {unread.what}")] = None
+        path, line, what, is_damage = unread
+        finding = Finding("T930", "note", path, line, f"not read: {what}")
+        if is_damage and self._mentions_provider(encode(damaged.searchable_text(path))):
+            finding = Finding("T002", "left", path, line, f"not read: {what}; it names the template provider")
+        self._findings[folder, finding] = None
+
+    def _damaged_units(self) -> list[DamagedUnit]:
+        """Those that only lack a module are not among them: their code was read."""
+        units = [
+            unit
+            for unit in self.units.all
+            if any(unread.is_damage for unread in unit.unread) or (unit.config and unit.config.unresolved_includes)
+        ]
+        if not units and not self.units.unread:
+            return []
+        others = (path for path in self._repository.files_ending(".hcl") if not path.endswith(CODE_SUFFIXES))
+        shared = [path for path in others if os.path.basename(path) != UNIT_FILE or path in self.units.included]
+        return [
+            *(damaged.of_unit(unit, shared) for unit in units),
+            *(damaged.of_file(unread, shared) for unread in self.units.unread),
+        ]
 
     def _lay(self, unit: TerragruntUnit, own: Mapping[str, Folder]) -> None:
         layers: list[Folder] = []
@@ -116,6 +150,7 @@ class Overlays:
             layers += self._generated(unit)
             if unit.folder in own:
                 self._forget_earlier_output(unit, own[unit.folder])
+            self._note_overwritten(unit, own)
         except UNREADABLE as problem:
             unit.unread.append(Unread.because(problem, os.path.join(unit.folder, UNIT_FILE)))
         for unread in unit.unread:
@@ -162,35 +197,60 @@ class Overlays:
     def _forget_earlier_output(self, unit: TerragruntUnit, folder: Folder) -> None:
         """Terragrunt may have generated files in the unit's folder. Those that git ignores are only written again."""
         ignored = [name for name, path in folder.files.items() if self._repository.is_ignored(path)]
-        for generate in unit.config.generates.values() if unit.config and ignored else ():
-            if isinstance(generate, Generate):
-                block, config = generate
-                name, if_exists = config.value(block.get("path")), config.value(block.get("if_exists"))
-                if name in ignored and if_exists in ("overwrite", "overwrite_terragrunt"):
-                    folder.files.pop(str(name), None)
+        for written in generated_files(unit.config) if unit.config and ignored else ():
+            if written.name in ignored and written.get("if_exists") in ("overwrite", "overwrite_terragrunt"):
+                folder.files.pop(written.name, None)
+
+    def _note_overwritten(self, unit: TerragruntUnit, own: Mapping[str, Folder]) -> None:
+        """A unit's own files and its generated files replace the module's files of the same name."""
+        copied = own[unit.folder].files if unit.folder in own else {}
+        written = [*generated_files(unit.config), *backend_file(unit.config)] if unit.config else []
+        for module in unit.modules:
+            for name, path in copied.items() if module != unit.folder else ():
+                if module in own and name in own[module].files:
+                    own[module].overwritten.setdefault(own[module].files[name], (path, 1))
+            for file in written:
+                parent, name = os.path.split(os.path.normpath(os.path.join(module, file.name)))
+                if parent in own and name in own[parent].files and file.may_replace_a_file:
+                    own[parent].overwritten.setdefault(own[parent].files[name], Unread.at(file.place, "")[:2])
+
+    def _takes_effect(self, unit: TerragruntUnit, file: WrittenFile) -> bool:
+        if file.is_disabled:
+            return False
+        if not (file.keeps_an_existing_file and file.name and unit.modules):
+            return True
+        paths = (os.path.join(module, file.name) for module in unit.modules)
+        return not all(os.path.isfile(path) and not self._repository.is_ignored(path) for path in paths)
 
     def _generated(self, unit: TerragruntUnit) -> Iterator[Folder]:
-        for generate in unit.config.generates.values() if unit.config else ():
-            if not isinstance(generate, Generate):
-                assert unit.config
-                written = next(unit.config.settings("generate")).node
-                self._fix(unit, member(generate, "path"), member(generate, "contents"), written)
-                continue
-            block, config = generate
-            contents = block.get("contents")
-            if heredoc := code_heredoc(block):
-                yield self._look_at(block.source.path, is_terragrunt=True)
+        """A heredoc is laid over the module even while it is disabled, so that its references stay valid."""
+        for file in generated_files(unit.config) if unit.config else ():
+            block, takes_effect = file.block, self._takes_effect(unit, file)
+            heredoc = code_heredoc(block) if block else None
+            if block and heredoc:
+                path = block.source.path
+                yield self._look_at(path, is_terragrunt=True)
+                if not takes_effect:
+                    continue
+                self._in_effect.setdefault(unit, set()).add((path, self._section_of(file, heredoc)))
                 if heredoc not in self._computed:
                     self._computed[heredoc] = [t.expression for t in heredoc.tags if t.expression and _may_be_code(t)]
                 for node in self._computed[heredoc]:
-                    self._fix(unit, ".tf", config.value(node), node)
-            elif contents:
-                name, value = config.value(block.get("path")), config.value(contents)
-                copied = value.file if isinstance(value, Unknown) and is_editable_name(str(name)) else ""
-                if copied and not copied.endswith((".hcl", ".json")):
-                    yield self._look_at(config.site.files.real(copied), is_terragrunt=False)
+                    self._fix(unit, ".tf", file.config.value(node), node)
+            elif not takes_effect:
+                self._disabled.add(file.place.source.path)
+            elif place := block.get("contents") if block else file.place:
+                contents = file.get("contents")
+                copied = contents.file if block and isinstance(contents, Unknown) else ""
+                if copied and is_editable_name(file.name) and not copied.endswith((".hcl", ".json")):
+                    yield self._look_at(file.config.site.files.real(copied), is_terragrunt=False)
                 else:
-                    self._fix(unit, name, value, contents)
+                    self._fix(unit, file.name, contents, place)
+
+    @staticmethod
+    def _section_of(file: WrittenFile, heredoc: Template) -> int:
+        """Its place among the heredocs that make up the file's GeneratedCode."""
+        return list(filter(None, map(code_heredoc, file.config.blocks("generate")))).index(heredoc)
 
     def _look_at(self, path: str, *, is_terragrunt: bool) -> Folder:
         if path not in self._looks:
@@ -203,9 +263,9 @@ class Overlays:
                 self.read_only.add(path)  # so it need not tie the modules of all its units together
         return self._looks[path]
 
-    def _fix(self, unit: TerragruntUnit, name: object, contents: object, written: Node) -> None:
+    def _fix(self, unit: TerragruntUnit, name: str, contents: object, written: Node) -> None:
         text = contents if isinstance(contents, str) else _known_text(as_code(contents))
-        fixed = FixedText(name if isinstance(name, str) else "", text, *Unread.at(written, "")[:2])
+        fixed = FixedText(name, text, *Unread.at(written, "")[:2])
         self._fixed.setdefault(unit, []).append(fixed)
         if fixed.name and not fixed.name.endswith(CONFIG_SUFFIXES):
             return
@@ -222,7 +282,8 @@ class Overlays:
 
     def _report_strays(self, left_out: set[str]) -> None:
         """`generate` blocks that name the provider, in files that no unit was seen to use."""
-        seen = self._looks.keys() | {fixed.path for texts in self._fixed.values() for fixed in texts}
+        seen = self._looks.keys() | {fixed.path for texts in self._fixed.values() for fixed in texts} | self._disabled
+        seen |= {finding.path for _, finding in self._findings if finding.code == "T002"}
         resolved = {unit.config.file.source.path for unit in self.units.all if unit.config and not unit.unread}
         resolved.update(os.path.join(folder, UNIT_FILE) for folder in left_out)
         for path in self._repository.files_ending(".hcl"):

@@ -24,6 +24,7 @@ class Unread(NamedTuple):
     path: str
     line: int
     what: str
+    is_damage: bool = False  # the file cannot be parsed or opened, or is past a limit
 
     @classmethod
     def at(cls, node: Node, what: str) -> Unread:
@@ -34,8 +35,8 @@ class Unread(NamedTuple):
         source, position = getattr(problem, "source", None), getattr(problem, "position", 0)
         reason = problem.strerror if isinstance(problem, OSError) else problem
         if isinstance(source, Source):
-            return cls(source.path, source.line(position), f"this file: {reason}")
-        return cls(getattr(problem, "filename", None) or path, 1, f"this file: {reason}")
+            return cls(source.path, source.line(position), f"this file: {reason}", is_damage=True)
+        return cls(getattr(problem, "filename", None) or path, 1, f"this file: {reason}", is_damage=True)
 
 
 class _Translation(Source):
@@ -162,11 +163,11 @@ class Units:
                 units.append(TerragruntUnit(site))
             elif UNIT_FILE + ".json" in names:
                 self.unread.append(Unread(os.path.join(site.folder, UNIT_FILE + ".json"), 1, "a unit in JSON"))
-        included = {config.path for unit in units if unit.config for _, config in unit.config.includes.values()}
+        self.included = {config.path for unit in units if unit.config for _, config in unit.config.includes.values()}
         self.all = [
             unit
             for unit in units
-            if os.path.join(unit.folder, UNIT_FILE) not in included
+            if os.path.join(unit.folder, UNIT_FILE) not in self.included
             or any(name.endswith(".tf") for name in files.names_in(unit.folder))
         ]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 
+from codemod.analysis.expressions.text_edits import text_edit
 from codemod.analysis.expressions.values import origins
 from codemod.analysis.files.paths import places
 from codemod.analysis.module import Module
@@ -16,10 +17,9 @@ from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Template, Text
 from codemod.transforms.shared.text.layers import HOLE
-from codemod.transforms.shared.text.unseen import optional_types
+from codemod.transforms.shared.text.unseen import assembled_from, optional_types
 
 _STAND_IN = "\U000f0000"
-_POLICY_DOCUMENT = ("data", "aws_iam_policy_document")  # its JSON is made of its arguments
 STRING_AT = "the string at "
 
 
@@ -34,6 +34,10 @@ def known_fragments(
         if origin in seen:
             continue
         seen.add(origin)
+        if edit := text_edit(origin):
+            pieces = known_fragments(context, fix, origin.children[0], scope, seen)
+            yield from ((edit(text), what) for text, what in pieces)
+            continue
         if isinstance(origin, Template):
             yield _with_stand_ins(origin), STRING_AT + context.place(origin)
         if name := _file_read_by(origin, scope):
@@ -44,9 +48,9 @@ def known_fragments(
             if template := scope.argument(origin.address, "template"):
                 for text, what in known_fragments(context, fix, template, scope, seen):
                     yield from _rendered_once(text, Dialect.HCL_2019, what)
-        elif isinstance(origin, Ref) and origin.address[:2] == _POLICY_DOCUMENT and origin.binder() is None:
-            for attribute in (item for block in scope.definitions(origin.address) for item in block.all_attributes()):
-                yield from known_fragments(context, fix, attribute.value, scope, seen)
+        elif parts := assembled_from(origin, scope):
+            for part in parts:
+                yield from known_fragments(context, fix, part, scope, seen)
         elif isinstance(origin, Ref) and origin.binder() is None and (read := scope.attributes_read(origin)):
             if argument := scope.argument(origin.address, {"output": "input"}.get(read[0], read[0])):
                 yield from known_fragments(context, fix, argument, scope, seen)

@@ -65,11 +65,11 @@ def _renders_plain_text(node: Node, module: Module) -> bool:
     templates = rendered_by(node, module)
     texts = (part.value for template in templates for part in template.walk() if isinstance(part, Text))
     is_plain = all(is_inert_text(text.lstrip("{")) for text in texts) and all(map(only_arranges_text, templates))
-    return bool(templates) and is_plain and _holds_plain_text(node.children[1], module, ())
+    return bool(templates) and is_plain and holds_plain_text(node.children[1], module)
 
 
-def _holds_plain_text(node: Node, module: Module, around: tuple[Node, ...]) -> bool:
-    """Likewise for each key and member of a collection."""
+def holds_plain_text(node: Node, module: Module, around: tuple[Node, ...] = ()) -> bool:
+    """Whether a value is sure to hold no template syntax, in any key or member."""
     if node in around:
         return False
     if is_inert(node, module):
@@ -82,6 +82,6 @@ def _holds_plain_text(node: Node, module: Module, around: tuple[Node, ...]) -> b
         if not all(isinstance(name, Literal) or is_inert(name, scope) for name in names):
             return False
         members = select([origin], None, inputs=False)
-        if any(part or not _holds_plain_text(member, owner, (*around, node)) for member, owner, part in members):
+        if any(part or not holds_plain_text(member, owner, (*around, node)) for member, owner, part in members):
             return False
     return True

@@ -6,15 +6,16 @@ import os
 import re
 from collections.abc import Iterator
 
-from codemod.analysis.expressions.values import ANY, Origin, is_call, is_null, origins, patterns
+from codemod.analysis.expressions.values import ANY, Origin, is_call, is_null, is_true, origins, patterns
 from codemod.analysis.files.paths import absolute_patterns, may_cover, namesakes, places
 from codemod.analysis.module import Module
-from codemod.analysis.remember import remembered
+from codemod.analysis.remember import remembered, remembered_in_cycles
 from codemod.analysis.workspace import Workspace
+from codemod.archived import TEMPLATE_CLOUDINIT
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
 from codemod.engine.target import Target
-from codemod.hcl.nodes import Block, Call, Item, Node, Object, Ref, top_block
+from codemod.hcl.nodes import Block, Call, Item, Node, Object, Ref, owner, top_block
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, unwrap
@@ -24,6 +25,8 @@ _FORMS = "$$${, %${, list() or map()"
 _READ_DIFFERENTLY = r"[$%](?:[$%]{2}|(?<=\$)%|(?<=%)\$)\{"
 _TEMPLATE_SUFFIXES = (".tpl", ".tmpl", ".tftpl", ".template")
 _LARGEST_CANDIDATE = 1 << 20
+_ASSEMBLERS = ("aws_iam_policy_document", "cloudinit_config", TEMPLATE_CLOUDINIT, "ct_config")
+_EDITS_ITS_FIRST_ARGUMENT = ("chomp", "format", "replace", "trim", "trimprefix", "trimspace", "trimsuffix")
 
 
 def report_unseen(context: Context, fix: Fix, *, is_shown: bool) -> None:
@@ -42,14 +45,55 @@ def _has_vars(context: Context) -> bool:
 
 def _has_known_value(target: Target) -> bool:
     template = target.get("template")
-    for origin in origins(template, target.module, inputs=True) if template else []:
-        node, module, _ = origin
-        if is_call(node, "file"):
-            if places(node.children[0], module, os.path.isfile).named:
+    return template is not None and _is_shown(template, target.module)
+
+
+@remembered_in_cycles(lambda *_: False)
+def _is_shown(node: Node, module: Module) -> bool:
+    """Whether the repository has a whole value for an expression, or for the text that it is made from."""
+    for origin in origins(node, module, inputs=True):
+        value, scope, _ = origin
+        if is_call(value, "file"):
+            found = places(value.children[0], scope, os.path.isfile)
+            if found.named or (found.matching and _comes_from_fileset(value.children[0], scope)):
                 return True
             continue
-        values = [node, *(default for optional in optional_types(origin) for default in optional.children[1:])]
-        if any(text.strip() and ANY not in text for value in values for text in patterns(value, module)):
+        values = [value, *(default for optional in optional_types(origin) for default in optional.children[1:])]
+        if any(text.strip() and ANY not in text for each in values for text in patterns(each, scope)):
+            return True
+        is_edited = isinstance(value, Call) and value.name in _EDITS_ITS_FIRST_ARGUMENT
+        parts = value.children[:1] if is_edited else [p for p in assembled_from(value, scope) if _is_content(p)]
+        if any(_is_shown(part, scope) for part in parts):
+            return True
+    return False
+
+
+def assembled_from(node: Node, module: Module) -> list[Node]:
+    """The arguments of a data source that only puts them together, if the node reads that data source."""
+    if not isinstance(node, Ref) or len(node.address) < 2 or node.address[-2] not in _ASSEMBLERS or node.binder():
+        return []
+    encodes = module.argument(node.address, "base64_encode")
+    if "cloudinit" in node.address[-2] and (encodes is None or is_true(encodes)):
+        return []
+    return [item.value for block in module.definitions(node.address) for item in block.all_attributes()]
+
+
+def _is_content(argument: Node) -> bool:
+    return owner(argument).name in ("content", "for_each")
+
+
+@remembered_in_cycles(lambda *_: False)
+def _comes_from_fileset(node: Node, module: Module) -> bool:
+    """Whether a part of the value may be a name that fileset gave."""
+    if any(isinstance(inner, Call) and inner.name == "fileset" for inner in node.walk()):
+        return True
+    for ref in node.references:
+        sources = [(item.value, module) for item in module.local(ref.address[-1])] if ref.root == "local" else []
+        if ref.root == "var":
+            sources = module.given_values(ref.address[-1])
+        elif ref.root == "each" and (for_each := top_block(ref).get("for_each")):
+            sources = [(for_each, module)]
+        if any(_comes_from_fileset(*source) for source in sources):
             return True
     return False
 
