@@ -1,46 +1,20 @@
-"""The real git, in a clone of our own, with no prompts."""
+"""What `bulk` does with git: in a clone of its own, and on the remote that it came from."""
 
 from __future__ import annotations
 
 import os
-import shutil
-import subprocess
 from collections.abc import Sequence
-from functools import cache
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote_to_bytes, urlsplit
 
-from codemod.bulk.errors import CannotStart, RepositoryFailure
+from codemod.bulk.errors import RepositoryFailure
+from codemod.programs import git as runner
 from codemod.project.redact import without_credentials
 
-# Set inside a hook or an alias, these would turn a command on the user's own repository.
-_ANOTHER_REPOSITORY = (
-    "GIT_DIR GIT_WORK_TREE GIT_IMPLICIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_NAMESPACE "
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_SHALLOW_FILE GIT_GRAFT_FILE GIT_PREFIX GIT_CONFIG GH_REPO"
-).split()
-_UNATTENDED = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GCM_INTERACTIVE": "never",
-    "GH_PROMPT_DISABLED": "1",
-    "LANGUAGE": "en",  # some of git's messages are read
-}
-# A clone can be made again, so git need not tidy it, keep a reflog or wait for the disk.
-_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "core.logAllRefUpdates=false")
+# A clone can be made again, so git need not keep a reflog or wait for the disk.
+_SETTINGS = ("core.logAllRefUpdates=false",)
 _CLONE = ("-c", "core.fsync=none", "clone", "--quiet", "--template=")
 _STAND_IN_AUTHOR = ("-c", "user.name=codemod", "-c", "user.email=codemod@localhost")
-
-
-def prepare_environment() -> None:
-    """For this process and all that it starts."""
-    for name in _ANOTHER_REPOSITORY:
-        os.environ.pop(name, None)
-    os.environ.update(_UNATTENDED)
-    os.environ.setdefault("SSH_ASKPASS_REQUIRE", "never")
-
-
-@cache
-def program(name: str) -> str:
-    if found := shutil.which(name):
-        return os.path.abspath(found)
-    raise CannotStart(f"cannot find {name} on PATH")
 
 
 def is_checkout(url: str) -> bool:
@@ -58,37 +32,57 @@ class Git:
 
     def __init__(self, folder: str, url: str = "") -> None:
         self.folder, self.url, self.public_url = folder, url, without_credentials(url)
-        self._environment = None
+        self._env: dict[str, str] = {}
         if self.public_url != url:
             count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-            self._environment = os.environ | {
+            self._env = {
                 "GIT_CONFIG_COUNT": str(count + 1),
                 f"GIT_CONFIG_KEY_{count}": f"url.{url}.insteadOf",
                 f"GIT_CONFIG_VALUE_{count}": self.public_url,
             }
 
-    def _run(self, doing: str, arguments: Sequence[str], stdin: bytes = b"") -> str:
-        done = subprocess.run(
-            [program("git"), *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments],
-            input=stdin,
-            capture_output=True,
-            env=self._environment,
-        )
-        if done.returncode:
-            said = without_credentials(os.fsdecode(done.stderr or done.stdout), [self.url])
-            lines = [line.strip() for line in said.splitlines() if line.strip() and not line.startswith("hint:")]
-            raise RepositoryFailure(f"git {doing} failed: {' '.join(lines[-12:]) or f'exit code {done.returncode}'}")
-        return os.fsdecode(done.stdout).strip()
+    def _run(self, doing: str, arguments: Sequence[str], stdin: bytes = b"", **env: str) -> str:
+        """The user's hooks run, as they may sign or check each commit."""
+        git = runner.Git(os.curdir, settings=_SETTINGS, env=self._env | env, hooks=True)
+        try:
+            return git.run(*arguments, stdin=stdin).strip()
+        except runner.GitError as error:
+            said = without_credentials(str(error), [self.url])
+            raise RepositoryFailure(f"git {doing} failed: {said or 'it gave no reason'}") from None
 
-    def __call__(self, command: str, *arguments: str, stdin: bytes = b"") -> str:
+    def _outside_any_clone(self, command: str, *arguments: str, stdin: bytes = b"") -> str:
+        """So that the settings of a repository around the current folder do not count."""
+        return self._run(command, [f"--git-dir={os.devnull}", command, *arguments], stdin)
+
+    def rewritten_url(self) -> str:
+        """The remote's URL after the user's `insteadOf` settings. It may hold credentials."""
+        return self._outside_any_clone("ls-remote", "--get-url", "--", self.public_url)
+
+    def remote_head(self) -> str:
+        """The commit of the remote's default branch, without a clone."""
+        return self._outside_any_clone("ls-remote", "--", self.public_url, "HEAD").partition("\t")[0]
+
+    def stored_login(self) -> bytes:
+        """NAME:PASSWORD, as git sends it to a web address: from the URL or a credential helper. Empty if none."""
+        url = urlsplit(self.url)
+        if url.password:
+            return unquote_to_bytes(f"{url.username}:{url.password}")
+        try:
+            answer = self._outside_any_clone("credential", "fill", stdin=os.fsencode(f"url={self.url}\n\n"))
+        except RepositoryFailure:
+            return unquote_to_bytes(f"{url.username}:") if url.username else b""  # the name may be a token
+        fields = {name: value for name, _, value in (line.partition("=") for line in answer.splitlines())}
+        return os.fsencode(f"{fields.get('username', '')}:{fields.get('password', '')}")
+
+    def __call__(self, command: str, *arguments: str, stdin: bytes = b"", **env: str) -> str:
         """Naming the git folder keeps git from finding a repository around a damaged clone."""
         here = ["-C", self.folder, "--git-dir=.git"]
         try:
-            return self._run(command, [*here, command, *arguments], stdin)
+            return self._run(command, [*here, command, *arguments], stdin, **env)
         except RepositoryFailure as failure:
             if "identity unknown" not in str(failure):
                 raise
-            return self._run(command, [*here, *_STAND_IN_AUTHOR, command, *arguments], stdin)
+            return self._run(command, [*here, *_STAND_IN_AUTHOR, command, *arguments], stdin, **env)
 
     def answer(self, command: str, *arguments: str) -> str | None:
         """None where git says no with its exit code."""
@@ -149,6 +143,17 @@ class Git:
             stdin=b"\0".join(b":(literal)" + os.fsencode(path) for path in paths),
         )
         return self("rev-parse", "HEAD^", "HEAD").split()
+
+    def holds_patch(self, commit: str, patch: str) -> bool:
+        """Whether the files of a commit have the change in the file `patch` already."""
+        with TemporaryDirectory() as scratch:
+            index = os.path.join(scratch, "index")
+            self("read-tree", commit, GIT_INDEX_FILE=index)
+            try:
+                self("apply", "--cached", "--check", "--reverse", "--whitespace=nowarn", patch, GIT_INDEX_FILE=index)
+            except RepositoryFailure:
+                return False
+        return True
 
     def holds_other_work(self, known_commits: Sequence[str]) -> bool:
         tips = self("rev-list", "--no-walk", "HEAD", "--branches", "--glob=refs/stash*").split()

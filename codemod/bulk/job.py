@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from codemod.bulk.errors import RepositoryFailure
+from codemod.bulk.forges.forge import MERGED
 from codemod.bulk.git import Git
 from codemod.bulk.graph.fleet import Fleet
 from codemod.bulk.graph.joint_plan import JointPlan
@@ -18,11 +19,12 @@ from codemod.bulk.listing import Listed
 from codemod.bulk.pins import with_pins
 from codemod.bulk.publish.describe import Description
 from codemod.bulk.publish.push import checkout_origin, push
-from codemod.bulk.workdir import Record, WorkFolder, write_whole
+from codemod.bulk.workdir import Record, WorkFolder
 from codemod.migration.carry_out import carry_out
 from codemod.migration.config import ConfigError, to_options
 from codemod.migration.survey import Survey
 from codemod.output.diff import unified_diff
+from codemod.output.whole_file import write_whole
 from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.confinement import confined_to
 from codemod.project.files import is_within, relative
@@ -184,7 +186,10 @@ class Job:
         record.origin = without_credentials(checkout_origin(entry))
         if request.goal == "planned" or old.branch == request.branch:
             record.branch, record.pushed, record.pull_request = old.branch, old.pushed, old.pull_request
-            record.announced = old.announced
+            record.request_state, record.by_command = old.request_state, old.by_command
+            record.announced, record.merged_requests = old.announced, old.merged_requests
+            if old.request_state == MERGED:
+                record.start_next_wave()
         if old.reached("planned"):
             work.save(entry, record)
         for suffix in (".patch", ".md"):
@@ -206,6 +211,7 @@ class Job:
             changed += [use.module for use in summary.with_status("migrated")]
             changed += [os.path.normpath(os.path.join(clone, pin.module)) for pin in record.raised]
             record.risks_to_callers, roots = plan.risks, plan.root_modules(changed)
+        record.uninspected = self.fleet.unlisted(plan.uninspected())
         description = Description(summary, clone, record, roots)
         write_whole(work.result(entry, ".patch"), b"".join(unified_diff(change, clone) for change in summary.changes))
         write_whole(work.result(entry, ".md"), description.pull_request())

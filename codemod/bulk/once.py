@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from codemod.bulk.workdir import write_whole
+from codemod.output.whole_file import write_whole
 
 
 def once(folder: str, name: str, work: Callable[[], object], *, if_cut_short: object = None) -> Any:

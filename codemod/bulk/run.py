@@ -1,4 +1,4 @@
-"""One run over the list: what is left to do for each repository, then the pull requests, then the reports."""
+"""One run over the list: what became of pushed branches, the work that is left, pull requests, and reports."""
 
 from __future__ import annotations
 
@@ -9,21 +9,26 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 
+from codemod.bulk import outcome
 from codemod.bulk.errors import CannotStart, RepositoryFailure
+from codemod.bulk.forges.choosing import forge_of
+from codemod.bulk.forges.forge import MERGED, Forge
 from codemod.bulk.graph.fleet import Fleet, Head
 from codemod.bulk.graph.order import MergeOrder
 from codemod.bulk.graph.sources import Sources
 from codemod.bulk.job import Job, Request, attempt, has_other_callers
 from codemod.bulk.listing import Listed
-from codemod.bulk.publish.describe import install_step
-from codemod.bulk.publish.markdown import one_line
+from codemod.bulk.publish.describe import install_step, merge_first
 from codemod.bulk.publish.pull_requests import PullRequests
-from codemod.bulk.publish.push import checkout_origin
-from codemod.bulk.report import FleetReport, progress_text, repositories
-from codemod.bulk.workdir import Record, WorkFolder, json_bytes, write_whole
+from codemod.bulk.publish.push import checkout_origin, remote_url
+from codemod.bulk.publish.read_back import may_have_changed, read_back
+from codemod.bulk.workdir import Record, WorkFolder, json_bytes
 from codemod.bulk.workers import run_each
+from codemod.output.whole_file import write_whole
 from codemod.programs.terraform import Terraform
 from codemod.project.redact import without_credentials
+from codemod.report.fleet import FleetReport, progress_text, repositories
+from codemod.report.markdown import one_line
 from codemod.report.terminal import Screen
 
 
@@ -49,6 +54,47 @@ class Run:
                 self.records[entry] = Record(entry.name, error=str(failure))
                 self._damaged.add(entry)
 
+    def carry_out(self, pulls: PullRequests | None) -> FleetReport:
+        """`pulls` is given for --open-prs."""
+        with _own_temporary_folder():
+            if pulls:
+                self._require_a_forge(pulls)
+            self._read_back()
+            self._migrate()
+            if pulls and (ready := self._ready_for_a_pull_request()):
+                self._write_reports()  # there to read while the pull requests are paced
+                self._open_pull_requests(ready, pulls)
+        return self._write_reports()
+
+    def _forge(self, entry: Listed, pulls: PullRequests) -> Forge:
+        return forge_of(remote_url(entry), self.work.clone(entry), pulls.settings.command)
+
+    def _require_a_forge(self, pulls: PullRequests) -> None:
+        """Or every branch would be pushed, and each repository then fail with the same words."""
+        problems = []
+        for entry in (entry for entry in self.records if entry.url):
+            try:
+                self._forge(entry, pulls)
+                return
+            except RepositoryFailure as failure:
+                problems.append(str(failure))
+        if problems:
+            raise CannotStart(problems[0])
+
+    def _read_back(self) -> None:
+        """Before any migration, as a change that follows a merge needs a new pull request."""
+        pushed = [entry for entry, record in self.records.items() if may_have_changed(record)]
+        unanswered: dict[str, list[Listed]] = {}
+        with closing(self._run_each(partial(attempt, partial(read_back, work=self.work)), pushed)) as ended:
+            for entry, problem in ended:
+                with suppress(RepositoryFailure):
+                    self.records[entry] = self.work.load(entry)
+                if problem:
+                    unanswered.setdefault(without_credentials(problem, [entry.url]), []).append(entry)
+        for problem, entries in unanswered.items():
+            subject = entries[0].name if len(entries) == 1 else repositories(len(entries))
+            Screen(err=True).write(one_line(f"Could not check for a merge in {subject}: {problem}"))
+
     def _settle(self, entry: Listed, problem: str) -> Record:
         """Reads the record as the work left it, and notes what went wrong."""
         problem = without_credentials(problem, [entry.url])
@@ -62,7 +108,7 @@ class Run:
         self.records[entry] = record
         return record
 
-    def migrate(self) -> None:
+    def _migrate(self) -> None:
         """A library is migrated only when all its callers are known, so every clone comes first."""
         request = self.request
         records = {entry: record for entry, record in self.records.items() if entry not in self._damaged}
@@ -72,7 +118,7 @@ class Run:
             records[e].reached(request.goal) or not (records[e].has_changes or records[e].waits) for e in finished
         ):
             Screen(err=True).write(f"Skipping {done} of {len(self.records)}: finished in an earlier run.")
-        with self.work.scratch() as scratch, _own_temporary_folder():
+        with self.work.scratch() as scratch:
             if request.engine and due:
                 _require_old_provider(request.engine, request.provider_source)
             fleet = Fleet(Sources({entry: checkout_origin(entry) for entry in self.listed}), scratch, self.records)
@@ -92,6 +138,8 @@ class Run:
                 problem = without_credentials(fleet.unread[entry], [entry.url])
                 Screen(err=True).write(one_line(f"Could not look at {entry.name}: {problem}"))
             self._advance([entry for entry in records if entry not in skipped], failed, fleet)
+            for record in self.records.values():  # the list may have grown since the record was written
+                record.uninspected = fleet.unlisted(record.uninspected)
 
     def _clone_callers(self, records: dict[Listed, Record], fleet: Fleet) -> set[Listed]:
         """Those of the libraries that may be migrated now, in any shard. Returns the ones that are due for that."""
@@ -124,7 +172,7 @@ class Run:
 
     def _advance(self, entries: Sequence[Listed], failed: Sequence[Listed], fleet: Fleet) -> None:
         for number, entry in enumerate(failed, 1):
-            _show_progress(number, len(entries), self._settle(entry, fleet.unread[entry]))
+            _show_progress(number, len(entries), entry, self._settle(entry, fleet.unread[entry]))
         if not (tasks := [entry for entry in entries if entry not in failed]):
             return
         import_module("codemod.engine.planner")  # once, before the workers fork
@@ -137,32 +185,41 @@ class Run:
         ended = ((entry, work_on(entry)) for entry in tasks) if self.request.review else self._run_each(work_on, tasks)
         with closing(ended):
             for number, (entry, problem) in enumerate(ended, len(failed) + 1):
-                _show_progress(number, len(entries), self._settle(entry, problem))
+                _show_progress(number, len(entries), entry, self._settle(entry, problem))
 
-    def open_pull_requests(self, pulls: PullRequests) -> None:
-        """Modules go first, so that the pull requests of their users can link to them."""
-        report = self.report()
-        pushed = [entry for entry, record in self.records.items() if record.stage == "pushed" and not record.error]
-        waiting = [entry for entry in dict.fromkeys([*report.order.sequence, *pushed]) if entry in pushed]
-        for number, entry in enumerate(waiting, 1):
+    def _ready_for_a_pull_request(self) -> list[Listed]:
+        """Modules go first, so that the pull requests of their callers can link to them."""
+        pushed = {
+            entry: None
+            for entry, record in self.records.items()
+            if record.stage == "pushed" and not record.error and record.request_state != MERGED
+        }
+        in_order = MergeOrder(self.listed, self.records).sequence if pushed else []
+        return [entry for entry in dict.fromkeys([*in_order, *pushed]) if entry in pushed]
+
+    def _open_pull_requests(self, entries: Sequence[Listed], pulls: PullRequests) -> None:
+        needs = self._report().order.needs
+        addresses = {entry.name: record.pull_request for entry, record in self.records.items()}
+        for number, entry in enumerate(entries, 1):
             record = self.records[entry]
             try:
                 with open(self.work.result(entry, ".md"), encoding="utf-8-sig", errors="replace") as file:
-                    text = file.read() + report.merge_first(entry)
-                record.pull_request, record.stage = pulls.open(self.work.clone(entry), record, text), "opened"
+                    text = file.read() + merge_first(needs.get(entry.name, []), addresses)
+                pulls.open(self._forge(entry, pulls), record, text)
                 self.work.save(entry, record)
+                addresses[entry.name] = record.pull_request
             except (RepositoryFailure, OSError) as problem:
                 record = self._settle(entry, str(problem))
-            _show_progress(number, len(waiting), record)
+            _show_progress(number, len(entries), entry, record)
 
-    def report(self) -> FleetReport:
-        return FleetReport(self.records, MergeOrder(self.listed, self.records))
+    def _report(self) -> FleetReport:
+        return outcome.fleet_report(self.records, MergeOrder(self.listed, self.records))
 
-    def write_reports(self) -> FleetReport:
-        report = self.report()
+    def _write_reports(self) -> FleetReport:
+        report, urls = self._report(), [entry.url for entry in self.listed]
         write_whole(os.path.join(self.work.path, "report.json"), json_bytes(report.to_json()))
         write_whole(os.path.join(self.work.path, "report.md"), report.to_markdown())
-        write_whole(os.path.join(self.work.path, "report.html"), report.to_html(self._patch))
+        write_whole(os.path.join(self.work.path, "report.html"), report.to_html(map(self._patch, self.records), urls))
         return report
 
     def _patch(self, entry: Listed) -> bytes:
@@ -192,5 +249,5 @@ def _own_temporary_folder() -> Iterator[None]:
             tempfile.tempdir = previous
 
 
-def _show_progress(number: int, total: int, record: Record) -> None:
-    Screen(err=True).write(f"[{number:{len(str(total))}}/{total}] {progress_text(record)}")
+def _show_progress(number: int, total: int, entry: Listed, record: Record) -> None:
+    Screen(err=True).write(f"[{number:{len(str(total))}}/{total}] {progress_text(outcome.member(entry, record).row)}")

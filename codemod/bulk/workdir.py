@@ -20,6 +20,7 @@ from typing import Any
 from codemod.bulk.errors import CannotStart, RepositoryFailure
 from codemod.bulk.graph.facts import CallerRisk, RaisedPin, RemoteCall, WaitingCall
 from codemod.bulk.listing import Listed
+from codemod.output.whole_file import write_whole
 
 FORMAT = 1
 MARKER = "codemod-bulk.json"
@@ -29,6 +30,7 @@ _OWN_NAMES = ("results", "clones", "report.json", "report.md", "report.html")
 _SCRATCH = ".scratch-"  # no repository's ID starts with a dot
 _ITEMS: dict[str, Any] = {
     "calls": RemoteCall,
+    "uninspected": RemoteCall,
     "waits": WaitingCall,
     "raised": RaisedPin,
     "risks": CallerRisk,
@@ -54,9 +56,14 @@ class Record:
     pushed: str = ""  # the remote branch's tip, if it holds nothing but codemod's work
     default_branch: str = ""
     pull_request: str = ""
-    sources: list[str] = field(default_factory=list)  # of the modules that it takes from elsewhere
+    request_state: str = ""  # "open", "merged" or "closed". A branch can also be merged without a pull request
+    by_command: bool = False  # --pr-command opened it, so no forge can be asked
+    merged_requests: list[str] = field(default_factory=list)  # those of earlier waves
+    unmerged_at: str = ""  # the newest commit of the default branch that is known to lack the change
+    sources: list[str] = field(default_factory=list)  # of its remote modules
     summary: dict[str, Any] = field(default_factory=dict)  # as `apply --format json` prints it
     calls: list[RemoteCall] = field(default_factory=list)  # the calls with those sources
+    uninspected: list[RemoteCall] = field(default_factory=list)  # the calls of modules that were not read
     dependencies: list[str] = field(default_factory=list)  # the listed repositories that they were followed into
     waits: list[WaitingCall] = field(default_factory=list)
     raised: list[RaisedPin] = field(default_factory=list)
@@ -76,6 +83,17 @@ class Record:
     @property
     def needs_a_person(self) -> bool:
         return bool(self.summary.get("exit_code") or self.waits)
+
+    def start_next_wave(self) -> None:
+        """Its pull request is merged, so any further change needs a new one."""
+        if self.pull_request:
+            self.merged_requests = [*self.merged_requests, self.pull_request]
+        self.forget_pull_request()
+
+    def forget_pull_request(self) -> None:
+        self.pull_request = self.request_state = ""
+        if self.stage == "opened":
+            self.stage = "pushed"
 
     def count(self, *statuses: str) -> int:
         return sum(self.summary.get("counts", {}).get(status, 0) for status in statuses)
@@ -155,6 +173,7 @@ class WorkFolder:
             if known.get("stage") not in STAGES:
                 raise ValueError("it names no known stage")
             known.setdefault("calls", [{"source": source} for source in known.get("sources", [])])
+            known.setdefault("uninspected", known["calls"])  # a run drops those of listed repositories
             for name, kind in _ITEMS.items():
                 known[name] = [kind(**{k: item[k] for k in kind._fields if k in item}) for item in known.get(name, [])]
         except FileNotFoundError:
@@ -172,10 +191,3 @@ class WorkFolder:
 
 def json_bytes(value: object) -> bytes:
     return json.dumps(value, indent=2).encode() + b"\n"
-
-
-def write_whole(path: str, content: bytes | str) -> None:
-    """A kill leaves the old file or the new one."""
-    with open(path + ".new", "wb") as file:
-        file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
-    os.replace(path + ".new", path)

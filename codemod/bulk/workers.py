@@ -17,6 +17,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
+from codemod.bulk.errors import RepositoryFailure
 from codemod.parallel import forking
 
 Task = TypeVar("Task")
@@ -95,3 +96,20 @@ def run_each(
     finally:
         for worker in busy:
             worker.stop()
+
+
+def run_one(work: Callable[[], Result], timeout: float) -> Result:
+    """Runs `work` in a worker, and raises here the RepositoryFailure that it raises there."""
+
+    def wrapped(_: None) -> list[Result] | RepositoryFailure:
+        try:
+            return [work()]
+        except RepositoryFailure as failure:
+            return failure
+        except OSError as error:
+            return RepositoryFailure(str(error))
+
+    [(_, answer)] = run_each(wrapped, [None], jobs=1, timeout=timeout)
+    if isinstance(answer, list):
+        return answer[0]
+    raise RepositoryFailure(answer) if isinstance(answer, str) else answer

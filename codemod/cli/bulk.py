@@ -27,7 +27,8 @@ Examples:
   codemod bulk repos.txt --workdir work --open-prs    push, and open drafts
   codemod bulk repos.txt --workdir work --open-prs --raise-pins   the next wave
 
-Exit 0: done. 1: a block is left, or a repository waits or failed. 2: could not run.
+Exit 0: done. 1: a block is left, a repository waits or failed, or a pull request is closed.
+2: could not run.
 """
 _DAY = 86400
 _BRANCH = "codemod/remove-template-provider"
@@ -47,8 +48,8 @@ def _branch(context: click.Context, parameter: click.Parameter, value: str) -> s
     return value
 
 
-def _seconds(context: click.Context, parameter: click.Parameter, value: float) -> float:
-    if math.isnan(value):  # which lies in every range
+def _seconds(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):  # which lies in every range
         raise click.BadParameter("give a number of seconds")
     return value
 
@@ -70,7 +71,15 @@ def _folder(context: click.Context, parameter: click.Parameter, value: str) -> s
 )
 @click.option("--dry-run", is_flag=True, help="Make only patches and reports.")
 @click.option("--push", is_flag=True, help="Push each branch. Never forces, and never to the default branch.")
-@click.option("--open-prs", is_flag=True, help="Push, and open a draft pull request for each branch with gh.")
+@click.option("--open-prs", is_flag=True, help="Push, and open pull requests on GitHub, GitLab, Gitea or Forgejo.")
+@click.option("--no-draft", is_flag=True, help="Open pull requests as ready for review, and not as drafts.")
+@click.option(
+    "--pr-command",
+    default="",
+    metavar="COMMAND",
+    help="Opens a pull request on any other forge. It runs in the clone with CODEMOD_PR_TITLE, CODEMOD_PR_BODY_FILE, "
+    "CODEMOD_PR_BRANCH and CODEMOD_PR_BASE, and prints the address.",
+)
 @click.option(
     "--branch", default=_BRANCH, metavar="NAME", callback=_branch, help=f"The branch to commit on. Default: {_BRANCH}."
 )
@@ -89,10 +98,9 @@ def _folder(context: click.Context, parameter: click.Parameter, value: str) -> s
 @click.option(
     "--pr-interval",
     type=click.FloatRange(0, _DAY),
-    default=3,
     metavar="SECONDS",
     callback=_seconds,
-    help="Pause between pull requests. Default: 3.",
+    help="Pause between pull requests. Default: 8 on GitHub and 1 elsewhere, times the number of shards.",
 )
 @click.option("--interactive", "-i", is_flag=True, help="Show each change and ask, one repository at a time.")
 @click.option("--verify", is_flag=True, help="Render old and new code with the real engine, and keep what agrees.")
@@ -108,13 +116,15 @@ def bulk(
     dry_run: bool,
     push: bool,
     open_prs: bool,
+    no_draft: bool,
+    pr_command: str,
     branch: str,
     refresh: bool,
     raise_pins: bool,
     jobs: int,
     shard: tuple[int, int],
     timeout: float,
-    pr_interval: float,
+    pr_interval: float | None,
     interactive: bool,
     verify: bool,
     engine: str | None,
@@ -134,13 +144,14 @@ def bulk(
     refuse_unused_engine(engine, provider_source, verify=verify)
     if os.name != "posix":
         raise CouldNotRun("bulk needs Linux or macOS; on Windows, run it in WSL")
+    import shutil
     from contextlib import closing
 
-    from codemod.bulk import git
     from codemod.bulk.errors import CannotStart
     from codemod.bulk.job import Request
     from codemod.bulk.listing import read_list
-    from codemod.bulk.publish.pull_requests import PullRequests
+    from codemod.bulk.outcome import exit_code
+    from codemod.bulk.publish.pull_requests import PullRequests, PullRequestSettings
     from codemod.bulk.run import Run
     from codemod.bulk.workdir import WorkFolder
     from codemod.programs.cancelling import clearing_up_on_signals
@@ -149,20 +160,16 @@ def bulk(
 
     review = start_review() if interactive else None
     goal = "opened" if open_prs else "pushed" if push else "planned" if dry_run else "committed"
-    git.prepare_environment()
+    if not shutil.which("git"):
+        raise CouldNotRun("cannot find git on PATH")
+    pulls = PullRequests(PullRequestSettings(not no_draft, pr_command, pr_interval, shards=shard[1]), timeout=timeout)
     try:
-        for name in ["git", "gh"] if open_prs else ["git"]:
-            git.program(name)
         terraform = Terraform(engine) if verify else None
         request = Request(goal, branch, settings, terraform, refresh, review, raise_pins, provider_source)
         listed = read_list(repos_file)
         with clearing_up_on_signals(), closing(WorkFolder(workdir)) as work:
             run = Run(listed, shard, work, request, jobs=jobs, timeout=timeout)
-            run.migrate()
-            if open_prs:
-                run.write_reports()  # there to read while the pull requests are paced
-                run.open_pull_requests(PullRequests(interval=pr_interval, timeout=timeout))
-            report = run.write_reports()
+            report = run.carry_out(pulls if open_prs else None)
     except (CannotStart, TerraformError) as problem:
         raise CouldNotRun(str(problem)) from None
     except OSError as error:
@@ -171,4 +178,4 @@ def bulk(
         Screen().write_json(report.to_json())
     else:
         Screen().write(report.to_text(workdir, verbose=verbose))
-    sys.exit(report.exit_code(exit_zero=exit_zero))
+    sys.exit(exit_code(run.records.values(), exit_zero=exit_zero))

@@ -6,7 +6,7 @@ from __future__ import annotations
 STATUSES = {
     "planned": "A dry run made its patch.",
     "committed": "The change is on a branch in its clone.",
-    "pushed": "The branch is on the remote, and has no pull request.",
+    "pushed": "The branch is on the remote, and is not merged.",
     "opened": "Its pull request is open.",
     "merged": "The change is on the default branch.",
     "closed": "Its pull request was closed without a merge.",

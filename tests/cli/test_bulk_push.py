@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from codemod.bulk.errors import RepositoryFailure
+from codemod.bulk.forges.github import GitHub
 from codemod.bulk.publish import pull_requests
 from codemod.bulk.workdir import Record
 from support.bulk import BRANCH, SIMPLE, TWO_MODULES, Site
@@ -120,15 +121,22 @@ def test_pull_requests_are_paced_and_wait_out_a_rate_limit(site, monkeypatch):
         sleep = pauses.append
 
     monkeypatch.setattr(pull_requests, "time", Clock)
-    monkeypatch.setattr(pull_requests, "program", lambda name: site.root / "bin" / name)
-    pulls, record = pull_requests.PullRequests(interval=3, timeout=60), Record(branch=BRANCH, default_branch="main")
+    monkeypatch.setenv("PATH", site.env["PATH"])
+    pulls = pull_requests.PullRequests(pull_requests.PullRequestSettings(), timeout=60)
+
+    def open_for(index):
+        record = Record(branch=BRANCH, default_branch="main")
+        pulls.open(GitHub(site.clone(index)), record, "")
+        return record.pull_request
+
     limit = "pull request create failed: GraphQL: was submitted too quickly (createPullRequest)"
-    pulls.open(site.clone(0), record, "")
+    open_for(0)
     site.set_hub(refusals=[limit])
-    assert pulls.open(site.clone(1), record, "") == "https://example.com/pull/2"
+    assert open_for(1) == "https://example.com/pull/2"
     site.set_hub(refusals=[limit] * 4)
     with pytest.raises(RepositoryFailure, match="too quickly"):
-        pulls.open(site.clone(2), record, "")
+        open_for(2)
     with pytest.raises(RepositoryFailure, match="not tried"):
-        pulls.open(site.clone(3), record, "")
-    assert [pause for pause in pauses if pause] == [3, 60, 3, 60, 120, 240]
+        open_for(3)
+    assert [pause for pause in pauses if pause] == [8, 60, 8, 60, 120, 240]
+    assert 3600 / GitHub.seconds_between_posts < 500

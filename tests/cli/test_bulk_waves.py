@@ -94,7 +94,7 @@ def test_each_run_looks_at_the_waiting_ones_again(site):
     site.release(library, "v2.0.0")
     site.commit(by_hand, {"b.tf": call(library, "?ref=v2.0.0")})
     site.bulk("--push")
-    assert site.statuses == ["nothing to do", "nothing to do", "pushed"]
+    assert site.statuses == ["nothing to do", "nothing to do", "merged"]
     assert site.markdown() == "Nothing to do.\n"
 
 

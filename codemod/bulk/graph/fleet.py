@@ -81,6 +81,9 @@ class Fleet:
     def listed_calls(self, entry: Listed) -> Iterator[tuple[RemoteCall, ListedModule]]:
         return ((call, module) for call in self._calls.get(entry, []) if (module := self.sources.find(call)))
 
+    def unlisted(self, calls: Iterable[RemoteCall]) -> list[RemoteCall]:
+        return [call for call in calls if not call.is_excluded and not self.sources.find(call)]
+
     def names_called_by(self, entry: Listed) -> list[str]:
         return sorted({module.entry.name for call, module in self.listed_calls(entry) if not call.is_excluded})
 

@@ -13,8 +13,9 @@ from contextlib import suppress
 from functools import cached_property
 
 from codemod.analysis.module import Module
+from codemod.analysis.uninspected import in_scope
 from codemod.analysis.workspace import Workspace
-from codemod.bulk.graph.facts import CallerRisk
+from codemod.bulk.graph.facts import CallerRisk, RemoteCall
 from codemod.bulk.graph.joined import JoinedCode
 from codemod.hcl.file import decode
 from codemod.hcl.scan import HclError
@@ -67,6 +68,13 @@ class JointPlan:
                     for root in module.roots:
                         found |= {unit.folder for unit in root.folder.units} or {root.path}
         return sorted(relative(path, self.top) for path in found if is_within(path, self.top))
+
+    def uninspected(self) -> list[RemoteCall]:
+        """The library's own calls of modules that were not joined to it."""
+        with confined_to(self.top):
+            found = [call for plan in self._survey.plans for call in in_scope(plan.scope, 1)]
+        own = (call for call in dict.fromkeys(found) if is_within(call.path, self.top))
+        return [RemoteCall(call.source, path=relative(call.path, self.top), line=call.line) for call in own]
 
     def modules(self, folders: set[str], *, within: str = "") -> Iterator[Module]:
         """Each with its callers, or with those `within` a folder."""

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from codemod import __version__
 from codemod.bulk.graph.facts import CallerRisk, RaisedPin, distinct
-from codemod.bulk.publish.markdown import code, numbered, one_line, table
 from codemod.bulk.workdir import Record
 from codemod.project.files import relative
 from codemod.project.redact import without_credentials
+from codemod.report.fleet import PIN_ADVICE, Need
+from codemod.report.markdown import code, numbered, one_line, table
 from codemod.report.rollout import rollout_steps
 from codemod.report.sections import place
 from codemod.report.summary import Summary, plural
@@ -89,18 +90,30 @@ def _steps_after(pins: Sequence[RaisedPin]) -> list[str]:
     return rollout_steps(has_blocks=True, destroys_folder=any(pin.destroys_folder for pin in pins))
 
 
-def pins_text(pins: Sequence[RaisedPin], risks: Sequence[CallerRisk]) -> str:
+def pins_text(pins: Sequence[RaisedPin], record: Record) -> str:
     """A comment for a pull request that is open already."""
     steps = numbered([install_step(), *_steps_after(pins)])
     parts = [
         "This branch now also raises pins.",
         *_pin_sections(pins),
-        *_risk_section(risks),
+        *_risk_section(record.risks),
         "## Steps",
         steps,
         _OLD_PINS,
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def merge_first(needs: Sequence[Need], pull_requests: Mapping[str, str]) -> str:
+    """The end of a pull request whose repository waits for others. `pull_requests` has theirs, by name."""
+    if not needs:
+        return ""
+    lines = [
+        f"- {code(name)}{' (pinned)' if is_pinned else ''} {pull_requests.get(name, '')}".rstrip()
+        for name, is_pinned in needs
+    ]
+    advice = [PIN_ADVICE] if any(need.is_pinned for need in needs) else []
+    return "\n\n".join(["\n## Merge first", "This code uses modules from:", "\n".join(lines), *advice]) + "\n"
 
 
 class Description:
@@ -121,7 +134,7 @@ class Description:
     def _outcome(self) -> str:
         summary, record, counts = self.summary, self.record, self.summary.counts
         if not (summary.uses or summary.changes or summary.exit_code or record.waits):
-            return "Nothing to do."
+            return "Nothing to do in this repository's own code." if record.uninspected else "Nothing to do."
         parts = [f"migrates {counts['migrated']} of {plural(len(summary.uses), 'block')}"] if summary.uses else []
         if removed := sum(declaration.removed for declaration in summary.declarations):
             parts.append(f"removes {plural(removed, 'declaration')} of the provider")
@@ -209,6 +222,11 @@ class Description:
         ]
         intro = "`terraform init` needs the provider until these calls take a version that is free of it."
         parts += _section("Waiting for other repositories", ["Where", "Call", "Waits for"], waits, intro)
+        unread = [[code(f"{call.path}:{call.line}"), code(call.source)] for call in self.record.uninspected]
+        intro = (
+            "`terraform init` still needs the provider if one of these does. `codemod status` fetches them and tells."
+        )
+        parts += _section("Remote modules not inspected", ["Where", "Source"], unread, intro)
         shown = {*summary.floors_raised, *summary.open_points}
         notes = [note for note in summary.at_level("note") if note not in shown]
         return parts + _section("Notes", _NOTE_COLUMNS, self._explained(notes))

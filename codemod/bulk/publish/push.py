@@ -19,6 +19,11 @@ def checkout_origin(entry: Listed) -> str:
     return os.path.normpath(os.path.join(entry.folder, url)) if url and ":" not in url else url
 
 
+def remote_url(entry: Listed) -> str:
+    """Where its branch goes."""
+    return checkout_origin(entry) or entry.url
+
+
 def push(entry: Listed, clone: str, record: Record) -> None:
     git, target = _remote(entry, clone), f"refs/heads/{record.branch}"
     listing = git("ls-remote", "--symref", "origin", "HEAD", target)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from codemod.project.redact import without_credentials
 from codemod.report.terminal import printable
@@ -21,6 +22,10 @@ def code(text: str) -> str:
         return f"`{text}`" if text else ""
     fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
     return f"{fence} {text} {fence}"
+
+
+def link(text: str, target: str) -> str:
+    return f"[{text}]({quote(target, safe='/:?&=#%+@~')})"
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, limit: int | None = None) -> str:

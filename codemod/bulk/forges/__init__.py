@@ -1,0 +1,1 @@
+"""The services that hold pull requests, behind the one interface in `forge`."""
