@@ -8,7 +8,7 @@ from functools import cache
 
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.forges.address import Address, first_set
-from codemod.bulk.forges.forge import Forge, Proposal, PullRequest, file_with, output_of, parsed, require
+from codemod.bulk.forges.forge import Forge, Proposal, PullRequest, file_with, number_of, output_of, parsed, require
 from codemod.programs import process
 
 _PUBLIC_HOST, _CLOUD_SUFFIX = "github.com", ".ghe.com"
@@ -48,8 +48,9 @@ class GitHub(Forge):
             raise
 
     def comment(self, url: str, text: str) -> None:
+        pull = number_of(url) if ":" in self.host else url  # gh drops the port of a URL, and would ask another server
         with file_with(text) as body:
-            self._gh("comment", url, "--body-file", body)
+            self._gh("comment", pull, "--body-file", body)
 
     def _gh(self, command: str, *arguments: str) -> str:
         return output_of(f"gh pr {command}", ["gh", "pr", command, *arguments], self._folder, self._env)
