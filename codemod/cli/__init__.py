@@ -14,7 +14,7 @@ import click
 from codemod import __version__
 from codemod.results import cause_of
 
-COMMANDS = ("apply", "check", "explain", "verify", "audit", "rehearse", "state", "bulk", "completion")
+COMMANDS = ("apply", "check", "explain", "verify", "audit", "stacks", "rehearse", "state", "bulk", "completion")
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000  # about 70 MB; few runs get there
 _EXAMPLES = """\b

@@ -1,14 +1,16 @@
-"""The options of every command on live state."""
+"""codemod stacks: prints the stacks that it finds. Also the options of every command on live state."""
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import click
 
-from codemod.cli.options import engine_option
+from codemod.cli.options import engine_option, paths_argument
 
 _OPTIONS = (
     click.option(
@@ -65,3 +67,33 @@ def _migration_options() -> tuple[str, ...]:
             else:
                 words += (word for one in (value if option.multiple else [value]) for word in (option.opts[0], one))
     return tuple(words)
+
+
+_EXAMPLES = """\b
+Examples:
+  codemod stacks                    which states will `rehearse` and `state` read?
+  codemod stacks >> .codemod.toml   keep the list, to edit it
+
+Exit 0: each stack is complete. 1: one has a TODO. 2: could not run.
+"""
+
+
+@click.command(epilog=_EXAMPLES, short_help="Print the stacks that are found, as [[stack]] tables.")
+@paths_argument
+def stacks(paths: tuple[str, ...]) -> None:
+    """Print the stacks in or below each PATH as [[stack]] tables for .codemod.toml.
+
+    A stack is one state, with all that it takes to plan it. This only reads files, and needs no credentials.
+    """
+    from codemod.live.stacks.discovery.tables import as_tables
+    from codemod.live.stacks.finding import StackFinder, find_stacks
+    from codemod.live.stacks.stack import Root, StackSettings
+    from codemod.migration.config import find_config
+    from codemod.report.terminal import Screen, printable
+
+    finder, here = StackFinder(), os.path.realpath(".")
+    found = [finder.as_table(stack) for stack in find_stacks(paths or (".",), StackSettings()) if not stack.other_than]
+    config = find_config(here)
+    folder = os.path.dirname(config) if config else Root(here, is_unit=False).top
+    Screen().write("\n".join(map(printable, as_tables(found, folder))))
+    sys.exit(int(any(stack.problem or stack.ambiguity for stack in found)))

@@ -21,7 +21,8 @@ class ConfigError(RunError):
 
 def version_text(value: object) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"v?[0-9]{1,4}\.[0-9]{1,4}(\.[0-9]{1,4})?", value):
-        raise ValueError('must be a version such as "1.9" or "1.9.8"' + ", in quotes" * (not isinstance(value, str)))
+        hint = "" if isinstance(value, str) else ", in quotes"
+        raise ValueError(f'must be a version such as "1.9" or "1.9.8"{hint}')
     return value.removeprefix("v")
 
 
@@ -62,6 +63,35 @@ KEYS: dict[str, Callable[[object], Any]] = {
 }
 
 
+def _text(value: object) -> str:
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise ValueError("must be a string that is not empty")
+    return value
+
+
+def _arguments(value: object) -> tuple[str, ...]:
+    return tuple(map(_text, _texts(value)))
+
+
+def _variables(value: object) -> dict[str, str]:
+    if not isinstance(value, dict) or not all(
+        re.fullmatch(r"[^=\0]+", name) and isinstance(text, str) and "\0" not in text for name, text in value.items()
+    ):
+        raise ValueError('must be a table of strings, such as { AWS_PROFILE = "prod" }')
+    return value
+
+
+STACK_KEYS: dict[str, Callable[[object], Any]] = {
+    "name": _text,
+    "root": _text,
+    "backend-config": _arguments,
+    "var-file": _arguments,
+    "workspace": _text,
+    "engine": _text,
+    "env": _variables,
+}
+
+
 def find_config(folder: str) -> str | None:
     """The nearest file in or above a folder, looking no higher than the top of its git repository."""
     while not os.path.lexists(path := os.path.join(folder, CONFIG_FILE)):
@@ -72,12 +102,21 @@ def find_config(folder: str) -> str | None:
 
 
 def read_config(path: str) -> dict[str, Any]:
-    """The checked values, by the name of their field in Options."""
+    """The checked values, by the name of their field in Options. No stack's `engine` or `env` is among them."""
+    return {key.replace("-", "_"): value for key, value in _read(path).items() if key != "stack"}
+
+
+def read_stack_tables(path: str) -> list[dict[str, Any]]:
+    """The checked [[stack]] tables."""
+    return list(_read(path).get("stack", ()))
+
+
+def _read(path: str) -> dict[str, Any]:
     import tomllib
 
     try:
         table = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
-        return {key.replace("-", "_"): _checked(key, value) for key, value in table.items()}
+        return _checked(table, KEYS | {"stack": _stack_tables})
     except OSError as error:
         cause = f"cannot read: {error.strerror}"
     except UnicodeDecodeError:
@@ -89,17 +128,34 @@ def read_config(path: str) -> dict[str, Any]:
     raise ConfigError(f"{relative(path, '.')}: {cause}")
 
 
-def _checked(key: str, value: object) -> Any:
-    if key not in KEYS:
-        from difflib import get_close_matches
+def _checked(table: dict[str, object], checks: dict[str, Callable[[object], Any]]) -> dict[str, Any]:
+    values = {}
+    for key, value in table.items():
+        if key not in checks:
+            from difflib import get_close_matches
 
-        close = get_close_matches(key, KEYS, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(KEYS)}."
-        raise ValueError(f"unknown key {key!r}. {hint}")
-    try:
-        return KEYS[key](value)
-    except ValueError as error:
-        raise ValueError(f"{key} {error}") from None
+            close = get_close_matches(key, checks, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(checks)}."
+            raise ValueError(f"unknown key {key!r}. {hint}")
+        try:
+            values[key] = checks[key](value)
+        except ValueError as error:
+            raise ValueError(f"{key} {error}") from None
+    return values
+
+
+def _stack_tables(value: object) -> list[dict[str, Any]]:
+    if not isinstance(value, list) or not all(isinstance(table, dict) for table in value):
+        raise ValueError("must be written as [[stack]] tables")
+    tables = []
+    for number, table in enumerate(value, 1):
+        try:
+            tables.append(_checked(table, STACK_KEYS))
+            if "root" not in table:
+                raise ValueError('root is missing. Write the folder of its root module, such as root = "live/network"')
+        except ValueError as error:
+            raise ValueError(f"table {number}: {error}") from None
+    return tables
 
 
 def literal_pattern(path: str, top: str) -> str:
@@ -119,6 +175,12 @@ def moved_pattern(pattern: str, folder: str, top: str) -> str:
         return ""
     is_anchored = "/" in body.rstrip("/") or body == "/"
     return negation + literal_pattern(folder, top) + ("/" if is_anchored else "/**/") + (body.lstrip("/") or "**")
+
+
+def saved_options(folder: str) -> Options:
+    """Those of a folder's .codemod.toml, for a command that has none of its own."""
+    nothing: dict[str, Any] = dict.fromkeys(["unsafe_fixes", "terraform_version", "path_mode"])
+    return to_options(nothing | dict.fromkeys(["assume", "only", "skip", "exclude"], ()), targets=[folder])
 
 
 def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence[str] = ()) -> Options:

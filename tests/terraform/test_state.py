@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from codemod.live.stacks.backend import _merged
+from codemod.live.stacks.backend import merged
 from codemod.live.stacks.code import StackCode
 from support import ENVIRONMENT, codemod, read_tree, write_tree
 from support.live import BOOT, Stack, checksums, under
@@ -222,7 +222,9 @@ def test_a_remote_backend_from_a_fresh_clone_without_the_provider(engine, stack,
     assert set(server.requests) == {"GET"}
 
     server.lock = json.dumps({"ID": "held-by-a-colleague"}).encode()
-    assert "held-by-a-colleague" in state(engine, "--apply", status=2, env={"TF_CLI_ARGS_state_rm": "-lock=false"})
+    assert "held-by-a-colleague" in state(
+        engine, "--apply", status=2, env={"TF_CLI_ARGS_state_rm": "-lock=false -lock-timeout=0s"}
+    )
     assert server.state == old
 
     server.lock, server.requests, tree = None, [], read_tree(stack)
@@ -249,7 +251,7 @@ def test_a_removal_that_did_not_happen_is_an_error(terraform, stack, state):
 
 
 def test_bad_input_is_named(terraform, stack, state):
-    assert "no state" in state(terraform, status=0)
+    assert "no state" in state(terraform, status=1)
     assert "does not exist" in state(terraform, "nowhere", status=2)
     assert "cannot find no-such-engine" in state(terraform, "--engine", "no-such-engine", status=2)
     write_tree(stack, {"terraform.tfstate": '{"version": 4, "resources": ['})
@@ -314,7 +316,7 @@ def test_an_address_is_kept_unless_its_block_is_surely_gone(stack, address, file
 
 def test_many_removals_fit_on_a_command_line():
     addresses = [f'module.m["{number}"].data.template_file.t' for number in range(5000)]
-    commands = _merged([("rm", address) for address in addresses])
+    commands = merged([("rm", address) for address in addresses])
     assert [address for command in commands for address in command[1:]] == addresses
     assert len(commands) < 20
     assert all(len(subprocess.list2cmdline(command)) < 32_000 for command in commands)

@@ -4,50 +4,49 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
 from codemod.analysis import providers
 from codemod.analysis.downloaded import Downloaded, downloaded_modules
 from codemod.analysis.module import Module
-from codemod.analysis.workspace import read_module
-from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.nodes import Address, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.live.rehearse import stand_ins
 from codemod.live.stacks.backend import quiet_environment
 from codemod.live.stacks.invocation import variable_options
+from codemod.live.stacks.roots import Unreadable as Unreadable
+from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import data_folder
 from codemod.live.stacks.state_file import without_keys
 from codemod.programs.terragrunt import Invocation
 from codemod.project.files import is_within, local_source, real_path, relative
 from codemod.project.repository import Repository
+from codemod.remote.calls import NotRead
+from codemod.remote.downloads import Downloads
+from codemod.remote.tree import call_tree
 
 _MOST_MOVES = 100  # a module that moves into a child of its own would never come to rest
 
 
-class Unreadable(Exception):
-    """Code that could hold the block cannot be seen."""
-
-
 class StackCode:
-    def __init__(self, root: str, downloaded_in: str | None = None) -> None:
-        """`downloaded_in` is the folder in which the engine fetched the modules, if that was not `root`."""
+    def __init__(
+        self, root: str, downloads: Iterable[Downloaded] | None = None, failed: Mapping[str, str] | None = None
+    ) -> None:
+        """Without `downloads`, those that `init` left in `root` count. `failed` has, by key, why one is missing."""
         self.root = os.path.realpath(root)
-        self.downloads = {download.key: download for download in downloaded_modules(self.root, downloaded_in)}
-        self._repository = Repository()
+        self.downloads = {one.key: one for one in (downloaded_modules(self.root) if downloads is None else downloads)}
+        self._failed, self._repository = failed or {}, Repository()
         self._modules: dict[str, Module] = {}
+        self._former: dict[str, set[Address]] = {}  # by module: what its `moved` and `removed` blocks start from
 
     def module(self, path: str) -> Module:
         if path not in self._modules:
-            try:
-                module = read_module(self._repository, path, TEMPLATE_TYPES)
-            except OSError as error:
-                raise Unreadable(f"cannot read {relative(path, '.')}: {error.strerror}") from None
-            if errors := module.folder.errors:
-                raise Unreadable(f"{relative(errors[0].path, '.')}: {errors[0].message}")
+            module = module_at(path, self._repository)
+            if not module.names:  # a submodule that is not checked out, whose blocks would all seem to be gone
+                raise Unreadable(f"{relative(path, '.')} is empty")
             self._modules[path] = module
         return self._modules[path]
 
@@ -60,7 +59,7 @@ class StackCode:
             return self.module(real_path(path))
         if download := self.downloads.get(".".join(names)):
             return self.module(os.path.realpath(download.path))
-        raise Unreadable(f"the code of module.{names[-1]} is not here")
+        raise Unreadable(self._failed.get(".".join(names)) or f"the code of module.{names[-1]} is not here")
 
     def _along(self, address: Address) -> Iterator[tuple[Module, Address, Address]]:
         """Each module on the way to an address, with the address split at it."""
@@ -91,21 +90,26 @@ class StackCode:
 
     @property
     def lacks_downloads(self) -> bool:
+        return bool(self.unread)
+
+    @property
+    def unread(self) -> list[str]:
+        """Each call whose module cannot be read, with the cause."""
         return self._loaded[1]
 
     @cached_property
-    def _loaded(self) -> tuple[list[tuple[Module, Address]], bool]:
+    def _loaded(self) -> tuple[list[tuple[Module, Address]], list[str]]:
         found: list[tuple[Module, Address]] = [(self.module(self.root), ())]
-        is_partial = False
+        unread = []
         for module, calls in found:
             blocks = module.blocks("module") if len(calls) < 2 * providers.DEEPEST_CALL else []
             for longer in dict.fromkeys(calls + block.address[:2] for block in blocks if block.labels):
                 try:
                     if child := self._child(module, longer[1::2]):
                         found.append((child, longer))
-                except (Unreadable, HclError):
-                    is_partial = True  # the engine reports it, and reason_to_keep protects its addresses
-        return found, is_partial
+                except (Unreadable, HclError) as problem:
+                    unread.append(f"{'.'.join(longer)}: {problem}")
+        return found, unread
 
     def is_downloaded(self, module: Module) -> bool:
         return any(module.path == os.path.realpath(download.path) for download in self.downloads.values())
@@ -127,15 +131,23 @@ class StackCode:
             return f"its block may still be there: {problem}"
         return ""
 
-    def downloaded_users(self) -> list[Downloaded]:
-        """Those that need the provider and are still called: the cache outlives a call that was deleted."""
-        return [found for found in self.downloads.values() if found.needs_provider and self._may_call(found)]
-
-    def _may_call(self, download: Downloaded) -> bool:
+    def may_declare(self, address: Address) -> bool:
+        """Whether the code may have this resource or output, or names it in a `moved` or `removed` block."""
         try:
-            return any(not rest for _, _, rest in self._along(without_keys(download.address)))
+            for module, _, rest in self._along(address):
+                if rest[:1] != ("module",) and module.may_define(rest):
+                    return True
+                if module.path not in self._former:
+                    blocks = module.blocks("moved") + module.blocks("removed")
+                    self._former[module.path] = {without_keys(old.text) for one in blocks if (old := one.get("from"))}
+                if any(rest[:length] in self._former[module.path] for length in range(2, len(rest) + 1)):
+                    return True
         except (Unreadable, HclError):
             return True
+        return False
+
+    def downloaded_users(self) -> list[Downloaded]:
+        return [download for download in self.downloads.values() if download.needs_provider]
 
     def mentions(self) -> list[tuple[str, str]]:
         """Where the stack's own code still makes `init` fetch the provider, and with what."""
@@ -146,16 +158,31 @@ class StackCode:
         return found
 
 
-def fetched_code(call: Invocation, scratch: str) -> StackCode:
-    """A stack's code with its remote modules, which are fetched into a private folder where they are missing."""
+def fetched_code(call: Invocation, scratch: str, downloads: Downloads | None = None) -> StackCode:
+    """A stack's code with its remote modules, which are fetched privately unless `init` left them as the code has them.
+
+    Stacks that share `downloads` fetch each package once.
+    """
     code = StackCode(call.folder)
     if not code.lacks_downloads:
         return code
-    folder = tempfile.mkdtemp(dir=scratch)
-    private = data_folder(folder)
-    env = quiet_environment() | call.env | {"TF_DATA_DIR": private if is_within(private, folder) else folder}
-    call.engine.run(call.folder, "get", "-no-color", *variable_options(call), env=env)
-    return StackCode(call.folder, folder)
+    try:
+        modules = call_tree(call.folder, downloads or Downloads(scratch, call.engine), Repository())
+    except NotRead:
+        return code  # `unread` says what is wrong with it
+    if call.engine.is_tofu and any(module.chain[-1].is_computed for module in modules):
+        folder = tempfile.mkdtemp(dir=scratch)
+        private = data_folder(folder)
+        env = quiet_environment() | call.env | {"TF_DATA_DIR": private if is_within(private, folder) else folder}
+        call.engine.run(call.folder, "get", "-no-color", *variable_options(call), env=env)  # only it can evaluate them
+        return StackCode(call.folder, downloaded_modules(code.root, folder))
+    by_key = {".".join(one.name for one in module.chain): module for module in modules}
+    fetched = (
+        Downloaded(key, module.chain[-1].public_source, module.version, module.folder, module.needs_provider)
+        for key, module in by_key.items()
+        if module.needs_provider is not None
+    )
+    return StackCode(call.folder, fetched, {key: module.problem for key, module in by_key.items()})
 
 
 def in_module(block: Address) -> Address:

@@ -1,149 +1,263 @@
-"""Reaches a root module's state from a private folder that holds nothing but its backend settings.
-
-There the engine needs no provider, no module and no lock file, so no `init` of the user's has to work.
-"""
+"""Reaches a stack's state, and creates nothing on the way."""
 
 from __future__ import annotations
 
 import os
 import re
-import shlex
-import shutil
 import tempfile
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
+from typing import IO, NamedTuple
 
-from codemod.analysis.module import Module, is_override
-from codemod.hcl.file import encode
-from codemod.hcl.nodes import Address, Block, Node
+from codemod.analysis.compatibility.versions import Version
+from codemod.analysis.module import Module
+from codemod.hcl.nodes import Source
 from codemod.hcl.scan import HclError
-from codemod.live.stacks.backend import Backend, CommandFailed, quiet_environment
-from codemod.live.stacks.code import StackCode, Unreadable
-from codemod.live.stacks.invocation import invocation, variable_options
-from codemod.live.stacks.private_tree import PrivateTree, remove, with_real_paths
-from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Stack, data_folder
-from codemod.live.stacks.state_file import PulledState
-from codemod.programs.terraform import TerraformError
+from codemod.live.stacks import backend_settings
+from codemod.live.stacks.backend import Backend, CommandFailed
+from codemod.live.stacks.backend_folder import PG_CREATES_NOTHING, BackendFolder
+from codemod.live.stacks.backend_settings import COMPUTED, HCP_KINDS, BackendSettings, saved_by_init, settings_blocks
+from codemod.live.stacks.engines import READS_NEWER_STATE, EngineChoice
+from codemod.live.stacks.invocation import invocation
+from codemod.live.stacks.private_tree import with_real_paths
+from codemod.live.stacks.roots import Unreadable, module_at
+from codemod.live.stacks.stack import Stack, data_folder
+from codemod.live.stacks.state_file import NO_STATE, PulledState, read_state
+from codemod.live.stacks.stored import copy_stored
+from codemod.programs.terraform import Terraform, TerraformError
 from codemod.programs.terragrunt import Invocation
-from codemod.project.files import CODE_SUFFIXES
-from codemod.project.redact import without_credentials
 
 CANNOT_RUN = (TerraformError, Unreadable, HclError, OSError)
-_SAVED = ("terraform.tfstate", "environment")  # the backend's settings, and the selected workspace
-_LACKS_ONLY_PROVIDERS = re.compile(r"Failed to (?:query available provider packages|resolve provider packages)")
-_NEEDS_INIT = re.compile(r"initialization required|(?:terraform|tofu)\s+init\b")
+
+_NEEDS_INIT = r"initialization required|(?:terraform|tofu) init\b|Failed to decode current backend"
+_HAS_NO_WORKSPACE = r'No existing workspaces|relation "\S+" does not exist'
+_CREATES_NOTHING = ("", "local", "s3", "http", "consul")  # on reading a workspace that is listed
 
 
-class Connection(NamedTuple):
-    stack: Stack  # with the engine that was chosen
-    call: Invocation
-    backend: Backend
-    selected: str
-    workspaces: list[str]
-    listing_error: str = ""  # access to one workspace need not include the right to list them
-    may_have_written: str = ""  # what this backend's `init` may have created, where that cannot be prevented
-
-    def pull(self, workspace: str) -> PulledState:
-        return self.backend.pull(workspace)
-
-    def location(self, workspace: str) -> str:
-        """Where a workspace's state is kept, such as s3://bucket/key. It never holds a credential."""
-        return f"workspace {workspace}"
+class Stored(NamedTuple):
+    file: IO[bytes]
+    written_by: Version | None
 
 
 def connect(stack: Stack, scratch: str, call: Invocation | None = None) -> Connection:
     """Only reads. `call` is for a copy of the root module, if not its own folder. Raises one of CANNOT_RUN."""
-    call = call or invocation(stack, stack.root.path, tempfile.mkdtemp(dir=scratch))
-    module = StackCode(call.folder).module(os.path.realpath(call.folder))
-    saved = data_folder(call.folder) if stack.root.is_unit else stack.data_folder
-
-    def _listed(backend: Backend, selected: str) -> Connection:
-        try:
-            return Connection(stack, call, backend, selected, backend.workspaces() or [selected])
-        except CommandFailed as error:
-            return Connection(stack, call, backend, selected, [selected], str(error))
-
-    tree = PrivateTree(scratch)
-    names = os.listdir(call.folder)
-    left_out = [name for name in names if name.endswith(CODE_SUFFIXES) or name == DATA_FOLDER]
-    kinds = {block.labels[:1] for block in _settings(module) if block.type != "encryption"}
-    paths = [path.text for block in _settings(module) if (path := block.get("path"))]
-    if kinds - {("local",)}:  # `init` would move a stray local state to the backend
-        left_out += LOCAL_STATE
-    elif paths and not re.fullmatch(r'"(?:\./)?terraform\.tfstate"', paths[-1]):
-        left_out += LOCAL_STATE[:1]
-    if not tree.link_folder(call.folder, left_out):
-        backend = Backend(call.engine, call.folder, call.env)  # a copy of local state would not be the real one
-        return _listed(backend, backend.selected_workspace())
-    folder = tree.at(call.folder)
-    for name, text in _backend_code(module):
-        tree.write(os.path.join(folder, name), encode(text))
-    private = os.path.join(folder, DATA_FOLDER)
-    os.mkdir(private)
-    for name in (name for name in _SAVED if os.path.isfile(os.path.join(saved, name))):
-        shutil.copy(os.path.join(saved, name), private)
-    env = {"TF_DATA_DIR": private}
-    if any(block.references for block in _settings(module)):
-        env["TF_CLI_ARGS"] = shlex.join(variable_options(call))
-    backend = Backend(call.engine, folder, call.env | env)
-    selected = call.env.get("TF_WORKSPACE") or os.environ.get("TF_WORKSPACE") or _selected(private)
-    given = [argument for argument in call.init_arguments if argument.startswith("-backend-config")]
-    if not kinds or (not given and os.path.exists(os.path.join(private, _SAVED[0]))):
-        connection = _listed(backend, selected)
-        if not _NEEDS_INIT.search(connection.listing_error):
-            return connection
-    remove(os.path.join(private, _SAVED[0]))
-    _initialise(backend, given)
-    return _listed(backend, selected)
+    call = call or invocation(stack, stack.root.path, tempfile.mkdtemp(dir=scratch), plans=False)
+    connection = Connection(stack, call, scratch)
+    if connection.engines.may_depend_on_state and not stack.root.is_unit:
+        with suppress(CommandFailed):  # told when that workspace is read
+            if state := connection.first_used_state():
+                engine = connection.engines.for_state(call.engine, state)
+                return connection.through(engine)
+    return connection
 
 
 def error_text(error: Exception | str, scratch: str) -> str:
-    """An error as the user is shown it: without colour codes, credentials or the paths of private copies."""
-    return with_real_paths(str(error), scratch)
-
-
-def _selected(folder: str) -> str:
-    try:
-        with open(os.path.join(folder, _SAVED[1]), encoding="utf-8") as file:
-            return file.read().strip() or "default"
-    except FileNotFoundError:
-        return "default"
-
-
-def _initialise(backend: Backend, arguments: list[str]) -> None:
-    """`init` sets up the backend and then looks for the providers that state names. It is given none."""
-    nothing = os.path.join(backend.folder, DATA_FOLDER, "no-providers")
-    os.mkdir(nothing)
-    options = ("-no-color", "-input=false", f"-plugin-dir={nothing}", *arguments)
-    done = backend.engine.run(backend.folder, "init", *options, env=quiet_environment() | backend.env)
-    if done.returncode and not _LACKS_ONLY_PROVIDERS.search(done.stderr):
-        raise CommandFailed(f"`{backend.engine.name} init` failed:\n\n{without_credentials(done.stderr.strip())}")
-
-
-def _settings(module: Module) -> Iterator[Block]:
-    for block in module.blocks("terraform"):
-        yield from (inner for kind in ("backend", "cloud", "encryption") for inner in block.blocks(kind))
+    """An error as the user is shown it: without the paths of private copies."""
+    if isinstance(error, OSError) and error.filename:
+        error = f"{error.filename}: {error.strerror}"
+    elif isinstance(error, HclError) and isinstance(error.source, Source):
+        error = f"{error.source.path}:{error.source.line(error.position)}: {error}"
+    return re.sub(rf"{re.escape(scratch)}[^\s\"':]*", "(a private folder)", with_real_paths(str(error), scratch))
 
 
 def has_encryption(module: Module) -> bool:
-    return any(block.type == "encryption" for block in _settings(module))
+    return any(settings_blocks(module, "encryption"))
 
 
-def _backend_code(module: Module) -> Iterator[tuple[str, str]]:
-    """Each file under a name that keeps its rank: OpenTofu prefers .tofu files, and overrides come last."""
-    versions = (block.attributes.get("required_version") for block in module.blocks("terraform"))
-    kept: list[Node] = [*_settings(module), *filter(None, versions)]
-    for name, real in module.folder.files.items():
-        if own := [node for node in kept if node.source.path == real]:
-            stem, suffix = os.path.splitext(name.removesuffix(".json"))
-            stem = f"json_{stem}" if name.endswith(".json") and not is_override(own[0]) else stem
-            yield stem + suffix, "".join(f"terraform {{\n{node.text}\n}}\n" for node in own)
-    needed: dict[Address, str] = {}
-    for node in kept:
-        for address in (ref.address for ref in node.references if ref.address not in needed):
-            if address[0] == "var":
-                needed[address] = "".join(f"{block.text}\n" for block in module.definitions(address)[:1])
-            elif address[0] == "local" and (found := module.local(address[-1])):
-                needed[address] = f"locals {{\n{found[0].text}\n}}\n"
-                kept.append(found[0])
-    yield "codemod_values.tf", "".join(needed.values()) or "terraform {}\n"
+class Connection:
+    """`stack` and `call` have the engine that was chosen. `workspaces` are those of the stack that the run is about."""
+
+    def __init__(self, stack: Stack, call: Invocation, scratch: str) -> None:
+        self.stack, self.call, self._scratch = stack, call, scratch
+        self._module, self._env = module_at(call.folder), {**os.environ, **call.env}
+        self._saved = data_folder(call.folder) if stack.root.is_unit else stack.data_folder
+        self.engines = EngineChoice(stack, self._module)
+        self.selected = stack.workspace or self._env.get("TF_WORKSPACE") or _selected(self._saved)
+        self.listing_error = ""  # access to one workspace need not include the right to list them
+        self._may_create = False
+        self._read_ahead: dict[str, PulledState] = {}
+        self._existing = self._open()
+        if len(self._existing) == 1 and not stack.workspace and self.settings.kind in HCP_KINDS:
+            self.selected = self._existing[0]  # as `init` does
+        self.workspaces = self._wanted()
+
+    @property
+    def may_have_written(self) -> str:
+        """What reading may have created, with a backend that cannot be kept from it. Ask after pulling."""
+        if not self._may_create:
+            return ""
+        return f"The {self.settings.kind} backend creates a missing state when it is read, and may have done so here."
+
+    @property
+    def has_only_default(self) -> bool:
+        return self._existing == ["default"]
+
+    def through(self, engine: Terraform) -> Connection:
+        """The same stack with this engine."""
+        if engine.path == self.call.engine.path:
+            return self
+        return Connection(self.stack._replace(engine=engine.name), self.call._replace(engine=engine), self._scratch)
+
+    def location(self, workspace: str) -> str:
+        """Where a workspace's state is kept, such as s3://bucket/key. It never holds a credential."""
+        return self.settings.location(with_real_paths(self.call.folder, self._scratch), workspace)
+
+    def pull(self, workspace: str) -> PulledState:
+        """A workspace that does not exist has no state. Asking the engine for it would create it."""
+        if workspace not in self._existing:
+            return NO_STATE
+        state = self._read_ahead.pop(workspace, None) or self._local_state(workspace) or self.backend.pull(workspace)
+        if state.exists and (workspace == "default" or len(self._existing) == 1):
+            self._may_create = False  # it was there before
+        return state
+
+    def first_used_state(self) -> PulledState | None:
+        for name in self.workspaces:
+            state = self._read_ahead[name] = self.pull(name)
+            if state.is_used:
+                return state
+        return None
+
+    @contextmanager
+    def stored(self, workspace: str, pulled: PulledState) -> Iterator[Stored | None]:
+        """A copy of the very bytes of a state that was pulled. None if they are not to be had."""
+        with tempfile.TemporaryFile(dir=self._scratch) as file:
+            state = None
+            if copy_stored(self.settings, self.call.folder, workspace, self._env, file):
+                with suppress(ValueError):  # it is encrypted
+                    state = read_state(file)._replace(text="")
+            is_same = state and (state.lineage, state.serial) == (pulled.lineage, pulled.serial)
+            file.seek(0)
+            yield Stored(file, state.written_by) if state and is_same else None
+
+    def _local_state(self, workspace: str) -> PulledState | None:
+        """Reading the file spares the engine's seconds and gigabytes. The engine converts or explains all others."""
+        if self.settings.is_local:
+            with (
+                suppress(OSError, ValueError),
+                open(self.settings.local_path(self.call.folder, workspace), "rb") as file,
+            ):
+                state = read_state(file)
+                if (
+                    state.format == 4
+                    and (state.written_by or (0,)) >= READS_NEWER_STATE
+                    and not state.has_legacy_providers
+                ):
+                    return state
+        return None
+
+    def _wanted(self) -> list[str]:
+        stack = self.stack
+        if stack.workspace:
+            return [stack.workspace]
+        patterns = stack.workspace_patterns or ("*",)
+        names = [name for name in self._existing if any(fnmatchcase(name, pattern) for pattern in patterns)]
+        if stack.other_than:
+            return [name for name in names if name not in stack.other_than and self.pull(name).is_used]
+        return names or [self.selected if patterns[0] == "*" else patterns[0]]
+
+    def _open(self) -> list[str]:
+        """Sets `settings` and `backend`, and gives the workspaces that exist."""
+        call = self.call
+        given = [argument for argument in call.init_arguments if argument.startswith("-backend-config")]
+        block = backend_settings.of_block(backend_settings.backend_block(self._module, is_tofu=call.engine.is_tofu))
+        saved = saved_by_init(self._saved) if self.stack.follows_init else None
+        # A stack whose files the last `init` was given needs them no more. Other options win over it.
+        if saved and saved.kind == block.kind and len(given) <= len(self.stack.backend_config):
+            try:
+                return self._open_with(saved, None)
+            except CommandFailed as error:
+                if not error.says(_NEEDS_INIT):
+                    raise
+        values = backend_settings.of_arguments((argument.partition("=")[2] for argument in given), call.folder)
+        return self._open_with(block.with_values(values) if block.kind else block, given)
+
+    def _open_with(self, settings: BackendSettings, init_arguments: list[str] | None) -> list[str]:
+        """Without `init_arguments`, what the user's last `init` saved is used."""
+        self.settings = settings = settings.with_environment(self._env)
+        if settings.missing:
+            raise TerraformError(
+                f"its {settings.kind} backend lacks {' and '.join(settings.missing)}, and no backend file was found. "
+                "Pass --backend-config, or declare a [[stack]] in .codemod.toml"
+            )
+        folder = BackendFolder(self.call, self._module, settings, self._scratch)
+        if not folder.is_made:  # a copy of local state would not be the real one
+            return self._open_in_place(init_arguments)
+        self.backend = folder.backend
+        folder.write_backend()
+        name = settings.nested("workspaces").get("name") if settings.kind in HCP_KINDS else None
+        if name and not self._hcp_workspace_exists(name):
+            self.selected = self.stack.workspace or (name if settings.kind == "cloud" else "default")
+            return []
+        if name and settings.kind == "cloud":
+            self.backend.env["TF_WORKSPACE"] = None if name == COMPUTED else name
+        self._may_create |= settings.kind not in (*_CREATES_NOTHING, *HCP_KINDS, "pg")
+        try:
+            if init_arguments is None:
+                folder.copy_saved(self._saved)
+            elif settings.kind:
+                arguments = [*init_arguments, *self._pg_arguments()]
+                self.backend.initialise(arguments, folder.data, self.backend.env["TF_WORKSPACE"])
+                self.settings = (saved_by_init(folder.data) or settings).with_environment(self._env)
+        except CommandFailed as error:
+            if error.says(_HAS_NO_WORKSPACE):
+                return []
+            raise
+        if settings.is_local:
+            folder.link_local_state()
+        return self._listed(may_need_init=init_arguments is None)
+
+    def _open_in_place(self, init_arguments: list[str] | None) -> list[str]:
+        if init_arguments:
+            raise TerraformError("backend settings can only be passed where links can be made: run `init` with them")
+        self.backend = Backend(self.call.engine, self.call.folder, self.call.env)
+        self._may_create = self.settings.kind not in _CREATES_NOTHING
+        return self._listed(may_need_init=False)
+
+    def _listed(self, *, may_need_init: bool) -> list[str]:
+        if not self.settings.kind:
+            folder = os.path.join(self.call.folder, "terraform.tfstate.d")
+            names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+            return ["default", *(name for name in names if os.path.isdir(os.path.join(folder, name)))]
+        try:
+            listed = self.backend.workspaces()
+        except CommandFailed as error:
+            if error.says(_HAS_NO_WORKSPACE):
+                return []
+            if may_need_init and error.says(_NEEDS_INIT):
+                raise
+            self.listing_error = str(error)
+            return [self.selected]
+        return ["default"] if listed is None else listed
+
+    def _pg_arguments(self) -> list[str]:
+        if self.settings.kind != "pg":
+            return []
+        is_old = (self.engines.version_of(self.call.engine) or READS_NEWER_STATE) < READS_NEWER_STATE
+        self._may_create |= is_old  # those know only the first setting
+        return [f"-backend-config={key}=true" for key in (PG_CREATES_NOTHING[:1] if is_old else PG_CREATES_NOTHING)]
+
+    def _hcp_workspace_exists(self, name: str) -> bool:
+        """A backend that names its workspace creates it. One with a prefix only lists those that there are."""
+        settings = {key: self.settings.text(key) for key in ("hostname", "organization", "token")}
+        if len(name) < 2 or COMPUTED in (name, *settings.values()):
+            self._may_create = True
+            return True
+        folder = BackendFolder(self.call, self._module, self.settings, self._scratch)
+        folder.write_remote_backend(settings, name[:-1])
+        try:
+            folder.backend.initialise([], folder.data)
+        except CommandFailed as error:
+            if error.says(_HAS_NO_WORKSPACE):
+                return False
+            raise
+        return name[-1] in (folder.backend.workspaces() or [])
+
+
+def _selected(data: str) -> str:
+    try:
+        with open(os.path.join(data, "environment"), encoding="utf-8") as file:
+            return file.read().strip() or "default"
+    except OSError:
+        return "default"

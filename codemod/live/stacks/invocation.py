@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import os
 
+from codemod.live.stacks.discovery.pairing import conflicts
+from codemod.live.stacks.engines import EngineChoice
+from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import Stack
-from codemod.programs.terraform import Terraform, TerraformError, chosen_options
+from codemod.programs.terraform import TerraformError, chosen_options
 from codemod.programs.terragrunt import Invocation, prepare_unit
 from codemod.project.redact import without_credentials
 
 
-def invocation(stack: Stack, folder: str, private: str) -> Invocation:
-    """`folder` is the root module's own, or its copy. Only the options that cannot change anything are kept."""
+def invocation(stack: Stack, folder: str, private: str, *, plans: bool = True) -> Invocation:
+    """`folder` is the root module's own, or its copy. Only the options that cannot change anything are kept.
+
+    An engine that `plans` must be recent enough for a rehearsal.
+    """
     if stack.problem:
         raise TerraformError(stack.problem)
     try:
-        found = prepare_unit(folder, stack.engine or None, private) if stack.root.is_unit else None
+        found = prepare_unit(folder, stack.engine or None, private, dict(stack.env)) if stack.root.is_unit else None
     except TerraformError as error:
         raise TerraformError(without_credentials(str(error))) from None
-    found = found or Invocation(Terraform(stack.engine or None), folder, {}, [], [])
+    if not found:
+        engine = EngineChoice(stack, module_at(folder)).for_reading(plans=plans)
+        found = Invocation(engine, folder, {}, [], [])
     own = dict(stack.env) | found.env
     env = {**os.environ, **own}
     init = chosen_options("init", ["backend-config", "plugin-dir"], env, found.init_arguments)
@@ -29,9 +37,14 @@ def invocation(stack: Stack, folder: str, private: str) -> Invocation:
 
 
 def plan_options(stack: Stack, call: Invocation, workspace: str) -> list[str]:
-    """The options of `plan` in one workspace."""
-    named_after = [f"-var-file={path}" for name, path in stack.workspace_var_files if name == workspace]
-    return named_after + [_with_workspace(argument, workspace) for argument in call.plan_arguments]
+    """The options of `plan` in one workspace. Raises TerraformError where its var files would be a guess."""
+    named_after = [path for name, path in stack.workspace_var_files if name == workspace]
+    if ambiguity := stack.ambiguity or next(conflicts(named_after), ""):
+        raise TerraformError(f"{ambiguity}. Pass --var-file, or declare a [[stack]]: `codemod stacks` prints one")
+    for_all = [path for name, path in stack.workspace_var_files if named_after and not name]
+    return [f"-var-file={path}" for path in for_all + named_after] + [
+        _with_workspace(argument, workspace) for argument in call.plan_arguments
+    ]
 
 
 def variable_options(call: Invocation) -> list[str]:

@@ -3,52 +3,88 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 
 from codemod.analysis.module import Module
-from codemod.analysis.workspace import Workspace
+from codemod.analysis.workspace import Workspace, read_module
 from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.scan import HclError
-from codemod.live.stacks.stack import LOCAL_STATE, Root
-from codemod.project.files import CONFIG_SUFFIXES, UNIT_FILE, is_within, relative
+from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Root
+from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE, UNIT_FILE, is_within, relative
 from codemod.project.options import Options
+from codemod.project.repository import Repository
 from codemod.project.scope import Scope
 from codemod.results import RunError
 
+_NOT_DEPLOYED = re.compile(r"(?:^|/)(?:examples?|samples?|tests?|testdata|fixtures?|modules)(?:/|$)")
+
+
+class Unreadable(Exception):
+    """Code that could hold the block cannot be seen."""
+
+
+def module_at(path: str, repository: Repository | None = None) -> Module:
+    """The module in a folder, on its own. Raises Unreadable."""
+    try:
+        module = read_module(repository or Repository(), os.path.realpath(path), TEMPLATE_TYPES)
+    except OSError as error:
+        raise Unreadable(f"cannot read {relative(path, '.')}: {error.strerror}") from None
+    if errors := module.folder.errors:
+        raise Unreadable(f"{relative(errors[0].path, '.')}: {errors[0].message}")
+    return module
+
+
+def is_runnable(folder: str) -> bool:
+    return os.path.isdir(folder) and any(
+        name == UNIT_FILE or name.endswith(CONFIG_SUFFIXES) for name in os.listdir(folder)
+    )
+
 
 def root_at(folder: str) -> Root:
-    path = os.path.realpath(folder)
-    names = os.listdir(path)
-    is_unit = UNIT_FILE in names
     # Without code, every block would seem to be gone.
-    if not is_unit and not any(name.endswith(CONFIG_SUFFIXES) for name in names):
-        raise RunError(f"{folder} has no Terraform files: name the folder in which you run `init`")
-    return Root(path, is_unit)
+    if not is_runnable(folder):
+        raise RunError(
+            f"{folder} has no Terraform files: name the folder in which you run `init`, or pass --all-stacks"
+        )
+    path = os.path.realpath(folder)
+    return Root(path, os.path.isfile(os.path.join(path, UNIT_FILE)))
 
 
 def find_roots(paths: Sequence[str], options: Options | None = None) -> list[Root]:
-    """The modules with a backend or local state, and the Terragrunt units, in or below the paths."""
+    """The root modules and the Terragrunt units in or below the paths."""
     scope = Scope(paths, options or Options(), TEMPLATE_TYPES)
     if scope.errors:
         raise RunError(f"{relative(scope.errors[0].path, '.')}: {scope.errors[0].message}")
     repository = scope.repository
     modules = Workspace(repository, list(repository.folders.values())).modules
+    called = {call for folder in repository.folders.values() for call in folder.calls}
     asked = (module for path, module in modules.items() if scope.includes(path))
-    found = {module.path: Root(module.path, False) for module in asked if _has_state(module)}
+    found = {module.path: Root(module.path, False) for module in asked if _is_root(module, called)}
     found |= {path: Root(path, True) for unit in repository.units if scope.includes(path := unit.site.folder)}
     for path in map(os.path.realpath, paths):
-        is_runnable = path in modules or os.path.isfile(os.path.join(path, UNIT_FILE))
-        if is_runnable and not any(is_within(other, path) for other in found):
+        if is_runnable(path) and scope.includes(path) and not any(is_within(other, path) for other in found):
             found[path] = root_at(path)
-    if not found:
-        raise RunError(f"no module with a backend or local state, and no Terragrunt unit, in {', '.join(paths)}")
     return sorted(found.values())
 
 
-def _has_state(module: Module) -> bool:
+def _is_root(module: Module, called: set[str]) -> bool:
     """The backend block of a module that units run is there for them to fill."""
     try:
-        is_run_here = not module.folder.units or ".terraform" in module.names
-        return (is_run_here and module.keeps_state) or not module.names.isdisjoint(LOCAL_STATE)
+        is_run_here = not module.folder.units or DATA_FOLDER in module.names
+        if (is_run_here and module.keeps_state) or not module.names.isdisjoint(LOCAL_STATE):
+            return True
+        return not module.folder.units and module.path not in called and _seems_deployed(module)
     except (HclError, OSError):
         return True  # it is then named with its error
+
+
+def _seems_deployed(module: Module) -> bool:
+    """Of a module without a backend block, which a pipeline may add."""
+    if _NOT_DEPLOYED.search(relative(module.path, module.top)):
+        return False
+    has_root_files = any(
+        name in (LOCK_FILE, "terraform.tfvars") or name.endswith((".auto.tfvars", ".tfbackend"))
+        for name in module.names
+    )
+    return has_root_files or any(block.attributes.keys() - {"alias", "version"} for block in module.blocks("provider"))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from typing import NamedTuple
 
 from codemod.project.files import enclosing_repository, relative
+from codemod.project.redact import without_credentials
 
 DATA_FOLDER = ".terraform"
 LOCAL_STATE = ("terraform.tfstate", "terraform.tfstate.d")
@@ -26,6 +28,13 @@ class Root(NamedTuple):
     def top(self) -> str:
         return enclosing_repository(self.path)
 
+    def stack_name(self, label: str = "") -> str:
+        """Such as live/network:prod. It is the same from whichever folder codemod is run."""
+        top = self.top
+        if self.path == top:
+            return label or os.path.basename(top)
+        return ":".join(filter(None, [relative(self.path, top), label]))
+
 
 class Stack(NamedTuple):
     name: str
@@ -35,10 +44,15 @@ class Stack(NamedTuple):
     workspace: str = ""  # empty: each workspace
     engine: str = ""  # empty: chosen from the version files, the code and state
     env: tuple[tuple[str, str], ...] = ()
-    workspace_var_files: tuple[tuple[str, str], ...] = ()  # a workspace's name, and a file that is named after it
+    workspace_var_files: tuple[tuple[str, str], ...] = ()  # a workspace's name (none: each of these), and its file
     data_folder: str = ""  # where an `init` of the user's may have left backend settings, modules and providers
     problem: str = ""  # why it cannot be run, and what to do
     is_only: bool = True  # its root module has no other stack
+    ambiguity: str = ""  # why its var files are not known. Its state can still be read
+    follows_init: bool = True  # what the user's last `init` saved is about this stack
+    is_default: bool = True  # the engine reaches it with no options but the command line's, so --apply needs no --stack
+    workspace_patterns: tuple[str, ...] = ()  # of the workspaces that --stack selects
+    other_than: tuple[str, ...] = ()  # it only stands for the workspaces in use beside these, which other stacks have
 
     def title(self, workspace: str) -> str:
         """The name of one of its workspaces, as reports show it and as --stack takes it."""
@@ -64,11 +78,41 @@ class StackSettings(NamedTuple):
             words += self.migration_options
         if command not in ("apply", "check"):
             words += ["--engine", self.engine] if self.engine else []
-            words += (word for value in self.backend_config for word in ("--backend-config", value))
+            words += (word for value in self.backend_config for word in ("--backend-config", without_secret(value)))
             words += (word for path in self.var_files for word in ("--var-file", path))
-            if stack and stack.root.name != ".":
-                words.append(stack.root.name)
+            if stack:
+                words += self._selection(stack, workspace, is_writing="--apply" in flags)
         return shlex.join(words)
+
+    def _selection(self, stack: Stack, workspace: str, *, is_writing: bool) -> list[str]:
+        folder = stack.root.name
+        path = [] if folder == "." else [f"./{folder}" if folder.startswith("-") else folder]
+        title = stack.title(workspace)
+        is_narrowed = stack.is_only or (self.backend_config and not self.names)
+        if title == stack.name and is_narrowed and (stack.is_default or not is_writing):
+            return path
+        return ["--stack", title, *path]
+
+
+def is_secret(name: str) -> bool:
+    """Of a backend's setting or an environment variable."""
+    return bool(
+        re.search(
+            r"(?i)password|secret(?!_suffix)|token|credentials$|(?:access|private|encryption|customer)_key|conn_str",
+            name,
+        )
+    )
+
+
+def without_secret(setting: str) -> str:
+    """KEY=VALUE as it may be printed."""
+    key, equals, _ = setting.partition("=")
+    return f"{key}=***" if equals and is_secret(key) else without_credentials(setting)
+
+
+def located(value: str, folder: str) -> str:
+    """A value of -backend-config or -var-file that holds from any folder."""
+    return value if "=" in value else os.path.normpath(os.path.join(folder, value))
 
 
 def data_folder(folder: str) -> str:

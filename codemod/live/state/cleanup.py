@@ -1,174 +1,265 @@
-"""What `codemod state` does for one root module: finds the provider's addresses, and removes those the code gave up."""
+"""What `codemod state` does: finds the provider's addresses, and removes those whose blocks are gone.
+
+Every stack is read before any is written, since only then does it show whether two of them reach one state.
+"""
 
 from __future__ import annotations
 
+import io
 import os
 import shlex
 import tempfile
-from dataclasses import dataclass, field
-from functools import cached_property
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
 
-from codemod.analysis.downloaded import Downloaded
-from codemod.hcl.scan import HclError
-from codemod.live.stacks.backend import Backend, removal
-from codemod.live.stacks.code import StackCode, Unreadable, fetched_code, in_module
-from codemod.live.stacks.connection import connect
+from codemod.hcl.file import encode
+from codemod.live.stacks.backend import CommandFailed, merged, removal
+from codemod.live.stacks.code import StackCode, fetched_code, in_module
+from codemod.live.stacks.connection import CANNOT_RUN, Connection, connect, error_text
+from codemod.live.stacks.engines import UnsafeEngine, check_hcp_workspace
 from codemod.live.stacks.invocation import invocation
-from codemod.live.stacks.private_tree import with_real_paths
-from codemod.live.stacks.stack import Root, Stack
+from codemod.live.stacks.side_by_side import side_by_side
+from codemod.live.stacks.stack import Stack
 from codemod.live.stacks.state_file import Entry, PulledState
 from codemod.live.state.backup import save_backup
 from codemod.live.state.default_branch import DefaultBranches
+from codemod.live.state.lock_wait import LockWait
+from codemod.live.state.ownership import Claim, Neighbours, settle_shared_states
+from codemod.live.state.request import Request
+from codemod.live.state.results import StackResult, WorkspaceResult
 from codemod.programs.git import GitError, History
 from codemod.programs.terraform import TerraformError
 from codemod.project.files import relative
+from codemod.remote.downloads import Downloads
+
+_HAS_CHDIR = (0, 14, 0)
 
 
-@dataclass
-class WorkspaceResult:
-    name: str
-    has_state: bool
-    is_chosen: bool  # the others are only read
-    reasons: dict[str, str]  # for each instance: why it stays, or nothing if it can go
-    commands: list[str]
-    backup: str = ""
-    is_removed: bool = False
-
-    @property
-    def needs_provider(self) -> bool:
-        return any(self.reasons.values()) if self.is_removed else bool(self.reasons)
-
-
-@dataclass
-class RootResult:
-    stack: Stack
-    workspaces: list[WorkspaceResult] = field(default_factory=list)
-    downloads: list[Downloaded] = field(default_factory=list)  # that use the provider
-    mentions: list[tuple[str, str]] = field(default_factory=list)
-    has_blocks: bool = False  # which the next apply would put into state
-    init: str = ""  # as the user would type it
-    error: str = ""
-
-    @property
-    def root(self) -> Root:
-        return self.stack.root
-
-    @property
-    def exit_code(self) -> int:
-        needs_provider = self.has_blocks or self.downloads or any(one.needs_provider for one in self.workspaces)
-        return 2 if self.error else int(bool(needs_provider))
-
-
-@dataclass
 class StateCleanup:
-    scratch: str
-    apply: bool
-    all_workspaces: bool
-    force: bool
-    results: list[RootResult] = field(default_factory=list)  # also of the roots that were cut short
+    def __init__(self, stacks: Sequence[Stack], request: Request, scratch: str) -> None:
+        self.request, self.scratch = request, scratch
+        self.has_one_root = len({stack.root for stack in stacks}) == 1
+        self.branches, self.neighbours, self.lock_wait = DefaultBranches(scratch), Neighbours(request.given), LockWait()
+        self.downloads: dict[str, Downloads] = {}  # by engine
+        self.writing: dict[str, threading.Lock] = {}  # by the state's location, which two stacks may share
+        self._cleanups = {stack: _StackCleanup(self, stack) for stack in stacks}
 
-    def __post_init__(self) -> None:
-        self.branches = DefaultBranches(self.scratch)
-
-    def clean(self, stack: Stack) -> None:
-        self.results.append(result := RootResult(stack))
-        try:
-            _RootCleanup(self, result).run()
-        except (TerraformError, Unreadable, HclError, OSError) as error:
-            result.error = with_real_paths(str(error), self.scratch)
-
-
-class _RootCleanup:
-    def __init__(self, run: StateCleanup, result: RootResult) -> None:
-        self._run, self._result, self._root = run, result, result.root
-        self._stack = result.stack
-        self._scratch = tempfile.mkdtemp(dir=run.scratch)
-        self._call = invocation(self._stack, self._root.path, self._scratch)
-        self._code = StackCode(self._call.folder)
+    @property
+    def results(self) -> list[StackResult]:
+        """Of the stacks that were read, even if the run was then cut short."""
+        found = (cleanup.result for cleanup in self._cleanups.values())
+        return [result for result in found if result.workspaces or result.error]
 
     def run(self) -> None:
-        connection = connect(self._stack, self._scratch, self._call)
-        backend, selected, names = connection.backend, connection.selected, connection.workspaces
-        listing_error = connection.listing_error
-        self._result.init = self._as_typed(None, "init")
-        for name in names:
-            is_chosen = self._run.all_workspaces or name == selected
-            self._clean(backend, name, is_chosen=is_chosen, is_only=names == ["default"])
-        if listing_error:
-            raise TerraformError(f"other workspaces may need the provider: {listing_error}")
-        self._result.downloads, self._result.mentions = self._code.downloaded_users(), self._code.mentions()
-        self._result.has_blocks = bool(self._code.blocks)
+        cleanups = self._cleanups
+        side_by_side("Reading state", lambda stack: cleanups[stack].read(), list(cleanups), None, may_cut_off=True)
+        settle_shared_states([claim for cleanup in cleanups.values() for claim in cleanup.claims])
+        if self.request.apply:
+            waiting = [stack for stack, cleanup in cleanups.items() if cleanup.removals]
+            side_by_side("Cleaning state", lambda stack: cleanups[stack].write(), waiting, None, may_cut_off=False)
 
-    def _clean(self, backend: Backend, name: str, *, is_chosen: bool, is_only: bool) -> None:
-        snapshot = backend.pull(name)
-        if snapshot.entries and self._code.lacks_downloads and not self._code.downloads:
-            self._code = fetched_code(self._call, self._scratch)
-        reasons = self._reasons_to_keep(snapshot.entries)
-        gone = [entry for entry in snapshot.entries if not reasons[entry.address]]
-        by_instance = {
-            address: reasons[entry.address]
-            for entry in snapshot.entries
-            for address in entry.instances or [f"{entry.address} (no instances)"]
-        }
-        commands = [self._as_typed(None if is_only else name, "state", *command) for command in removal(gone)]
-        result = WorkspaceResult(name, bool(snapshot.text), is_chosen, by_instance, commands)
-        self._result.workspaces.append(result)
-        if self._run.apply and is_chosen and gone:
-            self._remove(backend, result, snapshot, gone)
 
-    def _reasons_to_keep(self, entries: list[Entry]) -> dict[str, str]:
+class _Removal(NamedTuple):
+    workspace: WorkspaceResult
+    connection: Connection  # through the engine that may write
+    addresses: set[str]
+    lineage: str
+
+
+class _StackCleanup:
+    def __init__(self, run: StateCleanup, stack: Stack) -> None:
+        self._run, self._request, self._stack, self._root = run, run.request, stack, stack.root
+        self.result = StackResult(stack)
+        self.claims: list[tuple[WorkspaceResult, Claim]] = []
+        self.removals: list[_Removal] = []
+        self._backed_up: set[tuple[str, int]] = set()  # workspaces, each with the serial of its state
+
+    def read(self) -> None:
+        self._reporting_errors(self._read)
+
+    def write(self) -> None:
+        for one in self.removals:
+            if one.workspace.is_chosen and not one.workspace.other_owner:
+                with self._run.writing.setdefault(one.workspace.location, threading.Lock()):
+                    self._reporting_errors(partial(self._remove, one))
+
+    def _reporting_errors(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except CANNOT_RUN as error:
+            self.result.error = "\n".join(filter(None, [self.result.error, error_text(error, self._run.scratch)]))
+
+    def _read(self) -> None:
+        result = self.result
+        self._connection = connection = connect(self._stack, self._run.scratch)
+        result.has_backend = bool(connection.settings.kind)
+        for name in connection.workspaces:
+            self._reporting_errors(partial(self._read_workspace, name))
+        result.may_have_written = connection.may_have_written
+        if connection.listing_error:
+            raise TerraformError(f"other workspaces may need the provider: {connection.listing_error}")
+        if result.has_state:
+            result.init = self._as_typed(connection, None, "init") if self._is_reached_by_hand else "init"
+            result.downloads, result.mentions = self._code.downloaded_users(), self._code.mentions()
+            result.has_blocks, result.unread = bool(self._code.blocks), self._code.unread
+
+    @cached_property
+    def _code(self) -> StackCode:
+        return self._code_in(self._connection.call.folder)
+
+    def _code_in(self, folder: str) -> StackCode:
+        call, scratch = self._connection.call._replace(folder=folder), self._run.scratch
+        return fetched_code(
+            call, scratch, self._run.downloads.setdefault(call.engine.path, Downloads(scratch, call.engine))
+        )
+
+    def _read_workspace(self, name: str) -> None:
+        connection = self._connection
+        state = connection.pull(name)._replace(text="")
+        is_selected = name == connection.selected
+        is_chosen = self._request.writes_to(self._stack, is_selected_workspace=is_selected)
+        workspace = WorkspaceResult(name, connection.location(name), state.exists, is_selected, is_chosen)
+        if state.exists:
+            claim = Claim.of(self._root, self._code, state)
+            gone = self._decide(workspace, state, claim)
+            if claim.doubt and not (self._request.force and self._run.has_one_root):
+                workspace.disown(claim.doubt)
+            elif gone:
+                self._prepare_removal(workspace, state, claim)
+            self.claims.append((workspace, claim))
+        self.result.workspaces.append(workspace)
+        if workspace.unsafe_engine and self._request.apply and is_chosen:
+            raise UnsafeEngine(f"nothing was removed from {workspace.location}: {workspace.unsafe_engine}")
+
+    def _prepare_removal(self, workspace: WorkspaceResult, state: PulledState, claim: Claim) -> None:
+        reader, name = self._connection, workspace.name
+        with reader.stored(name, state) as stored:
+            writer = stored.written_by if stored else None
+        try:
+            engine = reader.engines.for_writing(reader.call.engine, state, writer, force=self._request.force)
+        except UnsafeEngine as problem:
+            workspace.unsafe_engine = str(problem)
+            return
+        if (connection := reader.through(engine)) is not reader:
+            state = connection.pull(name)  # each release has its own addresses for providers
+        gone = self._decide(workspace, state, claim)
+        workspace.engine = engine.name
+        if self._is_reached_by_hand:
+            typed = partial(self._as_typed, connection, None if reader.has_only_default else name, "state")
+            workspace.commands = [typed(*command) for command in removal(gone)]
+        if gone:
+            self.removals.append(_Removal(workspace, connection, {entry.address for entry in gone}, state.lineage))
+
+    def _decide(self, workspace: WorkspaceResult, state: PulledState, claim: Claim) -> list[Entry]:
+        """Notes why each address stays, and gives the entries that can go."""
+        entries = state.entries
         reasons = {
-            entry.address: self._code.reason_to_keep(entry.address) or self._unmerged(entry) for entry in entries
+            entry.address: self._code.reason_to_keep(entry.address) or self._still_in_use(entry, workspace, claim)
+            for entry in entries
         }
         # Removing an entry without instances takes replace-provider, which would take the kept ones along.
         can_replace = not any(reasons.values()) and all(entry.provider for entry in entries)
         for entry in [] if can_replace else entries:
             if not entry.instances and not reasons[entry.address]:
                 reasons[entry.address] = "`state rm` cannot reach it, and the next apply drops it"
-        return reasons
+        workspace.reasons = {
+            address: reasons[entry.address]
+            for entry in entries
+            for address in entry.instances or [f"{entry.address} (no instances)"]
+        }
+        return [entry for entry in entries if not reasons[entry.address]]
 
-    def _unmerged(self, entry: Entry) -> str:
-        """A plan of the old code would create a forgotten resource again, and replace what reads it."""
-        if self._run.force or in_module(entry.block)[0] == "data" or not entry.instances:
+    def _still_in_use(self, entry: Entry, workspace: WorkspaceResult, claim: Claim) -> str:
+        """Other code that has the block would create a forgotten resource again, and replace what reads it."""
+        if self._request.force or in_module(entry.block)[0] == "data" or not entry.instances:
             return ""
+        if unknown := claim.unknown_resource:
+            return f"the state also has {unknown}, which this code lacks. If the state is this code's, pass --force"
+        if other := self._run.neighbours.with_block(self._root, workspace, entry.address):
+            return f"{other.name} reaches this state too, and has its block. If the state is this code's, pass --force"
         try:
-            merged = self._merged_code
+            branch, code = self._merged_code
         except (GitError, TerraformError) as error:
             return f"cannot tell whether the change is merged: {' '.join(str(error).split())}. Or pass --force"
-        if merged and merged[1].reason_to_keep(entry.address):
+        if code and (reason := code.reason_to_keep(entry.address)):
+            has = "may still have" if "may still" in reason else "still has"
             risk = "a plan there would create it again and replace what reads it"
-            return f"{merged[0]} still has its block, and {risk}. Merge and `git fetch`, or pass --force"
+            return f"{branch} {has} its block, and {risk}. Merge and `git fetch`, or pass --force"
         return ""
 
     @cached_property
-    def _merged_code(self) -> tuple[str, StackCode] | None:
+    def _merged_code(self) -> tuple[str, StackCode | None]:
+        """The remote default branch, and the root module as it is there."""
         top = self._root.top
         if not (branch := self._run.branches.of(top)):
-            return None
+            return "", None
         folder = os.path.join(branch.folder, relative(self._root.path, top))
         if not os.path.isdir(folder):
-            return None
-        call = self._call._replace(folder=folder)
+            return branch.name, None
         if self._root.is_unit:
             History(top).run("init", "--quiet", branch.folder)  # for get_repo_root
-            call = invocation(self._stack, folder, tempfile.mkdtemp(dir=self._scratch))
-        return branch.name, fetched_code(call, self._scratch)
+            folder = invocation(self._stack, folder, tempfile.mkdtemp(dir=self._run.scratch)).folder
+        return branch.name, self._code_in(folder)
 
-    def _remove(self, backend: Backend, result: WorkspaceResult, snapshot: PulledState, gone: list[Entry]) -> None:
-        result.backup = save_backup(snapshot.text, self._root.path, result.name)
-        backend.change(result.name, removal(gone))
-        remaining = {entry.address for entry in backend.pull(result.name).entries}
-        if left := [entry.address for entry in gone if entry.address in remaining]:
-            problem = f"workspace {result.name} still lists {', '.join(left)} after the removal"
+    def _remove(self, job: _Removal) -> None:
+        workspace, connection, addresses, _ = job
+        self._run.lock_wait.until_free(partial(self._back_up_and_remove, job), connection.call.env)
+        after = connection.pull(workspace.name)
+        if not after.exists:
+            raise TerraformError(f"{workspace.location} is empty after the removal. Restore it: {workspace.restore}")
+        if left := [entry.address for entry in after.entries if entry.address in addresses]:
+            problem = f"{workspace.location} still lists {', '.join(left)} after the removal"
             raise TerraformError(f"{problem}. Did an apply of the old code run meanwhile?")
-        result.is_removed = True
+        workspace.is_removed = True
 
-    def _as_typed(self, workspace: str | None, *arguments: str) -> str:
+    def _back_up_and_remove(self, job: _Removal) -> None:
+        """Starts from the state as it is now, since whoever held the lock may have changed it."""
+        workspace, connection, addresses, lineage = job
+        state = connection.pull(workspace.name)
+        if state.lineage != lineage:
+            raise TerraformError(f"{workspace.location} was replaced meanwhile. Nothing was removed: run this again")
+        if gone := [entry for entry in state.entries if entry.address in addresses]:
+            self._back_up(workspace, connection, state)
+        del state  # it may be large, and the engine needs the memory
+        for command in merged(removal(gone)):
+            try:
+                connection.backend.change(workspace.name, command)
+            except CommandFailed as error:
+                check_hcp_workspace(error)
+                connection.backend.change(workspace.name, command, "-ignore-remote-version")
+
+    def _back_up(self, workspace: WorkspaceResult, connection: Connection, state: PulledState) -> None:
+        if (version := (workspace.name, state.serial)) in self._backed_up:
+            return
+        with connection.stored(workspace.name, state) as stored:
+            content = stored.file if stored else io.BytesIO(encode(state.text))
+            workspace.backup = save_backup(content, self._stack, workspace.name)
+        self._backed_up.add(version)
+        if stored and connection.settings.is_local:
+            workspace.restore = shlex.join(["cp", workspace.backup, workspace.location])
+        else:
+            name = None if connection.has_only_default else workspace.name
+            workspace.restore = self._as_typed(connection, name, "state", "push", "-force", workspace.backup)
+            if not self._is_reached_by_hand:
+                workspace.restore += "  # after `init` with the settings of this stack"
+
+    @property
+    def _is_reached_by_hand(self) -> bool:
+        """Whether the engine, typed with no options, is about this stack and no other."""
+        return self._stack.follows_init and self._stack.is_default
+
+    def _as_typed(self, connection: Connection, workspace: str | None, *arguments: str) -> str:
         """The command for a POSIX shell in the current folder."""
         setting = f"TF_WORKSPACE={shlex.quote(workspace)} " if workspace else ""
-        is_here = self._root.name == "."
+        engine, folder = connection.call.engine, self._root.name
         if self._root.is_unit:
-            program = ["terragrunt", "run", *([] if is_here else [f"--working-dir={self._root.name}"]), "--"]
+            program = ["terragrunt", "run", *([] if folder == "." else [f"--working-dir={folder}"]), "--"]
+        elif folder == ".":
+            program = [engine.name]
+        elif (connection.engines.version_of(engine) or _HAS_CHDIR) < _HAS_CHDIR:
+            return f"(cd {shlex.quote(folder)} && {setting}{shlex.join([engine.name, *arguments])})"
         else:
-            program = [self._call.engine.name, *([] if is_here else [f"-chdir={self._root.name}"])]
+            program = [engine.name, f"-chdir={folder}"]
         return setting + shlex.join([*program, *arguments])

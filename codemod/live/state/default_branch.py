@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from typing import NamedTuple
 
-from codemod.programs.git import GitError, History
+from codemod.programs.git import SUBMODULE, GitError, History
 
 
 class Branch(NamedTuple):
@@ -42,7 +42,16 @@ class DefaultBranches:
             with suppress(GitError):
                 commit = history.commit(reference := f"refs/remotes/{remote}/{branch}")
                 name = history.run("rev-parse", "--abbrev-ref", reference).strip()
-                history.export(commit, folder := tempfile.mkdtemp(dir=self._scratch))
+                _export(history, commit, folder := tempfile.mkdtemp(dir=self._scratch))
                 return Branch(name, folder)
         how = f"run `git fetch` and `git remote set-head {remote} --auto`"
         raise GitError(f"the default branch of {remote} is not known here: {how}")
+
+
+def _export(history: History, commit: str, folder: str) -> None:
+    """With the submodules whose commits are here. The others stay empty, and count as code that cannot be read."""
+    for name, mode in history.export(commit, folder).items():
+        if mode == SUBMODULE:
+            with suppress(GitError):
+                recorded = history.run("rev-parse", f"{commit}:{name}").strip()
+                _export(History(os.path.join(history.top, name)), recorded, os.path.join(folder, name))

@@ -1,0 +1,1 @@
+"""The places that show which stacks a root module has."""
