@@ -146,7 +146,7 @@ def edit(path, old, new):
 def test_the_plan_of_a_migration_passes(check_plan, stack, check, migrated):
     output = check_plan(status=0)
     assert 'module.m["x.y"].local_file.many (4 instances): new in place of a template_dir, with the bytes' in output
-    assert "null_resource.server: only a sensitive mark changes" in output
+    assert "null_resource.server: the same values; only what is sensitive changes" in output
     assert "data.local_file.late: read during apply" in output
     assert all(f"  {address}: leaves state" in output for address in ("template_dir.one", "template_file.note"))
 
@@ -156,6 +156,50 @@ def test_the_plan_of_a_migration_passes(check_plan, stack, check, migrated):
     assert "this is state" in check(stack / "state.json", 2)
     (stack / "log.json").write_text(migrated[0].run(stack, "plan", "-json").stdout)
     assert "log of `plan -json`" in check(stack / "log.json", 2)
+
+
+DATA_ONLY = """
+data "template_file" "boot" {
+  template = "text"
+}
+
+resource "terraform_data" "server" {
+  input = data.template_file.boot.rendered
+}
+"""
+BACKEND = """
+terraform {
+  backend "local" {
+    path = "elsewhere.tfstate"
+  }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("backend", "sign"),
+    [("", "it lists data.template_file.boot"), (BACKEND, "lock.hcl lists it")],
+    ids=["state", "lock"],
+)
+@pytest.mark.parametrize("engine", ["terraform", "tofu"])
+def test_a_plan_without_changes_fails_while_state_needs_the_provider(request, tmp_path, check, engine, backend, sign):
+    engine, stack = request.getfixturevalue(engine), write_tree(tmp_path / "stack", {"main.tf": DATA_ONLY + backend})
+
+    def planned():
+        engine.init(stack)
+        engine.run(stack, "plan", "-out=plan")
+        return write_tree(stack, {"plan.json": engine.run(stack, "show", "-json", "plan").stdout}) / "plan.json"
+
+    engine.init(stack)
+    engine.run(stack, "apply", "-auto-approve")
+    assert check(planned(), 0) == "The plan changes nothing.\n"  # the old code needs the provider too
+    assert codemod(stack, "apply").returncode == 0
+    output = check(planned(), 1)
+    assert sign in output
+    assert "Run `codemod state --apply`" in output
+    assert "`codemod state` tells" in check(shutil.copy(stack / "plan.json", tmp_path / "plan.json"), 0)
+    engine.run(stack, "state", "rm", "data.template_file.boot")
+    assert check(planned(), 0) == "The plan changes nothing.\n"
 
 
 def test_a_fresh_runner_passes_unless_a_file_would_change(check_plan, stack):
@@ -226,7 +270,7 @@ PUBLIC = {"before_sensitive": False, "after_sensitive": False}
         (plan_of(resource(["create"], None, {})), "aws_instance.web: created"),
         (plan_of(resource(["delete"], {})), "aws_instance.web: destroyed"),
         (plan_of(resource(["forget"], {})), "aws_instance.web: forgotten"),
-        (plan_of(resource(["teleport"])), "not known here"),
+        (plan_of(resource(["teleport"])), "does not know"),
         (plan_of(resource(["no-op"], importing={"id": SECRET})), "imported"),
         (plan_of(resource(UPDATE, {"a": 1}, {"a": 1})), "does not show in what"),
         (plan_of(resource(UPDATE, {"a": 1}, {"a": True}, **MARKED)), "updated: a changes"),

@@ -5,11 +5,14 @@ from __future__ import annotations
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from codemod.archived import TEMPLATE_DIR
+from codemod.archived import PROVIDER_SOURCE, TEMPLATE_DIR
 from codemod.live.plan.files import Takeover, has_migrated_form, keeps_mode, matches_file_here
+from codemod.live.plan.leftover_state import StateUnknown, leftover
 from codemod.live.plan.model import BadPlan, Change, Path, PlanFile, read_plan, spell
+from codemod.project.files import LOCK_FILE
 from codemod.report.summary import plural
 from codemod.report.terminal import Screen, printable
 
@@ -33,23 +36,50 @@ class Judgement(NamedTuple):
 def run(path: str) -> int:
     """Prints the report and returns the exit code."""
     try:
-        judgements = judge(read_plan(path))
+        plan = read_plan(path)
+        judgements = judge(plan)
+        with _expecting_a_plan():
+            is_state_left, advice = _advice_on_state(plan)
     except BadPlan as problem:
         Screen(err=True).write(printable(f"Error: {path}: {problem}."))
         return 2
-    Screen().write("\n".join(map(printable, _report(judgements))))
-    return int(not all(judgement.is_explained for judgement in judgements))
+    Screen().write("\n".join(map(printable, [*_report(judgements), *advice])))
+    return int(is_state_left or not all(judgement.is_explained for judgement in judgements))
+
+
+def _advice_on_state(plan: PlanFile) -> tuple[bool, list[str]]:
+    """Whether state still needs the provider although the plan will not be applied, and the lines that say so."""
+    try:
+        left = leftover(plan)
+    except StateUnknown:
+        return False, [f"State was not found here, and may still need {PROVIDER_SOURCE}. `codemod state` tells."]
+    if left is None:
+        return False, []
+    sign = (
+        f"it lists {_some(left.addresses)}" if left.addresses else f"{LOCK_FILE} lists it, and the code does not use it"
+    )
+    lines = [
+        f"But state still needs {PROVIDER_SOURCE}: {sign}.",
+        "A plan without changes is not applied, so that stays. Run `codemod state --apply`, then `terraform init`.",
+    ]
+    return True, lines
+
+
+@contextmanager
+def _expecting_a_plan() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, RecursionError):
+        raise BadPlan("its parts are not those that `terraform show -json` writes") from None
 
 
 def judge(plan: PlanFile, *, compares_files: bool = True) -> list[Judgement]:
-    """`compares_files`: the stack's folder is the current one, so new files can be held against those on disk."""
-    try:
+    """Judges each change. With `compares_files`, new files are compared with those under the current folder."""
+    with _expecting_a_plan():
         files = Takeover(plan, compares_files)
         found = [judgement for change in plan.resources for judgement in _judge_resource(plan, files, change)]
         found += [_judge_output(change) for change in plan.outputs if change.actions != ("no-op",)]
         return found + list(_judge_drift(plan, files)) + list(_judge_extent(plan))
-    except (LookupError, TypeError, AttributeError, RecursionError):
-        raise BadPlan("its parts are not those that `terraform show -json` writes") from None
 
 
 def _judgement(change: Change, is_explained: bool, text: str) -> Judgement:
@@ -83,11 +113,13 @@ def _judge_action(plan: PlanFile, files: Takeover, change: Change) -> tuple[bool
         if differences := _describe(*change.differences()):
             return False, f"updated: {differences}"
         if change.change.get("before_sensitive") != change.change.get("after_sensitive"):
-            return True, "only a sensitive mark changes"
+            return True, "the same values; only what is sensitive changes"
         return False, "updated, and the plan does not show in what"
     if len(actions) == 2 and "create" in actions:
         return False, _describe_replacement(change)
-    return False, {("delete",): "destroyed", ("forget",): "forgotten"}.get(actions, "an action that is not known here")
+    return False, {("delete",): "destroyed", ("forget",): "forgotten"}.get(
+        actions, "an action that this release does not know"
+    )
 
 
 def _judge_leaving(files: Takeover, change: Change, *, is_destroyed: bool) -> tuple[bool, str]:
@@ -142,10 +174,10 @@ def _describe_replacement(change: Change) -> str:
 def _judge_output(change: Change) -> Judgement:
     changed, unknown = change.differences()
     if change.actions == ("update",) and not changed and not unknown:
-        return Judgement(change.address, True, "the same value; only its sensitive mark or type changes")
+        return Judgement(change.address, True, "the same value; only its type or whether it is sensitive changes")
     inside_value: list[list[Path]] = [[("value", *path) for path in paths] for paths in (changed, unknown)]
     text = {("create",): "added", ("delete",): "removed"}.get(change.actions) or _describe(*inside_value)
-    return Judgement(change.address, False, text or "an action that is not known here")
+    return Judgement(change.address, False, text or "an action that this release does not know")
 
 
 def _judge_drift(plan: PlanFile, files: Takeover) -> Iterator[Judgement]:
@@ -212,4 +244,4 @@ def _report(judgements: list[Judgement]) -> Iterator[str]:
         files = (address for address, _, text in accepted if text.startswith(_NEW_FILE))
         targets = [shlex.quote(f"-target={address}") for address in dict.fromkeys(files)]
         yield f"  terraform apply {' '.join(targets) or '-target=ADDRESS'}"
-    yield f"{plural(len(problems), 'change')} to look at. A plan of the old code shows which were due anyway."
+    yield f"{plural(len(problems), 'change')} to look at. A plan of the old code shows which were already pending."

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from codemod.archived import PROVIDER_NAME, TEMPLATE_DIR, TEMPLATE_TYPES
+from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE, TEMPLATE_DIR, TEMPLATE_TYPES
 from codemod.live.stacks.state_file import without_keys
 
 MAX_PLAN_BYTES = 128 * 1024 * 1024
@@ -62,7 +62,7 @@ def parse_plan(data: bytes) -> PlanFile:
 
 
 class Planned(NamedTuple):
-    """A value with the plan's marks for its unknown parts."""
+    """A planned value, and which of its parts are known only after apply."""
 
     value: Any
     unknown: Any
@@ -133,8 +133,9 @@ def _compare(old: Any, new: Any, unknown: Any, marks: list[Any], path: Path) -> 
     for key in keys:
         below = [_at(mark, key) for mark in marks]
         found = list(_compare(_at(old, key), _at(new, key), _at(unknown, key), below, (*path, key)))
-        comes_or_goes = isinstance(key, str) and (key in old) != (key in new)
-        inner += found or [((*path, key), True)] * comes_or_goes
+        inner += found
+        if not found and isinstance(key, str) and (key in old) != (key in new):  # a null that comes or goes
+            inner.append(((*path, key), True))
     if inner and any(mark is True for mark in marks):
         yield path, any(is_known for _, is_known in inner)
     else:
@@ -147,12 +148,19 @@ def _at(value: Any, key: Any) -> Any:
     return value[key] if isinstance(value, list) and isinstance(key, int) and key < len(value) else None
 
 
+def _is_archived(provider: str) -> bool:
+    """Terraform 0.12 gives a provider's name, and later releases its address."""
+    return provider == PROVIDER_NAME or provider.endswith(f"/{PROVIDER_SOURCE}")
+
+
 def spell(path: Path) -> str:
     steps = (f".{step}" if str(step).isidentifier() else f"[{json.dumps(step, ensure_ascii=False)}]" for step in path)
     return "".join(steps).removeprefix(".")
 
 
 class PlanFile:
+    """A whole plan, as `terraform show -json` prints it."""
+
     def __init__(self, document: Json) -> None:
         self.document = document
 
@@ -191,18 +199,39 @@ class PlanFile:
         """The resources in state that the plan says nothing of. A whole plan lists even the unchanged ones."""
         planned = {change.address for change in self.resources}
         blocks = {(change.module, change.resource["type"], change.resource["name"]) for change in self.resources}
-        modules = [self.document.get("prior_state", {}).get("values", {}).get("root_module", {})]
         found = []
+        for module, item in self._prior_state():
+            if self.document["format_version"] == "0.1":  # its addresses in state may lack module and key
+                is_planned = (module, item["type"], item["name"]) in blocks
+            else:
+                is_planned = item["address"] in planned
+            if item["mode"] == "managed" and not is_planned:
+                found.append(item["address"])
+        return found
+
+    def _prior_state(self) -> Iterator[tuple[str, Json]]:
+        """Each resource instance in the refreshed state, with its module's address."""
+        modules = [self.document.get("prior_state", {}).get("values", {}).get("root_module", {})]
         for module in modules:
             modules += module.get("child_modules", [])
-            for item in module.get("resources", []):
-                if self.document["format_version"] == "0.1":  # its addresses in state may lack module and key
-                    is_planned = (module.get("address", ""), item["type"], item["name"]) in blocks
-                else:
-                    is_planned = item["address"] in planned
-                if item["mode"] == "managed" and not is_planned:
-                    found.append(item["address"])
-        return found
+            yield from ((module.get("address", ""), item) for item in module.get("resources", []))
+
+    def template_addresses_in_state(self) -> list[str]:
+        return [item["address"] for _, item in self._prior_state() if _is_archived(item.get("provider_name", ""))]
+
+    @property
+    def code_needs_provider(self) -> bool:
+        providers = self.document.get("configuration", {}).get("provider_config", {}).values()
+        return any(_is_archived(provider.get("full_name") or provider["name"]) for provider in providers)
+
+    @property
+    def is_applyable(self) -> bool:
+        """OpenTofu, and Terraform before 1.8, do not say. There it is a plan that does anything."""
+        acts = (
+            change.actions != ("no-op",) or "previous_address" in change.resource or "importing" in change.change
+            for change in [*self.resources, *self.outputs]
+        )
+        return bool(self.document.get("applyable", any(acts)))
 
     def arguments(self, change: Change) -> Json:
         """The expressions of a resource's block, by argument. Each tells only its references or its constant."""
