@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from codemod.archived import PROVIDER_SOURCE
 from codemod.audit.run import Audited, AuditedCommit
 from codemod.project.files import relative
 from codemod.report.sections import grouped, place
@@ -19,10 +20,11 @@ _TODAY = {
     "fixed": "It has been fixed since",
     "changed since": "The code has changed since",
 }
+_SHALLOW = " This clone is shallow: run `git fetch --unshallow` to audit all of its history."
 
 
 class AuditReport:
-    """Paths are shown from `folder`."""
+    """The audited commits as text or JSON. Paths are shown from `folder`."""
 
     def __init__(self, folder: str) -> None:
         self._folder, self._screen = folder, Screen()
@@ -57,7 +59,8 @@ class AuditReport:
     def _record(self, block: Audited) -> dict[str, Any]:
         module = block.module_today and relative(block.module_today, self._folder)
         extra = {"today": block.today, "module_today": module, "result_today": block.result_today, "fix": block.fix}
-        return verdicts_json([block.verdict], self._folder)[0] | extra
+        began_in = block.began_in.id if block.began_in else None
+        return verdicts_json([block.verdict], self._folder)[0] | extra | {"began_in": began_in}
 
     def write(self) -> None:
         errors = Screen(err=True)
@@ -71,11 +74,13 @@ class AuditReport:
         (commit, blocks, edits), style = audited, self._screen.style
         by_result = grouped(blocks, lambda block: str(block.verdict.result))
         yield style(f"{commit.id[:12]} {commit.date} {commit.subject}", bold=True)
-        for verdict, today, module, result, fix in sorted(
+        for verdict, began_in, today, module, result, fix in sorted(
             by_result.get("different", []), key=lambda b: failures_first(b.verdict)
         ):
             head = style(f"{place(verdict.path, verdict.line, self._folder)}: {verdict.address}".removesuffix(": "))
             yield f"  {head}: {style('different', fg='red')}: {style(verdict.detail)}"
+            if began_in:
+                yield style(f"    Its migration began in {began_in.id[:12]}: {began_in.subject}")
             moved = f", in {relative(module, self._folder)}" if module and module != verdict.module else ""
             yield style(f"    {_TODAY[today or 'changed since']}{moved}.")
             if result and today == "changed since":
@@ -84,7 +89,7 @@ class AuditReport:
                 yield "    This renders what the old block did:"
                 yield from (style(f"      {line}") for line in fix.split("\n"))
         for reason, alike in grouped(by_result.get("not checked", []), lambda block: block.verdict.detail).items():
-            first, more = alike[0].verdict, f" and {len(alike) - 1} more" * (len(alike) > 1)
+            first, more = alike[0].verdict, f" and {len(alike) - 1} more" if alike[1:] else ""
             head = style(f"{place(first.path, first.line, self._folder)}: {first.address}{more}")
             yield f"  {head}: {style('not checked', fg='yellow')}: {style(reason)}"
         totals = ", ".join(
@@ -94,9 +99,9 @@ class AuditReport:
 
     def _closing(self) -> str:
         counts = self._counts
-        shallow = " This clone is shallow: run `git fetch --unshallow` to audit all of its history." * self.is_shallow
-        incomplete = f" The run is incomplete: {plural(len(self.errors), 'error')}." * bool(self.errors)
+        shallow = _SHALLOW if self.is_shallow else ""
+        incomplete = f" The run is incomplete: {plural(len(self.errors), 'error')}." if self.errors else ""
         if not self.commits:
-            return f"No commit removed a block of hashicorp/template here.{shallow}{incomplete}"
+            return f"No commit removed a block of {PROVIDER_SOURCE} here.{shallow}{incomplete}"
         totals = "{same:,} same, {different:,} different ({still_there:,} still there), {not_checked:,} not checked"
         return f"{plural(len(self.commits), 'commit')}: {totals.format_map(counts)}.{shallow}{incomplete}"

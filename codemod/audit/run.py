@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from codemod.audit.commits import Commit
+from codemod.audit.first_steps import first_steps
 from codemod.hcl.file import code_file, decode
 from codemod.hcl.nodes import Address
 from codemod.migration.plan import Plan
@@ -16,20 +17,23 @@ from codemod.project.files import CONFIG_SUFFIXES, relative
 from codemod.project.options import Options
 from codemod.project.scope import Scope
 from codemod.results import Migration, Verdict
+from codemod.verify.history.revision import Revision
 from codemod.verify.modules import ModuleCopy, Snapshot
 from codemod.verify.pairs import ModulePair
 from codemod.verify.prover import Prover
 from codemod.verify.secrecy import masked
-from codemod.verify.snapshots import moved_to, revision, revision_pairs, unreadable, working_tree
-from codemod.verify.verdicts.examination import Examination
+from codemod.verify.snapshots import revision_pairs, unreadable, working_tree
+from codemod.verify.verdicts.conclusions import NEVER_READ
+from codemod.verify.verdicts.module_check import ModuleCheck
 
 Today = Literal["still there", "fixed", "changed since"]
 
 
 class Audited(NamedTuple):
-    """All but the first are only for a difference."""
+    """A block's verdict. What follows `began_in` is only for a difference."""
 
     verdict: Verdict
+    began_in: Commit | None = None  # an earlier commit that took a consumer away; the old code is that of its parent
     today: Today | None = None
     module_today: str | None = None
     result_today: str | None = None  # and the detail, of comparing the old block with the working tree
@@ -43,55 +47,98 @@ class AuditedCommit(NamedTuple):
 
 
 class Auditor:
-    """A module is in `scope` by the folder that it is in today, or was in last."""
+    """Audits commits. A module is in `scope` by the folder that it is in today, or was in last."""
 
     def __init__(self, history: History, prover: Prover, scope: Scope) -> None:
         self._history, self._prover, self._scope = history, prover, scope
 
     def audit(self, commit: Commit) -> AuditedCommit:
-        history, prover = self._history, self._prover
-        prover.forget_repositories()
-        old, new = (revision(history, name, prover.scratch) for name in (commit.parent, commit.id))
-        today = working_tree(history.top, self._scope.repository, prover.scratch)
-        later = history.renames(commit.id, None)
-
-        def place_today(path: str) -> str:
-            return moved_to(new, today, later, path)
-
-        renames = history.renames(commit.parent, commit.id)
-        pairs = list(revision_pairs(old, new, renames, lambda path: self._scope.includes(place_today(path))))
-        [examinations] = prover.examine([[pair for pair in pairs if pair.migrated]])
-        differing = [found for found in examinations if any(v.result == "different" for v in found.verdicts)]
-        [again] = prover.examine(
-            [[ModulePair(e.pair.old, today.module(place_today(e.pair.new.path))) for e in differing]]
-        )
-        blocks = [Audited(verdict) for found in examinations if found not in differing for verdict in found.verdicts]
-        fixes = self._fixes(old, [found.pair.old for found in differing])
-        for then, now in zip(differing, again, strict=True):
-            blocks += (_followed_up(verdict, then, now, fixes) for verdict in then.verdicts)
-        edits = [edit for found in examinations for edit in found.other_edits]
+        before, after = Revision(self._history, commit.parent), Revision(self._history, commit.id)
+        places = {module: before.moved_to(module, commit.id, after.modules) for module in self._changed(commit, before)}
+        places = {module: place for module, place in places.items() if self._scope.includes(self._today(after, place))}
+        if not places:
+            return AuditedCommit(commit, [], [])
+        self._prover.forget_repositories()
+        new = after.export(places.values(), self._prover.scratch.new_folder())
+        pairs = list(revision_pairs(before.export(places, self._prover.scratch.new_folder()), new, places))
+        checks, blocks = self._check([pair for pair in pairs if pair.migrated], after)
+        found = {
+            (block.verdict.module, block.verdict.address): block
+            for block in self._from_first_steps(commit, pairs, after)
+        }
+        blocks = [found.get((block.verdict.module, block.verdict.address), block) for block in blocks]
+        if self._history.is_shallow:
+            blocks = [_in_a_shallow_clone(block) for block in blocks]
         # Old code that cannot be read is nobody's to mend, and matters only in the commit that changed it.
         for pair in pairs:
-            before, after = ([file.text for file in module.files] for module in (pair.old, pair.new))
-            for error in unreadable(pair) if before != after else []:
+            old_code, new_code = ([file.text for file in module.files] for module in (pair.old, pair.new))
+            for error in unreadable(pair) if old_code != new_code else []:
                 blocks.append(Audited(Verdict(pair.new.path, error.path, error.line, "", "not checked", error.message)))
-        return AuditedCommit(commit, blocks, edits)
+        return AuditedCommit(commit, blocks, [edit for check in checks for edit in check.other_edits])
 
-    def _fixes(self, old: Snapshot, modules: list[ModuleCopy]) -> dict[tuple[str, str], str]:
-        plan: Iterable[Migration] = Plan([old.on_disk(module.path) for module in modules], Options()) if modules else []
+    def _changed(self, commit: Commit, before: Revision) -> list[str]:
+        """The modules whose code the commit may have changed."""
+        names = set(
+            self._history.records("diff-tree", "-r", "-z", "--name-only", "--no-renames", commit.parent, commit.id)
+        )
+        return [
+            path for path, code in before.modules.items() if not names.isdisjoint(code) or before.has_linked_code(path)
+        ]
+
+    def _today(self, revision: Revision, module: str) -> str:
+        return revision.moved_to(module, None, self._scope.repository.folders)
+
+    def _from_first_steps(self, commit: Commit, pairs: list[ModulePair], after: Revision) -> Iterator[Audited]:
+        """The blocks whose migration began earlier, compared with the code as it was before that."""
+        for pair in (pair for pair in pairs if pair.migrated):
+            steps = first_steps(self._history, commit.parent, relative(pair.old.path, self._history.top), pair.migrated)
+            for step in dict.fromkeys(steps.values()):
+                before = Revision(self._history, step.commit.parent)
+                module = before.path_of(step.folder)
+                old = before.export([module], self._prover.scratch.new_folder()).module(module)
+                addresses = {".".join(block) for block in steps if steps[block] == step}
+                _, blocks = self._check([ModulePair(old, pair.new)], after)
+                yield from (one._replace(began_in=step.commit) for one in blocks if one.verdict.address in addresses)
+
+    def _check(self, pairs: list[ModulePair], after: Revision) -> tuple[list[ModuleCheck], list[Audited]]:
+        """Checks modules of one commit, and compares those that differ with the working tree too."""
+        [checks] = self._prover.check_modules([pairs])
+        differing = [check for check in checks if any(verdict.result == "different" for verdict in check.verdicts)]
+        blocks = [Audited(verdict) for check in checks if check not in differing for verdict in check.verdicts]
+        if differing:
+            today = working_tree(self._history.top, self._scope.repository, self._prover.scratch)
+            with_today = [ModulePair(c.pair.old, today.module(self._today(after, c.pair.new.path))) for c in differing]
+            [again] = self._prover.check_modules([with_today])
+            fixes = self._fixes([check.pair.old for check in differing])
+            for then, now in zip(differing, again, strict=True):
+                blocks += (_followed_up(verdict, then, now, fixes) for verdict in then.verdicts)
+        return checks, blocks
+
+    def _fixes(self, modules: list[ModuleCopy]) -> dict[tuple[str, str], str]:
+        """The code that `apply` writes for each block of these modules, by module and address."""
+        old = modules[0].snapshot
+        plan = Plan([old.on_disk(module.path) for module in modules], Options())
         return {key: code for migration in self._prover.check(plan) for key, code in _rewrites(migration, old)}
 
 
-def _followed_up(verdict: Verdict, then: Examination, now: Examination, fixes: dict[tuple[str, str], str]) -> Audited:
+def _in_a_shallow_clone(block: Audited) -> Audited:
+    if block.verdict.detail != NEVER_READ:
+        return block
+    reason = "nothing read it as far back as this shallow clone goes"
+    return block._replace(verdict=block.verdict._replace(result="not checked", detail=reason))
+
+
+def _followed_up(verdict: Verdict, then: ModuleCheck, now: ModuleCheck, fixes: dict[tuple[str, str], str]) -> Audited:
     if verdict.result != "different":
         return Audited(verdict)
     address = next((address for address in then.conclusions if ".".join(address) == verdict.address), None)
     found = now.conclusions.get(address or ())
     state, fix = _state(address, verdict, then, now), fixes.get((then.pair.old.path, verdict.address))
-    return Audited(verdict, state, now.pair.new.path, f"{found.result}: {found.detail}" if found else None, fix)
+    return Audited(verdict, None, state, now.pair.new.path, f"{found.result}: {found.detail}" if found else None, fix)
 
 
-def _state(address: Address | None, verdict: Verdict, then: Examination, now: Examination) -> Today:
+def _state(address: Address | None, verdict: Verdict, then: ModuleCheck, now: ModuleCheck) -> Today:
+    """Whether the difference of `then` is among those of `now`."""
     if address is None:  # a file that does not parse
         return "still there" if any(verdict[3:] == other[3:] for other in now.verdicts) else "changed since"
     found = now.conclusions.get(address)

@@ -44,12 +44,11 @@ def audit(paths: tuple[str, ...], engine: str | None, provider_source: str | Non
         for top, own in grouped(paths or ["."], lambda path: enclosing_repository(folder_of(path))).items():
             history, scope = History(top), Scope(own, Options(), ())
             history.commit("HEAD")
-            report.is_shallow |= history.run("rev-parse", "--is-shallow-repository").strip() == "true"
+            report.is_shallow |= history.is_shallow
             report.errors += scope.errors
             auditor, commits = Auditor(history, prover, scope), removing_commits(history)
             with Progress("Auditing", len(commits), at_once=True) as progress:
-                for audited in progress.over(map(auditor.audit, commits)):
-                    report.commits += [audited] * bool(audited.blocks)
+                report.commits += (audited for audited in progress.over(map(auditor.audit, commits)) if audited.blocks)
     if form == "json":
         report.write_json()
     else:

@@ -29,7 +29,7 @@ Examples:
   codemod verify --base v1..v2       compare two revisions
   codemod verify --plan plan.json    check `terraform show -json` of your plan
 
-Exit 0: no difference. 1: a difference. 2: could not run.
+Exit 0: no difference. 1: a difference, or with --plan a state left to clean. 2: could not run.
 """
 
 
@@ -97,19 +97,28 @@ def _check_written(prover: Prover, base: str, paths: list[str], settings: dict[s
     from codemod.project.scope import Scope
     from codemod.report.sections import grouped
     from codemod.report.terminal import Progress
-    from codemod.verify.snapshots import revision, revision_pairs, unreadable, working_tree
+    from codemod.verify.history.revision import Revision
+    from codemod.verify.snapshots import revision_pairs, unreadable, working_tree
 
-    first, dots, last = base.partition("..")
+    (first, dots, last), scratch = base.partition(".."), prover.scratch
     for top, own in grouped(paths, lambda path: enclosing_repository(folder_of(path))).items():
         scope = Scope(own, to_options(settings, targets=list(map(folder_of, own))), TEMPLATE_TYPES)
         history = History(top)
         start, end = history.commit(first or "HEAD"), history.commit(last or "HEAD") if dots else None
-        old = revision(history, start, prover.scratch)
-        new = revision(history, end, prover.scratch) if end else working_tree(top, scope.repository, prover.scratch)
-        pairs = list(revision_pairs(old, new, history.renames(start, end), scope.includes))
+        before, after = Revision(history, start), Revision(history, end) if end else None
+        modules_after = after.modules if after else scope.repository.folders
+        places = {module: before.moved_to(module, end, modules_after) for module in before.modules}
+        places = {module: place for module, place in places.items() if scope.includes(place)}
+        old = before.export(places, scratch.new_folder())
+        new = (
+            after.export(places.values(), scratch.new_folder())
+            if after
+            else working_tree(top, scope.repository, scratch)
+        )
+        pairs = list(revision_pairs(old, new, places))
         report.errors += [*scope.errors, *(error for pair in pairs for error in unreadable(pair))]
         with Progress("Verifying", len(pairs), at_once=True) as progress:
-            for [examination] in progress.over(prover.examine([pair] for pair in pairs)):
-                report.verdicts += examination.verdicts
-                report.other_edits += examination.other_edits
-                report.left += examination.left
+            for [check] in progress.over(prover.check_modules([pair] for pair in pairs)):
+                report.verdicts += check.verdicts
+                report.other_edits += check.other_edits
+                report.left += check.left

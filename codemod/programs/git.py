@@ -118,6 +118,10 @@ class History(Git):
         super().__init__(top)
         self.top = top
 
+    @property
+    def is_shallow(self) -> bool:
+        return self.answer("rev-parse", "--is-shallow-repository") == "true"
+
     def commit(self, revision: str) -> str:
         """The full id of the commit that the user named."""
         try:
@@ -125,10 +129,10 @@ class History(Git):
         except GitError as error:
             raise GitError(f"{revision}: {str(error) or 'git knows no such commit'}") from None
 
-    def export(self, commit: str, folder: str) -> dict[str, int]:
-        """Checks a commit out into a folder, with line ends as in the work tree. Gives git's mode for each name.
+    def export(self, commit: str, folder: str, names: Sequence[str] | None = None) -> dict[str, int]:
+        """Checks a commit's files, or only those named, out into a folder, with line ends as in the work tree.
 
-        A submodule becomes an empty folder.
+        A submodule becomes an empty folder. Gives git's mode for each name in the commit.
         """
         import tempfile
 
@@ -136,12 +140,28 @@ class History(Git):
             git = Git(self.top, env={"GIT_INDEX_FILE": os.path.join(private, "index")})
             git.run("read-tree", "--no-sparse-checkout", commit)
             try:
-                git.run("checkout-index", "--all", f"--prefix={folder}/")
+                which = ["--all"] if names is None else ["-z", "--stdin"]
+                listing = b"".join(os.fsencode(name) + b"\0" for name in names or ())
+                git.run("checkout-index", f"--prefix={folder}/", *which, stdin=listing)
             except GitError as error:
                 if not error.said or _ABSENT_FILE.sub("", error.said).strip():
                     raise
             entries = git.records("ls-files", "-z", "--stage")
         return {entry.partition("\t")[2]: int(entry[:6], 8) for entry in entries}
+
+    def grep(self, commit: str, pattern: str, globs: Sequence[str]) -> dict[str, str]:
+        """The lines that match an extended regular expression, by the name of their file."""
+        plain = ("--text", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
+        try:
+            output = self.run("grep", "-z", *plain, "-E", "-e", pattern, commit, "--", *globs)
+        except GitError as error:
+            if error.said:
+                raise
+            return {}  # no line matches
+        found: dict[str, list[str]] = {}
+        for name, line in re.findall(r"([^\0]*)\0(.*\n)", output):
+            found.setdefault(name.removeprefix(f"{commit}:"), []).append(line)
+        return {name: "".join(lines) for name, lines in found.items()}
 
     def ignored(self) -> list[str]:
         """The files and folders of the work tree that git ignores."""

@@ -25,7 +25,7 @@ def verdicts_json(verdicts: Iterable[Verdict], folder: str) -> list[dict[str, An
 
 
 class VerifyReport:
-    """Paths are shown from `folder`. `base` is the revision that the old code came from, if any."""
+    """The verdicts as text or JSON. Paths are shown from `folder`. `base` is the old code's revision, if any."""
 
     def __init__(self, folder: str, base: str | None) -> None:
         self._folder, self._base, self._screen = folder, base, Screen()
@@ -65,7 +65,8 @@ class VerifyReport:
         errors = Screen(err=True)
         for error in summary.findings:
             errors.write(errors.style(f"{place(error.path, error.line, self._folder)}: {error.code} {error.message}"))
-        self._screen.write("\n" * bool(self.verdicts) + style(self._closing(summary), bold=True))
+        closing = style(self._closing(summary), bold=True)
+        self._screen.write(f"\n{closing}" if self.verdicts else closing)
 
     def _closing(self, summary: Summary) -> str:
         left = f" Not migrated, so not compared: {plural(self.left, 'block')}." if self.left else ""

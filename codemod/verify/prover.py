@@ -17,8 +17,8 @@ from codemod.verify.pairs import ModulePair, PassedValues
 from codemod.verify.rendering.program import Program
 from codemod.verify.rendering.scratch import FolderJob, Scratch
 from codemod.verify.snapshots import planned_pairs
-from codemod.verify.verdicts.examination import Examination
-from codemod.verify.verdicts.experiment import Job, Steps
+from codemod.verify.verdicts.module_check import ModuleCheck
+from codemod.verify.verdicts.trials import Job, Steps
 
 _BLOCKS_AT_ONCE = 200  # what they render is held in memory
 _STACK_FOR_DEEPEST_NESTING = 6000
@@ -52,28 +52,28 @@ class Prover:
         It reads ahead, and a migration may be written only once it has come back.
         """
         given, ahead = tee(migrations)
-        groups = self.examine(planned_pairs(each, self.scratch, self._folders, passed or {}) for each in ahead)
+        groups = self.check_modules(planned_pairs(each, self.scratch, self._folders, passed or {}) for each in ahead)
         for group, migration in zip(groups, given, strict=True):
             yield migration._replace(verdicts=tuple(sorted(verdict for found in group for verdict in found.verdicts)))
 
-    def examine(self, groups: Iterable[Sequence[ModulePair]]) -> Iterator[list[Examination]]:
+    def check_modules(self, groups: Iterable[Sequence[ModulePair]]) -> Iterator[list[ModuleCheck]]:
         """Small groups share runs of the engine, whose start costs more than they do."""
         batch, size = [], 0
         for group in groups:
-            batch.append([Examination(pair) for pair in group])
+            batch.append([ModuleCheck(pair) for pair in group])
             size += sum(len(pair.migrated) for pair in group)
             if size >= _BLOCKS_AT_ONCE:
                 yield from self._finished(batch)
                 batch, size = [], 0
         yield from self._finished(batch)
 
-    def _finished(self, batch: list[list[Examination]]) -> list[list[Examination]]:
+    def _finished(self, batch: list[list[ModuleCheck]]) -> list[list[ModuleCheck]]:
         """Takes all a step further with each run of the engine."""
-        examinations = [examination for group in batch for examination in group]
-        waiting = [examination.steps(self.scratch) for examination in examinations]
+        checks = [check for group in batch for check in group]
+        waiting = [check.steps(self.scratch) for check in checks]
         rendered: Any = None
         with EngineThreads(1) as pool:  # init runs while the samples are chosen
-            is_needed = any(examination.pair.migrated for examination in examinations)
+            is_needed = any(check.pair.migrated for check in checks)
             installing = pool.submit(self.scratch.install, {PROVIDER_NAME}) if is_needed else None
             while waiting:
                 asked: dict[Steps, Sequence[Job]] = {}

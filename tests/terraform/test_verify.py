@@ -113,7 +113,7 @@ NOT_CHECKED = {
     ),
     "never-on": (
         {"main.tf": template_file(inside='count = md5(aws_x.a.id) == "" ? 1 : 0', reader="1"), "t.tpl": "x"},
-        "no sample switches it on",
+        "gives no instance on any sample",
     ),
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from codemod.archived import PROVIDER_NAME
 from codemod.hcl.nodes import Access, Address, Attribute, Block, Call, Item, Node, Object, Ref, Traversal, Tuple
 from codemod.hcl.scan import COMMENT, HclError
 from codemod.hcl.template import Tag, Template, Text, constant, unwrap
@@ -14,7 +15,7 @@ from codemod.verify.modules import kind_of
 from codemod.verify.pairs import ModulePair
 
 _LAYOUT = re.compile(rf"{COMMENT}|[\s,]")
-_MAY_READ = re.compile(r"template_|local|each")
+_MAY_READ = re.compile(rf"{PROVIDER_NAME}_|local|each")
 
 
 class Counterpart(NamedTuple):
@@ -43,7 +44,7 @@ def counterparts(pair: ModulePair) -> Iterator[Counterpart]:
             if address not in new and isinstance(before, Block):  # it may have been renamed
                 alike = [block for block in added if block.address[:-1] == address[:-1]]
                 after = _paired([before], alike)[0][1] if kind_of(address) and address[0] != "output" else None
-                kept = {line for line in _lines(before) if "=" in line and "template_" not in line}
+                kept = {line for line in _lines(before) if "=" in line and f"{PROVIDER_NAME}_" not in line}
                 after = after if after and len(kept & _lines(after)) * 2 >= len(kept) else None
             with suppress(HclError):  # whoever evaluates or parses it reports that
                 yield from _inside(address, (), before, after)
@@ -74,7 +75,7 @@ def _members(block: Node | None) -> dict[tuple[str, bool], list[Node]]:
 
 
 def _values(holder: Address, names: tuple[str, ...], old: Node | None, new: Node | None) -> Iterator[Counterpart]:
-    """An object splits into its items, so that an edit beside a reader is not blamed on the block."""
+    """An object splits into its items, so that an edit beside a consumer is not blamed on the block."""
     before, after = (unwrap(node) if node else None for node in (old, new))
     if isinstance(before, Object) and isinstance(after, Object) and all(i.name for i in before.items + after.items):
         was, now = ({item.name or "": item.value for item in node.items} for node in (before, after))

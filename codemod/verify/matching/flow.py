@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from codemod.hcl.nodes import Address, Attribute, Block, Ref, top_block
 from codemod.hcl.template import constant
-from codemod.verify.matching.readers import references
+from codemod.verify.matching.consumers import references
 from codemod.verify.modules import ModuleCopy
 
 

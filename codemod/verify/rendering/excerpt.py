@@ -14,7 +14,7 @@ from codemod.verify import guards
 from codemod.verify.matching.counterparts import spelling
 from codemod.verify.modules import ModuleCopy, is_override, kind_of
 from codemod.verify.pairs import FILE_TYPES, ModulePair
-from codemod.verify.rendering.translate import Translator
+from codemod.verify.rendering.translate import Omission, Translator
 
 SOURCE = "source on disk"  # an extra attribute of a template_dir
 SLOT = "\0"  # on both sides of the number of a formula that code reads
@@ -65,11 +65,11 @@ def nodes_in(formulas: Iterable[Formula]) -> Iterator[Node]:
 class Excerpt:
     """Only known arguments are copied, so no provisioner ever is. Blocks that write files become plain values.
 
-    With `stand_ins`, those locals get samples, and so does a resource with a count, as a whole.
+    With `sampled_locals`, those locals get samples, and so does a resource with a count, as a whole.
     """
 
-    def __init__(self, pair: ModulePair, module: ModuleCopy, stand_ins: Container[Address] | None) -> None:
-        self.pair, self.module, self.root, self._stand_ins = pair, module, pair.root(module), stand_ins
+    def __init__(self, pair: ModulePair, module: ModuleCopy, sampled_locals: Container[Address] | None) -> None:
+        self.pair, self.module, self.root, self._sampled_locals = pair, module, pair.root(module), sampled_locals
         self.template_reads: set[str] = set()  # the calls of file() that must find their file
         self._known: dict[tuple[Address, str], Formula] = {}
         self._pending: list[Formula] = []
@@ -83,7 +83,7 @@ class Excerpt:
         items: list[Piece] = [piece for address in addresses for piece in (self.value(address), ",")]
         return self._define(Formula(("",)), [("", ["[", *items, "]"])])
 
-    def reader(self, holder: Address, node: Node) -> tuple[Formula, int]:
+    def consumer(self, holder: Address, node: Node) -> tuple[Formula, int]:
         """An expression for each instance that it is evaluated for, and the depth of the lists around its values."""
         pieces, depth = self._in_context(node)
         is_repetition = owner(node).name in ("count", "for_each") and owner(node).parent is top_block(node)
@@ -103,7 +103,7 @@ class Excerpt:
         self._finish()
         return [formula for formula in found if list(formula.reads) == [self._value(address)]]
 
-    def code(self, formula: Formula, pieces: Sequence[Piece]) -> str:
+    def code(self, formula: Formula, pieces: Sequence[Piece], omission: Omission | None) -> str:
         def slot(other: Formula) -> str:
             return f"{SLOT}{formula.reads[other]}{SLOT}"
 
@@ -120,7 +120,7 @@ class Excerpt:
                     return f"[{head}]"
             return head
 
-        translator = Translator(self.module, self.root, name, self.template_reads)
+        translator = Translator(self.module, self.root, name, self.template_reads, omission)
         return "".join(
             p if isinstance(p, str) else slot(p) if isinstance(p, Formula) else translator.code(p) for p in pieces
         )
@@ -138,7 +138,7 @@ class Excerpt:
             formula = self._pending.pop()
             address, kind = formula.address, kind_of(formula.address)
             is_evaluated = self.pair.is_rendered(address) or address[0] == "local"
-            if address in (self._stand_ins or ()):
+            if address in (self._sampled_locals or ()):
                 formula.role = "input"
             elif address not in self.module.definitions and (is_evaluated or not self._was_undeclared(address)):
                 formula.error = f"{'.'.join(address)} is not declared"
@@ -227,7 +227,7 @@ class Excerpt:
         address, repetition = formula.address, self.module.repetition(formula.address)
         both = (module.argument(address, repetition or "") for module in (self.pair.old, self.pair.new))
         if not repetition or (
-            repetition == "count" and (self._stand_ins is not None or len({n and spelling(n) for n in both}) > 1)
+            repetition == "count" and (self._sampled_locals is not None or len({n and spelling(n) for n in both}) > 1)
         ):
             formula.role = "input"
         else:

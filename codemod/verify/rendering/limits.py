@@ -25,7 +25,8 @@ _OTHER_IN_PROVIDER_1 = re.compile(r"(?<!\$)\$\$(?!\{)|\$\$\$|%\{|\A\ufeff")
 _BELOW_2 = re.compile(r"(?:^|,)\s*(?:(?:=|~>|<=?)?\s*v?[01]\b|<\s*v?2(?:\.0)*\s*(?:,|$))")
 # An expression or a type outside quotes, or a provider's source.
 _SIGN_OF_0_12 = re.compile(
-    r"(?m)(?:^|[{,])\s*[\w-]+\s*=[\s\[(]*(?:[a-z]\w*(?:\.[a-z]|\()|(?:string|number|bool|any)\b)|template *= *\{"
+    r"(?m)(?:^|[{,])\s*[\w-]+\s*=[\s\[(]*(?:[a-z]\w*(?:\.[a-z]|\()|(?:string|number|bool|any)\b)"
+    rf"|{PROVIDER_NAME} *= *\{{"
 )
 
 
@@ -62,7 +63,7 @@ class Limits:
                 yield "it depends on the id of a template_dir, which differs in every checkout"
         if address in templates.missing:
             yield templates.missing[address]
-        calls = templates.calls.get(address, set())
+        calls = templates.functions.get(address, set())
         for name in sorted(calls & {"bcrypt", *FIXED_RESULTS}):
             yield f"its template calls {name}(), which gives another value each time"
         for name in sorted(calls & BARRED_IN_A_TEMPLATE) if is_confined() else []:
@@ -70,7 +71,7 @@ class Limits:
         if not self._pair.is_rendered(address):
             return
         if any(address[-1] in text or is_override(path) for path, text in self._laid_over.items()):
-            yield "a Terragrunt unit adds code to its module that may bear on it"
+            yield "a Terragrunt unit adds code to its module that may affect it"
         if len([block for block in module.blocks(address) if not is_override(block.source.path)]) > 1:
             yield "it is defined twice, as in a .tf and a .tofu file"
         if self._pair.moves_files and kind_of(address) == TEMPLATE_DIR:
@@ -80,9 +81,9 @@ class Limits:
         if self._pins_provider_1 or isinstance(module.argument(address, "vars"), Block):
             yield from self.in_0_11(address)
 
-    def reads_empty_vars(self, reader: Node) -> bool:
+    def reads_empty_vars(self, consumer: Node) -> bool:
         """A data source stands in for a template_file resource, and gives null for empty vars."""
-        read = (ref for ref in reader.references if ref.root == TEMPLATE_FILE and ref.steps[-1].name == "vars")
+        read = (ref for ref in consumer.references if ref.root == TEMPLATE_FILE and ref.steps[-1].name == "vars")
         given = (self._module.argument(ref.address, "vars") for ref in read)
         return any(node and not (isinstance(node, Block | Object) and node.children) for node in given)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from codemod.archived import PROVIDER_NAME, TEMPLATE_CLOUDINIT, TEMPLATE_FILE
 from codemod.verify.modules import is_override
 from codemod.verify.rendering.excerpt import PART_ARGUMENTS, SLOT, Excerpt, Formula
+from codemod.verify.rendering.translate import Omission
 
 # The variable `blank` is unknown while the engine validates, which saves evaluating everything twice.
 SHARED_CODE = 'variable "blank" {\ndefault = ""\n}\nvariable "unknown" {\ndefault = null\n}\n'
@@ -23,6 +24,7 @@ _ARGUMENTS = {
     TEMPLATE_CLOUDINIT: _GIVEN("gzip") + _GIVEN("base64_encode") + _PARTS,
     "cloudinit_config": _GIVEN("gzip") + _GIVEN("base64_encode") + _GIVEN("boundary") + _PARTS,
 }
+RENDERING_TYPES = tuple(_ARGUMENTS)
 
 Places = dict[Formula, int]  # where each formula's value for one sample is in its list
 
@@ -41,9 +43,21 @@ class Chunk(NamedTuple):
 
 
 class Program:
-    """The engine fills in `values` and `errors`. A program `validates` with all that validation does not know."""
+    """One side's formulas, for which the engine fills in `values` and `errors`.
 
-    def __init__(self, excerpt: Excerpt, neighbours: tuple[str, ...] = (), *, validates: bool = False) -> None:
+    `neighbours` are the folders whose files a relative path in a template may name. A program that `validates` is given
+    to `terraform validate`, with its inputs unknown.
+    """
+
+    def __init__(
+        self,
+        excerpt: Excerpt,
+        neighbours: tuple[str, ...] = (),
+        *,
+        validates: bool = False,
+        omission: Omission | None = None,
+    ) -> None:
+        self._omission = omission
         self.excerpt, self.neighbours, self.validates = excerpt, neighbours, validates
         self.values: Mapping[str, list[Any]] = {}
         self.errors: dict[tuple[Formula, int | None], str] = {}
@@ -106,7 +120,7 @@ class Program:
 
     def _definitions(self, formula: Formula, slots: Mapping[str, str], prefix: str) -> Iterator[tuple[str, str]]:
         for file, pieces in formula.definitions:
-            parts = self.excerpt.code(formula, pieces).split(SLOT)
+            parts = self.excerpt.code(formula, pieces, self._omission).split(SLOT)
             parts[1::2] = map(slots.__getitem__, parts[1::2])
             yield f"{prefix}_{file}" if is_override(file) else f"{prefix}.tf", "".join(parts)
 

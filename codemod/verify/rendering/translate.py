@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Container
+from typing import NamedTuple
 
 from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import Template, quote, unwrap
@@ -26,6 +27,13 @@ _FIXED_PATH = re.compile(r'\("(?:\$\{"([\w./-]+)"\})?([\w./-]*)"\)')
 _REPLACED = {*TAKES_A_PATH, "abspath", "bcrypt", "list", "map", "sensitive", "nonsensitive"}
 
 
+class Omission(NamedTuple):
+    """A call that gives way to one of its arguments. `element` and `lookup` give way to an index."""
+
+    call: Node
+    argument: int
+
+
 class Translator:
     """`name` gives the code for what a reference points to.
 
@@ -33,8 +41,14 @@ class Translator:
     """
 
     def __init__(
-        self, module: ModuleCopy, root: str, name: Callable[[Ref], str], template_reads: Container[str] | None = None
+        self,
+        module: ModuleCopy,
+        root: str,
+        name: Callable[[Ref], str],
+        template_reads: Container[str] | None = None,
+        omission: Omission | None = None,
     ) -> None:
+        self._omission = omission
         self._tree, self._root, self._name, self._template_reads = module.snapshot.tree, root, name, template_reads
         self._paths = {"module": relative(module.path, root), "root": "."}
 
@@ -43,6 +57,10 @@ class Translator:
         return f"({code}\n)" if "<<" in code else f"({code})"  # a heredoc's marker must end its line
 
     def _text(self, node: Node) -> str:
+        if self._omission and node is self._omission.call:
+            kept = self.code(node.children[self._omission.argument])
+            is_index = isinstance(node, Call) and node.name.removeprefix("core::") in ("element", "lookup")
+            return f"{kept}[{self.code(node.children[1])}]" if is_index else kept
         if isinstance(node, Block):  # 0.11 wrote a map as a block
             return "{\n" + "".join(f"{quote(k)} = {self.code(v.value)}\n" for k, v in node.attributes.items()) + "}"
         if isinstance(node, Ref) and len(node.address) > 1 and node.binder() is None:
@@ -102,7 +120,7 @@ class Translator:
             return f"tomap({{{', '.join(map(' = '.join, zip(arguments[::2], arguments[1::2], strict=False)))}}})"
         if not arguments:
             return None
-        if name not in TAKES_A_PATH:  # marks are not compared, and would keep a value out of a for_each
+        if name not in TAKES_A_PATH:  # being sensitive would keep a value out of a for_each
             others = {"bcrypt": f"sha256{arguments[0]}", "abspath": absolute_code(arguments[0], self._root)}
             return others.get(name, arguments[0])
         code = f"{name}({', '.join([self._path(call.children[0]), *arguments[1:]])})"

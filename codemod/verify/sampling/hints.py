@@ -45,6 +45,7 @@ ANYTHING, SCALAR, BOOL, NUMBER = Hint("anything"), Hint("scalar"), Hint("bool"),
 COUNT = Hint("count")  # a number of instances
 KEY = Hint("key")  # picks an element of a collection
 SIZE = Hint("size")  # it may be empty or not
+ONE_ELEMENT = Hint("one element")  # a list so short that an index may pass its end
 OPTIONAL = Hint("optional")  # the code copes without it
 IN_TEMPLATE = Hint("in template")  # its text becomes a part of a template
 

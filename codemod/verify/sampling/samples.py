@@ -81,9 +81,10 @@ class Samples:
         steady = {a: value for a, value in known.items() if a in kept or not self._shapes[a].others}
         bases = [Sample(kept if invents_templates else steady, {})]
         open_parts = [part for part in self._owners if part.is_open]
+        fills = [Fill.NUMBER, Fill.BOOL] if has_bools else [Fill.NUMBER]
         # A module's outputs get other types apart, as the code may rightly know better.
         for parts in ([part for part in open_parts if self._owners[part][0] != "module"], open_parts):
-            bases += [Sample(kept, dict.fromkeys(parts, fill)) for fill in (Fill.NUMBER, Fill.BOOL)[: 1 + has_bools]]
+            bases += [Sample(kept, dict.fromkeys(parts, fill)) for fill in fills]
         yield from [bases[0], Sample(kept, {}), *bases[1:]]
         # Where the type is unknown a number shows most, since the provider made a string of it.
         steadily, with_numbers = bases[:2]
@@ -122,8 +123,8 @@ class Samples:
         return secret | {address for address, value in sample.real.items() if value.is_private}
 
     def _is_secret(self, address: Address) -> bool:
-        marks = (self._module(address).argument(address, name) for name in ("sensitive", "ephemeral"))
-        return sounds_secret(address[-1]) or (address[0] == "var" and any(map(is_set, marks)))
+        flags = (self._module(address).argument(address, name) for name in ("sensitive", "ephemeral"))
+        return sounds_secret(address[-1]) or (address[0] == "var" and any(map(is_set, flags)))
 
     def describe(self, sample: Sample, among: set[Address]) -> str:
         """What sets the sample apart comes first."""
@@ -142,7 +143,8 @@ class Samples:
             elif address in private:
                 code = "(not shown)"
             if address in among:
-                ending = "..." * (len(code) > _LONGEST_SHOWN) + " before it was edited" * bool(real and real.edited)
-                shown.append(f"{'.'.join(address)} = {code[:_LONGEST_SHOWN]}{ending}")
+                code = f"{code[:_LONGEST_SHOWN]}..." if len(code) > _LONGEST_SHOWN else code
+                ending = " before it was edited" if real and real.edited else ""
+                shown.append(f"{'.'.join(address)} = {code}{ending}")
         more = [f"and {len(shown) - _MOST_SHOWN} more"] if len(shown) > _MOST_SHOWN else []
         return ", ".join(shown[:_MOST_SHOWN] + more)

@@ -10,7 +10,19 @@ from typing import Any
 
 from codemod.hcl.template import quote
 from codemod.verify.matching.declared_types import Type
-from codemod.verify.sampling.hints import BOOL, COUNT, KEY, NUMBER, OPTIONAL, SCALAR, SIZE, Hint, Hints, Part
+from codemod.verify.sampling.hints import (
+    BOOL,
+    COUNT,
+    KEY,
+    NUMBER,
+    ONE_ELEMENT,
+    OPTIONAL,
+    SCALAR,
+    SIZE,
+    Hint,
+    Hints,
+    Part,
+)
 
 _LENGTH = 3
 _NUMERAL = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -25,6 +37,7 @@ class Fill(Enum):
     BOOL = "bool"
     POSITION = "position"
     ELEMENTS = "elements"
+    ONE_ELEMENT = "one element"
     NO_ELEMENTS = "no elements"
     ABSENT = "absent"
 
@@ -56,9 +69,10 @@ class Shape:
         choice = choices.get(self, self.usual)
         if choice is Fill.NO_ELEMENTS:
             return "[]" if self.is_list else "{}"
-        if choice is not Fill.ELEMENTS:
+        if choice is not Fill.ELEMENTS and choice is not Fill.ONE_ELEMENT:
             return _scalar_code(self._filled(choice, place))
-        elements = [self.element.code(choices, (*place, index)) for index in range(self.length) if self.element]
+        length = 1 if choice is Fill.ONE_ELEMENT else self.length
+        elements = [self.element.code(choices, (*place, index)) for index in range(length) if self.element]
         present = {name: part for name, part in self.fields.items() if choices.get(part, part.usual) is not Fill.ABSENT}
         fields = {name: field.code(choices, place) for name, field in present.items()}
         if self.is_list:
@@ -97,11 +111,15 @@ class Shaper:
             shape.fields = {str(k): self.shape(f"{name}.{k}", _under(deeper, k), t) for k, t in declared.parts.items()}
         elif kind in ("list", "set", "map") or (kind not in _PRIMITIVES and (deeper or _is_only_sized(asked))):
             self._fill_collection(shape, deeper, declared)
-            shape.others += [Fill.NO_ELEMENTS] * (SIZE in asked or kind == "map")
+            if SIZE in asked or kind == "map":
+                shape.others.append(Fill.NO_ELEMENTS)
+            if ONE_ELEMENT in asked:
+                shape.others.append(Fill.ONE_ELEMENT)
         else:
             self._fill_scalar(shape, asked, kind if kind in _PRIMITIVES else None)
             return shape
-        shape.others += [None] * (Hint("equals", None) in asked)
+        if Hint("equals", None) in asked:
+            shape.others.append(None)
         return shape
 
     def _fill_collection(self, shape: Shape, hints: Hints, declared: Type) -> None:
@@ -144,9 +162,9 @@ class Shaper:
         elif KEY in hints:
             choices = [Fill.POSITION]
         elif kind == "number" or NUMBER in hints:
-            choices = [Fill.NUMBER, *["3"] * (kind is None)]
+            choices = [Fill.NUMBER, "3"] if kind is None else [Fill.NUMBER]
         else:
-            choices = [Fill.TEXT, *[""] * (SIZE in hints)]
+            choices = [Fill.TEXT, ""] if SIZE in hints else [Fill.TEXT]
             shape.is_open = kind is None
         fitting = (found for choice in choices + compared for found in _as_type(choice, kind))
         shape.usual, *shape.others = [c for c, _ in dict.fromkeys((c, type(c)) for c in fitting)] or [Fill.NUMBER]

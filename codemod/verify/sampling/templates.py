@@ -20,6 +20,7 @@ from codemod.project.files import NotInCheckout, is_within, real_path
 from codemod.verify.mirror import files_under
 from codemod.verify.modules import kind_of
 from codemod.verify.rendering.excerpt import Excerpt, Formula
+from codemod.verify.sampling.changed_calls import Applied, calls_in
 from codemod.verify.sampling.hints import ANYTHING, BOOL, COUNT, SCALAR, Hint, Hints, Part
 from codemod.verify.sampling.usage import ValueHints
 
@@ -33,27 +34,37 @@ class Templates:
     """Adds to `hints` all that the formulas ask of their inputs. What it finds is kept by the address that uses it."""
 
     def __init__(self, excerpt: Excerpt, formulas: Sequence[Formula], hints: dict[Address, Hints]) -> None:
-        self._excerpt, self._module, self._usage = excerpt, excerpt.module, ValueHints(excerpt.module, hints)
+        self._excerpt, self._module, self.usage = excerpt, excerpt.module, ValueHints(excerpt.module, hints)
         self.texts: dict[Address, list[str]] = {}
-        self.calls: dict[Address, set[str]] = {}
+        self.functions: dict[Address, set[str]] = {}
         self.missing: dict[Address, str] = {}  # why a template is not to be had here
+        self.are_all_read = True  # so that `applied` has every call that a template makes
+        self.applied: dict[tuple[Node, Node | None], Applied] = {}  # a template's calls count once for each vars
         for formula in formulas:
-            self._address = address = formula.address
+            self._formula, self._address = formula, (address := formula.address)
             if excerpt.pair.is_rendered(address):
                 self._read_block(address)
             for expression in formula.expressions:
-                self._usage.visit(expression)
+                self.usage.visit(expression)
                 if formula.role == "instances":
-                    self._usage.note(
+                    self.usage.note(
                         expression, *(((), COUNT) if address[-1] == "count" else ((Part.OF_MAP,), ANYTHING))
                     )
-                for call in (node for node in expression.walk() if isinstance(node, Call)):
-                    if call.name == "templatefile" and len(call.children) == 2:
-                        self._read_files(call.children[0], call.children[1], Dialect.CURRENT)
-        excerpt.template_reads.update(call.text for call in self._usage.template_reads)
+                for node in calls_in(expression):
+                    call = self.applied.setdefault((node, None), Applied(node, formula))
+                    if call.name == "templatefile" and len(node.children) == 2:
+                        self._read_files(node.children[0], node.children[1], Dialect.CURRENT)
+                    elif call.name == "templatestring":
+                        self.are_all_read = False
+        excerpt.template_reads.update(call.text for call in self.usage.template_reads)
+
+    def calls_apart_from(self, other: Templates) -> list[Applied]:
+        """All calls, except those in a template that the other side renders too."""
+        shared = {text for texts in other.texts.values() for text in texts}
+        return [call for call in self.applied.values() if not (call.is_in_template and call.node.source.text in shared)]
 
     def _read_block(self, address: Address) -> None:
-        usage, variables = self._usage, self._module.argument(address, "vars")
+        usage, variables = self.usage, self._module.argument(address, "vars")
         if address in self.texts:
             return
         self.texts[address] = []
@@ -95,8 +106,9 @@ class Templates:
             if any(glob.glob(glob.escape(copy).replace("\0", "*")) for copy in copies):
                 self.missing[self._address] = "a Terragrunt unit copies its own template over it"
             for node in unknown:
+                self.are_all_read = False
                 for value in filter(None, map(constant, self._module.alternatives(node))):
-                    self._usage.note(node, (), Hint("like", value))
+                    self.usage.note(node, (), Hint("like", value))
             if not unknown:
                 found += filter(exists, [real_path(snapshot.on_disk(place))])
             elif pattern[0] not in unknown and is_within(place, snapshot.tree.top):
@@ -109,7 +121,7 @@ class Templates:
                     found.append(match)
                     values = re.fullmatch("(.*)".join(map(re.escape, texts)), match)
                     for node, value in zip(unknown, values.groups() if values else (), strict=False):
-                        self._usage.note(node, (), Hint("like", value))
+                        self.usage.note(node, (), Hint("like", value))
         return list(filter(may_read, dict.fromkeys(found)))
 
     def _patterns(self, path: Node, depth: int) -> Iterator[Pattern]:
@@ -146,8 +158,10 @@ class Templates:
         with suppress(HclError):
             template = _parsed(text, dialect)
             calls = (node.name for node in template.walk() if isinstance(node, Call))
-            self.calls.setdefault(self._address, set()).update(calls)
-            self._usage.visit_template(template, variables)
+            self.functions.setdefault(self._address, set()).update(calls)
+            self.usage.visit_template(template, variables)
+            for node in calls_in(template):
+                self.applied[node, variables] = Applied(node, self._formula, True, variables)
 
 
 def _kind(path: str) -> tuple[int, str]:

@@ -26,6 +26,7 @@ from codemod.hcl.nodes import (
 )
 from codemod.hcl.template import Tag, Template, constant, unwrap
 from codemod.verify.modules import ModuleCopy
+from codemod.verify.sampling.changed_calls import Applied, telling_values
 from codemod.verify.sampling.hints import (
     ANYTHING,
     BOOL,
@@ -33,6 +34,7 @@ from codemod.verify.sampling.hints import (
     IN_TEMPLATE,
     KEY,
     NUMBER,
+    ONE_ELEMENT,
     OPTIONAL,
     SCALAR,
     SIZE,
@@ -47,6 +49,7 @@ from codemod.verify.sampling.hints import (
 )
 
 _DEEPEST_PATH = 8
+_LARGEST_COUNT = 20
 _SAME_VALUE = ("coalesce", "try", "sensitive", "nonsensitive", "merge", "tomap")
 _SAME_ELEMENTS = ("coalescelist", "compact", "concat", "distinct", "reverse", "sort", "tolist", "toset", "setunion")
 _SAME_TEXT = "lower upper title trimspace chomp tostring tonumber tobool abspath pathexpand".split()
@@ -75,6 +78,18 @@ class ValueHints:
     def visit_template(self, template: Template, variables: Node | None) -> None:
         self._vars[template.source] = variables
         self.visit(template)
+
+    def note_telling_values(self, call: Applied) -> None:
+        """Asks for values on which the call changes its argument."""
+        if call.is_in_template:
+            self._vars[call.node.source] = call.template_vars
+        for argument, path, hint in telling_values(call):
+            self.note(argument, path, hint)
+            if isinstance(text := unwrap(argument), Template):
+                for tag in text.tags:
+                    self.note(tag.expression if tag.kind == "value" else None, path, hint)
+            elif text.text == "count.index" and isinstance(hint.value, int) and hint.value <= _LARGEST_COUNT:
+                self.note(self.module.argument(top_block(text).address, "count"), (), Hint("equals", hint.value + 1))
 
     def visit(self, expression: Node) -> None:
         """Notes what each part of an expression asks of its operands."""
@@ -120,7 +135,7 @@ class ValueHints:
         elif call.name in ("format", "formatlist"):
             for verb, argument in zip(re.findall(r"%[^a-z%]*([a-z])", text), arguments[1:], strict=False):
                 is_list = call.name == "formatlist" and argument is arguments[-1] and len(arguments) == 2
-                self.note(argument, (Part.OF_LIST,) * is_list, NUMBER if verb in "dfbox" else ANYTHING)
+                self.note(argument, (Part.OF_LIST,) if is_list else (), NUMBER if verb in "dfbox" else ANYTHING)
         elif call.name in ("contains", "index"):
             self._compare(first, (Part.OF_LIST,), [second])
             self._compare(second, (), [item for found in self._values(first) for item in found.children])
@@ -206,6 +221,8 @@ class ValueHints:
                 self.note(block.get("for_each"), (Part.OF_MAP, *through(ref.rest, path)), hint)
         elif ref.root == "local" and address not in self.hints:
             self.note(self._defined_as(address), through(ref.rest, path), hint)
+        elif hint == ONE_ELEMENT and ref.is_whole_or_splat and (count := self.module.argument(address, "count")):
+            self.note(count, (), hint)
         elif address in self.hints:
             self.hints[address].append((through(ref.rest, path), hint))
             index = next(iter(through(ref.rest, path)), None)
@@ -222,6 +239,8 @@ class ValueHints:
             key = Part.OF_LIST if name == "element" else constant(arguments[1]) or Part.OF_MAP
             self.note(arguments[0], (key, *path), hint)
             self.note(arguments[2] if arguments[2:] and hint != OPTIONAL else None, path, hint)
+        elif hint == ONE_ELEMENT and not path and name in ("length", "split", *_SAME_ELEMENTS):
+            self.note(arguments[-1], (), Hint("equals", "single") if name == "split" else hint)
         elif name == "one":
             self.note(arguments[0], (Part.OF_LIST, *path), hint)
         elif path and name in ("jsondecode", "yamldecode"):
@@ -230,8 +249,9 @@ class ValueHints:
             holder = Part.OF_MAP if name == "values" else Part.OF_LIST
             chosen = arguments if name in _SAME_ELEMENTS else arguments[-1:] if name == "zipmap" else arguments[:1]
             is_nested = name == "flatten" and isinstance(unwrap(arguments[0]), For | Tuple)
+            holders = (holder, holder) if is_nested else (holder,)
             for argument in chosen if not is_nested or path[1:] else []:
-                self.note(argument, (*spread, holder, *[holder] * is_nested, *path[1:]), hint)
+                self.note(argument, (*spread, *holders, *path[1:]), hint)
         elif not path and name == "file" and hint.kind in ("template", IN_TEMPLATE.kind):
             self.template_reads.append(call)
             self.note(arguments[0], (), Hint("template file", hint.value or "sample"))
@@ -243,5 +263,6 @@ class ValueHints:
         elif (
             not path and hint.kind in ("template", IN_TEMPLATE.kind) and name in ("join", "format", "replace", "indent")
         ):
-            for argument in arguments[name == "indent" :]:
-                self.note(argument, (Part.OF_LIST,) * (name == "join" and argument is not arguments[0]), IN_TEMPLATE)
+            for argument in arguments[1:] if name == "indent" else arguments:
+                is_list = name == "join" and argument is not arguments[0]
+                self.note(argument, (Part.OF_LIST,) if is_list else (), IN_TEMPLATE)

@@ -1,4 +1,4 @@
-"""Whether a probe's two values differ on one sample, and which block that is due to."""
+"""Whether the two values of a trial differ, and which texts they hold."""
 
 from __future__ import annotations
 
@@ -13,49 +13,55 @@ from codemod.hcl.nodes import Address, owner
 from codemod.verify.matching.flow import may_be_read
 from codemod.verify.rendering.excerpt import SOURCE, Formula, in_order
 from codemod.verify.rendering.scratch import File
-from codemod.verify.verdicts.compare import Comparer, Files, texts_in
-from codemod.verify.verdicts.experiment import Evaluation, Trial
-from codemod.verify.verdicts.probes import Probe
+from codemod.verify.verdicts.first_difference import DifferenceFinder, Files, texts_in
+from codemod.verify.verdicts.trials import Evaluation, Trial
 
 
-def difference(probe: Probe, trial: Trial, *, is_private: bool) -> str | None:
-    """Neither side fails."""
-    assert probe.new
+def difference(trial: Trial, *, is_private: bool) -> str | None:
+    """The first difference in a trial in which neither side fails."""
+    comparison = trial.comparison
+    assert comparison.new
 
     def is_read(name: str) -> bool:
-        node = probe.reader and probe.reader.old
+        node = comparison.consumer and comparison.consumer.old
         return bool(node and may_be_read(trial.old.program.excerpt.module, owner(node), name))
 
-    comparer = Comparer(is_private=is_private, is_read=is_read)
-    if probe.reader:
-        old, new = reader_values(probe, trial)
-        if probe.reader.names[-1] == "for_each":  # the values are compared where they are read
+    finder = DifferenceFinder(is_private=is_private, is_read=is_read)
+    if comparison.consumer:
+        old, new = consumer_values(trial)
+        if comparison.consumer.names[-1] == "for_each":  # the values are compared where they are read
             old, new = ([list(value) if isinstance(value, dict) else value for value in side] for side in (old, new))
         if len(old) == len(new) == 1:
             old, new = old[0], new[0]
-        found = comparer.values(old, new, minds_type=probe.minds_type)
-        return found and f"as {probe.reader.label} reads it, {found}"
-    if probe.old in trial.old.files:
-        before, after = _old_files(probe.old, trial.old), _new_files(probe.new, trial.new)
-        after = {path: after[path] for path in before if path in after} if probe.is_among_others else after
-        return comparer.files(before, after)
+        found = finder.values(old, new, minds_type=comparison.minds_type)
+        return found and f"as {comparison.consumer.label} reads it, {found}"
+    if comparison.old in trial.old.files:
+        before, after = _old_files(comparison.old, trial.old), _new_files(comparison.new, trial.new)
+        after = {path: after[path] for path in before if path in after} if comparison.is_among_others else after
+        return finder.files(before, after)
     # Whatever its shape, the replacement must hold each text, or the id if only that is read.
-    texts, held = block_texts(probe.old.address, trial), list(texts_in(trial.new.value(probe.new), decodes=False))
+    texts, held = (
+        block_texts(comparison.old.address, trial),
+        list(texts_in(trial.new.value(comparison.new), decodes=False)),
+    )
     lost, extra = (
         [text for text in texts if {text, sha256(encode(text)).hexdigest()}.isdisjoint(held)],
         [text for text in held if text not in texts],
     )
     if not lost:
         return None
-    rendered = [found["rendered"] for found in _objects(trial.new.value(probe.new), "rendered")]
+    rendered = [found["rendered"] for found in _objects(trial.new.value(comparison.new), "rendered")]
     now = next((text for text in rendered + extra if text not in texts), None)
-    return "its replacement lacks an instance" if now is None else comparer.values(lost[0], now, minds_type=False)
+    return "its replacement lacks an instance" if now is None else finder.values(lost[0], now, minds_type=False)
 
 
-def reader_values(probe: Probe, trial: Trial) -> tuple[list[Any], list[Any]]:
-    """One for each instance that it is evaluated for."""
-    assert probe.new
-    return _flat(trial.old.value(probe.old), probe.depths[0]), _flat(trial.new.value(probe.new), probe.depths[1])
+def consumer_values(trial: Trial) -> tuple[list[Any], list[Any]]:
+    """The consumer's old and new values, one for each of its instances."""
+    comparison = trial.comparison
+    assert comparison.new
+    return _flat(trial.old.value(comparison.old), comparison.depths[0]), _flat(
+        trial.new.value(comparison.new), comparison.depths[1]
+    )
 
 
 def _flat(value: Any, depth: int) -> list[Any]:
@@ -84,13 +90,14 @@ def reaches(address: Address, trial: Trial, text: str) -> bool:
     return all(own in text for own in block_texts(address, trial))
 
 
-def changed_lines(probe: Probe, trial: Trial) -> frozenset[str]:
-    """Those that came, after a +, and those that went, after a -. They tell one difference from another."""
-    assert probe.new
-    if probe.new in trial.new.causes:
+def changed_lines(trial: Trial) -> frozenset[str]:
+    """The added lines, after a +, and the dropped ones, after a -. They tell one difference from another."""
+    comparison = trial.comparison
+    assert comparison.new
+    if trial.new_failure:
         return frozenset(["fails"])
-    files = [decode(file.content) for made in trial.old.files.get(probe.old, []) for file in made.values()]
-    values = [trial.old.value(probe.old), files], trial.new.value(probe.new)
+    files = [decode(file.content) for made in trial.old.files.get(comparison.old, []) for file in made.values()]
+    values = [trial.old.value(comparison.old), files], trial.new.value(comparison.new)
     old, new = ({line for text in texts_in(value) for line in text.splitlines(keepends=True)} for value in values)
     return frozenset([*(f"+{line}" for line in new - old), *(f"-{line}" for line in old - new)] or ["differs"])
 

@@ -22,7 +22,7 @@ def references(node: Node | None) -> list[Ref]:
     return []
 
 
-class ComparedReaders:
+class Consumers:
     def __init__(self, pair: ModulePair) -> None:
         self.pair, self.counterparts = pair, list(counterparts(pair))
         self.users: dict[Address, list[Address]] = {}  # the blocks and locals that refer to each address
@@ -32,11 +32,11 @@ class ComparedReaders:
         for address in pair.migrated:
             for ref in (ref for block in pair.old.blocks(address) for ref in references(block)):
                 self.users.setdefault(ref.address, []).append(address)
-        self.carriers = set(pair.migrated)  # and the locals that their values reach
+        self.carrying = set(pair.migrated)  # and the locals that their values reach
         waiting = list(pair.migrated)
         while waiting:
-            reached = {user for user in self.users.get(waiting.pop(), []) if user[0] == "local"} - self.carriers
-            self.carriers |= reached
+            reached = {user for user in self.users.get(waiting.pop(), []) if user[0] == "local"} - self.carrying
+            self.carrying |= reached
             waiting += reached
 
     def _is_evaluated(self, found: Counterpart) -> bool:
@@ -48,14 +48,14 @@ class ComparedReaders:
         addresses = {ref.address for ref in references(found.old)} if self._is_evaluated(found) else set()
         if ("each", "value") in addresses:
             addresses.update(ref.address for ref in references(self.pair.old.argument(found.holder, "for_each")))
-        return not self.carriers.isdisjoint(addresses)
+        return not self.carrying.isdisjoint(addresses)
 
     @cached_property
     def all(self) -> list[Counterpart]:
         return list(filter(self.reads, self.counterparts))
 
     def whole(self) -> Iterator[Counterpart]:
-        """Where the values end up. A local may change its meaning if its readers change with it."""
+        """Where the values end up. A local may change its meaning if its consumers change with it."""
         for found in self.all:
             if found.holder[0] != "local" or (found.holder not in self.users and found.new):
                 yield found
@@ -69,12 +69,12 @@ class ComparedReaders:
                 yield found
 
 
-def minds_type(reader: Counterpart) -> bool:
+def minds_type(consumer: Counterpart) -> bool:
     """A provider converts a number or a bool for an argument that takes a string."""
-    if reader.holder[0] in ("output", "module", "local"):
+    if consumer.holder[0] in ("output", "module", "local"):
         return True
-    declared = type_of_block(reader.holder)
-    for name in reader.names:
+    declared = type_of_block(consumer.holder)
+    for name in consumer.names:
         while declared.kind in ("list", "set"):
             declared = declared.at(None)
         declared = declared if declared.kind == "any" else declared.at(name)

@@ -22,7 +22,7 @@ _GZIP_IN_BASE64, _SHORTEST_ENCODED = "H4sI", 16
 Files = Mapping[str, list[File]]  # several instances may write to one path
 
 
-class Comparer:
+class DifferenceFinder:
     """With `is_private`, it says where two values differ but not what they hold."""
 
     def __init__(self, *, is_private: bool, is_read: Callable[[str], bool]) -> None:
@@ -137,7 +137,8 @@ def _lines(text: str) -> list[str]:
 
 def _excerpt(line: str, column: int) -> str:
     start, end = max(column - _SHOWN_BEFORE, 0), column + _SHOWN_AFTER
-    return json.dumps("..." * (start > 0) + line[start:end] + "..." * (end < len(line)))
+    before, after = "..." if start else "", "..." if end < len(line) else ""
+    return json.dumps(before + line[start:end] + after)
 
 
 def _unpacked(text: str) -> tuple[str, str]:
