@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from codemod.bulk.errors import RepositoryFailure
+from codemod.bulk.listing import Location
 from codemod.programs import git as runner
 from codemod.project.redact import without_credentials
 
@@ -60,6 +62,10 @@ class Git:
 
     def remote_head(self) -> str:
         """The commit of the remote's default branch, without a clone."""
+        if not (location := Location.of(self.url)).host:  # one process, where ls-remote starts three
+            folder = os.path.join(location.path, ".git") if is_checkout(location.path) else location.path
+            with suppress(RepositoryFailure):
+                return self._run("rev-parse", [f"--git-dir={folder}", "rev-parse", "--verify", "HEAD"])
         return self._outside_any_clone("ls-remote", "--", self.public_url, "HEAD").partition("\t")[0]
 
     def stored_login(self) -> bytes:
@@ -130,8 +136,8 @@ class Git:
         """Says that no file has changed since the checkout. Git reads again each that is no older than its index."""
         os.utime(os.path.join(self.folder, ".git", "index"))
 
-    def commit(self, branch: str, paths: Sequence[str], message: str) -> list[str]:
-        """Returns the old commit and the new. It takes only `paths`: attributes can make other files look changed."""
+    def commit(self, branch: str, paths: Sequence[str], message: str) -> str:
+        """Returns the new commit. It takes only `paths`: attributes can make other files look changed."""
         if self.answer("switch", "--quiet", "--no-track", "--create", branch) is None:
             if self("branch", "--show-current") == branch:
                 raise RepositoryFailure(f"{branch} is its default branch; pass another --branch")
@@ -142,7 +148,7 @@ class Git:
             *("--include", "--pathspec-from-file=-", "--pathspec-file-nul"),
             stdin=b"\0".join(b":(literal)" + os.fsencode(path) for path in paths),
         )
-        return self("rev-parse", "HEAD^", "HEAD").split()
+        return self("rev-parse", "HEAD")
 
     def holds_patch(self, commit: str, patch: str) -> bool:
         """Whether the files of a commit have the change in the file `patch` already."""

@@ -5,21 +5,25 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import chdir, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.forges.forge import MERGED
 from codemod.bulk.git import Git
+from codemod.bulk.graph.caller_risks import risks_as_caller
+from codemod.bulk.graph.facts import RemoteCall
 from codemod.bulk.graph.fleet import Fleet
 from codemod.bulk.graph.joint_plan import JointPlan
-from codemod.bulk.graph.standing import Standing, risks_as_caller, standing, with_neighbours
+from codemod.bulk.graph.standing import Standing, standing, unlisted_below, with_neighbours
 from codemod.bulk.listing import Listed
 from codemod.bulk.pins import with_pins
 from codemod.bulk.publish.describe import Description
 from codemod.bulk.publish.push import checkout_origin, push
 from codemod.bulk.workdir import Record, WorkFolder
+from codemod.live.stacks.finding import stacks_of
+from codemod.live.stacks.roots import root_at
 from codemod.migration.carry_out import carry_out
 from codemod.migration.config import ConfigError, to_options
 from codemod.migration.survey import Survey
@@ -104,6 +108,14 @@ def has_other_callers(entry: Listed, record: Record, fleet: Fleet) -> bool:
     return any(caller.name not in record.callers for caller in fleet.callers([entry]))
 
 
+def is_as_recorded(entry: Listed, record: Record, fleet: Fleet, *, raise_pins: bool) -> bool:
+    """Whether neither a waiting repository nor what it waits for has changed. It is not cloned for this."""
+    now = standing(entry, fleet, raise_pins=raise_pins, on_branch=record.raised)
+    if now != Standing(record.waits, record.raised, record.pinned_code):
+        return False
+    return Git("", entry.url).remote_head() == (record.head if record.has_changes else record.base)
+
+
 class Job:
     def __init__(self, work: WorkFolder, request: Request, fleet: Fleet, entry: Listed) -> None:
         self.work, self.request, self.fleet, self.entry = work, request, fleet, entry
@@ -143,8 +155,7 @@ class Job:
         """Whether the fleet has changed around a finished repository, so that it must be migrated again."""
         if not (head := self.fleet.heads.get(self.entry)):
             return False
-        lacking = "--interactive" * (record.reviewed and not self.request.review)
-        lacking = (lacking or "--verify" * (record.verified and not self.request.engine)) * bool(record.count("blocks"))
+        lacking = self._lacking_option(record)
         if why := self._why_it_must_change(record, now):
             if lacking:
                 raise RepositoryFailure(f"{why}, so it must be migrated again; add {lacking}, as the last time")
@@ -152,24 +163,43 @@ class Job:
         has_news = head.commit != record.base or now.waits != record.waits
         return has_news and not (record.has_changes or lacking or self._holds_other_work(record))
 
+    def _lacking_option(self, record: Record) -> str:
+        """One that its blocks were migrated with, and without which they would be checked less."""
+        if not record.count("blocks"):
+            return ""
+        if record.reviewed and not self.request.review:
+            return "--interactive"
+        return "--verify" if record.verified and not self.request.engine else ""
+
     def _why_it_must_change(self, record: Record, now: Standing) -> str:
         if any(pin not in record.raised for pin in now.raised):
             return "it has a pin to raise"
         if has_other_callers(self.entry, record, self.fleet):
             return "its callers have changed"
         is_declared = not all(declaration["removed"] for declaration in record.summary.get("declarations", []))
-        return "it no longer needs to declare the provider" * (is_declared and len(now.waits) < len(record.waits))
+        if is_declared and len(now.waits) < len(record.waits):
+            return "it no longer needs to declare the provider"
+        return ""
 
     def _holds_other_work(self, record: Record) -> bool:
         was_finished = os.path.isdir(self.clone) and (record.base or not os.path.exists(self.clone + _UNFINISHED))
         return bool(was_finished) and Git(self.clone).holds_other_work([record.base, record.commit])
 
     def _note(self, record: Record, now: Standing) -> None:
-        record.waits, record.raised = now
+        record.waits, record.raised, record.pinned_code = now
         record.dependencies = self.fleet.names_called_by(self.entry)
         if head := self.fleet.heads.get(self.entry):
+            record.head = head.commit
+            record.uninspected = self._uninspected(record)
             record.calls, record.sources = head.calls, sorted({call.source for call in head.calls})
             record.risks = risks_as_caller(self.entry, self.fleet, self.request.options_for)
+
+    def _uninspected(self, record: Record) -> list[RemoteCall]:
+        """Those on record, with what a change of the list has brought: the calls that left it, and the nested ones."""
+        known = {call.source for call in record.uninspected}
+        parsed = [call for call in record.calls if call.path]  # the others were only searched for, and may be no calls
+        more = [*self.fleet.unlisted(parsed), *unlisted_below(self.entry, self.fleet, record.raised)]
+        return record.uninspected + [call for call in more if call.source not in known]
 
     def _start_afresh(self, old: Record) -> Record:
         """Forgets all but what is on the remote."""
@@ -210,21 +240,26 @@ class Job:
             changed = [os.path.dirname(change.path) for change in summary.changes]
             changed += [use.module for use in summary.with_status("migrated")]
             changed += [os.path.normpath(os.path.join(clone, pin.module)) for pin in record.raised]
-            record.risks_to_callers, roots = plan.risks, plan.root_modules(changed)
-        record.uninspected = self.fleet.unlisted(plan.uninspected())
-        description = Description(summary, clone, record, roots)
+            entry_points = plan.entry_points(changed)
+            roots = [folder for folder, keeps_state in entry_points.items() if keeps_state]
+            with chdir(clone):  # stacks are named from the current folder
+                stacks = [stack for folder in roots for stack in stacks_of(root_at(folder))]
+        git = Git(clone, entry.url)
+        record.base = self.fleet.heads[entry].commit or git.head()
+        record.root_modules = [relative(folder, clone) for folder in roots]
+        record.is_library = bool(record.callers) or not roots
+        record.risks_to_callers = plan.risks
+        record.uninspected = self.fleet.unlisted(plan.uninspected()) + unlisted_below(entry, self.fleet, record.raised)
+        description = Description(summary, clone, record, stacks)
         write_whole(work.result(entry, ".patch"), b"".join(unified_diff(change, clone) for change in summary.changes))
         write_whole(work.result(entry, ".md"), description.pull_request())
         record.summary, record.stage = _without_credentials(summary.to_json(clone)), "planned"
-        git = Git(clone, entry.url)
         if write and summary.changes:
             git.note_untouched()
             _write(summary.changes, clone)
             paths = [relative(change.path, clone) for change in summary.changes]
-            record.base, record.commit = git.commit(self.request.branch, paths, description.commit_message())
+            record.commit = git.commit(self.request.branch, paths, description.commit_message())
             record.stage = "committed"
-        else:
-            record.base = self.fleet.heads[entry].commit or git.head()
         if not write or not record.base:
             shutil.rmtree(clone)
 

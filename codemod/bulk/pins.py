@@ -21,11 +21,16 @@ MOST_COMMITS = 50  # that are kept for one pin
 def raised(
     call: RemoteCall, module: ListedModule, sharing: Sequence[RemoteCall], catalog: ListedCatalog, top: str
 ) -> RaisedPin | str:
-    """The move, or why there is none. `sharing` are all the calls that the pin governs, in the repository at `top`."""
+    """The move, or why there is none. `sharing` are all the calls that the pin governs, in the repository at `top`.
+
+    `top` is empty for a repository that was not cloned.
+    """
     own, *others = (Call("", each.name, each.source, each.version) for each in (call, *sharing))
     upgrade = catalog.upgrade(own, *others)
     if not upgrade.can_be_raised:
         return upgrade.sentence
+    if not top:
+        return f"{upgrade.pin} is free of it"
     commits = catalog.history(module.entry).commits_between(module, module._replace(pin=upgrade.pin))
     locks = filter(os.path.isfile, [os.path.join(call.folder_in(top), LOCK_FILE)])
     pin = RaisedPin(

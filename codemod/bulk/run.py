@@ -16,12 +16,13 @@ from codemod.bulk.forges.forge import MERGED, Forge
 from codemod.bulk.graph.fleet import Fleet, Head
 from codemod.bulk.graph.order import MergeOrder
 from codemod.bulk.graph.sources import Sources
-from codemod.bulk.job import Job, Request, attempt, has_other_callers
+from codemod.bulk.job import Job, Request, attempt, has_other_callers, is_as_recorded
 from codemod.bulk.listing import Listed
-from codemod.bulk.publish.describe import install_step, merge_first
+from codemod.bulk.publish.describe import merge_first
 from codemod.bulk.publish.pull_requests import PullRequests
 from codemod.bulk.publish.push import checkout_origin, remote_url
 from codemod.bulk.publish.read_back import may_have_changed, read_back
+from codemod.bulk.publish.steps import install_step
 from codemod.bulk.workdir import Record, WorkFolder, json_bytes
 from codemod.bulk.workers import run_each
 from codemod.output.whole_file import write_whole
@@ -124,9 +125,9 @@ class Run:
             fleet = Fleet(Sources({entry: checkout_origin(entry) for entry in self.listed}), scratch, self.records)
             for entry, record in records.items():
                 fleet.note_calls(entry, record.calls)
-            waiting = {
-                e for e, record in records.items() if record.waits or record.dependencies != fleet.names_called_by(e)
-            }
+            relinked = {e for e, record in records.items() if record.dependencies != fleet.names_called_by(e)}
+            waiting = relinked | self._with_news([e for e in finished if records[e].waits and e not in relinked], fleet)
+            waiting |= {entry for entry, record in records.items() if record.waits and request.needs_push(record)}
             self._clone([entry for entry in records if entry in due or entry in waiting], fleet)
             outdated = self._clone_callers(records, fleet)
             failed = [entry for entry in records if entry in fleet.unread and (entry in due or entry in outdated)]
@@ -140,6 +141,15 @@ class Run:
             self._advance([entry for entry in records if entry not in skipped], failed, fleet)
             for record in self.records.values():  # the list may have grown since the record was written
                 record.uninspected = fleet.unlisted(record.uninspected)
+
+    def _with_news(self, waiting: Sequence[Listed], fleet: Fleet) -> set[Listed]:
+        """The others need no new clone. One that cannot be asked counts too: its clone will say why."""
+
+        def ask(entry: Listed) -> bool:
+            return is_as_recorded(entry, self.records[entry], fleet, raise_pins=self.request.raise_pins)
+
+        with closing(self._run_each(partial(attempt, ask), waiting)) as ended:
+            return {entry for entry, answer in ended if answer is not True}
 
     def _clone_callers(self, records: dict[Listed, Record], fleet: Fleet) -> set[Listed]:
         """Those of the libraries that may be migrated now, in any shard. Returns the ones that are due for that."""

@@ -51,6 +51,7 @@ class Record:
     reviewed: bool = False
     origin: str = ""  # of a listed checkout
     base: str = ""  # the commit that was migrated
+    head: str = ""  # the newest commit that was read, if it calls a listed repository
     branch: str = ""
     commit: str = ""
     pushed: str = ""  # the remote branch's tip, if it holds nothing but codemod's work
@@ -66,9 +67,12 @@ class Record:
     uninspected: list[RemoteCall] = field(default_factory=list)  # the calls of modules that were not read
     dependencies: list[str] = field(default_factory=list)  # the listed repositories that they were followed into
     waits: list[WaitingCall] = field(default_factory=list)
+    pinned_code: str = ""  # a hash of the commits that it waits for
     raised: list[RaisedPin] = field(default_factory=list)
     announced: list[str] = field(default_factory=list)  # the raised pins that the pull request tells of
     risks: list[CallerRisk] = field(default_factory=list)  # that it runs as a caller
+    root_modules: list[str] = field(default_factory=list)  # those with state that run the changed code
+    is_library: bool = False  # whether other repositories may run it
     knows_callers: bool = False
     callers: dict[str, str] = field(default_factory=dict)  # the commit of each that the migration took into account
     risks_to_callers: list[CallerRisk] = field(default_factory=list)

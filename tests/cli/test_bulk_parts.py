@@ -14,6 +14,7 @@ from codemod.bulk.listing import Listed, read_list
 from codemod.bulk.publish.describe import Description
 from codemod.bulk.workdir import Record
 from codemod.bulk.workers import run_each
+from codemod.live.stacks.stack import Root, Stack
 from codemod.project.redact import without_credentials
 from codemod.remote.versions import raised_constraint
 from codemod.report.summary import Summary
@@ -156,10 +157,10 @@ def test_a_repositorys_text_stays_text_and_long_summaries_fit_a_pull_request():
         waits=[WaitingCall(".", "module.b", "b.tf", n, ["lib"], True, "at <b>") for n in range(999)],
         risks=[CallerRisk("lib", "block", "T403", f"@team {n}") for n in range(999)],
     )
-    description = Description(summary, "/r", record, [f"@root{n}" for n in range(999)])
+    description = Description(summary, "/r", record, [Stack(f"@s{n}", Root("/r/@a", False)) for n in range(999)])
     text, message = description.pull_request(), description.commit_message()
     assert len(text) < 60000
-    assert "## Version floors raised" in text and "more are not shown" in text and "## Steps" in text
+    assert "## Minimum versions raised" in text and "more are not shown" in text and "## Steps" in text
     assert r"| `` a\|b`\x1b[2J\n# c.tf:1 `` |" in text
     assert not re.search("[@<]|#1", re.sub("`` .*? ``|`.*?`", "", text))
     assert "- and 4,069 more" in message

@@ -61,7 +61,7 @@ def test_three_waves_free_a_layered_fleet(site):
     body = site.hub["pulls"][1]["body"]
     for commit in site.git(boot, "log", "--no-merges", "--format=%h %s", "v1.0.0..v1.1.0").splitlines():
         assert f"`{commit}`" in body
-    for part in ("Raises 1 module pin.", "## Why", "## Root modules", "| `.` |", "pipx install", "codemod state"):
+    for part in ("Raises 1 module pin.", "## Why", "Tag a release", "pipx install", "codemod state"):
         assert part in body
 
     site.release(platform, "v1.1.0")
@@ -96,6 +96,27 @@ def test_each_run_looks_at_the_waiting_ones_again(site):
     site.bulk("--push")
     assert site.statuses == ["nothing to do", "nothing to do", "merged"]
     assert site.markdown() == "Nothing to do.\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--raise-pins"]])
+def test_a_waiting_repository_is_cloned_again_only_when_something_is_new(site, options):
+    library = released(site, "library", SIMPLE)
+    app = site.remote("app", {"main.tf": call(library)})
+    site.list(app.as_uri(), library)
+
+    def clones():
+        return "Cloning" in site.bulk(*options, expect=1).stderr
+
+    assert [clones(), clones()] == [True, False]
+    site.commit(app, {"README": "It moved on.\n"})
+    assert [clones(), clones()] == [True, False]
+    site.commit(library, {"README": "So did the library.\n"})
+    assert not clones()
+    site.git(library, "tag", "--force", "v1.0.0", "main")
+    assert [clones(), clones()] == [True, False]
+    site.commit(app, {f"own/{name}": text for name, text in SIMPLE.items()})
+    assert [clones(), clones()] == [True, False]
+    assert site.statuses == ["committed", "committed"]
 
 
 def test_a_pin_keeps_its_style(site):
@@ -210,7 +231,7 @@ def test_terragrunt_units_wait_and_a_pin_that_they_share_suits_all(site):
     unit = (site.clone() / "c/terragrunt.hcl").read_text()
     assert "ref=v1.1.0" in unit and 'provider "template"' not in unit
     assert "templatefile(" in (site.clone() / "c/own.tf").read_text()
-    assert "| `a` |\n| `b` |\n| `c` |" in site.markdown()
+    assert "| `a` | `a` |  |\n| `b` | `b` |  |\n| `c` | `c` |  |" in site.markdown()
     assert [block["module"] for block in site.rows[0]["summary"]["blocks"]] == ["c"]
 
 

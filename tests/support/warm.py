@@ -25,7 +25,7 @@ _LIBRARIES = "difflib fcntl gzip multiprocessing.popen_fork pathspec termios tom
 # What these remember does not depend on files or the environment. Every other cache is emptied after a run.
 _LASTING = {
     "codemod.analysis.schema._table",
-    "codemod.bulk.publish.describe.install_step",
+    "codemod.bulk.publish.steps.install_step",
     "codemod.hcl.grammar._parser",
     "codemod.report.page._template",
 }
@@ -111,7 +111,7 @@ def _import_the_package():
 
 
 def _warm_up():
-    from codemod.bulk.publish.describe import install_step
+    from codemod.bulk.publish.steps import install_step
     from codemod.migration.plan import Plan
     from codemod.project.options import Options
     from codemod.report import page

@@ -36,7 +36,8 @@ def glance(top: str) -> Glance:
     for folder in folders:
         for entry in list(os.scandir(folder)):
             if entry.is_dir(follow_symlinks=False):
-                folders += [entry.path] * (entry.name != ".git")
+                if entry.name != ".git":
+                    folders.append(entry.path)
             elif entry.name.endswith(CONFIG_SUFFIXES) and not entry.is_symlink():
                 with suppress(OSError):
                     data = read_bytes(entry.path)

@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from codemod.report.summary import plural
+
 
 class RemoteCall(NamedTuple):
     """A module call, or a Terragrunt unit, whose source is not a local path."""
@@ -53,7 +55,7 @@ class RaisedPin(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        commits = f"{self.commit_count:,} commit{'s' * (self.commit_count != 1)}"
+        commits = plural(self.commit_count, "commit")
         return f"{self.address} takes {self.repository} at {self.new}, from {self.old}, which brings {commits}"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from typing import NamedTuple
 
 from codemod.bulk.git import Git, is_checkout
@@ -30,7 +30,7 @@ class Head(NamedTuple):
 
 
 class Fleet:
-    def __init__(self, sources: Sources, scratch: str, shard: Container[Listed]) -> None:
+    def __init__(self, sources: Sources, scratch: str, shard: Collection[Listed]) -> None:
         self.sources, self.scratch, self.shard = sources, scratch, shard
         self.heads: dict[Listed, Head] = {}
         self.unread: dict[Listed, str] = {}  # why each could not be cloned
@@ -80,6 +80,10 @@ class Fleet:
 
     def listed_calls(self, entry: Listed) -> Iterator[tuple[RemoteCall, ListedModule]]:
         return ((call, module) for call in self._calls.get(entry, []) if (module := self.sources.find(call)))
+
+    def calls_that_need_the_provider(self, entry: Listed) -> list[tuple[RemoteCall, ListedModule]]:
+        calls = ((call, module) for call, module in self.listed_calls(entry) if not call.is_excluded)
+        return [(call, module) for call, module in calls if not self.dependencies.closure(module).is_free]
 
     def unlisted(self, calls: Iterable[RemoteCall]) -> list[RemoteCall]:
         return [call for call in calls if not call.is_excluded and not self.sources.find(call)]

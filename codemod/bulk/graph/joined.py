@@ -12,8 +12,3 @@ class JoinedCode:
 
     def add_call(self, caller: str, name: str, target: str) -> None:
         self.remote_calls.setdefault(caller, {})[name] = target
-
-    def add(self, other: JoinedCode) -> None:
-        self.names |= other.names
-        for caller, targets in other.remote_calls.items():
-            self.remote_calls.setdefault(caller, {}).update(targets)

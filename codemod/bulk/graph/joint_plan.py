@@ -1,4 +1,4 @@
-"""Plans a repository together with its callers and its modules elsewhere, and keeps their text out of its reports.
+"""Plans a repository together with its callers and its remote modules, and keeps their text out of its reports.
 
 The analysis is that of one repository, given more folders. A finding that it does not get alone may quote
 another's value, so it is worded anew from names and places.
@@ -30,7 +30,7 @@ from codemod.transforms import REGISTRY
 
 _FILE = r"\.(?:tf|tofu|hcl)(?:\.json)?"
 _PLACE = re.compile(rf"([\w.-]+) at (.+?{_FILE}):([0-9]+)|(\S+{_FILE})\b(?::([0-9]+))?")
-_REPLACED, _MAY_FAIL, _NEWLY_SENSITIVE = "T403", "T920", "T905"
+RISK_CODES = _REPLACED, _MAY_FAIL, _NEWLY_SENSITIVE = "T403", "T920", "T905"
 # How generated code takes text from a template or its folder: a name with no value, or the name of a file.
 _TAKEN_OVER = re.compile(r'([\w-]+)"?\s*[=:]\s*null\b|"([^"$\n]+)"')
 _OUT_OF_REACH = "T103"
@@ -58,16 +58,22 @@ class JointPlan:
             migrations = list(plan(self._survey))
         return list(map(self._screened, migrations)) if self.code.remote_calls else migrations
 
-    def root_modules(self, folders: Iterable[str]) -> list[str]:
-        """Those of the library itself from which Terraform runs these folders. The files must be as they were."""
+    def entry_points(self, folders: Iterable[str]) -> dict[str, bool]:
+        """The library's own folders through which these are run, and whether each keeps state.
+
+        The files must be as they were.
+        """
         wanted = set(folders)
-        found = wanted & {unit.folder for unit in self._repository.units}
+        found = dict.fromkeys(wanted & {unit.folder for unit in self._repository.units}, True)
         with confined_to(self.top):
             for module in self.modules(wanted, within=self.top):
                 with suppress(HclError, RecursionError):
                     for root in module.roots:
-                        found |= {unit.folder for unit in root.folder.units} or {root.path}
-        return sorted(relative(path, self.top) for path in found if is_within(path, self.top))
+                        units = [unit.folder for unit in root.folder.units if is_within(unit.folder, self.top)]
+                        found |= dict.fromkeys(units, True)
+                        if not units:  # a backend block is then for the units of other repositories, if there are any
+                            found[root.path] = root.keeps_state and not root.folder.units
+        return {path: keeps_state for path, keeps_state in sorted(found.items()) if is_within(path, self.top)}
 
     def uninspected(self) -> list[RemoteCall]:
         """The library's own calls of modules that were not joined to it."""
@@ -182,4 +188,5 @@ class JointPlan:
         if top is None or not os.path.isfile(path):
             return ""
         place = relative(path, top) + (f":{line}" if line else "")
-        return f"{address} at " * bool(address) + f"{place} in {self.code.names[top]}"
+        place += f" in {self.code.names[top]}"
+        return f"{address} at {place}" if address else place

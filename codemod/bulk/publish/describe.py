@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 
-from codemod import __version__
 from codemod.bulk.graph.facts import CallerRisk, RaisedPin, distinct
+from codemod.bulk.publish.steps import Change, install_step
 from codemod.bulk.workdir import Record
-from codemod.project.files import relative
-from codemod.project.redact import without_credentials
+from codemod.live.stacks.stack import Stack
+from codemod.project.files import is_within, relative
 from codemod.report.fleet import PIN_ADVICE, Need
 from codemod.report.markdown import code, numbered, one_line, table
-from codemod.report.rollout import rollout_steps
 from codemod.report.sections import place
 from codemod.report.summary import Summary, plural
 from codemod.results import Finding, Use, Verdict
@@ -22,7 +19,6 @@ from codemod.transforms import REGISTRY
 
 TITLE = "Move off the archived hashicorp/template provider"
 
-_PACKAGE = "tf-template-codemod"
 _TABLE_CHARACTERS = 4500  # all the tables together stay within GitHub's 65,536 for a description
 _LINES_IN_A_COMMIT = 30
 _WHY = (
@@ -31,34 +27,11 @@ _WHY = (
     "the same work. This change was made by `codemod`, a tool that moves code over to them. It is meant to render the "
     "same bytes as before, so that a plan replaces nothing."
 )
-_WHERE_TO_RUN = "Run the commands at the top of the repository, with the credentials that a plan needs."
-_OLD_PINS = "Name the code that has the old pins: `codemod rehearse --base origin/HEAD`."
 _NOTE_COLUMNS = ("Where", "Block", "Note", "Next step")
 _RISK = (
     "The analysis of this code together with other repositories found the following. Check it in a plan of the "
     "calling root module before that takes the new release."
 )
-
-
-@cache
-def install_step() -> str:
-    """From where this copy came, as a package of the same name elsewhere could be anybody's."""
-    from importlib.metadata import PackageNotFoundError, distribution
-
-    try:
-        origin = distribution(_PACKAGE).read_text("direct_url.json")
-    except PackageNotFoundError:
-        origin = "{}"
-    source = json.loads(origin or "{}")
-    if origin is None:
-        wanted = f"{_PACKAGE}=={__version__}"
-    elif (vcs := source.get("vcs_info")) and not source["url"].startswith("file:"):
-        wanted = f"{vcs['vcs']}+{without_credentials(source['url'])}@{vcs['commit_id']}"
-    else:
-        return (
-            f"Install codemod {__version__}: get its source from this change's author, and run `pipx install .` there."
-        )
-    return f"Install codemod: `pipx install {wanted}`."
 
 
 def _section(heading: str, columns: Sequence[str], rows: Sequence[Sequence[str]], intro: str = "") -> list[str]:
@@ -82,26 +55,32 @@ def _pin_sections(pins: Sequence[RaisedPin]) -> list[str]:
 
 def _commits(pin: RaisedPin, spell: Callable[[str], str]) -> list[str]:
     more = pin.commit_count - len(pin.commits)
-    return [spell(line[:120]) for line in pin.commits] + [f"and {more:,} older ones"] * bool(more)
+    return [spell(line[:120]) for line in pin.commits] + ([f"and {more:,} older ones"] if more else [])
 
 
-def _steps_after(pins: Sequence[RaisedPin]) -> list[str]:
-    """State lists the blocks of a pinned module as it lists the repository's own."""
-    return rollout_steps(has_blocks=True, destroys_folder=any(pin.destroys_folder for pin in pins))
+def _change(record: Record, pins: Sequence[RaisedPin]) -> Change:
+    """What raising these pins asks of the reader."""
+    return Change(
+        record.base,
+        has_root_modules=bool(record.root_modules),
+        is_library=record.is_library,
+        changes_remote_modules=bool(pins),
+        destroys_folder=any(pin.destroys_folder for pin in pins),
+        lock_entries=[entry for pin in pins for entry in pin.lock_entries],
+    )
+
+
+def _step_section(change: Change) -> list[str]:
+    steps = change.steps
+    if any("`codemod " in text for text in (*steps, change.remark)):
+        steps = [install_step(), *steps]
+    return ["## Steps", numbered(steps), *filter(None, [change.remark])]
 
 
 def pins_text(pins: Sequence[RaisedPin], record: Record) -> str:
     """A comment for a pull request that is open already."""
-    steps = numbered([install_step(), *_steps_after(pins)])
-    parts = [
-        "This branch now also raises pins.",
-        *_pin_sections(pins),
-        *_risk_section(record.risks),
-        "## Steps",
-        steps,
-        _OLD_PINS,
-    ]
-    return "\n\n".join(parts) + "\n"
+    parts = [*_step_section(_change(record, pins)), *_pin_sections(pins), *_risk_section(record.risks)]
+    return "\n\n".join(["This branch now also raises pins.", *parts]) + "\n"
 
 
 def merge_first(needs: Sequence[Need], pull_requests: Mapping[str, str]) -> str:
@@ -117,13 +96,13 @@ def merge_first(needs: Sequence[Need], pull_requests: Mapping[str, str]) -> str:
 
 
 class Description:
-    """`roots` are the root modules that run the changed code."""
+    """`top` is the clone. `stacks` are those of the root modules that run the changed code."""
 
-    def __init__(self, summary: Summary, base: str, record: Record, roots: Sequence[str] = ()) -> None:
-        self.summary, self.base, self.record, self.roots = summary, base, record, roots
+    def __init__(self, summary: Summary, top: str, record: Record, stacks: Sequence[Stack] = ()) -> None:
+        self.summary, self.top, self.record, self.stacks = summary, top, record, stacks
 
     def _place(self, item: Use | Finding | Verdict) -> str:
-        return place(item.path, item.line, self.base)
+        return place(item.path, item.line, self.top)
 
     def _where(self, item: Use | Finding | Verdict) -> list[str]:
         return [code(self._place(item)), code(item.address)]
@@ -146,16 +125,17 @@ class Description:
         if left - {"T902"} or counts["migrated"] < len(summary.uses) or removed < len(summary.declarations):
             sentences.append("The provider is still needed for what is left.")
         if record.waits:
-            sentences.append("Modules from other repositories still need the provider.")
+            sentences.append("Remote modules still need the provider.")
         if "T902" in left:
             sentences.append("Some code still needs Terraform's own 0.12 upgrade.")
         return " ".join(sentences)
 
-    def _steps(self) -> list[str]:
-        pins = self.record.raised
-        if any(pin.destroys_folder for pin in pins) or (pins and not self.summary.counts["migrated"]):
-            return _steps_after(pins)
-        return self.summary.rollout_steps
+    def _change(self) -> Change:
+        change = _change(self.record, self.record.raised)
+        return change._replace(
+            migrates_blocks=bool(self.summary.counts["migrated"]),
+            destroys_folder=change.destroys_folder or any(f.code == "T404" for f in self.summary.at_level("note")),
+        )
 
     def commit_message(self) -> str:
         def section(heading: str, lines: Sequence[str]) -> list[str]:
@@ -163,28 +143,38 @@ class Description:
             shown += [f"- and {len(lines) - len(shown):,} more"] if len(lines) > len(shown) else []
             return ["\n".join([heading, *shown])] if lines else []
 
-        summary, base, at = self.summary, self.base, self._place
-        changed = [f"{relative(u.path, base)}: {u.address} -> {u.becomes}" for u in summary.with_status("migrated")]
-        changed += [f"{relative(floor.path, base)}: {floor.message}" for floor in summary.floors_raised]
+        summary, top, at = self.summary, self.top, self._place
+        changed = [f"{relative(u.path, top)}: {u.address} -> {u.becomes}" for u in summary.with_status("migrated")]
+        changed += [f"{relative(floor.path, top)}: {floor.message}" for floor in summary.floors_raised]
         changed += [f"{pin.path}: {pin.sentence}" for pin in distinct(self.record.raised)]
         left = [f"{at(f)}: {f'{f.code} {f.address}'.strip()}: {f.message}" for f in summary.at_level("left")]
         left += [f"{at(use)}: {use.address}: {use.status}" for use in summary.with_status("skipped", "ignored")]
         parts = [TITLE, textwrap.fill(self._outcome(), 72), *section("Changed:", changed), *section("Left:", left)]
-        return "\n\n".join([*parts, textwrap.fill(" ".join(self._steps()), 72)])
+        return "\n\n".join([*parts, textwrap.fill(" ".join(self._change().steps), 72)])
 
     def pull_request(self) -> str:
         summary, record = self.summary, self.record
-        parts = [self._outcome(), *["## Why", _WHY] * bool(summary.changes)]
-        parts += _risk_section([*record.risks_to_callers, *record.risks])
-        parts += [*self._changes(), *_pin_sections(record.raised), *self._proof(), *self._remains()]
+        parts = [self._outcome()]
         if summary.changes:
-            intro = "Nothing here calls these, or they keep state. If one is a library, the steps are for its callers."
-            parts += _section("Root modules", ["Folder"], [[code(root)] for root in self.roots], intro)
-            steps = self._steps()
-            needs_codemod = any("`codemod " in step for step in steps)
-            parts += ["## Steps", numbered([install_step()] * needs_codemod + steps)]
-            parts += [_WHERE_TO_RUN + f" {_OLD_PINS}" * bool(record.raised)] * needs_codemod
+            parts += ["## Why", _WHY, *_step_section(self._change())]
+        parts += _risk_section([*record.risks_to_callers, *record.risks])
+        if summary.changes:
+            parts += self._stacks()
+        parts += [*self._changes(), *_pin_sections(record.raised), *self._proof(), *self._remains()]
         return "\n\n".join(parts) + "\n"
+
+    def _stacks(self) -> list[str]:
+        def files(stack: Stack) -> str:
+            """A KEY=VALUE setting is left out, as it may be a secret."""
+            paths = (path for path in (*stack.backend_config, *stack.var_files) if is_within(path, self.top))
+            return ", ".join(code(relative(path, self.top)) for path in paths)
+
+        rows = [[code(stack.name), code(relative(stack.root.path, self.top)), files(stack)] for stack in self.stacks]
+        intro = (
+            "These states hold the changed code. `--stack NAME` narrows a command to one. If one is missing, add it to "
+            "`.codemod.toml`: `codemod stacks` prints the form."
+        )
+        return _section("Stacks", ["Stack", "Root module", "Backend and var files"], rows, intro)
 
     def _changes(self) -> list[str]:
         summary = self.summary
@@ -192,10 +182,10 @@ class Description:
             [*self._where(use), code(use.replacement) if use.replacement else use.becomes]
             for use in summary.with_status("migrated")
         ]
-        gone = [[code(relative(d.path, self.base)), code(d.what), "removed"] for d in summary.declarations if d.removed]
+        gone = [[code(relative(d.path, self.top)), code(d.what), "removed"] for d in summary.declarations if d.removed]
         floors = [[code(self._place(floor)), code(floor.message)] for floor in summary.floors_raised]
         changes = _section("Changes", ["Where", "Was", "Now"], migrated + gone)
-        return _section("Version floors raised", ["Where", "Change"], floors) + changes
+        return _section("Minimum versions raised", ["Where", "Change"], floors) + changes
 
     def _proof(self) -> list[str]:
         summary, parts = self.summary, []
@@ -206,7 +196,7 @@ class Description:
                 parts.append(table(["Where", "Block", "Result", "Detail"], doubts, limit=_TABLE_CHARACTERS))
         elif summary.counts["migrated"]:
             parts = ["## What was proved", "The code was only read: `--verify` was not run, so nothing was rendered."]
-        intro = "The code does not show these. `codemod rehearse`, in the steps below, settles them."
+        intro = "The code does not show these. `codemod rehearse` settles them, where the code is applied."
         return parts + _section(
             "Open until you check a plan", _NOTE_COLUMNS, self._explained(summary.open_points), intro
         )
