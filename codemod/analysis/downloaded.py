@@ -47,14 +47,14 @@ class Record(NamedTuple):
     is_downloaded: bool
 
 
-def downloaded_modules(root: str, fetched_in: str | None = None, data_folder: str = "") -> list[Downloaded]:
+def downloaded_modules(root: str, fetched_in: str | None = None) -> list[Downloaded]:
     """In the order of their keys. Empty where `init` has not run. Modules of the repository itself are left out.
 
-    `fetched_in` holds the data folder, if `root` does not. `data_folder` takes the place of TF_DATA_DIR.
+    `fetched_in` holds the data folder, if `root` does not.
     """
     return [
         Downloaded(key, without_credentials(source), version, path, needs_provider(path))
-        for key, source, version, path, is_downloaded in current_records(root, fetched_in, data_folder)
+        for key, source, version, path, is_downloaded in current_records(root, fetched_in)
         if is_downloaded
     ]
 
@@ -96,9 +96,9 @@ def _records_of(module: Module) -> list[Record]:
     return current_records(module.path)
 
 
-def current_records(root: str, fetched_in: str | None = None, data_folder: str = "") -> list[Record]:
+def current_records(root: str, fetched_in: str | None = None) -> list[Record]:
     """The root module and the entries that its code still leads to, each after its caller."""
-    if not (listed := _manifest(fetched_in or root, data_folder)):
+    if not (listed := _manifest(fetched_in or root)):
         return []
     found = {"": Record("", "", "", root, False)}
     repository, modules = Repository(), dict[str, Module]()
@@ -149,13 +149,12 @@ def allows_release(constraint: str, version: str) -> bool:
     return all(exact and clause.allows(exact[0].version) for clause in clauses)
 
 
-def module_cache(root: str, data_folder: str = "") -> str:
-    data_folder = data_folder or os.environ.get("TF_DATA_DIR") or ".terraform"
-    return os.path.abspath(os.path.join(root, data_folder, "modules"))
+def module_cache(root: str) -> str:
+    return os.path.abspath(os.path.join(root, os.environ.get("TF_DATA_DIR") or ".terraform", "modules"))
 
 
-def _manifest(root: str, data_folder: str) -> list[Record]:
-    cache = module_cache(root, data_folder)
+def _manifest(root: str) -> list[Record]:
+    cache = module_cache(root)
     manifest = os.path.join(cache, "modules.json")
     if not os.path.isfile(manifest):
         return []

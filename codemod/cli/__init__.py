@@ -14,12 +14,25 @@ import click
 from codemod import __version__
 from codemod.results import cause_of
 
-COMMANDS = ("apply", "check", "explain", "verify", "audit", "stacks", "rehearse", "state", "bulk", "completion")
+COMMANDS = (
+    "status",
+    "apply",
+    "check",
+    "explain",
+    "verify",
+    "audit",
+    "stacks",
+    "rehearse",
+    "state",
+    "bulk",
+    "completion",
+)
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000  # about 70 MB; few runs get there
 _EXAMPLES = """\b
 Examples:
-  codemod check              where is the provider used?
+  codemod status             why does `init` need the provider?
+  codemod check              where does the code use it?
   codemod apply --dry-run    see the diff
   codemod apply              migrate in place
   codemod explain T201       why was a block left?

@@ -15,7 +15,8 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Cloud:
     def __init__(self, port, log):
         self.url, self._log = f"http://127.0.0.1:{port}", log
-        self.env = dict.fromkeys((name for name in os.environ if name.startswith("AWS_")), "") | {
+        own = (name for name in os.environ if name.startswith("AWS_") and name != "AWS_CA_BUNDLE")  # it cannot be empty
+        self.env = dict.fromkeys(own, "") | {
             "AWS_ACCESS_KEY_ID": "fake",
             "AWS_SECRET_ACCESS_KEY": "fake",
             "AWS_REGION": "us-east-1",

@@ -91,10 +91,8 @@ class BackendSettings(NamedTuple):
 
     def local_path(self, folder: str, workspace: str) -> str:
         if workspace == "default":
-            path = self.text("path", "terraform.tfstate")
-        else:
-            path = os.path.join(self.text("workspace_dir", "terraform.tfstate.d"), workspace, "terraform.tfstate")
-        return os.path.realpath(os.path.join(folder, path))  # a fresh clone lacks a unit's working folder
+            return os.path.join(folder, self.text("path", "terraform.tfstate"))
+        return os.path.join(folder, self.text("workspace_dir", "terraform.tfstate.d"), workspace, "terraform.tfstate")
 
     def s3_key(self, workspace: str) -> str:
         folders = [] if workspace == "default" else [self.text("workspace_key_prefix", "env:"), workspace]

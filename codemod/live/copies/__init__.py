@@ -1,1 +1,0 @@
-"""Private copies of a checkout: what goes into one, and how Terragrunt is run there."""

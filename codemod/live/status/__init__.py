@@ -1,0 +1,1 @@
+"""`codemod status`: why `init` still needs the provider, and what to type next."""

@@ -1,0 +1,97 @@
+"""The steps that lead from what `codemod status` found to a working `init`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from codemod.live.stacks.stack import StackSettings
+from codemod.live.status.reasons import Reason, StackStatus
+from codemod.project.files import is_within, relative
+
+
+class Step(NamedTuple):
+    command: str  # empty where a person acts
+    text: str
+
+    @property
+    def sentence(self) -> str:
+        return f"`{self.command}` {self.text}" if self.command else self.text
+
+
+class Advice:
+    """`paths` and `given` are as the user typed them, so each command covers the same stacks."""
+
+    def __init__(self, rows: Sequence[StackStatus], paths: Sequence[str], given: StackSettings) -> None:
+        self._rows, self._paths, self._given = rows, paths, given
+        self._reasons = [reason for row in rows for reason in row.reasons]
+        self._remedies = {reason.remedy for reason in self._reasons}
+
+    def steps(self) -> list[Step]:
+        steps = [*self._migration(), *self._by_hand(), *self._state(), *self._unread()]
+        if steps:
+            return [*steps, Step(self._on_stacks("status"), "shows what is still left.")]
+        if any(not row.has_state for row in self._rows):
+            where = "If it has been applied, say where its state is, with `--backend-config` or a `[[stack]]` table."
+            return [Step("", f"A stack with no state is not known to be clean. {where}")]
+        return []
+
+    def _migration(self) -> Iterator[Step]:
+        if not self._remedies & {"apply", "raise-pins", "vendor"}:
+            return
+        flags = [f"--{remedy}" for remedy in ("raise-pins", "vendor") if remedy in self._remedies]
+        changes_values = any(one.kind in ("code", "module") and one.remedy != "by hand" for one in self._reasons)
+        if changes_values and any(row.has_state for row in self._rows):
+            yield Step(self._on_stacks("rehearse", *flags), "proves the change against real state, and writes nothing.")
+        command = self._given.next_command("apply", None, *flags, *self._folders())
+        yield Step(command, "edits the code. Commit and merge that.")
+
+    def _by_hand(self) -> Iterator[Step]:
+        """A declaration or a lock file entry stays for as long as anything else needs the provider."""
+        left = [reason for reason in self._reasons if reason.remedy == "by hand"]
+        if any(map(_is_block, left)) or (left and self._remedies == {"by hand"}):
+            command = self._given.next_command("check", None, *self._folders())
+            yield Step(command, "says what `codemod apply` leaves, and how to change that by hand.")
+
+    def _state(self) -> Iterator[Step]:
+        if any(map(_has_address_to_remove, self._rows)):
+            flags = ["--apply"] if self._given.names else ["--apply", "--all-stacks"]
+            when = "" if self._remedies == {"state"} else " Run it after the merge."
+            text = "takes the provider out of state. It saves a backup, and destroys nothing."
+            yield Step(self._on_stacks("state", *flags), text + when)
+
+    def _unread(self) -> Iterator[Step]:
+        if any(row.unread for row in self._rows):
+            yield Step(
+                "", "Mend what could not be read, or run this where the credentials are: it may need the provider too."
+            )
+
+    def _on_stacks(self, command: str, *flags: str) -> str:
+        selection = [word for name in self._given.names for word in ("--stack", name)]
+        return self._given.next_command(command, None, *flags, *selection, *map(_as_argument, self._paths))
+
+    def _folders(self) -> list[str]:
+        """The user's paths, and the modules outside them that their stacks call. --stack narrows them."""
+        roots = [row.stack.root.path for row in self._rows if row.reasons]
+        folders = roots if self._given.names else list(map(os.path.realpath, self._paths or ["."]))
+        outermost: list[str] = []
+        for folder in sorted({*folders, *filter(None, (reason.module for reason in self._reasons))}):
+            if not any(is_within(folder, other) for other in outermost):
+                outermost.append(folder)
+        names = [_as_argument(relative(folder, ".")) for folder in outermost]
+        return [] if names == ["."] else names
+
+
+def _is_block(reason: Reason) -> bool:
+    return reason.kind == "code" and "." in reason.what
+
+
+def _has_address_to_remove(row: StackStatus) -> bool:
+    """An address stays in state for as long as its block stays in the code."""
+    left = tuple(f".{reason.what}" for reason in row.of_kind("code") if reason.remedy == "by hand")
+    return any(not f".{reason.what}".endswith(left) for reason in row.of_kind("state"))
+
+
+def _as_argument(path: str) -> str:
+    return f"./{path}" if path.startswith("-") else path
