@@ -47,8 +47,9 @@ provider "aws" {{
 }}
 """
 
-    def request(self, method, path):
-        with _DIRECT.open(urllib.request.Request(self.url + path, method=method)) as answer:
+    def request(self, method, path, body=None):
+        headers = {"Content-Type": "application/json"} if body else {}
+        with _DIRECT.open(urllib.request.Request(self.url + path, body, headers, method=method)) as answer:
             return answer.read().decode()
 
     def writes(self):

@@ -37,7 +37,7 @@ class Stack:
         self.engine, self.outside = engine, tmp_path
         self.top, self.temporary = tmp_path / "the repository", tmp_path / "tmp"
         self.temporary.mkdir()
-        self.more_providers = []
+        self.more_providers, self.cli_config = [], ""
         self.env = {
             "PATH": f"{engine.toolchain / 'bin'}:{ENVIRONMENT['PATH']}",
             "TG_TF_PATH": engine.binary,
@@ -51,7 +51,7 @@ class Stack:
         folders = [folder, *self.more_providers]
         mirrors = "".join(f'  filesystem_mirror {{ path = "{self.engine.toolchain / name}" }}\n' for name in folders)
         path = self.outside / f"{folder}.tfrc"
-        path.write_text(f"provider_installation {{\n{mirrors}}}\n")
+        path.write_text(f"provider_installation {{\n{mirrors}}}\n{self.cli_config}")
         return {"TF_CLI_CONFIG_FILE": str(path)}
 
     def write(self, files):

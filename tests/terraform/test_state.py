@@ -4,9 +4,7 @@ import json
 import shutil
 import stat
 import subprocess
-import threading
 import zipfile
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -14,6 +12,7 @@ import pytest
 from codemod.live.stacks.backend import merged
 from codemod.live.stacks.code import StackCode
 from support import ENVIRONMENT, codemod, read_tree, write_tree
+from support.http_backend import http_backend
 from support.live import BOOT, Stack, checksums, under
 
 SECRET = "hunter2"
@@ -172,39 +171,10 @@ def test_a_kept_address_keeps_its_provider(terraform, stack, state):
     assert (stack / "terraform.tfstate").read_text() == old
 
 
-class StateServer(BaseHTTPRequestHandler):
-    """The http backend's protocol. The server holds `state`, `lock` and a log of `requests`."""
-
-    def answer(self):
-        server, status, reply = self.server, 200, b""
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        server.requests.append(self.command)
-        if self.command == "GET":
-            reply = server.state
-        elif self.command == "POST":
-            server.state = body
-        elif self.command == "LOCK" and server.lock:
-            status, reply = 423, server.lock
-        else:
-            server.lock = body if self.command == "LOCK" else None
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(reply)))
-        self.end_headers()
-        self.wfile.write(reply)
-
-    do_GET = do_POST = do_LOCK = do_UNLOCK = answer
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), StateServer) as server:
-        server.state, server.lock, server.requests = b"", None, []
-        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
+    with http_backend() as server:
         yield server
-        server.shutdown()
 
 
 def test_a_remote_backend_from_a_fresh_clone_without_the_provider(engine, stack, state, server):

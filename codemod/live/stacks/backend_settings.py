@@ -108,7 +108,8 @@ class BackendSettings(NamedTuple):
     def _remote_location(self, workspace: str) -> str:
         text, suffix = self.text, "" if workspace == "default" else f", workspace {workspace}"
         if self.kind == "s3":
-            return f"s3://{text('bucket')}/{self.s3_key(workspace)}"
+            profile = f" (profile {text('profile')})" if text("profile") else ""
+            return f"s3://{text('bucket')}/{self.s3_key(workspace)}{profile}"
         if self.kind == "gcs":
             return "gs://" + "/".join(filter(None, [text("bucket"), text("prefix").strip("/"), f"{workspace}.tfstate"]))
         if self.kind == "http":

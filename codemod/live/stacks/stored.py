@@ -67,7 +67,7 @@ def _from_s3(settings: BackendSettings, folder: str, workspace: str, env: Mappin
         return next(filter(None, [found, *map(env.get, variables)]), None)
 
     # The stack's own variables are not in this process's environment, where botocore would look for them.
-    session = Session()
+    session = Session(session_vars={"profile": (None, None, None, None)})
     for name, path in {
         "config_file": first("shared_config_files", "AWS_CONFIG_FILE"),
         "credentials_file": first("shared_credentials_files")
@@ -97,7 +97,8 @@ def _from_s3(settings: BackendSettings, folder: str, workspace: str, env: Mappin
     def client(service: str, key: str) -> Any:
         variables = f"AWS_ENDPOINT_URL_{service.upper()}", f"AWS_{service.upper()}_ENDPOINT", "AWS_ENDPOINT_URL"
         endpoint = settings.nested("endpoints").get(service) or first(key, *variables)
-        return session.create_client(service, endpoint_url=endpoint, config=config, **credentials)
+        verify = first("custom_ca_bundle", "AWS_CA_BUNDLE") or True
+        return session.create_client(service, endpoint_url=endpoint, verify=verify, config=config, **credentials)
 
     role = settings.nested("assume_role") or settings.values
     if role.get("role_arn"):

@@ -101,7 +101,6 @@ class _StackCleanup:
         if connection.listing_error:
             raise TerraformError(f"other workspaces may need the provider: {connection.listing_error}")
         if result.has_state:
-            result.init = self._as_typed(connection, None, "init") if self._is_reached_by_hand else "init"
             result.downloads, result.mentions = self._code.downloaded_users(), self._code.mentions()
             result.has_blocks, result.unread = bool(self._code.blocks), self._code.unread
 
@@ -213,6 +212,7 @@ class _StackCleanup:
             problem = f"{workspace.location} still lists {', '.join(left)} after the removal"
             raise TerraformError(f"{problem}. Did an apply of the old code run meanwhile?")
         workspace.is_removed = True
+        self.result.init = self._as_typed(connection, None, "init") if self._is_reached_by_hand else "init"
 
     def _back_up_and_remove(self, job: _Removal) -> None:
         """Starts from the state as it is now, since whoever held the lock may have changed it."""
