@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 # migrated; unsafe: left, but --assume migrates it; manual: left for a person;
 # skipped: left by --only, --skip or an answer; ignored: left by a comment or an ignore rule.
 Status = Literal["migrated", "unsafe", "manual", "skipped", "ignored"]
+RemoteAction = Literal["raised", "vendored", "free", "left", "not read"]
 
 ONLY_NEW_FAILS = "only the new code fails"  # starts the detail of such a verdict
 
@@ -75,6 +76,36 @@ class FileChange(NamedTuple):
     path: str
     old: bytes
     new: bytes | None  # None: nothing is left in the file, so it goes
+    mode: int = 0  # only of a file that does not exist yet: 0o644 or 0o755
+
+    @property
+    def is_new(self) -> bool:
+        return bool(self.mode)
+
+
+class Download(NamedTuple):
+    """A module that a root module loads, as modules.json lists it."""
+
+    key: str  # the names of the calls that lead to it, such as "eks.node_groups"
+    source: str
+    version: str  # empty unless it came from a registry
+    path: str
+    is_downloaded: bool  # False: it is in the user's repository
+    constraint: str = ""  # the `version` of its call
+
+
+class RemoteOutcome(NamedTuple):
+    """What --raise-pins or --vendor did with one call of a remote module."""
+
+    module: str  # the caller's folder
+    path: str
+    line: int
+    address: str
+    source: str  # without credentials
+    version: str  # the release or ref that it had
+    action: RemoteAction
+    new: str = ""  # the new pin, or the copy's folder from the top of the repository
+    lock_entries: tuple[str, ...] = ()  # what the lock files lack for the new release
 
 
 class Verdict(NamedTuple):
@@ -97,3 +128,4 @@ class Migration(NamedTuple):
     declarations: list[Declaration]
     findings: list[Finding]
     verdicts: tuple[Verdict, ...] = ()
+    remote: tuple[RemoteOutcome, ...] = ()

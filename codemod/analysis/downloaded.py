@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.analysis import providers
 from codemod.analysis.compatibility.versions import Constraint
@@ -18,9 +18,14 @@ from codemod.analysis.workspace import read_module
 from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
-from codemod.project.files import is_within, local_source, read_bytes, real_path
+from codemod.project.files import TERRAGRUNT_CACHE, is_within, local_source, read_bytes, real_path
 from codemod.project.redact import without_credentials
 from codemod.project.repository import Repository
+from codemod.results import Download
+
+if TYPE_CHECKING:
+    from codemod.project.terragrunt.units import TerragruntUnit
+    from codemod.project.walk import Folder
 
 _LONGEST_VERSION = 256
 
@@ -34,17 +39,7 @@ class Downloaded(NamedTuple):
 
     @property
     def address(self) -> str:
-        return ".".join(f"module.{name}" for name in self.key.split("."))
-
-
-class Record(NamedTuple):
-    """One entry of modules.json."""
-
-    key: str
-    source: str
-    version: str
-    path: str
-    is_downloaded: bool
+        return ".".join(f"module.{name}" for name in self.key.split(".") if name) or "terraform.source"
 
 
 def downloaded_modules(root: str, fetched_in: str | None = None) -> list[Downloaded]:
@@ -52,24 +47,67 @@ def downloaded_modules(root: str, fetched_in: str | None = None) -> list[Downloa
 
     `fetched_in` holds the data folder, if `root` does not.
     """
+    return inspected(current_records(root, fetched_in))
+
+
+def downloads_of(module: Module) -> list[Downloaded]:
+    """The same from every cache that the module has."""
+    return [found for cache in caches_of(module) for found in inspected(cache)]
+
+
+def inspected(records: Iterable[Download]) -> list[Downloaded]:
     return [
-        Downloaded(key, without_credentials(source), version, path, needs_provider(path))
-        for key, source, version, path, is_downloaded in current_records(root, fetched_in)
-        if is_downloaded
+        Downloaded(one.key, without_credentials(one.source), one.version, one.path, needs_provider(one.path))
+        for one in records
+        if one.is_downloaded
     ]
 
 
-def downloaded_calls(roots: Iterable[str]) -> set[tuple[str, str]]:
+def downloaded_calls(roots: Iterable[Module]) -> set[tuple[str, str]]:
     """The caller's folder and the name of each call whose code one of these root modules has downloaded."""
     found = set()
-    for root in roots:
-        records = current_records(root)
-        folders = {record.key: record.path for record in records}
+    for records in (cache for root in roots for cache in caches_of(root)):
+        folders = {record.key: record.path for record in reversed(records)}
         for record in records:
             caller, _, name = record.key.rpartition(".")
             if record.is_downloaded:
                 found.add((folders[caller], name))
     return found
+
+
+def may_have_caches(repository: Repository, folder: Folder) -> bool:
+    return bool(folder.units) or repository.may_be_initialised(folder) or folder.path in repository.fetched
+
+
+@remembered
+def caches_of(module: Module) -> list[list[Download]]:
+    """What is current in its own data folder, in those of the Terragrunt units that run it, and in this run's."""
+    repository = module.workspace.repository
+    found = [current_records(module.path, module=module)] if repository.may_be_initialised(module.folder) else []
+    for unit in module.folder.units:
+        if TERRAGRUNT_CACHE not in repository.names_in(unit.site.folder):
+            continue
+        if unit.module:
+            from codemod.project.terragrunt.cache import copies_of_local_module
+
+            found += [
+                current_records(module.path, copy, module=module) for copy in copies_of_local_module(unit, module.path)
+            ]
+        elif module.folder.lacks_its_module:
+            found.append(unit_records(unit))
+    if fetched := repository.fetched.get(module.path):
+        found.append([Download("", "", "", module.path, False), *fetched])
+    return list(filter(None, found))
+
+
+def unit_records(unit: TerragruntUnit) -> list[Download]:
+    """The remote module that a unit runs, and those that it calls, if Terragrunt's cache holds that very version."""
+    from codemod.project.terragrunt.cache import copy_of_remote_module
+
+    if not (folder := copy_of_remote_module(unit)):
+        return []
+    nested = [record._replace(is_downloaded=True) for record in current_records(folder)[1:]]
+    return [Download("", unit.remote_source, "", folder, True), *nested]
 
 
 def modules_called(call: ModuleCall) -> list[Module]:
@@ -80,7 +118,7 @@ def modules_called(call: ModuleCall) -> list[Module]:
 @remembered
 def _copies(module: Module, call: ModuleCall) -> list[Module]:
     found, name = [], call.block.labels[0]
-    for records in map(_records_of, module.lineage):
+    for records in (cache for member in module.lineage for cache in caches_of(member)):
         keys = {f"{record.key}.{name}".lstrip(".") for record in records if record.path == module.path}
         for path in (record.path for record in records if record.key in keys and record.is_downloaded):
             with suppress(OSError):
@@ -91,20 +129,18 @@ def _copies(module: Module, call: ModuleCall) -> list[Module]:
     return found
 
 
-@remembered
-def _records_of(module: Module) -> list[Record]:
-    return current_records(module.path)
+def current_records(root: str, fetched_in: str | None = None, *, module: Module | None = None) -> list[Download]:
+    """The root module and the entries that its code still leads to, each after its caller.
 
-
-def current_records(root: str, fetched_in: str | None = None) -> list[Record]:
-    """The root module and the entries that its code still leads to, each after its caller."""
+    `module` is the root module, if it has been read already.
+    """
     if not (listed := _manifest(fetched_in or root)):
         return []
-    found = {"": Record("", "", "", root, False)}
-    repository, modules = Repository(), dict[str, Module]()
+    found = {"": Download("", "", "", root, False)}
+    repository, modules = Repository(), {root: module} if module else {}
     # A local call needs no entry: the code says where it leads.
     callers = {record.key.rpartition(".")[0] for record in listed}
-    records = {key: Record(key, "", "", "", False) for key in callers} | {record.key: record for record in listed}
+    records = {key: Download(key, "", "", "", False) for key in callers} | {record.key: record for record in listed}
     for _, record in sorted(records.items()):
         key, _, name = record.key.rpartition(".")
         if name and (caller := found.get(key)):
@@ -116,7 +152,7 @@ def current_records(root: str, fetched_in: str | None = None) -> list[Record]:
     return list(found.values())
 
 
-def _as_called(record: Record, module: Module, name: str, caller: Record) -> Record | None:
+def _as_called(record: Download, module: Module, name: str, caller: Download) -> Download | None:
     """None if the call is gone, or asks for other code now."""
     written, version = (module.argument(("module", name), argument) for argument in ("source", "version"))
     if written is None:
@@ -126,13 +162,14 @@ def _as_called(record: Record, module: Module, name: str, caller: Record) -> Rec
         is_current = True
     elif path := local_source(module.path, source):
         path = path if caller.is_downloaded else real_path(path)
-        record, is_current = Record(record.key, source, "", path, caller.is_downloaded), True
+        record, is_current = Download(record.key, source, "", path, caller.is_downloaded), True
     else:
-        is_current = record.is_downloaded and _is_copy_of(record, source, constant(version) or "")
+        record = record._replace(constraint=constant(version) or "")
+        is_current = record.is_downloaded and _is_copy_of(record, source, record.constraint)
     return record if is_current and os.path.isdir(record.path) else None
 
 
-def _is_copy_of(record: Record, source: str, version: str) -> bool:
+def _is_copy_of(record: Download, source: str, version: str) -> bool:
     from codemod.project.module_source import ModuleSource
 
     wanted, held = ModuleSource.of(source, version), ModuleSource.of(record.source, record.version)
@@ -153,7 +190,7 @@ def module_cache(root: str) -> str:
     return os.path.abspath(os.path.join(root, os.environ.get("TF_DATA_DIR") or ".terraform", "modules"))
 
 
-def _manifest(root: str) -> list[Record]:
+def _manifest(root: str) -> list[Download]:
     cache = module_cache(root)
     manifest = os.path.join(cache, "modules.json")
     if not os.path.isfile(manifest):
@@ -168,12 +205,18 @@ def _manifest(root: str) -> list[Record]:
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return []  # a cache that Terraform itself would rebuild
     sound = (entry for entry in sorted(listed) if "".join(entry).isprintable() and len(entry[2]) < _LONGEST_VERSION)
-    return [Record(*entry, is_within(entry[-1], cache)) for entry in sound]
+    return [Download(*entry, is_within(entry[-1], cache)) for entry in sound]
 
 
 def needs_provider(path: str) -> bool:
     """Code that cannot be read may."""
     try:
-        return providers.needs_archived(read_module(Repository(), path, TEMPLATE_TYPES))
+        module = read_module(Repository(), path, TEMPLATE_TYPES)
+        if module.folder.mentions_provider and TERRAGRUNT_CACHE in path:
+            from codemod.project.terragrunt.cache import added_by_terragrunt
+
+            for name in added_by_terragrunt(path, module.folder.files):
+                del module.folder.files[name]
+        return providers.needs_archived(module)
     except (OSError, HclError):
         return True

@@ -1,22 +1,28 @@
-"""The modules from elsewhere whose code is not here, and which may therefore need the provider unseen."""
+"""The remote modules whose code is not here, and which may therefore need the provider unseen."""
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from codemod.analysis.downloaded import downloaded_calls
+from codemod.analysis.downloaded import downloaded_calls, may_have_caches, unit_records
 from codemod.analysis.module import Module
-from codemod.analysis.workspace import lone_module
+from codemod.analysis.workspace import lone_module, read_module
+from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.parallel import spread, workers_for
-from codemod.project.files import local_source
+from codemod.project.files import TERRAGRUNT_CACHE, local_source
 from codemod.project.redact import without_credentials
+from codemod.project.repository import Repository
 from codemod.project.scope import Scope
 from codemod.project.walk import Folder
+
+if TYPE_CHECKING:
+    from codemod.project.terragrunt.units import TerragruntUnit
 
 _FOLDERS_WORTH_A_WORKER = 64
 _REMOTE_SOURCE = r'source"?\s*[=:]\s*+(?!"\.\.?[/\\"])|source\s*/\*'
@@ -31,13 +37,16 @@ class Uninspected(NamedTuple):
 
 def under(root: Module) -> list[Uninspected]:
     """Those that a root module or its local modules call."""
-    downloaded = downloaded_calls([root.path])
+    downloaded = downloaded_calls(root.tree)
     return [found for module in root.tree for found in _calls(module, downloaded)]
 
 
 def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
     repository = scope.repository
-    downloaded = downloaded_calls(repository.folders)
+    roots = (folder for folder in repository.folders.values() if may_have_caches(repository, folder))
+    downloaded = downloaded_calls(
+        lone_module(repository, folder) for folder in roots if folder.may_call_elsewhere or folder.calls
+    )
 
     def calls_in(folder: Folder) -> list[Uninspected]:
         with suppress(OSError):  # it went away since the walk
@@ -47,7 +56,8 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
     folders = [f for f in repository.folders.values() if f.may_call_elsewhere and scope.reaches(f) and not f.errors]
     jobs = min(most_jobs or len(folders), workers_for(len(folders), _FOLDERS_WORTH_A_WORKER))
     found = [call for calls in spread(calls_in, folders, jobs) for call in calls]
-    sources = [(u.source, u.remote_source) for u in repository.units if not u.module and scope.includes(u.folder)]
+    units = (unit for unit in repository.units if not unit.module and scope.includes(unit.folder))
+    sources = [(unit.source, unit.remote_source) for unit in units if not _is_in_cache(unit)]
     stacked = repository.terragrunt.units.remote_units if repository.terragrunt else []
     sources += [(setting, "") for setting in stacked if scope.includes(setting.path)]
     for setting, text in sources:
@@ -55,6 +65,15 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
             source = text or constant(setting.node) or setting.node.text
             found.append(Uninspected(setting.path, setting.line, "", without_credentials(source)))
     return [each for each in found if not scope.is_ignored(each.path)]
+
+
+def _is_in_cache(unit: TerragruntUnit) -> bool:
+    """Whether Terragrunt has downloaded the unit's module, and `init` all that it calls."""
+    if not os.path.isdir(os.path.join(unit.site.folder, TERRAGRUNT_CACHE)) or not (records := unit_records(unit)):
+        return False
+    with suppress(OSError):  # `init` lists the modules only once it has them all
+        return len(records) > 1 or not read_module(Repository(), records[0].path, TEMPLATE_TYPES).blocks("module")
+    return False
 
 
 def _calls(module: Module, downloaded: set[tuple[str, str]]) -> Iterator[Uninspected]:

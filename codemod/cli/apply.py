@@ -19,6 +19,7 @@ from codemod.cli.options import (
     provider_source_option,
     proving,
     refuse_unused_engine,
+    remote_options,
     start_review,
 )
 from codemod.migration.config import to_options
@@ -41,6 +42,7 @@ Examples:
   codemod apply ./modules                  migrate in place
   codemod apply --interactive              decide block by block
   codemod apply --verify                   have Terraform compare the bytes
+  codemod apply --raise-pins --vendor      deal with remote modules too
   codemod apply --terraform-version 1.9    migrate despite older pins
 
 Exit 0: done or nothing to do. 1: work is left for you. 2: could not run.
@@ -72,6 +74,7 @@ def _page_file(context: click.Context, parameter: click.Parameter, path: str | N
 @click.option("--verify", is_flag=True, help="Render old and new with Terraform, and write no module that differs.")
 @engine_option
 @provider_source_option
+@remote_options
 @migration_options
 @format_option
 @click.option("--verbose", "-v", is_flag=True, help="List every block and note, however many there are.")
@@ -99,20 +102,24 @@ def apply(
     """
     from codemod.migration.carry_out import carry_out
     from codemod.migration.survey import Survey
-    from codemod.programs.cancelling import signals_held
+    from codemod.programs.cancelling import clearing_up_on_signals, signals_held
     from codemod.report.applied import AppliedReport
     from codemod.report.summary import Summary
     from codemod.report.terminal import Screen
 
-    refuse_unused_engine(engine, provider_source, verify=verify)
+    fetches, settings["engine"] = settings["raise_pins"] or settings["vendor"], engine
+    refuse_unused_engine(engine, provider_source, verify=verify, fetches=fetches)
     if html and not dry_run:
         raise click.UsageError("--html needs --dry-run")
     base, review = os.path.realpath("."), start_review() if interactive else None
     survey = Survey(paths or ["."], lambda targets: to_options(settings, targets=targets), will_write=not dry_run)
     done: list[Migration] = []
+    uninspected = survey.uninspected()
     stop: BaseException | None = None
     try:
         with ExitStack() as stack:
+            if fetches:
+                stack.enter_context(clearing_up_on_signals())
             prover = stack.enter_context(proving(engine, provider_source)) if verify else None
             ready = _reviewed(survey, review, prover, base) if review else _planned(survey, prover, dry_run=dry_run)
             for migration in stack.enter_context(closing(ready)):
@@ -122,9 +129,9 @@ def apply(
         if dry_run or not any(migration.changes for migration in done):
             raise  # nothing was written, and part of a diff could pass for the whole
         stop = problem
-        click.echo("\n" * isinstance(problem, KeyboardInterrupt), err=True, nl=False)
+        click.echo(err=True, nl=isinstance(problem, KeyboardInterrupt))
 
-    summary, screen = Summary(done, written=not dry_run), Screen(err=dry_run)
+    summary, screen = Summary(done, written=not dry_run, uninspected=uninspected), Screen(err=dry_run)
     code = 130 if isinstance(stop, KeyboardInterrupt) else 2 if stop else summary.exit_code
     if code < 2:
         code = 0 if exit_zero else code or int(bool(review and review.has_declined))
@@ -150,10 +157,11 @@ def _planned(survey: Survey, prover: Prover | None, *, dry_run: bool) -> Generat
     from codemod.report.terminal import Progress
 
     with Progress("Planning", len(survey)) as progress:
-        planned = survey.plan_all(progress.advance)
+        planned = survey.plan_all(progress.advance, prover.check if prover else iter)
     if prover:
         with Progress("Verifying", len(planned), at_once=True) as progress:
-            yield from progress.over(prover.check(planned))
+            yield from progress.over(prover.check(migration for migration in planned if not migration.remote))
+        yield from (migration for migration in planned if migration.remote)
     else:
         with Progress("Saving", len(planned), hidden=dry_run) as progress:
             yield from progress.over(planned)
@@ -161,8 +169,8 @@ def _planned(survey: Survey, prover: Prover | None, *, dry_run: bool) -> Generat
 
 def _reviewed(survey: Survey, review: Review, prover: Prover | None, base: str) -> Generator[Migration]:
     """Each is proved alone, so that it is saved before the next question."""
-    for migration in survey.migrations(lambda plan: review.migrations(plan, base)):
-        yield from prover.check([migration]) if prover else [migration]
+    for migration in survey.migrations(lambda plan: review.migrations(plan, base), prover.check if prover else iter):
+        yield from prover.check([migration]) if prover and not migration.remote else [migration]
 
 
 def _diffs(changes: list[FileChange], base: str, jobs: int | None) -> Generator[bytes]:
@@ -179,7 +187,8 @@ def _write_diffs(diffs: Iterable[bytes], report: Screen) -> None:
     output = Screen()
     for diff in diffs:
         output.write_diff(diff)
-    report.write("\n" * (output.is_terminal and report.is_terminal), end="")
+    if output.is_terminal and report.is_terminal:
+        report.write("")
 
 
 def _write_page(path: str, summary: Summary, patch: bytes, base: str, targets: Sequence[str]) -> None:

@@ -17,6 +17,7 @@ from codemod.cli.options import (
     migration_options,
     provider_source_option,
     refuse_unused_engine,
+    remote_options,
     start_review,
 )
 
@@ -84,7 +85,7 @@ def _folder(context: click.Context, parameter: click.Parameter, value: str) -> s
     "--branch", default=_BRANCH, metavar="NAME", callback=_branch, help=f"The branch to commit on. Default: {_BRANCH}."
 )
 @click.option("--refresh", is_flag=True, help="Migrate finished repositories again, from their newest commit.")
-@click.option("--raise-pins", is_flag=True, help="Move each pin to the lowest release that is free of the provider.")
+@remote_options
 @click.option("--jobs", "-j", type=click.IntRange(1), default=8, metavar="N", help="Repositories at once. Default: 8.")
 @click.option("--shard", default="1/1", metavar="I/N", callback=_shard, help="Do only part I of the list's N parts.")
 @click.option(

@@ -43,7 +43,6 @@ def check(paths: tuple[str, ...], form: str, exit_zero: bool, **settings: Any) -
     A block under `# codemod: ignore` is listed, and passes.
     Options that you would repeat can stand in .codemod.toml.
     """
-    from codemod.analysis import uninspected
     from codemod.migration.survey import Survey
     from codemod.report.inventory import Inventory, InventoryReport
     from codemod.report.terminal import Progress, Screen
@@ -52,8 +51,7 @@ def check(paths: tuple[str, ...], form: str, exit_zero: bool, **settings: Any) -
     survey = Survey(paths, lambda targets: to_options(settings, targets=targets))
     with Progress("Checking", len(survey)) as progress:
         migrations = survey.plan_all(progress.advance)
-    unread = [module for plan in survey.plans for module in uninspected.in_scope(plan.scope, plan.options.jobs)]
-    inventory = Inventory(migrations, survey.beside_excluded_code(), unread)
+    inventory = Inventory(migrations, survey.beside_excluded_code(), survey.uninspected())
     screen, base = Screen(), os.path.realpath(".")
     code = 0 if exit_zero and inventory.exit_code == 1 else inventory.exit_code
     report = InventoryReport(inventory, screen, base)

@@ -134,8 +134,18 @@ def migration_options(command: Function) -> Function:
     return command
 
 
-def refuse_unused_engine(engine: str | None, provider_source: str | None, *, verify: bool) -> None:
-    for option, value in (("--engine", engine), ("--provider-source", provider_source)):
+def remote_options(command: Function) -> Function:
+    """Adds the two options of the migration that fetch modules. `to_options` reads them too."""
+    raise_pins = "Move each remote module that needs the provider to the lowest release without it."
+    vendor = "Copy each remote module that needs the provider into the repository, and migrate the copy."
+    command = click.option("--vendor", is_flag=True, default=None, help=vendor)(command)
+    return click.option("--raise-pins", is_flag=True, help=raise_pins)(command)
+
+
+def refuse_unused_engine(
+    engine: str | None, provider_source: str | None, *, verify: bool, fetches: bool = False
+) -> None:
+    for option, value in (("--engine", None if fetches else engine), ("--provider-source", provider_source)):
         if value and not verify:
             raise click.UsageError(f"{option} only has an effect with --verify.")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from codemod.cli.options import format_option, migration_options, paths_argument
+from codemod.cli.options import format_option, migration_options, paths_argument, remote_options
 from codemod.cli.stacks import stack_options
 from codemod.migration.config import to_options
 
@@ -30,6 +30,7 @@ Exit 0: proved, or nothing to do. 1: a difference, or not proved. 2: could not r
 @click.option("--base", metavar="REV", help="Where git has the old code. Default: the last commit with the blocks.")
 @stack_options
 @click.option("--jobs", "-j", "at_once", type=click.IntRange(min=1), metavar="N", help="Rehearse N stacks at once.")
+@remote_options
 @migration_options
 @format_option
 def rehearse(
@@ -54,7 +55,7 @@ def rehearse(
     from codemod.programs.cancelling import clearing_up_on_signals, private_folder
     from codemod.report.terminal import Screen
 
-    paths = paths or (".",)
+    paths, settings["engine"] = paths or (".",), given.engine
     stacks = find_stacks(paths, given, to_options(settings, targets=list(map(folder_of, paths))))
     with clearing_up_on_signals(), private_folder() as scratch:
         run = Rehearsal(stacks, given, lambda targets: to_options(settings, targets=targets), base, scratch)

@@ -28,5 +28,8 @@ def withheld(migration: Migration, status: Status, reasons: Sequence[Finding] = 
             for use in migration.uses
         ],
         declarations=[declaration._replace(removed=False) for declaration in migration.declarations],
+        remote=tuple(
+            call._replace(action="left", new="", lock_entries=()) if call.new else call for call in migration.remote
+        ),
         findings=[*(finding for finding in migration.findings if finding.level != "note"), *reasons],
     )

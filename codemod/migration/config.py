@@ -210,4 +210,7 @@ def to_options(settings: dict[str, Any], folder: str = ".", *, targets: Sequence
         exclude=tuple(exclude),
         exclude_from=top,
         jobs=settings.get("jobs"),
+        raise_pins=bool(settings.get("raise_pins")),
+        vendor=bool(settings.get("vendor")),
+        engine=settings.get("engine"),
     )

@@ -90,7 +90,7 @@ class Review:
 
         Paths are shown from the folder `base`.
         """
-        self._base = base
+        self._base = plan.prefix + base
         with Progress("Planning", len(plan)) as progress:
             wholes = plan.migrations(progress.advance)
         self._total += sum(len(_migrated(whole)) for whole in wholes)

@@ -23,6 +23,7 @@ class Plan:
     def __init__(self, paths: Sequence[str], options: Options, *, will_write: bool = False) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FOR_DEEPEST_NESTING))
         self.options = options
+        self.prefix = ""  # before the user's paths, if the plan is made in a private copy
         self.scope = Scope(paths, options, REGISTRY.block_types)
         if self.scope.repository.leftovers:
             from codemod.output.save import recover

@@ -5,6 +5,7 @@
     .codemod-ID-N.old     beside file N: the old file, until the save is done
 
 So file N has been replaced exactly when it has an .old and no .new. Each step keeps that true.
+A file that did not exist before has an empty .old, and a + before its checksum.
 """
 
 from __future__ import annotations
@@ -14,9 +15,10 @@ import re
 import stat
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from codemod.project.files import SCRATCH_PREFIX, read_bytes, relative
+from codemod.project.files import SCRATCH_PREFIX, read_bytes, relative, up_from
 from codemod.results import FileChange
 
 _SCRATCH_NAME = re.compile(rf"{re.escape(SCRATCH_PREFIX)}([0-9a-f]{{16}})(?:\.journal|\.done|-[0-9]+\.(?:new|old))")
@@ -43,9 +45,14 @@ def content(path: str) -> bytes | None:
     return read_bytes(path) if os.path.lexists(path) else None
 
 
-def create(path: str) -> int:
-    """A descriptor of a new private file. Never follows a link or reuses a file."""
-    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), _PRIVATE)
+def existing_folder(path: str) -> str:
+    """The innermost folder around a file that is there already."""
+    return next(filter(os.path.lexists, up_from(os.path.dirname(path))))
+
+
+def create(path: str, mode: int = _PRIVATE) -> int:
+    """A descriptor of a new file. Never follows a link or reuses a file."""
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode)
 
 
 class JournalEntry(NamedTuple):
@@ -54,13 +61,18 @@ class JournalEntry(NamedTuple):
     staged: str
     backup: str
 
+    @property
+    def is_new(self) -> bool:
+        return self.checksum.startswith(b"+")
+
     def is_replaced(self) -> bool:
         return os.path.lexists(self.backup) and not os.path.lexists(self.staged)
 
     def is_edited_since(self) -> bool:
         """Whether putting the old file back would lose what someone wrote after it was replaced."""
         now = content(self.path)
-        return _checksum(now) != self.checksum and now != content(self.backup)
+        before = None if self.is_new else content(self.backup)
+        return _checksum(now) != self.checksum.removeprefix(b"+") and now != before
 
 
 class Journal:
@@ -74,8 +86,11 @@ class Journal:
 
     @classmethod
     def of(cls, changes: Sequence[FileChange]) -> Journal:
-        path = os.path.join(os.path.dirname(changes[0].path), f"{SCRATCH_PREFIX}{os.urandom(8).hex()}.journal")
-        return cls(path, [(change.path, _checksum(change.new)) for change in changes])
+        folder = existing_folder(min(changes, key=lambda change: change.is_new).path)
+        path = os.path.join(folder, f"{SCRATCH_PREFIX}{os.urandom(8).hex()}.journal")
+        return cls(
+            path, [(change.path, (b"+" if change.is_new else b"") + _checksum(change.new)) for change in changes]
+        )
 
     def write(self) -> None:
         folder = os.path.dirname(self.path)
@@ -115,7 +130,16 @@ class Journal:
     def close(self) -> None:
         """Puts the old files back unless the save is done, then removes the scratch files. Needs no free space."""
         for entry in self.to_undo():
-            os.replace(entry.backup, entry.path)
-        for path in [*(scratch for entry in self.entries for scratch in (entry.backup, entry.staged)), self.path]:
+            if not entry.is_new:
+                os.replace(entry.backup, entry.path)
+            elif os.path.lexists(entry.path):
+                os.unlink(entry.path)
+        for path in (scratch for entry in self.entries for scratch in (entry.backup, entry.staged)):
             if os.path.lexists(path):
                 os.unlink(path)
+        for entry in self.entries:
+            if entry.is_new and not self.is_done:
+                with suppress(OSError):  # it stops at the first folder that is not empty
+                    os.removedirs(existing_folder(entry.path))
+        if os.path.lexists(self.path):
+            os.unlink(self.path)

@@ -8,7 +8,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from codemod.output.journal import Journal, JournalEntry, content, create, is_journal, save_id
+from codemod.output.journal import Journal, JournalEntry, content, create, existing_folder, is_journal, save_id
 from codemod.output.locks import tree_locked
 from codemod.programs.cancelling import signals_held
 from codemod.project.files import common_folder, read_bytes
@@ -26,7 +26,7 @@ def save(changes: Sequence[FileChange]) -> Finding | None:
     """Saves all of them or none. Returns the T004 error if none, and T005 if even undoing failed."""
     if not changes:
         return None
-    folders = sorted({os.path.dirname(change.path) for change in changes})
+    folders = sorted({existing_folder(change.path) for change in changes})
     try:
         with tree_locked(common_folder(folders)):
             for folder in folders:
@@ -47,7 +47,12 @@ def _check_folder(folder: str) -> None:
         raise OSError(errno.EBUSY, "a run that was cut off left files named .codemod-* in it", folder)
 
 
-def _check_file(change: FileChange) -> os.stat_result:
+def _check_file(change: FileChange) -> os.stat_result | None:
+    """None for a file that is to be created."""
+    if change.is_new:
+        if os.path.lexists(change.path):
+            raise OSError(errno.EEXIST, "it was created in the meantime", change.path)
+        return None
     if os.path.islink(change.path) or content(change.path) != change.old:
         raise OSError(errno.EBUSY, _CHANGED, change.path)
     status = os.stat(change.path)
@@ -66,18 +71,23 @@ def _blaming(path: str) -> Iterator[None]:
         raise OSError(error.errno, error.strerror, path) from None
 
 
-def _commit(changes: Sequence[FileChange], statuses: list[os.stat_result]) -> Finding | None:
+def _commit(changes: Sequence[FileChange], statuses: list[os.stat_result | None]) -> Finding | None:
     journal = Journal.of(changes)
     try:
         with _blaming(changes[0].path):
             journal.write()
         for change, entry, status in zip(changes, journal.entries, statuses, strict=True):
-            if change.new is not None:
-                with _blaming(change.path):
+            with _blaming(change.path):
+                if status is None:
+                    _write_new(change, entry)
+                elif change.new is not None:
                     _write_like(change.path, status, entry.staged, change.new)
         for change, entry, status in zip(changes, journal.entries, statuses, strict=True):
             with _blaming(change.path):
-                _replace(change, entry, status)
+                if status is None:
+                    os.rename(entry.staged, change.path)
+                else:
+                    _replace(change, entry, status)
         with _blaming(changes[0].path):
             journal.mark_done()
     except BaseException:
@@ -86,6 +96,16 @@ def _commit(changes: Sequence[FileChange], statuses: list[os.stat_result]) -> Fi
         raise
     _close(journal)  # what this leaves behind, the next run removes
     return None
+
+
+def _write_new(change: FileChange, entry: JournalEntry) -> None:
+    """Its mode follows the umask, as in a checkout."""
+    os.makedirs(os.path.dirname(change.path), exist_ok=True)
+    with open(create(entry.staged, 0o777 if change.mode & stat.S_IXUSR else 0o666), "wb") as file:
+        file.write(change.new or b"")
+        file.flush()
+        os.fsync(file.fileno())
+    os.close(create(entry.backup))
 
 
 def _write_like(model: str, status: os.stat_result, path: str, data: bytes) -> None:
@@ -178,12 +198,12 @@ def _recover_one(scope: Scope, leftovers: list[str], write: bool) -> Finding | N
             return None
         path = leftovers[0]
         journal = Journal.read(path) if is_journal(path) else None
-        files = [entry.path for entry in journal.entries] if journal else []
+        files = [entry.path for entry in journal.entries if not entry.is_new] if journal else []
         if not _any_in_scope(scope, leftovers + files):
             return None
         if not is_journal(path):
             return _cut_off(path, f"its journal is gone or outside the given paths: name them all, or {_BY_HAND}")
-        if journal is None or (not files and leftovers[1:]):
+        if journal is None or (not journal.entries and leftovers[1:]):
             return _cut_off(path, f"its journal is damaged or from another copy: {_BY_HAND}")
         if outside := next((file for file in files if not scope.may_write(file)), None):
             return _cut_off(outside, "this file of that run is ignored or outside the given paths")

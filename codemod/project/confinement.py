@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 
@@ -30,6 +30,11 @@ def confined_to(*clones: str) -> Iterator[None]:
         yield
     finally:
         _current = previous
+
+
+def also_reading(*folders: str) -> AbstractContextManager[None]:
+    """Widens a confinement, if there is one, to folders of our own."""
+    return confined_to(*_current.tops, *folders) if _current else nullcontext()
 
 
 def is_confined() -> bool:

@@ -16,6 +16,7 @@ CONFIG_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json")
 LOCK_FILE = ".terraform.lock.hcl"
 UNIT_FILE, STACK_FILE = "terragrunt.hcl", "terragrunt.stack.hcl"
+TERRAGRUNT_CACHE = ".terragrunt-cache"
 CODE_SUFFIXES = (*CONFIG_SUFFIXES, *TEST_SUFFIXES, LOCK_FILE)
 SOURCE = r'source"?(?>\s|/\*.*?\*/)*+[=:](?>\s|/\*.*?\*/)*+'
 LOCAL_PATH = r'"(\.\.?(?:[/\\][^"\n]*)?)"'

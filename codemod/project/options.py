@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 PATH_MODES = ("auto", "root", "keep")
@@ -21,6 +21,11 @@ class Options(NamedTuple):
     jobs: int | None = None  # None: as many as pay off
     # Calls from one repository into another: by the caller's folder and the call's name, the folder that is called.
     remote_calls: Mapping[str, Mapping[str, str]] | None = None
+    raise_pins: bool = False
+    vendor: bool = False
+    engine: str | None = None  # that downloads remote modules for those two
+    download_folder: str = ""  # where several runs share those downloads; empty: each has its own
+    listed_sources: Container[str] = frozenset()  # that `bulk` raises itself, and that are never copied
 
     def accepts(self, code: str) -> bool:
         """Whether the user vouches for the assumptions with this code."""

@@ -11,7 +11,7 @@ from codemod.project import git_index
 from codemod.project.files import STACK_FILE, UNIT_FILE, enclosing_repository, is_within, real_path
 from codemod.project.ignore import GitRules
 from codemod.project.walk import Folder, Listing, walk
-from codemod.results import Finding
+from codemod.results import Download, Finding
 
 if TYPE_CHECKING:
     from codemod.project.terragrunt.overlay import Overlays
@@ -34,6 +34,7 @@ class Repository:
         self.folders: dict[str, Folder] = {}
         self.unlisted: dict[str, Finding] = {}  # the folders that cannot be read
         self.leftovers: list[str] = []  # scratch files of a run that is saving now, or was cut off
+        self.fetched: dict[str, list[Download]] = {}  # modules that this run downloaded, by their caller's folder
         self._renderers: dict[str, list[Folder]] = {}  # by their own path, and by each name that they climb into
         self._tops: dict[str, str] = {}
         self._names: dict[str, set[str]] = {}

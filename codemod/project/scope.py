@@ -38,6 +38,11 @@ class Scope:
         asked = (finding for folder, finding in found if self.includes(folder) and not self.is_ignored(finding.path))
         return [*self.errors, *dict.fromkeys(asked)]
 
+    @property
+    def tops(self) -> set[str]:
+        """Of the repositories that the given paths are in."""
+        return set(map(self.repository.top_of, [*self.trees, *self._shallow]))
+
     def _add_path(self, path: str) -> None:
         try:
             if stat.S_ISDIR(os.stat(path).st_mode):
@@ -68,8 +73,7 @@ class Scope:
 
     def is_in_another_repository(self, folder: str) -> bool:
         """Whether only a remote call joins it to what the user asked for."""
-        top_of = self.repository.top_of
-        return top_of(folder) not in map(top_of, [*self.trees, *self._shallow])
+        return self.repository.top_of(folder) not in self.tops
 
     def is_ignored(self, file: str) -> bool:
         return file in self._spared or self.repository.is_ignored(file) or self._excluded.verdict(file, is_folder=False)

@@ -8,14 +8,14 @@ import re
 from contextlib import suppress
 from functools import cached_property
 from glob import escape, glob
+from pathlib import Path
 from typing import Any
 
-from codemod.hcl.file import HclFile, decode
+from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Block, Node, Object, Tuple
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.programs import process
-from codemod.project.files import read_bytes
 
 _BLOCK_TYPES = ("host", "credentials", "credentials_helper")
 
@@ -46,7 +46,7 @@ class CliConfig:
         found: dict[tuple[str, str], Any] = {}
         for path in paths:
             with suppress(OSError, ValueError, HclError, AttributeError, RecursionError):
-                found |= _blocks_in(decode(read_bytes(path)).lstrip("\ufeff"), path)
+                found |= _blocks_in(Path(path).read_text(encoding="utf-8-sig"), path)
         return found
 
     def modules_api(self, host: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Writes a raised pin into the file that holds it, and changes nothing else there."""
+"""Writes a call's raised pin or new source into the file that holds it, and changes nothing else there."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from codemod.analysis.workspace import file_from
+from codemod.engine import items
+from codemod.engine.edits import Edit, Patch
 from codemod.hcl.file import HclFile, code_file, decode, encode
 from codemod.hcl.nodes import Node
 from codemod.remote.computed_pins import pin_local
@@ -43,6 +46,15 @@ def rewritten(data: bytes, pin: Move, top: str) -> bytes | None:
         if _span(value, new):  # several modules share the file
             return data
     return None
+
+
+def redirected(data: bytes, path: str, name: str, source: str) -> bytes:
+    """A file in which the call of this name has a local source, and so no version. No name: a unit's own source."""
+    file = file_from(decode(data), path) if name else HclFile(decode(data), path)
+    blocks = [block for block in file.blocks if block.address == (("module", name) if name else ("terraform",))]
+    edits = [Edit.replacing(value, f'"{source}"') for block in blocks if (value := block.get("source"))]
+    edits += items.remove([block.attributes["version"] for block in blocks if name and "version" in block.attributes])
+    return encode(file.to_stored(HclFile(Patch(edits, {}).text(file), path))) if edits else data
 
 
 def _span(node: Node, pin: str) -> tuple[int, int] | None:

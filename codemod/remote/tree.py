@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from codemod.analysis.downloaded import current_records, module_cache
@@ -18,6 +18,7 @@ from codemod.remote.downloads import Downloads
 MOST_MODULES = 20_000  # under one root module: calls that fan out at each level multiply
 
 Chain = tuple[Call, ...]
+Installed = Mapping[tuple[str, str], str]  # the release in use, by a registry's package and a version constraint
 
 
 class RemoteModule(NamedTuple):
@@ -36,6 +37,11 @@ class RemoteModule(NamedTuple):
         return ".".join(call.address for call in self.chain if call.name) or self.chain[0].address
 
     @property
+    def label(self) -> str:
+        """Its source and version, for a message."""
+        return self.source if self.version in self.source else f"{self.source} {self.version}"
+
+    @property
     def own_call(self) -> Call:
         """The last call that the user's repository holds: the one to raise or to point at a copy."""
         return next(call for call in self.chain if not call.is_local)
@@ -52,9 +58,9 @@ def call_tree(root: str, downloads: Downloads, repository: Repository | None = N
     return [module for call in _first_calls(root, repository) for module in walk.follow((call,), None)]
 
 
-def modules_under(call: Call, downloads: Downloads) -> list[RemoteModule]:
+def modules_under(call: Call, downloads: Downloads, installed: Installed) -> list[RemoteModule]:
     """The same for one call, with fresh downloads. The called module comes first."""
-    return list(_Walk(downloads).follow((call,), None))
+    return list(_Walk(downloads, installed=installed).follow((call,), None))
 
 
 def _first_calls(root: str, repository: Repository | None) -> list[Call]:
@@ -74,10 +80,11 @@ def _first_calls(root: str, repository: Repository | None) -> list[Call]:
 
 
 class _Walk:
-    def __init__(self, downloads: Downloads, root: str = "") -> None:
+    def __init__(self, downloads: Downloads, root: str = "", installed: Installed | None = None) -> None:
         """`root` is a root module in which `init` may have run."""
         self._downloads, self._cache = downloads, module_cache(root)
         self._saved = {record.key: record for record in current_records(root) if record.is_downloaded} if root else {}
+        self._installed = installed or {}
         self._contents: dict[str, Contents] = {}
         self._count = 0
 
@@ -125,7 +132,9 @@ class _Walk:
         elif call.is_computed:
             raise NotRead("its source or version is computed; run `init` or `get` there first")
         else:
-            top, version = self._downloads.package(call)
+            top, version = self._downloads.package(
+                call, self._installed.get((call.target.package, call.target.pin), "")
+            )
             folder = os.path.join(top, call.target.folder)
         top, folder = os.path.realpath(top), os.path.realpath(folder)
         return module._replace(top=top, folder=folder, version=version or module.version)

@@ -1,4 +1,4 @@
-"""The text report of `apply`: what changed, what is worth knowing, what is left, and what to do next."""
+"""The text report of `apply`: what to do next, what is left, what changed, and what is worth knowing."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from codemod.report.terminal import Screen
 from codemod.results import Finding, Use
 
 _MOST_NOTES = 5
+_RAISED_OR_COPIED = ("T941", "T942")
 
 
 class AppliedReport(Sections):
@@ -25,16 +26,19 @@ class AppliedReport(Sections):
         migrated = summary.with_status("migrated")
         title = f"{'Migrated' if summary.written else 'Would migrate'}: {plural(len(migrated), 'block')}"
         open_points = set(summary.open_points)
-        apart = open_points.union(summary.floors_raised)
+        remote = [note for note in summary.at_level("note") if note.code in _RAISED_OR_COPIED]
+        apart = open_points.union(summary.floors_raised, remote)
         notes = [note for note in summary.at_level("note") if note not in apart]
         self.write_report(
             [
                 self.section("A newer version is needed", self.by_code(summary.floors_raised, self.notes), "yellow"),
+                self.still_open(),
+                self._unchecked(),
+                self.uninspected(),
+                self.section("Remote modules", self.by_code(remote, lambda same: map(self.finding, same))),
                 self.section(title, self._listing(migrated), "green"),
                 *self.left_on_purpose(self._listing),
                 self.section("Worth knowing", self.by_code(notes, self.notes)),
-                self.still_open(),
-                self._unchecked(),
             ],
             list(self._outcome(modules, is_complete)),
         )
@@ -46,7 +50,7 @@ class AppliedReport(Sections):
         paths = [relative(use.path, self.base).split("/") for use in uses]
         shallowest = 1 + sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False)))
         for depth in range(max(shallowest, *map(len, paths)), shallowest - 1, -1):
-            counts = Counter("/".join(parts[:depth]) + "/" * (depth < len(parts)) for parts in paths)
+            counts = Counter("/".join([*parts[:depth], ""] if depth < len(parts) else parts) for parts in paths)
             if len(counts) <= MOST_ROWS:
                 break
         rows = [(path, plural(count, "block")) for path, count in counts.items()]
@@ -85,6 +89,11 @@ class AppliedReport(Sections):
             yield f"No blocks to migrate. {self._files()}"
         elif is_complete:
             yield from nothing_found(summary, modules)
+        raised, copied = len(summary.calls("raised")), len(summary.calls("vendored"))
+        if raised or copied:
+            tense = "" if summary.written else "to be "
+            parts = [(raised, f"{tense}moved to a later release"), (copied, f"{tense}pointed at a copy")]
+            yield f"Calls of remote modules: {counted(parts)}."
         if floors := summary.floors_raised:
             verb = "changed" if summary.written else "would change"
             yield f"required_version {verb} in {plural(len(floors), 'place')}: check the version that your CI runs."
@@ -103,8 +112,11 @@ class AppliedReport(Sections):
         if not changes:
             return "No file changed." if self.summary.written else "No file would change."
         deleted = [relative(change.path, self.base) for change in changes if change.new is None]
-        edited = plural(len(changes) - len(deleted), "file")
+        created = sum(change.is_new for change in changes)
+        edited = plural(len(changes) - len(deleted) - created, "file")
         text = f"{edited} {'changed' if self.summary.written else 'would change'}"
+        if created:
+            text += f", {created:,} {'' if self.summary.written else 'would be '}added"
         if deleted:
             text += f", {len(deleted):,} {'' if self.summary.written else 'would be '}emptied and deleted"
             text += f" ({', '.join(deleted)})" if self.verbose or len(deleted) <= _MOST_NOTES else ""

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from codemod.analysis.uninspected import Uninspected
-from codemod.project.files import relative
-from codemod.report.sections import Sections, counted, grouped, not_migrated, nothing_found, place, unread_code
+from codemod.report.sections import Sections, counted, not_migrated, nothing_found, place, unread_code
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
 from codemod.results import Finding, Migration
 
-_MOST_SOURCES = 5
+if TYPE_CHECKING:
+    from codemod.analysis.uninspected import Uninspected
+
 _DECLARATIONS = {
     "requirement": "required_providers entry",
     "configuration": "provider block",
@@ -27,8 +27,7 @@ class Inventory(Summary):
     def __init__(
         self, migrations: Iterable[Migration], beside_excluded_code: set[str], uninspected: Iterable[Uninspected] = ()
     ) -> None:
-        super().__init__(migrations, written=False)
-        self.uninspected = sorted(set(uninspected))
+        super().__init__(migrations, written=False, uninspected=uninspected)
         self.unread = [note for note in self.at_level("note") if note.code == "T912"] + unread_code(self)
         excused = beside_excluded_code | {use.module for use in self.with_status("ignored")}
         self.open_declarations = sorted(
@@ -44,17 +43,10 @@ class Inventory(Summary):
         apply = ["See the diff with `codemod apply --dry-run`, and write it with `codemod apply`."]
         return (apply if self.changes else []) + self.steps_for_what_is_left
 
-    def to_json(self, base: str) -> dict[str, Any]:
-        modules = [
-            {"path": relative(path, base), "line": line, "address": address or None, "source": source}
-            for path, line, address, source in self.uninspected
-        ]
-        return super().to_json(base) | {"uninspected_modules": modules}
-
     def annotations(self) -> list[Finding]:
         """All that the text report shows and that fails the check, as findings.
 
-        The floors and what was not read come as notes.
+        Raised minimum versions and what was not read come as notes.
         """
         found = [finding for finding in self.findings if finding.level != "note"] + self.floors_raised + self.unread
         for use in self.with_status("migrated", "skipped"):
@@ -80,14 +72,14 @@ class InventoryReport(Sections):
         ]
         self.write_report(
             [
-                self.section("Version floors that would rise (required_version)", self.table(floors)),
+                self.section("Minimum versions that would rise (required_version)", self.table(floors)),
+                self.still_open(),
+                self.section("Not read", self.by_code(self.inventory.unread, self.notes), "yellow"),
+                self.uninspected(),
                 self.section(f"Migrates by default: {plural(len(migrated), 'block')}", self.blocks(migrated), "green"),
                 self._declarations("Declarations that `codemod apply` removes", removed=True),
                 self._declarations("Declarations that have to stay for now", removed=False),
                 *self.left_on_purpose(self.blocks),
-                self.still_open(),
-                self.section("Not read", self.by_code(self.inventory.unread, self.notes), "yellow"),
-                self._uninspected(),
             ],
             self.outcome(modules),
         )
@@ -97,28 +89,9 @@ class InventoryReport(Sections):
         rows = [(place(d.path, d.line, self.base), _DECLARATIONS.get(d.what, d.what)) for d in chosen]
         return self.section(title, self.table(rows))
 
-    def _uninspected(self) -> list[str]:
-        """The sources that are called most, each with its first call."""
-        calls = sorted(grouped(self.inventory.uninspected, lambda call: call.source).values(), key=len, reverse=True)
-        rows = [(place(first.path, first.line, self.base), first.source) for first, *_ in calls[:_MOST_SOURCES]]
-        more = [f"  and {len(calls) - len(rows):,} more; --format json lists all"] * (len(calls) > len(rows))
-        return self.section(f"Not inspected: {plural(len(calls), 'module')} from elsewhere", self.table(rows) + more)
-
     def outcome(self, modules: int) -> list[str]:
         found = self._found(modules)
-        return [*found, *self._not_read()] if found and modules else found
-
-    def _not_read(self) -> Iterator[str]:
-        calls = {call.source for call in self.inventory.uninspected if call.address}
-        units = {call.source for call in self.inventory.uninspected if not call.address}
-        if calls:
-            yield (
-                f"{plural(len(calls), 'module')} from elsewhere may still need it: "
-                "run `terraform get` in each root module, and check again."
-            )
-        if units:
-            yield f"Terragrunt units run {plural(len(units), 'module')} from elsewhere: check their repositories too."
-        yield "State was not read: `codemod state` checks it."
+        return [*found, "State was not read: `codemod status` checks it."] if found and modules else found
 
     def _found(self, modules: int) -> list[str]:
         inventory = self.inventory

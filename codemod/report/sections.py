@@ -12,6 +12,7 @@ from codemod.results import Finding, Use
 from codemod.transforms import REGISTRY
 
 MOST_ROWS = 20
+_MOST_SOURCES = 5
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
@@ -101,20 +102,25 @@ class Sections:
         for uses, why in ((ignored, "Ignored by a comment or a pattern"), (skipped, "Skipped at your request")):
             yield self.section(f"{why}: {plural(len(uses), 'block')}", listing(uses))
 
+    def uninspected(self) -> list[str]:
+        """The sources that are called most, each with its first call."""
+        calls = sorted(grouped(self.summary.uninspected, lambda call: call.source).values(), key=len, reverse=True)
+        rows = [(place(first.path, first.line, self.base), first.source) for first, *_ in calls[:_MOST_SOURCES]]
+        more = [f"  and {len(calls) - len(rows):,} more; --format json lists all"] if len(calls) > len(rows) else []
+        return self.section(f"Not inspected: {plural(len(calls), 'remote module')}", self.table(rows) + more, "yellow")
+
     def _needing_a_person(self) -> Iterator[list[str]]:
-        """From the least work to the most, since the end of a report is what stays in view."""
         summary, counts = self.summary, self.summary.counts
         statuses = {(use.path, use.line, use.address): use.status for use in summary.blocks_left}
         found = grouped(summary.at_level("left"), lambda f: statuses.get((f.path, f.line, f.address), "other"))
         explained = {(f.path, f.line, f.address) for f in summary.at_level("left")}
         held = [use for use in summary.blocks_left if (use.path, use.line, use.address) not in explained]
         by_hand = counts["manual"] - sum(use.status == "manual" for use in held)
-        yield self.problems(
-            f"Needs --unsafe-fixes: {plural(counts['unsafe'], 'block')}", found.get("unsafe", []), "yellow"
-        )
-        yield self.section(f"Held back by a problem below: {plural(len(held), 'block')}", self.blocks(held), "yellow")
+        unsafe = f"Needs --unsafe-fixes: {plural(counts['unsafe'], 'block')}"
         yield self.problems(f"To migrate by hand: {plural(by_hand, 'block')}", found.get("manual", []), "red")
-        yield self.problems("Also to do", found.get("other", []), "red")
+        yield self.problems(unsafe, found.get("unsafe", []), "yellow")
+        yield self.problems("Also to do" if summary.blocks_left else "To do", found.get("other", []), "red")
+        yield self.section(f"Held back by another problem: {plural(len(held), 'block')}", self.blocks(held), "yellow")
 
     def write_errors(self, end: str = "\n") -> None:
         """To standard error, wherever the rest of the report goes."""
@@ -122,12 +128,13 @@ class Sections:
         errors.screen.write_sections([errors.problems("Errors", self.summary.at_level("error"), "red")], end=end)
 
     def write_report(self, sections: Iterable[list[str]], outcome: Sequence[str]) -> None:
-        """The given sections, then what needs a person, and last the outcome and the next steps."""
-        self.screen.write_sections([*sections, *self._needing_a_person()], end="\n\n")
-        self.write_errors(end="\n\n")
-        self.screen.write_sections([self._closing([*outcome, *failure(self.summary)])])
+        """The outcome and the next steps, then what needs a person, then the given sections. Errors come last."""
+        opening = self._opening([*outcome, *failure(self.summary)])
+        has_errors = bool(self.summary.at_level("error"))
+        self.screen.write_sections([opening, *self._needing_a_person(), *sections], end="\n\n" if has_errors else "\n")
+        self.write_errors()
 
-    def _closing(self, sentences: Sequence[str]) -> list[str]:
+    def _opening(self, sentences: Sequence[str]) -> list[str]:
         lines = [self.screen.style(sentences[0], bold=True)] if len(sentences[0]) <= self.screen.width else []
         lines += [self.screen.prose(sentence) for sentence in sentences[len(lines) :]]
         steps = self.summary.next_steps
@@ -163,6 +170,10 @@ def nothing_found(summary: Summary, modules: int) -> list[str]:
         return ["No block of hashicorp/template was found, but the provider may still be needed."]
     if unread := len({(note.path, note.line) for note in unread_code(summary)}):
         return [f"No use of hashicorp/template in what was read, but {plural(unread, 'place')} could not be read."]
-    if not modules:
+    if remote := len({call.source for call in summary.uninspected}):
+        return [f"No use of hashicorp/template in the code here. Not inspected: {plural(remote, 'remote module')}."]
+    if not modules and not summary.remote:
         return ["No Terraform files found. Ignored and excluded folders do not count."]
-    return [f"No use of hashicorp/template in {plural(modules, 'module')}."]
+    fetched = len({call.source for call in summary.remote})
+    remote_too = f" and {plural(fetched, 'remote module')}" if fetched else ""
+    return [f"No use of hashicorp/template in {plural(modules, 'module')}{remote_too}."]

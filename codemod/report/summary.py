@@ -3,35 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from codemod.project.files import relative
 from codemod.report.rollout import rollout_steps
-from codemod.results import Finding, Migration, Status, Use
+from codemod.results import Finding, Migration, RemoteAction, RemoteOutcome, Status, Use
 from codemod.transforms import REGISTRY
+
+if TYPE_CHECKING:
+    from codemod.analysis.uninspected import Uninspected
 
 JSON_VERSION = 1
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 class Summary:
     """Made from migrations as `carry_out` returned them. `written` is false for a dry run."""
 
-    def __init__(self, migrations: Iterable[Migration], *, written: bool) -> None:
+    def __init__(
+        self, migrations: Iterable[Migration], *, written: bool, uninspected: Iterable[Uninspected] = ()
+    ) -> None:
+        self.uninspected = sorted(set(uninspected))
         self.migrations, self.written = list(migrations), written
         self.uses = sorted((use for m in self.migrations for use in m.uses), key=_place)
         self.declarations = sorted({d for m in self.migrations for d in m.declarations})
         self.findings = sorted(dict.fromkeys(f for m in self.migrations for f in m.findings), key=_place)
         self.verdicts = sorted(verdict for m in self.migrations for verdict in m.verdicts)
         self.changes = sorted((change for m in self.migrations for change in m.changes), key=lambda c: c.path)
+        self.remote = sorted({call for m in self.migrations for call in m.remote})
         self.counts = {status: len(self.with_status(status)) for status in STATUSES}
 
     def with_status(self, *statuses: Status) -> list[Use]:
         return [use for use in self.uses if use.status in statuses]
+
+    def calls(self, action: RemoteAction) -> list[RemoteOutcome]:
+        return [call for call in self.remote if call.action == action]
 
     def at_level(self, level: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.level == level]
@@ -77,7 +87,11 @@ class Summary:
     def rollout_steps(self) -> list[str]:
         """What each root module needs once the changes are in."""
         destroys_folder = any(finding.code == "T404" for finding in self.at_level("note"))
-        return rollout_steps(has_blocks=bool(self.counts["migrated"]), destroys_folder=destroys_folder)
+        return rollout_steps(
+            has_blocks=bool(self.counts["migrated"]),
+            destroys_folder=destroys_folder,
+            raises_pins=bool(self.calls("raised")),
+        )
 
     @property
     def steps_for_what_is_left(self) -> list[str]:
@@ -90,6 +104,10 @@ class Summary:
         if codes := sorted({finding.code for finding in self.at_level("left")}):
             others = f" (also {', '.join(codes[1:])})" if codes[1:] else ""
             steps.append(f"For the fix by hand, run `codemod explain {codes[0]}`{others}.")
+        if self.uninspected:
+            steps.append(
+                "Run `codemod status`: it fetches the remote modules, and says whether they need the provider."
+            )
         return steps
 
     def to_json(self, base: str) -> dict[str, Any]:
@@ -114,6 +132,9 @@ class Summary:
             "findings": [record(f._asdict()) | {"next_step": REGISTRY.codes[f.code].next_step} for f in self.findings],
             "verdicts": [record(verdict._asdict()) for verdict in self.verdicts],
             "files": [{"path": relative(c.path, base), "deleted": c.new is None} for c in self.changes],
+            "new_files": [relative(change.path, base) for change in self.changes if change.is_new],
+            "remote_modules": [record(call._asdict()) for call in self.remote],
+            "uninspected_modules": [record(call._asdict()) for call in self.uninspected],
             "next_steps": self.next_steps,
         }
 

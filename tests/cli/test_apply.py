@@ -26,9 +26,6 @@ def test_a_finished_run_says_what_changed_and_what_comes_next(tmp_path):
     done = codemod(module(tmp_path, "boot"), "apply")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout == (
-        "Migrated: 1 block\n"
-        "  main.tf:1  data.template_file.boot\n"
-        "\n"
         "Migrated 1 of 1 block. 2 files changed, 1 emptied and deleted (versions.tf).\n"
         "Declarations of the provider: 1 removed.\n"
         "Next:\n"
@@ -37,6 +34,9 @@ def test_a_finished_run_says_what_changed_and_what_comes_next(tmp_path):
         "  2. Merge the change, with any `.terraform.lock.hcl` that it edits.\n"
         "  3. After the merge, run `codemod state --recursive --all-workspaces --apply`: "
         "`init` needs the provider for as long as state lists its blocks.\n"
+        "\n"
+        "Migrated: 1 block\n"
+        "  main.tf:1  data.template_file.boot\n"
     )
     again = codemod(tmp_path, "apply")
     assert (again.returncode, again.stdout) == (0, "No use of hashicorp/template in 1 module.\n")
@@ -47,10 +47,10 @@ def test_a_folder_without_terraform_is_told_from_a_clean_one(tmp_path):
     assert (done.returncode, done.stdout.partition(".")[0]) == (0, "No Terraform files found")
 
 
-def test_a_block_left_has_its_place_code_reason_and_next_step_and_comes_last(tmp_path):
+def test_a_block_left_has_its_place_code_reason_and_next_step_and_comes_first(tmp_path):
     done = codemod(mixed(tmp_path), "apply")
     assert done.returncode == 1
-    order = ["T901", "plain/main.tf:1", "b/main.tf:7: T305", "a/main.tf:1: T101", "Migrated 2 of 4 blocks"]
+    order = ["Migrated 2 of 4 blocks", "Next:", "a/main.tf:1: T101", "b/main.tf:7: T305", "T901", "plain/main.tf:1"]
     assert sorted(order, key=done.stdout.index) == order
     assert re.search(r"a/main.tf:1: T101 template_file.token: .*provisioner\n +Next: (.*)", done.stdout)[1] == (
         REGISTRY.codes["T101"].next_step
@@ -68,7 +68,7 @@ def test_a_report_of_many_blocks_stays_short_unless_verbose(tmp_path):
     assert len(short.splitlines()) < 50
     assert re.search(r"team0/ +26 blocks", short)
     assert "and 45 more; --verbose lists all" in short
-    assert "a/main.tf:1: T101" in "".join(short.splitlines()[-12:])
+    assert "a/main.tf:1: T101" in "".join(short.splitlines()[:12])
     long = codemod(tmp_path, "apply", "--dry-run", "--verbose").stderr
     assert long.count("data.template_file.a\n") == 50
     assert "more;" not in long
@@ -125,7 +125,7 @@ def test_blocks_that_could_not_be_saved_are_not_called_migrated(tmp_path):
     done = codemod(tmp_path, "apply")
     assert done.returncode == 2
     assert "outputs.tf: T004" in done.stderr
-    assert "Held back by a problem below: 1 block\n  main.tf:1" in done.stdout
+    assert "Held back by another problem: 1 block\n  main.tf:1" in done.stdout
     assert "Migrated 0 of 1 block. No file changed." in done.stdout
     assert "terraform init" not in done.stdout
     assert "Merge the change" not in done.stdout
@@ -150,7 +150,7 @@ def test_a_difference_withholds_the_group_and_unchecked_blocks_are_named(tmp_pat
     report = capsys.readouterr().out
     assert (summary.exit_code, read_tree(tmp_path / "one")) == (1, before)
     assert "one/main.tf:1: T601 data.template_file.a: line 1 differs" in report
-    assert "Held back by a problem below: 1 block\n  one/main.tf:8" in report
+    assert "Held back by another problem: 1 block\n  one/main.tf:8" in report
     assert "Not checked by --verify: 1 block\n  no sample fits:\n    two/main.tf:1" in report
     assert "Verified: 1 same, 1 different, 1 not checked." in report
 

@@ -26,13 +26,13 @@ def test_each_use_is_listed_with_how_it_migrates_and_nothing_is_written(tmp_path
     assert (done.returncode, done.stderr, read_tree(tmp_path)) == (1, "", before)
     sections = [part.split("\n", 1) for part in done.stdout.split("\n\n")]
     assert [(title, re.findall(r"(?m)^ +(\S+\.tf:\d+)", body)) for title, body in sections] == [
-        ("Version floors that would rise (required_version)", ["floor/main.tf:2"]),
+        ("4 blocks of hashicorp/template in 4 modules: 2 migratable by default, 1 with --unsafe-fixes, 1 by hand.", []),
+        ("To migrate by hand: 1 block", ["a/main.tf:1"]),
+        ("Needs --unsafe-fixes: 1 block", ["b/main.tf:7"]),
+        ("Minimum versions that would rise (required_version)", ["floor/main.tf:2"]),
+        ("Open until you check a plan: 1 block", ["floor/main.tf:7"]),
         ("Migrates by default: 2 blocks", ["floor/main.tf:7", "plain/main.tf:1"]),
         ("Declarations that `codemod apply` removes", ["plain/versions.tf:3"]),
-        ("Open until you check a plan: 1 block", ["floor/main.tf:7"]),
-        ("Needs --unsafe-fixes: 1 block", ["b/main.tf:7"]),
-        ("To migrate by hand: 1 block", ["a/main.tf:1"]),
-        ("4 blocks of hashicorp/template in 4 modules: 2 migratable by default, 1 with --unsafe-fixes, 1 by hand.", []),
     ]
     assert 'becomes ">= 1.9", from ">= 1.0"' in done.stdout
 

@@ -23,7 +23,7 @@ def test_check_counts_what_it_could_not_inspect(tmp_path):
     write_tree(tmp_path, CHILD | unit)
     done = codemod(tmp_path, "check")
     assert done.returncode == 0 and "hunter2" not in done.stdout
-    for text in ("Not inspected: 2 modules from elsewhere", "`terraform get`", "Terragrunt units", "`codemod state`"):
+    for text in ("Not inspected: 2 remote modules", "Run `codemod status`", "State was not read"):
         assert text in done.stdout
     assert json.loads(codemod(tmp_path, "check", "--format", "json").stdout)["uninspected_modules"] == [
         {"path": "child/main.tf", "line": 1, "address": "module.lib", "source": "git::https://example.com/lib"},

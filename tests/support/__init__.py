@@ -50,7 +50,9 @@ def python(folder, *arguments, env=None, cold=False, fork=True, **keywords):
 
 def codemod(folder, *arguments, **keywords):
     """Runs the real command, as `python` does. Only one that runs Terraform needs a process of its own."""
-    fork = not {"verify", "--verify", "audit", "rehearse", "state"}.isdisjoint(map(str, arguments))
+    fork = not {"verify", "--verify", "--vendor", "--raise-pins", "audit", "rehearse", "state"}.isdisjoint(
+        map(str, arguments)
+    )
     done = python(folder, "-m", "codemod", *arguments, fork=fork, **keywords)
     assert "Traceback" not in done.stderr, done.stderr
     assert "Error: a fault in codemod" not in done.stderr, done.stderr

@@ -146,4 +146,4 @@ def test_what_stays_open_is_listed_for_its_block(tmp_path):
     assert [[point["code"] for point in block["open"]] for block in found["blocks"]] == [[], ["T906"], ["T305"]]
     for command in ("check", "apply"):
         section = codemod(tmp_path, command, "--assume", "T305").stdout.partition("Open until you check a plan: 2")[2]
-        assert re.findall(r"(\w)/main.tf:\d+ +data", section) == ["c", "b"]
+        assert re.findall(r"(\w)/main.tf:\d+ +data", section.partition("\nMigrate")[0]) == ["c", "b"]

@@ -3,7 +3,7 @@ import re
 from collections.abc import Iterator
 
 from codemod.analysis.dependencies.graph import all_dependencies
-from codemod.analysis.downloaded import downloaded_modules
+from codemod.analysis.downloaded import downloads_of
 from codemod.analysis.expressions.values import is_true
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import is_template_block
@@ -59,7 +59,7 @@ def _resources_with_the_setting(module: Module) -> Iterator[Block]:
 
 def _may_hold_the_setting(call: ModuleCall) -> bool:
     """Only a downloaded copy can show that a module from elsewhere does not."""
-    downloaded = (found for root in call.caller.roots for found in downloaded_modules(root.path))
+    downloaded = (found for member in call.caller.lineage for found in downloads_of(member))
     folders = [found.path for found in downloaded if call.block.labels[0] in found.key.split(".")]
     try:
         paths = [entry.path for folder in folders for entry in os.scandir(folder)]

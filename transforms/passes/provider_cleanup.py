@@ -8,27 +8,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from codemod.analysis import providers, uninspected
-from codemod.analysis.downloaded import Downloaded, downloaded_modules
+from codemod.analysis.downloaded import Downloaded, downloads_of
 from codemod.analysis.files.generated import sign_of_generation
 from codemod.analysis.module import Module
 from codemod.analysis.state_holds import HOLD_COMMENT, held_by_state
-from codemod.archived import PROVIDER_NAME
+from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE
 from codemod.engine import items
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Explanation, Pass
 from codemod.hcl.nodes import Block, Item, Node, Object
 from codemod.results import Declaration, Finding
-
-T203 = Explanation(
-    "T203",
-    "A module from elsewhere needs the provider",
-    "Upgrade that module, or migrate its repository.",
-    "A downloaded module still has template blocks, or the provider is handed to a module that is not in this "
-    "repository. The provider stays declared until that ends.",
-    'module "eks" {\n  source  = "terraform-aws-modules/eks/aws"\n  version = "13.2.1"\n}',
-    "Move to a release without the provider, run `terraform init -upgrade`, and run codemod again.",
-)
-
 
 T204 = Explanation(
     "T204",
@@ -45,10 +34,10 @@ T204 = Explanation(
 
 T207 = Explanation(
     "T207",
-    "A module that was not inspected may need the lock entry",
-    "Run `terraform get` in the root module, then run codemod again.",
-    "The lock file lists the provider, no code in the repository uses it, and the root module calls a module from "
-    "elsewhere that is not downloaded. If that module needs the provider, `init -lockfile=readonly` would fail "
+    "A remote module that was not inspected may need the lock file entry",
+    "Run `codemod status`, which fetches it. Or run `terraform get` in the root module, then run this again.",
+    "The lock file lists the provider, no code in the repository uses it, and the root module calls a remote "
+    "module that is not downloaded. If that module needs the provider, `init -lockfile=readonly` would fail "
     "without the entry.",
     'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n}',
     "`terraform get` downloads modules and needs no backend or provider. codemod then removes the entry, or names "
@@ -84,7 +73,7 @@ class Cleanup:
         self.modules = [m for m in after.modules.values() if m.folder.mentions_provider and not m.folder.errors]
         self.mentions = {module: list(_mentions(module)) for module in self.modules}
         self.held = held_by_state(before, after) if any(self.mentions.values()) else {}
-        self.downloads = {m: _downloads(m) for m in after.modules.values() if not m.folder.errors}
+        self.downloads = {m: downloads_of(m) for m in after.modules.values() if not m.folder.errors}
 
     def run(self) -> None:
         sharing: dict[Node, list[tuple[Module, _Mention]]] = {}
@@ -125,20 +114,22 @@ class Cleanup:
             report("T206", f"this {what} of the provider stays: the file {sign}")
         elif any(self.scope.includes(holder.path) for holder in elsewhere):
             is_unit = all(holder.folder.lacks_its_module for holder in elsewhere)
-            how = "a Terragrunt unit runs" if is_unit else "the provider is passed to"
-            report("T203", f"{how} a module from elsewhere, which may still need {'the provider' if is_unit else 'it'}")
+            if is_unit:
+                report("T203", "a Terragrunt unit runs a remote module, which may still need the provider")
+            else:
+                report("T203", "the provider is passed to a remote module, which may still need it")
         elif self.enabled and not (is_needed or is_writable or self.scope.is_ignored(path)):
             report("T908", f"this {what} of the provider can go")
         if is_writable:
             self.changes.declarations.append(Declaration(path, line, what, removes))
 
     def _only_explanation(self, module: Module) -> str | None:
-        """The calls of modules from elsewhere, if no code here put the provider into the lock file."""
+        """The calls of remote modules that were not inspected, if no code here put the provider into the lock file."""
         root = self.before.modules[module.path]
         if any(member.folder.mentions_provider and any(providers.uses(member)) for member in root.tree):
             return None
         calls = [call.address for call in uninspected.under(root)]
-        return f"{calls[0]}{f' and {len(calls) - 1} more' * (len(calls) > 1)}" if calls else None
+        return f"{calls[0]} and {len(calls) - 1} more" if len(calls) > 1 else next(iter(calls), None)
 
     @cached_property
     def _needing(self) -> set[Module]:
@@ -195,23 +186,19 @@ class Cleanup:
         )
 
     def _serves_elsewhere(self, module: Module, mention: _Mention) -> bool:
-        """Whether it hands the provider to a module that is not here, and that no download shows to be free of it."""
-        if mention.user:
-            return module.folder.lacks_its_module
-        copies = list(self._downloads_under(module, mention.call))
+        """Whether it gives the provider to a remote module that no download shows to be free of it."""
+        if not mention.user:
+            copies = list(self._downloads_under(module, mention.call))
+        elif module.folder.lacks_its_module:
+            copies = self.downloads[module] if any(not copy.key for copy in self.downloads[module]) else []
+        else:
+            return False
         return not copies or any(copy.needs_provider for copy in copies)
 
     def _downloads_under(self, module: Module, key: str) -> Iterator[Downloaded]:
         yield from (found for found in self.downloads.get(module, []) if f"{found.key}.".startswith(f"{key}."))
         for call in module.callers if key.count(".") < providers.DEEPEST_CALL else []:
             yield from self._downloads_under(call.caller, f"{call.block.labels[0]}.{key}")
-
-
-def _downloads(module: Module) -> list[Downloaded]:
-    """The cache outlives a call that was deleted."""
-    is_initialised = module.workspace.repository.may_be_initialised(module.folder)
-    downloads = downloaded_modules(module.path) if is_initialised else []
-    return [found for found in downloads if module.blocks("module", found.key.partition(".")[0])]
 
 
 def _is_of_namesake(block: Block) -> bool:
@@ -234,10 +221,21 @@ def _with_emptied_map(module: Module, node: Node) -> Node:
     return node
 
 
+def _lock_entries(module: Module) -> Iterator[Block]:
+    """A fork's entry is ours to remove only if code here declares that fork, and no remote module could use it."""
+    for block in providers.lock_entries(module, PROVIDER_NAME):
+        source = "/".join(block.labels[0].lower().split("/")[-2:])
+        entries = (entry for member in module.tree for entry in providers.requirements(member, PROVIDER_NAME))
+        if source == PROVIDER_SOURCE or (
+            source in map(providers.source_of, entries) and not any(m.folder.may_call_elsewhere for m in module.tree)
+        ):
+            yield block
+
+
 def _mentions(module: Module) -> Iterator[_Mention]:
     yield from (_Mention(entry, "requirement", module) for entry in providers.requirements(module, PROVIDER_NAME))
     yield from (_Mention(block, "configuration", module) for block in providers.configurations(module, PROVIDER_NAME))
-    yield from (_Mention(block, "lock entry", module) for block in providers.lock_entries(module, PROVIDER_NAME))
+    yield from (_Mention(block, "lock entry", module) for block in _lock_entries(module))
     for block in module.blocks("module") if module.mentions("providers") else []:
         if "providers" in block.text and block.labels and (call := module.call(block.labels[0])):
             entries = providers.hand_overs(module, block, PROVIDER_NAME)

@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
+from codemod.analysis.expressions.secrets import Mark
+from codemod.analysis.module import Module
 from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit
 from codemod.engine.kinds import Batch, Explanation, Pass
+from codemod.hcl.nodes import Address
 from codemod.results import Finding
 
 T905 = Explanation(
     "T905",
     "An output is now sensitive",
     "Read it with `terraform output NAME` where you need the text.",
-    "The provider dropped the sensitive mark of its vars. A function keeps it, and a root output that gets a "
-    "secret must say so.",
+    "The provider's result was never sensitive, even with sensitive vars. A function's is, and a root module's "
+    "output that gets such a value must say so.",
     "sensitive = true",
-    "Nothing. The value is the same.",
+    "Nothing: the value is the same. If a var comes from a remote module, run `terraform get` before you migrate, so "
+    "that codemod can see whether it is sensitive.",
+)
+_MARKED = "it gains `sensitive = true`, since it may hold a secret that the provider used to pass on as plain text"
+_TO_AVOID = (
+    ". A remote module that is not downloaded may be the only reason: to avoid this, run `terraform get` in the root "
+    "module before you migrate"
 )
 
 
 def mark_outputs(batch: Batch, changes: Changes) -> None:
-    results = filter(None, (fix.sensitive_result for _, _, fix in batch.rewrites))
-    outputs = ((sink.module, sink.block.address) for result in results for sink in result.outputs_to_mark)
-    for old, address in dict.fromkeys(outputs):
+    results = [fix.sensitive_result for _, _, fix in batch.rewrites if fix.sensitive_result]
+    marks: dict[tuple[Module, Address], set[Mark]] = {}
+    for result in results:
+        for sink in result.outputs_to_mark:
+            marks.setdefault((sink.module, sink.block.address), set()).add(result.mark)
+    for (old, address), reasons in marks.items():
         module = batch.after.modules[old.path]
         if batch.scope.is_in_another_repository(module.path):
             pass  # the note tells its owner, whose plan fails until the output is marked
@@ -30,10 +42,16 @@ def mark_outputs(batch: Batch, changes: Changes) -> None:
         else:
             changes.append(module.definitions(address)[0], "sensitive = true")
         block = old.definitions(address)[0]
-        message = "now marked sensitive, since it may hold a secret that the provider used to unmark"
+        message = _MARKED if Mark.SENSITIVE in reasons or not _lacks_a_download(old) else _MARKED + _TO_AVOID
         changes.findings.append(
             Finding("T905", "note", block.source.path, block.source.line(block.start), message, ".".join(address))
         )
+
+
+def _lacks_a_download(module: Module) -> bool:
+    from codemod.analysis import uninspected
+
+    return any(map(uninspected.under, module.roots))
 
 
 PASS = Pass(mark_outputs)

@@ -1,0 +1,123 @@
+"""A run with --raise-pins or --vendor. Their edits are made in a private copy, and the migration is planned there.
+
+So a copied module is migrated with its callers, exactly as if it had always been in the repository.
+"""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+
+from codemod.archived import TEMPLATE_DIR
+from codemod.migration.plan import Plan
+from codemod.migration.private_copy import PrivateCopy
+from codemod.migration.survey import Check, Survey
+from codemod.programs.cancelling import private_folder
+from codemod.project.confinement import also_reading
+from codemod.project.files import is_within
+from codemod.project.options import Options
+from codemod.remote.decisions import PATH_CHANGES, Decisions, Site, fetched, sites_in
+from codemod.remote.downloads import Downloads
+from codemod.remote.upstream import Upstream
+from codemod.results import Download, Finding, Migration
+
+_STALE_TEXT = "T913"  # a copy's docs are its authors'
+
+
+def migrations(survey: Survey, source: Callable[[Plan], Iterable[Migration]], check: Check) -> Iterator[Migration]:
+    """All that the edits bear on comes last, as one Migration, so that it is saved together."""
+    options = survey.plans[0].options
+    with private_folder() as scratch:
+        folder = options.download_folder or scratch
+        upstream = _upstream(folder, options.engine)
+        with also_reading(upstream.downloads.scratch):
+            sites = [site for plan in survey.plans for site in sites_in(plan.scope, plan.options)]
+            decisions = Decisions(sites, upstream)
+            repositories = {top: plan.scope.repository for plan in survey.plans for top in plan.scope.tops}
+            copy = PrivateCopy(tempfile.mkdtemp(dir=scratch), repositories, decisions.changes)
+        with also_reading(upstream.downloads.scratch, *map(copy.at, repositories)):
+            staged = _survey_of(copy, survey) if copy.edits else survey
+            sites = [site for plan in staged.plans for site in sites_in(plan.scope, plan.options)]
+            sites = fetched([site for site in sites if site.is_asked_for], upstream)
+            _show_downloads(sites)
+            touched = {copy.at(os.path.dirname(path)) for path in copy.edits}
+            touched |= {copy.at(outcome.module) for outcome in decisions.outcomes}
+            together = []
+            for migration in staged.local_migrations(source, {m.source for site in sites for m in site.users}):
+                if touched.isdisjoint([*migration.modules, *(os.path.dirname(c.path) for c in migration.changes)]):
+                    yield copy.translated(migration)
+                else:
+                    together.append(migration)
+            together = [*check(together), *(_what_remains(site, decisions, copy) for site in sites)]
+        yield _joined(list(map(copy.translated, together)), decisions, copy)
+
+
+@cache
+def _upstream(folder: str, engine: str | None) -> Upstream:
+    """One for each process of a bulk run, so that its repositories share the downloads."""
+    return Upstream(Downloads(os.path.realpath(tempfile.mkdtemp(prefix="modules-", dir=folder)), engine))
+
+
+def _survey_of(copy: PrivateCopy, survey: Survey) -> Survey:
+    def options_for(targets: list[str]) -> Options:
+        options = survey.options_for(list(map(copy.real, targets)))
+        calls = (options.remote_calls or {}).items()
+        moved = {copy.at(caller): {name: copy.at(path) for name, path in called.items()} for caller, called in calls}
+        return options._replace(exclude_from=copy.inside(os.path.realpath(options.exclude_from)), remote_calls=moved)
+
+    paths = list(map(os.path.realpath, survey.paths))
+    new = {os.path.dirname(path) for path, edit in copy.edits.items() if edit.is_new}
+    paths += sorted(folder for folder in new if not any(is_within(folder, path) for path in [*paths, *new - {folder}]))
+    staged = Survey(list(map(copy.at, paths)), options_for)
+    for plan in staged.plans:
+        plan.prefix = copy.prefix
+    return staged
+
+
+def _show_downloads(sites: Sequence[Site]) -> None:
+    """Lets the analysis read what was fetched. A call with a part that was not read must not look free."""
+    for site in sites:
+        if site.users or all(module.needs_provider is not None for module in site.modules):
+            found = site.scope.repository.fetched.setdefault(site.call.caller, [])
+            for module in (module for module in site.modules if module.needs_provider is not None):
+                key = ".".join(call.name for call in module.chain if call.name)
+                found.append(Download(key, module.source, "", module.folder, True))
+
+
+def _what_remains(site: Site, decisions: Decisions, copy: PrivateCopy) -> Migration:
+    """The outcome of a call that is still remote once the edits are made."""
+    call, findings = site.call, []
+    for module in site.modules:
+        if module.needs_provider is None:
+            message = f"{module.label} was not read: {module.problem}"
+            findings.append(Finding("T208", "left", call.path, call.line, message, module.address))
+    if users := site.users:
+        code, reason = decisions.reasons.get((copy.real(call.caller), call.name), ("T203", ""))
+        through = "" if users[0].top == site.modules[0].top else f" calls {users[0].label}, which"
+        message = f"{site.modules[0].label}{through} uses the provider; {reason}".removesuffix("; ")
+        findings.append(Finding(code, "left", call.path, call.line, message, call.address))
+    outcome = site.outcome("left" if users else "not read" if findings else "free")
+    return Migration([], [], [], [], findings, remote=(outcome,))
+
+
+def _joined(parts: Sequence[Migration], decisions: Decisions, copy: PrivateCopy) -> Migration:
+    decided = {(outcome.module, outcome.address) for outcome in decisions.outcomes}
+    rest = (one for part in parts for one in part.remote)
+    uses = [use for part in parts for use in part.uses]
+    copied = {path for path, edit in copy.edits.items() if edit.is_new}
+    findings = [f for part in parts for f in part.findings if not (f.code == _STALE_TEXT and f.path in copied)]
+    for use in uses:
+        if use.path in copied and use.address.startswith(TEMPLATE_DIR) and use.status != "migrated":
+            message = "the copy gives it another source_dir, which replaces it: migrate it before you apply"
+            findings.append(Finding(PATH_CHANGES, "left", use.path, use.line, message, use.address))
+    return Migration(
+        sorted({module for part in parts for module in part.modules}),
+        copy.with_edits(change for part in parts for change in part.changes),
+        uses,
+        [declaration for part in parts for declaration in part.declarations],
+        findings + decisions.notes,
+        tuple(verdict for part in parts for verdict in part.verdicts),
+        (*decisions.outcomes, *(o for o in rest if o.action != "free" or (o.module, o.address) not in decided)),
+    )

@@ -1,0 +1,272 @@
+"""--raise-pins and --vendor: decides what happens to each call of a remote module, and plans the edits."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from glob import escape, glob
+from typing import NamedTuple
+
+from codemod.analysis.downloaded import caches_of
+from codemod.analysis.module import Module
+from codemod.analysis.workspace import Workspace
+from codemod.hcl.scan import HclError
+from codemod.programs.terraform import EngineThreads, TerraformError
+from codemod.project.files import LOCK_FILE, UNIT_FILE, common_folder, is_within, read_bytes, relative
+from codemod.project.module_source import ModuleSource
+from codemod.project.options import Options
+from codemod.project.scope import Scope
+from codemod.project.terragrunt.units import TerragruntUnit
+from codemod.project.terragrunt.values import choices_of
+from codemod.remote.calls import Call, NotRead, call_of_unit, calls_of
+from codemod.remote.lock_entries import needed_entries
+from codemod.remote.module_path import changed_by_copying
+from codemod.remote.pins import Move, redirected, rewritten
+from codemod.remote.tree import RemoteModule, modules_under
+from codemod.remote.upstream import Upstream
+from codemod.remote.vendor import Copies, Home, copy_of, local_path, to_copy
+from codemod.results import FileChange, Finding, RemoteAction, RemoteOutcome
+
+_DOWNLOADS_AT_ONCE = 4
+PATH_CHANGES = "T209"
+
+
+class Site(NamedTuple):
+    """A call of a remote module in the user's code, with what it loads."""
+
+    call: Call
+    caller: Module | None  # None for a unit's own source
+    unit: TerragruntUnit | None
+    scope: Scope
+    options: Options
+    modules: Sequence[RemoteModule] = ()  # the called one first
+
+    @property
+    def place(self) -> tuple[str, int, str]:
+        """Modules that share a file, and units that share an include, have the same."""
+        return self.call.path, self.call.line, self.call.name
+
+    @property
+    def is_asked_for(self) -> bool:
+        is_in_scope = self.scope.reaches(self.caller.folder) if self.caller else self.scope.includes(self.call.caller)
+        is_left_to_bulk = self.call.public_source in self.options.listed_sources
+        return is_in_scope and not is_left_to_bulk and not self.scope.is_ignored(self.call.path)
+
+    @property
+    def users(self) -> list[RemoteModule]:
+        return [module for module in self.modules if module.needs_provider]
+
+    def outcome(self, action: RemoteAction) -> RemoteOutcome:
+        call, version = self.call, self.modules[0].version
+        return RemoteOutcome(call.caller, call.path, call.line, call.address, call.public_source, version, action)
+
+
+def sites_in(scope: Scope, options: Options) -> list[Site]:
+    """Those outside the given paths too, since they may share a pin."""
+    repository, found = scope.repository, []
+    callers = (folder for _, folder in sorted(repository.folders.items()) if folder.may_call_elsewhere)
+    for group in repository.groups(callers):
+        for module in Workspace(repository, group).modules.values():
+            if module.folder.may_call_elsewhere and not module.folder.errors:
+                with suppress(OSError, HclError):  # it stays among the modules that were not inspected
+                    calls = [call for call in calls_of(module) if not call.is_local]
+                    found += [Site(call, module, None, scope, options) for call in calls]
+    units = ((unit, call_of_unit(unit)) for unit in repository.units)
+    return found + [Site(call, None, unit, scope, options) for unit, call in units if call]
+
+
+def fetched(sites: Sequence[Site], upstream: Upstream) -> list[Site]:
+    """Each with its modules. Of the releases that a range allows, the one that `init` installed is taken."""
+
+    def fetch(site: Site, installed: dict[tuple[str, str], str]) -> Site:
+        try:
+            return site._replace(modules=modules_under(site.call, upstream.downloads, installed))
+        except (NotRead, TerraformError) as problem:
+            unread = RemoteModule((site.call,), site.call.public_source, "", "", None, str(problem))
+            return site._replace(modules=[unread])
+
+    installed = list(map(_installed, sites))
+    with EngineThreads(_DOWNLOADS_AT_ONCE) as pool:
+        return list(pool.map(fetch, sites, installed))
+
+
+def _installed(site: Site) -> dict[tuple[str, str], str]:
+    caches = (cache for module in (site.caller.lineage if site.caller else []) for cache in caches_of(module))
+    records = (record for cache in caches for record in cache if record.version)
+    return {(ModuleSource.of(record.source).package, record.constraint): record.version for record in records}
+
+
+class _Left(Exception):
+    """A call stays as it is. The message is a clause."""
+
+    code = "T203"
+
+
+class _WouldChange(_Left):
+    code = PATH_CHANGES
+
+
+class Decisions:
+    """A pin is raised where it can be, and the rest are copied, as far as the options ask for each."""
+
+    def __init__(self, sites: Sequence[Site], upstream: Upstream) -> None:
+        self._upstream, self._copies = upstream, Copies()
+        self._edited: dict[str, FileChange] = {}
+        self.outcomes: list[RemoteOutcome] = []
+        self.notes: list[Finding] = []
+        self.reasons: dict[tuple[str, str], tuple[str, str]] = {}  # the code and the clause, by caller and call name
+        self._trees = sorted({tree for site in sites for tree in site.scope.trees})
+        sharing: dict[tuple[str, int, str], dict[str, Site]] = {}
+        for site in sorted(sites, key=lambda site: site.is_asked_for):  # each plan has seen it, and at most one asks
+            sharing.setdefault(site.place, {})[site.call.caller] = site
+        wanted = [list(same.values()) for same in sharing.values() if any(s.is_asked_for for s in same.values())]
+        read = iter(fetched([site for same in wanted for site in same], upstream))
+        for same in wanted:
+            self._decide(sorted((next(read) for _ in same), key=lambda site: not site.is_asked_for))
+
+    @property
+    def changes(self) -> list[FileChange]:
+        return [*self._edited.values(), *self._copies.changes()]
+
+    def _decide(self, sites: Sequence[Site]) -> None:
+        """`sites` share the text of their call."""
+        if not any(site.users for site in sites):
+            return
+        options, problems = sites[0].options, list[_Left]()
+        for is_wanted, attempt in ((options.raise_pins, self._raise), (options.vendor, self._vendor)):
+            try:
+                if is_wanted:
+                    attempt(sites)
+                    return
+            except _Left as problem:
+                problems.append(problem)
+        reason = problems[-1].code, "; ".join(dict.fromkeys(map(str, problems)))
+        self.reasons |= {(site.call.caller, site.call.name): reason for site in sites}
+
+    def _check_editable(self, sites: Sequence[Site], paths: Sequence[str]) -> None:
+        first = sites[0]
+        if not all(map(first.scope.may_write, paths)):
+            raise _Left("its call is in a file that is ignored or outside the given paths")
+        if len({(site.call.target.package, site.call.target.pin) for site in sites}) > 1:
+            raise _Left("its source is shared with other modules, so change it by hand")
+        if first.unit and first.unit.source and len(choices_of(first.unit.source.value)) > 1:
+            raise _Left("its source depends on the environment, so change it by hand")
+
+    def _content(self, path: str) -> bytes:
+        return (self._edited[path].new or b"") if path in self._edited else read_bytes(path)
+
+    def _edit(self, path: str, content: bytes) -> None:
+        self._edited[path] = FileChange(path, read_bytes(path), content)
+
+    def _raise(self, sites: Sequence[Site]) -> None:
+        call, upstream = sites[0].call, self._upstream
+        upgrade = upstream.upgrade(*(site.call for site in sites), installed=sites[0].modules[0].version)
+        if not upgrade.can_be_raised:
+            raise _Left(upgrade.sentence)
+        self._check_editable(sites, [call.path])
+        move = Move(call.caller, call.address, call.path, call.target.pin, upgrade.pin)
+        if not move.old:
+            raise _Left(f"{upgrade.release} is free of it and the call allows that: run `terraform init -upgrade`")
+        if (content := rewritten(self._content(call.path), move, _top_of(sites[0]))) is None:
+            raise _Left(f"{upgrade.release} is free of it, but the pin is computed, so raise it by hand")
+        self._edit(call.path, content)
+        for site in sites:
+            before, after = upstream.needs(site.call), upstream.needs(site.call, upgrade.pin)
+            entries = needed_entries(before, after, _lock_files(site))
+            self.outcomes.append(site.outcome("raised")._replace(new=upgrade.pin, lock_entries=tuple(entries)))
+            locks = f"The lock file needs {'; '.join(entries)}" if entries else "It needs no new lock file entry"
+            self._note(site, "T941", f"moves from {move.old} to {move.new}, which is free of the provider. {locks}")
+            if upstream.loses_template_dir(site.call, upgrade.pin):
+                self._note(site, "T404", "the new release drops a template_dir, and has no `removed` block for it")
+
+    def _vendor(self, sites: Sequence[Site]) -> None:
+        first, call = sites[0], sites[0].call
+        blocks = first.caller.blocks("module", call.name) if first.caller else []
+        paths = list(dict.fromkeys(block.source.path for block in blocks)) or [call.path]
+        self._check_editable(sites, paths)
+        for site in sites:
+            _check_copy_is_the_same(site)
+        if len({(site.call.target.folder, _climb(site)) for site in sites}) > 1:
+            raise _Left("modules in different places share its call, so no one path suits them all")
+        try:
+            copied = to_copy(first.modules)
+            places = self._copies.add(copied, self._home(sites), "\n".join(block.text for block in blocks))
+        except NotRead as problem:
+            raise _Left(f"it cannot be copied: {problem}") from None
+        folder = copy_of(copied[0], places)
+        source = local_path(folder, call.caller) if first.caller else _unit_source(first, folder, places)
+        for path in paths:
+            self._edit(path, redirected(self._content(path), path, call.name, source))
+        for site in sites:
+            self.outcomes.append(site.outcome("vendored")._replace(new=relative(folder, _top_of(site))))
+            copies = ", ".join(relative(copy, _top_of(site)) for copy in dict.fromkeys(places.values()))
+            self._note(site, "T942", f"{site.modules[0].label} is copied to {copies}")
+
+    def _home(self, sites: Sequence[Site]) -> Home:
+        """As high as the given paths go, so that one copy serves all, and as low as the call can reach."""
+        top, callers = _top_of(sites[0]), [site.call.caller for site in sites]
+        around = common_folder([*callers, *(tree for tree in self._trees if is_within(tree, top))])
+        limits = [limit for site in sites for limit in _limits(site) if all(is_within(c, limit) for c in callers)]
+        reach = max([top, *limits], key=len)
+        return Home(max(reach, around, key=len), reach)
+
+    def _note(self, site: Site, code: str, message: str) -> None:
+        self.notes.append(Finding(code, "note", site.call.path, site.call.line, message, site.call.address))
+
+
+def _top_of(site: Site) -> str:
+    return site.scope.repository.top_of(site.call.caller)
+
+
+def _climb(site: Site) -> str:
+    """The way from the caller to the top. A unit's source can start at the top."""
+    return relative(_top_of(site), site.call.caller) if site.caller else ""
+
+
+def _check_copy_is_the_same(site: Site) -> None:
+    if site.call.target.kind == "other" and not site.call.target.package.partition("/")[0]:
+        raise _Left("its source is a folder or a file on this machine, so migrate it there")
+    if site.unit and glob(
+        os.path.join(escape(site.unit.folder), ".terragrunt-cache", "**", "*.tfstate"), recursive=True
+    ):
+        raise _Left("its state is in .terragrunt-cache, where Terragrunt would not find it under another source")
+    if site.options.accepts(PATH_CHANGES):
+        return
+    try:
+        modules = [module for module in to_copy(site.modules) if module.needs_provider is not None]
+        if change := changed_by_copying(site.caller, site.modules, modules):
+            raise _WouldChange(f"a copy has another path, and {change}")
+    except (OSError, HclError, RecursionError):
+        raise _WouldChange("a copy has another path, and code that may read path.module does not parse") from None
+
+
+def _limits(site: Site) -> Iterator[str]:
+    """The folders that are copied or uploaded on their own before Terraform runs the caller."""
+    for module in site.caller.lineage if site.caller else []:
+        for unit in module.folder.units:
+            written = unit.source.value if unit.source and unit.module else None
+            inner = str(written).partition("?")[0].removeprefix("file://").partition("//")[2] if written else ""
+            steps = [step for step in inner.split("/") if step not in ("", ".")]
+            yield os.path.normpath(os.path.join(module.path, *(".." for _ in steps)))
+        settings = (
+            inner for block in module.blocks("terraform") for inner in block.blocks("cloud") + block.blocks("backend")
+        )
+        is_uploaded = any(inner.type == "cloud" or inner.labels == ("remote",) for inner in settings)
+        if is_uploaded and all(is_within(member.path, module.path) for member in module.tree):
+            yield module.path
+
+
+def _unit_source(site: Site, folder: str, places: dict[str, str]) -> str:
+    """Terragrunt copies what is before the `//`, so that must hold each copy that the module calls."""
+    assert site.unit
+    around, top = common_folder(places.values()), _top_of(site)
+    is_own = site.call.path == os.path.join(site.unit.site.folder, UNIT_FILE)
+    start = local_path(around, site.call.caller) if is_own else f"${{get_repo_root()}}/{relative(around, top)}"
+    return f"{start}//{relative(folder, around)}"
+
+
+def _lock_files(site: Site) -> list[str]:
+    roots = site.caller.roots if site.caller else []
+    folders = {site.call.caller, *(root.path for root in roots), *(u.folder for r in roots for u in r.folder.units)}
+    return sorted(filter(os.path.isfile, (os.path.join(folder, LOCK_FILE) for folder in folders)))

@@ -1,0 +1,98 @@
+"""Finds a resource that would change because a copy of a module has another path.module than its download."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Iterator, Sequence
+
+from codemod.analysis.dependencies.flow import Flow, Path, Sink
+from codemod.analysis.module import Module
+from codemod.analysis.workspace import Workspace, read_module
+from codemod.archived import TEMPLATE_DIR, TEMPLATE_TYPES
+from codemod.hcl.nodes import Attribute, Block, Call, Node, top_block
+from codemod.project.files import relative
+from codemod.project.repository import Repository
+from codemod.project.walk import Folder
+from codemod.remote.tree import RemoteModule
+
+_READS_A_FILE = r"(?:template)?file\w*"
+# Arguments of data sources that say where to read or write, and bear on no other attribute.
+_ONLY_A_PLACE = {
+    "archive_file": ("output_path", "source_dir", "source_file"),
+    "external": ("program", "working_dir"),
+    "local_file": ("filename",),
+    "local_sensitive_file": ("filename",),
+}
+_NOT_IN_STATE = ("provisioner", "connection", "lifecycle")
+_OWN_FOLDER = r'(?:path\.module|"\$\{path\.module\}/?")'
+_LISTS_ITS_CODE = rf'(?m)source_dir\s*=\s*{_OWN_FOLDER}\s*$|fileset\(\s*{_OWN_FOLDER}\s*,\s*"[*/]+(?:\.tf)?"'
+
+
+class _PathFlow(Flow):
+    """A file's content does not depend on the path that it was read by."""
+
+    def _through_call(self, call: Call, argument: Node, path: Path) -> Path | None:
+        if re.fullmatch(_READS_A_FILE, call.name) and argument is call.children[0]:
+            return None
+        return super()._through_call(call, argument, path)
+
+    def _arrive(self, module: Module, attribute: Attribute, path: Path) -> Iterator[Sink]:
+        block = top_block(attribute)
+        if block.type == "data" and attribute.name in _ONLY_A_PLACE.get(block.labels[0], ()):
+            self._follow_attribute(module, block.address, (attribute.name,))
+        else:
+            yield from super()._arrive(module, attribute, path)
+
+
+def changed_by_copying(caller: Module | None, modules: Sequence[RemoteModule], copied: Sequence[RemoteModule]) -> str:
+    """A clause that names the first such resource, or nothing.
+
+    `modules` are all under one call, and `copied` are among them. `caller` is None for a Terragrunt unit.
+    """
+    workspace = _joined(caller, modules)
+    for remote in copied:
+        module = workspace.modules[remote.folder]
+        if any(re.search(_LISTS_ITS_CODE, file.text) for file in module.files_with("path.module")):
+            return f"{remote.address} reads all of its own folder, whose files would differ"
+        if caller is None and remote.top == modules[0].top:
+            continue  # Terragrunt runs it in a folder of its own, as before
+        for sink in filter(_is_in_state, _PathFlow(secret=False).from_attribute(module, ("path", "module"), None)):
+            source = sink.attribute.source
+            top = next((other.top for other in modules if other.folder == sink.module.path), sink.module.top)
+            place = f"{relative(source.path, top)}:{source.line(sink.attribute.start)}"
+            return f"path.module reaches {sink.attribute.name} of {'.'.join(sink.block.address)} ({place})"
+    cached = rf"\.terraform/modules/(?:[\w-]+\.)*{re.escape(modules[0].own_call.name)}(?![\w-])"
+    for module in caller.lineage if caller else []:
+        for file in module.files_with(".terraform/modules"):
+            if found := re.search(cached, file.text):
+                return f"{module.show(file.path)}:{file.line(found.start())} reads its download in {found[0]}"
+    return ""
+
+
+def _joined(caller: Module | None, modules: Sequence[RemoteModule]) -> Workspace:
+    """The callers' code with the downloads, as if each call were local."""
+    repository = caller.workspace.repository if caller else Repository()
+    around = (member.folder for above in caller.lineage for member in above.tree) if caller else ()
+    folders: dict[str, Folder] = {folder.path: copy.copy(folder) for folder in around}
+    for remote in (remote for remote in modules if remote.needs_provider is not None):
+        if remote.folder not in folders:
+            folders[remote.folder] = read_module(repository, remote.folder, TEMPLATE_TYPES).folder
+        if (call := remote.chain[-1]).name and (above := folders.get(call.caller)):
+            above.remote_calls = {**above.remote_calls, call.name: remote.folder}
+            above.calls = {*above.calls, remote.folder}
+    return Workspace(repository, list(folders.values()))
+
+
+def _is_in_state(sink: Sink) -> bool:
+    block, name = sink.block, sink.attribute.name
+    if block.type == "module":
+        call = sink.module.call(block.labels[0])
+        return name in ("count", "for_each") or not (call and call.target)
+    if block.type != "resource" or (block.labels[0], name) == (TEMPLATE_DIR, "source_dir"):
+        return False
+    nested = [node for node in sink.attribute.ancestors() if isinstance(node, Block) and node.parent is block]
+    if nested:
+        return nested[0].type not in _NOT_IN_STATE
+    ignored = " ".join(value.text for inner in block.blocks("lifecycle") if (value := inner.get("ignore_changes")))
+    return name in ("count", "for_each") or not re.search(rf'^all$|[\[,\s"]{re.escape(name)}"?\s*[,\]]', ignored)
