@@ -42,12 +42,12 @@ class Downloaded(NamedTuple):
         return ".".join(f"module.{name}" for name in self.key.split(".") if name) or "terraform.source"
 
 
-def downloaded_modules(root: str, fetched_in: str | None = None) -> list[Downloaded]:
+def downloaded_modules(root: str, fetched_in: str | None = None, data_folder: str = "") -> list[Downloaded]:
     """In the order of their keys. Empty where `init` has not run. Modules of the repository itself are left out.
 
-    `fetched_in` holds the data folder, if `root` does not.
+    `fetched_in` holds the data folder, if `root` does not. `data_folder` takes the place of TF_DATA_DIR.
     """
-    return inspected(current_records(root, fetched_in))
+    return inspected(current_records(root, fetched_in, data_folder))
 
 
 def downloads_of(module: Module) -> list[Downloaded]:
@@ -129,12 +129,14 @@ def _copies(module: Module, call: ModuleCall) -> list[Module]:
     return found
 
 
-def current_records(root: str, fetched_in: str | None = None, *, module: Module | None = None) -> list[Download]:
+def current_records(
+    root: str, fetched_in: str | None = None, data_folder: str = "", *, module: Module | None = None
+) -> list[Download]:
     """The root module and the entries that its code still leads to, each after its caller.
 
     `module` is the root module, if it has been read already.
     """
-    if not (listed := _manifest(fetched_in or root)):
+    if not (listed := _manifest(fetched_in or root, data_folder)):
         return []
     found = {"": Download("", "", "", root, False)}
     repository, modules = Repository(), {root: module} if module else {}
@@ -186,12 +188,13 @@ def allows_release(constraint: str, version: str) -> bool:
     return all(exact and clause.allows(exact[0].version) for clause in clauses)
 
 
-def module_cache(root: str) -> str:
-    return os.path.abspath(os.path.join(root, os.environ.get("TF_DATA_DIR") or ".terraform", "modules"))
+def module_cache(root: str, data_folder: str = "") -> str:
+    data_folder = data_folder or os.environ.get("TF_DATA_DIR") or ".terraform"
+    return os.path.abspath(os.path.join(root, data_folder, "modules"))
 
 
-def _manifest(root: str) -> list[Download]:
-    cache = module_cache(root)
+def _manifest(root: str, data_folder: str) -> list[Download]:
+    cache = module_cache(root, data_folder)
     manifest = os.path.join(cache, "modules.json")
     if not os.path.isfile(manifest):
         return []

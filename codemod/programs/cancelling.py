@@ -12,6 +12,7 @@ _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP
 _PREFIX = "codemod-"
 _LOCK = ".codemod-lock"  # marks a private folder, and is locked for as long as its run is alive
 _locks: set[int] = set()
+_folders: list[str] = []
 
 
 @contextmanager
@@ -60,6 +61,8 @@ def private_folder() -> Iterator[str]:
         with signals_held():
             folder = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX))
             stack.callback(_remove_private, folder)
+            _folders.append(folder)
+            stack.callback(_folders.remove, folder)
             if sys.platform != "win32":
                 lock, name = tempfile.mkstemp(dir=folder)
                 stack.callback(os.close, lock)
@@ -71,6 +74,11 @@ def private_folder() -> Iterator[str]:
     finally:
         with signals_held():
             stack.close()
+
+
+def private_folder_around(path: str) -> str:
+    """The one of `private_folder` that holds a path. Without one, the path itself."""
+    return next((folder for folder in _folders if path.startswith(folder + os.sep)), path)
 
 
 def private_folder_locks() -> list[int]:

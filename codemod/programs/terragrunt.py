@@ -1,4 +1,4 @@
-"""Asks the user's terragrunt where and how it would run the engine for a unit."""
+"""Asks the user's Terragrunt, 0.67 or later, where and how it would run the engine for a unit."""
 
 from __future__ import annotations
 
@@ -7,15 +7,38 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from codemod.programs.terraform import Terraform, TerraformError, run_program
+from codemod.programs import engine_shim
+from codemod.programs.terraform import Terraform, TerraformError, chosen_options, run_program
 
-_MARK = "-codemod-record"
-_RECORD = "import json, os, sys; json.dump([os.getcwd(), dict(os.environ), sys.argv[2:]], open(sys.argv[1], 'w'))"
-# These would create a bucket, or put the working folder elsewhere.
-_UNSET = ("TG_BACKEND_BOOTSTRAP", "TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD", "TG_WORKING_DIR", "TG_ALL")
+# Each of these would create a bucket, run other units, write a file, or leave settings that end with Terragrunt.
+_UNSET = (
+    "ALL BACKEND_BOOTSTRAP DEBUG FILTER FILTER_AFFECTED GRAPH INPUTS_DEBUG JSON_LOG JSON_OUT_DIR OUT_DIR "
+    "PROVIDER_CACHE REPORT_FILE REPORT_SCHEMA_FILE STRICT_CONTROL STRICT_MODE TF_JSON_LOG WORKING_DIR"
+).split()
+# Releases before 0.73 know only the names that start with TERRAGRUNT_.
+_SETTINGS = {
+    "TG_DISABLE_BUCKET_UPDATE": "true",  # before 0.87, `init` otherwise creates a missing bucket
+    "TG_NON_INTERACTIVE": "true",
+    "TG_NO_AUTO_INIT": "true",
+    "TG_NO_AUTO_PROVIDER_CACHE_DIR": "true",
+    "TG_NO_COLOR": "true",
+    "TG_LOG_LEVEL": "error",
+    "TG_LOG_FORMAT": "bare",
+    "TG_RENDER_DISABLE_DEPENDENT_MODULES": "true",  # or it reads every unit of the repository
+    "TERRAGRUNT_DISABLE_BUCKET_UPDATE": "true",
+    "TERRAGRUNT_NON_INTERACTIVE": "true",
+    "TERRAGRUNT_AUTO_INIT": "false",
+    "TERRAGRUNT_NO_COLOR": "true",
+    "TERRAGRUNT_LOG_LEVEL": "error",
+    "TERRAGRUNT_JSON_DISABLE_DEPENDENT_MODULES": "true",
+}
+_ENGINE = ("TG_TF_PATH", "TERRAGRUNT_TFPATH")
+_DOWNLOAD_DIR = ("TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD")
+CACHE_FOLDER = ".terragrunt-cache"
 
 
 class Invocation(NamedTuple):
@@ -26,64 +49,134 @@ class Invocation(NamedTuple):
     env: dict[str, str]
     init_arguments: list[str]
     plan_arguments: list[str]
+    real_folder: str = ""  # where the user's own run has the engine work. A fresh clone may lack it
 
 
-def prepare_unit(unit: str, engine_name: str | None, private: str, env: Mapping[str, str] | None = None) -> Invocation:
-    """Has Terragrunt fetch the source and write its generated files. `private` is a folder for our own files."""
+class PreparedUnit(NamedTuple):
+    call: Invocation
+    downloads: str  # the folder into which the source was fetched
+    usual_downloads: str  # the one that the user's settings name
+
+
+def prepare_unit(
+    unit: str,
+    engine_name: str | None,
+    private: str,
+    env: Mapping[str, str],
+    *,
+    copy: str,
+    prefix: str,
+    before_fetching: Callable[[str], object] = lambda _: None,
+) -> PreparedUnit:
+    """Has Terragrunt fetch the source and write its generated files. `private` is a folder for our own files.
+
+    `unit` is in `copy`, a copy of the repository. Without `prefix`, a path in the copy is the real one.
+    `before_fetching` is given the unit's `source`.
+    """
     if os.name == "nt":
         raise TerraformError("Terragrunt units need a POSIX shell; on Windows, use WSL")
     if not os.path.isdir(unit):
         raise TerraformError("this unit of a stack does not exist yet: run `terragrunt stack generate`")
-    given = env or {}
-    chosen = engine_name or os.environ.get("TG_TF_PATH") or os.environ.get("TERRAGRUNT_TFPATH")
-    try:
-        config = json.loads(_terragrunt(unit, given, "render", "--json", *(["--tf-path", chosen] if chosen else [])))
-    except ValueError:
-        raise TerraformError("`terragrunt render --json` printed no JSON") from None
+    users = {**os.environ, **env}
+    terragrunt = _Terragrunt(unit, env, private, copy, prefix)
+    chosen = engine_name or next(filter(None, map(users.get, _ENGINE)), None)
+    if chosen:
+        terragrunt.use(Terraform(chosen))
+    config = terragrunt.render()
     engine = Terraform(chosen or config.get("terraform_binary") or ("tofu" if shutil.which("tofu") else None))
+    terragrunt.use(engine)
+    before_fetching((config.get("terraform") or {}).get("source") or "")
+    init, init_env = _extra_arguments(config, "init", unit)
+    plan, plan_env = _extra_arguments(config, "plan", unit)
     state = config.get("remote_state") or {}
     # Only `init` is told the settings of a backend that is not generated. It also runs hooks, so it is the exception.
-    command = ["init"] if state and not state.get("generate") else ["workspace", "show"]
-    folder, seen, arguments = _record(unit, given, engine, command, private)
-    init, init_env = _extra_arguments(config, "init")
-    plan, plan_env = _extra_arguments(config, "plan")
-    own = {name: value for name, value in seen.items() if os.environ.get(name) != value and name != "PWD"}
-    return Invocation(engine, folder, own | init_env | plan_env, arguments if command == ["init"] else init, plan)
+    if state and not state.get("generate"):
+        folder, added, init = terragrunt.record("init")
+    else:
+        folder, added, _ = terragrunt.record("workspace", "show")
+    usual = next(filter(None, map(users.get, _DOWNLOAD_DIR)), config.get("download_dir")) or CACHE_FOLDER
+    call = Invocation(engine, folder, added | init_env | plan_env, init, plan)
+    return PreparedUnit(call, terragrunt.downloads, os.path.join(unit, usual))
 
 
-def _record(unit: str, given: Mapping[str, str], engine: Terraform, command: list[str], private: str) -> Any:
-    """Terragrunt runs a script in the engine's place. That notes the marked call, and passes on all others."""
-    script, record = os.path.join(private, "engine"), os.path.join(private, "call.json")
-    recorder = shlex.join([sys.executable, "-I", "-c", _RECORD, record])
-    with open(script, "w", encoding="utf-8") as file:
-        file.write(f'#!/bin/sh\ncase "$*" in *{_MARK}*) exec {recorder} "$@";; esac\n')
-        file.write(f'exec {shlex.quote(engine.path)} "$@"\n')
-    os.chmod(script, 0o700)
-    _terragrunt(unit, given, "run", "--no-auto-init", "--tf-path", script, "--", *command, _MARK)
-    try:
-        with open(record, encoding="utf-8") as file:
-            return json.load(file)
-    except OSError:
-        raise TerraformError("Terragrunt excludes this unit") from None
+class _Terragrunt:
+    def __init__(self, unit: str, env: Mapping[str, str], private: str, copy: str, prefix: str) -> None:
+        if not (program := shutil.which("terragrunt")):
+            raise TerraformError("this is a Terragrunt unit, and terragrunt is not on PATH")
+        self._program, self._unit, self._private = program, unit, private
+        self._shim = [sys.executable, "-I", "-S", engine_shim.__file__, private, copy, prefix]
+        self._shims = tempfile.mkdtemp(dir=private)
+        self.downloads = tempfile.mkdtemp(prefix=f"{CACHE_FOLDER}-", dir=unit)
+        users = {**os.environ, **env}
+        self._env: dict[str, str | None] = {
+            **env,
+            **{f"{family}_{name}": None for family in ("TG", "TERRAGRUNT") for name in _UNSET},
+            **{name: None for name in users if name.startswith(("TF_LOG", "TF_CLI_ARGS"))},
+            **dict.fromkeys(_DOWNLOAD_DIR, self.downloads),
+            **_SETTINGS,
+            "TF_CLI_ARGS_init": shlex.join(chosen_options("init", ["backend-config"], users)),
+            # Before 0.85 a dependency's terraform_binary wins over TG_TF_PATH, and is looked up on PATH.
+            "PATH": os.pathsep.join([self._shims, users.get("PATH", os.defpath)]),
+        }
+        for name in filter(shutil.which, ("terraform", "tofu")):
+            self._write_shim(Terraform(name))
+        self._has_old_commands = "render-json" in self._run("--help")  # before 0.78
+
+    def use(self, engine: Terraform) -> None:
+        self._env |= dict.fromkeys(_ENGINE, self._write_shim(engine))
+
+    def _write_shim(self, engine: Terraform) -> str:
+        path = os.path.join(self._shims, os.path.basename(engine.name))
+        with open(path, "w", encoding="utf-8", errors="surrogateescape") as file:
+            shim = shlex.join([*self._shim, engine.path])
+            file.write(f'#!/bin/sh\ncase "$1" in init|output|workspace) exec {shim} "$@";; esac\n')
+            file.write(f'exec {shlex.quote(engine.path)} "$@"\n')
+        os.chmod(path, 0o700)
+        return path
+
+    def render(self) -> Any:
+        """The unit's configuration, with its includes merged and its functions called."""
+        try:
+            if not self._has_old_commands:
+                printed = self._run("render", "--json")
+                return json.loads(printed.strip().rpartition("\n")[2])  # run_cmd may print before it
+            self._run("render-json", "--terragrunt-json-out", path := os.path.join(self._private, "unit.json"))
+            with open(path, "rb") as file:
+                return json.load(file)
+        except (ValueError, FileNotFoundError):
+            raise TerraformError("Terragrunt did not render this unit's configuration as JSON") from None
+
+    def record(self, *command: str) -> tuple[str, dict[str, str], list[str]]:
+        """The folder, the added environment variables and the arguments with which it runs an engine's command."""
+        self._run(*([] if self._has_old_commands else ["run", "--"]), *command, engine_shim.MARK)
+        try:
+            with open(os.path.join(self._private, engine_shim.RECORD), encoding="utf-8") as file:
+                call = json.load(file)
+        except FileNotFoundError:
+            raise TerraformError("Terragrunt excludes this unit") from None
+        if call["null_inputs"]:
+            with open(os.path.join(call["folder"], engine_shim.NULL_INPUTS), "w", encoding="utf-8") as file:
+                file.write(call["null_inputs"])
+        given = {**os.environ, **self._env, "PWD": call["folder"]}
+        added = {name: value for name, value in call["env"].items() if given.get(name) != value}
+        return call["folder"], added, call["arguments"]
+
+    def _run(self, *arguments: str) -> str:
+        done = run_program([self._program, *arguments], self._unit, self._env)
+        if done.returncode:
+            said = done.stderr.strip().replace(self._shims + os.sep, "").replace(f" {engine_shim.MARK}", "")
+            raise TerraformError(f"Terragrunt cannot prepare this unit:\n\n{said}")
+        return done.stdout
 
 
-def _extra_arguments(config: dict[str, Any], command: str) -> tuple[list[str], dict[str, str]]:
+def _extra_arguments(config: dict[str, Any], command: str, unit: str) -> tuple[list[str], dict[str, str]]:
     arguments: list[str] = []
     env: dict[str, str] = {}
     for extra in ((config.get("terraform") or {}).get("extra_arguments") or {}).values():
         if command in (extra.get("commands") or []):
-            optional = filter(os.path.exists, extra.get("optional_var_files") or [])
+            optional = extra.get("optional_var_files") or []
+            present = [path for path in optional if os.path.exists(os.path.join(unit, path))]
             arguments += extra.get("arguments") or []
-            arguments += [f"-var-file={path}" for path in [*(extra.get("required_var_files") or []), *optional]]
+            arguments += [f"-var-file={path}" for path in [*(extra.get("required_var_files") or []), *present]]
             env |= extra.get("env_vars") or {}
     return arguments, env
-
-
-def _terragrunt(unit: str, given: Mapping[str, str], *arguments: str) -> str:
-    if not (program := shutil.which("terragrunt")):
-        raise TerraformError("this is a Terragrunt unit, and terragrunt is not on PATH")
-    env = {"TG_NON_INTERACTIVE": "true", "TG_NO_COLOR": "true", "TG_LOG_LEVEL": "error", "TG_LOG_FORMAT": "bare"}
-    done = run_program([program, *arguments], unit, {**given, **dict.fromkeys(_UNSET), **env})
-    if done.returncode:
-        raise TerraformError(f"`terragrunt {arguments[0]}` failed:\n\n{done.stderr.strip()}")
-    return done.stdout

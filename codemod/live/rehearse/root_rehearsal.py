@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import cached_property
 
 from codemod.archived import TEMPLATE_DIR
@@ -20,9 +20,8 @@ from codemod.live.rehearse.outcome import Outcome
 from codemod.live.rehearse.proof import Proof
 from codemod.live.rehearse.readers import Reader, find_readers, may_hide_changes, reader_probe
 from codemod.live.rehearse.run import MIGRATED, Rehearsal
-from codemod.live.stacks.code import StackCode, Unreadable, calls_of, in_module
+from codemod.live.stacks.code import Unreadable, calls_of, in_module
 from codemod.live.stacks.connection import Connection, connect, error_text
-from codemod.live.stacks.invocation import invocation
 from codemod.live.stacks.stack import Stack
 from codemod.live.stacks.state_file import Entry, PulledState
 from codemod.programs.git import GitError
@@ -66,9 +65,7 @@ class _RootRehearsal:
         self._is_only_workspace = True
 
     def _planner(self, revision: str, exits: ExitStack) -> LocalPlanner:
-        tree = exits.enter_context(self._run.tree(self._root, revision))
-        call = invocation(self._stack, tree.at(self._root.path), tempfile.mkdtemp(dir=self._scratch))
-        return exits.enter_context(closing(LocalPlanner(self._stack, call, tree, self._run.cache, self._scratch)))
+        return exits.enter_context(self._run.planner(self._stack, revision))
 
     def outcomes(self) -> Iterator[Outcome]:
         connection = connect(self._stack, self._scratch, self._new.call)
@@ -120,7 +117,7 @@ class _RootRehearsal:
         if users := new.code.downloaded_users():
             self._downloads = [f"{user.address}: {user.source} {user.version}".rstrip() for user in users]
             self._run.migrate_in_place([user.path for user in users], self._root, new.tree)
-            new.code = StackCode(new.folder)
+            new.reread()
         new.do_without_provider()
         self._may_hide_changes = may_hide_changes(new.code)
         names = {calls: {block[-1] for block in own} for calls, own in grouped(self._blocks, calls_of).items()}

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import os
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
+from codemod.live.copies.installation import ProviderCache
 from codemod.live.rehearse import old_code
-from codemod.live.rehearse.local_plan import ProviderCache
+from codemod.live.rehearse.local_plan import LocalPlanner
+from codemod.live.stacks.invocation import invocation
 from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.stack import Root, Stack, StackSettings
 from codemod.migration.survey import Survey
@@ -34,8 +36,6 @@ class Rehearsal:
         self.bases = {top: History(top).commit(base) for top in tops if base}
         # The whole repository, since a root module's children may lie anywhere in it.
         self.migrations = {top: Survey([top], options_for).plan_all(lambda _: None) for top in tops}
-        if os.path.isabs(os.environ.get("TF_DATA_DIR", "")):
-            del os.environ["TF_DATA_DIR"]  # each copy needs its own
         self._idle: dict[tuple[str, str], list[PrivateTree]] = {}
         self._lock = threading.Lock()
 
@@ -43,15 +43,26 @@ class Rehearsal:
         return [change for migration in self.migrations[top] for change in migration.changes]
 
     @contextmanager
+    def planner(self, stack: Stack, revision: str) -> Iterator[LocalPlanner]:
+        """For the stack's code at a revision, in a copy that nothing else uses meanwhile."""
+        with self.tree(stack.root, revision) as tree, tempfile.TemporaryDirectory(dir=self.scratch) as private:
+            call = invocation(stack, tree.at(stack.root.path), private, tree=tree)
+            with closing(LocalPlanner(stack, call, tree, self.cache, private)) as planner:
+                yield planner
+
+    @contextmanager
     def tree(self, root: Root, revision: str) -> Iterator[PrivateTree]:
-        """A copy of the root module's repository that nothing else uses meanwhile."""
+        """A copy of the root module's repository that nothing else uses meanwhile. Writes to it are then undone."""
         with self._lock:
             idle = self._idle.setdefault((root.top, revision), [])
             tree = idle.pop() if idle else None
         tree = tree or self._copy(root.top, revision)
-        if root.is_unit:
-            History(tree.at(root.top)).run("init", "--quiet")  # for get_repo_root
-        yield tree
+        if not root.is_unit:
+            tree.open()
+            if not tree.has(tree.at(root.path)):  # git ignores it
+                tree.provide([root.path])
+        with tree.writes_undone():
+            yield tree
         idle.append(tree)
 
     def _copy(self, top: str, revision: str) -> PrivateTree:

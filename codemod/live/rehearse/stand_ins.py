@@ -21,8 +21,9 @@ from codemod.engine.target import Target
 from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Block, Node
 from codemod.hcl.template import quote
-from codemod.live.stacks.private_tree import PrivateTree, remove
+from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.state_file import Entry
+from codemod.programs.cancelling import remove
 
 PREFIX = "codemod_old_"
 OWN_FOLDER = ".terraform/codemod"  # under the root module

@@ -17,7 +17,7 @@ from codemod.hcl.template import quote
 from codemod.live.stacks.backend import Backend
 from codemod.live.stacks.backend_settings import SAVED_BACKEND, BackendSettings, settings_blocks
 from codemod.live.stacks.invocation import variable_options
-from codemod.live.stacks.private_tree import PrivateTree
+from codemod.live.stacks.private_tree import PrivateTree, names_in
 from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, is_secret
 from codemod.programs.terragrunt import Invocation
 from codemod.project.files import CODE_SUFFIXES, read_bytes
@@ -30,11 +30,14 @@ class BackendFolder:
     """All but the code is linked, since settings may name files."""
 
     def __init__(self, call: Invocation, module: Module, settings: BackendSettings, scratch: str) -> None:
-        self._real, self._tree = call.folder, PrivateTree(scratch)
-        code = [name for name in os.listdir(call.folder) if name.endswith(CODE_SUFFIXES)]
+        self._real, self._tree = call.real_folder, PrivateTree(scratch)
+        code = [name for name in names_in(self._real) if name.endswith(CODE_SUFFIXES)]
+        # Terragrunt's real working folder may be missing or out of date, so other files come from the new one.
+        files = (name for name in names_in(call.folder) if os.path.isfile(os.path.join(call.folder, name)))
+        fresh = [name for name in files if not name.endswith(CODE_SUFFIXES) and not _may_be_state(name, settings)]
         # `init` would offer to move local state to the backend.
-        self.is_made = self._tree.link_folder(call.folder, [*code, DATA_FOLDER, *LOCAL_STATE])
-        self.path = self._tree.at(call.folder)
+        self.is_made = self._tree.link_folder(self._real, [*code, *fresh, DATA_FOLDER, *LOCAL_STATE])
+        self.path = self._tree.own_folder(self._real)
         self.data = os.path.join(self.path, DATA_FOLDER)
         env: dict[str, str | None] = {**call.env, "TF_DATA_DIR": self.data, "TF_WORKSPACE": None}
         self._kept: list[Node] = list(settings_blocks(module, "backend", "cloud", "encryption"))
@@ -43,6 +46,8 @@ class BackendFolder:
         self._module, self.backend = module, Backend(call.engine, self.path, env, _secrets(settings))
         if self.is_made:
             os.mkdir(self.data)
+            for name in fresh:
+                os.symlink(os.path.join(call.folder, name), os.path.join(self.path, name))
 
     def write_backend(self) -> None:
         for name, text in _backend_code(self._module, self._kept):
@@ -69,6 +74,10 @@ class BackendFolder:
 
     def _write(self, name: str, text: str) -> None:
         self._tree.write(os.path.join(self.path, name), encode(text))
+
+
+def _may_be_state(name: str, settings: BackendSettings) -> bool:
+    return ".tfstate" in name or (settings.is_local and name == os.path.basename(settings.text("path")))
 
 
 def _secrets(settings: BackendSettings) -> list[str]:

@@ -91,8 +91,10 @@ class BackendSettings(NamedTuple):
 
     def local_path(self, folder: str, workspace: str) -> str:
         if workspace == "default":
-            return os.path.join(folder, self.text("path", "terraform.tfstate"))
-        return os.path.join(folder, self.text("workspace_dir", "terraform.tfstate.d"), workspace, "terraform.tfstate")
+            path = self.text("path", "terraform.tfstate")
+        else:
+            path = os.path.join(self.text("workspace_dir", "terraform.tfstate.d"), workspace, "terraform.tfstate")
+        return os.path.realpath(os.path.join(folder, path))  # a fresh clone lacks a unit's working folder
 
     def s3_key(self, workspace: str) -> str:
         folders = [] if workspace == "default" else [self.text("workspace_key_prefix", "env:"), workspace]

@@ -17,12 +17,13 @@ from codemod.hcl.template import constant
 from codemod.live.rehearse import stand_ins
 from codemod.live.stacks.backend import quiet_environment
 from codemod.live.stacks.invocation import variable_options
+from codemod.live.stacks.private_tree import shown_path
 from codemod.live.stacks.roots import Unreadable as Unreadable
 from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import data_folder
 from codemod.live.stacks.state_file import without_keys
 from codemod.programs.terragrunt import Invocation
-from codemod.project.files import is_within, local_source, real_path, relative
+from codemod.project.files import is_within, local_source, real_path
 from codemod.project.repository import Repository
 from codemod.remote.calls import NotRead
 from codemod.remote.downloads import Downloads
@@ -46,7 +47,7 @@ class StackCode:
         if path not in self._modules:
             module = module_at(path, self._repository)
             if not module.names:  # a submodule that is not checked out, whose blocks would all seem to be gone
-                raise Unreadable(f"{relative(path, '.')} is empty")
+                raise Unreadable(f"{shown_path(path)} is empty")
             self._modules[path] = module
         return self._modules[path]
 
@@ -124,7 +125,7 @@ class StackCode:
                         if block.address == rest:
                             return f"its block is still at {_position(block)}"
                     if rest[:1] != ("module",) and module.may_define(rest):
-                        raise Unreadable(f"{relative(module.path, '.')} has a syntax error")
+                        raise Unreadable(f"{shown_path(module.path)} has a syntax error")
                     moved = [(*prefix, *to, *rest[len(old) :]) for old, to in moves(module) if rest[: len(old)] == old]
                     places += [other for other in moved if other not in places and len(places) < _MOST_MOVES]
         except (Unreadable, HclError) as problem:
@@ -197,7 +198,7 @@ def calls_of(block: Address) -> Address:
 
 
 def _position(node: Node) -> str:
-    return f"{relative(node.source.path, '.')}:{node.source.line(node.start)}"
+    return f"{shown_path(node.source.path)}:{node.source.line(node.start)}"
 
 
 def moves(module: Module) -> Iterator[tuple[Address, Address]]:

@@ -71,7 +71,7 @@ class Connection:
     def __init__(self, stack: Stack, call: Invocation, scratch: str) -> None:
         self.stack, self.call, self._scratch = stack, call, scratch
         self._module, self._env = module_at(call.folder), {**os.environ, **call.env}
-        self._saved = data_folder(call.folder) if stack.root.is_unit else stack.data_folder
+        self._saved = data_folder(call.real_folder) if stack.root.is_unit else stack.data_folder
         self.engines = EngineChoice(stack, self._module)
         self.selected = stack.workspace or self._env.get("TF_WORKSPACE") or _selected(self._saved)
         self.listing_error = ""  # access to one workspace need not include the right to list them
@@ -101,7 +101,7 @@ class Connection:
 
     def location(self, workspace: str) -> str:
         """Where a workspace's state is kept, such as s3://bucket/key. It never holds a credential."""
-        return self.settings.location(with_real_paths(self.call.folder, self._scratch), workspace)
+        return self.settings.location(self.call.real_folder, workspace)
 
     def pull(self, workspace: str) -> PulledState:
         """A workspace that does not exist has no state. Asking the engine for it would create it."""
@@ -124,7 +124,7 @@ class Connection:
         """A copy of the very bytes of a state that was pulled. None if they are not to be had."""
         with tempfile.TemporaryFile(dir=self._scratch) as file:
             state = None
-            if copy_stored(self.settings, self.call.folder, workspace, self._env, file):
+            if copy_stored(self.settings, self.call.real_folder, workspace, self._env, file):
                 with suppress(ValueError):  # it is encrypted
                     state = read_state(file)._replace(text="")
             is_same = state and (state.lineage, state.serial) == (pulled.lineage, pulled.serial)
@@ -136,7 +136,7 @@ class Connection:
         if self.settings.is_local:
             with (
                 suppress(OSError, ValueError),
-                open(self.settings.local_path(self.call.folder, workspace), "rb") as file,
+                open(self.settings.local_path(self.call.real_folder, workspace), "rb") as file,
             ):
                 state = read_state(file)
                 if (
@@ -211,13 +211,13 @@ class Connection:
     def _open_in_place(self, init_arguments: list[str] | None) -> list[str]:
         if init_arguments:
             raise TerraformError("backend settings can only be passed where links can be made: run `init` with them")
-        self.backend = Backend(self.call.engine, self.call.folder, self.call.env)
+        self.backend = Backend(self.call.engine, self.call.real_folder, self.call.env)
         self._may_create = self.settings.kind not in _CREATES_NOTHING
         return self._listed(may_need_init=False)
 
     def _listed(self, *, may_need_init: bool) -> list[str]:
         if not self.settings.kind:
-            folder = os.path.join(self.call.folder, "terraform.tfstate.d")
+            folder = os.path.join(self.call.real_folder, "terraform.tfstate.d")
             names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
             return ["default", *(name for name in names if os.path.isdir(os.path.join(folder, name)))]
         try:

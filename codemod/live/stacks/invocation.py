@@ -4,29 +4,33 @@ from __future__ import annotations
 
 import os
 
+from codemod.live.copies import units
 from codemod.live.stacks.discovery.pairing import conflicts
 from codemod.live.stacks.engines import EngineChoice
+from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import Stack
 from codemod.programs.terraform import TerraformError, chosen_options
-from codemod.programs.terragrunt import Invocation, prepare_unit
+from codemod.programs.terragrunt import Invocation
 from codemod.project.redact import without_credentials
 
 
-def invocation(stack: Stack, folder: str, private: str, *, plans: bool = True) -> Invocation:
-    """`folder` is the root module's own, or its copy. Only the options that cannot change anything are kept.
+def invocation(
+    stack: Stack, folder: str, private: str, *, plans: bool = True, tree: PrivateTree | None = None
+) -> Invocation:
+    """`folder` is the root module's own, or its copy in `tree`. Only the options that cannot change anything are kept.
 
     An engine that `plans` must be recent enough for a rehearsal.
     """
     if stack.problem:
         raise TerraformError(stack.problem)
     try:
-        found = prepare_unit(folder, stack.engine or None, private, dict(stack.env)) if stack.root.is_unit else None
+        found = units.prepare(stack, folder, private, tree) if stack.root.is_unit else None
     except TerraformError as error:
         raise TerraformError(without_credentials(str(error))) from None
     if not found:
         engine = EngineChoice(stack, module_at(folder)).for_reading(plans=plans)
-        found = Invocation(engine, folder, {}, [], [])
+        found = Invocation(engine, folder, {}, [], [], stack.root.path)
     own = dict(stack.env) | found.env
     env = {**os.environ, **own}
     init = chosen_options("init", ["backend-config", "plugin-dir"], env, found.init_arguments)

@@ -10,6 +10,7 @@ from codemod.analysis.module import Module
 from codemod.analysis.workspace import Workspace, read_module
 from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.scan import HclError
+from codemod.live.stacks.private_tree import shown_path
 from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Root
 from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE, UNIT_FILE, is_within, relative
 from codemod.project.options import Options
@@ -29,9 +30,9 @@ def module_at(path: str, repository: Repository | None = None) -> Module:
     try:
         module = read_module(repository or Repository(), os.path.realpath(path), TEMPLATE_TYPES)
     except OSError as error:
-        raise Unreadable(f"cannot read {relative(path, '.')}: {error.strerror}") from None
+        raise Unreadable(f"cannot read {shown_path(path)}: {error.strerror}") from None
     if errors := module.folder.errors:
-        raise Unreadable(f"{relative(errors[0].path, '.')}: {errors[0].message}")
+        raise Unreadable(f"{shown_path(errors[0].path)}: {errors[0].message}")
     return module
 
 

@@ -29,7 +29,7 @@ from codemod.live.state.lock_wait import LockWait
 from codemod.live.state.ownership import Claim, Neighbours, settle_shared_states
 from codemod.live.state.request import Request
 from codemod.live.state.results import StackResult, WorkspaceResult
-from codemod.programs.git import GitError, History
+from codemod.programs.git import GitError
 from codemod.programs.terraform import TerraformError
 from codemod.project.files import relative
 from codemod.remote.downloads import Downloads
@@ -198,7 +198,6 @@ class _StackCleanup:
         if not os.path.isdir(folder):
             return branch.name, None
         if self._root.is_unit:
-            History(top).run("init", "--quiet", branch.folder)  # for get_repo_root
             folder = invocation(self._stack, folder, tempfile.mkdtemp(dir=self._run.scratch)).folder
         return branch.name, self._code_in(folder)
 

@@ -8,6 +8,7 @@ import threading
 from contextlib import suppress
 from typing import NamedTuple
 
+from codemod.live.copies.git_folder import copy_git_folder
 from codemod.programs.git import SUBMODULE, GitError, History
 
 
@@ -43,6 +44,7 @@ class DefaultBranches:
                 commit = history.commit(reference := f"refs/remotes/{remote}/{branch}")
                 name = history.run("rev-parse", "--abbrev-ref", reference).strip()
                 _export(history, commit, folder := tempfile.mkdtemp(dir=self._scratch))
+                copy_git_folder(top, folder)  # Terragrunt may ask git
                 return Branch(name, folder)
         how = f"run `git fetch` and `git remote set-head {remote} --auto`"
         raise GitError(f"the default branch of {remote} is not known here: {how}")

@@ -1,0 +1,1 @@
+"""Private copies of a checkout: what goes into one, and how Terragrunt is run there."""

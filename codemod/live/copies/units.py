@@ -1,0 +1,98 @@
+"""Runs Terragrunt for a unit, always in a sealed copy of the repository: it generates files and runs commands."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import threading
+from functools import partial
+from glob import escape, glob
+
+from codemod.live.copies.named_paths import named_paths, paths_in_error
+from codemod.live.stacks.private_tree import PrivateTree, names_in
+from codemod.live.stacks.stack import LOCAL_STATE, Stack
+from codemod.programs.cancelling import private_folder_around
+from codemod.programs.terraform import TerraformError
+from codemod.programs.terragrunt import Invocation, PreparedUnit, prepare_unit
+from codemod.project.files import is_within, read_bytes, relative
+
+_MOST_ATTEMPTS = 5
+_shared: dict[tuple[object, ...], PrivateTree] = {}
+_copying = threading.Lock()
+
+
+def prepare(stack: Stack, folder: str, private: str, tree: PrivateTree | None = None) -> Invocation:
+    """How Terragrunt runs the engine in `tree`, or else in a copy of the checkout that the run's units share.
+
+    The backend's settings have real paths, and the rest those of the copy. A `folder` that is neither the unit's own
+    nor in `tree` is taken to be private already, as an export from git is.
+    """
+    root, top = stack.root.path, stack.root.top
+    ask = partial(prepare_unit, engine_name=stack.engine or None, private=private, env=dict(stack.env))
+    if folder != root and not tree:
+        return ask(folder, copy=private_folder_around(private), prefix="").call._replace(real_folder=root)
+    tree = tree or _shared_copy(stack, private)
+
+    def provide(paths: list[str]) -> bool:
+        with _copying:
+            return tree.provide(paths)
+
+    def provide_source(source: str) -> None:
+        folder = os.path.normpath(os.path.join(root, source.removeprefix(tree.prefix)))
+        if os.path.isdir(folder):
+            provide(named_paths(folder, top))
+
+    tree.seal()
+    provide(named_paths(root, top))
+    for attempts_left in reversed(range(_MOST_ATTEMPTS)):
+        try:
+            unit = ask(tree.at(root), copy=tree.prefix, prefix=tree.prefix, before_fetching=provide_source)
+            break
+        except TerraformError as error:
+            if not (attempts_left and provide(paths_in_error(str(error), tree.prefix, root, top))):
+                raise
+    _use_real_backend(unit.call.folder, tree)
+    arguments = [_with_real_backend(argument, unit.call.folder, tree) for argument in unit.call.init_arguments]
+    return unit.call._replace(init_arguments=arguments, real_folder=_real_folder(unit, root, tree))
+
+
+def _shared_copy(stack: Stack, private: str) -> PrivateTree:
+    """Two stacks of one unit differ in their variables or engine, and would generate other files in one folder."""
+    scratch = private_folder_around(private)
+    with _copying:
+        if (key := (scratch, stack.root.top, stack.env, stack.engine)) not in _shared:
+            _shared[key] = PrivateTree(scratch)
+            _shared[key].copy(stack.root.top)
+        return _shared[key]
+
+
+def _use_real_backend(folder: str, tree: PrivateTree) -> None:
+    """A local backend's path often starts with get_parent_terragrunt_dir()."""
+    prefix = os.fsencode(tree.prefix)
+    for path in (os.path.join(folder, name) for name in names_in(folder) if name.endswith((".tf", ".tofu", ".json"))):
+        if os.path.isfile(path) and prefix in (code := read_bytes(path)) and b"backend" in code:
+            with _copying:
+                tree.write(path, code.replace(prefix, b""))
+
+
+def _with_real_backend(argument: str, folder: str, tree: PrivateTree) -> str:
+    option, _, value = argument.partition("=")
+    if option == "-backend-config" and value and os.path.isfile(path := os.path.join(folder, value)):
+        return f"{option}={path}"
+    return argument.replace(tree.prefix, "")
+
+
+def _real_folder(unit: PreparedUnit, root: str, tree: PrivateTree) -> str:
+    """Terragrunt works in DOWNLOADS/HASH-OF-THE-UNIT'S-PATH/HASH-OF-THE-SOURCE/SUBFOLDER, or in the unit's folder."""
+    if not is_within(unit.call.folder, unit.downloads):
+        return root
+    _, of_source, *inner = relative(unit.call.folder, unit.downloads).split("/")
+    of_unit = base64.urlsafe_b64encode(hashlib.sha1(os.fsencode(root)).digest()).decode().rstrip("=")
+    cache = os.path.join(tree.real(unit.usual_downloads), of_unit)
+    usual = os.path.join(cache, of_source, *inner)
+    if os.path.isdir(usual):  # a local source has another hash in the copy
+        return usual
+    if found := glob(os.path.join(escape(cache), "*", *map(escape, inner))):
+        return max(found, key=os.path.getmtime)
+    return usual if set(LOCAL_STATE).isdisjoint(names_in(root)) else root
