@@ -23,7 +23,7 @@ class Commit(NamedTuple):
 
 
 def removing_commits(history: History) -> list[Commit]:
-    """Oldest first. A merge counts for what all its parents had. Moving a block to another file is no removal."""
+    """The commits that removed a block, oldest first. A merge counts for what all its parents had; a move never."""
     patch = ("-c", "--unified=0", "--no-color", "--no-ext-diff", "--no-textconv", "--find-renames")
     which = ("--full-history", "--reverse", f"-G{_TYPES}", "HEAD", "--", *(f"*{end}" for end in CONFIG_SUFFIXES))
     found = []
@@ -34,3 +34,9 @@ def removing_commits(history: History) -> list[Commit]:
         if gone - new:
             found.append(Commit(own, parents[0], date, subject))
     return found
+
+
+def changed_files(history: History, commit: Commit) -> dict[str, str]:
+    """The names that a commit changed, each with git's letter for how."""
+    fields = history.records("diff-tree", "-r", "-z", "--name-status", "--no-renames", commit.parent, commit.id)
+    return dict(zip(fields[1::2], fields[::2], strict=True))

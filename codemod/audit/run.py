@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from codemod.audit.commits import Commit
+from codemod.audit.commits import Commit, changed_files
 from codemod.audit.first_steps import first_steps
 from codemod.hcl.file import code_file, decode
 from codemod.hcl.nodes import Address
@@ -39,6 +40,10 @@ class Audited(NamedTuple):
     result_today: str | None = None  # and the detail, of comparing the old block with the working tree
     fix: str | None = None  # the code that `apply` writes for the old block, where that renders the same
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.verdict.module, self.verdict.address
+
 
 class AuditedCommit(NamedTuple):
     commit: Commit
@@ -53,20 +58,15 @@ class Auditor:
         self._history, self._prover, self._scope = history, prover, scope
 
     def audit(self, commit: Commit) -> AuditedCommit:
-        before, after = Revision(self._history, commit.parent), Revision(self._history, commit.id)
-        places = {module: before.moved_to(module, commit.id, after.modules) for module in self._changed(commit, before)}
-        places = {module: place for module, place in places.items() if self._scope.includes(self._today(after, place))}
-        if not places:
+        changes = changed_files(self._history, commit)
+        if not any(self._may_matter(name, status) for name, status in changes.items()):
             return AuditedCommit(commit, [], [])
         self._prover.forget_repositories()
-        new = after.export(places.values(), self._prover.scratch.new_folder())
-        pairs = list(revision_pairs(before.export(places, self._prover.scratch.new_folder()), new, places))
+        after = Revision(self._history, commit.id)
+        pairs = self._pairs(Revision(self._history, commit.parent), after, set(changes))
         checks, blocks = self._check([pair for pair in pairs if pair.migrated], after)
-        found = {
-            (block.verdict.module, block.verdict.address): block
-            for block in self._from_first_steps(commit, pairs, after)
-        }
-        blocks = [found.get((block.verdict.module, block.verdict.address), block) for block in blocks]
+        from_earlier = {block.key: block for block in self._from_first_steps(commit, pairs, after)}
+        blocks = [from_earlier.get(block.key, block) for block in blocks]
         if self._history.is_shallow:
             blocks = [_in_a_shallow_clone(block) for block in blocks]
         # Old code that cannot be read is nobody's to mend, and matters only in the commit that changed it.
@@ -76,14 +76,28 @@ class Auditor:
                 blocks.append(Audited(Verdict(pair.new.path, error.path, error.line, "", "not checked", error.message)))
         return AuditedCommit(commit, blocks, [edit for check in checks for edit in check.other_edits])
 
-    def _changed(self, commit: Commit, before: Revision) -> list[str]:
-        """The modules whose code the commit may have changed."""
-        names = set(
-            self._history.records("diff-tree", "-r", "-z", "--name-only", "--no-renames", commit.parent, commit.id)
-        )
-        return [
-            path for path, code in before.modules.items() if not names.isdisjoint(code) or before.has_linked_code(path)
-        ]
+    def _pairs(self, before: Revision, after: Revision, changed: set[str]) -> list[ModulePair]:
+        """The modules in scope whose code may have changed. Only what they need is exported."""
+        modules = (m for m, code in before.modules.items() if changed.intersection(code) or before.has_linked_code(m))
+        places = {module: before.moved_to(module, after.commit, after.modules) for module in modules}
+        places = {module: place for module, place in places.items() if self._scope.includes(self._today(after, place))}
+        if not places:
+            return []
+        old = before.export(places, self._prover.scratch.new_folder())
+        return list(revision_pairs(old, after.export(places.values(), self._prover.scratch.new_folder()), places))
+
+    def _may_matter(self, name: str, status: str) -> bool:
+        """Whether a changed file may be code of a module in scope. This spares most commits a listing of their tree."""
+        path = os.path.normpath(os.path.join(self._history.top, name))
+        has_stayed = status != "D" and os.path.isfile(path)
+        is_in_scope = self._scope.includes(os.path.dirname(path)) or path in self._code_in_scope
+        return name.endswith(CONFIG_SUFFIXES) and (is_in_scope or not has_stayed)
+
+    @cached_property
+    def _code_in_scope(self) -> set[str]:
+        """The real paths of the code in scope, which links may take from other folders."""
+        folders = self._scope.repository.folders.values()
+        return {path for folder in folders if self._scope.includes(folder.path) for path in folder.files.values()}
 
     def _today(self, revision: Revision, module: str) -> str:
         return revision.moved_to(module, None, self._scope.repository.folders)
@@ -171,5 +185,5 @@ def _rewrites(migration: Migration, old: Snapshot) -> Iterator[tuple[tuple[str, 
 
 
 def _shown(line: str) -> str:
-    """A reference is no secret, whatever its name."""
+    """A line of code without the secrets that it spells out. A reference is none, whatever its name."""
     return masked(line) if re.search(r'=\s*(?:\w+\()*["\d]', line) or "=" not in line else line

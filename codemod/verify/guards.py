@@ -30,7 +30,7 @@ def _only_if(code: str, pattern: str, *, matches: bool) -> str:
 
 
 def path_within(code: str, folders: Sequence[str]) -> str:
-    """`code` gives a clean absolute path, and no link leads out of the folders."""
+    """Code that fails unless a clean absolute path is in one of the folders, out of which no link leads."""
     return _only_if(code, f"^(?:{'|'.join(map(literal_regex, folders))})(?:/|$)", matches=True)
 
 

@@ -14,13 +14,13 @@ _UNNEEDED = (".git", ".terraform", ".terragrunt-cache")
 
 
 def files_under(folder: str) -> dict[str, str]:
-    """The path of each, by its name from the folder."""
+    """The path of each file below a folder, by its name from there."""
     paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in sorted(names))
     return {relative(path, folder): path for path in paths}
 
 
 def try_link(source: str, destination: str) -> bool:
-    """Windows lets few users make links."""
+    """Makes a symbolic link, and says whether it could. Windows lets few users make them."""
     with suppress(OSError):
         os.symlink(source, destination, target_is_directory=os.path.isdir(source))
         return True

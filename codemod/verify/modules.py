@@ -33,7 +33,7 @@ def is_set(node: Node | None) -> bool:
 
 
 class Snapshot:
-    """`folders` were listed under `listed_at`. `edited` has what files are to hold instead; None deletes one."""
+    """One side's modules, listed under `listed_at`. `edited` has new contents of files; None deletes one."""
 
     def __init__(
         self, tree: Tree, listed_at: str, folders: Mapping[str, Folder], edited: Mapping[str, bytes | None]
@@ -58,13 +58,15 @@ class Snapshot:
 
 
 class ModuleCopy:
+    """One module, as one side has it."""
+
     def __init__(self, snapshot: Snapshot, path: str) -> None:
         self.snapshot, self.path = snapshot, path
         self.folder = snapshot.folders.get(snapshot.on_disk(path)) or Folder(path)
 
     @cached_property
     def files(self) -> list[HclFile]:
-        """In the order in which Terraform merges them. A linked file has the path of its target."""
+        """The code, in the order in which Terraform merges it. A linked file has the path of its target."""
         added = {os.path.basename(path): path for path in self.snapshot.edited if os.path.dirname(path) == self.path}
         paths = {} if self.folder.errors else added | self.folder.files
         names = sorted((name for name in paths if name.endswith(CONFIG_SUFFIXES)), key=lambda n: (is_override(n), n))
@@ -144,7 +146,7 @@ class ModuleCopy:
 
     @cached_property
     def lineage(self) -> list[ModuleCopy]:
-        """It and its first caller, and so on up to a root module."""
+        """The module and its first caller, and so on up to a root module."""
         chain = [self]
         while caller := next((module for module, _ in chain[-1].callers if module not in chain), None):
             chain.append(caller)

@@ -22,7 +22,7 @@ PassedValues = Mapping[str, Sequence[Arguments]]  # by module, the calls from ot
 
 
 class ModulePair:
-    """`claims` are what a planned migration says of the blocks. Without them, the new code may be written by hand."""
+    """Both sides of a module. `claims` are what a planned migration says of its blocks; edits by hand have none."""
 
     def __init__(self, old: ModuleCopy, new: ModuleCopy, claims: Mapping[str, Use] | None = None) -> None:
         self.old, self.new, self.claims, self.is_planned = old, new, claims or {}, claims is not None
@@ -49,7 +49,7 @@ class ModulePair:
 
     @cached_property
     def _old_root(self) -> str:
-        """Where its callers are generated or missing, a path from the root module may still show where that is."""
+        """The old root module's folder. Where callers are generated or missing, a path in the code may show it."""
         root, snapshot = self.old.lineage[-1].path, self.old.snapshot
         names = {name for file in self.old.files for name in _FILE_FROM_ROOT.findall(file.text)}
         folders = (str(f) for f in (Path(root), *Path(root).parents[:3]) if may_read(str(f)))

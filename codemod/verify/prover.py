@@ -25,7 +25,7 @@ _STACK_FOR_DEEPEST_NESTING = 6000
 
 
 class Prover:
-    """It owns a scratch folder until `close`. Raises TerraformError if the engine or a provider cannot be had."""
+    """Checks migrations in a scratch folder, until `close`. Raises TerraformError without an engine or a provider."""
 
     def __init__(self, engine: Terraform, provider_source: str | None = None) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FOR_DEEPEST_NESTING))
@@ -39,7 +39,7 @@ class Prover:
         self.scratch.forget_repositories()
 
     def why_no_old_provider(self) -> str:
-        """Empty if init can install it."""
+        """The engine's error if init cannot install the old provider, or else an empty text."""
         try:
             self.scratch.install({PROVIDER_NAME})
         except TerraformError as error:
@@ -47,7 +47,7 @@ class Prover:
         return ""
 
     def check(self, migrations: Iterable[Migration], passed: PassedValues | None = None) -> Iterator[Migration]:
-        """Each with a verdict for every migrated block, and for every other block that changed.
+        """The migrations, with a verdict for every migrated block and for every other block that changed.
 
         It reads ahead, and a migration may be written only once it has come back.
         """
@@ -57,7 +57,7 @@ class Prover:
             yield migration._replace(verdicts=tuple(sorted(verdict for found in group for verdict in found.verdicts)))
 
     def check_modules(self, groups: Iterable[Sequence[ModulePair]]) -> Iterator[list[ModuleCheck]]:
-        """Small groups share runs of the engine, whose start costs more than they do."""
+        """Checks each group of modules. Small groups share runs of the engine, whose start costs more than they do."""
         batch, size = [], 0
         for group in groups:
             batch.append([ModuleCheck(pair) for pair in group])
@@ -68,7 +68,7 @@ class Prover:
         yield from self._finished(batch)
 
     def _finished(self, batch: list[list[ModuleCheck]]) -> list[list[ModuleCheck]]:
-        """Takes all a step further with each run of the engine."""
+        """Runs the checks to their end. Each run of the engine takes them all a step further."""
         checks = [check for group in batch for check in group]
         waiting = [check.steps(self.scratch) for check in checks]
         rendered: Any = None

@@ -53,6 +53,6 @@ def _words(line: str) -> set[str]:
 
 
 def masked(line: str) -> str:
-    """Without what a template itself may spell out: a value after a name such as `password`, or a long random word."""
+    """The text without a value after a name such as `password`, and without any long random word."""
     line = _IN_A_COMMAND.sub(r"\1***", without_credentials(line))
     return _RANDOM_LOOKING.sub("***", _AFTER_A_SECRET_NAME.sub(r"\1***", line))

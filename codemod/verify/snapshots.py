@@ -36,7 +36,7 @@ def linked_tree(top: str, scratch: Scratch) -> Tree:
 def planned_pairs(
     migration: Migration, scratch: Scratch, known: dict[str, Folder], passed: PassedValues
 ) -> list[ModulePair]:
-    """The old code is on disk. `known` keeps the folders that were listed, for the next migration to use."""
+    """Pairs the code on disk with what a migration would write. `known` keeps listed folders for the next one."""
     if not migration.changes or not migration.modules:
         return []
     top = enclosing_repository(common_folder([*migration.modules, *(file.path for file in migration.changes)]))
@@ -62,7 +62,7 @@ def working_tree(top: str, repository: Repository, scratch: Scratch) -> Snapshot
 
 
 def revision_pairs(old: Snapshot, new: Snapshot, places: Mapping[str, str]) -> Iterator[ModulePair]:
-    """`places` has the new path of each old module. A pair is made if it uses the provider or a remote module."""
+    """Pairs the modules that use the provider or a remote module. `places` has the new path of each old one."""
     for path, new_path in sorted(places.items()):
         folder = old.module(path).folder
         if folder.mentions_provider or folder.errors or folder.may_call_elsewhere:

@@ -43,6 +43,7 @@ VALUES = {
         'var.env == "prod" ? var.text : "none"',
         "different",
     ),
+    "other-pattern": ('replace(var.text, "/[^a-z]/", "")', 'replace(var.text, "/[^a-z_]/", "")', "different"),
     "dropped-substr": ("substr(var.text, 0, 63)", "var.text", "different"),
     "longer-substr": ("substr(var.text, 0, 63)", "substr(var.text, 0, 64)", "different"),
     "substr-of-a-string": ('substr("${var.text}-web", 0, 63)', '"${var.text}-web"', "different"),

@@ -83,7 +83,7 @@ def judge(plan: PlanFile, *, compares_files: bool = True) -> list[Judgement]:
 
 
 def _judgement(change: Change, is_explained: bool, text: str) -> Judgement:
-    """What is accepted is told once for a block, a problem for each instance."""
+    """Names the block for a change that is accepted, and the instance for a problem."""
     return Judgement(change.block if is_explained else change.address, is_explained, text)
 
 
@@ -193,7 +193,7 @@ def _judge_drift(plan: PlanFile, files: Takeover) -> Iterator[Judgement]:
 
 
 def _is_shown(plan: PlanFile, drift: Change) -> bool:
-    """Providers report much drift that nothing reads, such as a null that became an empty list."""
+    """Whether Terraform shows this drift. It hides what nothing reads, such as a null that became an empty list."""
     if plan.document["format_version"] in ("0.1", "0.2", "1.0"):
         return True  # before Terraform 1.2 a plan shows all of it
     changed = drift.differences()[0]

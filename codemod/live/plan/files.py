@@ -18,7 +18,7 @@ os.umask(_UMASK := os.umask(0o077))  # it can only be read by setting it, so bef
 
 
 def has_migrated_form(plan: PlanFile, change: Change) -> bool:
-    """One instance for each file of a folder, with name and content from that file, and its mode stated."""
+    """Whether it is one file of a for_each over a folder, with that file's name and content, and a stated mode."""
     arguments = plan.arguments(change)
     references = (arguments.get(name, {}).get("references", []) for name in ("filename", "content"))
     return (
@@ -36,7 +36,7 @@ def _is_named_by_key(change: Change) -> bool:
 
 
 def matches_file_here(change: Change) -> bool | None:
-    """None if there is no file to compare with, as on a fresh runner or in another folder than the stack's."""
+    """Whether the planned content is that of the file on disk. None if there is none, as on a fresh runner."""
     try:
         return read_bytes(change.after["filename"]) == encode(change.after["content"])
     except (OSError, ValueError):
@@ -48,7 +48,7 @@ def permission(file: Change) -> int:
 
 
 def keeps_mode(file: Change, path: str) -> bool:
-    """Who besides its owner may write the old file is no evidence, as that followed the umask of a checkout."""
+    """Whether a new file has the old one's mode. Group and other write bits follow a checkout's umask, so not those."""
     return os.name == "nt" or not (permission(file) ^ os.stat(path).st_mode) & 0o755 & ~_UMASK
 
 
@@ -65,7 +65,7 @@ class Takeover:
         return not self._files.isdisjoint(_folder_keys(folder))
 
     def is_outside_old_folders(self, file: Change) -> bool:
-        """Only a plan made before `codemod state --apply` can tell: a later one has no template_dir."""
+        """Whether no template_dir had this destination. A plan made after `codemod state --apply` cannot tell."""
         return bool(self._folders) and self._folders.isdisjoint(_file_keys(file))
 
 
@@ -78,7 +78,7 @@ def _file_keys(file: Change) -> Iterator[tuple[str, str]]:
 
 
 def folder_keys(path: str) -> Iterator[str]:
-    """A folder holds a file if they have a key in common. Its own name comes first."""
+    """The keys of a folder, its own name first. It holds a file if they have a key in common."""
     yield (path := _normal(path))
     if _is_absolute(path):
         # abspath(path.module) became path.root. A plan does not say where that is, so only the ends can agree.
@@ -87,7 +87,7 @@ def folder_keys(path: str) -> Iterator[str]:
 
 
 def file_keys(path: str) -> Iterator[tuple[str, str]]:
-    """Each with the file's name as seen from that folder."""
+    """The keys of the folders that may hold a file, each with the file's name from there."""
     names = (path := _normal(path)).split("/")
     for end in range(1, len(names)):
         yield "/".join(names[:end]) or "/", "/".join(names[end:])

@@ -16,13 +16,15 @@ _ONLY_ADDRESSES = ("depends_on", "replace_triggered_by", "expect_failures")
 
 
 def references(node: Node | None) -> list[Ref]:
-    """None in code that does not parse."""
+    """The references in an expression. Code that does not parse has none."""
     with suppress(HclError):
         return node.references if node else []
     return []
 
 
 class Consumers:
+    """The expressions of a module that read a migrated block, each with its counterpart."""
+
     def __init__(self, pair: ModulePair) -> None:
         self.pair, self.counterparts = pair, list(counterparts(pair))
         self.users: dict[Address, list[Address]] = {}  # the blocks and locals that refer to each address
@@ -55,13 +57,13 @@ class Consumers:
         return list(filter(self.reads, self.counterparts))
 
     def whole(self) -> Iterator[Counterpart]:
-        """Where the values end up. A local may change its meaning if its consumers change with it."""
+        """The final consumers. A local is none, as it may change its meaning if its own consumers change with it."""
         for found in self.all:
             if found.holder[0] != "local" or (found.holder not in self.users and found.new):
                 yield found
 
     def narrow(self) -> Iterator[Counterpart]:
-        """Only the parts that changed, for where no sample gets through the whole."""
+        """The changed parts of the consumers, for where every sample fails in the whole expression."""
         for found in self.all:
             if found.old and found.new:
                 yield from (found._replace(old=old, new=new) for old, new in smallest_changes(found.old, found.new))
@@ -70,7 +72,7 @@ class Consumers:
 
 
 def minds_type(consumer: Counterpart) -> bool:
-    """A provider converts a number or a bool for an argument that takes a string."""
+    """Whether the consumer tells "1" from 1. A provider converts a value for an argument that takes a string."""
     if consumer.holder[0] in ("output", "module", "local"):
         return True
     declared = type_of_block(consumer.holder)

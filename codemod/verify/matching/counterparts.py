@@ -19,7 +19,7 @@ _MAY_READ = re.compile(rf"{PROVIDER_NAME}_|local|each")
 
 
 class Counterpart(NamedTuple):
-    """Either node is None where only the other side has one. Without names, they are whole blocks."""
+    """An old expression and the new one in its place, or None. Without names, they are whole blocks."""
 
     holder: Address  # the top-level block or the local
     names: tuple[str, ...]  # the nested blocks and the argument
@@ -32,7 +32,7 @@ class Counterpart(NamedTuple):
 
 
 def counterparts(pair: ModulePair) -> Iterator[Counterpart]:
-    """Not of the migrated blocks, nor of new blocks. Blocks that neither changed nor may read one are left out."""
+    """The counterparts in each block that changed or may read a migrated one. Migrated and new blocks are left out."""
     old, new = pair.old.definitions, pair.new.definitions
     added = [items[0] for address, items in new.items() if address not in old and isinstance(items[0], Block)]
     for address in (address for address in old if not pair.is_rendered(address)):
@@ -86,7 +86,7 @@ def _values(holder: Address, names: tuple[str, ...], old: Node | None, new: Node
 
 
 def _paired(old: Sequence[Node], new: Sequence[Node]) -> list[tuple[Node | None, Node | None]]:
-    """Those with the most lines in common go together, and otherwise those in the same order."""
+    """Pairs the nodes that have the most lines in common, and otherwise those in the same order."""
     if len(old) == len(new) == 1:
         return [(old[0], new[0])]
     lines = {node: _lines(node) for node in (*old, *new)}
@@ -119,7 +119,7 @@ def smallest_changes(old: Node, new: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def spelling(node: Node) -> Hashable:
-    """The same for expressions that differ only in layout, quotes, or the age of their syntax."""
+    """A key that is equal for expressions which differ only in layout, quotes, or the age of their syntax."""
     node = unwrap(node)
     if isinstance(node, Traversal):
         steps = ((s.name or (s.key and (constant(s.key) or spelling(s.key))) or "*") for s in node.steps)

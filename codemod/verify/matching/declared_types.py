@@ -1,4 +1,4 @@
-"""The type of an outside reference, where a variable's declaration or a provider's schema states it."""
+"""The type of an input, where a variable's declaration or a provider's schema states it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _LETTERS = {"s": "string", "n": "number", "b": "bool", "?": "any"}
 
 
 class Type(NamedTuple):
-    """`kind` is Terraform's word, "block" for an object whose attributes may be left out, or None if unknown."""
+    """A type. `kind` is Terraform's word, "block" for an object with optional attributes, or None if unknown."""
 
     kind: str | None = None
     parts: Mapping[Any, Type] = {}  # by name or index; None stands for every element
@@ -42,7 +42,7 @@ def type_of_variable(declared: Node | None) -> Type:
 
 
 def type_of_block(address: Address) -> Type:
-    """Of one instance of a resource or a data source."""
+    """The type of one instance of a resource or a data source."""
     if address[0] in ("path", "terraform"):
         return Type("string")
     line = _table(address[-2].partition("_")[0]).get(".".join(address[:-1])) if address[1:] else None

@@ -37,7 +37,7 @@ class OtherEdit(NamedTuple):
 
 
 def other_edits(consumers: Consumers) -> Iterator[OtherEdit]:
-    """One for each block."""
+    """The edits that the migration does not explain, one for each block."""
     seen: set[Address] = set()
     for found in consumers.counterparts:
         if found.holder not in seen and not _is_explained(found, consumers) and (node := found.new or found.old):
@@ -61,7 +61,7 @@ def changed_remote_calls(pair: ModulePair) -> Iterator[OtherEdit]:
 
 
 def _is_remote_call(pair: ModulePair, address: Address) -> bool:
-    """On either side."""
+    """Whether both sides have this module call, and either one's source is remote."""
     is_call = address[0] == "module" and address in pair.new.definitions
     return is_call and not (address in pair.old.children and address in pair.new.children)
 
@@ -96,7 +96,7 @@ def _is_explained(found: Counterpart, consumers: Consumers) -> bool:
 
 
 def _served_only_migrated_blocks(local: Address, consumers: Consumers) -> bool:
-    """Then it is compared with them. So is one that passes their values on."""
+    """Whether only migrated blocks read the local, or it passes their values on. It is compared with them."""
     users, pair = consumers.users.get(local, []), consumers.pair
     inner = (user for user in users if user not in pair.migrated)
     is_gone = local not in pair.new.definitions
@@ -109,7 +109,7 @@ def _is_template_provider(name: str, pair: ModulePair) -> bool:
 
 
 def syntax_errors(pair: ModulePair) -> Iterator[OtherEdit]:
-    """In the files that changed, unless the old code had such errors too."""
+    """The syntax errors in the files that changed, unless the old code had such errors too."""
     old, new = ({file.text: file for file in module.files} for module in (pair.old, pair.new))
     errors = [(file, part.error) for text, file in new.items() if text not in old for part in islice(_damage(file), 1)]
     if errors and not any(any(_damage(file)) for text, file in old.items() if text not in new):
@@ -117,7 +117,7 @@ def syntax_errors(pair: ModulePair) -> Iterator[OtherEdit]:
 
 
 def _damage(file: HclFile, word: str = "") -> Iterator[Damage]:
-    """Of the blocks, only those with the word in them are parsed."""
+    """The parts of a file that do not parse. Only blocks that contain the word are tried."""
     for block in (block for block in file.blocks if block.mentions(word)):
         try:
             deque(block.walk(), maxlen=0)

@@ -1,4 +1,4 @@
-"""Whether a value surely has a sensitive mark. The provider dropped the mark of its vars, and a function keeps it."""
+"""Whether a value is surely sensitive. The provider's result never was; a function's is if an argument is."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class CalledModule(NamedTuple):
 
 @lru_cache(4096)
 def is_sensitive(called: CalledModule, node: Node | None, names: Address = (), *, or_a_part: bool = True) -> bool:
-    """Of the part of a value that the names lead to."""
+    """Whether the part of a value that the names lead to is sensitive."""
     node = node and unwrap(node)
     if isinstance(node, Ref):
         return node.binder() is None and _is_sensitive_reference(called, node, names, or_a_part=or_a_part)

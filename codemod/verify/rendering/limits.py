@@ -31,6 +31,8 @@ _SIGN_OF_0_12 = re.compile(
 
 
 class Limits:
+    """The reasons why a module's old code cannot be rendered faithfully here."""
+
     def __init__(self, pair: ModulePair) -> None:
         self._pair, self._module = pair, pair.old
 
@@ -41,7 +43,7 @@ class Limits:
 
     @cached_property
     def may_be_0_11(self) -> bool:
-        """Where it only may be, that explains a difference but takes nothing from an agreement."""
+        """Whether the code may be for Terraform 0.11. That can explain a difference, but casts no doubt on "same"."""
         files = self._module.files
         return self._pins_provider_1 or not any(_SIGN_OF_0_12.search(f.text) or f.path.endswith(".json") for f in files)
 
@@ -55,7 +57,7 @@ class Limits:
         }
 
     def of(self, formula: Formula, templates: Templates) -> Iterator[str]:
-        """Of an old formula itself, and so of all that read it."""
+        """Why an old formula cannot be checked, and so none that reads it."""
         address, module = formula.address, self._module
         for ref in (ref for expression in formula.expressions for ref in expression.references):
             names = [step.name for step in ref.rest[:2]]
@@ -82,7 +84,7 @@ class Limits:
             yield from self.in_0_11(address)
 
     def reads_empty_vars(self, consumer: Node) -> bool:
-        """A data source stands in for a template_file resource, and gives null for empty vars."""
+        """Whether it reads a resource's vars that may be empty. The data source that renders it would give null."""
         read = (ref for ref in consumer.references if ref.root == TEMPLATE_FILE and ref.steps[-1].name == "vars")
         given = (self._module.argument(ref.address, "vars") for ref in read)
         return any(node and not (isinstance(node, Block | Object) and node.children) for node in given)

@@ -77,7 +77,7 @@ class Program:
         return sum(map(len, self._samples.values()))
 
     def add(self, formulas: Iterable[Formula], inputs: Mapping[Any, Input]) -> Places:
-        """`formulas` are in order. One whose reads have the values of an earlier sample is not evaluated again."""
+        """Adds a sample of formulas that are in order. One whose reads repeat an earlier sample is evaluated once."""
         places: Places = {}
         for formula in formulas:
             key = inputs.get(formula.address) if formula.role == "input" else tuple(map(places.get, formula.reads))
@@ -96,14 +96,14 @@ class Program:
         return formula.error or next(filter(None, known), self.failure)
 
     def take_error(self, subject: tuple[Formula, int | None], message: str, address: str) -> bool:
-        """Notes it, so that the next run leaves its cause out. Gives whether it is news."""
+        """Records an error, so that the next run leaves its cause out. Gives whether it is a new one."""
         if request := re.search(r'\["(\w{40})"\]$', address):
             known = self._rejected.setdefault(subject[0], {})
             return request[1] not in known and bool(known.setdefault(request[1], message))
         return subject not in self.errors and bool(self.errors.setdefault(subject, message))
 
     def chunks(self, prefix: str) -> Iterator[Chunk]:
-        """Names start with the prefix, which is also that of the one output."""
+        """The program's code. Its names start with the prefix, which also names its one output."""
         names = {formula: f"{prefix}_{number}" for formula, number in self._numbers.items()}
         for formula, name in names.items():
             if self.validates:

@@ -59,7 +59,7 @@ class File(NamedTuple):
 
 
 class Scratch:
-    """`provider_source` is the address of the archived provider, or of the fork that the user chose."""
+    """Runs the engine under `path`. `provider_source` is the archived provider, or the fork that the user chose."""
 
     def __init__(self, engine: Terraform, path: str, provider_source: str) -> None:
         self.engine, self.path, self.provider_source = engine, path, provider_source

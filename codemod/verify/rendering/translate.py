@@ -35,7 +35,7 @@ class Omission(NamedTuple):
 
 
 class Translator:
-    """`name` gives the code for what a reference points to.
+    """Rewrites expressions for the scratch folder. `name` gives the code for what a reference points to.
 
     A file that is missing here gets an invented text, unless its call is among `template_reads`.
     """
@@ -83,7 +83,7 @@ class Translator:
         return "".join(pieces) + node.source.text[position : node.end]
 
     def _path(self, node: Node) -> str:
-        """Most are fixed, which saves the engine two regular expressions for each sample."""
+        """Code for a path in this side's copy. A fixed one saves the engine two regular expressions for each sample."""
         code = self.code(node)
         if fixed := _FIXED_PATH.fullmatch(code):
             path = os.path.normpath(os.path.join(self._root, "".join(fixed.groups(""))))
@@ -130,5 +130,5 @@ class Translator:
 
 
 def _templatestring(template: str, others: list[str]) -> str:
-    """It takes only a reference."""
+    """A call of templatestring on any expression. The function itself takes only a reference."""
     return f"[for text in [{template}] : templatestring({', '.join(['text', *others])})][0]"

@@ -5,6 +5,7 @@ Many functions leave ordinary values as they are. Samples then agree whether suc
 
 from __future__ import annotations
 
+import string
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,17 +14,21 @@ from codemod.hcl.nodes import Call, Node, Operation
 from codemod.hcl.template import constant
 from codemod.verify.matching.counterparts import spelling
 from codemod.verify.rendering.excerpt import Formula
-from codemod.verify.sampling.hints import ANYTHING, ONE_ELEMENT, SIZE, Hint, Path, literal
+from codemod.verify.sampling.hints import ANYTHING, ONE_ELEMENT, SIZE, Hint, Part, Path, literal
 
 _AWKWARD_TEXT = Hint("equals", ' a B/c&"é"\nd ')
+_ALL_CHARACTERS = Hint("equals", string.ascii_letters + string.digits + string.punctuation + "\t\r\n")
 _LONG_TEXT, _LONGEST_TEXT = 300, 100_000
 _LARGE_COUNT = 12
 
+_GIVE_BACK_THE_FIRST = """
+    basename chomp lower pathexpand replace substr title trim trimprefix trimspace trimsuffix upper urlencode
+    abs ceil floor parseint tonumber %
+    coalesce coalescelist compact distinct element flatten lookup setsubtract slice sort toset try
+""".split()
 # The functions that often give back one of their arguments, and which. None: any of them.
 _GIVES_BACK: dict[str, int | None] = {
-    **dict.fromkeys("basename chomp lower replace substr title trim trimprefix trimspace trimsuffix".split(), 0),
-    **dict.fromkeys("upper urlencode abs ceil floor parseint tonumber % compact distinct flatten".split(), 0),
-    **dict.fromkeys("slice sort toset coalesce coalescelist element lookup try".split(), 0),
+    **dict.fromkeys(_GIVE_BACK_THE_FIRST, 0),
     **dict.fromkeys(("indent", "regex"), 1),
     **dict.fromkeys(("max", "merge", "min"), None),
 }
@@ -99,12 +104,13 @@ def telling_values(call: Applied) -> Iterator[tuple[Node, Path, Hint]]:
         return
     subject = arguments[-1] if name in ("indent", "regex") else arguments[0]
     numbers = [value for argument in arguments for value in literal(argument) if type(value) is int]
+    texts = arguments[1:] if name == "format" else [subject]
     if name in _CHANGE_TEXT:
-        yield from ((text, (), _AWKWARD_TEXT) for text in (arguments[1:] if name == "format" else [subject]))
+        yield from ((text, (), hint) for text in texts for hint in (_AWKWARD_TEXT, _ALL_CHARACTERS))
     if name == "substr" or (name == "format" and "%." in (constant(subject) or "")):
         length = min(sum(numbers) + _LONG_TEXT, _LONGEST_TEXT)
         long_text = Hint("equals", ("a long text " * length)[:length])
-        yield from ((text, (), long_text) for text in (arguments[1:] if name == "format" else [subject]))
+        yield from ((text, (), long_text) for text in texts)
     if name == "trim" and (cut := constant(arguments[-1])):
         yield subject, (), Hint("equals", f"{cut}text{cut}")
     if name in _CHANGE_NUMBERS:
@@ -112,6 +118,10 @@ def telling_values(call: Applied) -> Iterator[tuple[Node, Path, Hint]]:
         yield from ((argument, (), Hint("equals", value)) for argument in arguments for value in values)
     if name in ("parseint", "tonumber"):
         yield subject, (), Hint("equals", "007")
+    if name == "pathexpand":
+        yield subject, (), Hint("equals", "~/sample")
+    if name == "setsubtract":
+        yield from ((argument, (Part.OF_LIST,), Hint("equals", "in both")) for argument in arguments)
     if name == "element":
         yield subject, (), ONE_ELEMENT
         yield arguments[-1], (), Hint("equals", _LARGE_COUNT)

@@ -28,7 +28,7 @@ Path = tuple[str | int | Part, ...]
 
 
 class Hint(NamedTuple):
-    """`kind` is one of those below, or:
+    """What code asks of a value. `kind` is one of the constants below, or:
 
     like: it only works with a value such as this. joined: it is split at this.
     equals: it is compared with this.

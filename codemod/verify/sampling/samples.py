@@ -26,13 +26,15 @@ _EMPTY = ('("")', "(null)", "([])", "({})")
 
 
 class Sample(NamedTuple):
-    """What is neither real nor chosen has its usual invented value."""
+    """One value for each input. What is neither real nor chosen has its usual invented value."""
 
     real: Mapping[Address, RealValue]
     choices: Mapping[Shape, Choice]
 
 
 class Samples:
+    """The samples of one cluster of blocks."""
+
     def __init__(
         self,
         pair: ModulePair,
@@ -117,7 +119,7 @@ class Samples:
         return [address for address in retyped if address[0] == "module"]
 
     def private(self, sample: Sample) -> set[Address]:
-        """A text that code compares a secret with may be that secret."""
+        """The inputs whose values must not be shown. A text that code compares a secret with may be that secret."""
         compared = (self._owners[part] for part, choice in sample.choices.items() if isinstance(choice, str) and choice)
         secret = set(filter(self._is_secret, [*compared, *sample.real]))
         return secret | {address for address, value in sample.real.items() if value.is_private}
@@ -127,7 +129,7 @@ class Samples:
         return sounds_secret(address[-1]) or (address[0] == "var" and any(map(is_set, flags)))
 
     def describe(self, sample: Sample, among: set[Address]) -> str:
-        """What sets the sample apart comes first."""
+        """The sample's values as a report shows them, with those that set it apart first."""
         private, inputs = self.private(sample), self.inputs(sample)
         switches = [
             self._owners[part] for part, choice in sample.choices.items() if choice not in (Fill.NUMBER, Fill.BOOL)

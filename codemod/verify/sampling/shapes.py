@@ -1,4 +1,4 @@
-"""Made-up values for an outside reference: its shape, and the choices for each scalar in it."""
+"""Made-up values for an input: its shape, and the choices for each scalar in it."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ def _scalar_code(value: Choice) -> str:
 
 
 class Shaper:
-    """`make_file` saves a template and gives its path."""
+    """Makes a shape from hints and a declared type. `make_file` saves a template and gives its path."""
 
     def __init__(self, make_file: Callable[[str], str]) -> None:
         self._make_file = make_file

@@ -31,7 +31,7 @@ Pattern = tuple[str | Node, ...]  # the texts and the unknown parts that a path 
 
 
 class Templates:
-    """Adds to `hints` all that the formulas ask of their inputs. What it finds is kept by the address that uses it."""
+    """The templates of one side's formulas, by the address that renders them. Adds to `hints` as it reads them."""
 
     def __init__(self, excerpt: Excerpt, formulas: Sequence[Formula], hints: dict[Address, Hints]) -> None:
         self._excerpt, self._module, self.usage = excerpt, excerpt.module, ValueHints(excerpt.module, hints)

@@ -1,4 +1,4 @@
-"""Works out, from how code and templates use each outside reference, what values are worth trying for it."""
+"""Works out, from how code and templates use each input, what values are worth trying for it."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ _TIDIES: dict[str, tuple[Path, str]] = {
 
 
 class ValueHints:
-    """Adds to `hints`. The locals among its keys count as outside references."""
+    """Collects in `hints` what code asks of each input. The locals among its keys count as inputs."""
 
     def __init__(self, module: ModuleCopy, hints: dict[Address, Hints]) -> None:
         self.module, self.hints = module, hints
@@ -176,7 +176,7 @@ class ValueHints:
             self.note(node, path, Hint("equals", value))
 
     def note(self, node: Node | None, path: Path, hint: Hint) -> None:
-        """Follows what is asked of a part of a value back to the outside references that supply it."""
+        """Follows what is asked of a part of a value back to the inputs that supply it."""
         if node is None or len(path) > _DEEPEST_PATH:
             return
         node = unwrap(node)

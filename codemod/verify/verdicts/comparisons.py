@@ -84,7 +84,7 @@ def find_comparisons(
 
 
 def _own_comparison(address: Address, consumers: Consumers, old: Excerpt, new: Excerpt) -> Iterator[Comparison]:
-    """After edits by hand, a name proves little where there are consumers to compare."""
+    """Compares a block with its replacement. After edits by hand, a name proves little: consumers are preferred."""
     pair, kind, name = consumers.pair, kind_of(address), address[-1]
     usual = {TEMPLATE_DIR: ("local_file", name), TEMPLATE_CLOUDINIT: ("data", "cloudinit_config", name)}
     claim = pair.claims.get(".".join(address))
@@ -117,7 +117,7 @@ def clusters(comparisons: Iterable[Comparison]) -> list[Cluster]:
 
 
 def shared_locals(consumers: Consumers, formulas: list[Formula], kept: set[Address]) -> set[Address]:
-    """The locals that work outside values over alike on both sides, and supply none of the `kept` ones."""
+    """The locals that both sides compute alike from inputs, except those that read a `kept` input."""
     pair = consumers.pair
     is_shared, varies = dict[Formula, bool](), dict[Formula, bool]()
     for formula in formulas:

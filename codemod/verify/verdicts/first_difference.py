@@ -23,7 +23,7 @@ Files = Mapping[str, list[File]]  # several instances may write to one path
 
 
 class DifferenceFinder:
-    """With `is_private`, it says where two values differ but not what they hold."""
+    """Describes the first difference of two values. With `is_private`, it says where but not what."""
 
     def __init__(self, *, is_private: bool, is_read: Callable[[str], bool]) -> None:
         self._is_private, self._is_read = is_private, is_read
@@ -44,7 +44,7 @@ class DifferenceFinder:
         return next(filter(None, differences), None)
 
     def files(self, old: Files, new: Files) -> str | None:
-        """A mode is the least of it, and must not hide the rest."""
+        """The first difference of two sets of files. A changed mode comes last, so that it hides no other."""
         mode = None
         for path in sorted(old.keys() | new.keys(), key=lambda path: (path not in old, path)):
             name = "a file" if self._is_private else json.dumps(path.replace(os.sep, "/"))
@@ -111,7 +111,7 @@ def texts_in(value: Any, *, decodes: bool = True) -> Iterator[str]:
 
 
 def _as_read(instance: dict[str, Any], new: Any, is_read: Callable[[str], bool]) -> tuple[Any, Any]:
-    """An old block's object may give way to one with only the attributes that are read."""
+    """Both objects, cut down to the attributes that count. The new one may lack those that nothing reads."""
     skipped = ("id", SOURCE) if SOURCE in instance else ("part",)
     names = [name for name in instance if name not in skipped and (name in new or is_read(name))]
     names.sort(key=lambda name: name != "rendered")
@@ -123,7 +123,7 @@ def _first_difference(old: str, new: str) -> int:
 
 
 def _further_lines(old: str, new: str, first: int) -> str:
-    """One edit that was meant must not hide another."""
+    """Where later differences start, so that an intended edit does not hide another."""
     kept = set(new.split("\n"))
     lost = [number for number, line in enumerate(old.split("\n"), 1) if number > first and line and line not in kept]
     starts = [str(number) for before, number in pairwise([first, *lost]) if number > before + 1]

@@ -112,7 +112,7 @@ class ModuleCheck:
             self.other_edits.append(self._verdict_on(edit, "different"))
 
     def _judge_added_dependencies(self, consumers: Consumers) -> defaultdict[Address, list[Conclusion]]:
-        """Each counts against the migrated blocks that its holder waited for. Without any, it is an edit besides."""
+        """An added depends_on counts against the migrated blocks that its holder read. Without any, it is an edit."""
         objected, migrated = defaultdict[Address, list[Conclusion]](list), set(self.pair.migrated)
         for added in added_dependencies(consumers):
             read = (address for old in added.old_holders for address in dependencies(self.pair.old, old))

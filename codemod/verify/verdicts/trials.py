@@ -155,7 +155,7 @@ class Trials:
             evaluation.find_causes()
 
     def _folder_jobs(self, evaluation: Evaluation, block: Formula) -> Iterator[FolderJob | str]:
-        """A sample must not send template_dir through some other folder of this machine."""
+        """The job for each instance of a template_dir, or why it has none. No sample may lead out of the copy."""
         for instance in evaluation.instances(block):
             source = instance[SOURCE]
             if not (is_within(os.path.normpath(source), self.scratch.path) and os.path.isdir(source)):

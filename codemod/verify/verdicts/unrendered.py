@@ -56,7 +56,7 @@ def _has_effects(address: Address) -> bool:
 
 
 def _is_edited(old: Attribute, new: ModuleCopy) -> bool:
-    """One that reads a block of its own module is compared there."""
+    """Whether an argument in another module changed. One that reads a block of its own module is compared there."""
     if any(kind_of(ref.address) in TEMPLATE_TYPES for ref in old.references):
         return False
     holder = holder_of(old)
