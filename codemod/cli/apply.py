@@ -161,7 +161,7 @@ def _planned(survey: Survey, prover: Prover | None, *, dry_run: bool) -> Generat
     if prover:
         with Progress("Verifying", len(planned), at_once=True) as progress:
             yield from progress.over(prover.check(migration for migration in planned if not migration.remote))
-        yield from (migration for migration in planned if migration.remote)
+        yield from (prover.with_raised_pins(migration) for migration in planned if migration.remote)
     else:
         with Progress("Saving", len(planned), hidden=dry_run) as progress:
             yield from progress.over(planned)
@@ -170,7 +170,10 @@ def _planned(survey: Survey, prover: Prover | None, *, dry_run: bool) -> Generat
 def _reviewed(survey: Survey, review: Review, prover: Prover | None, base: str) -> Generator[Migration]:
     """Each is proved alone, so that it is saved before the next question."""
     for migration in survey.migrations(lambda plan: review.migrations(plan, base), prover.check if prover else iter):
-        yield from prover.check([migration]) if prover and not migration.remote else [migration]
+        if prover and not migration.remote:
+            yield from prover.check([migration])
+        else:
+            yield prover.with_raised_pins(migration) if prover else migration
 
 
 def _diffs(changes: list[FileChange], base: str, jobs: int | None) -> Generator[bytes]:

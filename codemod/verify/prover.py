@@ -12,7 +12,7 @@ from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE
 from codemod.programs.cancelling import private_folder
 from codemod.programs.terraform import EngineThreads, Terraform, TerraformError
 from codemod.project.walk import Folder
-from codemod.results import Migration
+from codemod.results import Migration, Verdict
 from codemod.verify.pairs import ModulePair, PassedValues
 from codemod.verify.rendering.program import Program
 from codemod.verify.rendering.scratch import FolderJob, Scratch
@@ -20,6 +20,7 @@ from codemod.verify.snapshots import planned_pairs
 from codemod.verify.verdicts.module_check import ModuleCheck
 from codemod.verify.verdicts.trials import Job, Steps
 
+_RAISED = "it moves to another release, and verify does not compare remote modules: run `codemod rehearse`"
 _BLOCKS_AT_ONCE = 200  # what they render is held in memory
 _STACK_FOR_DEEPEST_NESTING = 6000
 
@@ -54,7 +55,17 @@ class Prover:
         given, ahead = tee(migrations)
         groups = self.check_modules(planned_pairs(each, self.scratch, self._folders, passed or {}) for each in ahead)
         for group, migration in zip(groups, given, strict=True):
-            yield migration._replace(verdicts=tuple(sorted(verdict for found in group for verdict in found.verdicts)))
+            verdicts = tuple(verdict for found in group for verdict in found.verdicts)
+            yield self.with_raised_pins(migration._replace(verdicts=verdicts))
+
+    @staticmethod
+    def with_raised_pins(migration: Migration) -> Migration:
+        """The migration, with "not checked" for each call that it moves to another release of a remote module."""
+        raised = (call for call in migration.remote if call.action == "raised")
+        added = (Verdict(c.module, c.path, c.line, c.address, "not checked", _RAISED) for c in raised)
+        judged = {(verdict.module, verdict.address) for verdict in migration.verdicts}
+        new = (verdict for verdict in added if (verdict.module, verdict.address) not in judged)
+        return migration._replace(verdicts=tuple(sorted([*migration.verdicts, *new])))
 
     def check_modules(self, groups: Iterable[Sequence[ModulePair]]) -> Iterator[list[ModuleCheck]]:
         """Checks each group of modules. Small groups share runs of the engine, whose start costs more than they do."""

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support import write_tree
-from support.verify import commit_all, verdicts, verify
+from support import codemod, write_tree
+from support.verify import commit_all, git, mirror_settings, verdicts, verify
 
 T = "data.template_file.t"
 TEMPLATE = "a is ${a}.\n"
@@ -223,3 +223,16 @@ def test_a_changed_remote_module_is_not_checked(judged):
     assert judged["raised-and-read", T] == "not checked: it reads module.vpc, whose source or version changed"
     assert judged["raised-ref", "module.vpc"].startswith("not checked: its source changed")
     assert ("kept-ref", "module.vpc") not in judged
+
+
+def test_apply_verify_does_not_check_a_pin_that_it_raises(tmp_path, terraform):
+    library = tmp_path / "library"
+    for tag, code in (("v1.0.0", OLD), ("v1.1.0", NEW)):
+        commit_all(write_tree(library, {"main.tf": with_value(code, "1"), "t.tpl": TEMPLATE}))
+        git(library, "tag", tag)
+    top = write_tree(tmp_path / "top", {"main.tf": GIT.replace("https://example.com/vpc.git", library.as_uri())})
+    settings = mirror_settings(tmp_path, terraform.toolchain / "with-template") | {"GIT_ALLOW_PROTOCOL": "file"}
+    options = ["--raise-pins", "--verify", "--engine", terraform.binary, "--format", "json"]
+    done = codemod(top, "apply", *options, env=settings)
+    assert verdicts(done)[".", "module.vpc"].startswith("not checked: it moves to another release")
+    assert "ref=v1.1.0" in (top / "main.tf").read_text()
