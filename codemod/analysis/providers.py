@@ -131,7 +131,7 @@ def constraint(module: Module, provider: str) -> Constraint:
 
 
 def _numbers_in(text: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", text)]
+    return [int(number) for number in re.findall(r"\d{1,19}", text)]
 
 
 def constraints_nearby(module: Module, provider: str) -> list[tuple[Module, Constraint]]:

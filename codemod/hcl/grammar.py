@@ -30,7 +30,7 @@ from codemod.hcl.nodes import (
     Tuple,
     Word,
 )
-from codemod.hcl.scan import MAX_NESTING, HclError, check_characters, opaque_ranges, too_deep
+from codemod.hcl.scan import MAX_DIGITS, MAX_NESTING, HclError, check_characters, opaque_ranges, too_deep
 from codemod.hcl.template import constant
 
 if TYPE_CHECKING:
@@ -99,6 +99,8 @@ class ExpressionParser:
         self.strings: dict[int, int] = {}
         code = self.code = f"a=({self._mask(start, end)})"
         self._check_nesting(code)
+        if len(code) > MAX_DIGITS and (number := re.search(rf"(?<!\w)(?:0x\w|\d)[\da-fA-F]{{{MAX_DIGITS}}}", code)):
+            raise HclError(f"a number has more than the limit of {MAX_DIGITS} digits", number.start() + self.offset)
         self._cuts, self._bytes_cut = [0], [0]  # where the parsed copy goes on after a cut, and all that is cut by then
         if _MANY_BLANKS in code:
             code = re.sub(f"{_MANY_BLANKS} *", self._cut, code)

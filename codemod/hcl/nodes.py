@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from codemod.hcl.scan import GAP
 from codemod.lazy import cached_property
 
 Address = tuple[str, ...]
+_GROUPING = re.compile(rf"{GAP}\.\.\.")
 
 
 class Source:
@@ -212,6 +215,11 @@ class Loop(Node):
 class For(Loop):
     key: Node | None
     value: Node
+
+    @property
+    def groups(self) -> bool:
+        """Whether `...` collects the values of each key in a list."""
+        return bool(_GROUPING.match(self.source.text, self.value.end))
 
 
 class Conditional(Node):

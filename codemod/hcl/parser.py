@@ -11,7 +11,17 @@ from functools import lru_cache
 
 from codemod.hcl.grammar import LONGEST_EXPRESSION, ExpressionParser, object_item
 from codemod.hcl.nodes import Call, Literal, Node, Object, Ref, Source, Tuple
-from codemod.hcl.scan import NAME, NEXT_ITEM, HclError, check_characters, heredoc_end, skip, string_end, value_end
+from codemod.hcl.scan import (
+    MAX_DIGITS,
+    NAME,
+    NEXT_ITEM,
+    HclError,
+    check_characters,
+    heredoc_end,
+    skip,
+    string_end,
+    value_end,
+)
 from codemod.hcl.template import Dialect, Template
 
 _DOTTED_NAME = re.compile(rf"\s*({NAME}(?:\.{NAME})*)\s*")
@@ -33,7 +43,8 @@ def parse_expression(source: Source, start: int, end: int) -> Node:
         ref.root = ref.names[0]
         return ref
     if text[start : start + 1].isdecimal() and text[start:end].isdecimal():
-        return Literal(source, start, end, "number")
+        if end - start <= MAX_DIGITS or source.path.endswith(".json"):  # there it is only data, and is copied
+            return Literal(source, start, end, "number")
     try:
         if _is_string(text, start, end):
             return _string(source, start, end)

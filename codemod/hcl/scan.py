@@ -7,8 +7,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from codemod.hcl.nodes import Node
 
 MAX_NESTING = 200
+MAX_DIGITS = 400  # Terraform keeps 154
 MAX_LENGTH = 16 << 20
 MAX_PIECES = 400_000  # lines, commas and braces: the memory of a syntax tree goes with these, not with the bytes
 # A group that repeats possessively must be atomic, `(?>...)*+`: before 3.11.5, Python matches any other wrongly.
@@ -46,6 +51,12 @@ class HclError(Exception):
         self.position = position
         self.runs_on = runs_on  # nothing after it can be trusted to be code
         self.source: object = None
+
+    @classmethod
+    def at(cls, node: Node, message: str) -> HclError:
+        error = cls(message, node.start)
+        error.source = node.source
+        return error
 
 
 def is_name(text: str) -> bool:

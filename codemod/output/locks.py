@@ -8,20 +8,28 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
 PATIENCE_SECONDS = 30.0
+
+
+@cache
+def _pauses() -> list[float]:
+    """Those of this run so far. All its modules share one patience, or a held lock would cost that much for each."""
+    return []
 
 
 @contextmanager
 def tree_locked(folder: str) -> Iterator[None]:
     """Waits until no other run works in this folder, below it or above it. The system unlocks if we die."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
     with ExitStack() as stack:
         for place in _lock_places(folder):
             while not _try_lock(place, stack, exclusive=place == folder):
-                if time.monotonic() > deadline:
+                if sum(_pauses()) >= PATIENCE_SECONDS:
                     raise OSError(errno.EBUSY, "another program holds a lock on it", place)
+                started = time.monotonic()
                 time.sleep(0.01)
+                _pauses().append(time.monotonic() - started)
         yield
 
 

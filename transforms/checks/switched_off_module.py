@@ -18,7 +18,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     if not context.module.may_be_switched_off and not context.module.mentions("terraform.workspace"):
         return
     from codemod.analysis.expressions.validation import MOST_INSTANCES, in_each_workspace
-    from codemod.analysis.expressions.validation_functions import Hidden
+    from codemod.hcl.evaluation.values import Hidden
 
     required = rewrite.fix.required_vars
     for validation in in_each_workspace(context.module):

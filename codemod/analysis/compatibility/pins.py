@@ -15,7 +15,7 @@ from codemod.analysis.remember import remembered
 from codemod.hcl.template import constant
 from codemod.project.files import is_within
 from codemod.project.pins import pin_files
-from codemod.project.pins.selection import MIN_REQUIRED, Selection
+from codemod.project.pins.selection import MIN_REQUIRED, Selection, by_constraint
 
 _EXAMPLE_FOLDERS = ("example", "examples")
 
@@ -140,5 +140,6 @@ def _stated(modules: Iterable[Module]) -> list[Pin]:
     found = []
     for setting in (setting for module in modules for setting in versions.required_versions(module)):
         text, line = constant(setting.value) or "", setting.source.line(setting.start)
-        found.append(Pin(Selection(setting.source.path, line, text, constraints=(text,)), is_required_version=True))
+        selection = by_constraint(setting.source.path, line, text)
+        found.append(Pin(selection, is_required_version=True))
     return found

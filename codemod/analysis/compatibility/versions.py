@@ -36,7 +36,7 @@ REMOVED_BLOCK = Floors(REMOVED, opentofu=(1, 10, 0))  # with `lifecycle` in it
 TEMPLATESTRING = Floors((1, 9, 0), opentofu=(1, 7, 0))
 HIGHEST_FLOOR = REMOVED_BLOCK.opentofu
 
-_CLAUSE = re.compile(r"\s*(~>|>=|<=|!=|=|>|<)?\s*v?(\d+(?:\.\d+){0,2})(?:[-+.][\w.+-]*)?\s*")
+_CLAUSE = re.compile(r"\s*+(~>|>=|<=|!=|=|>|<)?\s*+v?(\d{1,19}(?:\.\d{1,19}){0,2})(?:[-+.][\w.+-]*)?\s*")
 _COMPARE = {"=": operator.eq, "!=": operator.ne, ">": operator.gt, ">=": operator.ge, "<": operator.lt,
             "<=": operator.le}  # fmt: skip
 _REGISTRIES = {"registry.terraform.io": "Terraform", "registry.opentofu.org": "OpenTofu"}

@@ -6,57 +6,36 @@ module outputs, count.index and each are unknown in it. Locals, paths and terraf
 
 from __future__ import annotations
 
-import operator
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 
-from codemod.analysis.expressions.functions import IMPURE
-from codemod.analysis.expressions.validation_functions import (
-    LARGEST,
+from codemod.analysis.expressions.functions import IMPURE, KEEPS_EMPTY_TEXT, NEEDS_CONTENT, TAKES_NULL
+from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered
+from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
+from codemod.hcl.evaluation.evaluator import Budget, Evaluator, Scope
+from codemod.hcl.evaluation.functions import ON_SHAPES
+from codemod.hcl.evaluation.values import (
+    MOST_ELEMENTS,
     OPAQUE,
     REJECTED,
     UNKNOWN,
     Hidden,
+    TooLarge,
     Value,
-    call_function,
     entries,
     hidden_among,
-    hidden_within,
+    is_empty,
     member,
-    to_bool,
     to_number,
     to_text,
 )
-from codemod.analysis.expressions.values import groups
-from codemod.analysis.module import Module
-from codemod.analysis.remember import remembered
-from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
-from codemod.hcl.nodes import (
-    Access,
-    Address,
-    Attribute,
-    Block,
-    Call,
-    Conditional,
-    For,
-    Literal,
-    Loop,
-    Node,
-    Object,
-    Operation,
-    Parens,
-    Ref,
-    Source,
-    Step,
-    Tuple,
-)
+from codemod.hcl.nodes import Address, Attribute, Block, Call, Conditional, Literal, Node, Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
-from codemod.hcl.template import Dialect, Tag, Template, Text
+from codemod.hcl.template import Dialect, Template
 from codemod.project.files import is_within, real_path
-
-Scope = Mapping[str, Value]
 
 OTHER_WORKSPACE = "any other"
 MOST_INSTANCES = 256  # that are rendered
@@ -64,18 +43,7 @@ _MOST_STEPS = 50_000
 _MOST_LOCALS_DEEP = 40
 _MOST_WORKSPACES = 32
 _WORKSPACE_NAME = re.compile(r"[\w.-]{1,90}")
-_KEYWORDS = {"true": True, "false": False, "null": None}
-_ON_NUMBERS: dict[str, Callable[[Value, Value], Value]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "%": operator.mod,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_LARGEST_FILE = 1 << 16  # that is read
 
 
 class SelectedWorkspace:
@@ -87,7 +55,7 @@ class SelectedWorkspace:
         self.words: dict[str, None] = {}  # those that the name may have been compared with
 
 
-class Validation:
+class Validation(Evaluator):
     """One run of validation. It takes the expressions and blocks in `unknown` as unknown, whatever they hold.
 
     The block at `off` has no instances.
@@ -96,15 +64,16 @@ class Validation:
     def __init__(
         self, module: Module, workspace: SelectedWorkspace, unknown: Collection[Node | Address] = (), off: Address = ()
     ) -> None:
+        super().__init__(Budget(_MOST_STEPS))
         self.module, self.workspace, self._unknown, self._off = module, workspace, unknown, off
         self._failures: list[Node] = []
         self._values: dict[Address, Value] = {}
-        self._steps = self._depth = 0
+        self._depth = 0
 
     def attempt(self, node: Node, scope: Scope) -> tuple[Value, list[Node]]:
         """The value, and the parts of the expression that Terraform rejects."""
         outer, self._failures = self._failures, []
-        value = self._value(node, scope)
+        value = self.evaluate(node, scope)
         outer, self._failures = self._failures, outer
         return value, outer
 
@@ -124,10 +93,11 @@ class Validation:
                 pairs = [(v, v) for v in given] if isinstance(given, list) else entries(given)
                 hidden = hidden_among(*(key for key, _ in pairs))
                 return hidden or [{"each": {"key": to_text(key), "value": value}} for key, value in pairs]
-            return (
-                [{"count": {"index": index}} for index in range(min(int(given), MOST_INSTANCES + 1))] if count else [{}]
-            )
-        except REJECTED:
+            if not count:
+                return [{}]
+            number = int(given) if isinstance(given, bool) else int(to_number(given))  # 0.11 took a bool
+            return [{"count": {"index": index}} for index in range(min(number, MOST_INSTANCES + 1))]
+        except (TooLarge, *REJECTED):
             return UNKNOWN
 
     def scopes(self, attribute: Attribute) -> list[Scope]:
@@ -140,7 +110,7 @@ class Validation:
                 name = iterator.text if iterator else "".join(dynamic.labels)
                 scopes = [
                     {**scope, name: {"key": key, "value": value}}
-                    for scope in scopes[:LARGEST]
+                    for scope in scopes[:MOST_ELEMENTS]
                     if isinstance(collection := self.value(dynamic.get("for_each"), scope), list | dict)
                     for key, value in entries(collection)
                 ]
@@ -171,62 +141,29 @@ class Validation:
         value, failed = self.attempt(template, strings)
         return _as_var(value), failed
 
-    def _value(self, node: Node, scope: Scope) -> Value:
-        self._steps += 1
-        if node in self._unknown or self._steps > _MOST_STEPS:
+    def evaluate(self, node: Node, scope: Scope) -> Value:
+        if node in self._unknown:
             return UNKNOWN
-        try:
-            value = self._work_out(node, scope)
-        except REJECTED:
-            self._failures.append(node)
-            return UNKNOWN
-        return OPAQUE if isinstance(value, str | list) and len(value) > LARGEST else value
+        value = super().evaluate(node, scope)
+        if isinstance(value, str) and isinstance(node, Literal | Template) and _WORKSPACE_NAME.fullmatch(value):
+            self.workspace.words[value] = None
+        return value
 
-    def _work_out(self, node: Node, scope: Scope) -> Value:
-        match node:
-            case Literal(kind="string"):
-                return self._noted(node.text)
-            case Literal():
-                return _KEYWORDS[node.text] if node.text in _KEYWORDS else to_number(node.text)
-            case Parens():
-                return self._value(node.children[0], scope)
-            case Ref() if node.root in scope:
-                return self._after(scope[node.root], node.steps, scope)
-            case Ref():
-                return self._reference(node, scope)
-            case Access():
-                return self._after(self._value(node.base, scope), node.steps, scope)
-            case Tuple():
-                return [self._value(child, scope) for child in node.children]
-            case Object():
-                return _object([[self._value(part, scope) for part in item.children] for item in node.items])
-            case Template() if not node.mentions("{"):
-                return self._noted(node.constant)
-            case Template():
-                return self._value(node.sole, scope) if node.sole else self._noted(self._text(node, node, scope))
-            case Conditional():
-                return self._conditional(node, scope)
-            case Operation():
-                return _operate(node.operator, [self._value(child, scope) for child in node.children])
-            case For():
-                return self._for(node, scope)
-            case Call():
-                return self._call(node, scope)
+    def rejected(self, node: Node) -> Value:
+        self._failures.append(node)
         return UNKNOWN
 
-    def _noted(self, text: Value) -> Value:
-        if isinstance(text, str) and _WORKSPACE_NAME.fullmatch(text):
-            self.workspace.words[text] = None
-        return text
+    def too_large(self, node: Node, problem: TooLarge) -> Value:
+        return UNKNOWN if self.budget.is_spent else OPAQUE
 
-    def _reference(self, ref: Ref, scope: Scope) -> Value:
+    def reference(self, ref: Ref, scope: Scope) -> Value:
         value, steps = self._named(ref.address), ref.rest
         if steps and ref.root != "local":  # 0.11 did not mind a missing index, or a needless one
             if isinstance(value, list) and steps[0].kind == "attribute":
                 value = member(value, 0)
             elif steps[0].kind != "attribute" and "splat" not in steps[0].kind and not steps[0].name.isalpha():
                 steps = steps if self.module.is_multiple(ref.address) else steps[1:]
-        return self._after(value, steps, scope)
+        return self.follow(value, steps, scope)
 
     def _named(self, address: Address) -> Value:
         if address not in self._values:
@@ -264,87 +201,45 @@ class Validation:
             found["vars"] = {name: _as_var(value) for name, value in found["vars"].items() if value is not None}
         return found | {"id": hidden_among(rendered, OPAQUE)} | ({"rendered": rendered} if is_file else {})
 
-    def _after(self, value: Value, steps: Sequence[Step], scope: Scope) -> Value:
-        for index, step in enumerate(steps):
-            if "splat" not in step.kind:
-                value = member(value, self._value(step.key, scope) if step.key else step.name)
-            elif not isinstance(value, Hidden):
-                inner = steps[index + 1 :]
-                is_legacy = step.kind == "attribute splat"  # which ends at the first index
-                end = next((at for at, later in enumerate(inner) if is_legacy and later.kind == "index"), len(inner))
-                elements = value if isinstance(value, list) else [] if value is None else [value]
-                return self._after([self._after(one, inner[:end], scope) for one in elements], inner[end:], scope)
-        return value
-
-    def _conditional(self, node: Conditional, scope: Scope) -> Value:
-        condition, *branches = node.children
-        test = self._value(condition, scope)
-        if not isinstance(test, Hidden):
-            return self._value(branches[not to_bool(test)], scope)
-        if test is UNKNOWN and not all(isinstance(branch, Literal) for branch in branches):
+    def undecided(self, node: Conditional, condition: Hidden, scope: Scope) -> Value:
+        branches = node.children[1:]
+        if condition is UNKNOWN and not all(isinstance(branch, Literal) for branch in branches):
             return UNKNOWN  # errors in the branches are not reported
         first, second = (self.value(branch, scope) for branch in branches)
-        return first if first == second else hidden_among(test, first, second)
+        self.hidden_within([first, second])  # comparing them must be within the limits too
+        return first if first == second else hidden_among(condition, first, second)
 
-    def _iterations(self, loop: Loop, collection: Value, scope: Scope) -> Iterator[Scope]:
-        names = [word.text for word in loop.variables]
-        for entry in entries(collection):
-            if self._steps <= _MOST_STEPS:
-                yield {**scope, **dict(zip(names, entry[-len(names) :], strict=True))}
-
-    def _for(self, node: For, scope: Scope) -> Value:
-        collection, last = self._value(node.children[0], scope), node.children[-1]
-        if isinstance(collection, Hidden):
-            return collection
-        pairs, tests = [], []
-        for inner in self._iterations(node, collection, scope):
-            tests.append(last is node.value or self._value(last, inner))
-            if not isinstance(tests[-1], Hidden) and to_bool(tests[-1]):
-                pairs.append([node.key and self._value(node.key, inner), self._value(node.value, inner)])
-        if hidden := hidden_among(*tests):
-            return hidden
-        if groups(node):
-            pairs = [[key, [value for other, value in pairs if other == key]] for key, _ in pairs]
-        return _object(pairs) if node.key else [value for _, value in pairs]
-
-    def _text(self, template: Template, parent: Node, scope: Scope) -> Value:
-        """The text of the parts that stand directly in the template, or in one of its directives."""
-        pieces: list[Value] = []
-        test: Value = UNKNOWN
-        for part in (part for part in template.children if part.parent is parent):
-            value = self._value(part.expression, scope) if isinstance(part, Tag) and part.expression else None
-            if isinstance(part, Text):
-                pieces.append(part.value)
-            elif isinstance(value, Hidden):
-                test = value
-                pieces.append(value)
-            elif part.kind == "value":
-                pieces.append(value)
-            elif part.kind == "for":
-                pieces += [self._text(template, part, inner) for inner in self._iterations(part, value, scope)]
-            elif part.kind == "if":
-                test = to_bool(value)
-                pieces.append(self._text(template, part, scope) if test else "")
-            elif part.kind == "else" and test is False:
-                pieces.append(self._text(template, part, scope))
-        text = "".join(to_text(piece) for piece in pieces if not isinstance(piece, Hidden))
-        return hidden_among(*pieces) or text
-
-    def _call(self, call: Call, scope: Scope) -> Value:
+    def call(self, call: Call, scope: Scope) -> Value:
         if call.name in ("try", "can"):
             for value, failures in (self.attempt(child, scope) for child in call.children):
                 if not failures:
-                    hidden = hidden_within(value)
+                    hidden = self.hidden_within(value)
                     return hidden if hidden is UNKNOWN else value if call.name == "try" else hidden or True
             return {"can": False}[call.name]
-        arguments = [self._value(child, scope) for child in call.children]
-        if call.name in (*IMPURE, "plantimestamp") or "::" in call.name:
+        return super().call(call, scope)
+
+    def function(self, name: str, arguments: list[Value]) -> Value:
+        if name in (*IMPURE, "plantimestamp") or "::" in name:
             return UNKNOWN
-        if call.expands and not isinstance(arguments[-1], Hidden):
-            arguments += arguments.pop()
-        if call.name in ("file", "fileexists") and isinstance(arguments[0], str) and os.path.isabs(arguments[0]):
-            return _read(self.module, call.name, arguments[0])
-        return call_function(call.name, arguments)
+        if name in ("file", "fileexists") and isinstance(arguments[0], str) and os.path.isabs(arguments[0]):
+            return _read(self.module, name, arguments[0])
+        result = super().function(name, arguments)
+        if name in ("basename", "dirname"):
+            return hidden_among(result, OPAQUE)  # a module's path is absolute here, and relative in Terraform
+        if result is OPAQUE and name not in ON_SHAPES and not self.hidden_within(arguments):
+            return _of_empty_arguments(name, arguments)
+        return result
+
+
+def _of_empty_arguments(name: str, arguments: list[Value]) -> Value:
+    """What is known of a function that is not computed here. Raises ValueError where Terraform reports an error."""
+    if None in arguments and name not in TAKES_NULL and not (name == "format" and "v" in arguments[0]):
+        raise ValueError
+    if name in NEEDS_CONTENT and is_empty(arguments[0]):
+        raise ValueError
+    if name in ("regex", "formatdate") and arguments[1] == "" and "*" not in arguments[0]:
+        raise ValueError
+    return "" if name in KEEPS_EMPTY_TEXT and arguments[0] == "" else OPAQUE
 
 
 @remembered
@@ -357,7 +252,7 @@ def _read(module: Module, function: str, written: str) -> Value:
     if not os.path.isfile(path):
         raise LookupError
     try:
-        return module.workspace.template(path).text if os.path.getsize(path) <= LARGEST else OPAQUE
+        return module.workspace.template(path).text if os.path.getsize(path) <= _LARGEST_FILE else OPAQUE
     except OSError:
         return OPAQUE
 
@@ -385,26 +280,5 @@ def in_each_workspace(module: Module) -> Iterator[Validation]:
 
 
 def _as_var(value: Value) -> Value:
-    return to_text(value) if isinstance(value, int | float) else value
-
-
-def _object(pairs: list[list[Value]]) -> Value:
-    return hidden_among(*(key for key, _ in pairs)) or {to_text(key): value for key, value in pairs}
-
-
-def _operate(sign: str, operands: list[Value]) -> Value:
-    if sign in ("&&", "||"):  # one side can settle it while the other is unknown
-        settles = sign == "||"
-        if any(not isinstance(operand, Hidden) and to_bool(operand) is settles for operand in operands):
-            return settles
-        return hidden_among(*operands) or not settles
-    if sign in ("==", "!=") and None in operands and not hidden_among(*operands):
-        return (operands[0] is operands[1]) == (sign == "==")
-    if hidden := hidden_within(operands):
-        return hidden
-    if sign in ("==", "!="):
-        return (operands[0] == operands[1]) == (sign == "==")
-    if len(operands) == 1:
-        return not to_bool(operands[0]) if sign == "!" else -to_number(operands[0])
-    result = _ON_NUMBERS[sign](*map(to_number, operands))
-    return result if isinstance(result, bool) else to_number(result)
+    """The provider made a string of each number and bool."""
+    return value if value is None or isinstance(value, str | list | dict | Hidden) else to_text(value)

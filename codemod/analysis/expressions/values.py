@@ -28,7 +28,6 @@ from codemod.hcl.nodes import (
     Tuple,
     top_block,
 )
-from codemod.hcl.scan import GAP
 from codemod.hcl.template import Tag, Template, Text, constant, unwrap
 from codemod.project.globs import expand_braces
 
@@ -38,7 +37,6 @@ _MOST_PATTERNS = 256
 _MOST_LEVELS = 6  # that ** is tried with
 _WILDCARD = r"[*?]+|\[.*?\]"
 _GIVES_A_LIST = ("concat", "fileset", "flatten", "reverse", "setintersection", "setsubtract", "setunion", "slice")
-_GROUPING = re.compile(rf"{GAP}\.\.\.")
 _PLAIN_VERB = r"%[sdv]"
 
 
@@ -128,7 +126,7 @@ def select(collections: list[Origin], key: str | None, inputs: bool) -> list[Ori
             found += _all_origins(values, module, inputs)
         elif isinstance(node, Tuple):
             found += _all_origins(node.children, module, inputs)
-        elif isinstance(node, For) and not groups(node):
+        elif isinstance(node, For) and not node.groups:
             found += origins(node.value, module, inputs=inputs)
         elif isinstance(node, Call) and node.name in ("merge", "concat") and not node.expands:
             waiting += reversed(_all_origins(node.children, module, inputs))
@@ -144,8 +142,7 @@ def starts_with_instance_key(ref: Ref, module: Module) -> bool:
 
 
 def groups(loop: For) -> bool:
-    """Whether `...` collects the values of each key in a list."""
-    return bool(_GROUPING.match(loop.source.text, loop.value.end))
+    return loop.groups
 
 
 def is_null(node: Node) -> bool:

@@ -13,9 +13,8 @@ from codemod.hcl.file import decode
 from codemod.hcl.nodes import Call, Node, Ref, Source
 from codemod.hcl.parser import parse_expression
 from codemod.project.files import is_within, read_bytes
-from codemod.project.terragrunt import functions
 from codemod.project.terragrunt.config import UNREADABLE
-from codemod.project.terragrunt.values import LazyMap, Unknown, as_code, evaluate
+from codemod.project.terragrunt.values import LazyMap, PartialEvaluator, Unknown, as_code
 from codemod.verify.guards import BARRED_IN_A_TEMPLATE
 
 _MOST_INSTANCES = 1000  # of a module, that are looked at
@@ -31,12 +30,13 @@ def passed_values(module: Module, top: str) -> list[dict[str, Node | None]]:
     return [{name: _self_contained(code) for name, code in way} for way in islice(found, _MOST_SAMPLES)]
 
 
-class _Instance:
+class _Instance(PartialEvaluator):
     """A module with one set of arguments. Its expressions are worked out as Terragrunt's are."""
 
     def __init__(self, module: Module, root: str, arguments: Mapping[str, Node], caller: _Instance | None) -> None:
+        super().__init__()
         self._module, self.root = module, root
-        self.given = LazyMap({name: partial(evaluate, node, caller or self) for name, node in arguments.items()})
+        self.given = LazyMap({name: partial((caller or self).evaluate, node, {}) for name, node in arguments.items()})
         self._names: dict[str, Mapping[str, object]] = {"path": {"module": module.path, "root": root, "cwd": root}}
 
     def variable(self, name: str) -> object:
@@ -45,15 +45,15 @@ class _Instance:
             nodes = {item.name: item.value for block in module.blocks("locals") for item in block.attributes.values()}
             if name == "var":
                 nodes = {n: node for n in _variables(module) if (node := module.argument(("var", n), "default"))}
-            members = {key: partial(evaluate, node, self) for key, node in nodes.items()}
+            members = {key: partial(self.evaluate, node, {}) for key, node in nodes.items()}
             members |= {key: partial(self.given.__getitem__, key) for key in self.given if name == "var"}
             self._names[name] = LazyMap(members)
         return self._names.get(name, Unknown())
 
-    def call(self, name: str, arguments: list[object]) -> object:
+    def function(self, name: str, arguments: list[object]) -> object:
         if name == "file" and arguments and isinstance(arguments[0], str):
             return decode(read_bytes(os.path.join(self.root, arguments[0])))
-        return functions.call(name, arguments)
+        return super().function(name, arguments)
 
 
 def _instances(module: Module, top: str, below: tuple[Module, ...]) -> Iterator[_Instance]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from codemod.project.files import is_within, read_bytes
 
 MIN_REQUIRED = "min-required"  # tfenv and tenv then take the lowest release in the root module's required_version
+_LONGEST_CONSTRAINT = 1000
 _NUMBER = r"v?(\d{1,4}(?:\.\d{1,4}){0,2})(?:[-+][\w.+-]+)?"
 
 
@@ -48,6 +49,12 @@ def by_number(path: str, line: int, text: str, engine: str, number: str | None =
     if not found:
         return unreadable(path, line, "what it names is no version")
     return Selection(path, line, text, engine, (found[1] if found[1].count(".") == 2 else f"~> {found[1]}.0",))
+
+
+def by_constraint(path: str, line: int, text: str) -> Selection:
+    if len(text) > _LONGEST_CONSTRAINT or re.search(r"\d{20}", text):
+        return unreadable(path, line, "its version constraint, or a number in it, is too long")
+    return Selection(path, line, text, constraints=(text,))
 
 
 def read_with(

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from codemod.project.pins.selection import Selection
+from codemod.project.pins.selection import Selection, by_constraint
 
 if TYPE_CHECKING:
     from codemod.project.terragrunt.units import TerragruntUnit
@@ -19,7 +19,7 @@ def of_unit(unit: TerragruntUnit) -> Iterator[Selection]:
         yield Selection(binary.path, binary.line, program, _BINARIES.get(os.path.basename(program), ""))
     if constraint := unit.setting("terraform_version_constraint"):
         if isinstance(text := constraint.value, str):
-            yield Selection(constraint.path, constraint.line, text, constraints=(text,))
+            yield by_constraint(constraint.path, constraint.line, text)
         else:
             problem = "only a run shows the value of terraform_version_constraint"
             yield Selection(constraint.path, constraint.line, "", problem=problem)

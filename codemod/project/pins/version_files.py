@@ -10,7 +10,7 @@ from functools import partial
 from math import comb
 from typing import Any
 
-from codemod.project.pins.selection import MIN_REQUIRED, Selection, by_number, read_with
+from codemod.project.pins.selection import MIN_REQUIRED, Selection, by_constraint, by_number, read_with
 
 ENGINES = {"terraform": "Terraform", "opentofu": "OpenTofu", "tofu": "OpenTofu"}
 # These follow required_version, or leave the choice to the machine.
@@ -50,7 +50,7 @@ def _one_version(engine: str, path: str, text: str) -> Iterator[Selection]:
         elif line.startswith("latest:"):
             yield Selection(path, number, line, engine, (_matching(line.rpartition(":")[2]),))
         elif all(map(_CLAUSE.fullmatch, line.split(","))) and line[0] in "<>=~!":  # tenv takes a constraint
-            yield Selection(path, number, line, engine, (line,))
+            yield by_constraint(path, number, line)._replace(engine=engine)
         else:
             yield by_number(path, number, line, engine)
         return

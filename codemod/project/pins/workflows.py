@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice, product
 from typing import Any
 
 from codemod.project.pins.selection import Selection
@@ -13,11 +15,13 @@ from codemod.project.yaml_text import Scalar, listed, load, mapping, scalar
 
 _ACTIONS = {"hashicorp/setup-terraform": "terraform_version", "opentofu/setup-opentofu": "tofu_version"}
 _ENGINES = {"terraform_version": "Terraform", "tofu_version": "OpenTofu"}
-_EXPRESSION = re.compile(r"\$\{\{\s*(.*?)\s*\}\}", re.DOTALL)
+_EXPRESSION = re.compile(r"(\$\{\{([^{}]*+)\}\})")
 _COMMAND = re.compile(r"(?<![\w./-])(?:terraform|tofu|terragrunt)[ \t]+(?:-chdir=(\S+)[ \t]+)?(-*[a-z][\w-]*)")
 _WITHOUT_VERSION_CHECK = ("fmt", "version", "-version", "--version", "-v")
 _CHANGES_FOLDER = re.compile(r"(?<![\w./-])(?:cd|pushd|--(?:terragrunt-)?working-dir)[ \t=]+(\S+)")
 _MOST_VALUES = 256  # as many jobs as a matrix may have
+_DEEPEST_EXPRESSION = 3
+_MOST_CHARACTERS = 200_000
 
 
 def selections(path: str, text: str) -> Iterator[Selection]:
@@ -30,6 +34,7 @@ class _Job:
     def __init__(self, path: str, workflow: dict[str, Any], settings: dict[str, Any]) -> None:
         self.path, self.workflow, self.settings = path, workflow, settings
         self.top = os.path.dirname(os.path.dirname(os.path.dirname(path)))
+        self._characters = 0
         self.steps = list(map(mapping, listed(settings.get("steps"))))
 
     def selections(self) -> Iterator[Selection]:
@@ -52,23 +57,40 @@ class _Job:
             else:
                 yield Selection(self.path, line, text, engine, _constraints(text))
 
-    def _values(self, written: Scalar, step: dict[str, Any], depth: int = 0) -> list[tuple[str, int]]:
+    def _values(self, written: Scalar, step: dict[str, Any]) -> list[tuple[str, int]]:
         """Each text that a setting may have, and the line that gives it. An unknown expression stays as it is."""
+        return self._expanded(written, [mapping(holder, "env") for holder in (step, self.settings, self.workflow)], 0)
+
+    def _expanded(self, written: Scalar, scopes: list[dict[str, Any]], depth: int) -> list[tuple[str, int]]:
+        """`scopes` are the `env` settings that the text can see, the innermost first."""
+        self._spend(len(written))
         if written.is_float and re.fullmatch(r"\d+\.\d+", written):
             return [(written.rstrip("0").rstrip("."), written.line)]  # a number to GitHub: 1.10 is 1.1
         values = [(str(written), written.line)]
-        for expression in _EXPRESSION.finditer(written) if depth < 3 else ():
-            sources = filter(None, map(scalar, self._lookup(expression[1], step)))
-            if inner := [value for source in sources for value in self._values(source, step, depth + 1)]:
-                values = [(text.replace(expression[0], part), line) for text, _ in values for part, line in inner]
-                values = list(dict.fromkeys(values))[:_MOST_VALUES]
+        expressions = dict(_EXPRESSION.findall(written)) if depth < _DEEPEST_EXPRESSION else {}
+        for whole, expression in expressions.items():
+            sources, outer = self._lookup(expression.strip(), scopes)
+            texts = filter(None, map(scalar, sources))
+            if inner := [value for text in texts for value in self._expanded(text, outer, depth + 1)]:
+                pairs = list(islice(product(values, dict.fromkeys(inner)), _MOST_VALUES))
+                self._spend(sum(len(text) + text.count(whole) * len(part) for (text, _), (part, _) in pairs))
+                values = list(dict.fromkeys((text.replace(whole, part), line) for (text, _), (part, line) in pairs))
         return values
 
-    def _lookup(self, expression: str, step: dict[str, Any]) -> list[object]:
+    def _spend(self, characters: int) -> None:
+        self._characters += characters + 1
+        if self._characters > _MOST_CHARACTERS:
+            raise ValueError(f"a job's expressions give more than the limit of {_MOST_CHARACTERS:,} characters")
+
+    def _lookup(self, expression: str, scopes: list[dict[str, Any]]) -> tuple[list[object], list[dict[str, Any]]]:
+        """The values, and the scopes that those can see. An `env` entry sees only the ones further out."""
         context, _, name = expression.removeprefix("github.event.").partition(".")
-        if context == "env":
-            scopes = (mapping(holder, "env") for holder in (step, self.settings, self.workflow))
-            return [scope[name] for scope in scopes if name in scope][:1]
+        for index, scope in enumerate(scopes if context == "env" else ()):
+            if name in scope:
+                return [scope[name]], scopes[index + 1 :]
+        return self._outside_env(context, name), []
+
+    def _outside_env(self, context: str, name: str) -> list[object]:
         if context == "matrix":
             matrix = mapping(self.settings, "strategy", "matrix")
             return listed(matrix.get(name)) + [mapping(entry).get(name) for entry in listed(matrix.get("include"))]
@@ -80,14 +102,15 @@ class _Job:
     def _folders(self, later_steps: list[dict[str, Any]]) -> Iterator[str]:
         """The trees in which the later steps may run the engine. None if they only format."""
         runs = [(step, scalar(step.get("run"))) for step in later_steps]
+        self._spend(len(runs))
         commands = [(step, script, found) for step, script in runs for found in _COMMAND.finditer(script)]
         checking = [command for command in commands if command[2][2] not in _WITHOUT_VERSION_CHECK]
         for step, script, command in checking:
-            moves = [found[1] for found in _CHANGES_FOLDER.finditer(script)]
+            moves = _moves(script)
             # Several moves depend on the script's flow, and one may come after the command or in a subshell.
-            is_plain = len(moves) == 1 and _CHANGES_FOLDER.search(script, 0, command.start())
-            inner = moves if is_plain else ["$"] * bool(moves)
-            yield from self._trees(step, [*inner, command[1] or ""])
+            is_plain = len(moves) == 1 and moves[0].start() < command.start()
+            move = moves[0][1] if is_plain else "$UNKNOWN" if moves else ""
+            yield from self._trees(step, [move, command[1] or ""])
         if not checking and not (commands and all(_COMMAND.search(script) for _, script in runs)):
             yield os.path.join(self.top, "**")  # a script, a test or another action runs it
 
@@ -106,9 +129,15 @@ class _Job:
             yield os.path.join(os.path.normpath(folder) if os.path.isdir(folder) else self.top, "**")
 
 
+@lru_cache(maxsize=1)
+def _moves(script: str) -> list[re.Match[str]]:
+    """Where a script changes the folder. Each of its commands asks."""
+    return list(_CHANGES_FOLDER.finditer(script))
+
+
 def _constraints(text: str) -> tuple[str, ...]:
     """Both actions take an npm range. What is no range, such as "latest", selects the newest release."""
-    if re.fullmatch(r"\d+\.\d+\.\d+|latest|", text):
+    if re.fullmatch(r"\d{1,4}\.\d{1,4}\.\d{1,4}|latest|", text):
         return (text.removeprefix("latest"),)
     from nodesemver import valid_range  # type: ignore[import-untyped]
 

@@ -8,18 +8,29 @@ from functools import partial
 from typing import NamedTuple
 
 from codemod.hcl.body import read_items
+from codemod.hcl.evaluation.evaluator import Budget
 from codemod.hcl.file import check_is_text, conflict_markers, decode
 from codemod.hcl.nodes import Attribute, Block, Node, Source
 from codemod.hcl.scan import HclError, check_size
 from codemod.lazy import cached_property
 from codemod.project.confinement import may_read
 from codemod.project.files import UNIT_FILE, read_bytes, real_path, relative
-from codemod.project.terragrunt import functions
-from codemod.project.terragrunt.values import LazyMap, Missing, Unknown, either, evaluate, member, unknown_call
+from codemod.project.terragrunt.values import (
+    MOST_STEPS,
+    LazyMap,
+    Missing,
+    PartialEvaluator,
+    Unknown,
+    either,
+    member,
+    merge,
+    unknown_call,
+)
 
 UNREADABLE = (OSError, HclError, RecursionError)
 OUTPUTS_OF = "terragrunt_outputs"  # stands for a dependency's outputs in a value, as a function of its folder
 _DEEPEST_READ = 20
+_STEPS_A_FILE = 20
 
 
 class ParsedFile:
@@ -102,16 +113,23 @@ class Generate(NamedTuple):
     config: Config
 
 
-class Config:
+class Config(PartialEvaluator):
     """Paths start at `folder`: the unit's for a file that it includes, but its own for one that is only read."""
 
-    def __init__(self, site: Site, path: str, folder: str, *, is_included: bool = False, depth: int = 0) -> None:
-        self.site, self.path, self.folder, self._is_included, self._depth = site, path, folder, is_included, depth
+    def __init__(
+        self, site: Site, path: str, folder: str, *, is_included: bool = False, opened_by: Config | None = None
+    ) -> None:
+        super().__init__(opened_by.budget if opened_by else Budget(MOST_STEPS))
+        self.site, self.path, self.folder, self._is_included = site, path, folder, is_included
+        self._depth: int = opened_by._depth + 1 if opened_by else 0
+        self._values: dict[Node, object] = {}
         self.file = site.files.parsed(site.on_disk(path))
         self.unresolved_includes: list[Node] = []
 
     def value(self, node: Node | None) -> object:
-        return evaluate(node, self) if node else None
+        if node and node not in self._values:
+            self._values[node] = self.evaluate(node, {})
+        return self._values[node] if node else None
 
     def absolute(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.folder, path))
@@ -125,7 +143,7 @@ class Config:
         for block in [] if self._is_included else self.blocks("include"):
             path = self.value(block.get("path"))
             if isinstance(path, str) and self.site.files.exists(self.site.on_disk(path := self.absolute(path))):
-                config = Config(self.site, path, self.folder, is_included=True, depth=self._depth)
+                config = Config(self.site, path, self.folder, is_included=True, opened_by=self)
                 found["".join(block.labels)] = block, config
             elif path != "":
                 self.unresolved_includes.append(block)
@@ -161,14 +179,14 @@ class Config:
         return LazyMap({item.name: partial(self._attribute_value, item) for item in items})
 
     def _attribute_value(self, attribute: Attribute) -> object:
-        return self.value(attribute.value)
+        return self.evaluate(attribute.value, {})
 
     def _exposed(self) -> LazyMap:
         """What `read_terragrunt_config` and an exposed include give."""
         members: dict[str, Callable[[], object]] = dict.fromkeys([*self.file.blocks, *self.file.attributes], Unknown)
         source = partial(self.settings, "source", inside="terraform")
         members["locals"] = lambda: self._locals
-        members["inputs"] = lambda: functions.merge(*reversed([each.value for each in self.settings("inputs")]))
+        members["inputs"] = lambda: merge(*reversed([each.value for each in self.settings("inputs")]))
         members["generate"] = lambda: self.generates
         members["terraform"] = lambda: {"source": next((each.value for each in source()), None)}
         return LazyMap(members)
@@ -191,10 +209,10 @@ class Config:
             return LazyMap(found) if found else Unknown()
         return self.site.values if name == "values" else Unknown()
 
-    def call(self, name: str, arguments: list[object]) -> object:
+    def function(self, name: str, arguments: list[object]) -> object:
         first = arguments[0] if arguments else ""
         if not isinstance(first, str):
-            return functions.call(name, arguments)
+            return super().function(name, arguments)
         if name == "find_in_parent_folders":
             return self._find_above(first or UNIT_FILE, arguments[1:])
         if name == "read_terragrunt_config":
@@ -205,11 +223,11 @@ class Config:
             if name == "fileexists":
                 return self.site.files.exists(path)
             self.site.read.add(path)
-            return unknown_call(name, [path, *arguments[1:]])._replace(file=path if name == "file" else "")
+            return unknown_call(name, [path, *arguments[1:]], file=path if name == "file" else "")
         if name == "get_env":
             return either(Unknown(), arguments[1]) if arguments[1:] else Unknown()
         folder = self._folder_named(name, first)
-        return folder.replace(os.sep, "/") if folder else functions.call(name, arguments)
+        return folder.replace(os.sep, "/") if folder else super().function(name, arguments)
 
     def _folder_named(self, function: str, argument: str) -> str | None:
         site, folder = self.site, self.folder
@@ -251,6 +269,7 @@ class Config:
         path = os.path.join(path, UNIT_FILE) if os.path.isdir(path) else path
         if not self.site.files.exists(self.site.on_disk(path)):
             return member(default, 0)
+        self.budget.spend(_STEPS_A_FILE)
         if self._depth >= _DEEPEST_READ or path.endswith(".json"):
             return Unknown()
-        return Config(self.site, path, os.path.dirname(path), depth=self._depth + 1)._exposed()
+        return Config(self.site, path, os.path.dirname(path), opened_by=self)._exposed()

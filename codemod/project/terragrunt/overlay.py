@@ -22,7 +22,7 @@ from codemod.project.terragrunt.generated import GeneratedCode, code_heredoc, is
 from codemod.project.terragrunt.nearby import GENERATE_BLOCK, bearing_on
 from codemod.project.terragrunt.own_repository import OwnRepository
 from codemod.project.terragrunt.units import TerragruntUnit, Units, Unread
-from codemod.project.terragrunt.values import Unknown, as_code
+from codemod.project.terragrunt.values import Unknown, code_of
 from codemod.project.terragrunt.written_files import WrittenFile, backend_file, generated_files
 from codemod.project.walk import Folder
 from codemod.results import Finding
@@ -264,7 +264,7 @@ class Overlays:
         return self._looks[path]
 
     def _fix(self, unit: TerragruntUnit, name: str, contents: object, written: Node) -> None:
-        text = contents if isinstance(contents, str) else _known_text(as_code(contents))
+        text = contents if isinstance(contents, str) else _known_text(code_of(contents, written))
         fixed = FixedText(name, text, *Unread.at(written, "")[:2])
         self._fixed.setdefault(unit, []).append(fixed)
         if fixed.name and not fixed.name.endswith(CONFIG_SUFFIXES):

@@ -13,7 +13,7 @@ from codemod.hcl.parser import parse_expression
 from codemod.lazy import cached_property
 from codemod.project.files import STACK_FILE, UNIT_FILE
 from codemod.project.terragrunt.config import UNREADABLE, Config, Files, Setting, Site
-from codemod.project.terragrunt.values import Missing, Unknown, as_code, choices_of, member
+from codemod.project.terragrunt.values import Missing, Unknown, as_code, choices_of, code_of, member
 
 _REMOTE = re.compile(r"[\w+-]+::|(?!file:)[\w+-]{2,}://|[\w.-]+@[\w.-]+:|(?:[\w-]+\.)+[a-z]{2,}/")
 _STACK_FOLDER = ".terragrunt-stack"
@@ -117,7 +117,7 @@ class TerragruntUnit:
     def files_read(self) -> set[str]:
         """By its inputs and its generated code."""
         for setting in self.config.settings("inputs") if self.config else ():
-            as_code(setting.value)
+            code_of(setting.value, setting.node)
         return self.site.read
 
     def inputs(self, variable: str) -> Iterator[Node]:
@@ -129,7 +129,7 @@ class TerragruntUnit:
             if not isinstance(value, Missing):
                 items = setting.node.items if isinstance(setting.node, Object) else []
                 written = next((item for item in items if item.name == variable), setting.node)
-                code = as_code(value)
+                code = code_of(value, written)
                 if self.site.folder != self.folder:
                     code = code.replace(as_code(self.site.folder)[1:-1], as_code(self.folder)[1:-1])
                 yield parse_expression(_Translation(code, written), 0, len(code))

@@ -56,7 +56,7 @@ def is_unknown_in_validation(target: Target) -> bool:
     if count and _is_plainly_unknown(count):
         return True
     from codemod.analysis.expressions.validation import in_each_workspace
-    from codemod.analysis.expressions.validation_functions import UNKNOWN
+    from codemod.hcl.evaluation.values import UNKNOWN
 
     return all(validation.instances(target.address) is UNKNOWN for validation in in_each_workspace(target.module))
 
@@ -73,7 +73,7 @@ def _attributes_at_risk(target: Target) -> list[Attribute]:
         found += [other for other in further if other not in seen]
         seen.update(further)
     found = [a for a in found if a.name != "depends_on" and not a.source.path.endswith(TEST_SUFFIXES)]
-    may_be_off = switch is not None and not (switch.text.isdecimal() and int(switch.text))
+    may_be_off = switch is not None and not (switch.text.isdecimal() and switch.text.strip("0"))
     is_inspected = (top_block(item).type == "module" or _TAKES_APART.search(item.text) for item in found)
     return found if may_be_off or any(is_inspected) else []
 

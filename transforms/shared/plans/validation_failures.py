@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from codemod.analysis.expressions.validation import OTHER_WORKSPACE, Validation, in_each_workspace
-from codemod.analysis.expressions.validation_functions import OPAQUE, UNKNOWN, Hidden, Value, is_empty
 from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.facts import ValidationFailure
 from codemod.engine.target import Target
+from codemod.hcl.evaluation.values import OPAQUE, UNKNOWN, Hidden, Value, is_empty
 from codemod.hcl.nodes import Attribute, Block, Node, top_block
 
 _TAKE_ANY_VALUE = ("terraform_data", "null_resource", "null_data_source", TEMPLATE_FILE, TEMPLATE_DIR)

@@ -2,30 +2,19 @@
 
 from __future__ import annotations
 
-import operator
-import re
 from collections.abc import Callable, Iterator
-from itertools import islice, product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain, islice, product
+from typing import NamedTuple
 
 from codemod.analysis.expressions.precision import operands
 from codemod.analysis.expressions.values import origins, select
 from codemod.analysis.module import Module
 from codemod.engine.context import Context
-from codemod.engine.fix import Fix
+from codemod.engine.fix import Fix, Refusal
+from codemod.hcl.evaluation.values import REJECTED, TooLarge, Value, operate, to_number
 from codemod.hcl.nodes import Call, Literal, Loop, Node, Object, Operation, Ref
 from codemod.hcl.template import Template, Text, constant, unwrap
 
-if TYPE_CHECKING:
-    from fractions import Fraction
-
-_NUMBER = r"-?\d{1,400}(?:\.\d{1,400})?(?:[eE][-+]?\d{1,3})?"
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-}
 _MOST_NUMBERS = 64
 
 
@@ -65,33 +54,40 @@ def ingredients(term: Term, context: Context) -> Iterator[Term]:
             stack += [source for node in operands(found.node) for source in _sources(found.part(node), context)]
 
 
-def shown_numbers(term: Term, context: Context) -> list[Fraction]:
-    """Values that a term takes. It may take others too."""
-    from fractions import Fraction
+def shown_numbers(term: Term, context: Context) -> list[Value]:
+    """Values that a term takes, each an int or a Fraction. It may take others too."""
+    known: dict[Term, list[Value]] = {}
 
-    known: dict[Term, list[Fraction]] = {}
-
-    def evaluate(term: Term) -> list[Fraction]:
+    def numbers_of(term: Term) -> list[Value]:
         if term not in known:
             known[term] = []  # what a cycle sees
             numbers = (number for source in _sources(term, context) for number in compute(source))
             known[term] = list(dict.fromkeys(islice(numbers, _MOST_NUMBERS)))
         return known[term]
 
-    def compute(term: Term) -> list[Fraction]:
+    def result(term: Term, function: Callable[..., Value], *arguments: Value) -> list[Value]:
+        """Empty where Terraform reports an error."""
+        try:
+            return [function(*arguments)]
+        except REJECTED:
+            return []
+        except TooLarge as problem:
+            place = context.place(term.node if term.module else context.target.block)
+            raise Refusal("T002", f"the template's arithmetic cannot be checked: {place}: {problem}") from None
+
+    def compute(term: Term) -> Iterator[Value]:
         node = term.node
         text = node.text if isinstance(node, Literal) else constant(node)
+        choices = [numbers_of(term.part(operand)) for operand in operands(node)]
         if text is not None:
-            return [Fraction(text)] if re.fullmatch(_NUMBER, text) else []
-        values = [evaluate(term.part(operand)) for operand in operands(node)]
-        if not isinstance(node, Operation):
-            return [] if isinstance(node, Call) else [number for choice in values for number in choice]
-        if node.operator not in _OPERATORS:
-            return []
-        pairs = product(*values) if len(values) == 2 else product([Fraction(0)], *values)
-        return [_OPERATORS[node.operator](a, b) for a, b in pairs if b or node.operator != "/"]
+            yield from result(term, to_number, text)
+        elif isinstance(node, Operation):
+            for numbers in product(*choices) if choices else ():
+                yield from result(term, operate, node.operator, list(numbers))
+        elif not isinstance(node, Call):
+            yield from chain(*choices)
 
-    return evaluate(term)
+    return numbers_of(term)
 
 
 def shown_texts(node: Node, context: Context, fix: Fix) -> Iterator[str]:
