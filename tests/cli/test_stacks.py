@@ -308,3 +308,15 @@ def test_a_next_command_keeps_the_options_and_no_secret(top):
 def test_a_location_holds_no_credential(kind, values, location):
     found = BackendSettings(kind, values).location("/root", "blue")
     assert found.removesuffix(", workspace blue") == location
+
+
+def test_the_state_of_a_complete_block_is_read_whatever_was_initialised_last(top):
+    write_tree(top, {"web/main.tf": COMPLETE, "web/prod.tfbackend": PROD} | INITIALISED_FOR_PROD)
+    found = [(stack.name, stack.follows_init, stack.is_default) for stack in find_stacks(["."], StackSettings())]
+    assert found == [("web", False, False), ("web:prod", True, True)]
+
+
+def test_one_address_in_two_accounts_is_two_states(top):
+    other_account = {"web/dev.tfbackend": PROD + 'assume_role = { role_arn = "arn:aws:iam::1:role/dev" }'}
+    write_tree(top, TWO_ENVIRONMENTS | other_account | INITIALISED_FOR_PROD)
+    assert [stack.follows_init for stack in find_stacks(["."], StackSettings())] == [False, True]

@@ -21,6 +21,9 @@ SAVED_BACKEND = "terraform.tfstate"  # in the data folder
 HCP_KINDS = ("cloud", "remote")
 COMPUTED = "(computed)"  # OpenTofu lets variables decide a setting
 
+# The same address may be another state in another account.
+ACCOUNT_KEYS = ("profile", "role_arn", "assume_role", "endpoint", "endpoints", "subscription_id", "resource_group_name")
+
 
 class _Kind(NamedTuple):
     required: tuple[str, ...]  # to address a state

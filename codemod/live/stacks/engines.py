@@ -113,7 +113,8 @@ class EngineChoice:
         if is_named and force:
             return reader
         wanted = self._product or (OPENTOFU if state.product == OPENTOFU else product(reader))
-        old, why = self._old_release(state, writer, product(reader) if is_named else wanted)
+        old, why = self._old_release(state, writer)
+        wanted = TERRAFORM if old else wanted
         for engine in [reader] if is_named else chain([reader], self._at_hand(wanted)):
             version = self.version_of(engine)
             is_right_product = is_named or product(engine) == wanted
@@ -130,7 +131,7 @@ class EngineChoice:
         advice = "If the team has upgraded, apply once with the new release, or pass --engine with --force"
         raise UnsafeEngine(f"{why}. Install {needed}, or name it with --engine" + (f". {advice}" if old else ""))
 
-    def _old_release(self, state: PulledState, writer: Version | None, wanted: str) -> tuple[str, str]:
+    def _old_release(self, state: PulledState, writer: Version | None) -> tuple[str, str]:
         """The release before 0.14 that the team runs, as a constraint, and how that shows. Empty if none."""
         if writer and writer >= READS_NEWER_STATE:
             return "", ""
@@ -153,7 +154,8 @@ class EngineChoice:
             return release(writer), f"the state was written by Terraform {release(writer)}"
         if state.has_legacy_providers:
             return "~> 0.12.0", "the state was written by Terraform 0.12 or older"
-        if not (self._stack.engine or wanted == OPENTOFU or state.needs_recent_engine or self._looks_recent):
+        is_opentofu = OPENTOFU in (self._product, state.product)
+        if not (self._stack.engine or is_opentofu or state.needs_recent_engine or self._looks_recent):
             raise UnsafeEngine(
                 "nothing shows which release wrote this state, and Terraform 0.13 and older cannot read it once a "
                 "later one has. Name the team's own with --engine, or in a .terraform-version file"

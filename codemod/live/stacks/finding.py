@@ -5,26 +5,36 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import cache
 
 from codemod.analysis.workspace import read_module
 from codemod.hcl.scan import HclError
-from codemod.live.stacks.backend_settings import BackendSettings, backend_block, of_arguments, of_block, saved_by_init
-from codemod.live.stacks.discovery.atlantis import atlantis_stacks
+from codemod.live.stacks.backend_settings import (
+    BackendSettings,
+    backend_block,
+    of_block,
+    saved_by_init,
+)
+from codemod.live.stacks.discovery.addresses import (
+    address_of,
+    as_last_initialised,
+    has_plain_stack,
+    settings_of,
+    standing_arguments,
+    values_of,
+)
+from codemod.live.stacks.discovery.atlantis import atlantis_stacks, with_other_workspaces
 from codemod.live.stacks.discovery.pairing import stacks_from_files, workspace_var_files
+from codemod.live.stacks.discovery.selection import selected
 from codemod.live.stacks.discovery.settings_files import SettingsFiles
 from codemod.live.stacks.discovery.tables import declared_stacks
 from codemod.live.stacks.roots import find_roots, is_runnable, root_at
 from codemod.live.stacks.stack import LOCAL_STATE, Root, Stack, StackSettings, data_folder, without_secret
 from codemod.migration.config import find_config, saved_options
-from codemod.programs.terraform import TerraformError, chosen_options
 from codemod.project.files import is_within, up_from
 from codemod.project.options import Options
 from codemod.project.repository import Repository
 from codemod.results import RunError
-
-_MOST_NAMES = 20
 
 
 def find_stacks(
@@ -39,7 +49,7 @@ def find_stacks(
     if not roots:
         raise RunError(f"no root module and no Terragrunt unit in {', '.join(paths)}")
     found = [stack for root in sorted(roots) for stack in finder.with_settings(root, given)]
-    return _selected(found, given.names) if given.names else found
+    return selected(found, given.names) if given.names else found
 
 
 def stacks_of(root: Root) -> list[Stack]:
@@ -68,21 +78,20 @@ class StackFinder:
     def stacks(self, root: Root) -> list[Stack]:
         block = self.block(root)
         declared = [stack for config in _configs(root.path) for stack in self._tables(config).get(root.path, [])]
-        projects = [] if root.is_unit else _with_other_workspaces(self._atlantis(root.top).get(root.path, []))
+        projects = [] if root.is_unit else with_other_workspaces(self._atlantis(root.top).get(root.path, []))
         from_files = stacks_from_files(root, block, self._files)
-        stacks: list[Stack] = []
-        for source in (declared, projects, from_files):
-            stacks += [stack for stack in source if not any(_covers(known, stack, block) for known in stacks)]
-            if source is projects:
-                stacks = [_completed(stack, from_files) if stack in projects else stack for stack in stacks]
         by_workspace = () if root.is_unit else workspace_var_files(root, block, self._files)
+        if from_files and block.missing:  # a project whose workflow is on the Atlantis server
+            projects = [project for project in projects if project.backend_config or project.problem]
+        stacks = _merged([declared, [_completed(project, from_files) for project in projects], from_files], block)
+        if has_plain_stack(root, block, stacks):
+            name = root.stack_name()
+            is_taken = any(stack.name == name for stack in stacks)
+            stacks.insert(0, Stack(root.stack_name("plain") if is_taken else name, root))
         stacks = [
-            one if one.var_files or one.backend_config else one._replace(workspace_var_files=by_workspace)
-            for one in stacks
+            stack if stack.var_files or stack.backend_config else stack._replace(workspace_var_files=by_workspace)
+            for stack in as_last_initialised(stacks, block)
         ]
-        stacks = [_as_last_initialised(stack, block) for stack in stacks]
-        if _has_plain_stack(root, block, stacks):
-            stacks.insert(0, self._plain(root))
         is_only = sum(not stack.other_than for stack in stacks) == 1
         return [stack._replace(is_only=is_only) for stack in stacks]
 
@@ -108,10 +117,10 @@ class StackFinder:
         ]
 
     def settings(self, stack: Stack) -> BackendSettings:
-        """As far as the files show them. Raises TerraformError."""
-        block, standing = self.block(stack.root), _standing_arguments()
+        """As far as the files show them."""
+        block, standing = self.block(stack.root), standing_arguments()
         saved = saved_by_init(stack.data_folder) if stack.follows_init and not standing else None
-        return saved or block.with_values(_values([*standing, *stack.backend_config], stack.root))
+        return saved or block.with_values(values_of([*standing, *stack.backend_config], stack.root))
 
     def as_table(self, stack: Stack) -> Stack:
         """With what a table needs to say that the files leave to the user's last `init`, or to no one."""
@@ -132,13 +141,14 @@ class StackFinder:
 
     def _addressed_by(self, root: Root, backend_config: tuple[str, ...], stacks: list[Stack]) -> list[Stack]:
         block = self.block(root)
-        given = block._replace(values=_values(backend_config, root))
+        given = block._replace(values=values_of(backend_config, root))
         whole = block.with_values(given.values)
         named = [stack for stack in stacks if stack.backend_config[-1:] and stack.backend_config[-1] in backend_config]
-        if not named and not given.names_one_state() and not (whole.names_one_state() and _address(given)):
+        is_whole = whole.names_one_state() and not whole.missing
+        if not named and not given.names_one_state() and not (is_whole and address_of(given)):
             return stacks  # such as credentials, which each stack needs
-        named = named or [stack for stack in stacks if _address(_settings(stack, block)) == _address(whole)]
-        return [stack._replace(is_default=True) for stack in named] or [self._plain(root)._replace(problem="")]
+        named = named or [stack for stack in stacks if address_of(settings_of(stack, block)) == address_of(whole)]
+        return [stack._replace(is_default=True) for stack in named] or [self._plain(root)]
 
     def _plain(self, root: Root) -> Stack:
         """The stack that the engine reaches when it is run in the root module with no options."""
@@ -172,43 +182,18 @@ def _beside(root: Root, path: str) -> str:
     return next(found, path)
 
 
-def _values(backend_config: Sequence[str], root: Root) -> dict[str, object]:
-    try:
-        return of_arguments(backend_config, root.path)
-    except (OSError, HclError):
-        return {"key": backend_config}  # equal to no other; the error comes once the stack is run
+def _merged(sources: Sequence[Sequence[Stack]], block: BackendSettings) -> list[Stack]:
+    """A stack from an earlier source stands for a later one with its name or its state."""
+    address = cache(lambda stack: address_of(settings_of(stack, block)))
 
+    def covers(known: Stack, other: Stack) -> bool:
+        is_same_file = bool(other.backend_config) and other.backend_config[-1] in known.backend_config
+        is_same_workspace = not known.workspace or not other.workspace or known.workspace == other.workspace
+        return known.name == other.name or (is_same_workspace and (is_same_file or address(known) == address(other)))
 
-def _settings(stack: Stack, block: BackendSettings) -> BackendSettings:
-    return block.with_values(_values(stack.backend_config, stack.root))
-
-
-def _address(settings: BackendSettings) -> dict[str, object]:
-    found = {key: settings.nested(key) or settings.text(key) for key in (*settings.address_keys, "key", "profile")}
-    return {key: value for key, value in found.items() if value}
-
-
-def _covers(known: Stack, other: Stack, block: BackendSettings) -> bool:
-    """Whether a stack from a more explicit source stands for this one."""
-    is_same_file = bool(other.backend_config) and other.backend_config[-1] in known.backend_config
-    is_same_state = is_same_file or _address(_settings(known, block)) == _address(_settings(other, block))
-    is_same_workspace = not known.workspace or not other.workspace or known.workspace == other.workspace
-    return known.name == other.name or (is_same_state and is_same_workspace)
-
-
-def _with_other_workspaces(projects: Sequence[Stack]) -> list[Stack]:
-    """A backend may hold workspaces that Atlantis does not list, and they are read too."""
-    by_backend: dict[tuple[str, ...], list[Stack]] = {}
-    for project in projects:
-        by_backend.setdefault(project.backend_config, []).append(project)
-    stacks = []
-    for first, *others in by_backend.values():
-        if not others and first.workspace == "default":
-            stacks.append(first._replace(workspace=""))
-        else:
-            listed = tuple(project.workspace for project in [first, *others])
-            name = first.root.stack_name(f"{first.name}-others" if len(by_backend) > 1 else "others")
-            stacks += [first, *others, first._replace(name=name, workspace="", var_files=(), other_than=listed)]
+    stacks: list[Stack] = []
+    for source in sources:
+        stacks += [stack for stack in source if not any(covers(known, stack) for known in stacks)]
     return stacks
 
 
@@ -221,72 +206,3 @@ def _completed(project: Stack, from_files: Sequence[Stack]) -> Stack:
         if twin and not project.var_files
         else project
     )
-
-
-def _as_last_initialised(stack: Stack, block: BackendSettings) -> Stack:
-    """Marks the stack that the user's last `init` chose. Its saved settings may hold more, such as credentials."""
-    folder = os.path.join(stack.root.path, dict(stack.env).get("TF_DATA_DIR") or data_folder(stack.root.path))
-    saved, own = saved_by_init(folder), _address(_settings(stack, block))
-    if stack.backend_config:
-        is_last = saved is not None and own.items() <= _address(saved).items() and own != _address(block)
-    else:
-        is_last = True
-    is_default = is_last and all(os.environ.get(name) == value for name, value in stack.env if "TF_VAR_" not in name)
-    return stack._replace(data_folder=folder, follows_init=is_last, is_default=is_default)
-
-
-def _has_plain_stack(root: Root, block: BackendSettings, stacks: Sequence[Stack]) -> bool:
-    """Whether the root module reaches one more state when it is given none of these stacks' settings."""
-    if any(stack.follows_init for stack in stacks if not stack.backend_config):
-        return False
-    if not stacks:
-        return True
-    if saved_by_init(data_folder(root.path)):
-        return not any(stack.follows_init for stack in stacks)
-    with suppress(TerraformError):
-        if block._replace(values=_values(_standing_arguments(), root)).names_one_state():
-            return True
-    if block.is_local:
-        return os.path.isfile(block.local_path(root.path, "default"))
-    addresses = [_address(_settings(stack, block)) for stack in stacks]
-    is_overridden = all(address.keys() <= _address(block).keys() for address in addresses)
-    return not block.missing and is_overridden and _address(block) not in addresses
-
-
-def _standing_arguments() -> list[str]:
-    return [option.partition("=")[2] for option in chosen_options("init", ["backend-config"], os.environ)]
-
-
-def _selected(stacks: Sequence[Stack], patterns: Sequence[str]) -> list[Stack]:
-    """NAME selects a stack with each of its workspaces, and NAME@WORKSPACE some of them."""
-    chosen: dict[Stack, list[str]] = {}
-    for pattern in patterns:
-        name, _, workspace = pattern.rpartition("@")
-        found = [(stack, "*") for stack in _called(pattern, stacks)]
-        found = found or [(stack, workspace) for stack in _called(name, stacks) if workspace]
-        found = found or [(stack, pattern) for stack in stacks if pattern in _known_workspaces(stack)]
-        found = [(stack, wanted) for stack, wanted in found if fnmatchcase(stack.workspace or wanted, wanted)]
-        if not found:
-            names = ", ".join(stack.name for stack in stacks[:_MOST_NAMES])
-            more = " and more; `codemod stacks` lists all" if len(stacks) > _MOST_NAMES else ""
-            raise RunError(f"--stack {pattern} matches no stack. A workspace is NAME@WORKSPACE. Found: {names}{more}")
-        for stack, wanted in found:
-            chosen.setdefault(stack, []).append(wanted)
-    return [stack._replace(workspace_patterns=tuple(chosen[stack])) for stack in stacks if stack in chosen]
-
-
-def _called(pattern: str, stacks: Sequence[Stack]) -> list[Stack]:
-    """By their whole name, or else by their root module or their environment."""
-    exact = [stack for stack in stacks if stack.name == pattern or fnmatchcase(stack.name, pattern)]
-    return exact or [
-        stack
-        for stack in stacks
-        if fnmatchcase(stack.root.name, pattern) or fnmatchcase(stack.name.rpartition(":")[2], pattern)
-    ]
-
-
-def _known_workspaces(stack: Stack) -> list[str]:
-    """Those that files show."""
-    folder = os.path.join(stack.root.path, "terraform.tfstate.d")
-    local = os.listdir(folder) if os.path.isdir(folder) else []
-    return [stack.workspace, *local, *(name for name, _ in stack.workspace_var_files)]

@@ -11,6 +11,7 @@ from codemod.project.files import enclosing_repository, relative
 from codemod.project.redact import without_credentials
 
 DATA_FOLDER = ".terraform"
+_CHANGES_SOURCES = ("--raise-pins", "--vendor")
 LOCAL_STATE = ("terraform.tfstate", "terraform.tfstate.d")
 
 
@@ -53,10 +54,12 @@ class Stack(NamedTuple):
     is_default: bool = True  # the engine reaches it with no options but the command line's, so --apply needs no --stack
     workspace_patterns: tuple[str, ...] = ()  # of the workspaces that --stack selects
     other_than: tuple[str, ...] = ()  # it only stands for the workspaces in use beside these, which other stacks have
+    has_workspaces: bool = False  # beside the default one. Only a connection can tell
 
     def title(self, workspace: str) -> str:
         """The name of one of its workspaces, as reports show it and as --stack takes it."""
-        return self.name if workspace in ("", "default", self.workspace) else f"{self.name}@{workspace}"
+        is_whole = workspace in ("", self.workspace) or (workspace == "default" and not self.has_workspaces)
+        return self.name if is_whole else f"{self.name}@{workspace}"
 
 
 class StackSettings(NamedTuple):
@@ -75,7 +78,8 @@ class StackSettings(NamedTuple):
         """
         words = ["codemod", command, *flags]
         if command in ("apply", "check", "rehearse"):
-            words += self.migration_options
+            # `check` only reads the repository.
+            words += (word for word in self.migration_options if command != "check" or word not in _CHANGES_SOURCES)
         if command not in ("apply", "check"):
             words += ["--engine", self.engine] if self.engine else []
             words += (word for value in self.backend_config for word in ("--backend-config", without_secret(value)))

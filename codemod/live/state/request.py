@@ -24,11 +24,10 @@ class Request:
 
     def command_for(self, stack: Stack, workspaces: Sequence[WorkspaceResult]) -> str:
         """The command that cleans these workspaces of a stack."""
-        only = workspaces[0].name if len(workspaces) == 1 and stack.workspace_patterns else ""
-        is_plain = only or all(workspace.is_selected for workspace in workspaces)
-        return self.given.next_command(
-            "state", stack, *self._flags, *([] if is_plain else ["--all-workspaces"]), workspace=only
-        )
+        if len(workspaces) > 1:
+            return self.given.next_command("state", stack, *self._flags, "--all-workspaces")
+        is_plain = workspaces[0].is_selected and stack.is_default and stack.is_only
+        return self.given.next_command("state", stack, *self._flags, workspace="" if is_plain else workspaces[0].name)
 
     def command_for_all(self) -> str:
         selection = [word for name in self.given.names for word in ("--stack", name)] or ["--all-stacks"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from glob import glob
 from string import Template
 from typing import Any
@@ -86,3 +86,19 @@ def _arguments(steps: list[dict[str, Any]]) -> Iterator[str]:
     for step in steps:
         script = scalar(step.get("run")) or scalar(mapping(step, "run").get("command"))
         yield from re.findall(_ENGINE_COMMAND, script.replace("\\\n", " "))
+
+
+def with_other_workspaces(projects: Sequence[Stack]) -> list[Stack]:
+    """A backend may hold workspaces that Atlantis does not list, and they are read too."""
+    by_backend: dict[tuple[str, ...], list[Stack]] = {}
+    for project in projects:
+        by_backend.setdefault(project.backend_config, []).append(project)
+    stacks = []
+    for first, *others in by_backend.values():
+        if not others and first.workspace == "default":
+            stacks.append(first._replace(workspace=""))
+        else:
+            listed = tuple(project.workspace for project in [first, *others])
+            name = first.root.stack_name(f"{first.name}-others" if len(by_backend) > 1 else "others")
+            stacks += [first, *others, first._replace(name=name, workspace="", var_files=(), other_than=listed)]
+    return stacks

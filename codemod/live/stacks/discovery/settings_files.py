@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from codemod.hcl.nodes import Attribute
 from codemod.hcl.scan import HclError
-from codemod.live.stacks.backend_settings import BackendSettings, read_items_of, read_settings
+from codemod.live.stacks.backend_settings import ACCOUNT_KEYS, BackendSettings, read_items_of, read_settings
 from codemod.project.files import CODE_SUFFIXES, CONFIG_SUFFIXES, UNIT_FILE, relative
 
 _BACKEND_SUFFIXES = (".tfbackend", ".backend")
@@ -24,7 +24,6 @@ _FILLERS = _BACKEND_WORDS | frozenset(
 )
 _SAMPLES = frozenset("example examples sample samples template templates".split())
 _SYNONYMS = {"production": "prod", "prd": "prod", "development": "dev", "stage": "staging", "stg": "staging"}
-_ACCOUNT_KEYS = ("profile", "role_arn", "assume_role", "subscription_id", "resource_group_name")
 
 
 class SettingsFile(NamedTuple):
@@ -113,7 +112,7 @@ def _backend_file(path: str, folder: str, kind: str) -> SettingsFile | None:
         cause = error.strerror if isinstance(error, OSError) else error
         is_certain = path.endswith(_BACKEND_SUFFIXES) or (says_so and path.endswith(".hcl"))
         return SettingsFile(path, words, {}, f"cannot read {relative(path, '.')}: {cause}") if is_certain else None
-    keys = (*settings.address_keys, *_ACCOUNT_KEYS) if says_so else settings.address_keys
+    keys = (*settings.address_keys, *ACCOUNT_KEYS, "region") if says_so else settings.address_keys
     if settings.values.keys().isdisjoint(keys):
         return None
     return SettingsFile(path, words, dict(settings.values))

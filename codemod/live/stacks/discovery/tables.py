@@ -29,12 +29,13 @@ def _stack(table: dict[str, Any], config: str) -> Stack:
     folder = os.path.realpath(os.path.join(os.path.dirname(config), table["root"]))
     root = Root(folder, os.path.isfile(os.path.join(folder, UNIT_FILE)))
     engine = table.get("engine", "")
+    workspace = table.get("workspace") or table.get("env", {}).get("TF_WORKSPACE", "")
     stack = Stack(
-        table.get("name") or root.stack_name(table.get("workspace", "")),
+        table.get("name") or root.stack_name(workspace),
         root,
         tuple(located(value, folder) for value in table.get("backend-config", ())),
         tuple(os.path.normpath(os.path.join(folder, path)) for path in table.get("var-file", ())),
-        table.get("workspace", ""),
+        workspace,
         os.path.join(folder, os.path.expanduser(engine)) if "/" in engine else engine,
         tuple(table.get("env", {}).items()),
     )
