@@ -18,6 +18,7 @@ TERRAFORM, OPENTOFU = "Terraform", "OpenTofu"
 
 # provider["registry.terraform.io/hashicorp/template"].alias, or provider.template.alias in Terraform 0.12.
 _PROVIDER = re.compile(r'(?:^|\.)provider(?:\["([^"]*/(?:hashicorp|-)/template)"\]|\.template(?![\w-]))')
+_TEMPLATE_ATTRIBUTES = ("rendered", "source_dir")  # each of the provider's types has one of them
 _KEY = re.compile(r'\[(?:"(?:\\.|[^"\\])*"|[^]"])*\]')
 
 
@@ -122,7 +123,10 @@ def parse_state(text: str) -> PulledState:
 
 def _without_foreign_values(record: dict[str, Any]) -> dict[str, Any]:
     """Drops the attributes of other providers' resources as soon as each is parsed: they are most of a large state."""
-    if "instances" in record and "mode" in record and record.get("type") not in TEMPLATE_TYPES:
+    if "schema_version" in record and isinstance(values := record.get("attributes"), dict):
+        if values.keys().isdisjoint(_TEMPLATE_ATTRIBUTES):
+            record["attributes"] = {"id": values.get("id")}
+    elif "instances" in record and "mode" in record and record.get("type") not in TEMPLATE_TYPES:
         instances = record["instances"] if isinstance(record["instances"], list) else []
         marked = (one for one in instances if isinstance(one, dict) and one.get("sensitive_attributes"))
         record["instances"] = [{"sensitive_attributes": True} for _ in islice(marked, 1)]
