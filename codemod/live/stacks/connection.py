@@ -75,11 +75,14 @@ class Connection:
         self.engines = EngineChoice(stack, self._module)
         self.selected = stack.workspace or self._env.get("TF_WORKSPACE") or _selected(self._saved)
         self.listing_error = ""  # access to one workspace need not include the right to list them
+        self._init_arguments = [argument for argument in call.init_arguments if argument.startswith("-backend-config")]
+        self._backend: Backend | None = None
         self._may_create = False
         self._read_ahead: dict[str, PulledState] = {}
         self._existing = self._open()
         if len(self._existing) == 1 and not stack.workspace and self.settings.kind in HCP_KINDS:
             self.selected = self._existing[0]  # as `init` does
+        self.stack = stack._replace(has_workspaces=self._existing not in ([], ["default"]))
         self.workspaces = self._wanted()
 
     @property
@@ -88,10 +91,6 @@ class Connection:
         if not self._may_create:
             return ""
         return f"The {self.settings.kind} backend creates a missing state when it is read, and may have done so here."
-
-    @property
-    def has_only_default(self) -> bool:
-        return self._existing == ["default"]
 
     def through(self, engine: Terraform) -> Connection:
         """The same stack with this engine."""
@@ -133,19 +132,17 @@ class Connection:
 
     def _local_state(self, workspace: str) -> PulledState | None:
         """Reading the file spares the engine's seconds and gigabytes. The engine converts or explains all others."""
-        if self.settings.is_local:
-            with (
-                suppress(OSError, ValueError),
-                open(self.settings.local_path(self.call.real_folder, workspace), "rb") as file,
-            ):
+        if not self.settings.is_local:
+            return None
+        try:
+            with open(self.settings.local_path(self.call.real_folder, workspace), "rb") as file:
                 state = read_state(file)
-                if (
-                    state.format == 4
-                    and (state.written_by or (0,)) >= READS_NEWER_STATE
-                    and not state.has_legacy_providers
-                ):
-                    return state
-        return None
+        except FileNotFoundError:
+            return NO_STATE
+        except (OSError, ValueError):
+            return None
+        is_recent = state.written_by is not None and state.written_by >= READS_NEWER_STATE
+        return state if is_recent and not state.has_legacy_providers else None
 
     def _wanted(self) -> list[str]:
         stack = self.stack
@@ -157,21 +154,38 @@ class Connection:
             return [name for name in names if name not in stack.other_than and self.pull(name).is_used]
         return names or [self.selected if patterns[0] == "*" else patterns[0]]
 
+    @property
+    def backend(self) -> Backend:
+        """Local state is read without the engine, so its `init` waits until this is asked for."""
+        if self._backend is None:
+            self._open_with(self.settings, self._init_arguments)
+        assert self._backend
+        return self._backend
+
     def _open(self) -> list[str]:
-        """Sets `settings` and `backend`, and gives the workspaces that exist."""
-        call = self.call
-        given = [argument for argument in call.init_arguments if argument.startswith("-backend-config")]
+        """Sets `settings`, and gives the workspaces that exist."""
+        call, given = self.call, self._init_arguments
         block = backend_settings.of_block(backend_settings.backend_block(self._module, is_tofu=call.engine.is_tofu))
         saved = saved_by_init(self._saved) if self.stack.follows_init else None
         # A stack whose files the last `init` was given needs them no more. Other options win over it.
-        if saved and saved.kind == block.kind and len(given) <= len(self.stack.backend_config):
+        if not saved or saved.kind != block.kind or len(given) > len(self.stack.backend_config):
+            saved = None
+        values = backend_settings.of_arguments((argument.partition("=")[2] for argument in given), call.folder)
+        self.settings = written = block.with_values(values) if block.kind else block
+        if written.is_local and COMPUTED not in written.values.values() and saved in (None, written):
+            return self._local_workspaces()
+        if saved:
             try:
                 return self._open_with(saved, None)
             except CommandFailed as error:
                 if not error.says(_NEEDS_INIT):
                     raise
-        values = backend_settings.of_arguments((argument.partition("=")[2] for argument in given), call.folder)
-        return self._open_with(block.with_values(values) if block.kind else block, given)
+        return self._open_with(written, given)
+
+    def _local_workspaces(self) -> list[str]:
+        folder = os.path.join(self.call.real_folder, self.settings.text("workspace_dir", "terraform.tfstate.d"))
+        names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+        return ["default", *(name for name in names if name != "default" and os.path.isdir(os.path.join(folder, name)))]
 
     def _open_with(self, settings: BackendSettings, init_arguments: list[str] | None) -> list[str]:
         """Without `init_arguments`, what the user's last `init` saved is used."""
@@ -184,7 +198,7 @@ class Connection:
         folder = BackendFolder(self.call, self._module, settings, self._scratch)
         if not folder.is_made:  # a copy of local state would not be the real one
             return self._open_in_place(init_arguments)
-        self.backend = folder.backend
+        self._backend = folder.backend
         folder.write_backend()
         name = settings.nested("workspaces").get("name") if settings.kind in HCP_KINDS else None
         if name and not self._hcp_workspace_exists(name):
@@ -211,15 +225,13 @@ class Connection:
     def _open_in_place(self, init_arguments: list[str] | None) -> list[str]:
         if init_arguments:
             raise TerraformError("backend settings can only be passed where links can be made: run `init` with them")
-        self.backend = Backend(self.call.engine, self.call.real_folder, self.call.env)
+        self._backend = Backend(self.call.engine, self.call.real_folder, self.call.env)
         self._may_create = self.settings.kind not in _CREATES_NOTHING
         return self._listed(may_need_init=False)
 
     def _listed(self, *, may_need_init: bool) -> list[str]:
-        if not self.settings.kind:
-            folder = os.path.join(self.call.real_folder, "terraform.tfstate.d")
-            names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-            return ["default", *(name for name in names if os.path.isdir(os.path.join(folder, name)))]
+        if self.settings.is_local and not may_need_init:
+            return self._local_workspaces()
         try:
             listed = self.backend.workspaces()
         except CommandFailed as error:

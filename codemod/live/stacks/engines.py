@@ -86,13 +86,14 @@ class EngineChoice:
         if self._stack.engine:
             return Terraform(self._stack.engine)
         wanted = self._product or TERRAFORM
-        if self._selections or self._required.clauses:
-            for engine in self._at_hand(wanted):
+        engines = list(self._at_hand(wanted))
+        if len(engines) > 1 and (self._selections or self._required.clauses):
+            for engine in engines:
                 version = self.version_of(engine)
                 if version and version >= (_CAN_REHEARSE if plans else FORMAT_4) and self._is_selected(engine, version):
                     return engine
-        if found := next(self._at_hand(wanted), None):
-            return found
+        if engines:
+            return engines[0]
         if self._only_opentofu_reads:
             raise TerraformError(f"{self._only_opentofu_reads} needs OpenTofu: install tofu, or pass --engine")
         return Terraform()

@@ -94,7 +94,7 @@ class _StackCleanup:
     def _read(self) -> None:
         result = self.result
         self._connection = connection = connect(self._stack, self._run.scratch)
-        result.has_backend = bool(connection.settings.kind)
+        result.stack, result.has_backend = connection.stack, bool(connection.settings.kind)
         for name in connection.workspaces:
             self._reporting_errors(partial(self._read_workspace, name))
         result.may_have_written = connection.may_have_written
@@ -146,7 +146,7 @@ class _StackCleanup:
         gone = self._decide(workspace, state, claim)
         workspace.engine = engine.name
         if self._is_reached_by_hand:
-            typed = partial(self._as_typed, connection, None if reader.has_only_default else name, "state")
+            typed = partial(self._as_typed, connection, name if reader.stack.has_workspaces else None, "state")
             workspace.commands = [typed(*command) for command in removal(gone)]
         if gone:
             self.removals.append(_Removal(workspace, connection, {entry.address for entry in gone}, state.lineage))
@@ -239,7 +239,7 @@ class _StackCleanup:
         if stored and connection.settings.is_local:
             workspace.restore = shlex.join(["cp", workspace.backup, workspace.location])
         else:
-            name = None if connection.has_only_default else workspace.name
+            name = workspace.name if connection.stack.has_workspaces else None
             workspace.restore = self._as_typed(connection, name, "state", "push", "-force", workspace.backup)
             if not self._is_reached_by_hand:
                 workspace.restore += "  # after `init` with the settings of this stack"
@@ -253,12 +253,10 @@ class _StackCleanup:
         """The command for a POSIX shell in the current folder."""
         setting = f"TF_WORKSPACE={shlex.quote(workspace)} " if workspace else ""
         engine, folder = connection.call.engine, self._root.name
-        if self._root.is_unit:
-            program = ["terragrunt", "run", *([] if folder == "." else [f"--working-dir={folder}"]), "--"]
-        elif folder == ".":
-            program = [engine.name]
-        elif (connection.engines.version_of(engine) or _HAS_CHDIR) < _HAS_CHDIR:
-            return f"(cd {shlex.quote(folder)} && {setting}{shlex.join([engine.name, *arguments])})"
-        else:
-            program = [engine.name, f"-chdir={folder}"]
-        return setting + shlex.join([*program, *arguments])
+        # Terragrunt's option for the folder has changed its name, and Terraform got one in 0.14.
+        program = "terragrunt" if self._root.is_unit else engine.name
+        if folder == ".":
+            return setting + shlex.join([program, *arguments])
+        if self._root.is_unit or (connection.engines.version_of(engine) or _HAS_CHDIR) < _HAS_CHDIR:
+            return f"(cd {shlex.quote(folder)} && {setting}{shlex.join([program, *arguments])})"
+        return setting + shlex.join([program, f"-chdir={folder}", *arguments])
