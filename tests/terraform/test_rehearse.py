@@ -107,7 +107,9 @@ def test_from_old_code_to_a_clean_state(any_stack):
     stack.git("clean", "-qfdx")
     stack.codemod("apply")
     stack.commit()
-    assert "live  prod       5 of 5         proved   codemod state --apply" in stack.live("rehearse")
+    row = stack.live("rehearse").partition("\nlive@prod  ")[2].splitlines()[0]
+    assert "prod/terraform.tfstate" in row and row.endswith("--stack live@prod live")
+    assert "5 of 5         proved   codemod state --apply --engine" in row
     assert checksums(states) == before
     stack.live("state", "--recursive", "--all-workspaces", "--apply")
     stack.tf("init", folder="live", providers="without-template")
@@ -123,21 +125,22 @@ def test_changed_bytes_are_found_where_the_plan_hides_them(any_stack):
     assert results(found) == {"data.template_file.boot": ("different", "differs at line 2, column 7")}
 
 
-def test_changes_that_were_due_anyway_do_not_fail(any_stack):
+def test_a_change_is_pending_only_where_no_block_and_no_edit_reaches_it(any_stack):
     stack = any_stack
     stack.up(BOOT | FOLDER | {"other.tf": OTHER, "shapes.tf": SHAPES})
     stack.edit("other.tf", "1", "2")
-    stack.edit("main.tf", "triggers_replace", "input = 1\n  triggers_replace")
     stack.commit()
     [found] = stack.rehearse()
-    assert (addresses(found["due_anyway"]), found["proved"]) == (["terraform_data.other", "terraform_data.server"], 5)
+    assert (addresses(found["due_anyway"]), found["proved"]) == (["terraform_data.other"], 5)
 
+    stack.edit("main.tf", "triggers_replace", "input = 1\n  triggers_replace")
+    stack.commit()
     stack.codemod("apply")
     stack.edit("other.tf", "2", "3")
     stack.edit("shapes.tf", "n=", "m=")
     stack.commit()
     [found] = stack.rehearse(status=1)
-    assert addresses(found["due_anyway"]) == ["terraform_data.server"]
+    assert (found["due_anyway"], addresses(found["not_proved"])) == ([], ["terraform_data.server"])
     assert addresses(found["caused"]) == ["terraform_data.other", "terraform_data.reader"]
     assert results(found)["data.template_file.counted"] == ("different", "[0] differs at line 1, column 1 (and 1 more)")
 
@@ -154,7 +157,7 @@ def test_a_template_edited_since_the_last_apply_is_neither_proved_nor_blamed(sta
     stack.edit("boot.tpl", "port=", "PORT=")
     [found] = stack.rehearse(status=1)
     assert (found["verdict"], found["caused"], found["proved"]) == ("not proved", [], 0)
-    assert addresses(found["due_anyway"]) == ["terraform_data.server"]
+    assert (found["due_anyway"], addresses(found["not_proved"])) == ([], ["terraform_data.server"])
 
 
 @pytest.mark.parametrize("namesake", ["", 'locals {\n  boot = "unrelated"\n}\n'])
@@ -235,7 +238,8 @@ output "whole" { value = data.template_file.boot }
     assert stack.rehearse()[0]["proved"] == 4
     shutil.rmtree(stack.top / ".git")
     [found] = stack.rehearse(status=1)
-    assert (found["verdict"], found["proved"]) == ("not proved", 0)
+    unproved = [address for address, (result, _) in results(found).items() if result != "same"]
+    assert (found["verdict"], unproved) == ("not proved", ["data.template_file.counted", "template_file.keyed"])
 
 
 def test_a_changed_file_of_a_folder(stack):

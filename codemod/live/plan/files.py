@@ -14,7 +14,7 @@ from codemod.hcl.file import encode
 from codemod.live.plan.model import Change, PlanFile
 from codemod.project.files import read_bytes
 
-os.umask(_UMASK := os.umask(0o077))  # it can only be read by setting it, so before any thread starts
+os.umask(UMASK := os.umask(0o077))  # it can only be read by setting it, so before any thread starts
 
 
 def has_migrated_form(plan: PlanFile, change: Change) -> bool:
@@ -49,7 +49,7 @@ def permission(file: Change) -> int:
 
 def keeps_mode(file: Change, path: str) -> bool:
     """Whether a new file has the old one's mode. Group and other write bits follow a checkout's umask, so not those."""
-    return os.name == "nt" or not (permission(file) ^ os.stat(path).st_mode) & 0o755 & ~_UMASK
+    return os.name == "nt" or not (permission(file) ^ os.stat(path).st_mode) & 0o755 & ~UMASK
 
 
 class Takeover:

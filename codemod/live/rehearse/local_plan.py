@@ -13,7 +13,6 @@ from contextlib import suppress
 from typing import IO
 
 from codemod.analysis.downloaded import downloaded_modules
-from codemod.analysis.module import Module
 from codemod.hcl.file import decode, encode
 from codemod.live.copies.installation import (
     SAVED_BACKEND,
@@ -125,13 +124,6 @@ class LocalPlanner:
             shutil.copytree(saved, copy, symlinks=True, ignore=shutil.ignore_patterns("modules.json"))
             with open(os.path.join(copy, "modules.json"), "w", encoding="utf-8") as file:
                 json.dump(manifest, file)
-
-    def do_without_provider(self) -> None:
-        users = [module for module in self.code.modules() if module.folder.mentions_provider or _passes_on(module)]
-        # All are read before any is edited, since modules may share a file.
-        for path, text in [edit for module in users for edit in stand_ins.edits_for(module, self.tree.prefix)]:
-            self.tree.write(path, None if text is None else encode(text))
-        self.reread()
 
     def set_probes(self, probes: Mapping[str, Mapping[str, str]]) -> None:
         """The code of each probe, by the folder of its module."""
@@ -269,7 +261,3 @@ class LocalPlanner:
     def _failure(self, command: str, reason: str) -> TerraformError:
         reason = without_credentials(reason.replace(self.tree.prefix, ""))
         return TerraformError(f"`{self.call.engine.name} {command}` failed:\n\n{reason}")
-
-
-def _passes_on(module: Module) -> bool:
-    return module.mentions("providers") and module.mentions("template")

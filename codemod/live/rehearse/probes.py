@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from codemod.analysis.module import Module
 from codemod.archived import TEMPLATE_FILE
 from codemod.hcl.nodes import Address
 from codemod.live.plan.model import Change, PlanFile, Planned
+from codemod.live.rehearse import stand_ins
 
 PREFIX = "codemod_probe"
 
@@ -34,9 +35,14 @@ class Readings:
     def everywhere(self, label: str) -> dict[str, dict[Any, Planned]]:
         return self._found.get(name_for(label), {})
 
-    def stand_ins(self) -> Iterator[tuple[str, Planned]]:
-        """The address of each, and whether state has an instance with its inputs."""
-        return ((module, found[None]) for module, found in self._found.get(PREFIX, {}).items())
+    def stand_ins(self) -> dict[str, dict[str, bool]]:
+        """By the address of each block and the index of each instance: whether state has one with its inputs."""
+        found: dict[str, dict[str, bool]] = {}
+        for address, instances in self._found.get(PREFIX, {}).items():
+            module, _, call = address.rpartition(f"module.{stand_ins.PREFIX}")
+            name, bracket, key = call.partition("[")
+            found.setdefault(module + stand_ins.block_of(name), {})[bracket + key] = instances[None].value is True
+        return found
 
 
 def is_probe(change: Change) -> bool:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,6 +20,7 @@ from codemod.engine.target import Target
 from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Block, Node
 from codemod.hcl.template import quote
+from codemod.live.rehearse.code.hidden import for_each_block
 from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.state_file import Entry
 from codemod.programs.cancelling import remove
@@ -55,35 +55,41 @@ def call_name(block: Address) -> str:
     return PREFIX + "_".join(block)
 
 
-def blocks_in(module: Module) -> Iterator[Address]:
-    """A tree that is used again has its stand-ins already."""
-    yield from (block.address for block in providers.template_blocks(module))
-    for call in module.blocks("module") if module.mentions(PREFIX) else []:
-        if names := re.fullmatch(rf"{PREFIX}(?:(data)_)?({'|'.join(_INPUTS)})_(.+)", "".join(call.labels)):
-            yield tuple(filter(None, names.groups()))
+def block_of(name: str) -> str:
+    """The block's address, from what follows PREFIX in the name of its stand-in."""
+    kind = next(kind for kind in _INPUTS if name.removeprefix("data_").startswith(kind))
+    mode, _, rest = name.partition(f"{kind}_")
+    return f"{mode.replace('_', '.')}{kind}.{rest}"
 
 
-def edits_for(module: Module, prefix: str) -> Iterator[tuple[str, str | None]]:
-    """Each file to write or delete so that nothing in a module names the provider. `prefix` is its tree's."""
+def renames(module: Module) -> list[Edit]:
+    """Points each reference to one of the provider's blocks at its stand-in."""
+    return [
+        Edit(ref.source, ref.start, ref.address_end, (f"module.{call_name(address)}",))
+        for address in dict.fromkeys(block.address for block in providers.template_blocks(module))
+        for ref in module.references(address)
+    ]
+
+
+def files_for(module: Module, prefix: str, inner: Sequence[Edit]) -> Iterator[tuple[str, str | None]]:
+    """Each file to write or delete so that nothing in a module names the provider. `prefix` is its tree's.
+
+    `inner` are the edits of its expressions, `renames` among them.
+    """
     edits = [Edit.replacing(node) for node in _declarations(module)]
     edits += [Edit(item.source, item.start, _end_with_comma(item)) for item in _hand_overs(module)]
     blocks: dict[Address, list[Block]] = {}
     for block in providers.template_blocks(module):
         blocks.setdefault(block.address, []).append(block)
-    renamed = [
-        Edit(ref.source, ref.start, ref.address_end, (f"module.{call_name(address)}",))
-        for address in blocks
-        for ref in module.references(address)
-    ]
     for address, same in blocks.items():
         # A `check` block cannot hold a module, and decides nothing about a plan.
         outer = [block.parent or block for block in same]
-        call = _call(address, Target(module, same[0], same[1:]), renamed)
+        call = _call(address, Target(module, same[0], same[1:]), inner)
         edits += [Edit.replacing(outer[0], call), *map(Edit.replacing, outer[1:])]
     moves = (block for block in module.blocks("moved") if any(name in block.text for name in _INPUTS))
     edits += [Edit.replacing(block) for block in moves if blocks]
-    for file in dict.fromkeys(edit.source for edit in edits + renamed):
-        text = plain_text(splice(file, 0, len(file.text), edits + renamed))
+    for file in dict.fromkeys(edit.source for edit in [*edits, *inner]):
+        text = plain_text(splice(file, 0, len(file.text), [*edits, *inner]))
         for name in (name for name, real in module.folder.files.items() if real == file.path):
             yield from _as_native(os.path.join(module.path, name), text)
     if blocks:
@@ -136,15 +142,6 @@ def _call(address: Address, target: Target, renamed: Sequence[Edit]) -> str:
     lines = [f'source = "./{_MODULE}"', f"inputs = [{', '.join(inputs)}]", f"vars = {code(target.get('vars'))}"]
     lines += [f"{name} = {text(node)}" for name in ("count", "for_each", "depends_on") if (node := target.get(name))]
     return f'module "{call_name(address)}" {{\n' + "".join(f"  {line}\n" for line in lines) + "}"
-
-
-def iterator_of(dynamic: Block) -> str:
-    return iterator.text if (iterator := dynamic.get("iterator")) else "".join(dynamic.labels)
-
-
-def for_each_block(dynamic: Block, collection: str, code: str) -> str:
-    """Code for a list with one value for each block that a `dynamic` block makes."""
-    return f"[for {iterator_of(dynamic)} in [for k, v in ({collection}\n) : {{ key = k, value = v }}] : ({code}\n)]"
 
 
 def write_answers(entries: Sequence[Entry], root: str, tree: PrivateTree) -> None:

@@ -14,7 +14,6 @@ from codemod.analysis.module import Module
 from codemod.hcl.nodes import Address, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
-from codemod.live.rehearse import stand_ins
 from codemod.live.stacks.backend import quiet_environment
 from codemod.live.stacks.invocation import variable_options
 from codemod.live.stacks.private_tree import shown_path
@@ -86,8 +85,13 @@ class StackCode:
 
     @cached_property
     def blocks(self) -> set[Address]:
-        """The provider's blocks, or those that stand-ins took the place of, each with the calls that lead to it."""
-        return {calls + block for module, calls in self._loaded[0] for block in stand_ins.blocks_in(module)}
+        """The provider's blocks, each with the calls that lead to it."""
+        return {calls + block.address for module, calls in self.loaded for block in providers.template_blocks(module)}
+
+    @property
+    def loaded(self) -> list[tuple[Module, Address]]:
+        """Each module that the root module loads, once for each chain of calls that leads to it."""
+        return self._loaded[0]
 
     @property
     def lacks_downloads(self) -> bool:
