@@ -131,6 +131,23 @@ def test_an_entry_without_instances_under_0_13(toolchain, stack):
     theirs.apply(stack.top, template=False)
 
 
+def test_a_state_of_0_12_is_rehearsed_with_a_recent_release(toolchain, stack, tmp_path):
+    consumer = """\
+resource "null_resource" "server" {
+  triggers = { boot = data.template_file.boot.rendered }
+}
+"""
+    for name in ("template", "null"):
+        package = next(toolchain.glob(f"with-template/registry.terraform.io/hashicorp/{name}/*/*"))
+        shutil.copytree(package, tmp_path / "plugins", dirs_exist_ok=True)
+    theirs = old_release(toolchain, "0.12")
+    stack.write({"main.tf": OLD + consumer})
+    theirs.run(stack.top, "init", f"-plugin-dir={tmp_path / 'plugins'}")
+    theirs.run(stack.top, "apply", "-auto-approve")
+    stack.commit()
+    assert [one["verdict"] for one in stack.rehearse()] == ["proved"]
+
+
 def test_a_state_of_0_11_waits_for_0_12(toolchain, stack):
     stack.write({"main.tf": OLD.replace("data.template_file.boot.rendered", '"${data.template_file.boot.rendered}"')})
     theirs = Engine(toolchain, "0.11/bin/terraform")

@@ -12,6 +12,8 @@ from codemod.hcl.file import encode
 from codemod.live.stacks.state_file import PulledState
 
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
+# Terraform 0.12 recorded no namespace. Later releases plan only once it is there, as 0.13 would have put it.
+_LEGACY_NAMESPACE = ("/-/", "/hashicorp/")
 _SHORTEST_MASKED = 4
 _CHUNK = 1 << 20
 
@@ -30,8 +32,13 @@ def write_without_template(state: PulledState, file: IO[bytes], extra_resources:
         if key != "resources":
             others.append((key, start, end))
         elif value["type"] not in TEMPLATE_TYPES or _identity(value) not in gone:
-            providers.add(value.get("provider", "").rpartition("provider[")[2].partition("]")[0])
-            _write(file, separator, text, start, end)
+            recorded = value.get("provider", "")
+            provider = recorded.replace(*_LEGACY_NAMESPACE)
+            providers.add(provider.rpartition("provider[")[2].partition("]")[0])
+            if provider == recorded:
+                _write(file, separator, text, start, end)
+            else:
+                file.write(separator + encode(text[start:end].replace(json.dumps(recorded), json.dumps(provider), 1)))
             separator = b","
     for resource in extra_resources:
         file.write(separator + encode(json.dumps(resource)))
