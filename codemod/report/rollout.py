@@ -4,7 +4,7 @@ from __future__ import annotations
 
 REHEARSE = "Run `codemod rehearse`, if you have not yet: it proves the new code against real state, and writes nothing."
 MERGE = "Merge the change, with any `.terraform.lock.hcl` that it edits."
-CLEAN_STATE = "codemod state --recursive --all-workspaces --apply"
+CLEAN_STATE = "codemod state --all-stacks --apply"
 
 
 def rollout_steps(*, has_blocks: bool, destroys_folder: bool, raises_pins: bool = False) -> list[str]:

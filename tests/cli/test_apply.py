@@ -32,7 +32,7 @@ def test_a_finished_run_says_what_changed_and_what_comes_next(tmp_path):
         "  1. Run `codemod rehearse`, if you have not yet: it proves the new code against real state, "
         "and writes nothing.\n"
         "  2. Merge the change, with any `.terraform.lock.hcl` that it edits.\n"
-        "  3. After the merge, run `codemod state --recursive --all-workspaces --apply`: "
+        "  3. After the merge, run `codemod state --all-stacks --apply`: "
         "`init` needs the provider for as long as state lists its blocks.\n"
         "\n"
         "Migrated: 1 block\n"

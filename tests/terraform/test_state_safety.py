@@ -3,12 +3,13 @@
 import json
 import shutil
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
 import pytest
 
-from support import Engine, write_tree
+from support import ENVIRONMENT, Engine, write_tree
 from support.cloud import BUCKET, mock_cloud
 from support.http_backend import http_backend
 from support.live import BOOT, Stack, under
@@ -237,6 +238,37 @@ def test_a_block_in_a_submodule_of_the_default_branch_counts(stack, tmp_path):
     assert "lib is empty" in stack.codemod("state", "--apply", status=1)
     stack.git("submodule", "-q", "update", "--init")
     stack.codemod("state", "--apply")
+
+
+def test_a_root_module_that_was_moved_is_found_on_the_default_branch(stack, tmp_path):
+    stack.up(under("old", AS_RESOURCE), folder="old")
+    stack.git("clone", "-q", "--bare", ".", tmp_path / "origin")
+    stack.git("remote", "add", "origin", tmp_path / "origin")
+    stack.git("fetch", "-q")
+    stack.git("mv", "old", "new")
+    stack.codemod("apply")
+    stack.commit()
+    assert "origin/main still has its block" in stack.codemod("state", "--apply", "new", status=1)
+
+
+def test_a_closed_terminal_does_not_cut_off_the_write(terraform, stack, tmp_path):
+    """The script hangs codemod's process group up at the moment when the engine has emptied the file."""
+    script = f"""\
+#!/bin/sh
+if [ "$1 $2" = "state rm" ]; then
+  cp terraform.tfstate "{tmp_path}/whole" && : >terraform.tfstate
+  kill -HUP -$PPID && sleep 0.5
+  cat "{tmp_path}/whole" >terraform.tfstate
+fi
+exec "{terraform.binary}" "$@"
+"""
+    (write_tree(tmp_path, {"engine": script}) / "engine").chmod(0o755)
+    stack.up(BOOT)
+    stack.codemod("apply")
+    command = [sys.executable, "-m", "codemod", "state", "--apply", "--engine", tmp_path / "engine"]
+    how = {"cwd": stack.top, "env": ENVIRONMENT | stack.environment(), "start_new_session": True}
+    assert "Backup: " in subprocess.run(command, capture_output=True, text=True, **how).stdout
+    assert stack.tf("state", "list") == "terraform_data.server\n"
 
 
 def test_a_remote_module_is_read_as_the_code_has_it(stack, tmp_path):

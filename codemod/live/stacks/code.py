@@ -45,7 +45,7 @@ class StackCode:
     def module(self, path: str) -> Module:
         if path not in self._modules:
             module = module_at(path, self._repository)
-            if not module.names:  # a submodule that is not checked out, whose blocks would all seem to be gone
+            if module.names <= {".git"}:  # a submodule that is not checked out: its blocks would all seem to be gone
                 raise Unreadable(f"{shown_path(path)} is empty")
             self._modules[path] = module
         return self._modules[path]

@@ -6,7 +6,6 @@ Every stack is read before any is written, since only then does it show whether 
 from __future__ import annotations
 
 import io
-import os
 import shlex
 import tempfile
 import threading
@@ -31,7 +30,6 @@ from codemod.live.state.request import Request
 from codemod.live.state.results import StackResult, WorkspaceResult
 from codemod.programs.git import GitError
 from codemod.programs.terraform import TerraformError
-from codemod.project.files import relative
 from codemod.remote.downloads import Downloads
 
 _HAS_CHDIR = (0, 14, 0)
@@ -116,7 +114,10 @@ class _StackCleanup:
 
     def _read_workspace(self, name: str) -> None:
         connection = self._connection
-        state = connection.pull(name)._replace(text="")
+        try:
+            state = connection.pull(name)._replace(text="")
+        except TerraformError as error:
+            raise TerraformError(f"cannot read {connection.location(name)}: {error}") from None
         is_selected = name == connection.selected
         is_chosen = self._request.writes_to(self._stack, is_selected_workspace=is_selected)
         workspace = WorkspaceResult(name, connection.location(name), state.exists, is_selected, is_chosen)
@@ -180,8 +181,9 @@ class _StackCleanup:
             return f"{other.name} reaches this state too, and has its block. If the state is this code's, pass --force"
         try:
             branch, code = self._merged_code
-        except (GitError, TerraformError) as error:
-            return f"cannot tell whether the change is merged: {' '.join(str(error).split())}. Or pass --force"
+        except (GitError, *CANNOT_RUN) as error:
+            cause = " ".join(error_text(error, self._run.scratch).split())
+            return f"cannot tell whether the change is merged: {cause}. Or pass --force"
         if code and (reason := code.reason_to_keep(entry.address)):
             has = "may still have" if "may still" in reason else "still has"
             risk = "a plan there would create it again and replace what reads it"
@@ -191,12 +193,9 @@ class _StackCleanup:
     @cached_property
     def _merged_code(self) -> tuple[str, StackCode | None]:
         """The remote default branch, and the root module as it is there."""
-        top = self._root.top
-        if not (branch := self._run.branches.of(top)):
+        branch = self._run.branches.of(self._root.top)
+        if not branch or not (folder := branch.folder_of(self._root)):
             return "", None
-        folder = os.path.join(branch.folder, relative(self._root.path, top))
-        if not os.path.isdir(folder):
-            return branch.name, None
         if self._root.is_unit:
             folder = invocation(self._stack, folder, tempfile.mkdtemp(dir=self._run.scratch)).folder
         return branch.name, self._code_in(folder)

@@ -3,18 +3,35 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import tempfile
 import threading
 from contextlib import suppress
 from typing import NamedTuple
 
 from codemod.live.copies.git_folder import copy_git_folder
+from codemod.live.stacks.roots import is_runnable
+from codemod.live.stacks.stack import Root
 from codemod.programs.git import SUBMODULE, GitError, History
+from codemod.project.files import relative
 
 
 class Branch(NamedTuple):
     name: str  # such as origin/main
     folder: str  # where it is checked out
+    commit: str
+
+    def folder_of(self, root: Root) -> str | None:
+        """Where it has a root module, which the change may also have moved. None if it is new."""
+        name = relative(root.path, root.top)
+        if is_runnable(folder := os.path.join(self.folder, name)):
+            return folder
+        names = {name}
+        for old, new in reversed(History(root.top).renames(self.commit, None)):
+            if (posixpath.dirname(new) or ".") in names:
+                names.add(posixpath.dirname(old) or ".")
+        earlier = (os.path.join(self.folder, one) for one in sorted(names))
+        return next(filter(is_runnable, earlier), folder if os.path.isdir(folder) else None)
 
 
 class DefaultBranches:
@@ -45,7 +62,7 @@ class DefaultBranches:
                 name = history.run("rev-parse", "--abbrev-ref", reference).strip()
                 _export(history, commit, folder := tempfile.mkdtemp(dir=self._scratch))
                 copy_git_folder(top, folder)  # Terragrunt may ask git
-                return Branch(name, folder)
+                return Branch(name, folder, commit)
         how = f"run `git fetch` and `git remote set-head {remote} --auto`"
         raise GitError(f"the default branch of {remote} is not known here: {how}")
 
