@@ -114,7 +114,7 @@ def test_from_a_fresh_clone_to_a_clean_state(stack):
 
     [found] = json.loads(stack.codemod("rehearse", "live/app", "--format=json"))["workspaces"]
     assert (found["verdict"], found["proved"], found["state"]) == ("proved", 1, "states/app.tfstate")
-    stack.codemod("apply")
+    stack.codemod("apply", status=1)  # base still needs the provider
     stack.commit()
     before = checksums(stack.top)
     assert "data.template_file.boot" in stack.codemod("state", "live/app", status=1)
@@ -128,7 +128,9 @@ def test_from_a_fresh_clone_to_a_clean_state(stack):
 
 def test_units_without_a_source_or_a_remote_state_block(stack):
     """The first generates its backend, and the second keeps its state where Terragrunt runs the engine."""
-    reader = 'dependency "base" { config_path = "../base" }\ninputs = { origin = "", base = dependency.base.outputs.boot }\n'
+    reader = (
+        'dependency "base" { config_path = "../base" }\ninputs = { origin = "", base = dependency.base.outputs.boot }\n'
+    )
     stack.write(under("base", BOOT | OUTPUT | {"terragrunt.hcl": GENERATES_ITS_BACKEND}))
     stack.write({".gitignore": IGNORED + "backend.tf\n", "app/terragrunt.hcl": reader, "app/main.tf": APP_MODULE})
     apply(stack, "base", "app")
