@@ -70,14 +70,14 @@ class Rehearsal:
         tree.copy(top)
         if revision == MIGRATED:
             for change in self.changes(top):
-                tree.write(tree.at(change.path), change.new)
+                tree.write(tree.at(change.path), change.new, change.mode)
         elif revision != old_code.CHECKOUT:
             old_code.restore(tree, top, revision)
         return tree
 
     def migrate_in_place(self, folders: Sequence[str], root: Root, tree: PrivateTree) -> list[Migration]:
         """For code that exists only in a copy: downloaded modules."""
-        options = self.options_for([root.path])._replace(exclude=(), jobs=1)
+        options = self.options_for([root.path])._replace(exclude=(), jobs=1, raise_pins=False, vendor=False)
         with self._lock:  # planning is not made for threads
             migrations = Survey(folders, lambda _: options).plan_all(lambda _: None)
         for change in (change for migration in migrations for change in migration.changes):

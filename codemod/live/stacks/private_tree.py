@@ -133,13 +133,13 @@ class PrivateTree:
                 if os.path.islink(path) and not self.has(path):
                     self._provide(self._resolve(self.real(path)))
 
-    def write(self, path: str, content: bytes | None) -> None:
-        """Never through a link, so nothing outside the tree changes. None deletes."""
+    def write(self, path: str, content: bytes | None, mode: int = 0) -> None:
+        """Never through a link, so nothing outside the tree changes. None deletes. `mode` is for a new file."""
         folder, name = os.path.split(self.real(path))
         real = os.path.join(self._enter(folder), name)
         self._place(real)
         path = self.at(real)
-        mode = stat.S_IMODE(os.stat(path).st_mode) if os.path.isfile(path) else 0o644
+        mode = stat.S_IMODE(os.stat(path).st_mode) if os.path.isfile(path) else mode or 0o644
         if self._set_aside is not None and path not in self._set_aside:
             self._set_aside[path] = os.path.join(self._attic, str(len(self._set_aside)))
             with suppress(FileNotFoundError):
