@@ -2,6 +2,7 @@
 
 import os
 
+from codemod.hcl.file import decode
 from codemod.migration.plan import Plan
 from codemod.project.options import Options
 from support import write_tree
@@ -29,7 +30,7 @@ class Planned:
         write_tree(root, {".git/HEAD": ""} | files)
         migrations = list(Plan([str(root / path) for path in paths or ["."]], Options(**options)))
         changes = [change for migration in migrations for change in migration.changes]
-        self.new = {os.path.relpath(c.path, root): None if c.new is None else c.new.decode() for c in changes}
+        self.new = {os.path.relpath(c.path, root): None if c.new is None else decode(c.new) for c in changes}
         self.findings = [finding for migration in migrations for finding in migration.findings]
         self.left = [finding.code for finding in self.findings if finding.level != "note"]
         self.notes = [finding.code for finding in self.findings if finding.level == "note"]
