@@ -78,9 +78,10 @@ SHAPES = [
     Shape("template_dirs", shapes.template_dirs, 30),
     Shape("calls of one module", shapes.calls_of_one_module, 200),
     Shape("roots of one module", shapes.roots_of_one_module, 100),
-    Shape("nested modules", shapes.nested_modules, 20),
+    Shape("nested modules", shapes.nested_modules, 60),
     Shape("Terragrunt units", shapes.terragrunt_units, 100),
     Shape("pinned modules", shapes.pinned_modules, 30),
+    Shape("workflows without a folder", shapes.workflows_without_a_folder, 60),
     Shape("addresses in scripts", shapes.addresses_in_scripts, 50, exits=(0, 1)),
     Shape("blocks on the page", shapes.blocks, 100, (*DRY_RUN, "--html", "../page.html")),
     Shape(

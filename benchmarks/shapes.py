@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 
 Files = dict[str, str]
@@ -133,6 +134,11 @@ def pinned_modules(size: int) -> Files:
         step += f"    - run: terraform plan\n      working-directory: m{n}\n"
         files[f".github/workflows/m{n}.yml"] = f"jobs:\n  plan:\n    steps:\n{step}"
     return files
+
+
+def workflows_without_a_folder(size: int) -> Files:
+    """Each workflow then applies to every module."""
+    return {name: re.sub(r" *working-directory: .*\n", "", text) for name, text in pinned_modules(size).items()}
 
 
 def addresses_in_scripts(size: int) -> Files:

@@ -96,6 +96,8 @@ def _names_a_file(path: str, data: bytes) -> bool:
 def _read(path: str) -> bytes:
     if not may_read(path):
         raise NotInCheckout(errno.EACCES, "it leads outside the clone", path)
+    if "\0" in path:
+        raise OSError(errno.EINVAL, "its name has a NUL character", path)
     descriptor = os.open(path, _FOR_READING)
     try:
         status = os.fstat(descriptor)

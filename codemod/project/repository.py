@@ -139,6 +139,12 @@ class Repository:
             return os.path.isdir(os.path.join(folder.path, elsewhere))
         return ".terraform" in self.names_in(folder.path)
 
+    def names_of_links(self, among: set[str]) -> set[str]:
+        """Those of these names that a link, or anything else but a walked folder, has somewhere."""
+        among = among & self._all_names
+        entries = ((folder, name) for folder, names in self._names.items() for name in names & among)
+        return {name for folder, name in entries if folder + os.sep + name not in self._rules}
+
     def has_anywhere(self, name: str) -> bool:
         return name in self._all_names
 

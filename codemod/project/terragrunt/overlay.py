@@ -63,9 +63,13 @@ class Overlays:
         self._in_effect: dict[TerragruntUnit, set[tuple[str, int]]] = {}  # heredocs, by file and section
         self._disabled: set[str] = set()  # files with a `generate` that some unit does not write
         self.read_only: set[str] = set()
-        folders = configured if remote_calls else bearing_on(repository, starts, configured)
         files = Files(repository.names_in, repository.was_walked)
-        self.units = Units(files, {folder: repository.top_of(folder) for folder in folders})
+
+        def evaluate(folders: list[str]) -> Units:
+            return Units(files, {folder: repository.top_of(folder) for folder in folders})
+
+        folders = configured if remote_calls else bearing_on(repository, starts, configured, evaluate)
+        self.units = evaluate(folders)
         own = dict(repository.folders)
         for unit in self.units.all:
             if target := remote_calls.get(unit.folder, {}).get(""):
@@ -285,7 +289,7 @@ class Overlays:
         seen = self._looks.keys() | {fixed.path for texts in self._fixed.values() for fixed in texts} | self._disabled
         seen |= {finding.path for _, finding in self._findings if finding.code == "T002"}
         resolved = {unit.config.file.source.path for unit in self.units.all if unit.config and not unit.unread}
-        resolved.update(os.path.join(folder, UNIT_FILE) for folder in left_out)
+        resolved.update(folder + os.sep + UNIT_FILE for folder in left_out)
         for path in self._repository.files_ending(".hcl"):
             if path in seen or path in resolved or path.endswith(CODE_SUFFIXES):
                 continue
