@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from codemod.analysis.remember import remembered
+from codemod.analysis.remember import remembered, remembered_in_cycles
 from codemod.hcl.body import read_attributes
 from codemod.hcl.file import HclFile
 from codemod.hcl.nodes import Address, Attribute, Block, Node, Ref, Source, top_block
@@ -50,6 +50,14 @@ def _leads_elsewhere(file: HclFile, position: int, reading: Sequence[str | None]
     depth = int(bool(steps and steps[1]))
     wanted = reading[depth] if steps and len(reading) > depth and reading[:depth] == (None,) * depth else None
     return bool(steps and wanted and wanted != steps[2])
+
+
+def _is_called_with_count(module: Module) -> bool:
+    return any(call.caller.is_multiple(call.block.address) for call in module.callers)
+
+
+def _is_called_with_a_switch(module: Module) -> bool:
+    return any(call.caller.has_a_switch(call.block.address) for call in module.callers)
 
 
 class ModuleCall(NamedTuple):
@@ -276,6 +284,15 @@ class Module:
                     stack.append(call.caller)
         return list(found)
 
+    @remembered_in_cycles(lambda *_: [])
+    def lineage_where(self, test: Callable[[Module], object]) -> list[Module]:
+        """Those of its lineage that pass a test. Each module is tested once, however many lie below it.
+
+        `test` must be the same function each time, so no lambda.
+        """
+        above = (member for call in self.callers for member in call.caller.lineage_where(test))
+        return list(dict.fromkeys([self, *above] if test(self) else above))
+
     @cached_property
     def calls_above(self) -> list[ModuleCall]:
         """Each call on a way from a root to this module."""
@@ -289,11 +306,11 @@ class Module:
     @property
     def may_be_called_with_count(self) -> bool:
         """Whether a call on the way to it has count or for_each."""
-        return any(call.caller.is_multiple(call.block.address) for call in self.calls_above)
+        return bool(self.lineage_where(_is_called_with_count))
 
     @cached_property
     def may_be_switched_off(self) -> bool:
-        return any(call.caller.has_a_switch(call.block.address) for call in self.calls_above)
+        return bool(self.lineage_where(_is_called_with_a_switch))
 
     @cached_property
     def tree(self) -> list[Module]:

@@ -246,3 +246,11 @@ output "boot" {
     assert given.message.endswith("needs Terraform 1.9, but --terraform-version is 1.5")
     assert pinned.message.endswith("pass that as --terraform-version")
     assert "--terraform-version" not in REGISTRY.codes["T201"].next_step
+
+
+def test_each_of_several_workflows_that_say_the_same_is_listed(tmp_path):
+    (text,) = workflow("1.5.7").values()
+    planned = Planned(
+        tmp_path, APP | {f".github/workflows/{name}.yml": text for name in "abc"}, terraform_version="1.9"
+    )
+    assert [finding.path[-5:] for finding in planned.findings if finding.code == "T908"] == ["a.yml", "b.yml", "c.yml"]

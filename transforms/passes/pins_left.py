@@ -7,6 +7,7 @@ from codemod.analysis.compatibility.versions import Version
 from codemod.analysis.module import Module
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Explanation, Pass
+from codemod.project.pins import pin_files
 from codemod.results import Finding
 
 T912 = Explanation(
@@ -25,22 +26,24 @@ def report_pins(batch: Batch, changes: Changes) -> None:
     for _, context, fix in batch.rewrites:
         floors[context.module] = max(fix.floor(context.module), floors.get(context.module, versions.FUNCTIONS))
     for module, floor in floors.items():
-        changes.findings += _findings(module, floor, batch.options.terraform_version)
+        for code, pin, message in _notes(module, floor, batch.options.terraform_version):
+            places = pin_files(module.workspace.repository).all_places(pin.source)
+            changes.findings += [Finding(code, "note", place.path, place.line, message) for place in places]
 
 
-def _findings(module: Module, floor: Version, stated: str | None) -> Iterator[Finding]:
+def _notes(module: Module, floor: Version, stated: str | None) -> Iterator[tuple[str, pins.Pin, str]]:
     of_examples = pins.of_examples(module, floor)
     for pin in (*pins.binding(module, floor), *of_examples):
         if pin.source.problem:
             if pin.source.is_unreadable or floor >= versions.REMOVED:
-                yield Finding("T912", "note", pin.path, pin.line, pin.source.problem)
+                yield "T912", pin, pin.source.problem
         elif stated:
             is_rewritten = pin.is_required_version or pin.follows_required_version
             if not is_rewritten and not pin.allows_between(*versions.stated_range(stated)):
-                yield Finding("T908", "note", pin.path, pin.line, f"still selects {pin.source.text}, not {stated}")
+                yield "T908", pin, f"still selects {pin.source.text}, not {stated}"
         elif pin in of_examples and pin.forbids(floor):
             message = f"an example {pin.what_it_says}, and the new code needs {versions.show(floor)}"
-            yield Finding("T908", "note", pin.path, pin.line, message)
+            yield "T908", pin, message
 
 
 PASS = Pass(report_pins)

@@ -62,7 +62,7 @@ def _any_allows(constraints: tuple[str, ...], low: Version, high: Version) -> bo
 @remembered
 def of_lineage(module: Module) -> list[Pin]:
     """The pins of the module and of all that call it, examples too."""
-    return _of(module, module.lineage)
+    return _of(module, list(dict.fromkeys([module, *module.lineage_where(_may_have_pins)])))
 
 
 @remembered
@@ -72,7 +72,7 @@ def binding(module: Module, floor: Version) -> list[Pin]:
 
 
 def of_examples(module: Module, floor: Version) -> list[Pin]:
-    if not any(_is_example_of(module, member) for member in module.lineage):
+    if not any(_is_example_of(module, member) for member in module.lineage_where(_may_have_pins)):
         return []
     return [pin for pin in _around(module, floor, with_examples=True) if pin not in binding(module, floor)]
 
@@ -86,7 +86,8 @@ def in_version_files(module: Module) -> list[Pin]:
 
 def _around(module: Module, floor: Version, *, with_examples: bool) -> list[Pin]:
     def lineage(called: Module) -> list[Module]:
-        return [member for member in called.lineage if with_examples or not _is_example_of(called, member)]
+        members = dict.fromkeys([called, *called.lineage_where(_may_have_pins)])
+        return [member for member in members if with_examples or not _is_example_of(called, member)]
 
     found = _of(module, lineage(module))
     if floor >= versions.REMOVED:  # it goes into required_version, which binds all that run with a holder of that
@@ -95,6 +96,12 @@ def _around(module: Module, floor: Version, *, with_examples: bool) -> list[Pin]
         for holder in dict.fromkeys([module, *(other for other in holders if not other.folder.errors)]):
             found += _of(holder, lineage(holder)) + [pin for member in lineage(holder) for pin in _caps_under(member)]
     return list(dict.fromkeys(found))
+
+
+def _may_have_pins(module: Module) -> bool:
+    """Its own, or those of the modules that run with it."""
+    has_other_children = len(module.folder.calls) > 1
+    return module.may_be_root or has_other_children or bool(versions.required_versions(module))
 
 
 def _of(module: Module, lineage: list[Module]) -> list[Pin]:

@@ -111,10 +111,15 @@ def floor_for(module: Module, floors: Version | Floors) -> tuple[str, Version]:
 
 @remembered
 def _engines(module: Module) -> list[str]:
-    shown = {member: set(_signs_of_engines(member)) for member in module.lineage}
+    shown = {member: _shown_engines(member) for member in module.lineage_where(_shown_engines)}
     # A root module whose own calls show no sign of OpenTofu counts as Terraform's.
-    plain_roots = [root for root in module.roots if not any(shown.get(member) for member in root.tree)]
+    plain_roots = [root for root in module.roots if not (shown and any(map(shown.get, root.tree)))]
     return sorted({"Terraform" for _ in plain_roots}.union(*shown.values()))
+
+
+@remembered
+def _shown_engines(module: Module) -> set[str]:
+    return set(_signs_of_engines(module))
 
 
 def _signs_of_engines(module: Module) -> Iterator[str]:

@@ -18,10 +18,15 @@ _SETUP_WORDS = ("/setup-terraform", "/setup-opentofu", "terraform_version", "tof
 class _Pipelines:
     """Those of one folder. A large repository has one for each stack, which names the stack's folder in full."""
 
-    def __init__(self, selections: list[Selection]) -> None:
-        self._selections = selections
+    def __init__(self, selections: list[Selection], repeats: dict[Selection, list[Selection]]) -> None:
+        """Of those that differ only in their place, the first stands for all. `repeats` gains the others."""
+        alike: dict[Selection, list[Selection]] = {}
+        for selection in selections:
+            alike.setdefault(selection._replace(path="", line=0), []).append(selection)
+        repeats |= {first: others for first, *others in alike.values() if others}
+        self._selections = [first for first, *_ in alike.values()]
         self._by_folder: dict[str | None, list[int]] = {}
-        for index, selection in enumerate(selections):
+        for index, selection in enumerate(self._selections):
             for pattern in selection.folders or ("*",):
                 tree = pattern.removesuffix(os.sep + "**")
                 self._by_folder.setdefault(None if any(map(tree.count, "*?[")) else tree, []).append(index)
@@ -37,12 +42,17 @@ class PinFiles:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._nearest: dict[str, list[Selection]] = {}
+        self._repeats: dict[Selection, list[Selection]] = {}
         self._pipelines: dict[str, list[_Pipelines]] = {}
 
     def selections(self, folder: str) -> list[Selection]:
         top = self._repository.top_of(folder)
         pipelines = (found for pipelines in self._pipelines_above(folder, top) for found in pipelines.governing(folder))
         return [*self.of_version_managers(folder, top), *pipelines]
+
+    def all_places(self, selection: Selection) -> list[Selection]:
+        """Itself, and the other pipelines that say the same for the same folders."""
+        return [selection, *self._repeats.get(selection, [])]
 
     def of_version_managers(self, folder: str, top: str) -> list[Selection]:
         """Those of the nearest folder that has any."""
@@ -63,7 +73,7 @@ class PinFiles:
             parent = os.path.dirname(folder)
             outer = [] if folder in (top, parent) else self._pipelines_above(parent, top)
             own = list(self._pipelines_in(folder))
-            self._pipelines[folder] = [_Pipelines(own), *outer] if own else outer
+            self._pipelines[folder] = [_Pipelines(own, self._repeats), *outer] if own else outer
         return self._pipelines[folder]
 
     def _pipelines_in(self, folder: str) -> Iterator[Selection]:

@@ -26,7 +26,7 @@ def bearing_on(
     """Of the folders with Terragrunt files, those that can matter to the modules and units under `starts`."""
     inside = tuple(os.path.join(start, "") for start in starts)
     named = [folder for folder in configured if (folder + os.sep).startswith(inside)]
-    if len(named) * 4 > len(configured):
+    if len(named) * 2 > len(configured):
         return configured
     units = evaluate(named)
     if units.unread or any(unit.unread for unit in units.all):
