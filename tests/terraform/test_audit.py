@@ -192,7 +192,8 @@ def test_a_merge_counts_only_for_a_block_that_it_removes_itself(tmp_path, terraf
         git(top, "checkout", "-b", name)
         write_tree(top, {"a/main.tf": new, f"{name}.md": ""})
         commit_all(top)
-        expected += [head(top)] * (name == "a")
+        if name == "a":
+            expected.append(head(top))
         git(top, "checkout", "-")
         git(top, "merge", "--no-ff", "--no-commit", name)
         write_tree(top, {f"{name}/main.tf": new})

@@ -22,7 +22,7 @@ _WHY_REPLACED = {
     "replace_by_request": "-replace asks for it",
     "replace_by_triggers": "of replace_triggered_by",
 }
-_NEW_FILE = "new in place of a template_dir"
+_NEW_FILE = f"new in place of a {TEMPLATE_DIR}"
 _UNKNOWN = "known only after apply"
 _PARTS_NOT_CHECKED = {"deferred_changes": "it defers some changes", "action_invocations": "it invokes actions"}
 
@@ -145,11 +145,11 @@ def _judge_creation(plan: PlanFile, files: Takeover, change: Change) -> tuple[bo
             f": {differences}" if differences else " as it was"
         )
     if not has_migrated_form(plan, change):
-        return False, "created, and not in the form that replaces a template_dir"
+        return False, f"created, and not in the form that replaces a {TEMPLATE_DIR}"
     if unknown:
         return False, f"created: {_describe([], unknown)}"
     if files.is_outside_old_folders(change):
-        return False, "created: filename is in no destination_dir of a template_dir"
+        return False, f"created: filename is in no destination_dir of a {TEMPLATE_DIR}"
     matches = matches_file_here(change) if files.is_on_disk else None
     if matches is None:
         return True, f"{_NEW_FILE}; no old file is here to compare with"

@@ -62,7 +62,7 @@ class Limits:
         for ref in (ref for expression in formula.expressions for ref in expression.references):
             names = [step.name for step in ref.rest[:2]]
             if ref.root == TEMPLATE_DIR and "id" in names and ref.address in self._pair.migrated:
-                yield "it depends on the id of a template_dir, which differs in every checkout"
+                yield f"it depends on the id of a {TEMPLATE_DIR}, which differs in every checkout"
         if address in templates.missing:
             yield templates.missing[address]
         calls = templates.functions.get(address, set())
