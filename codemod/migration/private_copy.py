@@ -39,6 +39,10 @@ class PrivateCopy:
         for edit in edits:
             self._write(edit)
 
+    @property
+    def tops(self) -> list[str]:
+        return list(map(self.at, self._tops))
+
     def inside(self, path: str) -> str:
         return self.prefix + os.path.splitdrive(path)[1] if self.prefix else path
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from codemod.archived import TEMPLATE_DIR
+from codemod.migration.carry_out import withheld
 from codemod.migration.plan import Plan
 from codemod.migration.private_copy import PrivateCopy
 from codemod.migration.survey import Check, Survey
@@ -18,7 +19,7 @@ from codemod.programs.cancelling import private_folder
 from codemod.project.confinement import also_reading
 from codemod.project.files import is_within
 from codemod.project.options import Options
-from codemod.remote.decisions import PATH_CHANGES, Decisions, Site, fetched, sites_in
+from codemod.remote.decisions import PATH_CHANGES, CallKey, Decisions, Site, fetched, sites_in
 from codemod.remote.downloads import Downloads
 from codemod.remote.upstream import Upstream
 from codemod.results import Download, Finding, Migration
@@ -30,14 +31,9 @@ def migrations(survey: Survey, source: Callable[[Plan], Iterable[Migration]], ch
     """All that the edits bear on comes last, as one Migration, so that it is saved together."""
     options = survey.plans[0].options
     with private_folder() as scratch:
-        folder = options.download_folder or scratch
-        upstream = _upstream(folder, options.engine)
-        with also_reading(upstream.downloads.scratch):
-            sites = [site for plan in survey.plans for site in sites_in(plan.scope, plan.options)]
-            decisions = Decisions(sites, upstream)
-            repositories = {top: plan.scope.repository for plan in survey.plans for top in plan.scope.tops}
-            copy = PrivateCopy(tempfile.mkdtemp(dir=scratch), repositories, decisions.changes)
-        with also_reading(upstream.downloads.scratch, *map(copy.at, repositories)):
+        upstream = _upstream(options.download_folder or scratch, options.engine)
+        decisions, copy = _decided(survey, upstream, scratch, {})
+        with also_reading(upstream.downloads.scratch, *copy.tops):
             staged = _survey_of(copy, survey) if copy.edits else survey
             sites = [site for plan in staged.plans for site in sites_in(plan.scope, plan.options)]
             sites = fetched([site for site in sites if site.is_asked_for], upstream)
@@ -51,7 +47,40 @@ def migrations(survey: Survey, source: Callable[[Plan], Iterable[Migration]], ch
                 else:
                     together.append(migration)
             together = [*check(together), *(_what_remains(site, decisions, copy) for site in sites)]
-        yield _joined(list(map(copy.translated, together)), decisions, copy)
+        joined = _joined(list(map(copy.translated, together)), decisions, copy)
+        yield withheld(joined, "skipped") if _would_be_replaced([joined], decisions, survey) else joined
+
+
+def _decided(
+    survey: Survey, upstream: Upstream, scratch: str, refused: dict[CallKey, str]
+) -> tuple[Decisions, PrivateCopy]:
+    """Only a trial shows whether the template_dir blocks of a copy migrate. If not, it decides again without it."""
+    with also_reading(upstream.downloads.scratch):
+        sites = [site for plan in survey.plans for site in sites_in(plan.scope, plan.options)]
+        decisions = Decisions(sites, upstream, refused)
+        repositories = {top: plan.scope.repository for plan in survey.plans for top in plan.scope.tops}
+        copy = PrivateCopy(tempfile.mkdtemp(dir=scratch), repositories, decisions.changes)
+    if any(edit.is_new and TEMPLATE_DIR.encode() in (edit.new or b"") for edit in copy.edits.values()):
+        with also_reading(*copy.tops):
+            trial = list(map(copy.translated, _survey_of(copy, survey).local_migrations(iter)))
+        if more := _would_be_replaced(trial, decisions, survey):
+            return _decided(survey, upstream, scratch, refused | more)
+    return decisions, copy
+
+
+def _would_be_replaced(planned: Sequence[Migration], decisions: Decisions, survey: Survey) -> dict[CallKey, str]:
+    """The calls whose copy keeps a template_dir. Its source_dir would change, which replaces it."""
+    if all(plan.options.accepts(PATH_CHANGES) for plan in survey.plans):
+        return {}
+    reasons = {(f.path, f.line): f" ({f.code}: {f.message})" for m in planned for f in m.findings if f.level == "left"}
+    uses = (use for migration in planned for use in migration.uses if use.address.startswith(TEMPLATE_DIR))
+    left = {use.module: use for use in uses if use.status != "migrated"}
+    found = {}
+    for key, folders in decisions.copied.items():
+        if use := next(filter(None, map(left.get, folders)), None):
+            why = reasons.get((use.path, use.line), "")
+            found[key] = f"a copy has another path, which would replace {use.address}, as that does not migrate{why}"
+    return found
 
 
 @cache
@@ -105,17 +134,12 @@ def _what_remains(site: Site, decisions: Decisions, copy: PrivateCopy) -> Migrat
 def _joined(parts: Sequence[Migration], decisions: Decisions, copy: PrivateCopy) -> Migration:
     decided = {(outcome.module, outcome.address) for outcome in decisions.outcomes}
     rest = (one for part in parts for one in part.remote)
-    uses = [use for part in parts for use in part.uses]
     copied = {path for path, edit in copy.edits.items() if edit.is_new}
     findings = [f for part in parts for f in part.findings if not (f.code == _STALE_TEXT and f.path in copied)]
-    for use in uses:
-        if use.path in copied and use.address.startswith(TEMPLATE_DIR) and use.status != "migrated":
-            message = "the copy gives it another source_dir, which replaces it: migrate it before you apply"
-            findings.append(Finding(PATH_CHANGES, "left", use.path, use.line, message, use.address))
     return Migration(
         sorted({module for part in parts for module in part.modules}),
         copy.with_edits(change for part in parts for change in part.changes),
-        uses,
+        [use for part in parts for use in part.uses],
         [declaration for part in parts for declaration in part.declarations],
         findings + decisions.notes,
         tuple(verdict for part in parts for verdict in part.verdicts),

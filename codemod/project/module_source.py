@@ -13,7 +13,7 @@ _REGISTRY = r"(?:[\w-]+\.[\w.-]+(?::[0-9]+)?/)?[\w-]+/[\w-]+/[0-9a-z]+"
 _SHORTHAND = r"((?:github\.com|bitbucket\.org)/[^/]+/[^/]+)/?(.*)"
 _SCP_STYLE = r"([\w.+-]+@)?([\w.-]+):(?!//)/?(.*)"
 _URL = r"(?:[\w+.-]+://)?(?:[^/]*@)?(?P<host>[^/]*)(?P<path>.*)"
-_NOT_OF_THE_CODE = ("ref", "depth", "sshkey")  # parameters that do not say which repository it is
+_NOT_THE_REPOSITORY = ("ref", "depth", "sshkey")  # parameters of a git source
 
 
 class ModuleSource(NamedTuple):
@@ -66,7 +66,8 @@ class ModuleSource(NamedTuple):
             host = "" if self.registry_host in PUBLIC_REGISTRIES else self.registry_host
             return f"{host}/{self.registry_path}".lower().lstrip("/")
         host, path = re.findall(f"(?s){_URL}", self.address)[0]
-        others = "&".join(f"{name}={value}" for name, value in self.parameters if name not in _NOT_OF_THE_CODE)
+        left_out = _NOT_THE_REPOSITORY if self.kind == "git" else ()
+        others = "&".join(f"{name}={value}" for name, value in self.parameters if name not in left_out)
         return f"{host.lower()}{unquote(path).rstrip('/').removesuffix('.git')}?{others}".removesuffix("?")
 
     @property

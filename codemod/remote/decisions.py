@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from glob import escape, glob
 from typing import NamedTuple
@@ -31,6 +31,8 @@ from codemod.results import FileChange, Finding, RemoteAction, RemoteOutcome
 _DOWNLOADS_AT_ONCE = 4
 PATH_CHANGES = "T209"
 
+CallKey = tuple[str, str]  # the caller's folder and the call's name
+
 
 class Site(NamedTuple):
     """A call of a remote module in the user's code, with what it loads."""
@@ -41,6 +43,10 @@ class Site(NamedTuple):
     scope: Scope
     options: Options
     modules: Sequence[RemoteModule] = ()  # the called one first
+
+    @property
+    def key(self) -> CallKey:
+        return self.call.caller, self.call.name
 
     @property
     def place(self) -> tuple[str, int, str]:
@@ -110,12 +116,14 @@ class _WouldChange(_Left):
 class Decisions:
     """A pin is raised where it can be, and the rest are copied, as far as the options ask for each."""
 
-    def __init__(self, sites: Sequence[Site], upstream: Upstream) -> None:
-        self._upstream, self._copies = upstream, Copies()
+    def __init__(self, sites: Sequence[Site], upstream: Upstream, refused: Mapping[CallKey, str]) -> None:
+        """`refused` says of some calls why a copy would change a resource."""
+        self._upstream, self._copies, self._refused = upstream, Copies(), refused
+        self.copied: dict[CallKey, list[str]] = {}  # the folders of the modules that each call now leads to
         self._edited: dict[str, FileChange] = {}
         self.outcomes: list[RemoteOutcome] = []
         self.notes: list[Finding] = []
-        self.reasons: dict[tuple[str, str], tuple[str, str]] = {}  # the code and the clause, by caller and call name
+        self.reasons: dict[CallKey, tuple[str, str]] = {}  # why a call stays: the code and a clause
         self._trees = sorted({tree for site in sites for tree in site.scope.trees})
         sharing: dict[tuple[str, int, str], dict[str, Site]] = {}
         for site in sorted(sites, key=lambda site: site.is_asked_for):  # each plan has seen it, and at most one asks
@@ -142,7 +150,7 @@ class Decisions:
             except _Left as problem:
                 problems.append(problem)
         reason = problems[-1].code, "; ".join(dict.fromkeys(map(str, problems)))
-        self.reasons |= {(site.call.caller, site.call.name): reason for site in sites}
+        self.reasons |= {site.key: reason for site in sites}
 
     def _check_editable(self, sites: Sequence[Site], paths: Sequence[str]) -> None:
         first = sites[0]
@@ -186,6 +194,8 @@ class Decisions:
         paths = list(dict.fromkeys(block.source.path for block in blocks)) or [call.path]
         self._check_editable(sites, paths)
         for site in sites:
+            if site.key in self._refused:
+                raise _WouldChange(self._refused[site.key])
             _check_copy_is_the_same(site)
         if len({(site.call.target.folder, _climb(site)) for site in sites}) > 1:
             raise _Left("modules in different places share its call, so no one path suits them all")
@@ -199,6 +209,7 @@ class Decisions:
         for path in paths:
             self._edit(path, redirected(self._content(path), path, call.name, source))
         for site in sites:
+            self.copied[site.key] = [copy_of(module, places) for module in copied]
             self.outcomes.append(site.outcome("vendored")._replace(new=relative(folder, _top_of(site))))
             copies = ", ".join(relative(copy, _top_of(site)) for copy in dict.fromkeys(places.values()))
             self._note(site, "T942", f"{site.modules[0].label} is copied to {copies}")

@@ -10,10 +10,10 @@ import os
 import re
 import tempfile
 import threading
+from glob import escape, glob
 from typing import NamedTuple
 
 from codemod.programs.terraform import Terraform
-from codemod.project.files import is_within
 from codemod.project.module_source import ModuleSource
 from codemod.project.redact import without_credentials
 from codemod.remote.calls import Call, NotRead
@@ -25,7 +25,13 @@ _LONGEST_REASON = 400
 
 class Package(NamedTuple):
     top: str
+    start: str  # what the folder of a source is relative to. A registry may name a folder inside its archive
     version: str  # the release that a registry gave; else empty
+
+    def folder(self, name: str) -> str:
+        """Terraform also takes a pattern that matches one folder."""
+        matches = glob(os.path.join(escape(self.start), name)) if "*" in name else []
+        return os.path.realpath(matches[0] if len(matches) == 1 else os.path.join(self.start, name))
 
 
 class Downloads:
@@ -73,14 +79,16 @@ class Downloads:
         done = self.engine.run(root, "get", "-no-color", env=env)
         # It goes on to fail for want of the module's arguments, or over a nested call. The package is there by then.
         if not (installed := re.search(r"(?m)^- package in (.+)$", done.stdout)):
-            return _reason(done.stderr, call.source) or f"`{self.engine.name} get` gave no module"
-        top = os.path.normpath(os.path.join(root, installed[1]))
+            return (
+                _reason(done.stderr.replace(root + os.sep, ""), call.source)
+                or f"`{self.engine.name} get` gave no module"
+            )
+        top, start = os.path.join(root, ".terraform", "modules", "package"), os.path.join(root, installed[1])
         for _ in target.folder.split("/") if target.folder != "." else ():
-            top = os.path.dirname(top)
-        if not is_within(top, root):
-            return "its folder lies outside its package"
-        version = re.search(r"(?m)^Downloading \S+ (\S+) for package\.\.\.$", done.stdout)
-        return Package(os.path.realpath(top), version[1] if version and target.kind == "registry" else "")
+            start = os.path.dirname(start)
+        release = re.search(r"(?m)^Downloading \S+ (\S+) for package\.\.\.$", done.stdout)
+        version = release[1] if release and target.is_registry else ""
+        return Package(os.path.realpath(top), os.path.realpath(start), version)
 
 
 def _terragrunt_token(target: ModuleSource) -> dict[str, str | None]:
@@ -93,5 +101,5 @@ def _reason(errors: str, source: str) -> str:
     """The engine's first error, without the place in our own file."""
     paragraphs = re.split(r"\n\s*\n", errors.partition("Error: ")[2].partition("\nError: ")[0])
     title, *details = (" ".join(paragraph.split()) for paragraph in paragraphs if "on main.tf.json" not in paragraph)
-    said = re.sub(r' ?"package" \(main\.tf\.json:\d+\)| \(main\.tf\.json:\d+\)', "", " ".join(details)) or title
+    said = re.sub(r'(?: "package")? \((?:from )?main\.tf\.json:\d+\)', "", " ".join(details)) or title
     return without_credentials(said, [source])[:_LONGEST_REASON].rstrip(". ")

@@ -130,12 +130,11 @@ class _Walk:
         if saved := self._saved.get(".".join(each.name for each in module.chain)):
             top, folder, version = os.path.join(self._cache, saved.key), saved.path, saved.version
         elif call.is_computed:
-            raise NotRead("its source or version is computed; run `init` or `get` there first")
+            raise NotRead("its source or version is computed")
         else:
-            top, version = self._downloads.package(
-                call, self._installed.get((call.target.package, call.target.pin), "")
-            )
-            folder = os.path.join(top, call.target.folder)
+            target = call.target
+            package = self._downloads.package(call, self._installed.get((target.package, target.pin), ""))
+            top, folder, version = package.top, package.folder(target.folder), package.version
         top, folder = os.path.realpath(top), os.path.realpath(folder)
         return module._replace(top=top, folder=folder, version=version or module.version)
 

@@ -14,7 +14,7 @@ from codemod.project.files import is_within
 from codemod.project.module_source import PUBLIC_REGISTRIES, ModuleSource
 from codemod.remote.calls import Call, Contents, Missing, NotRead, PackageReader, contents_of_folder
 from codemod.remote.cli_config import CliConfig
-from codemod.remote.downloads import Downloads
+from codemod.remote.downloads import Downloads, Package
 from codemod.remote.history import GitHistory
 from codemod.remote.registry import Registry
 from codemod.remote.releases import Catalog, Origin
@@ -130,12 +130,12 @@ class _Unversioned:
 
 def _downloaded(downloads: Downloads, call: Call) -> PackageReader:
     try:
-        return partial(_read_folder, downloads.package(call).top)
+        return partial(_read_folder, downloads.package(call))
     except TerraformError as error:
         raise NotRead(str(error)) from None
 
 
-def _read_folder(top: str, folder: str) -> Contents:
-    if not is_within(path := os.path.realpath(os.path.join(top, folder)), top):
+def _read_folder(package: Package, folder: str) -> Contents:
+    if not is_within(path := package.folder(folder), package.top):
         raise Missing("its code lies outside its package")
     return contents_of_folder(path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from codemod.archived import PROVIDER_SOURCE
 from codemod.report.sections import Sections, counted, not_migrated, nothing_found, place, unread_code
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
@@ -29,6 +30,7 @@ class Inventory(Summary):
     ) -> None:
         super().__init__(migrations, written=False, uninspected=uninspected)
         self.unread = [note for note in self.at_level("note") if note.code == "T912"] + unread_code(self)
+        self.forks = [note for note in self.at_level("note") if note.code == "T943"]
         excused = beside_excluded_code | {use.module for use in self.with_status("ignored")}
         self.open_declarations = sorted(
             {d for m in self.migrations for d in m.declarations if d.removed or excused.isdisjoint(m.modules)}
@@ -76,6 +78,7 @@ class InventoryReport(Sections):
                 self.still_open(),
                 self.section("Not read", self.by_code(self.inventory.unread, self.notes), "yellow"),
                 self.uninspected(),
+                self.section("Worth knowing", self.by_code(self.inventory.forks, self.notes)),
                 self.section(f"Migrates by default: {plural(len(migrated), 'block')}", self.blocks(migrated), "green"),
                 self._declarations("Declarations that `codemod apply` removes", removed=True),
                 self._declarations("Declarations that have to stay for now", removed=False),
@@ -95,10 +98,11 @@ class InventoryReport(Sections):
 
     def _found(self, modules: int) -> list[str]:
         inventory = self.inventory
+        provider = f"{PROVIDER_SOURCE} or a fork of it" if inventory.forks else PROVIDER_SOURCE
         if inventory.uses:
             ways = counted([(inventory.counts["migrated"], "migratable by default"), *not_migrated(inventory)])
             where = plural(len({use.module for use in inventory.uses}), "module")
-            return [f"{plural(len(inventory.uses), 'block')} of hashicorp/template in {where}: {ways}."]
+            return [f"{plural(len(inventory.uses), 'block')} of {provider} in {where}: {ways}."]
         if inventory.open_declarations:
-            return [f"No blocks, but {plural(len(inventory.open_declarations), 'declaration')} of hashicorp/template."]
+            return [f"No blocks, but {plural(len(inventory.open_declarations), 'declaration')} of {provider}."]
         return nothing_found(inventory, modules)

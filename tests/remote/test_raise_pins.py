@@ -159,3 +159,25 @@ output "boot" {
     report = report_of(write_tree(tmp_path, {"main.tf": main, "terraform.tfvars": ""}), {}, "apply")
     [note] = [finding["message"] for finding in report["findings"] if finding["code"] == "T905"]
     assert "run `terraform get` in the root module before you migrate" in note
+
+
+@pytest.mark.parametrize("option", ["--raise-pins", "--vendor"])
+def test_a_lock_entry_goes_once_the_remote_modules_are_fetched_and_free(env, tmp_path, option):
+    source = library(tmp_path / "lib", {"v1": FREE})
+    files = {"main.tf": call("./child"), "child/main.tf": call(f"{source}?ref=v1"), ".terraform.lock.hcl": LOCK}
+    top = write_tree(tmp_path / "repo", files)
+    assert "T207" in codemod(top, "apply", env=env).stdout
+    assert codemod(top, "apply", option, env=env).returncode == 0
+    assert "template" not in (top / ".terraform.lock.hcl").read_text()
+
+
+def test_code_on_a_fork_is_not_said_to_need_the_archived_provider(tmp_path):
+    fork = """\
+terraform {
+  required_providers {
+    template = { source = "cloudposse/template" }
+  }
+}
+"""
+    report = codemod(write_tree(tmp_path, USER | {"versions.tf": fork}), "check").stdout
+    assert "cloudposse/template is a fork, so this module does not need hashicorp/template" in report

@@ -260,3 +260,32 @@ def test_verify_compares_the_copy(env, tmp_path):
     config.write_text(config.read_text().replace("without-template", "with-template"))
     report = json.loads(run(top, env, "apply", "--vendor", "--verify", "--format", "json"))
     assert [(one["path"], one["result"]) for one in report["verdicts"]] == [("vendored/lib-v1/main.tf", "same")]
+
+
+@pytest.mark.parametrize("migrates", [True, False])
+def test_a_template_dir_is_copied_only_if_it_migrates(env, tmp_path, migrates):
+    main = """\
+resource "template_dir" "conf" {
+  source_dir      = "${path.module}/conf"
+  destination_dir = "${path.root}/out"
+}
+"""
+    folder = library(tmp_path / "folder", {"v1": {"main.tf": main, "conf/a.conf": "a\n"}})
+    boot = library(tmp_path / "boot", {"v1": BOOT})
+    top = repository(tmp_path, {"main.tf": call(f"{folder}?ref=v1", "conf") + call(f"{boot}?ref=v1")})
+    report = run(
+        top, env, "apply", "--vendor", *([] if migrates else ["--skip", "template-dir"]), status=int(not migrates)
+    )
+    assert ("folder-v1/main.tf" in vendored(top), "boot-v1/main.tf" in vendored(top)) == (migrates, True)
+    assert ("would replace template_dir.conf" in report) != migrates
+
+
+def test_a_registry_may_point_into_a_larger_package(env, registry, tmp_path):
+    files = {"LICENSE": "MIT\n", "aws/main.tf": call("../shared")} | {
+        f"shared/{name}": text for name, text in BOOT.items()
+    }
+    registry.locations["acme/ci/aws"] = {"1.0.0": library(tmp_path / "lib", {"v1": files}) + "//aws?ref=v1"}
+    top = repository(tmp_path, {"main.tf": call("acme/ci/aws")})
+    run(top, env, "apply", "--vendor")
+    assert vendored(top) == sorted(f"terraform-aws-ci-1.0.0/{name}" for name in [*files, "vendored-from.json"])
+    assert (top / "main.tf").read_text() == call("./vendored/terraform-aws-ci-1.0.0/aws")

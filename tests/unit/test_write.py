@@ -172,6 +172,32 @@ def test_after_a_kill_at_any_step_the_next_run_recovers(tmp_path, monkeypatch, h
     assert halfway > 2
 
 
+ADDED = {"copy/lib/run.sh": b"#!/bin/sh\n", "copy/lib/files/empty": b""}
+
+
+def with_new_files(root):
+    return [*(FileChange(str(root / name), b"", data, 0o755) for name, data in ADDED.items()), *changes(root)]
+
+
+def test_new_files_and_their_folders_come_with_the_rest_or_not_at_all(tmp_path):
+    outcomes = set()
+    for step in itertools.count():
+        root = write_tree(tmp_path / str(step), OLD)
+        was_killed = signalled(lambda root=root: save(with_new_files(root)), signal.SIGKILL, at(step))
+        assert recovered(root) == []
+        outcomes.add(is_new := [OLD, NEW | ADDED].index(read_tree(root)))
+        assert (root / "copy").exists() == is_new
+        if not was_killed:
+            break
+    assert outcomes == {0, 1} and stat.S_IMODE((root / "copy/lib/run.sh").stat().st_mode) == 0o755
+
+
+def test_a_file_that_appeared_is_not_overwritten_by_a_new_one(tree):
+    mine = {"copy/lib/run.sh": b"mine"}
+    assert save(with_new_files(write_tree(tree, mine))).code == "T004"
+    assert read_tree(tree) == OLD | mine
+
+
 def test_recovery_may_be_killed_too(tmp_path):
     for step in itertools.count():
         root = write_tree(tmp_path / str(step), OLD)

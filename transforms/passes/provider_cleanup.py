@@ -16,7 +16,7 @@ from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE
 from codemod.engine import items
 from codemod.engine.changes import Changes
 from codemod.engine.kinds import Batch, Explanation, Pass
-from codemod.hcl.nodes import Block, Item, Node, Object
+from codemod.hcl.nodes import Attribute, Block, Item, Node, Object
 from codemod.results import Declaration, Finding
 
 T204 = Explanation(
@@ -35,13 +35,24 @@ T204 = Explanation(
 T207 = Explanation(
     "T207",
     "A remote module that was not inspected may need the lock file entry",
-    "Run `codemod status`, which fetches it. Or run `terraform get` in the root module, then run this again.",
+    "Run `codemod apply --raise-pins`: it fetches the module, and removes the entry if nothing needs it.",
     "The lock file lists the provider, no code in the repository uses it, and the root module calls a remote "
     "module that is not downloaded. If that module needs the provider, `init -lockfile=readonly` would fail "
     "without the entry.",
     'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n}',
-    "`terraform get` downloads modules and needs no backend or provider. codemod then removes the entry, or names "
-    "the module that needs it.",
+    "Or run `terraform get`, which downloads modules and needs no backend or provider. codemod then removes the "
+    "entry, or names the module that needs it.",
+)
+
+
+T943 = Explanation(
+    "T943",
+    "A module uses a fork of the provider",
+    "To stay on the fork, pass --exclude for this module.",
+    "A fork is another provider, so `init` does not need hashicorp/template for this module. Its blocks are listed "
+    "and migrated all the same, on the rules of the archived provider. A remote module on a fork is left alone.",
+    'template = { source = "cloudposse/template" }',
+    "Nothing. If the fork renders differently from the archived provider, `codemod rehearse` shows that.",
 )
 
 
@@ -99,6 +110,9 @@ class Cleanup:
         def report(code: str, message: str) -> None:
             self.changes.findings.append(Finding(code, "note" if code == "T908" else "left", path, line, message))
 
+        if is_writable and isinstance(node, Attribute) and (source := providers.source_of(node)) != PROVIDER_SOURCE:
+            message = f"{source} is a fork, so this module does not need {PROVIDER_SOURCE}"
+            self.changes.findings.append(Finding("T943", "note", path, line, message))
         if removes:
             gone = _with_emptied_map(module, node)
             self.changes.remove(gone, with_comments=_comments_on_provider(gone))

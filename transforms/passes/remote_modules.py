@@ -35,7 +35,7 @@ T209 = Explanation(
 T941 = Explanation(
     "T941",
     "A remote module moves to a later release",
-    "Read its changelog, and prove the move with `codemod rehearse`. Then run `terraform init -upgrade`.",
+    "Read its changelog, and prove the move with `codemod rehearse`.",
     "--raise-pins chose the lowest release that is free of the provider. That release may bring other changes, and "
     "only a plan against your state shows them. The message names the providers that the lock file lacks for it.",
     'version = "4.4.0" # becomes "4.5.0"',
@@ -44,7 +44,7 @@ T941 = Explanation(
 T942 = Explanation(
     "T942",
     "A remote module is copied into the repository",
-    "Commit the copy with its licence, and run `terraform init`.",
+    "Commit the whole copy, with its licence.",
     "--vendor copied the module at its pinned version, pointed `source` at the copy, and migrated it. No address "
     "changes. The copy's vendored-from.json says where it came from.",
     'source = "./vendored/terraform-aws-eks-15.2.0"',
