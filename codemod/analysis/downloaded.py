@@ -16,6 +16,7 @@ from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.remember import remembered
 from codemod.analysis.workspace import read_module
 from codemod.archived import TEMPLATE_TYPES
+from codemod.hcl.nodes import Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.project.files import TERRAGRUNT_CACHE, is_within, local_source, read_bytes, real_path
@@ -159,16 +160,26 @@ def _as_called(record: Download, module: Module, name: str, caller: Download) ->
     written, version = (module.argument(("module", name), argument) for argument in ("source", "version"))
     if written is None:
         return None
-    source = constant(written)
-    if source is None:  # computed, as OpenTofu allows: only the engine can tell
+    source = known_text(written, module)
+    if source is None:  # it depends on a variable: only the engine can tell
         is_current = True
     elif path := local_source(module.path, source):
         path = path if caller.is_downloaded else real_path(path)
         record, is_current = Download(record.key, source, "", path, caller.is_downloaded), True
     else:
-        record = record._replace(constraint=constant(version) or "")
+        record = record._replace(constraint=(version and known_text(version, module)) or "")
         is_current = record.is_downloaded and _is_copy_of(record, source, record.constraint)
     return record if is_current and os.path.isdir(record.path) else None
+
+
+def known_text(argument: Node, module: Module) -> str | None:
+    """A call's `source` or `version`. OpenTofu lets it come from locals, and from variables, which anyone may set."""
+    if (text := constant(argument)) is not None:
+        return text
+    from codemod.analysis.expressions.values import ANY, patterns
+
+    texts = patterns(argument, module)
+    return texts[0] if len(texts) == 1 and ANY not in texts[0] else None
 
 
 def _is_copy_of(record: Download, source: str, version: str) -> bool:

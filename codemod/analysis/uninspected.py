@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from codemod.analysis.downloaded import downloaded_calls, may_have_caches, unit_records
+from codemod.analysis.downloaded import downloaded_calls, known_text, may_have_caches, unit_records
 from codemod.analysis.module import Module
 from codemod.analysis.workspace import lone_module, read_module
 from codemod.archived import TEMPLATE_TYPES
@@ -86,6 +86,6 @@ def _calls(module: Module, downloaded: set[tuple[str, str]]) -> Iterator[Uninspe
             written = module.argument(("module", name), "source")
         except HclError:
             continue  # Terraform cannot load this code either
-        if written and not local_source(module.path, source := constant(written) or written.text):
+        if written and not local_source(module.path, source := known_text(written, module) or written.text):
             file = block.source
             yield Uninspected(file.path, file.line(block.start), f"module.{name}", without_credentials(source))

@@ -19,8 +19,9 @@ from codemod.programs.cancelling import private_folder
 from codemod.project.confinement import also_reading
 from codemod.project.files import is_within
 from codemod.project.options import Options
-from codemod.remote.decisions import PATH_CHANGES, CallKey, Decisions, Site, fetched, sites_in
+from codemod.remote.decisions import PATH_CHANGES, Decisions
 from codemod.remote.downloads import Downloads
+from codemod.remote.sites import CallKey, Site, fetched, sites_in
 from codemod.remote.upstream import Upstream
 from codemod.results import Download, Finding, Migration
 

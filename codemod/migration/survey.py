@@ -82,14 +82,12 @@ class Survey:
 
     def uninspected(self) -> list[Uninspected]:
         """The calls of remote modules that are not downloaded. The files must be as they were."""
-        # --raise-pins and --vendor report on each call themselves.
-        plans = [plan for plan in self.plans if not (plan.options.raise_pins or plan.options.vendor)]
-        repositories = (plan.scope.repository for plan in plans)
+        repositories = (plan.scope.repository for plan in self.plans)
         if not any(r.terragrunt or any(f.may_call_elsewhere for f in r.folders.values()) for r in repositories):
             return []
         from codemod.analysis.uninspected import in_scope
 
-        return [call for plan in plans for call in in_scope(plan.scope, plan.options.jobs)]
+        return [call for plan in self.plans for call in in_scope(plan.scope, plan.options.jobs)]
 
     @property
     def module_count(self) -> int:

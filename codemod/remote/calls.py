@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.analysis import providers
+from codemod.analysis.downloaded import known_text
 from codemod.analysis.module import Module
 from codemod.analysis.workspace import Workspace, file_from, read_module
 from codemod.archived import TEMPLATE_DIR, TEMPLATE_TYPES
@@ -74,7 +75,8 @@ def calls_of(module: Module) -> Iterator[Call]:
     for name in dict.fromkeys(block.labels[0] for block in module.blocks("module") if block.labels):
         source, version = (module.argument(("module", name), argument) for argument in ("source", "version"))
         if source:
-            pin, text, constraint = version or source, constant(source), constant(version) if version else ""
+            pin, text = version or source, known_text(source, module)
+            constraint = known_text(version, module) if version else ""
             place = pin.source.path, pin.source.line(pin.start)
             is_computed = text is None or constraint is None
             yield Call(module.path, name, text or source.text, constraint or "", *place, is_computed)

@@ -4,103 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from glob import escape, glob
-from typing import NamedTuple
 
-from codemod.analysis.downloaded import caches_of
-from codemod.analysis.module import Module
-from codemod.analysis.workspace import Workspace
 from codemod.hcl.scan import HclError
-from codemod.programs.terraform import EngineThreads, TerraformError
 from codemod.project.files import LOCK_FILE, UNIT_FILE, common_folder, is_within, read_bytes, relative
-from codemod.project.module_source import ModuleSource
-from codemod.project.options import Options
-from codemod.project.scope import Scope
-from codemod.project.terragrunt.units import TerragruntUnit
 from codemod.project.terragrunt.values import choices_of
-from codemod.remote.calls import Call, NotRead, call_of_unit, calls_of
+from codemod.remote.calls import NotRead
 from codemod.remote.lock_entries import needed_entries
 from codemod.remote.module_path import changed_by_copying
 from codemod.remote.pins import Move, redirected, rewritten
-from codemod.remote.tree import RemoteModule, modules_under
+from codemod.remote.sites import CallKey, Site, fetched
 from codemod.remote.upstream import Upstream
 from codemod.remote.vendor import Copies, Home, copy_of, local_path, to_copy
-from codemod.results import FileChange, Finding, RemoteAction, RemoteOutcome
+from codemod.results import FileChange, Finding, RemoteOutcome
 
-_DOWNLOADS_AT_ONCE = 4
 PATH_CHANGES = "T209"
-
-CallKey = tuple[str, str]  # the caller's folder and the call's name
-
-
-class Site(NamedTuple):
-    """A call of a remote module in the user's code, with what it loads."""
-
-    call: Call
-    caller: Module | None  # None for a unit's own source
-    unit: TerragruntUnit | None
-    scope: Scope
-    options: Options
-    modules: Sequence[RemoteModule] = ()  # the called one first
-
-    @property
-    def key(self) -> CallKey:
-        return self.call.caller, self.call.name
-
-    @property
-    def place(self) -> tuple[str, int, str]:
-        """Modules that share a file, and units that share an include, have the same."""
-        return self.call.path, self.call.line, self.call.name
-
-    @property
-    def is_asked_for(self) -> bool:
-        is_in_scope = self.scope.reaches(self.caller.folder) if self.caller else self.scope.includes(self.call.caller)
-        is_left_to_bulk = self.call.public_source in self.options.listed_sources
-        return is_in_scope and not is_left_to_bulk and not self.scope.is_ignored(self.call.path)
-
-    @property
-    def users(self) -> list[RemoteModule]:
-        return [module for module in self.modules if module.needs_provider]
-
-    def outcome(self, action: RemoteAction) -> RemoteOutcome:
-        call, version = self.call, self.modules[0].version
-        return RemoteOutcome(call.caller, call.path, call.line, call.address, call.public_source, version, action)
-
-
-def sites_in(scope: Scope, options: Options) -> list[Site]:
-    """Those outside the given paths too, since they may share a pin."""
-    repository, found = scope.repository, []
-    callers = (folder for _, folder in sorted(repository.folders.items()) if folder.may_call_elsewhere)
-    for group in repository.groups(callers):
-        for module in Workspace(repository, group).modules.values():
-            if module.folder.may_call_elsewhere and not module.folder.errors:
-                with suppress(OSError, HclError):  # it stays among the modules that were not inspected
-                    calls = [call for call in calls_of(module) if not call.is_local]
-                    found += [Site(call, module, None, scope, options) for call in calls]
-    units = ((unit, call_of_unit(unit)) for unit in repository.units)
-    return found + [Site(call, None, unit, scope, options) for unit, call in units if call]
-
-
-def fetched(sites: Sequence[Site], upstream: Upstream) -> list[Site]:
-    """Each with its modules. Of the releases that a range allows, the one that `init` installed is taken."""
-
-    def fetch(site: Site, installed: dict[tuple[str, str], str]) -> Site:
-        try:
-            return site._replace(modules=modules_under(site.call, upstream.downloads, installed))
-        except (NotRead, TerraformError) as problem:
-            unread = RemoteModule((site.call,), site.call.public_source, "", "", None, str(problem))
-            return site._replace(modules=[unread])
-
-    installed = list(map(_installed, sites))
-    with EngineThreads(_DOWNLOADS_AT_ONCE) as pool:
-        return list(pool.map(fetch, sites, installed))
-
-
-def _installed(site: Site) -> dict[tuple[str, str], str]:
-    caches = (cache for module in (site.caller.lineage if site.caller else []) for cache in caches_of(module))
-    records = (record for cache in caches for record in cache if record.version)
-    return {(ModuleSource.of(record.source).package, record.constraint): record.version for record in records}
 
 
 class _Left(Exception):
@@ -220,7 +138,8 @@ class Decisions:
         around = common_folder([*callers, *(tree for tree in self._trees if is_within(tree, top))])
         limits = [limit for site in sites for limit in _limits(site) if all(is_within(c, limit) for c in callers)]
         reach = max([top, *limits], key=len)
-        return Home(max(reach, around, key=len), reach)
+        has_units = any(not site.caller or any(m.folder.units for m in site.caller.lineage) for site in sites)
+        return Home(max(reach, around, key=len), reach, has_units)
 
     def _note(self, site: Site, code: str, message: str) -> None:
         self.notes.append(Finding(code, "note", site.call.path, site.call.line, message, site.call.address))

@@ -55,19 +55,32 @@ def changed_by_copying(caller: Module | None, modules: Sequence[RemoteModule], c
         module = workspace.modules[remote.folder]
         if any(re.search(_LISTS_ITS_CODE, file.text) for file in module.files_with("path.module")):
             return f"{remote.address} reads all of its own folder, whose files would differ"
-        if caller is None and remote.top == modules[0].top:
-            continue  # Terragrunt runs it in a folder of its own, as before
-        for sink in filter(_is_in_state, _PathFlow(secret=False).from_attribute(module, ("path", "module"), None)):
+        for name, sink in _stored_paths(module, _moving_paths(module, caller, is_nested=remote.top != modules[0].top)):
             source = sink.attribute.source
             top = next((other.top for other in modules if other.folder == sink.module.path), sink.module.top)
             place = f"{relative(source.path, top)}:{source.line(sink.attribute.start)}"
-            return f"path.module reaches {sink.attribute.name} of {'.'.join(sink.block.address)} ({place})"
+            return f"path.{name} reaches {sink.attribute.name} of {'.'.join(sink.block.address)} ({place})"
     cached = rf"\.terraform/modules/(?:[\w-]+\.)*{re.escape(modules[0].own_call.name)}(?![\w-])"
     for module in caller.lineage if caller else []:
         for file in module.files_with(".terraform/modules"):
             if found := re.search(cached, file.text):
                 return f"{module.show(file.path)}:{file.line(found.start())} reads its download in {found[0]}"
     return ""
+
+
+def _moving_paths(module: Module, caller: Module | None, *, is_nested: bool) -> list[str]:
+    """Terragrunt runs a unit's module as the root module, in a folder that is named after its source."""
+    if caller:
+        return ["module"]
+    if module.mentions("abspath"):
+        return ["cwd", "module", "root"]
+    return ["cwd", "module"] if is_nested else ["cwd"]
+
+
+def _stored_paths(module: Module, names: Sequence[str]) -> Iterator[tuple[str, Sink]]:
+    for name in names:
+        sinks = _PathFlow(secret=False).from_attribute(module, ("path", name), None)
+        yield from ((name, sink) for sink in sinks if _is_in_state(sink))
 
 
 def _joined(caller: Module | None, modules: Sequence[RemoteModule]) -> Workspace:

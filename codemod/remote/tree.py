@@ -130,7 +130,7 @@ class _Walk:
         if saved := self._saved.get(".".join(each.name for each in module.chain)):
             top, folder, version = os.path.join(self._cache, saved.key), saved.path, saved.version
         elif call.is_computed:
-            raise NotRead("its source or version is computed")
+            raise NotRead("its source or version depends on a variable")
         else:
             target = call.target
             package = self._downloads.package(call, self._installed.get((target.package, target.pin), ""))

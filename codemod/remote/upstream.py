@@ -33,7 +33,7 @@ class Upstream(Catalog):
 
     def locate(self, call: Call) -> tuple[Origin, ModuleSource]:
         if call.is_computed:
-            raise NotRead("its source or version is computed")
+            raise NotRead("its source or version depends on a variable")
         module = call.target
         if module.kind == "git":
             return self.history(module), module

@@ -22,11 +22,13 @@ from codemod.results import FileChange
 
 ORIGIN_FILE = "vendored-from.json"
 _FOLDER_NAMES = ("vendored", "vendored-modules")  # not vendor: Go gives it a meaning, and many repositories ignore it
+_HIDDEN = r"(?:^|/)\.(?!git(?:ignore|keep|attributes)$)"
 
 
 class Home(NamedTuple):
     folder: str  # which gets the folder of copies
     reach: str  # no call can lead above it: the top of the repository, or of what Terragrunt copies
+    is_copied_by_terragrunt: bool
 
 
 class _Origin(NamedTuple):
@@ -67,6 +69,9 @@ class Copies:
                 raise NotRead(f"{module.address} was not read: {module.problem}")
             packages.setdefault(module.top, []).append(module)
         files = {top: needed_files(top, {m.folder for m in inside}, arguments) for top, inside in packages.items()}
+        hidden = (name for names in files.values() for name in names if re.search(_HIDDEN, name))
+        if home.is_copied_by_terragrunt and (name := next(hidden, None)):
+            raise NotRead(f"Terragrunt would leave out its hidden file {name}")
         places = {top: self._folder_for(inside, home) for top, inside in packages.items()}
         for module in modules[1:]:
             if not (call := module.chain[-1]).is_local:

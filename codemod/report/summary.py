@@ -27,7 +27,6 @@ class Summary:
     def __init__(
         self, migrations: Iterable[Migration], *, written: bool, uninspected: Iterable[Uninspected] = ()
     ) -> None:
-        self.uninspected = sorted(set(uninspected))
         self.migrations, self.written = list(migrations), written
         self.uses = sorted((use for m in self.migrations for use in m.uses), key=_place)
         self.declarations = sorted({d for m in self.migrations for d in m.declarations})
@@ -35,6 +34,8 @@ class Summary:
         self.verdicts = sorted(verdict for m in self.migrations for verdict in m.verdicts)
         self.changes = sorted((change for m in self.migrations for change in m.changes), key=lambda c: c.path)
         self.remote = sorted({call for m in self.migrations for call in m.remote})
+        fetched = {call.source for call in self.remote}  # or reported as not read
+        self.uninspected = sorted({call for call in uninspected if call.source not in fetched})
         self.counts = {status: len(self.with_status(status)) for status in STATUSES}
 
     def with_status(self, *statuses: Status) -> list[Use]:

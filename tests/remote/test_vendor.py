@@ -289,3 +289,36 @@ def test_a_registry_may_point_into_a_larger_package(env, registry, tmp_path):
     run(top, env, "apply", "--vendor")
     assert vendored(top) == sorted(f"terraform-aws-ci-1.0.0/{name}" for name in [*files, "vendored-from.json"])
     assert (top / "main.tf").read_text() == call("./vendored/terraform-aws-ci-1.0.0/aws")
+
+
+def test_a_source_that_comes_from_a_local_is_copied(env, tmp_path):
+    source = library(tmp_path / "lib", {"v1": BOOT})
+    release = 'locals {\n  release = "v1"\n}\n'
+    top = repository(tmp_path, {"main.tf": call(source + "?ref=${local.release}"), "locals.tf": release})
+    assert "Not inspected" not in run(top, env, "apply", "--vendor", "--engine", "tofu")
+    assert (top / "main.tf").read_text() == call("./vendored/lib-v1")
+
+
+def test_terragrunt_would_drop_a_hidden_file_so_the_call_stays(env, tmp_path):
+    source = library(tmp_path / "lib", {"v1": BOOT | {"home/.bashrc": "true\n"}})
+    top = repository(tmp_path, {"dev/terragrunt.hcl": f'terraform {{\n  source = "{source}//.?ref=v1"\n}}\n'})
+    assert "hidden file home/.bashrc" in run(top, env, "apply", "--vendor", status=1)
+
+
+def test_only_the_given_paths_change(env, tmp_path):
+    source = library(tmp_path / "lib", {"v1": BOOT})
+    files = {f"{folder}/main.tf": call(f"{source}?ref=v1") for folder in ("a", "b", "c", "d/old")}
+    top = repository(tmp_path, files | {".codemod.toml": 'exclude = ["old/"]\n'})
+    run(top, env, "apply", "--vendor", "a/main.tf", "b", "d")
+    changed = git(top, "diff", "--name-only").split()
+    assert (
+        changed == ["a/main.tf", "b/main.tf"] and "template_file" not in (top / "vendored/lib-v1/main.tf").read_text()
+    )
+
+
+@pytest.mark.parametrize(("path", "status"), [("path.module", 0), ("abspath(path.module)", 1), ("path.cwd", 1)])
+def test_for_a_unit_only_an_absolute_path_changes(env, tmp_path, path, status):
+    stored = f'resource "terraform_data" "place" {{\n  input = {path}\n}}\n'
+    source = library(tmp_path / "lib", {"v1": BOOT | {"place.tf": stored}})
+    top = repository(tmp_path, {"dev/terragrunt.hcl": f'terraform {{\n  source = "{source}//.?ref=v1"\n}}\n'})
+    assert ("input of terraform_data.place" in run(top, env, "apply", "--vendor", status=status)) == bool(status)
