@@ -77,8 +77,7 @@ def _keep_undeferred(context: Context, fix: Fix) -> None:
     named = [ref for ref in graph.deferring(target.inputs) if not graph.is_listed(ref) and ref.root != TEMPLATE_DIR]
     _name_through_locals(context, fix, named)
     blocks = graph.consumers(context.module, target.references) if stated else []
-    if stated and ordering.can_hand_on(context, blocks):
-        ordering.make_wait(context, fix, blocks, [ordering.dependency(context, ref) for ref in stated])
+    if stated and ordering.make_wait(context, fix, blocks, [ordering.dependency(context, ref) for ref in stated]):
         lists = (block.attributes.get("depends_on") for block in (target.block, *target.overrides))
         fix.edits += items.remove(list(filter(None, lists)))
         stated = []

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, NewType, Protocol
+
+from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Ref
 
 if TYPE_CHECKING:
+    from codemod.analysis.dependencies.certainty import SurelyDeferred
     from codemod.analysis.dependencies.flow import Sink
     from codemod.analysis.expressions.secrets import Mark
-    from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Ref
+
+
+# A block to which depends_on only gives an order, such as a resource.
+NeverDeferred = NewType("NeverDeferred", Block)
 
 
 class Wait(NamedTuple):
-    """A block that must gain depends_on entries."""
+    """A block that must gain depends_on entries. Its type is the proof that they defer nothing new."""
 
-    consumer: Address
+    consumer: SurelyDeferred | NeverDeferred
     dependencies: tuple[Address, ...]
+
+
+class PossibleReader(NamedTuple):
+    """A data source that may use the text. Since that is not sure, it gains no depends_on."""
+
+    block: Block
+    awaited: Address
 
 
 class Deferral(NamedTuple):
@@ -23,13 +36,7 @@ class Deferral(NamedTuple):
     deferring: list[Ref]
     unseen: list[Ref]  # their values do not reach the new result
     kept_unknown: list[Address]  # those of them that can() still waits for
-
-
-class ConditionalReader(NamedTuple):
-    """A data source that gains a depends_on, although it does not always use the text."""
-
-    block: Block
-    awaited: Address
+    possible_readers: tuple[PossibleReader, ...] = ()
 
 
 class ValidationFailure(NamedTuple):

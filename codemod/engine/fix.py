@@ -51,7 +51,6 @@ class Fix:
         self.validation_failures: list[facts.ValidationFailure] = []
         self.waits: list[facts.Wait] = []
         self.deferral: facts.Deferral | None = None
-        self.conditional_readers: list[facts.ConditionalReader] = []
         self.kept_depends_on: list[Ref] | None = None  # of a resource that becomes a data source
         self.is_wrapped_in_nonsensitive = False
         self.sensitive_result: facts.SensitiveResult | None = None

@@ -153,10 +153,10 @@ DECISIONS = {
     "an unknown type's tags": (folder_block() + ZIP + holder("a_b", "tags"), ["T403"]),
     "a function's new version": (FUNCTION + server("aws_lambda_function.x.version"), ["T403"]),
     "a function's name": (FUNCTION + server("aws_lambda_function.x.arn"), []),
-    "a reader that may not use the text": (DB + boot('v = ""', WAITS) + reader(f'var.on ? {TEXT} : "here"'), ["T403"]),
+    "a reader that may not use the text": (DB + boot('v = ""', WAITS) + reader(f'var.on ? {TEXT} : "here"'), ["T406"]),
     "a block that may be off": (
         DB + boot('v = ""', f"count = var.n\n{WAITS}") + reader('join("", data.template_file.boot[*].rendered)'),
-        ["T403"],
+        ["T406"],
     ),
     "a cloud-init resource in depends_on": (
         DB

@@ -13,7 +13,7 @@ from codemod.archived import TEMPLATE_CLOUDINIT, TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 from codemod.engine.target import Target
-from codemod.hcl.nodes import Address, Ref, top_block
+from codemod.hcl.nodes import Address, Block, Ref, top_block
 
 T406 = Explanation(
     "T406",
@@ -37,21 +37,21 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     if target.kind == TEMPLATE_DIR:  # it deferred a template_file that names it, which names a local now
         for block in dict.fromkeys(map(top_block, target.references)):
             if block.labels[:1] == (TEMPLATE_FILE,):
-                yield from _first_reader(context, block.address, target.address, waiting=[module])
+                yield from _first_reader(context, block.address, target.address, gains_waits=True)
     for caller, block, called in module.calls_above if target.kind == TEMPLATE_FILE else ():
         entries = dependency_list(block.get("depends_on"))  # they deferred what read it from outside that call
         if called and (first := next((ref for ref in entries if waits_for_a_resource(caller, ref)), None)):
             yield from _first_reader(context, target.address, first.address, waiting=called.tree)
     if rewrite.fix.deferral:
-        deferring, unseen, kept_unknown = rewrite.fix.deferral
-        # Only the data sources of its own module gain a depends_on, and only for what deferred the block.
-        if first := _first_known(module, deferring, unseen):
-            yield from _first_reader(context, target.address, first.address, waiting=[module])
-        others = [ref for ref in unseen if ref not in deferring and ref.names not in kept_unknown]
+        named, unseen, kept_unknown, _ = rewrite.fix.deferral
+        # Only its sure readers in the same module gain a depends_on, and only for what deferred the block.
+        if first := _first_known(module, named, unseen):
+            yield from _first_reader(context, target.address, first.address, gains_waits=True)
+        others = [ref for ref in unseen if ref not in named and ref.names not in kept_unknown]
         if target.block.type == "resource":  # it was made after all that is behind its inputs
             others = _awaited(target)
         if first := _first_known(module, others, unseen):
-            yield from _first_reader(context, target.address, first.address, waiting=[])
+            yield from _first_reader(context, target.address, first.address)
     if target.kind == TEMPLATE_CLOUDINIT and target.block.type == "resource":
         reader = next(filter(reads_the_world, listing_data_sources(target.references)), None)
         if reader and (first := _first_known(module, _awaited(target), _awaited(target))):
@@ -68,10 +68,21 @@ def _first_known(module: Module, awaited: list[Ref], unseen: list[Ref]) -> Ref |
     return next((ref for ref in known if waits_for_a_resource(module, ref)), None)
 
 
-def _first_reader(context: Context, block: Address, awaited: Address, *, waiting: Container[Module]) -> list[Objection]:
-    """The data sources of the `waiting` modules wait in any case."""
+def _first_reader(
+    context: Context,
+    block: Address,
+    awaited: Address,
+    *,
+    waiting: Container[Module] = (),
+    gains_waits: bool = False,
+) -> list[Objection]:
+    """The data sources of the `waiting` modules wait in any case. With `gains_waits`, so do the sure readers."""
     reach = Reach(context.module, block)
-    readers = [context.describe(found) for module, found in reach.first_readers if module not in waiting]
+    early: list[tuple[Module, Block]] = (
+        [] if gains_waits else [(context.module, reader) for reader in reach.first_deferred]
+    )
+    early += reach.unserved_readers
+    readers = [context.describe(reader) for module, reader in early if module not in waiting]
     readers += [f"the file at {context.place(call)}" for call in reach.file_calls]
     return [_objection(reader, awaited) for reader in readers[:1]]
 

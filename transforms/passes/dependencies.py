@@ -20,7 +20,7 @@ def add_dependencies(batch: Batch, changes: Changes) -> None:
     for _, context, fix in batch.rewrites:
         module = workspace.modules[context.module.path]
         for consumer, dependencies in fix.waits:
-            for block in _renamed_blocks(module, consumer, renamed):
+            for block in _renamed_blocks(module, consumer.address, renamed):
                 wanted.setdefault(block, {}).update({renamed.address(module.path, d): None for d in dependencies})
     needless = _needless_entries(batch)
     for block in needless.keys() - wanted.keys():

@@ -1,8 +1,12 @@
-"""Follows a value forwards, through locals, outputs and local modules, to the places that use it."""
+"""Follows a value forwards, through locals, outputs and local modules, to the places that may use it.
+
+Where code is not understood, the value is taken to go on. So a `Sink` can justify leaving a block, and never a new
+depends_on: `certainty` proves what that needs.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -22,6 +26,7 @@ from codemod.hcl.nodes import (
     Conditional,
     For,
     Item,
+    Literal,
     Loop,
     Node,
     Parens,
@@ -30,13 +35,15 @@ from codemod.hcl.nodes import (
     Tuple,
     top_block,
 )
-from codemod.hcl.template import Tag, Template, constant
+from codemod.hcl.template import Tag, Template, constant, unwrap
 
 LONGEST_PATH = 8
+_LONGEST_INDEXED_TUPLE = 16  # in a longer one, all elements share one path, which keeps the work linear
+_KEEP_MEMBERS = ("coalesce", "coalescelist", "lookup", "nonsensitive", "sensitive")
 
 
 class Sink(NamedTuple):
-    """An argument that receives the value, and where in the argument it sits."""
+    """An argument that may receive the value, and where in the argument it sits."""
 
     module: Module
     attribute: Attribute
@@ -51,16 +58,46 @@ class Sink(NamedTuple):
         return top_block(self.attribute)
 
 
+class _Position(str):
+    """A key of a path that stands for one element of a tuple, spelled INDEX/LENGTH."""
+
+    def may_be(self, index: str | None, *, wraps: bool = False) -> bool:
+        own, length = map(int, self.split("/"))
+        return index is None or not index.isdecimal() or own == (int(index) % length if wraps else int(index))
+
+
+def literal_key(key: Step | Node) -> str | None:
+    """The name or index that a step or an expression picks, if that is written out."""
+    node = key.key if isinstance(key, Step) else unwrap(key)
+    if isinstance(node, Literal):
+        return node.text
+    return constant(node) if node else key.name if isinstance(key, Step) and key.name else None
+
+
+def _may_pick(held: str | None, wanted: str | None, *, wraps: bool = False) -> bool:
+    if isinstance(held, _Position):
+        return held.may_be(wanted, wraps=wraps)
+    return held is None or not wanted or wanted == held
+
+
+def _is_element(key: str | None) -> bool:
+    return key is None or isinstance(key, _Position)
+
+
+def _in_any_order(path: Path) -> Path:
+    return tuple(None if _is_element(key) else key for key in path)
+
+
 def after_steps(path: Path, steps: Sequence[Step]) -> Path | None:
     """The path that is left once the steps are taken, or None if they lead elsewhere."""
     for index, step in enumerate(steps):
         if not path:
             break
         if "splat" in step.kind:
-            inner = after_steps(path[1:] if path[0] is None else path, steps[index + 1 :])
+            inner = after_steps(path[1:] if _is_element(path[0]) else path, steps[index + 1 :])
             indexed = step.kind == "attribute splat" and steps[-1].kind == "index"
             return inner if inner is None or indexed else (None, *inner)
-        if path[0] is not None and step.name and step.name != path[0]:
+        if path[0] is not None and not _may_pick(path[0], step.name or literal_key(step)):
             return None
         path = path[1:]
     return path
@@ -75,10 +112,14 @@ def _is_followed(sink: Sink) -> bool:
 
 
 class Flow:
-    """With `secret`, it follows what carries a sensitive mark. Otherwise it follows what affects a result."""
+    """With `secret`, it follows what makes a value sensitive. Otherwise it follows what affects a result.
 
-    def __init__(self, *, secret: bool) -> None:
-        self.secret = secret
+    It does not go on to the results of the data sources for which `ends_at` holds.
+    """
+
+    def __init__(self, *, secret: bool, ends_at: Callable[[Block], bool] | None = None) -> None:
+        self.secret, self._ends_at = secret, ends_at
+        self._names_matter = False  # whether the name of the followed attribute counts, as well as its value
         self.calls: list[tuple[Call, Node]] = []  # each call that the value has reached so far, and the argument
         self._seen: set[tuple[Module, Node, Path]] = set()
         self._pending: list[tuple[Module, Node, Path]] = []
@@ -93,6 +134,11 @@ class Flow:
         self._follow_attribute(module, address, (name,) if name else ())
         return self._sinks()
 
+    def from_results(self, module: Module, block: Block) -> Iterator[Sink]:
+        """Where the attributes go that are unknown while a data source is deferred. Its own arguments are not."""
+        self._follow_results(module, block)
+        return self._sinks()
+
     def from_output(self, module: Module, name: str) -> Iterator[Sink]:
         """Where the whole of an output ends up in the module's callers."""
         for call in module.callers:
@@ -101,6 +147,7 @@ class Flow:
 
     def may_read(self, module: Module, references: list[Ref], name: str) -> bool:
         """Whether an attribute can be seen through these references to whole instances of a block."""
+        self._names_matter = True
         for ref in references:
             self._push(module, ref, after_steps((None, name), ref.rest))
         escapes = not all(map(_is_followed, self._sinks()))
@@ -120,11 +167,16 @@ class Flow:
             self._pending.append(place)
 
     def _follow(self, module: Module, address: Address, path: Path) -> None:
-        for ref in module.references(address, path):
+        for ref in module.references(address, _in_any_order(path)):
             self._push(module, ref, after_steps(path, ref.rest))
 
     def _follow_attribute(self, module: Module, address: Address, path: Path) -> None:
         self._follow(module, address, (None, *path) if module.is_multiple(address) else path)
+
+    def _follow_results(self, module: Module, block: Block) -> None:
+        read = {next(iter(module.attributes_read(ref)), None) for ref in module.references(block.address)}
+        for name in sorted(read - set(map(argument_name, block.children)), key=str):
+            self._follow_attribute(module, block.address, (name,) if name else ())
 
     def _rise(self, module: Module, node: Node, path: Path) -> None:
         parent = node.parent
@@ -133,7 +185,7 @@ class Flow:
         elif isinstance(parent, Item):
             self._push(module, parent.parent, (parent.name, *path) if node is parent.value else ())
         elif isinstance(parent, Tuple):
-            self._push(module, parent, (None, *path))
+            self._push(module, parent, (self._position_in(parent, node), *path))
         elif isinstance(parent, For) and node is parent.value:
             self._push(module, parent, (None, None, *path) if groups(parent) else (None, *path))
         elif isinstance(parent, Loop) and node is parent.collection and path:
@@ -149,31 +201,43 @@ class Flow:
             self._push(module, parent, after_steps(path, parent.steps))
         elif isinstance(parent, Call):
             self.calls.append((parent, node))
-            self._push(module, parent, self._through_call(parent, node, path))
+            for result in self._through_call(parent, node, path):
+                self._push(module, parent, result)
         else:
             is_wrapper = isinstance(parent, Tag) or (isinstance(parent, Template) and parent.sole is not None)
             self._push(module, parent, path if is_wrapper else ())
 
-    def _through_call(self, call: Call, argument: Node, path: Path) -> Path | None:
-        if self.secret and call.name == "nonsensitive":
-            return path or None  # it leaves the marks of members
-        if self.secret and call.name in ("can", "issensitive"):
+    def _position_in(self, elements: Tuple, element: Node) -> str | None:
+        if self.secret or self._names_matter or len(elements.children) > _LONGEST_INDEXED_TUPLE:
             return None
-        if path and call.name in SHAPE_ONLY and (self.secret or path[0] is None):
-            return None
-        if call.name in KEEPS_MARKS_IN_PLACE or (call.name == "coalesce" and not self.secret):
-            return path[1:] if call.expands else path
-        if path and call.name == "values" and (self.secret or path[0] is None):
-            return (None, *path[1:])
-        if path and call.name in ("lookup", "element") and argument is call.children[0]:
-            key = constant(call.children[1]) if len(call.children) > 1 else None
-            return None if key and path[0] not in (key, None) else path[1:]
-        if self.secret and call.name == "flatten":  # a mark on a list marks the result, but one in an object stays
+        return _Position(f"{elements.children.index(element)}/{len(elements.children)}")
+
+    def _through_call(self, call: Call, argument: Node, path: Path) -> list[Path]:
+        """Where in a function's result the value may be."""
+        name, is_first = call.name, argument is call.children[0]
+        if self.secret and name in ("nonsensitive", "can", "issensitive"):
+            return [path] if path and name == "nonsensitive" else []  # that leaves members sensitive
+        if not path:
+            return [()]
+        if name in ("lookup", "element") and is_first:
+            key = literal_key(call.children[1]) if len(call.children) > 1 else None
+            return [path[1:]] if _may_pick(path[0], key, wraps=True) else []
+        path = _in_any_order(path)
+        if name in SHAPE_ONLY or name == "values":
+            if self._names_matter and path[0] is not None:
+                return [()]
+            return [(None, *path[1:])] if name == "values" else []
+        if name in KEEPS_MARKS_IN_PLACE or (name == "zipmap" and not is_first):
+            return [path[1:] if call.expands else path]
+        if name == "flatten":  # it keeps objects whole, and a level of unknown keys may be a list or a map
             inside = tuple(dropwhile(lambda key: key is None, path))
-            return (None, *inside) if inside else ()
-        if call.name == "zipmap" and argument is call.children[-1]:
-            return path
-        return ()
+            levels = 1 if self.secret else max(1, len(path) - len(inside))
+            return [(*[None] * count, *inside) for count in range(1, levels + 1)] if inside else [()]
+        if self.secret or call.expands:
+            return [()]
+        if name == "one":
+            return [path[1:]]
+        return [path if name in _KEEP_MEMBERS else ()]
 
     def _arrive(self, module: Module, attribute: Attribute, path: Path) -> Iterator[Sink]:
         block, name = top_block(attribute), attribute.name
@@ -187,11 +251,11 @@ class Flow:
             assert isinstance(iterated, Block)
             if self.secret and not is_direct and not path and block.type in ("resource", "data"):
                 self._read_back(module, attribute, path)
+            if not self.secret and not is_direct and not path and block.type == "data":
+                self._enter_data_source(module, attribute, path)
             for ref in iterated.walk():
-                if isinstance(ref, Ref) and ref.names[1:2] == ("value",):
-                    is_each = is_direct and ref.root == "each"
-                    if is_each or ref.binder() is iterated:
-                        self._push(module, ref, after_steps(path[1:], ref.steps[1:]))
+                if isinstance(ref, Ref) and ((is_direct and ref.root == "each") or ref.binder() is iterated):
+                    self._push(module, ref, after_steps(("value", *path[1:]), ref.steps))
         elif block.type == "output" and name == "value":
             if self.secret and is_true(module.argument(block.address, "sensitive")):
                 return  # nothing after it gets a new mark
@@ -203,11 +267,18 @@ class Flow:
             if call_of_block:
                 self._enter(call_of_block, name, path)
         elif block.type in ("resource", "data") and name != "depends_on":
-            if not self.secret:
-                if block.type == "data":
-                    self._follow_attribute(module, block.address, ())
-            elif block.labels[0] != TEMPLATE_FILE:
-                self._read_back(module, attribute, path)
+            if self.secret:
+                if block.labels[0] != TEMPLATE_FILE:
+                    self._read_back(module, attribute, path)
+            elif block.type == "data":
+                self._enter_data_source(module, attribute, path)
+
+    def _enter_data_source(self, module: Module, attribute: Attribute, path: Path) -> None:
+        block = top_block(attribute)
+        inside = _in_any_order(path) if attribute.parent is block else ()
+        self._follow_attribute(module, block.address, (_names_leading_to(attribute)[0], *inside))
+        if not (self._ends_at and self._ends_at(block)):
+            self._follow_results(module, block)
 
     def _read_back(self, module: Module, attribute: Attribute, path: Path) -> None:
         """An argument keeps its mark in the resource or data source that it was given to."""

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
+from codemod.analysis.dependencies.certainty import SurelyDeferred, deferred_by_name, deferred_with
 from codemod.analysis.dependencies.flow import Flow, Sink
 from codemod.analysis.dependencies.graph import all_references, consumers, is_listed, may_be_a_library
-from codemod.analysis.expressions.functions import MAY_CHOOSE
 from codemod.analysis.expressions.values import reads_a_file
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
-from codemod.hcl.nodes import Address, Block, Call, Conditional, Loop, Node, Ref, owner, top_block
-from codemod.hcl.template import Tag, Template
+from codemod.hcl.nodes import Address, Block, Call, Ref
 from codemod.lazy import cached_property
 
 # These give the same result whenever they are read.
@@ -30,28 +29,28 @@ def reads_the_world(block: Block) -> bool:
     return block.labels[0] != "archive_file" or bool(block.get("source_dir") or block.get("source_file"))
 
 
-def computed_sinks(module: Module, block: Block, flow: Flow | None = None) -> Iterator[Sink]:
-    """Where the attributes go that are unknown while a data source is deferred. Its own arguments are not."""
-    read = {next(iter(module.attributes_read(ref)), None) for ref in module.references(block.address)}
-    for name in sorted(read - block.attributes.keys(), key=str):
-        yield from (flow or Flow(secret=False)).from_attribute(module, block.address, name)
-
-
-def deferred_by_naming(module: Module, references: Iterable[Ref]) -> list[Block]:
+def deferred_by_naming(module: Module, references: Iterable[Ref]) -> list[SurelyDeferred]:
     """The data sources that these references to a resource defer. For one that renders text, those that read it."""
-    found: list[Block] = []
-    for block in dict.fromkeys(map(top_block, references)):
-        if block.type == "data":
-            found += Reach(module, block.address).deferred if block.labels[0].startswith("template_") else [block]
+    found: list[SurelyDeferred] = []
+    for block in deferred_by_name(references):
+        found += Reach(module, block.address).deferred if block.labels[0].startswith("template_") else [block]
     return list(dict.fromkeys(found))
 
 
+def _may_defer(sink: Sink) -> bool:
+    """Whether an unknown value here may defer its block. What count and for_each hold is not sent to the provider."""
+    name = sink.attribute.name
+    if sink.attribute.parent is sink.block:
+        return name not in ("count", "for_each", "depends_on")
+    return name != "for_each" or sink.whole
+
+
 class Reach:
-    """Where a block's rendered text goes."""
+    """Where a block's rendered text may go, and which data sources it surely defers."""
 
     def __init__(self, module: Module, address: Address) -> None:
         self.module, self.address = module, address
-        self._flow = Flow(secret=False)
+        self._flow = Flow(secret=False, ends_at=reads_the_world)
 
     @cached_property
     def _references(self) -> list[Ref]:
@@ -77,40 +76,51 @@ class Reach:
 
     @cached_property
     def _data_sources(self) -> list[tuple[Module, Block]]:
-        found = dict.fromkeys((sink.module, sink.block) for sink in self._sinks if sink.attribute.name != "depends_on")
+        found = dict.fromkeys((sink.module, sink.block) for sink in self._sinks if _may_defer(sink))
         return [(module, block) for module, block in found if block.type == "data"]
+
+    @cached_property
+    def readers(self) -> list[tuple[Module, Block]]:
+        """The data sources that read the world and may use the text, other than through such a data source's result."""
+        return [found for found in self._data_sources if reads_the_world(found[1])]
 
     @cached_property
     def _beyond_readers(self) -> tuple[set[tuple[Module, Block]], set[Call]]:
         """The blocks and calls that take the result of a data source that reads the world, and so wait with it."""
         flow = Flow(secret=False)
-        readers = (found for found in self._data_sources if reads_the_world(found[1]))
-        sinks = [sink for module, block in readers for sink in computed_sinks(module, block, flow)]
-        blocks = {(sink.module, sink.block) for sink in sinks if sink.attribute.name != "depends_on"}
-        return blocks, {call for call, _ in flow.calls}
+        readers = (found for found in self.readers if found[0] is not self.module or found[1] in self.deferred)
+        sinks = [sink for module, block in readers for sink in flow.from_results(module, block)]
+        return {(sink.module, sink.block) for sink in sinks if _may_defer(sink)}, {call for call, _ in flow.calls}
 
     @cached_property
-    def first_readers(self) -> list[tuple[Module, Block]]:
-        """The data sources that read the world, and that no other such data source holds back."""
+    def deferred(self) -> list[SurelyDeferred]:
+        """The data sources of its own module that are always deferred with it, but for the provider's own."""
+        own = (block for module, block in self._data_sources if module is self.module)
+        candidates = (block for block in own if not block.labels[0].startswith("template_"))
+        return deferred_with(self.module, [self.address], candidates)
+
+    @cached_property
+    def first_deferred(self) -> list[SurelyDeferred]:
+        """Those of them that read the world, and that no other such data source is sure to hold back."""
+        readers = list(filter(reads_the_world, self.deferred))
         later, _ = self._beyond_readers
-        return [found for found in self._data_sources if reads_the_world(found[1]) and found not in later]
+        maybe_later = [block for block in readers if (self.module, block) in later]
+        held_back = set(deferred_with(self.module, (block.address for block in readers), maybe_later))
+        return [block for block in readers if block not in held_back]
+
+    @cached_property
+    def unserved_readers(self) -> list[tuple[Module, Block]]:
+        """The readers that gain no depends_on: they are in another module, or only may use the text."""
+        later, _ = self._beyond_readers
+        served = {(self.module, block) for block in self.deferred}
+        return [found for found in self.readers if found not in served and found not in later]
 
     @cached_property
     def file_calls(self) -> list[Call]:
-        """The same for the file functions that take it for a path."""
+        """The file functions that may take it for a path, and that no reader holds back."""
         _, later = self._beyond_readers
         paths = (call for call, argument in self._flow.calls if reads_a_file(call) and argument is call.children[0])
         return [call for call in paths if call not in later]
-
-    @cached_property
-    def deferred(self) -> list[Block]:
-        """The data sources of its own module that are deferred with it, or that must be."""
-        return [
-            block
-            for module, block in self._data_sources
-            if module is self.module and not block.labels[0].startswith("template_")
-            if (module, block) in self.first_readers or self.always_reaches(block)
-        ]
 
     @property
     def leaves_repository(self) -> bool:
@@ -118,39 +128,7 @@ class Reach:
         later, _ = self._beyond_readers
         return any(may_be_a_library(sink.module) and (sink.module, sink.block) not in later for sink in outputs)
 
-    def always_reaches(self, reader: Block) -> bool:
-        """Whether no condition or count can keep the text from this block."""
-        seen, pending = {self.address}, [self.address]
-        while pending:
-            for ref in self.module.references(pending.pop()):
-                block = top_block(ref)
-                if is_listed(ref) or _may_be_skipped(ref, self.module):
-                    continue
-                if block is reader:
-                    return True
-                address = ("local", owner(ref).name) if block.type == "locals" else block.address
-                if block.type in ("locals", "data") and address not in seen:
-                    seen.add(address)
-                    pending.append(address)
-        return False
-
 
 @remembered
 def _may_compute_a_path(module: Module) -> bool:
     return any(re.search(_COMPUTED_PATH, file.text) for file in module.files)
-
-
-def _may_be_skipped(ref: Ref, module: Module) -> bool:
-    if ref.is_whole_or_splat and module.is_multiple(ref.address):  # it may have no instance
-        return owner(ref).name != "for_each"
-    return any(map(_chooses, ref.ancestors()))
-
-
-def _chooses(node: Node) -> bool:
-    if isinstance(node, Template):
-        return any(tag.kind != "value" for tag in node.tags)
-    if isinstance(node, Block):
-        return node.type == "dynamic"
-    if isinstance(node, Call):
-        return node.name in MAY_CHOOSE
-    return isinstance(node, Conditional | Loop) and not isinstance(node, Tag)

@@ -20,20 +20,22 @@ filesha512 timeadd                                  | string converts encodes ne
 cidrsubnets templatefile timecmp                    | needs-content
 coalesce                                            | first-of chooses keeps-change keeps-place unifies
 coalescelist                                        | first-of chooses keeps-change
-compact nonsensitive sensitive                      | same-value keeps-change
+compact                                             | same-value keeps-change needs-known
+nonsensitive sensitive                              | same-value keeps-change
 concat merge                                        | keeps-marks keeps-change
 csvdecode yamldecode                                | converts needs-content
-distinct sort toset                                 | same-value
+distinct sort                                       | same-value needs-known
+toset                                               | same-value
 element lookup                                      | chooses keeps-change
 file                                                | string converts needs-content brings-text
 filebase64                                          | string converts encodes needs-content brings-text
 fileexists                                          | bool converts
 flatten formatlist one values zipmap                | keeps-change
-format join                                         | string keeps-change keeps-place
+format join                                         | string keeps-change keeps-place needs-known
 index tonumber                                      | number
 issensitive list map                                | takes-null
 jsondecode regex regexall split                     | converts
-jsonencode yamlencode                               | string keeps-change takes-null
+jsonencode yamlencode                               | string keeps-change takes-null needs-known
 keys                                                | shape-only
 length                                              | number shape-only
 log max min pow signum                              | number converts
@@ -73,4 +75,5 @@ KEEPS_CHANGE = _having("keeps-change")  # the result changes whenever a text in 
 KEEPS_PLACE = _having("keeps-place")  # a path that goes through it still names the same folder
 KEEPS_EMPTY_TEXT = _having("keeps-empty")  # gives "" for ""
 NEEDS_CONTENT = _having("needs-content")  # fails on an empty first argument
+NEEDS_KNOWN_ARGUMENTS = _having("needs-known")  # anything unknown in an argument makes the whole result unknown
 TAKES_NULL = _having("takes-null")

@@ -1,19 +1,20 @@
 """A local has no depends_on, and is never deferred. These edits keep what the block's dependencies did.
 
 They did two things. Each gave the order of work, which moves to the consumers or stays in the local. Some also
-deferred the block, and so the data sources that read its text: only those data sources gain a depends_on.
+deferred the block, and so the data sources that read its text: only those that surely do gain a depends_on.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Container
+from collections.abc import Callable, Collection, Sequence
 
 from codemod.analysis.dependencies import graph
+from codemod.analysis.dependencies.certainty import SurelyDeferred
 from codemod.analysis.dependencies.graph import consumers, dependency_list, upstream
 from codemod.analysis.dependencies.unknowns import Reach, deferred_by_naming
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Link
-from codemod.engine.facts import ConditionalReader, Deferral, Wait
+from codemod.engine.facts import Deferral, NeverDeferred, PossibleReader, Wait
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Address, Block, Ref
 from codemod.transforms.shared.copier import joined
@@ -49,8 +50,10 @@ def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]
         return _hand_on(context, fix, dependencies, target.references, ())
     awaited = list(dict.fromkeys(dependency(context, ref) for ref in deferring))
     values = still_unknown.awaited_values(context, reach, deferring, unseen)
-    fix.deferral = Deferral(deferring, unseen, values)
-    _defer_readers(context, fix, reach, awaited)
+    fix.waits += [Wait(block, missing) for block in reach.first_deferred if (missing := _not_named(block, awaited))]
+    unsure = (block for scope, block in reach.unserved_readers if scope is module)
+    possible = (PossibleReader(block, missing[0]) for block in unsure if (missing := _not_named(block, awaited)))
+    fix.deferral = Deferral(deferring, unseen, values, tuple(possible))
     dependencies = [address for address in dependencies if address not in values]
     deferred = reach.deferred if dependencies and set(dependencies) <= set(awaited) else []
     anchor = _hand_on(context, fix, dependencies, target.references, deferred)
@@ -74,13 +77,10 @@ def keep_order_of_argument(context: Context, fix: Fix, name: str, references: li
     return _hand_on(context, fix, [dependency(context, ref) for ref in lost], references, ())
 
 
-def _defer_readers(context: Context, fix: Fix, reach: Reach, awaited: list[Address]) -> None:
-    for module, block in reach.first_readers if awaited else []:
-        named = {ref.address for ref in graph.deferring(block.references)}
-        if module is context.module and (missing := [address for address in awaited if address not in named]):
-            fix.waits.append(Wait(block.address, tuple(missing)))
-            if not reach.always_reaches(block):
-                fix.conditional_readers.append(ConditionalReader(block, missing[0]))
+def _not_named(reader: Block, awaited: list[Address]) -> tuple[Address, ...]:
+    """Those that do not defer the reader already."""
+    named = {ref.address for ref in graph.deferring(reader.references)}
+    return tuple(address for address in awaited if address not in named)
 
 
 def dependency(context: Context, ref: Ref) -> Address:
@@ -107,37 +107,41 @@ def _refuse_cycle_through_call(context: Context, ref: Ref) -> None:
 def hand_on(context: Context, fix: Fix, dependencies: list[Address], references: list[Ref]) -> Anchor:
     """For references to a resource that become references to a local, which must come after the `dependencies`."""
     deferred = deferred_by_naming(context.module, references)
-    fix.waits += [Wait(block.address, tuple(dependencies)) for block in deferred]
+    fix.waits += [Wait(block, tuple(dependencies)) for block in deferred]
     return _hand_on(context, fix, dependencies, references, deferred)
 
 
-def can_hand_on(context: Context, blocks: list[Block], deferred: Container[Block] = ()) -> bool:
-    """Whether a depends_on on each of these blocks adds nothing to what it did before.
+def make_wait(
+    context: Context,
+    fix: Fix,
+    blocks: list[Block],
+    dependencies: Collection[Address],
+    deferred: Sequence[SurelyDeferred] = (),
+) -> bool:
+    """Gives all these blocks a depends_on, if that adds nothing to what any of them did before. Says if it did.
 
     It would defer a data source, unless that is one of the `deferred`, and every data source in a module call.
     A provider block takes none. A file that other modules link to cannot name what only this one has.
     """
+    proved: dict[Block, SurelyDeferred | NeverDeferred] = {block: block for block in deferred}
+    proved |= {block: NeverDeferred(block) for block in blocks if block.type in _ONLY_ORDERED}
     holders = context.module.workspace.modules_holding
     own = set(holders(context.target.block.source))
-    return not context.is_module_neutral and all(
-        (block.type in _ONLY_ORDERED or block in deferred) and own.issuperset(holders(block.source)) for block in blocks
-    )
-
-
-def make_wait(context: Context, fix: Fix, blocks: list[Block], dependencies: Collection[Address]) -> None:
+    if context.is_module_neutral or not all(b in proved and own.issuperset(holders(b.source)) for b in blocks):
+        return False
     is_root = context.module.keeps_state and not context.module.callers
     waiting = (block for block in blocks if not (is_root and block.type == "output"))
-    fix.waits += [Wait(block.address, tuple(dependencies)) for block in waiting]
+    fix.waits += [Wait(proved[block], tuple(dependencies)) for block in waiting]
+    return True
 
 
 def _hand_on(
-    context: Context, fix: Fix, dependencies: list[Address], references: list[Ref], deferred: Container[Block]
+    context: Context, fix: Fix, dependencies: list[Address], references: list[Ref], deferred: Sequence[SurelyDeferred]
 ) -> Anchor:
     """Makes the consumers wait, or else the local itself. Returns what gives the local its final code and comment."""
     wanted = tuple(dict.fromkeys(dependencies))
     blocks = consumers(context.module, references) if wanted else []
-    if not wanted or can_hand_on(context, blocks, deferred):
-        make_wait(context, fix, blocks, wanted)
+    if not wanted or make_wait(context, fix, blocks, wanted, deferred):
         return unanchored
     links = joined(", ", ([Link(address)] for address in wanted))
     return lambda value: (

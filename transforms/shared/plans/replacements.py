@@ -13,7 +13,7 @@ from codemod.analysis.dependencies.graph import (
     waiting_for,
 )
 from codemod.analysis.dependencies.in_place import UPDATES
-from codemod.analysis.dependencies.unknowns import Reach, computed_sinks
+from codemod.analysis.dependencies.unknowns import Reach
 from codemod.analysis.module import Module
 from codemod.analysis.providers import DEEPEST_CALL
 from codemod.archived import TEMPLATE_FILE
@@ -78,11 +78,12 @@ class Consequences:
             for reader in Reach(module, block.address).deferred:  # they take over its dependencies
                 yield from self.deferred(module, reader)
         else:
-            yield from self.unknown(computed_sinks(module, block))
+            yield from self.unknown(Flow(secret=False).from_results(module, block))
 
     def unless_migrated(self, module: Module, block: Block) -> Iterator[Block]:
         """A local is never deferred, but a template_file is if it stays."""
-        if block.type == "data" and (victim := next(self.unknown(computed_sinks(module, block)), None)):
+        sinks = Flow(secret=False).from_results(module, block) if block.type == "data" else ()
+        if victim := next(self.unknown(sinks), None):
             text = f"{self.context.describe(victim)} may be replaced: {name_of(block)} is deferred"
             self._if_others_stay.append(Objection(text, can_assume=True, if_stays=block))
         return iter(())

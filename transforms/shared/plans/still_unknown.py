@@ -25,7 +25,7 @@ def awaited_values(context: Context, reach: Reach, deferring: list[Ref], unseen:
     references = [(ref, ref.names) for ref in unseen if ref not in deferring and _is_plain_var(ref)]
     if reach.leaves_repository:
         references += [(ref, ref.address) for ref in _known_too_early(context, deferring, unseen)]
-    elif not references or not (reach.first_readers or reach.file_calls):
+    elif not references or not (reach.readers or reach.file_calls):
         return []
     return list(dict.fromkeys(value for ref, value in references if graph.waits_for_a_resource(context.module, ref)))
 
