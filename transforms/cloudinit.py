@@ -8,7 +8,7 @@ from codemod.analysis.expressions.values import ANY, patterns
 from codemod.archived import TEMPLATE_CLOUDINIT, TEMPLATE_DIR
 from codemod.engine import items
 from codemod.engine.context import Context
-from codemod.engine.edits import Edit
+from codemod.engine.edits import Edit, replacing_start
 from codemod.engine.facts import Deferral
 from codemod.engine.fix import Fix
 from codemod.engine.kinds import Explanation, Rule
@@ -90,7 +90,7 @@ def _name_through_locals(context: Context, fix: Fix, references: list[Ref]) -> N
     for ref in references:
         name = context.unit.names.claim((*block.address, *ref.address), ("local",), "resource")
         lines[f"{name} = {'.'.join(ref.address)}\n"] = None
-        fix.edits.append(Edit(ref.source, ref.start, ref.address_end, (f"local.{name}",)))
+        fix.edits += replacing_start(ref, ref.address_end, f"local.{name}")
     if lines:
         comment = "# A data source that names a resource itself is deferred by every change to it.\n"
         code = ("\n\nlocals {\n", comment, *lines, "}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from codemod.analysis.module import Module
@@ -14,10 +14,9 @@ from codemod.engine.edits import Patch
 from codemod.engine.fix import Refusal
 from codemod.engine.kinds import Batch, Pass, Rewrite
 from codemod.engine.neighbours import join_new_locals
+from codemod.engine.second_parse import patched
 from codemod.hcl.file import HclFile, encode
-from codemod.hcl.nodes import Attribute, Block, Source
-from codemod.hcl.parser import check_expression
-from codemod.hcl.scan import HclError
+from codemod.hcl.nodes import Source
 from codemod.project.files import CONFIG_SUFFIXES
 from codemod.project.options import Options
 from codemod.project.scope import Scope
@@ -35,49 +34,17 @@ def assemble(
     renames = {(c.module.path, c.target.address): ".".join(c.unit.replacement) for _, c, _ in rewrites}
     removals = items.remove([block for _, _, fix in rewrites for block in fix.removed], keep_comments=False)
     first = Patch([*(edit for _, _, fix in rewrites for edit in fix.edits), *removals], renames)
-    changed = {source.path: _patched(source, first) for source in first.by_source}
+    changed = {source.path: patched(source, first) for source in first.by_source}
     after = workspace.after([file for file in changed.values() if isinstance(file, HclFile)])
 
     batch, changes = Batch(workspace, after, rewrites, first, scope, options), Changes()
     for step in passes:
         step.run(batch, changes)
     second = Patch(changes.all_edits(), {}, changes.obsolete_comments)
-    changed |= {source.path: _patched(source, second) for source in second.by_source}
+    changed |= {source.path: patched(source, second) for source in second.by_source}
     third = Patch((edit for file in changed.values() for edit in join_new_locals(workspace, file)), {})
-    changed |= {source.path: _patched(source, third) for source in third.by_source}
+    changed |= {source.path: patched(source, third) for source in third.by_source}
     return Assembly([_file_change(workspace, scope, changed[path]) for path in sorted(changed)], changes)
-
-
-def _patched(source: Source, patch: Patch) -> Source:
-    text = patch.text(source)
-    if not isinstance(source, HclFile):
-        return Source(text, source.path)
-    file = HclFile(text, source.path)
-    try:
-        if len(file.damage) > len(source.damage):
-            raise file.damage[-1].error
-        _read_new_parts(file.blocks, source.blocks)
-    except HclError as error:
-        name = os.path.basename(source.path)
-        raise Refusal(
-            "T003", f"the rewritten {name} would not parse: {error} at line {file.line(error.position)}"
-        ) from None
-    return file
-
-
-def _read_new_parts(new: Sequence[Attribute | Block], old: Sequence[Attribute | Block]) -> None:
-    """Parses what was not there before, one level of blocks at a time."""
-    before, after = {item.text: item for item in old}, {item.text: item for item in new}
-    changed = [item for text, item in after.items() if text not in before]
-    for item in changed:
-        if isinstance(item, Attribute):
-            check_expression(item.source, item.value_start, item.end)
-    if inner := _items_in(changed):
-        _read_new_parts(inner, _items_in(item for text, item in before.items() if text not in after))
-
-
-def _items_in(items: Iterable[Attribute | Block]) -> list[Attribute | Block]:
-    return [child for item in items if isinstance(item, Block) for child in item.children]
 
 
 def out_of_scope(module: Module, path: str) -> Refusal:

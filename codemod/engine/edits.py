@@ -8,10 +8,12 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from codemod.engine import placement
 from codemod.hcl.file import HclFile
 from codemod.hcl.layout import all_comments, lay_out
-from codemod.hcl.nodes import Address, Block, Node, Source
+from codemod.hcl.nodes import Address, Block, Item, Node, Source
 from codemod.hcl.scan import COMMENT
+from codemod.hcl.template import Tag, Text
 
 _BARE_NEWLINE = r"(?<!\r)\n"
 _MAY_BE_COMMENT = re.compile(COMMENT)
@@ -38,7 +40,20 @@ class LineEnd:
     """Follows a heredoc, whose closing marker must end its line."""
 
 
+class _Boundary(str):
+    """Marks an end of a new expression that has operators or the like around it. It writes nothing."""
+
+    parenthesis: str
+
+    @classmethod
+    def of(cls, parenthesis: str) -> _Boundary:
+        boundary = cls()
+        boundary.parenthesis = parenthesis
+        return boundary
+
+
 LINE_END = LineEnd()
+_OPEN, _CLOSE = _Boundary.of("("), _Boundary.of(")")
 Piece = str | Span | Link | LineEnd
 Code = list[Piece]
 Renames = Mapping[tuple[str, Address], str]  # by module folder and old address
@@ -54,7 +69,9 @@ class Edit(NamedTuple):
 
     @classmethod
     def replacing(cls, node: Node, *pieces: Piece) -> Edit:
-        return cls(node.source, node.start, node.end, pieces)
+        """Replaces a whole node. An expression gets what it needs to stand in the old one's place."""
+        edit = cls(node.source, node.start, node.end, pieces)
+        return in_place(node, [edit])[0] if pieces and not isinstance(node, Block | Item | Tag | Text) else edit
 
 
 class Overlap(Exception):
@@ -76,6 +93,30 @@ def splice(source: Source, start: int, end: int, edits: Iterable[Edit]) -> Code:
     return [*pieces, Span(source, start, end)]
 
 
+def in_place(expression: Node, edits: list[Edit]) -> list[Edit]:
+    """Edits that together rewrite one expression, fitted to where it stands. Every new expression comes through here.
+
+    They stay separate, so that other edits can apply to the text between them.
+    """
+    if placement.is_delimited(expression):
+        return edits
+    source, start, end = expression.source, expression.start, expression.end
+    before, after = placement.padding(expression, plain_text(splice(source, start, end, edits)))
+    edits = sorted(edits, key=lambda edit: edit.start)
+    if edits[-1].end < end:
+        edits.append(Edit(source, end - 1, end, (source.text[end - 1],)))
+    edits[0] = edits[0]._replace(pieces=(before, _OPEN, *edits[0].pieces))
+    edits[-1] = edits[-1]._replace(pieces=(*edits[-1].pieces, _CLOSE, after))
+    return edits
+
+
+def replacing_start(expression: Node, end: int, *pieces: Piece) -> list[Edit]:
+    """Replaces an expression up to `end`, and keeps the `.name` and `[key]` after that."""
+    if end < expression.end and not placement.can_take_steps(plain_text(pieces)):
+        pieces = ("(", *pieces, ")")
+    return in_place(expression, [Edit(expression.source, expression.start, end, pieces)])
+
+
 def plain_text(pieces: Iterable[Piece]) -> str:
     """The pieces without any edits inside them: for text that no other rewrite touches, or for measuring."""
     return "".join(
@@ -86,6 +127,7 @@ def plain_text(pieces: Iterable[Piece]) -> str:
 class Patch:
     def __init__(self, edits: Iterable[Edit], renames: Renames, obsolete_comments: Container[str] = ()) -> None:
         self.renames, self.obsolete_comments = renames, obsolete_comments
+        self._groups = False
         self.by_source: dict[Source, list[Edit]] = {}
         for edit in {edit[:4]: edit for edit in edits}.values():
             self.by_source.setdefault(edit.source, []).append(edit)
@@ -124,13 +166,15 @@ class Patch:
                 text = self._apply(piece, self._outermost(piece)) if piece.start < piece.end else ""
             elif isinstance(piece, Link):
                 text = self.address(edit.module, piece.address)
+            elif self._groups and isinstance(piece, _Boundary):
+                text = piece.parenthesis
             else:
                 text = in_newline_of(edit.source, piece)
             if text and needs_line_end:
                 texts.append("" if text.lstrip(" \t").startswith(("\n", "\r\n")) else edit.source.newline)
                 needs_line_end = False
             texts.append(text)
-        if edit.is_block:
+        if edit.is_block and not self._groups:
             return self._with_lost_comments(edit.source, edit.start, edit.end, lay_out("".join(texts)))
         return "".join(texts)
 
@@ -140,6 +184,17 @@ class Patch:
             texts += [text[position : edit.start], self._render(edit)]
             position = edit.end
         return "".join(texts) + text[position : span.end]
+
+    def grouped_text(self, source: Source) -> str | None:
+        """The new text with parentheses around each new expression that its place could misread, if it has one."""
+        if not any(piece is _OPEN for edit in self.by_source[source] for piece in edit.pieces):
+            return None
+        whole = Span(source, 0, len(source.text))
+        self._groups = True
+        try:
+            return self._apply(whole, self._outermost(whole))
+        finally:
+            self._groups = False
 
     def text(self, source: Source) -> str:
         whole = Span(source, 0, len(source.text))

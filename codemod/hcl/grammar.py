@@ -45,7 +45,7 @@ _BRACKET = r"[][{}()]"
 _NOT_ASCII_OR_NAMESPACE = r"[^\0-\x7f]|(?<!\s)\s*+::\s*+"
 _KEY_IN_PARENS = r"\n(?=[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)[ \t]*(?:=(?![=>])|:))"
 _SPLAT = r"\[\s*\*\s*\]|\.\s*\*"
-_PRECEDENCE = {
+PRECEDENCE = {
     operator: level
     for level, operators in enumerate(["||", "&&", "== !=", "< <= > >=", "+ -", "* / %"])
     for operator in operators.split()
@@ -179,11 +179,11 @@ class ExpressionParser:
 
     def _binary(self, tokens: list[tuple[str, Tree]], lowest: int) -> Node:
         left, length = self._operand(tokens), 0
-        while _PRECEDENCE.get(tokens[-1][0], -1) >= lowest:
+        while PRECEDENCE.get(tokens[-1][0], -1) >= lowest:
             if (length := length + 1) > _MOST_OPERATORS:
                 raise HclError(f"more than the limit of {_MOST_OPERATORS:,} operators in a row", left.start)
             operator = tokens.pop()[0]
-            right = self._binary(tokens, _PRECEDENCE[operator] + 1)
+            right = self._binary(tokens, PRECEDENCE[operator] + 1)
             left = operation = Operation(self.source, left.start, right.end, [left, right])
             operation.operator = operator
         return left

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from codemod.analysis.expressions.values import is_call
 from codemod.engine.context import Context
-from codemod.engine.edits import Edit
+from codemod.engine.edits import Edit, in_place
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Call, Item, Node, Ref, Step, Tuple, owner, top_block
@@ -93,6 +93,8 @@ class Readers:
             if reading.attribute and reading.attribute.name not in attributes and not reading.is_dependency:
                 place = context.place(reading.ref)
                 raise Refusal("T102", f"{place} reads {reading.attribute.name}, which has no counterpart")
+            if _is_in_scope_of("local", reading.ref):
+                raise Refusal("T102", f"{context.place(reading.ref)} is in a loop whose variable is named local")
         self.attributes = [name for name in attributes if name in read]
 
     def of_attribute(self, name: str) -> list[Ref]:
@@ -112,16 +114,11 @@ class Readers:
             if self.needs_objects or not reading.attribute:
                 self._redirect(reading, objects, "", keep_attribute=True)
             elif expression := self.single_text(reading):
-                self.fix.edits += [
-                    Edit.replacing(reading.ref, local_for("rendered")[0]),
-                    *keep_only(expression, reading.ref),
-                ]
+                self.fix.edits.append(Edit.replacing(expression, local_for("rendered")[0]))
             elif element := self._element_of_same_count(reading):
                 source, index = element.source, element.children[1]
-                self.fix.edits += [
-                    Edit(source, element.start, index.start, (local_for("rendered")[0] + "[",)),
-                    Edit(source, index.end, element.end, ("]",)),
-                ]
+                head = Edit(source, element.start, index.start, (local_for("rendered")[0] + "[",))
+                self.fix.edits += in_place(element, [head, Edit(source, index.end, element.end, ("]",))])
             else:
                 self._redirect(reading, *local_for(reading.attribute.name), keep_attribute=False)
             self.fix.edits += self._without_quotes(reading.ref)
@@ -151,8 +148,8 @@ class Readers:
         is_value = (isinstance(holder, Item) and holder.value is template) or isinstance(holder, Call | Tuple)
         if not is_value or template.text[3:-2].strip() != inner.text:
             return []
-        languages = (target.language for target in self.context.unit.targets)
-        return keep_only(template, inner) if all(found.is_0_11 is False for found in languages) else []
+        is_current = all(target.language.is_0_11 is False for target in self.context.unit.targets)
+        return in_place(template, keep_only(template, inner)) if is_current else []
 
     def _redirect_dependency(self, ref: Ref) -> None:
         entry = next((node for node in ref.ancestors() if isinstance(node, Template)), ref)
@@ -190,7 +187,13 @@ class Readers:
             edits += keep_only(first.expression, ref)
         if attribute and not keep_attribute:
             edits.append(_replace_step(ref, attribute, closing))
-        self.fix.edits += edits
+        self.fix.edits += in_place(first.expression if first else ref, edits)
+
+
+def _is_in_scope_of(variable: str, node: Node) -> bool:
+    while node.parent is not None and not node.parent.binds(variable, node):
+        node = node.parent
+    return node.parent is not None
 
 
 def has_same_count(target: Target, reader: Address) -> bool:

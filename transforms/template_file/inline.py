@@ -10,9 +10,9 @@ from codemod.analysis.compatibility import versions
 from codemod.analysis.expressions.types import is_condition, type_matters, type_of
 from codemod.analysis.expressions.values import is_call, is_null
 from codemod.engine.context import Context
-from codemod.engine.edits import Code, Edit, Span, plain_text, splice
+from codemod.engine.edits import Code, Edit, Span, plain_text, replacing_start, splice
 from codemod.engine.fix import Fix, Refusal
-from codemod.hcl.nodes import Call, Literal, Loop, Node, Operation, Parens, Ref, Source, Tuple
+from codemod.hcl.nodes import Literal, Loop, Node, Operation, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.spelling import spelling
 from codemod.hcl.template import Tag, Template, Text, unwrap
@@ -228,11 +228,10 @@ class Inliner:
         if is_bare and tag.references and not (tag.strips_before or tag.strips_after):
             if (known := self._known_parts(tag.references[0].root)) is not None:
                 return known
-        edits = edits + [
-            self._truth(ref)
-            or Edit(ref.source, ref.start, ref.start + len(ref.root), tuple(self._variable(ref, is_bare=is_bare)))
-            for ref in tag.references
-        ]
+        edits = edits.copy()
+        for ref in tag.references:
+            root_end = ref.start + len(ref.root)
+            edits += self._truth(ref) or replacing_start(ref, root_end, *self._variable(ref, is_bare=is_bare))
         start, end = tag.start + 2 + tag.strips_before, tag.end - 1 - tag.strips_after
         if expression and tag.kind == "value" and not re.search("[#/]", tag.text):
             start, end = expression.start, expression.end
@@ -240,15 +239,14 @@ class Inliner:
         code = [plain_text([p]) if isinstance(p, Span) and p.source is tag.source else p for p in pieces]
         return [TagPart(tag.kind, code, tag.strips_before, tag.strips_after)]
 
-    def _truth(self, ref: Ref) -> Edit | None:
+    def _truth(self, ref: Ref) -> list[Edit] | None:
         """`flag == "true"` is the flag itself, if that is a bool."""
         variables, test, value = self.variables, ref.parent, self.variables.values.get(ref.root)
         if not isinstance(test, Operation) or test.text != f'{ref.root} == "true"' or value is None or variables.shared:
             return None
         if variables.type_of(value) != "bool" or variables.copier_for(value) is not variables.copier:
             return None
-        copy = variables.copier.argument if isinstance(test.parent, Tag) else variables.copier.operand
-        return Edit.replacing(test, *copy(value))
+        return [Edit.replacing(test, *variables.copier.argument(value))]
 
     def _known_parts(self, name: str) -> list[Part] | None:
         """A var that is a literal or a plain string, as text."""
@@ -277,10 +275,7 @@ class Inliner:
         value_type = variables.type_of(value)
         if value_type != "string" and type_matters(ref, value_type):
             return variables.as_string(value, copier)
-        if copier is not variables.copier and " ? " in plain_text(copier.argument(value)):
-            return ["(", *copier.argument(value), ")"]
-        stands_alone = isinstance(ref.parent, Call | Parens | Tag | Tuple) and not ref.steps
-        return copier.argument(value) if stands_alone else copier.operand(value)
+        return copier.argument(value)
 
 
 RULE = local_rule("inline-template", lambda context: to_local(context, _render), order=2)

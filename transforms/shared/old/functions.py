@@ -17,7 +17,7 @@ def function_edits(context: Context, fix: Fix, node: Node, dialect: Dialect, wha
     if isinstance(node, Item):  # a name in parentheses was still the key itself
         key = node.children[0]
         name = key.children[0] if isinstance(key, Parens) else None
-        return [Edit.replacing(key, name.text)] if isinstance(name, Ref) and not name.steps else []
+        return [Edit(key.source, key.start, key.end, (name.text,))] if isinstance(name, Ref) and not name.steps else []
     if not isinstance(node, Call | Operation):
         return []
     # Most templates compute nothing.

@@ -12,7 +12,7 @@ from codemod.analysis.expressions.types import type_of
 from codemod.analysis.expressions.values import patterns
 from codemod.archived import TEMPLATE_DIR
 from codemod.engine.context import Context
-from codemod.engine.edits import Code, Edit, Span, plain_text
+from codemod.engine.edits import Code, Edit, Span, plain_text, replacing_start
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Node, Ref
@@ -49,7 +49,7 @@ class Instances:
         self.copier = self.copier_with({INDEX: index, KEY: self.key, VALUE: self.value})
         if self.elements:
             picks = self.elements.picks
-            edits = (Edit(node.source, node.start, end, (self.value + rest,)) for node, end, rest in picks)
+            edits = (edit for node, end, rest in picks for edit in replacing_start(node, end, self.value + rest))
             self.copier = self.copier.also(edits)
 
     def fresh(self, *wanted: str) -> str:
@@ -63,7 +63,7 @@ class Instances:
 
     def copier_with(self, names: Mapping[tuple[str, ...], str]) -> Copier:
         own = (ref for ref in self._own if ref.address in names)
-        return Copier(Edit(ref.source, ref.start, ref.address_end, (names[ref.address],)) for ref in own)
+        return Copier(edit for ref in own for edit in replacing_start(ref, ref.address_end, names[ref.address]))
 
     @property
     def subscript(self) -> str:
