@@ -46,6 +46,12 @@ READERS = ["B.rendered"] * 4 + ["B.id", '"<${B.rendered}>"', "jsonencode(B.rende
 COUNT_READERS = ["B[*].rendered", "B.*.rendered", "B.*.id", 'join("|", B.*.rendered)', "length(B)",
                  "[for b in B : b.rendered]", 'element(concat(B[*].rendered, [""]), 0)', 'try(B[1].rendered, "none")',
                  'try(B.0.id, "none")', "B[*].vars"]  # fmt: skip
+# Places where a bare name, or one that ends in a letter, means something else than the expression that stood there.
+TIGHT_PLACES = ["jsonencode({ IT = 80 })", "IT-1", "2*IT-1", "-IT", "IT>1?IT:0", "jsonencode({ IT-1 = IT })",
+                "jsonencode({ (IT) = 1 })", "jsonencode([for n in [1] : IT-n])", "max([IT, 1]...)"]  # fmt: skip
+ONE_TEXT_READERS = ['{ join("", B.*.rendered) = 1 }', '{ element(concat(B[*].rendered, [""]), 0) = 1 }',
+                    'try(join("", B.*.rendered)-1, "text")', '{ try(B[0].rendered, "") = 1 }',
+                    '[for local in [1] : join("", B.*.rendered)]']  # fmt: skip
 EACH_READERS = [
     "{ for k, b in B : k => b.rendered }",
     "values(B)[*].rendered",
@@ -61,6 +67,8 @@ class Case:
         self.templates = Templates(random, is_0_11=is_0_11)
         self.files, self.blocks = {}, []
         self.meta = random.choice(["", "", "", "count", "count" if is_0_11 else "for_each"])
+        is_over_list = self.meta == "count" and not is_0_11 and self.chance(0.4)
+        self.ports = self.variable("[3, 2]", "list(number)") if is_over_list else ""
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -87,6 +95,9 @@ class Case:
 
     def value(self, kind):
         roll, literal = self.random.random(), self.random.choice(LITERALS[kind])
+        if roll < 0.7 and self.meta == "count" and self.ports and kind == "text":
+            element = self.random.choice([f"{self.ports}[count.index]", f"element({self.ports}, count.index)"])
+            return self.random.choice(TIGHT_PLACES).replace("IT", element)
         if roll < 0.25 and self.meta == "count" and kind in ("number", "text"):
             return self.wrap(self.random.choice(["count.index", "count.index + 1"]))
         if roll < 0.25 and self.meta == "for_each" and kind == "text":
@@ -208,6 +219,8 @@ class Case:
         return "vars = " + shapes.get(shape, lambda: braces(entries))()
 
     def repetition(self):
+        if self.ports:
+            return f"count = length({self.ports})"
         if self.meta == "count":
             counts = ["0", "1", "2", "2", f"{self.variable('true', 'bool')} ? 1 : 0", self.variable("3")]
             return f"count = {self.wrap(self.random.choice(counts))}"
@@ -221,6 +234,8 @@ class Case:
         is_resource = self.chance(0.05)
         address = f"{'' if is_resource else 'data.'}template_file.{self.name}"
         readers = {"": READERS, "count": COUNT_READERS, "for_each": EACH_READERS}[self.meta]
+        if self.meta != "for_each" and not self.ports and self.chance(0.2):
+            readers = ONE_TEXT_READERS
         if self.is_0_11:
             readers = ['join("|", B.*.rendered)', "B.*.id"] if self.meta else ["B.rendered", "B.id"]
         if not self.templates.names.kinds:  # the provider gave null for any empty map

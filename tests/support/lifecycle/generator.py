@@ -19,7 +19,7 @@ def generate(seed):
         child = Scope(root.random, root)
         child.is_library = root.chance(0.35)
         library = child.folder if child.is_library else ""
-        called_module(child)
+        (hashing_library if library and root.chance(0.15) else called_module)(child)
     if not root.blocks or (not library and root.chance(0.25)):
         templates_with_readers(root)
     if not library and root.chance(0.3):
@@ -63,6 +63,18 @@ def called_module(child):
     read(root, address, value)
 
 
+def hashing_library(child):
+    """A library whose template gives another text each time, called twice with the same values."""
+    root, name = child.parent, child.name("auth")
+    call = child.pick("bcrypt(password, 4)", "uuid()")
+    lines = (f'template = file("${{path.module}}/{name}.tpl")', 'vars = { password = "one" }')
+    address = child.declare("data.template_file", name, *lines, files={f"{name}.tpl": f"admin:${{{call}}}\n"})
+    text, again = child.output(f"{address}.rendered"), root.name("again")
+    child.call()
+    root.add(again, f'module "{again}"', f'source = "./{child.module}"')
+    root.output(f"[length(module.{child.module}.{text}), length(module.{again}.{text})]")
+
+
 def example_caller(root):
     """The root module is also called, by an example that nobody applies."""
     name = root.name("example")
@@ -104,4 +116,5 @@ def later_changes(root):
     changes = list(root.changes)
     root.random.shuffle(changes)
     updates = [change for change in changes if change.owner.startswith("size")][:1]
+    updates += [change for change in changes if change.action == "flip" or change.owner.startswith("release")][:1]
     return tuple((updates + [change for change in changes if change not in updates])[:LATER_CHANGES])

@@ -5,6 +5,7 @@ from .scope import Scope, Value, argument
 
 def any_input(scope):
     weights = {literal: 2, variable: 3, secret: 4, resource_attribute: 6, data_source_attribute: 1}
+    weights |= {rewritten_file: 0.4}
     weights |= {from_caller: 5} if scope.parent else {module_output: 3}
     if scope.texts:
         weights[earlier_text] = 5
@@ -52,6 +53,19 @@ def resource_attribute(scope):
     # An id is random, but its ninth character is always a dash.
     form = scope.weighted({"substr({}.id, 8, 1)": 3, "{}.triggers_replace": 3, "{}.output": 2, "{}.input": 1})
     return Value(form.format(database(scope)), known=False)
+
+
+def rewritten_file(scope):
+    """The text of a file that apply writes anew for each release, after the plan has read it."""
+    name, release = scope.name("stamp"), scope.variable("release", "string", "one", "two")
+    path = f"${{path.module}}/{name}.txt"
+    direct, scripted = f"echo ${{{release}}} > {path}", f"sh ${{path.module}}/{name}.sh ${{{release}}}"
+    provisioner = f'provisioner "local-exec" {{ command = "{scope.pick(direct, scripted)}" }}'
+    files = {f"{name}.txt": "one\n", f"{name}.sh": f'cd "$(dirname "$0")"\necho "$1" > {name}.txt\n'}
+    lines = ('input = ""', f"triggers_replace = {release}", provisioner)
+    after = scope.local(scope.declare("terraform_data", name, *lines, files=files) + ".input")
+    read = scope.pick('trimspace(file("%s"))', 'filemd5("%s")') % path
+    return Value(f'"${{{after}}}${{{read}}}"')
 
 
 def data_source(scope, content, *lines):

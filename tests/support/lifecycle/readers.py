@@ -1,5 +1,6 @@
 """Generates the code that uses a rendered value, down to a resource or an output where a change shows."""
 
+from .collection_readers import reader_of_collection
 from .inputs import data_source, database
 from .scope import Scope, Value, argument, optional
 from .switches import guard_line, unguarded
@@ -9,10 +10,11 @@ FUNCTIONS = ("base64encode({})", "trimspace({})", 'coalesce({}, "none")', "sha1(
 
 def read(scope, address, value):
     if value.is_path:
-        return file_reader(scope, value)
+        return scope.pick(file_reader, through_collection)(scope, value)
     if scope.chance(0.35):
         value = carried(scope, value)
     weights = {server: 5, through_data_source: 6, output: 4, sibling_key: 2, nested_block: 1, written_file: 1}
+    weights |= {through_collection: 6}
     if value.known:
         weights |= {instances: 2}
     if not scope.parent:
@@ -50,6 +52,10 @@ def behind(address, attribute, value):
 def through_data_source(scope, value, *lines):
     address = data_source(scope, value.code, guard_line(value), *lines)
     server(scope, behind(address, "rendered", value))
+
+
+def through_collection(scope, value):
+    server(scope, reader_of_collection(scope, value))
 
 
 def file_reader(scope, value):

@@ -1,10 +1,12 @@
 """A generated stack: its blocks, its templates and the changes that it meets later."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
 # Only a file that a template reads holds this text, so the old code never has it in state.
 KEY_FILE_TEXT = "private-key-text"
+OPPOSITES = {"true": "false", "false": "true", "[1]": "[]", "[]": "[1]"}
 
 
 class Line(NamedTuple):
@@ -25,9 +27,9 @@ class Block(NamedTuple):
 
 
 class Change(NamedTuple):
-    action: str  # set a variable; edit, add, rename or delete a template
-    owner: str  # the name of the variable, or of the block that reads the template
-    value: object  # the variable's value, or the template's path
+    action: str  # set a variable; flip a local; edit, add, rename or delete a template
+    owner: str  # the name of the variable or local, or of the block that reads the template
+    value: object  # the variable's value, or the path of the file that changes
 
     def __str__(self):
         return f"set {self.owner} = {self.value!r}" if self.action == "set" else f"{self.action} {self.value}"
@@ -37,7 +39,10 @@ class Change(NamedTuple):
             variables[self.owner] = self.value
             return
         path = folder / self.value
-        if self.action == "rename":
+        if self.action == "flip":
+            definition = rf"(\b{self.owner} *= )(true|false|\[1?\])"
+            path.write_text(re.sub(definition, lambda found: found[1] + OPPOSITES[found[2]], path.read_text()))
+        elif self.action == "rename":
             path.rename(path.with_suffix(".renamed"))
         elif self.action == "delete":
             path.unlink()

@@ -51,10 +51,17 @@ def condition(scope):
     if kind == "variable":
         return scope.variable("enabled", "bool", on, not on)
     if kind == "local":
-        return scope.local("true" if on else "false")
+        return local_switch(scope, "true" if on else "false")
     if kind == "length":
-        return f"length({scope.local('[1]' if on else '[]')}) > 0"
+        return f"length({local_switch(scope, '[1]' if on else '[]')}) > 0"
     return f'terraform.workspace {"!=" if on else "=="} "prod"'
+
+
+def local_switch(scope, code):
+    """A local that someone sets to its opposite later."""
+    local = scope.local(code)
+    scope.may_change("flip", local.removeprefix("local."), "main.tf")
+    return local
 
 
 def reference(scope, address, attribute, switch, value):

@@ -116,21 +116,23 @@ class Workspace:
         return list(self.resources) if self.is_root else STACK_NAME.findall(text)
 
     def _read_log(self, done, names):
-        outcomes, applying = {name: Outcome() for name in names}, False
+        outcomes, planned, began = {name: Outcome() for name in names}, False, False
         for line in done.stdout.splitlines():
             event = json.loads(line) if line.startswith("{") else {"type": "text"}
             if event["type"] == "planned_change":
                 address = event["change"]["resource"]["addr"]
                 outcomes[self._owners(address)[0]].actions[address] = event["change"]["action"]
             elif event["type"] == "change_summary":
-                applying = True
+                planned = True
+            elif event["type"] == "apply_start":
+                began = planned
             elif event["type"] == "diagnostic" and event["@level"] == "error":
                 problem = event["diagnostic"]
                 place = (problem.get("snippet") or {}).get("code", "").strip()
                 for name in set(self._owners(line)) & set(names):
                     outcomes[name].error = outcomes[name].error or f"{problem['summary']}: {problem['detail']} {place}"
         # A plan that fails can still print a summary; only an apply that began has changed anything.
-        return outcomes, applying and '"type":"apply_errored"' in done.stdout
+        return outcomes, began
 
     def _read_results(self, outcomes):
         state = json.loads((self.folder / "terraform.tfstate").read_text())
