@@ -46,6 +46,8 @@ class ValidationFailure(NamedTuple):
     workspace: str | None
     is_certain: bool = True  # False: that is for a provider or a remote module to say
     is_skipped_as_a_local: bool = False  # it is in a template_file with no known instance
+    edited_local: str = ""  # it only fails once this local switches the block off
+    is_flag: bool = False  # that local is a bool, and switches the argument's own block off too
 
 
 class FileRead(NamedTuple):

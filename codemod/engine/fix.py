@@ -46,8 +46,8 @@ class Fix:
         self.file_reads: list[facts.FileRead] = []
         self.source_files: facts.SourceFiles | None = None
         self.required_vars: list[str] = []  # those that the templates cannot do without
+        self.needs_unique_vars = False  # a template file gives another text each time
         self.vars_from_callers: list[Node] = []  # maps whose keys are identifiers in every call that is shown
-        self.copied_locals: list[str] = []  # their expression now stands in the new code, or a removed block read them
         self.validation_failures: list[facts.ValidationFailure] = []
         self.waits: list[facts.Wait] = []
         self.deferral: facts.Deferral | None = None

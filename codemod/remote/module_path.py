@@ -32,9 +32,9 @@ _LISTS_ITS_CODE = rf'(?m)source_dir\s*=\s*{_OWN_FOLDER}\s*$|fileset\(\s*{_OWN_FO
 class _PathFlow(Flow):
     """A file's content does not depend on the path that it was read by."""
 
-    def _through_call(self, call: Call, argument: Node, path: Path) -> Path | None:
+    def _through_call(self, call: Call, argument: Node, path: Path) -> list[Path]:
         if re.fullmatch(_READS_A_FILE, call.name) and argument is call.children[0]:
-            return None
+            return []
         return super()._through_call(call, argument, path)
 
     def _arrive(self, module: Module, attribute: Attribute, path: Path) -> Iterator[Sink]:

@@ -82,11 +82,6 @@ def test_no_flag_accepts_a_remainder_that_0_11_dropped(dividend, is_left):
     assert outcome(example, PROVIDER_1, unsafe_fixes=True).startswith("T301") is is_left
 
 
-def test_no_flag_accepts_instances_that_call_uuid_with_the_same_vars():
-    example = from_file("${uuid()}.", inside="count = 2", reader="BLOCK[*].rendered")
-    assert outcome(example, unsafe_fixes=True).startswith("T303")
-
-
 def test_no_flag_accepts_an_accent_that_provider_1_kept_apart():
     assert outcome(from_file("e\u0301"), PROVIDER_1, unsafe_fixes=True).startswith("T301")
 

@@ -257,9 +257,8 @@ def test_a_read_only_source_file_is_noted(mode, is_noted, tmp_path):
     assert (planned.left, "T911" in planned.notes) == ([], is_noted)
 
 
-@pytest.mark.parametrize(("names", "left"), [("a", []), ("ab", ["T303", "T303"])])
 @pytest.mark.parametrize(("shared", "template"), [('file("hash.tpl")', "local.x"), ('"hash.tpl"', "file(local.x)")])
-def test_blocks_that_share_a_changing_template_through_a_local(names, left, shared, template, tmp_path):
-    blocks = "".join(f'data "template_file" "{name}" {{\n  template = {template}\n}}\n' for name in names)
+def test_blocks_that_share_a_changing_template_get_vars_of_their_own(shared, template, tmp_path):
+    blocks = "".join(f'data "template_file" "{name}" {{\n  template = {template}\n}}\n' for name in "ab")
     files = {"main.tf": f"locals {{\n  x = {shared}\n}}\n{blocks}", "hash.tpl": 'admin:${bcrypt("pw")}'}
-    assert Planned(tmp_path, files).left == left
+    assert Planned(tmp_path, files).new["main.tf"].count("{ nonce = uuid() }") == 2

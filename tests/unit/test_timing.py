@@ -27,10 +27,10 @@ IMPURE = {
     "encoded": (BLOCK + reader("base64encode(TEXT)"), []),
     "taken apart": (BLOCK + reader("yamldecode(TEXT).name"), ["T303"]),
     "a count": (BLOCK + 'resource "a_b" "c" {\n  count = data.template_file.boot.id == "" ? 0 : 1\n}\n', ["T303"]),
-    "instances with the same vars": (block("count = 2"), ["T303"]),
+    "instances with the same vars": (block("count = 2"), []),
     "instances with vars of their own": (block("count = 2", '"web-${count.index}"'), []),
     "instances counted": (block("count = 2", "count.index") + reader("length(data.template_file.boot)"), []),
-    "two blocks": (BLOCK + BLOCK.replace('"boot"', '"other"'), ["T303", "T303"]),
+    "two blocks": (BLOCK + BLOCK.replace('"boot"', '"other"'), []),
     "a folder": (folder_block(), ["T303"]),
 }
 
@@ -39,15 +39,6 @@ IMPURE = {
 @pytest.mark.parametrize(("main", "codes"), IMPURE.values(), ids=IMPURE)
 def test_a_template_that_differs_each_time(main, codes, call, tmp_path):
     assert left(tmp_path, main, f"id: ${{{call}}}\n") == codes
-
-
-@pytest.mark.parametrize(
-    ("calls", "codes"),
-    [(CALL % "", []), (CALL % "count = 2\n", ["T303"]), (CALL % "" + CALL.replace('"m"', '"n"') % "", ["T303"])],
-)
-def test_such_a_template_in_a_module_that_is_called_twice(calls, codes, tmp_path):
-    files = {"main.tf": calls, "m/main.tf": BLOCK, "m/boot.tpl": "id: ${uuid()}\n"}
-    assert Planned(tmp_path, files).left == codes
 
 
 WAITS = "depends_on = [local_file.f]"

@@ -23,6 +23,7 @@ T401 = Explanation(
     "read during the plan, and would see the old file or none. So does a file() in vars or in the template.",
     'data "template_file" "task" {\n  template   = file("task.json")\n  depends_on = [null_resource.edit_task]\n}',
     "Replace the edit by a var. If the provisioner leaves the file alone, --assume T401 migrates the block.",
+    heading="The block waited for what writes the file",
     can_assume=True,
 )
 

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
 
-T941 = Explanation(
-    "T941",
+T961 = Explanation(
+    "T961",
     "A data source may be read earlier than before",
     "Give the data source a depends_on if it uses the text, and must wait for updates of the resource.",
     "The block was deferred whenever a resource that it names had changes, and so was each data source that used "
@@ -23,4 +23,4 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         yield Objection(f"if {name} uses the text, it no longer waits for an update of {resource}", is_note=True)
 
 
-CHECK = Check(T941, find)
+CHECK = Check(T961, find)

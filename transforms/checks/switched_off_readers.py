@@ -19,7 +19,8 @@ T105 = Explanation(
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    for attribute, workspace, is_certain, is_skipped_as_a_local in rewrite.fix.validation_failures:
+    today = (failure for failure in rewrite.fix.validation_failures if not failure.edited_local)
+    for attribute, workspace, is_certain, is_skipped_as_a_local, *_ in today:
         where = f"{attribute.name} at {rewrite.context.place(attribute)}"
         when = f" in {workspace} workspace" if workspace else ""
         if is_skipped_as_a_local:

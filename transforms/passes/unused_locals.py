@@ -1,4 +1,4 @@
-"""A local that only held a template goes, once its expression stands in the new code."""
+"""A local goes if only migrated blocks read it, and their new code does not."""
 
 from __future__ import annotations
 
@@ -6,20 +6,40 @@ from contextlib import suppress
 
 from codemod.analysis.dependencies.graph import all_references
 from codemod.analysis.module import is_override
+from codemod.archived import TEMPLATE_CLOUDINIT
 from codemod.engine.changes import Changes
-from codemod.engine.kinds import Batch, Pass
-from codemod.hcl.nodes import Attribute, owner
+from codemod.engine.edits import Span
+from codemod.engine.kinds import Batch, Pass, Rewrite
+from codemod.hcl.nodes import Attribute, Conditional, Ref, owner
 from codemod.hcl.scan import HclError
 
 
 def remove_unused(batch: Batch, changes: Changes) -> None:
-    modules = ((batch.after.modules[c.module.path], name) for _, c, fix in batch.rewrites for name in fix.copied_locals)
-    copied = dict.fromkeys(item for module, name in modules for item in module.local(name))
+    pending = [(batch.after.modules[r.context.module.path], *found) for r in batch.rewrites for found in _not_copied(r)]
+    # Another pass writes these into a depends_on.
+    awaited = {(c.module.path, a) for _, c, fix in batch.rewrites for wait in fix.waits for a in wait.dependencies}
     gone: set[Attribute] = set()
-    while unused := [item for item in copied if item not in gone and _is_unused(batch, item, gone)]:
-        gone.update(unused)
-        for item in unused:
-            changes.remove(item)
+    for module, ref, is_template in pending:
+        for item in module.local(ref.address[-1]) if (module.path, ref.address) not in awaited else ():
+            if item not in gone and (is_template or not _may_reject_input(item)) and _is_unused(batch, item, gone):
+                gone.add(item)
+                changes.remove(item)
+                pending += [(module, inner, is_template) for inner in item.references if inner.root == "local"]
+
+
+def _not_copied(rewrite: Rewrite) -> list[tuple[Ref, bool]]:
+    """A block's references to locals that its new code may lack, each with whether it stood in the template."""
+    references = [ref for ref in rewrite.context.target.inputs if ref.root == "local"]
+    if not references or rewrite.context.target.kind == TEMPLATE_CLOUDINIT:
+        return []
+    spans = [piece for edit in rewrite.fix.edits for piece in edit.pieces if isinstance(piece, Span)]
+    lacking = (r for r in references if not any(s.source is r.source and s.start <= r.start < s.end for s in spans))
+    return [(ref, owner(ref).name == "template") for ref in lacking]
+
+
+def _may_reject_input(item: Attribute) -> bool:
+    """Before validation blocks, a local that fails under a condition was the way to reject an input."""
+    return any(isinstance(node, Conditional) for node in item.walk())
 
 
 def _is_unused(batch: Batch, item: Attribute, gone: set[Attribute]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import count
 
 from codemod.analysis.compatibility import versions
 from codemod.analysis.expressions.functions import IMPURE
@@ -93,9 +94,12 @@ class Variables:
             keys, certain = _possible_keys(self.node, self.module), _certain_keys(self.node, self.module)
         if self.shared and self.is_literal:
             certain = frozenset(name for name, value in self.values.items() if not is_null(value))
-        missing = [name for name in usage.optional_names if name not in certain]
+        added = [f"{name} = null" for name in usage.optional_names if name not in certain]
+        if self.fix.needs_unique_vars:
+            names = (f"nonce{number or ''}" for number in count())
+            added.append(f"{next(name for name in names if name not in usage.uses and name not in certain)} = uuid()")
         if self.is_literal and not self.shared:
-            return self._literal(usage, missing)
+            return self._literal(usage, added)
         assert self.node
         if keys is None and self.module.callers and not self.context.is_module_neutral:
             keys = _possible_keys(self.node, self.module, inputs=True)
@@ -114,7 +118,7 @@ class Variables:
         code = self.shared or self._collection(is_needed=usage.needs_vars)
         if converts or not is_valid:
             code = self._rebuild(code, converts=converts, keep=None if is_valid else _NAME_FILTER)
-        return call("merge", ["{ " + ", ".join(f"{name} = null" for name in missing) + " }"], code) if missing else code
+        return call("merge", ["{ " + ", ".join(added) + " }"], code) if added else code
 
     def strings(self, *, drops_null: bool = True) -> Code:
         """All vars as the provider saw them: strings, without the null ones."""
@@ -155,10 +159,9 @@ class Variables:
         condition = "" if keep is None else "\nif " + keep.format(name, value)
         return [f"{{\nfor {name}, {value} in ", *code, f" : {result}{condition}\n}}"]
 
-    def _literal(self, usage: Usage, missing: list[str]) -> Code:
+    def _literal(self, usage: Usage, added: list[str]) -> Code:
         invalid = [entry for entry in self.entries if not is_name(entry.name or "")]
         self.dropped += [ref for entry in invalid for ref in entry.value.references]
-        added = [f"{name} = null" for name in missing]
         if self.node is None or len(invalid) == len(self.entries):
             return ["{ " + ", ".join(added) + " }" if added else "{}"]
         valid = [(entry.name or "", entry.value) for entry in self.entries if entry not in invalid]

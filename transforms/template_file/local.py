@@ -29,6 +29,7 @@ from codemod.transforms.shared.text.usage import Usage
 from codemod.transforms.shared.variables import Variables, is_impure
 
 ATTRIBUTES = ("filename", "id", "rendered", "template", "vars")
+_UNIQUE_VARS = "The nonce makes each call unique: Terraform rejects two results of templatefile for equal vars."
 
 
 def local_rule(name: str, rewrite: Callable[[Context], Fix | None], *, order: int) -> Rule:
@@ -86,7 +87,8 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may
     anchor = ordering.keep_order(context, fix, variables.dropped, variables.unused)
     if instances.switch and fix.deferral and fix.deferral.kept_unknown:
         return to_local(context, render, may_switch=False)  # only the texts may be unknown, and not the empty one
-    found.define(name, *anchor(instances.collect(body, off='""')))
+    value, comment = anchor(instances.collect(body, off='""'))
+    found.define(name, value, f"{_UNIQUE_VARS} {comment}".strip() if fix.needs_unique_vars else comment)
     replace_block(context, fix, "locals", found.body, [])
 
     def local_for(attribute: str) -> tuple[str, str]:
@@ -102,10 +104,7 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may
 def _removal(context: Context, rewritten: Fix) -> Fix | None:
     from codemod.transforms.template_file.unread import removal
 
-    if fix := removal(context, rewritten):
-        names = (ref.address[-1] for ref in context.target.inputs_through_locals if ref.root == "local")
-        fix.copied_locals += names
-    return fix
+    return removal(context, rewritten)
 
 
 class Renderer:
@@ -126,7 +125,6 @@ class Renderer:
         behind = _local_behind(node, self.context)
         if behind is None:
             return self.copier.also([Edit.replacing(node, *code_for(node))])
-        self.fix.copied_locals.append(owner(behind).name)
         inner = self.rebuild(behind, code_for)
         is_branch = isinstance(node.parent, Conditional)
         return self.copier.also([Edit.replacing(node, *(inner.operand(behind) if is_branch else inner.value(behind)))])
@@ -164,7 +162,7 @@ class Renderer:
             return False
         if self.locals.instances.switch:
             return True  # the other result of the conditional is a string
-        if self.readers.needs_objects or reading.attribute.name != "rendered":
+        if reading.attribute.name != "rendered":
             return not type_matters(ref, None)
         if expression := self.readers.single_text(reading):
             return is_read_as_text(expression, context.module)

@@ -7,7 +7,6 @@ depends_on: `certainty` proves what that needs.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import dropwhile
 from typing import NamedTuple
 
 from codemod.analysis.expressions.functions import KEEPS_MARKS_IN_PLACE, SHAPE_ONLY
@@ -59,11 +58,16 @@ class Sink(NamedTuple):
 
 
 class _Position(str):
-    """A key of a path that stands for one element of a tuple, spelled INDEX/LENGTH."""
+    """A key of a path that stands for an element of a list, spelled INDEX/LENGTH if those are known."""
 
     def may_be(self, index: str | None, *, wraps: bool = False) -> bool:
+        if self == _ANY_POSITION or index is None or not index.isdecimal():
+            return True
         own, length = map(int, self.split("/"))
-        return index is None or not index.isdecimal() or own == (int(index) % length if wraps else int(index))
+        return own == (int(index) % length if wraps else int(index))
+
+
+_ANY_POSITION = _Position("?/?")
 
 
 def literal_key(key: Step | Node) -> str | None:
@@ -84,8 +88,8 @@ def _is_element(key: str | None) -> bool:
     return key is None or isinstance(key, _Position)
 
 
-def _in_any_order(path: Path) -> Path:
-    return tuple(None if _is_element(key) else key for key in path)
+def _without_positions(path: Path, blank: str | None) -> Path:
+    return tuple(blank if isinstance(key, _Position) else key for key in path)
 
 
 def after_steps(path: Path, steps: Sequence[Step]) -> Path | None:
@@ -167,7 +171,7 @@ class Flow:
             self._pending.append(place)
 
     def _follow(self, module: Module, address: Address, path: Path) -> None:
-        for ref in module.references(address, _in_any_order(path)):
+        for ref in module.references(address, _without_positions(path, None)):
             self._push(module, ref, after_steps(path, ref.rest))
 
     def _follow_attribute(self, module: Module, address: Address, path: Path) -> None:
@@ -185,9 +189,9 @@ class Flow:
         elif isinstance(parent, Item):
             self._push(module, parent.parent, (parent.name, *path) if node is parent.value else ())
         elif isinstance(parent, Tuple):
-            self._push(module, parent, (self._position_in(parent, node), *path))
+            self._push(module, parent, (self._key_in(parent, node), *path))
         elif isinstance(parent, For) and node is parent.value:
-            self._push(module, parent, (None, None, *path) if groups(parent) else (None, *path))
+            self._push(module, parent, (None, None, *path) if groups(parent) else (self._key_in(parent, node), *path))
         elif isinstance(parent, Loop) and node is parent.collection and path:
             scope = (
                 parent if isinstance(parent, For) else next(n for n in parent.ancestors() if isinstance(n, Template))
@@ -207,10 +211,12 @@ class Flow:
             is_wrapper = isinstance(parent, Tag) or (isinstance(parent, Template) and parent.sole is not None)
             self._push(module, parent, path if is_wrapper else ())
 
-    def _position_in(self, elements: Tuple, element: Node) -> str | None:
-        if self.secret or self._names_matter or len(elements.children) > _LONGEST_INDEXED_TUPLE:
+    def _key_in(self, collection: Tuple | For, member: Node) -> str | None:
+        if self.secret or self._names_matter or (isinstance(collection, For) and collection.key):
             return None
-        return _Position(f"{elements.children.index(element)}/{len(elements.children)}")
+        if isinstance(collection, For) or len(collection.children) > _LONGEST_INDEXED_TUPLE:
+            return _ANY_POSITION
+        return _Position(f"{collection.children.index(member)}/{len(collection.children)}")
 
     def _through_call(self, call: Call, argument: Node, path: Path) -> list[Path]:
         """Where in a function's result the value may be."""
@@ -222,17 +228,21 @@ class Flow:
         if name in ("lookup", "element") and is_first:
             key = literal_key(call.children[1]) if len(call.children) > 1 else None
             return [path[1:]] if _may_pick(path[0], key, wraps=True) else []
-        path = _in_any_order(path)
+        path = _without_positions(path, _ANY_POSITION)
         if name in SHAPE_ONLY or name == "values":
             if self._names_matter and path[0] is not None:
                 return [()]
             return [(None, *path[1:])] if name == "values" else []
-        if name in KEEPS_MARKS_IN_PLACE or (name == "zipmap" and not is_first):
+        if name in KEEPS_MARKS_IN_PLACE:
             return [path[1:] if call.expands else path]
+        if name == "zipmap" and not is_first:
+            return [(None, *path[1:])]
         if name == "flatten":  # it keeps objects whole, and a level of unknown keys may be a list or a map
-            inside = tuple(dropwhile(lambda key: key is None, path))
-            levels = 1 if self.secret else max(1, len(path) - len(inside))
-            return [(*[None] * count, *inside) for count in range(1, levels + 1)] if inside else [()]
+            first = next((index for index, key in enumerate(path) if not _is_element(key)), None)
+            if first is None:
+                return [()]
+            maps = [index for index in range(1, first) if path[index] is None and not self.secret]
+            return [(None, *path[index:]) for index in (*maps, first)]
         if self.secret or call.expands:
             return [()]
         if name == "one":
@@ -275,14 +285,14 @@ class Flow:
 
     def _enter_data_source(self, module: Module, attribute: Attribute, path: Path) -> None:
         block = top_block(attribute)
-        inside = _in_any_order(path) if attribute.parent is block else ()
-        self._follow_attribute(module, block.address, (_names_leading_to(attribute)[0], *inside))
+        inside = _without_positions(path, None) if attribute.parent is block else ()
+        self._follow_attribute(module, block.address, (names_leading_to(attribute)[0], *inside))
         if not (self._ends_at and self._ends_at(block)):
             self._follow_results(module, block)
 
     def _read_back(self, module: Module, attribute: Attribute, path: Path) -> None:
         """An argument keeps its mark in the resource or data source that it was given to."""
-        address, names = top_block(attribute).address, _names_leading_to(attribute)
+        address, names = top_block(attribute).address, names_leading_to(attribute)
         if not module.references(address, (None, names[0]) if module.is_multiple(address) else names[:1]):
             return  # the usual case, which needs no schema
         schema, keys = block_schema(address), list[str | None]()
@@ -305,7 +315,7 @@ class Flow:
                 self._follow(child, variable, up_to_declared_set(child.argument(variable, "type"), path))
 
 
-def _names_leading_to(attribute: Attribute) -> list[str]:
+def names_leading_to(attribute: Attribute) -> list[str]:
     """The nested blocks around an argument, then its name. A dynamic block's own arguments stand for all of it."""
     names = []
     for node in (attribute, *attribute.ancestors()):

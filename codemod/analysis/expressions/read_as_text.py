@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from codemod.analysis.dependencies.flow import names_leading_to
 from codemod.analysis.expressions.types import declared_type, type_matters
 from codemod.analysis.module import Module
 from codemod.analysis.schema import Schema, block_schema
 from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
-from codemod.hcl.nodes import Attribute, Block, Call, Item, Node, Object, Parens, Ref, Tuple, top_block
+from codemod.hcl.nodes import Attribute, Call, Item, Node, Object, Parens, Ref, Tuple, top_block
 from codemod.hcl.template import Tag, Template
 
 Keys = tuple[str | None, ...]  # where the value sits in an expression, from the outside in
@@ -45,10 +46,10 @@ def _converts(attribute: Attribute, module: Module, keys: Keys, depth: int) -> b
         return declared_type(declaration, keys) == "string"
     if block.labels[:1] in ((TEMPLATE_FILE,), (TEMPLATE_DIR,)):
         return False  # once it is migrated too, it converts only what its schema does not call a string
-    if not keys:
+    schema = block_schema(block.address) if block.type in ("resource", "data") else None
+    if not keys and (schema is None or (attribute.parent is block and attribute.name == "count")):
         return not type_matters(attribute.value, None)
-    schema = _schema_of(attribute, block)
-    found = schema and schema.at(keys)
+    found = schema and _argument_schema(schema, attribute, keys)  # a bool argument takes "1", but not 1
     return found is not None and found.primitive == "string"
 
 
@@ -58,6 +59,9 @@ def _reads(ref: Ref, module: Module, keys: Keys, depth: int) -> bool:
     return is_read_as_text(ref, module, keys[len(ref.rest) :], depth)
 
 
-def _schema_of(attribute: Attribute, block: Block) -> Schema | None:
-    schema = block_schema(block.address) if attribute.parent is block and block.type in ("resource", "data") else None
-    return schema and schema.member(attribute.name)
+def _argument_schema(block: Schema, attribute: Attribute, keys: Keys) -> Schema | None:
+    found: Schema | None = block
+    for name in names_leading_to(attribute):
+        found = found and (found.member(None) if found.is_collection else found)
+        found = found and found.member(name)
+    return found and found.at(keys)

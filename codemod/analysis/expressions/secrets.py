@@ -9,7 +9,7 @@ from typing import NamedTuple
 from codemod.analysis.dependencies.flow import LONGEST_PATH, argument_name
 from codemod.analysis.expressions.functions import KEEPS_MARKS_IN_PLACE, SHAPE_ONLY
 from codemod.analysis.expressions.sets import Path, up_to_declared_set, up_to_schema_set
-from codemod.analysis.expressions.values import groups, is_true, starts_with_instance_key
+from codemod.analysis.expressions.values import groups, is_call, is_true, starts_with_instance_key
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import DEEPEST_CALL
 from codemod.analysis.remember import remembered_in_cycles
@@ -88,8 +88,33 @@ def _marks(whole: Node, scope: _Scope, wanted: Path) -> Iterator[Mark]:
             pending += [(key, ()) for key in node.children]
         elif isinstance(node, Call) and node.name == "sensitive":
             yield Mark.SENSITIVE
+        elif is_call(node, "nonsensitive"):
+            yield _member_mark(scope.module, node.children[0], scope, path)
         else:
             pending += list(_parts(node, path[:LONGEST_PATH]))[::-1]
+
+
+@remembered_in_cycles(lambda *_: Mark.PLAIN)
+def _member_mark(module: Module, node: Node, scope: _Scope, path: Path) -> Mark:
+    """What is left at `path` once `nonsensitive` has unmarked the value itself, which leaves its members marked."""
+    node = unwrap(node)
+    if path[:1] == (_NO_MEMBER,):
+        return Mark.PLAIN
+    if isinstance(node, Object | Tuple) or _mark(node, scope, (_NO_MEMBER,)) is Mark.PLAIN:
+        return _mark(node, scope, path)
+    if isinstance(node, For):  # its value may only look sensitive, for being taken from a sensitive collection
+        return min(_mark(node.value, scope, path[1 + groups(node) :]), Mark.UNKNOWN)
+    if isinstance(node, Call) and (node.name == "sensitive" or node.name in KEEPS_MARKS_IN_PLACE):
+        parts = [(argument, scope) for argument in node.children]
+    elif isinstance(node, Conditional):
+        parts = [(result, scope) for result in node.children[1:]]
+    elif isinstance(node, Ref) and node.root == "local" and not node.rest:
+        parts = [(item.value, scope) for item in module.local(node.address[-1])]
+    elif isinstance(node, Ref) and node.root == "var" and not node.rest:
+        parts = list(_arguments_for(node.address[-1], scope))
+    else:
+        parts = []
+    return max((_member_mark(inner.module, part, inner, path) for part, inner in parts), default=Mark.PLAIN)
 
 
 def _parts(node: Node, path: Path) -> Iterator[tuple[Node, Path]]:
@@ -126,7 +151,7 @@ def _parts(node: Node, path: Path) -> Iterator[tuple[Node, Path]]:
 def _arguments(call: Call, path: Path) -> Iterator[tuple[Node, Path]]:
     """Most functions put the marks from anywhere in their arguments on their whole result."""
     paths: Sequence[Path] = [()] * len(call.children)
-    if call.name in ("nonsensitive", "issensitive", "can"):
+    if call.name in ("issensitive", "can"):
         return
     if call.name in KEEPS_MARKS_IN_PLACE:
         paths = [path] * len(call.children)
@@ -186,13 +211,18 @@ def _reference_marks(ref: Ref, scope: _Scope, path: Path) -> Iterator[Mark]:
 
 
 def _variable_marks(name: str, scope: _Scope, path: Path) -> Iterator[Mark]:
-    module, entered_by, as_root = scope
-    if is_true(module.argument(("var", name), "sensitive")):
+    if is_true(scope.module.argument(("var", name), "sensitive")):
         yield Mark.SENSITIVE
+    for value, caller in _arguments_for(name, scope):
+        yield _mark(value, caller, up_to_declared_set(scope.module.argument(("var", name), "type"), path))
+
+
+def _arguments_for(variable: str, scope: _Scope) -> Iterator[tuple[Node, _Scope]]:
+    """What each call that counts gives a variable."""
+    module, entered_by, as_root = scope
     for call in entered_by[-1:] or ([] if as_root else module.callers):
-        if value := call.caller.argument(call.block.address, name):
-            inner = up_to_declared_set(module.argument(("var", name), "type"), path)
-            yield _mark(value, _Scope(call.caller, entered_by[:-1], as_root), inner)
+        if value := call.caller.argument(call.block.address, variable):
+            yield value, _Scope(call.caller, entered_by[:-1], as_root)
 
 
 def _output_marks(name: str, scope: _Scope, path: Path) -> Iterator[Mark]:

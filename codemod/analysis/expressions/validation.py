@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from codemod.analysis.expressions.functions import IMPURE, KEEPS_EMPTY_TEXT, NEEDS_CONTENT, TAKES_NULL
 from codemod.analysis.module import Module
@@ -55,20 +56,36 @@ class SelectedWorkspace:
         self.words: dict[str, None] = {}  # those that the name may have been compared with
 
 
+class EditedLocal(NamedTuple):
+    """A value that someone may give a local later."""
+
+    name: str
+    value: Value
+    is_flag: bool  # it only turns true into false, or false into true
+
+
 class Validation(Evaluator):
     """One run of validation. It takes the expressions and blocks in `unknown` as unknown, whatever they hold.
 
-    The block at `off` has no instances.
+    The block at `off` has no instances, and the local of `edit` has that value.
     """
 
     def __init__(
-        self, module: Module, workspace: SelectedWorkspace, unknown: Collection[Node | Address] = (), off: Address = ()
+        self,
+        module: Module,
+        workspace: SelectedWorkspace,
+        unknown: Collection[Node | Address] = (),
+        off: Address = (),
+        edit: EditedLocal | None = None,
     ) -> None:
         super().__init__(Budget(_MOST_STEPS))
         self.module, self.workspace, self._unknown, self._off = module, workspace, unknown, off
         self._failures: list[Node] = []
-        self._values: dict[Address, Value] = {}
+        self._values: dict[Address, Value] = {("local", edit.name): edit.value} if edit else {}
         self._depth = 0
+
+    def after(self, edit: EditedLocal, unknown: Collection[Node | Address] = ()) -> Validation:
+        return Validation(self.module, self.workspace, unknown, edit=edit)
 
     def attempt(self, node: Node, scope: Scope) -> tuple[Value, list[Node]]:
         """The value, and the parts of the expression that Terraform rejects."""

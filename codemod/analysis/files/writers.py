@@ -5,14 +5,20 @@ import re
 from collections.abc import Iterator
 
 from codemod.analysis.expressions.values import ANY, patterns
-from codemod.analysis.files.paths import absolute_patterns, may_cover
+from codemod.analysis.files.paths import absolute_patterns, may_cover, normalize
 from codemod.analysis.files.shell import written_by
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
 from codemod.archived import TEMPLATE_DIR
 from codemod.hcl.nodes import Block
-from codemod.project.files import is_within, up_from
+from codemod.hcl.template import Template
+from codemod.project.confinement import may_read
+from codemod.project.files import is_within, read_bytes, up_from
 
+_HOW_TO_RUN = ("command", "interpreter", "working_dir")
+_WORD = r"[\w./-]+"
+_SCRIPT = r"\.(?:sh|bash|py|ps1|rb|js|pl|bat|cmd|tpl|tftpl)\Z|/[\w-]+\Z|\AMakefile\Z"
+_LONGEST_SCRIPT = 1 << 16  # of a longer one, only the start is read
 WRITTEN_PATH = {
     "local_file": "filename",
     "local_sensitive_file": "filename",
@@ -89,6 +95,38 @@ def writes(module: Module, block: Block, wanted: list[str]) -> bool:
     names = {os.path.basename(word.rstrip("/")) for word in words}
     folders = (folder for path in wanted for folder in up_from(path) if not is_within(module.path, folder))
     return bool(names) and any(os.path.basename(folder) in names for folder in folders)
+
+
+def script_writers(module: Module, wanted: list[str]) -> list[Block]:
+    """The resources whose provisioner runs a script of the repository that may write one of these paths."""
+    scripts = _scripts_run(module)
+    return [block for block, text in scripts if any(_names(_may_be_written(text), path, module) for path in wanted)]
+
+
+@remembered
+def _scripts_run(module: Module) -> list[tuple[Block, str]]:
+    """The text of each script that a provisioner's command names, or that such a script names in turn."""
+    found = []
+    for block in (block for block in possible_writers(module) if block.mentions("local-exec")):
+        arguments = (provisioner.get(name) for provisioner in block.blocks("provisioner") for name in _HOW_TO_RUN)
+        parts = [part for value in filter(None, arguments) for part in value.walk() if isinstance(part, Template)]
+        folders = [module.path, *(root.path for root in module.roots)]
+        folders += [path for part in parts for path in absolute_patterns(part, module) if _is_folder(path)]
+        texts = [*_commands(module, block), *(text for part in parts for text in patterns(part, module))]
+        seen: set[str] = set()
+        for text in texts:
+            words = ("Makefile" if word == "make" else word for word in re.findall(_WORD, text))
+            names = [word for word in words if re.search(_SCRIPT, word)]
+            for path in sorted({normalize(os.path.join(folder, name)) for name in names for folder in folders} - seen):
+                seen.add(path)
+                if is_within(path, module.top) and may_read(path) and os.path.isfile(path):
+                    texts.append(read_bytes(path)[:_LONGEST_SCRIPT].decode(errors="replace"))
+                    found.append((block, texts[-1]))
+    return found
+
+
+def _is_folder(pattern: str) -> bool:
+    return ANY not in pattern and may_read(pattern) and os.path.isdir(pattern)
 
 
 def _commands(module: Module, block: Block) -> Iterator[str]:

@@ -5,7 +5,7 @@ from .scope import Scope, Value, argument
 
 def any_input(scope):
     weights = {literal: 2, variable: 3, secret: 4, resource_attribute: 6, data_source_attribute: 1}
-    weights |= {rewritten_file: 0.4}
+    weights |= {rewritten_file: 0.7}
     weights |= {from_caller: 5} if scope.parent else {module_output: 3}
     if scope.texts:
         weights[earlier_text] = 5
@@ -65,7 +65,7 @@ def rewritten_file(scope):
     lines = ('input = ""', f"triggers_replace = {release}", provisioner)
     after = scope.local(scope.declare("terraform_data", name, *lines, files=files) + ".input")
     read = scope.pick('trimspace(file("%s"))', 'filemd5("%s")') % path
-    return Value(f'"${{{after}}}${{{read}}}"')
+    return Value(f'"${{{release}}}${{{after}}}${{{read}}}"')
 
 
 def data_source(scope, content, *lines):

@@ -15,7 +15,7 @@ from .stack import Stack
 from .workspace import Outcome, Terraform, Workspace
 
 MIGRATION, FROM_NOTHING, FIRST_APPLY, LATER_CHANGE = "migration", "plan from nothing", "first apply", "later change"
-MAY_BE_SENSITIVE, CALLER_ELSEWHERE = "T920", "T922"
+MAY_BE_SENSITIVE, CALLER_ELSEWHERE, EMPTIED_LOCAL = "T920", "T922", "T962"
 
 
 @dataclass
@@ -33,8 +33,14 @@ class Verdict:
         return "invalid" if self.invalid else "same" if self.migration.files else "left"
 
     def _is_declared(self):
-        """A caller that codemod was not shown may be hurt, if the report lists just that as open."""
+        """A caller that codemod was not shown may be hurt, and an edited local may fail the plan.
+
+        Either needs the report to list just that as open.
+        """
         step, kind, detail = self.difference
+        is_after_edit = step == LATER_CHANGE and self.stack.changes[self.changes_compared - 1].action == "flip"
+        if is_after_edit and kind.startswith("fails") and EMPTIED_LOCAL in self.migration.notes:
+            return True
         if not self.stack.library:
             return False
         if kind.startswith("fails") and "sensitive values" in detail.lower():

@@ -55,10 +55,9 @@ def is_unknown_in_validation(target: Target) -> bool:
     count = target.get("count")
     if count and _is_plainly_unknown(count):
         return True
-    from codemod.analysis.expressions.validation import in_each_workspace
-    from codemod.hcl.evaluation.values import UNKNOWN
+    from codemod.transforms.shared.plans.validation_failures import may_know_instances
 
-    return all(validation.instances(target.address) is UNKNOWN for validation in in_each_workspace(target.module))
+    return not may_know_instances(target)
 
 
 def _attributes_at_risk(target: Target) -> list[Attribute]:

@@ -1,7 +1,8 @@
 """What fails validation once it knows a local, where it did not know the block."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
+from codemod.analysis.expressions.local_switches import edits_that_switch_off
 from codemod.analysis.expressions.validation import OTHER_WORKSPACE, Validation, in_each_workspace
 from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.facts import ValidationFailure
@@ -19,18 +20,45 @@ def failures_of_readers(
     """`unknown` has the expressions that will stay unknown in validation."""
     found: dict[Attribute, ValidationFailure] = {}
     for plain in in_each_workspace(target.module):
-        instances = plain.instances(target.address)
-        if instances is UNKNOWN:
-            continue
-        is_off = instances == []
-        before = Validation(target.module, plain.workspace, {target.address})
-        after = Validation(target.module, plain.workspace, set(unknown), target.address if instances is OPAQUE else ())
-        for attribute in attributes:
-            if attribute not in found and (is_off or _may_be_idle(attribute, plain, instances is OPAQUE)):
-                is_certain = _fails(attribute, before, after, is_off=is_off or instances is OPAQUE)
-                if is_certain is not None:
-                    found[attribute] = _failure(attribute, plain, is_certain=is_certain)
+        for failure in (*_today(target, attributes, plain, unknown), *_once_off(target, attributes, plain, unknown)):
+            if (other := found.get(failure.attribute)) is None or _weight(failure) > _weight(other):
+                found[failure.attribute] = failure
     return list(found.values())
+
+
+def _weight(failure: ValidationFailure) -> tuple[bool, bool]:
+    return not failure.edited_local, failure.is_flag
+
+
+def _today(
+    target: Target, attributes: list[Attribute], plain: Validation, unknown: Collection[Node]
+) -> Iterator[ValidationFailure]:
+    instances = plain.instances(target.address)
+    if instances is UNKNOWN:
+        return
+    is_off = instances == []
+    before = Validation(target.module, plain.workspace, {target.address})
+    after = Validation(target.module, plain.workspace, set(unknown), target.address if instances is OPAQUE else ())
+    for attribute in attributes:
+        if is_off or _may_be_idle(attribute, plain, instances is OPAQUE):
+            is_certain = _fails(attribute, before, after, is_off=is_off or instances is OPAQUE)
+            if is_certain is not None:
+                yield _failure(attribute, plain, is_certain=is_certain)
+
+
+def _once_off(
+    target: Target, attributes: list[Attribute], plain: Validation, unknown: Collection[Node]
+) -> Iterator[ValidationFailure]:
+    """A reader that keeps an instance then fails in the old code too."""
+    for edit in edits_that_switch_off(plain, target.address):
+        before, after = plain.after(edit, {target.address}), plain.after(edit, set(unknown))
+        for attribute in attributes:
+            instances = after.instances(top_block(attribute).address)
+            if isinstance(instances, Hidden) or not instances:
+                is_certain = _fails(attribute, before, after, is_off=True)
+                if is_certain is not None:
+                    failure = _failure(attribute, after, is_certain=is_certain)
+                    yield failure._replace(edited_local=edit.name, is_flag=edit.is_flag and instances == [])
 
 
 def _may_be_idle(attribute: Attribute, validation: Validation, needs_hidden_switch: bool) -> bool:
@@ -89,12 +117,21 @@ def _failure(attribute: Attribute, validation: Validation, *, is_certain: bool) 
     return ValidationFailure(attribute, workspace, is_certain, isinstance(instances, Hidden) or not instances)
 
 
+def may_know_instances(target: Target) -> bool:
+    """Whether validation can count the block's instances, today or once a local switches it off."""
+    return any(
+        validation.instances(target.address) is not UNKNOWN or any(edits_that_switch_off(validation, target.address))
+        for validation in in_each_workspace(target.module)
+    )
+
+
 def fails_at_index_zero(target: Target) -> bool:
     arguments = list(filter(None, map(target.get, ("source_dir", "destination_dir", "vars"))))
     for validation in in_each_workspace(target.module):
         if validation.instances(target.address) is OPAQUE:
             return True
-        for node in arguments:
-            if set(validation.attempt(node, {"count": {"index": 0}})[1]) - set(validation.attempt(node, {})[1]):
-                return True
+        for each in (validation, *map(validation.after, edits_that_switch_off(validation, target.address))):
+            for node in arguments:
+                if set(each.attempt(node, {"count": {"index": 0}})[1]) - set(each.attempt(node, {})[1]):
+                    return True
     return False

@@ -1,0 +1,120 @@
+"""A template_file kept the plan's text. A local is evaluated again during apply, with the files that it reads."""
+
+import os
+from collections.abc import Iterator
+
+from codemod.analysis.dependencies.graph import dependency_list, is_computed, upstream, waits_for_a_resource
+from codemod.analysis.expressions.values import ANY
+from codemod.analysis.files.paths import absolute_patterns
+from codemod.analysis.files.reads import Read, reads_behind
+from codemod.analysis.files.writers import anything_writes, possible_writers, script_writers, writes
+from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered
+from codemod.archived import TEMPLATE_FILE
+from codemod.engine.context import Context
+from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.hcl.nodes import Block, Node, Ref
+from codemod.hcl.template import unwrap
+from codemod.project.git_index import tracked_mode
+from codemod.transforms.checks.late_files import T401
+
+REWRITTEN = T401.also(
+    "Apply rewrites a file that the plan has read",
+    "The block kept the text from the plan. A local reads its files again during apply, and Terraform stops half "
+    "way if a provisioner or a local_file has changed one by then.",
+    'vars = { token = file("token") }   # and a provisioner runs a script that writes token',
+    "Read the file with a local_file data source, which keeps the text from the plan.",
+)
+T963 = Explanation(
+    "T963",
+    "Apply needs a file or folder that the plan used",
+    "If you apply a saved plan on another runner, give it the same files and the same working directory.",
+    "A saved plan held the block's text. A local is evaluated again during apply, so apply fails if a file that it "
+    "reads is missing or has changed, or if path.cwd, abspath() or pathexpand() gives another result.",
+    'vars = { version = file("${path.module}/build/version") }   # git does not track build/',
+    "Keep the file with the saved plan, or read it with a local_file data source.",
+    stays_open=True,
+)
+
+
+def find_rewritten(rewrite: Rewrite) -> Iterator[Objection]:
+    context, target = rewrite.context, rewrite.context.target
+    if not (scopes := _modules_that_write(context.module)):
+        return
+    # Without a resource to wait for, the template is read as apply starts.
+    for read in _other_reads(rewrite) + (_reads_of(context, "template") if _waits(context) else []):
+        wanted = absolute_patterns(read.path, read.module) if read.path else []
+        for scope, block in ((each, block) for each in scopes for block in _writers(each, wanted)):
+            if not _comes_after(scope, block, target.block):
+                text = f"{context.describe(block)} does not change what {read.node.text} reads, which apply reads again"
+                yield Objection(text, can_assume=True)
+                return
+
+
+def find_untracked(rewrite: Rewrite) -> Iterator[Objection]:
+    context = rewrite.context
+    others = (read for read in _other_reads(rewrite) if not _is_tracked(read))
+    templates = (read for read in _reads_of(context, "template") if not read.path or _is_ignored(read))
+    if rewrite.fix.has_replacement and (read := next(others, None) or next(templates, None)):
+        what = "that file must be" if read.path else "it must be"
+        text = f"apply evaluates {' '.join(read.node.text.split())} again, so {what} the same as in the plan"
+        yield Objection(text, is_note=True)
+
+
+def _reads_of(context: Context, argument: str) -> list[Read]:
+    value = context.target.get(argument)
+    return [read for read in reads_behind(value, context.module) if not _is_after_apply(read)] if value else []
+
+
+def _is_after_apply(read: Read) -> bool:
+    """A path that only apply knows was read during apply before, too."""
+    return read.path is not None and any(is_computed(ref, read.module) for ref in read.path.references)
+
+
+def _other_reads(rewrite: Rewrite) -> list[Read]:
+    """All but those of the template argument. A path that a template takes from a var is that var's value."""
+    context = rewrite.context
+    found = [read for name in ("vars", "count", "for_each") for read in _reads_of(context, name)]
+    values = {entry.name: entry.value for entry in context.target.var_entries} if rewrite.fix.file_reads else {}
+    for call, _ in rewrite.fix.file_reads:
+        path: Node = unwrap(call.children[0])
+        found.append(Read(call, context.module, values.get(path.root, path) if isinstance(path, Ref) else path))
+    return found
+
+
+@remembered
+def _modules_that_write(module: Module) -> list[Module]:
+    """Of those that one apply may cover together with this one."""
+    members = dict.fromkeys(member for root in module.roots for member in root.tree if not member.folder.errors)
+    return list(filter(possible_writers, members))
+
+
+def _writers(module: Module, wanted: list[str]) -> list[Block]:
+    direct = possible_writers(module) if anything_writes(module, wanted) else []
+    return [block for block in direct if writes(module, block, wanted)] + script_writers(module, wanted)
+
+
+def _waits(context: Context) -> bool:
+    module = context.module
+    stated = ((call.caller, dependency_list(call.block.get("depends_on"))) for call in module.calls_above)
+    awaited = [(module, context.target.inputs), *stated]
+    return any(waits_for_a_resource(scope, ref) for scope, refs in awaited for ref in refs)
+
+
+def _comes_after(module: Module, writer: Block, target: Block) -> bool:
+    return any(block is target for _, block in upstream(module, writer.references))
+
+
+def _is_tracked(read: Read) -> bool:
+    paths = absolute_patterns(read.path, read.module) if read.path else []
+    return bool(paths) and all(ANY not in path and tracked_mode(path) for path in paths)
+
+
+def _is_ignored(read: Read) -> bool:
+    paths = absolute_patterns(read.path, read.module) if read.path else []
+    is_ignored = read.module.workspace.repository.is_ignored
+    return any(ANY not in path and is_ignored(path) and os.path.exists(path) for path in paths)
+
+
+REWRITTEN_CHECK = Check(REWRITTEN, find_rewritten, (TEMPLATE_FILE,))
+UNTRACKED_CHECK = Check(T963, find_untracked, (TEMPLATE_FILE,))
