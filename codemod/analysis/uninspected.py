@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from codemod.project.terragrunt.units import TerragruntUnit
 
 _FOLDERS_WORTH_A_WORKER = 64
+_SOURCE_FIRST = re.compile(r'\{\s*source\s*=\s*"([^"$%\\\n]*)"[ \t]*\r?\n')
 _REMOTE_SOURCE = r'source"?\s*[=:]\s*+(?!"\.\.?[/\\"])|source\s*/\*'
 
 
@@ -83,9 +84,18 @@ def _calls(module: Module, downloaded: set[tuple[str, str]]) -> Iterator[Uninspe
         if is_local or (module.path, name) in downloaded or name in module.folder.remote_calls:
             continue
         try:
-            written = module.argument(("module", name), "source")
+            source = _source_of(module, name)
         except HclError:
             continue  # Terraform cannot load this code either
-        if written and not local_source(module.path, source := known_text(written, module) or written.text):
+        if source and not local_source(module.path, source):
             file = block.source
             yield Uninspected(file.path, file.line(block.start), f"module.{name}", without_credentials(source))
+
+
+def _source_of(module: Module, name: str) -> str:
+    """Most calls start with a plain source, and so need no parsing."""
+    last = module.blocks("module", name)[-1]
+    if plain := _SOURCE_FIRST.match(last.source.text, last.brace):
+        return plain[1]
+    written = module.argument(("module", name), "source")
+    return (known_text(written, module) or written.text) if written else ""
