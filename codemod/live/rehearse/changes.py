@@ -15,7 +15,6 @@ from codemod.live.plan.model import Change, PlanFile, Planned
 from codemod.live.rehearse.baseline import Baseline
 from codemod.live.rehearse.code.reach import Place, Reach
 from codemod.live.rehearse.migration import StackMigration
-from codemod.live.rehearse.probes import is_probe
 from codemod.live.stacks.state_file import without_keys
 
 Cause = Literal["caused", "wrong inputs", "not proved", "announced", "pending"]
@@ -40,11 +39,10 @@ class Judged(NamedTuple):
 
 
 def problems_in(plan: PlanFile) -> list[Problem]:
-    """As `verify --plan` has them, but for our probes."""
+    """As `verify --plan` has them."""
     changes = {change.address: change for change in plan.resources + plan.outputs}
     found = (one for one in judge(plan, compares_files=False) if not one.is_explained)
-    problems = (Problem(one.address, one.text, changes.get(one.address)) for one in found)
-    return [one for one in problems if not (one.change and is_probe(one.change))]
+    return [Problem(one.address, one.text, changes.get(one.address)) for one in found]
 
 
 def data_source_problems(plan: PlanFile, baseline: Baseline, migration: StackMigration) -> Iterator[Problem]:

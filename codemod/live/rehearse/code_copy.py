@@ -71,6 +71,7 @@ class CodeCopy:
     def plan_after(self, files: Sequence[Change], workspace: str, baseline: Baseline) -> PlanFile:
         """The plan once these local_file instances exist, in which nothing waits for them."""
         self.write_files(file.after for file in files)
+        files = [file for file in files if file.address not in self.plan(workspace, baseline).drift]  # state has those
         addresses = {file.address for file in files}
         plan = self._plan(workspace, baseline.state, as_in_state(files, marks_null=True))
         if any(change.address in addresses and change.actions != ("no-op",) for change in plan.resources):

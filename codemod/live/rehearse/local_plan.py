@@ -178,8 +178,6 @@ class LocalPlanner:
             elif self.tree.is_open or not self._provide_missing(said):
                 break
         reason = described(errors, snapshot) or masked([done.stderr.strip()], snapshot)[0]
-        if re.search(r"Invalid resource type.*codemod_probe|codemod_probe.*Invalid resource type", reason):
-            reason = "a rehearsal needs Terraform 1.4 or later"
         raise self._failure("plan", reason)
 
     def _provide_missing(self, error: str) -> bool:

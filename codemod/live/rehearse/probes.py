@@ -1,6 +1,7 @@
 """Brings values into a plan that it would not show, such as a local of a child module.
 
-A probe is a `terraform_data` resource whose input is the value. It is only ever planned.
+A probe is a built-in data source that holds the value. Its backend is unknown, so a plan shows its arguments and never
+reads it. A resource would not do: its creation defers every data source that has the module in `depends_on`.
 """
 
 from __future__ import annotations
@@ -17,6 +18,14 @@ from codemod.live.plan.model import Change, PlanFile, Planned
 from codemod.live.rehearse import stand_ins
 
 PREFIX = "codemod_probe"
+_PROBE = """\
+data "terraform_remote_state" "{name}" {{
+  {repetition}
+  backend  = timestamp()
+  defaults = {{ value = ({code}
+) }}
+}}
+"""
 
 
 class Readings:
@@ -24,9 +33,9 @@ class Readings:
 
     def __init__(self, plan: PlanFile) -> None:
         self._found: dict[str, dict[str, dict[Any, Planned]]] = {}
-        for change in filter(is_probe, plan.resources):
+        for change in filter(_is_probe, plan.resources):
             instances = self._found.setdefault(change.resource["name"], {}).setdefault(change.module, {})
-            instances[change.resource.get("index")] = change.planned.at("input")
+            instances[change.resource.get("index")] = change.planned.at("defaults").at("value")
 
     def of(self, module: str, label: str) -> dict[Any, Planned]:
         """By the key of each instance. `module` is the address of a module's instance."""
@@ -45,8 +54,8 @@ class Readings:
         return found
 
 
-def is_probe(change: Change) -> bool:
-    return change.resource.get("type") == "terraform_data" and change.resource["name"].startswith(PREFIX)
+def _is_probe(change: Change) -> bool:
+    return change.resource.get("type") == "terraform_remote_state" and change.resource["name"].startswith(PREFIX)
 
 
 def name_for(label: str) -> str:
@@ -54,7 +63,7 @@ def name_for(label: str) -> str:
 
 
 def probe(label: str, code: str, repetition: str = "") -> str:
-    return f'resource "terraform_data" "{name_for(label)}" {{\n  {repetition}\n  input = ({code}\n)\n}}\n'
+    return _PROBE.format(name=name_for(label), repetition=repetition, code=code)
 
 
 def named_successors(module: Module, block: Address, others: Collection[str]) -> list[Address]:

@@ -175,7 +175,21 @@ class _StackRehearsal:
 
     @cached_property
     def _is_migrated(self) -> bool:
-        return self._is_written and not self._new.code.blocks and not self._downloads
+        """Whether the checkout has no block, whatever declarations of the provider are left."""
+        return not (self._is_rewritten_here or self._new.code.blocks or self._downloads)
+
+    @cached_property
+    def _migrated_here(self) -> list[str]:
+        """The addresses of the checkout's blocks that only the copy has migrated."""
+        migrations, folders = self._run.migrations[self._root.top], set(self._own_folders)
+        uses = (use for migration in migrations for use in migration.uses if use.module in folders)
+        return [use.address for use in uses if use.status == "migrated"]
+
+    @cached_property
+    def _is_rewritten_here(self) -> bool:
+        options = self._run.options_for([self._root.path])
+        may_move_calls = options.raise_pins or options.vendor or self._root.is_unit
+        return bool(self._migrated_here) or (may_move_calls and not self._is_written)
 
     @property
     def _base(self) -> str:
@@ -189,14 +203,12 @@ class _StackRehearsal:
     @cached_property
     def _last_commit(self) -> str:
         """That may have blocks which the checkout lacks. Empty if there is none, or if it is not migrated yet."""
-        return self._base or (next(self._commits.candidates(), "") if self._is_written else "")
+        return self._base or ("" if self._is_rewritten_here else next(self._commits.candidates(), ""))
 
     @cached_property
     def _removed_blocks(self) -> Counter[tuple[str, ...]]:
         """The type and name of each, once for each module's folder. Found without a copy of the old code."""
-        migrations, folders = self._run.migrations[self._root.top], set(self._own_folders)
-        uses = (use for migration in migrations for use in migration.uses if use.module in folders)
-        found = Counter(tuple(use.address.split(".")[-2:]) for use in uses if use.status == "migrated")
+        found = Counter(tuple(address.split(".")[-2:]) for address in self._migrated_here)
         return found + self._commits.removed_since(self._last_commit) if self._last_commit else found
 
     def _old_code(self, new: CodeCopy, moves: Moves, baselines: Mapping[str, Baseline]) -> OldCode | None:

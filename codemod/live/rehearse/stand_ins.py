@@ -45,8 +45,9 @@ locals {
   file  = "${path.root}/OWN_FOLDER/old/${nonsensitive(sensitive(local.key))}.json"
   old   = jsondecode(fileexists(local.file) ? file(local.file) : uuid())
 }
-resource "terraform_data" "codemod_probe" {
-  input = fileexists(local.file)
+data "terraform_remote_state" "codemod_probe" {
+  backend  = timestamp()
+  defaults = { value = fileexists(local.file) }
 }
 """
 
