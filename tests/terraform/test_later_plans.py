@@ -204,6 +204,30 @@ def test_a_block_stays_if_apply_rewrites_what_its_vars_read(command, left, tmp_p
     assert Planned(tmp_path, SCRIPTS | {"main.tf": TOKEN % command, "token": "a"}).left == left
 
 
+@pytest.mark.parametrize(
+    ("value", "filename", "left"),
+    [
+        ('file("conf/a.txt")', '"conf/a.txt"', ["T401"]),
+        ('file("conf/a.txt")', '"conf/${var.name}.txt"', ["T401"]),
+        ('file("conf/a.txt")', 'var.name == "" ? "./" : "kubeconfig"', []),
+        ("file(var.name)", '"conf/a.txt"', []),
+        ('length(fileset("conf", "*.txt"))', '"conf/b.txt"', ["T401"]),
+        ('length(fileset("conf", "*.txt"))', '"conf/b.json"', []),
+    ],
+)
+def test_a_local_file_counts_only_if_it_names_the_file(value, filename, left, tmp_path):
+    main = """
+variable "name" {}
+resource "local_file" "made" { filename = %s }
+data "template_file" "boot" {
+  template = "$${a}."
+  vars     = { a = %s }
+}
+output "boot" { value = data.template_file.boot.rendered }
+"""
+    assert Planned(tmp_path, {"main.tf": main % (filename, value), "conf/a.txt": "a"}).left == left
+
+
 def test_a_writer_that_takes_the_text_runs_after_it_is_read(tmp_path):
     main = TOKEN % "echo ${data.template_file.boot.rendered} > token"
     assert Planned(tmp_path, {"main.tf": main, "token": "a"}).left == []

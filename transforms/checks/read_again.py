@@ -1,20 +1,21 @@
 """A template_file kept the plan's text. A local is evaluated again during apply, with the files that it reads."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from codemod.analysis.dependencies.graph import dependency_list, is_computed, upstream, waits_for_a_resource
 from codemod.analysis.expressions.values import ANY
 from codemod.analysis.files.paths import absolute_patterns
 from codemod.analysis.files.reads import Read, reads_behind
-from codemod.analysis.files.writers import anything_writes, possible_writers, script_writers, writes
+from codemod.analysis.files.writers import named_writers, possible_writers
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
 from codemod.archived import TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-from codemod.hcl.nodes import Block, Node, Ref
-from codemod.hcl.template import unwrap
+from codemod.hcl.nodes import Block, Call, Node, Ref
+from codemod.hcl.template import constant, unwrap
 from codemod.project.git_index import tracked_mode
 from codemod.transforms.checks.late_files import T401
 
@@ -43,8 +44,8 @@ def find_rewritten(rewrite: Rewrite) -> Iterator[Objection]:
         return
     # Without a resource to wait for, the template is read as apply starts.
     for read in _other_reads(rewrite) + (_reads_of(context, "template") if _waits(context) else []):
-        wanted = absolute_patterns(read.path, read.module) if read.path else []
-        for scope, block in ((each, block) for each in scopes for block in _writers(each, wanted)):
+        wanted = _named_files(read)
+        for scope, block in ((each, block) for each in scopes for block in named_writers(each, wanted)):
             if not _comes_after(scope, block, target.block):
                 text = f"{context.describe(block)} does not change what {read.node.text} reads, which apply reads again"
                 yield Objection(text, can_assume=True)
@@ -89,9 +90,13 @@ def _modules_that_write(module: Module) -> list[Module]:
     return list(filter(possible_writers, members))
 
 
-def _writers(module: Module, wanted: list[str]) -> list[Block]:
-    direct = possible_writers(module) if anything_writes(module, wanted) else []
-    return [block for block in direct if writes(module, block, wanted)] + script_writers(module, wanted)
+def _named_files(read: Read) -> list[str]:
+    """The files of which the repository shows the name, or for fileset the folder."""
+    paths = absolute_patterns(read.path, read.module) if read.path else []
+    if isinstance(read.node, Call) and read.node.name == "fileset":
+        ending = re.split(r"[]*?}/]", constant(read.node.children[-1]) or "")[-1]
+        return [os.path.join(path, ANY + ending) for path in paths if ANY not in path]
+    return [path for path in paths if ANY not in os.path.basename(path) and not os.path.isdir(path)]
 
 
 def _waits(context: Context) -> bool:

@@ -47,7 +47,7 @@ def _converts(attribute: Attribute, module: Module, keys: Keys, depth: int) -> b
     if block.labels[:1] in ((TEMPLATE_FILE,), (TEMPLATE_DIR,)):
         return False  # once it is migrated too, it converts only what its schema does not call a string
     schema = block_schema(block.address) if block.type in ("resource", "data") else None
-    if not keys and (schema is None or (attribute.parent is block and attribute.name == "count")):
+    if not keys and (schema is None or names_leading_to(attribute)[0] in ("count", "connection", "provisioner")):
         return not type_matters(attribute.value, None)
     found = schema and _argument_schema(schema, attribute, keys)  # a bool argument takes "1", but not 1
     return found is not None and found.primitive == "string"

@@ -97,10 +97,24 @@ def writes(module: Module, block: Block, wanted: list[str]) -> bool:
     return bool(names) and any(os.path.basename(folder) in names for folder in folders)
 
 
-def script_writers(module: Module, wanted: list[str]) -> list[Block]:
-    """The resources whose provisioner runs a script of the repository that may write one of these paths."""
-    scripts = _scripts_run(module)
-    return [block for block, text in scripts if any(_names(_may_be_written(text), path, module) for path in wanted)]
+def named_writers(module: Module, files: list[str]) -> list[Block]:
+    """The resources that name one of these files as what they write, themselves or in a script that they run."""
+    direct = possible_writers(module) if files and anything_writes(module, files) else []
+    found = [block for block in direct if writes(module, block, _with_its_file_name(module, block, files))]
+    scripts = _scripts_run(module) if files else []
+    return found + [block for block, text in scripts if any(_names(_may_be_written(text), f, module) for f in files)]
+
+
+def _with_its_file_name(module: Module, block: Block, files: list[str]) -> list[str]:
+    """A local_file writes one file, so a filename that may only be a folder above the file is no evidence."""
+    if WRITTEN_PATH.get(block.labels[0]) != "filename" or block.mentions("local-exec"):
+        return files
+    written = [os.path.basename(path) for path in _written_paths(module, block)]
+
+    def fits(name: str) -> bool:
+        return name == ANY or any(may_cover(other, name) or may_cover(name, other) for other in written)
+
+    return [path for path in files if fits(os.path.basename(path))]
 
 
 @remembered
