@@ -16,6 +16,7 @@ from codemod.project.redact import without_credentials
 # A clone can be made again, so git need not keep a reflog or wait for the disk.
 _SETTINGS = ("core.logAllRefUpdates=false",)
 _CLONE = ("-c", "core.fsync=none", "clone", "--quiet", "--template=")
+_PATHS_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _STAND_IN_AUTHOR = ("-c", "user.name=codemod", "-c", "user.email=codemod@localhost")
 
 
@@ -27,6 +28,10 @@ def is_checkout(url: str) -> bool:
 def _is_plain_folder(url: str) -> bool:
     """Git also looks for a repository under the name with .git added."""
     return os.path.isdir(url) and not any(map(os.path.exists, (f"{url}/.git", f"{url}/HEAD", f"{url}.git")))
+
+
+def _path_list(paths: Sequence[str]) -> bytes:
+    return b"\0".join(b":(literal)" + os.fsencode(path) for path in paths)
 
 
 class Git:
@@ -136,18 +141,19 @@ class Git:
         """Says that no file has changed since the checkout. Git reads again each that is no older than its index."""
         os.utime(os.path.join(self.folder, ".git", "index"))
 
+    def add(self, paths: Sequence[str]) -> None:
+        """New files, also those that .gitignore would keep out."""
+        if paths:
+            self("add", "--force", *_PATHS_FROM_STDIN, stdin=_path_list(paths))
+
     def commit(self, branch: str, paths: Sequence[str], message: str) -> str:
         """Returns the new commit. It takes only `paths`: attributes can make other files look changed."""
         if self.answer("switch", "--quiet", "--no-track", "--create", branch) is None:
             if self("branch", "--show-current") == branch:
                 raise RepositoryFailure(f"{branch} is its default branch; pass another --branch")
             self("switch", "--quiet", "--no-track", "--create", branch)
-        self(
-            "commit",
-            *("--quiet", "--cleanup=whitespace", f"--message={message}"),
-            *("--include", "--pathspec-from-file=-", "--pathspec-file-nul"),
-            stdin=b"\0".join(b":(literal)" + os.fsencode(path) for path in paths),
-        )
+        options = "--quiet", "--cleanup=whitespace", f"--message={message}", "--include", *_PATHS_FROM_STDIN
+        self("commit", *options, stdin=_path_list(paths))
         return self("rev-parse", "HEAD")
 
     def holds_patch(self, commit: str, patch: str) -> bool:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import chdir, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.forges.forge import MERGED
 from codemod.bulk.git import Git
 from codemod.bulk.graph.caller_risks import risks_as_caller
-from codemod.bulk.graph.facts import RemoteCall
+from codemod.bulk.graph.facts import RaisedPin, RemoteCall
 from codemod.bulk.graph.fleet import Fleet
 from codemod.bulk.graph.joint_plan import JointPlan
 from codemod.bulk.graph.standing import Standing, standing, unlisted_below, with_neighbours
@@ -21,68 +21,26 @@ from codemod.bulk.listing import Listed
 from codemod.bulk.pins import with_pins
 from codemod.bulk.publish.describe import Description
 from codemod.bulk.publish.push import checkout_origin, push
+from codemod.bulk.request import Request
 from codemod.bulk.workdir import Record, WorkFolder
 from codemod.live.stacks.finding import stacks_of
 from codemod.live.stacks.roots import root_at
 from codemod.migration.carry_out import carry_out
-from codemod.migration.config import ConfigError, to_options
-from codemod.migration.survey import Survey
+from codemod.migration.config import ConfigError
+from codemod.migration.plan import Plan
 from codemod.output.diff import unified_diff
 from codemod.output.whole_file import write_whole
-from codemod.programs.terraform import Terraform, TerraformError
+from codemod.programs.terraform import TerraformError
 from codemod.project.confinement import confined_to
 from codemod.project.files import is_within, relative
 from codemod.project.options import Options
 from codemod.project.redact import without_credentials
 from codemod.report.summary import Summary
-from codemod.results import FileChange, cause_of
-
-if TYPE_CHECKING:
-    from codemod.migration.interactive import Review
+from codemod.results import FileChange, Migration, cause_of
 
 Result = TypeVar("Result")
 
 _UNFINISHED = ".unfinished"  # a file beside a clone that is being made, and so holds nobody's work
-
-
-class Request(NamedTuple):
-    """What the user asks for each repository."""
-
-    goal: str  # one of workdir.STAGES
-    branch: str
-    settings: dict[str, Any]  # for `to_options`
-    engine: Terraform | None = None  # given for --verify
-    refresh: bool = False
-    review: Review | None = None  # given for --interactive
-    raise_pins: bool = False
-    provider_source: str | None = None  # a fork of the provider for --verify
-
-    def options_for(self, top: str, targets: list[str]) -> Options:
-        return to_options(self.settings | {"jobs": 1}, top, targets=targets)
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """Only those given, so that an option of a later release makes no stored record stale."""
-        given = {name: value for name, value in self.settings.items() if value not in (None, ())}
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
-
-    def needs_migration(self, record: Record, clone: str) -> bool:
-        if self.refresh or not record.reached("planned") or record.options != self.options:
-            return True
-        if record.raised and record.stage == "planned" and not self.raise_pins:
-            return True
-        if not record.has_changes:
-            return False
-        if (self.engine and not record.verified) or (self.review and not record.reviewed):
-            return True
-        if self.goal == "planned":
-            return False
-        if not record.reached("committed") or record.branch != self.branch:
-            return True
-        return not os.path.isdir(clone) and not (record.reached("pushed") and record.reached(self.goal))
-
-    def needs_push(self, record: Record) -> bool:
-        return self.goal in ("pushed", "opened") and record.stage == "committed"
 
 
 def attempt(work: Callable[[Listed], Result], entry: Listed) -> Result | str:
@@ -135,7 +93,9 @@ class Job:
             entry, self.fleet, raise_pins=request.raise_pins, on_branch=on_branch if is_due else record.raised
         )
         if is_due or self._is_outdated(record, now):
+            keeps_pins = record.reached("committed") and bool(record.remote_calls("raised")) and not request.refresh
             record = self._start_afresh(record)
+            record.unlisted_pins_checked = request.raise_pins or keeps_pins
             self._note(record, now)
             self._migrate(record)
             work.save(entry, record)
@@ -176,10 +136,40 @@ class Job:
             return "it has a pin to raise"
         if has_other_callers(self.entry, record, self.fleet):
             return "its callers have changed"
+        if self.request.may_raise_unlisted_pins(record) and self._has_news_of_unlisted_modules(record, now):
+            return "--raise-pins has news of its unlisted modules"
         is_declared = not all(declaration["removed"] for declaration in record.summary.get("declarations", []))
         if is_declared and len(now.waits) < len(record.waits):
             return "it no longer needs to declare the provider"
         return ""
+
+    def _has_news_of_unlisted_modules(self, record: Record, now: Standing) -> bool:
+        """Fetches them for the new clone. If all is as recorded, the branch is spared a new commit."""
+        clone, actions = self.fleet.new_clone(self.entry), ("raised", "vendored", "left", "not read")
+        plan = self._plan(clone, now.raised, raise_pins=True)
+        found = Summary(plan.migrations(), written=False).remote
+        outcomes = {
+            (relative(call.module, clone), call.address, call.action) for call in found if call.action != "free"
+        }
+        if outcomes != {(call["module"], call["address"], call["action"]) for call in record.remote_calls(*actions)}:
+            return True
+        record.uninspected, record.unlisted_pins_checked = [], True
+        return False
+
+    def _plan(self, clone: str, raised: Sequence[RaisedPin], *, raise_pins: bool) -> JointPlan:
+        """`bulk` raises the pins on listed modules itself, and the migration deals with the others."""
+        listed = {call.source for call, _ in self.fleet.listed_calls(self.entry)}
+
+        def options_for(targets: list[str]) -> Options:
+            return self.request.options_for(clone, targets)._replace(
+                raise_pins=raise_pins,
+                vendor=bool(self.request.settings.get("vendor")),
+                engine=self.request.engine_name,
+                download_folder=self.fleet.scratch,
+                listed_sources=listed,
+            )
+
+        return JointPlan(clone, [clone], options_for, with_neighbours(self.entry, self.fleet, clone, raised))
 
     def _holds_other_work(self, record: Record) -> bool:
         was_finished = os.path.isdir(self.clone) and (record.base or not os.path.exists(self.clone + _UNFINISHED))
@@ -197,7 +187,9 @@ class Job:
     def _uninspected(self, record: Record) -> list[RemoteCall]:
         """Those on record, with what a change of the list has brought: the calls that left it, and the nested ones."""
         known = {call.source for call in record.uninspected}
-        parsed = [call for call in record.calls if call.path]  # the others were only searched for, and may be no calls
+        # A call without a path was only searched for, and may be none.
+        was_fetched = record.unlisted_pins_checked or record.options.get("vendor")
+        parsed = [] if was_fetched else [call for call in record.calls if call.path]
         more = [*self.fleet.unlisted(parsed), *unlisted_below(self.entry, self.fleet, record.raised)]
         return record.uninspected + [call for call in more if call.source not in known]
 
@@ -232,24 +224,20 @@ class Job:
 
     def _migrate(self, record: Record) -> None:
         entry, work, clone, write = self.entry, self.work, self.clone, self.request.goal != "planned"
-        record.callers = self.fleet.commits_of_callers(entry)
-        code = with_neighbours(entry, self.fleet, clone, record.raised)
-        plan = JointPlan(clone, [clone], partial(self.request.options_for, clone), code)
-        with confined_to(clone):
-            summary = self._summary(plan, record, written=write)
-            changed = [os.path.dirname(change.path) for change in summary.changes]
-            changed += [use.module for use in summary.with_status("migrated")]
-            changed += [os.path.normpath(os.path.join(clone, pin.module)) for pin in record.raised]
-            entry_points = plan.entry_points(changed)
-            roots = [folder for folder, keeps_state in entry_points.items() if keeps_state]
-            with chdir(clone):  # stacks are named from the current folder
-                stacks = [stack for folder in roots for stack in stacks_of(root_at(folder))]
         git = Git(clone, entry.url)
         record.base = self.fleet.heads[entry].commit or git.head()
+        record.callers = self.fleet.commits_of_callers(entry)
+        plan = self._plan(clone, record.raised, raise_pins=record.unlisted_pins_checked)
+        with confined_to(clone):
+            summary = self._summary(plan, record, written=write)
+            roots = plan.root_modules(_changed_folders(summary, record.raised, clone))
+            with chdir(clone):  # stacks are named from the current folder
+                stacks = [stack for folder in roots for stack in stacks_of(root_at(folder))]
         record.root_modules = [relative(folder, clone) for folder in roots]
         record.is_library = bool(record.callers) or not roots
         record.risks_to_callers = plan.risks
-        record.uninspected = self.fleet.unlisted(plan.uninspected()) + unlisted_below(entry, self.fleet, record.raised)
+        own = [RemoteCall(call.source, path=relative(call.path, clone), line=call.line) for call in summary.uninspected]
+        record.uninspected = own + unlisted_below(entry, self.fleet, record.raised)
         description = Description(summary, clone, record, stacks)
         write_whole(work.result(entry, ".patch"), b"".join(unified_diff(change, clone) for change in summary.changes))
         write_whole(work.result(entry, ".md"), description.pull_request())
@@ -258,27 +246,40 @@ class Job:
             git.note_untouched()
             _write(summary.changes, clone)
             paths = [relative(change.path, clone) for change in summary.changes]
+            git.add([relative(change.path, clone) for change in summary.changes if change.is_new])
             record.commit = git.commit(self.request.branch, paths, description.commit_message())
             record.stage = "committed"
         if not write or not record.base:
             shutil.rmtree(clone)
 
     def _summary(self, plan: JointPlan, record: Record, *, written: bool) -> Summary:
+        source: Callable[[Plan], Iterable[Migration]] = iter
         if review := self.request.review:
             review.announce(self.entry.name)
-            migrations = plan.migrations(partial(Survey.migrations, source=partial(review.migrations, base=self.clone)))
-        else:
-            migrations = plan.migrations()
+            source = partial(review.migrations, base=self.clone)
+        uninspected = [call for call in plan.uninspected() if not self.fleet.sources.find(RemoteCall(call.source))]
         if self.request.engine:
-            from codemod.bulk.proof import verified
+            from codemod.bulk.proof import verified_migrations
 
-            migrations = verified(migrations, self.request.engine, self.request.provider_source, plan)
-        summary = Summary((carry_out(migration, write=False) for migration in migrations), written=written)
+            migrations = verified_migrations(plan, source, self.request.engine, self.request.provider_source)
+        else:
+            migrations = plan.migrations(source)
+        planned = (carry_out(migration, write=False) for migration in migrations)
+        summary = Summary(planned, written=written, uninspected=uninspected)
         if errors := summary.at_level("error"):
             lines = (f"{relative(error.path, self.clone)}: {error.code} {error.message}" for error in errors[:3])
             raise RepositoryFailure("; ".join(lines))
         summary.changes = with_pins(summary.changes, record.raised, self.clone)
         return summary
+
+
+def _changed_folders(summary: Summary, raised: Sequence[RaisedPin], clone: str) -> set[str]:
+    return {
+        *(os.path.dirname(change.path) for change in summary.changes),
+        *(use.module for use in summary.with_status("migrated")),
+        *(call.module for call in summary.remote if call.new),
+        *(os.path.normpath(os.path.join(clone, pin.module)) for pin in raised),
+    }
 
 
 def _without_credentials(summary: dict[str, Any]) -> dict[str, Any]:
@@ -295,11 +296,16 @@ def _write(changes: Sequence[FileChange], clone: str) -> None:
     for change in changes:
         if not is_within(os.path.realpath(change.path), clone):
             raise RepositoryFailure(f"{change.path} lies outside the clone")
-        before = os.stat(change.path)
-        if change.new is None or before.st_nlink > 1:  # the copy that other jobs read is a hard link to it
-            os.unlink(change.path)
+        if change.is_new:
+            os.makedirs(os.path.dirname(change.path), exist_ok=True)
+            mode = change.mode
+        else:
+            before = os.stat(change.path)
+            mode = before.st_mode
+            if change.new is None or before.st_nlink > 1:  # the copy that other jobs read is a hard link to it
+                os.unlink(change.path)
         if change.new is not None:
             # Emptying a file first makes some file systems wait for the disk.
-            with open(os.open(change.path, os.O_WRONLY | os.O_CREAT, before.st_mode), "wb") as file:
+            with open(os.open(change.path, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
                 file.write(change.new)
                 file.truncate()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -94,12 +95,17 @@ class Listed(NamedTuple):
     @property
     def id(self) -> str:
         """Names the repository's files. Stored work folders depend on it."""
-        stem = re.sub(r"[^A-Za-z0-9_-]+", "-", self.location.name)[:60].strip("-") or "repository"
-        return f"{stem}-{_digest('/'.join(self.location))[:10]}"
+        return _id_of(self.location)
 
     def shard(self, count: int) -> int:
         """From 1 to `count`. It depends neither on the other lines nor on the machine's folders."""
         return int(_digest("/".join(self.location) if self.location.host else self.name), 16) % count + 1
+
+
+@cache
+def _id_of(location: Location) -> str:
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", location.name)[:60].strip("-") or "repository"
+    return f"{stem}-{_digest('/'.join(location))[:10]}"
 
 
 def _digest(text: str) -> str:

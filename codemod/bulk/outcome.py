@@ -52,6 +52,7 @@ def member(entry: Listed, record: Record, wave: int | None = None) -> Member:
     if _is_withdrawn(record):
         warnings.append(f"Do not merge its branch {record.branch}, which was pushed before this risk was known.")
     pins = [f"{pin.path}: {pin.sentence}" for pin in distinct(record.raised)]
+    unlisted = [f"{c['path']}: {c['address']} takes {c['source']} at {c['new']}" for c in record.remote_calls("raised")]
     row = Row(
         entry.name,
         status(record),
@@ -73,7 +74,7 @@ def member(entry: Listed, record: Record, wave: int | None = None) -> Member:
         "raised_pins": [pin._asdict() for pin in record.raised],
         "caller_risks": [risk._asdict() for risk in risks],
     }
-    return Member(row, f"results/{entry.id}", details, warnings, pins)
+    return Member(row, f"results/{entry.id}", details, warnings, pins + unlisted)
 
 
 def _is_withdrawn(record: Record) -> bool:

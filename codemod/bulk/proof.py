@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
 from codemod.bulk.graph.joint_plan import JointPlan
 from codemod.bulk.graph.passed_values import passed_values
+from codemod.migration.plan import Plan
 from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.confinement import confined_to
 from codemod.results import Migration, Verdict
@@ -19,12 +20,19 @@ _WITH_CALLERS = {
 }
 
 
-def verified(
-    migrations: Sequence[Migration], engine: Terraform, provider_source: str | None, plan: JointPlan
+def verified_migrations(
+    plan: JointPlan, source: Callable[[Plan], Iterable[Migration]], engine: Terraform, provider_source: str | None
 ) -> list[Migration]:
-    """Any words about a sample may quote it. So all but "same" are taken from a second run, without the callers."""
+    """The one that --raise-pins or --vendor made is checked while it is planned, and so without the callers' values."""
     prover = _prover(engine, provider_source)
     prover.forget_repositories()
+    migrations = plan.migrations(source, prover.check)
+    unchecked = [migration for migration in migrations if not migration.remote]
+    return _verified(unchecked, prover, plan) + [migration for migration in migrations if migration.remote]
+
+
+def _verified(migrations: Sequence[Migration], prover: Prover, plan: JointPlan) -> list[Migration]:
+    """Any words about a sample may quote it. So all but "same" are taken from a second run, without the callers."""
     migrated = {use.module for migration in migrations for use in migration.uses if use.status == "migrated"}
     with confined_to(*plan.code.names):
         modules = plan.modules(migrated) if plan.code.remote_calls else ()

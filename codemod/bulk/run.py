@@ -16,13 +16,14 @@ from codemod.bulk.forges.forge import MERGED, Forge
 from codemod.bulk.graph.fleet import Fleet, Head
 from codemod.bulk.graph.order import MergeOrder
 from codemod.bulk.graph.sources import Sources
-from codemod.bulk.job import Job, Request, attempt, has_other_callers, is_as_recorded
+from codemod.bulk.job import Job, attempt, has_other_callers, is_as_recorded
 from codemod.bulk.listing import Listed
 from codemod.bulk.publish.describe import merge_first
 from codemod.bulk.publish.pull_requests import PullRequests
 from codemod.bulk.publish.push import checkout_origin, remote_url
 from codemod.bulk.publish.read_back import may_have_changed, read_back
 from codemod.bulk.publish.steps import install_step
+from codemod.bulk.request import Request
 from codemod.bulk.workdir import Record, WorkFolder, json_bytes
 from codemod.bulk.workers import run_each
 from codemod.output.whole_file import write_whole
@@ -128,6 +129,7 @@ class Run:
             relinked = {e for e, record in records.items() if record.dependencies != fleet.names_called_by(e)}
             waiting = relinked | self._with_news([e for e in finished if records[e].waits and e not in relinked], fleet)
             waiting |= {entry for entry, record in records.items() if record.waits and request.needs_push(record)}
+            waiting |= {entry for entry, record in records.items() if request.may_raise_unlisted_pins(record)}
             self._clone([entry for entry in records if entry in due or entry in waiting], fleet)
             outdated = self._clone_callers(records, fleet)
             failed = [entry for entry in records if entry in fleet.unread and (entry in due or entry in outdated)]

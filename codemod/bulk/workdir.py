@@ -65,6 +65,7 @@ class Record:
     summary: dict[str, Any] = field(default_factory=dict)  # as `apply --format json` prints it
     calls: list[RemoteCall] = field(default_factory=list)  # the calls with those sources
     uninspected: list[RemoteCall] = field(default_factory=list)  # the calls of modules that were not read
+    unlisted_pins_checked: bool = False  # --raise-pins has fetched its unlisted modules
     dependencies: list[str] = field(default_factory=list)  # the listed repositories that they were followed into
     waits: list[WaitingCall] = field(default_factory=list)
     pinned_code: str = ""  # a hash of the commits that it waits for
@@ -98,6 +99,10 @@ class Record:
         self.pull_request = self.request_state = ""
         if self.stage == "opened":
             self.stage = "pushed"
+
+    def remote_calls(self, *actions: str) -> list[dict[str, Any]]:
+        """The calls of unlisted modules with which --raise-pins or --vendor did one of these."""
+        return [call for call in self.summary.get("remote_modules", []) if call["action"] in actions]
 
     def count(self, *statuses: str) -> int:
         return sum(self.summary.get("counts", {}).get(status, 0) for status in statuses)

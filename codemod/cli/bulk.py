@@ -142,17 +142,17 @@ def bulk(
     """
     if dry_run and (push or open_prs):
         raise click.UsageError("--dry-run makes no commits, so it cannot go with --push or --open-prs.")
-    refuse_unused_engine(engine, provider_source, verify=verify)
+    refuse_unused_engine(engine, provider_source, verify=verify, fetches=raise_pins or bool(settings["vendor"]))
     if os.name != "posix":
         raise CouldNotRun("bulk needs Linux or macOS; on Windows, run it in WSL")
     import shutil
     from contextlib import closing
 
     from codemod.bulk.errors import CannotStart
-    from codemod.bulk.job import Request
     from codemod.bulk.listing import read_list
     from codemod.bulk.outcome import exit_code
     from codemod.bulk.publish.pull_requests import PullRequests, PullRequestSettings
+    from codemod.bulk.request import Request
     from codemod.bulk.run import Run
     from codemod.bulk.workdir import WorkFolder
     from codemod.programs.cancelling import clearing_up_on_signals
@@ -166,7 +166,7 @@ def bulk(
     pulls = PullRequests(PullRequestSettings(not no_draft, pr_command, pr_interval, shards=shard[1]), timeout=timeout)
     try:
         terraform = Terraform(engine) if verify else None
-        request = Request(goal, branch, settings, terraform, refresh, review, raise_pins, provider_source)
+        request = Request(goal, branch, settings, terraform, refresh, review, raise_pins, provider_source, engine)
         listed = read_list(repos_file)
         with clearing_up_on_signals(), closing(WorkFolder(workdir)) as work:
             run = Run(listed, shard, work, request, jobs=jobs, timeout=timeout)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from codemod.bulk.git import Git, is_checkout
@@ -37,6 +38,9 @@ class Fleet:
         self.dependencies = Dependencies(sources, scratch, self.unread)
         self._calls: dict[Listed, list[RemoteCall]] = {}
         self._callers: dict[Listed, dict[Listed, None]] = {}
+        # Each library asks again for all of its callers, whose files stay as they are once they are cloned.
+        self._calls_at_head = cache(self._list_calls_at_head)
+        self._folder_at_head = cache(lambda entry, folder: _folder_in(self.code_of(entry), folder))
 
     def new_clone(self, entry: Listed) -> str:
         """The repository's own job takes it from here."""
@@ -113,15 +117,27 @@ class Fleet:
     def with_callers(self, library: Listed, clone: str) -> JoinedCode:
         """Each caller at its newest commit, as if it took the newest commit of what it calls."""
         callers = self.callers([library])
-        tops = {caller: self.code_of(caller) for caller in callers} | {library: clone}
         code = JoinedCode({clone: library.name} | {self.code_of(caller): caller.name for caller in callers})
+        joined = set(callers)
         for caller in callers:
-            for call, module in self.listed_calls(caller):
-                if top := tops.get(module.entry):
-                    target = os.path.realpath(os.path.join(top, module.folder))
-                    if is_within(target, top) and os.path.isdir(target):
-                        code.add_call(call.folder_in(self.code_of(caller)), call.name, target)
+            for folder, name, module in self._calls_at_head(caller):
+                if module.entry == library:
+                    target = _folder_in(clone, module.folder)
+                else:
+                    target = self._folder_at_head(module.entry, module.folder) if module.entry in joined else ""
+                if target:
+                    code.add_call(folder, name, target)
         return code
+
+    def _list_calls_at_head(self, caller: Listed) -> list[tuple[str, str, ListedModule]]:
+        top = self.code_of(caller)
+        return [(call.folder_in(top), call.name, module) for call, module in self.listed_calls(caller)]
+
+
+def _folder_in(top: str, folder: str) -> str:
+    """Empty if there is no such folder, or it leads outside."""
+    path = os.path.realpath(os.path.join(top, folder))
+    return path if is_within(path, top) and os.path.isdir(path) else ""
 
 
 def _link_or_copy(source: str, target: str) -> None:

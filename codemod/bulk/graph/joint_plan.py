@@ -13,14 +13,15 @@ from contextlib import suppress
 from functools import cached_property
 
 from codemod.analysis.module import Module
-from codemod.analysis.uninspected import in_scope
+from codemod.analysis.uninspected import Uninspected
 from codemod.analysis.workspace import Workspace
-from codemod.bulk.graph.facts import CallerRisk, RemoteCall
+from codemod.bulk.graph.facts import CallerRisk
 from codemod.bulk.graph.joined import JoinedCode
 from codemod.hcl.file import decode
 from codemod.hcl.scan import HclError
 from codemod.migration.carry_out import withheld
-from codemod.migration.survey import Survey
+from codemod.migration.plan import Plan
+from codemod.migration.survey import Check, Survey
 from codemod.project.confinement import confined_to
 from codemod.project.files import is_within, relative
 from codemod.project.options import Options
@@ -52,35 +53,30 @@ class JointPlan:
             self._paths, lambda targets: self._options_for(targets)._replace(remote_calls=self.code.remote_calls)
         )
 
-    def migrations(self, plan: Callable[[Survey], Iterable[Migration]] = Survey.migrations) -> list[Migration]:
-        """Also fills `risks`."""
+    def migrations(self, source: Callable[[Plan], Iterable[Migration]] = iter, check: Check = iter) -> list[Migration]:
+        """As Survey.migrations. Also fills `risks`."""
         with confined_to(*self.code.names):
-            migrations = list(plan(self._survey))
+            migrations = list(self._survey.migrations(source, check))
         return list(map(self._screened, migrations)) if self.code.remote_calls else migrations
 
-    def entry_points(self, folders: Iterable[str]) -> dict[str, bool]:
-        """The library's own folders through which these are run, and whether each keeps state.
+    def root_modules(self, folders: set[str]) -> list[str]:
+        """The repository's own Terragrunt units and modules with a backend that run these folders.
 
         The files must be as they were.
         """
-        wanted = set(folders)
-        found = dict.fromkeys(wanted & {unit.folder for unit in self._repository.units}, True)
+        found = folders & {unit.folder for unit in self._repository.units}
         with confined_to(self.top):
-            for module in self.modules(wanted, within=self.top):
+            for module in self.modules(folders, within=self.top):
                 with suppress(HclError, RecursionError):
-                    for root in module.roots:
-                        units = [unit.folder for unit in root.folder.units if is_within(unit.folder, self.top)]
-                        found |= dict.fromkeys(units, True)
-                        if not units:  # a backend block is then for the units of other repositories, if there are any
-                            found[root.path] = root.keeps_state and not root.folder.units
-        return {path: keeps_state for path, keeps_state in sorted(found.items()) if is_within(path, self.top)}
+                    for root in (root for root in module.roots if root.keeps_state):
+                        # The backend block of a module that units run is for them, in whichever repository they are.
+                        found |= {unit.folder for unit in root.folder.units} or {root.path}
+        return sorted(path for path in found if is_within(path, self.top))
 
-    def uninspected(self) -> list[RemoteCall]:
-        """The library's own calls of modules that were not joined to it."""
-        with confined_to(self.top):
-            found = [call for plan in self._survey.plans for call in in_scope(plan.scope, 1)]
-        own = (call for call in dict.fromkeys(found) if is_within(call.path, self.top))
-        return [RemoteCall(call.source, path=relative(call.path, self.top), line=call.line) for call in own]
+    def uninspected(self) -> list[Uninspected]:
+        """The repository's own calls of modules that are neither joined to it nor fetched."""
+        with confined_to(*self.code.names):
+            return [call for call in self._survey.uninspected() if is_within(call.path, self.top)]
 
     def modules(self, folders: set[str], *, within: str = "") -> Iterator[Module]:
         """Each with its callers, or with those `within` a folder."""

@@ -19,7 +19,7 @@ from codemod.transforms import REGISTRY
 
 TITLE = "Move off the archived hashicorp/template provider"
 
-_TABLE_CHARACTERS = 4500  # all the tables together stay within GitHub's 65,536 for a description
+_TABLE_CHARACTERS = 4000  # all the tables together stay within GitHub's 65,536 for a description
 _LINES_IN_A_COMMIT = 30
 _WHY = (
     "HashiCorp has archived the `hashicorp/template` provider. It gets no fixes and has no build for Apple silicon, "
@@ -27,6 +27,7 @@ _WHY = (
     "the same work. This change was made by `codemod`, a tool that moves code over to them. It is meant to render the "
     "same bytes as before, so that a plan replaces nothing."
 )
+_RAISED_OR_COPIED = ("T941", "T942")
 _NOTE_COLUMNS = ("Where", "Block", "Note", "Next step")
 _RISK = (
     "The analysis of this code together with other repositories found the following. Check it in a plan of the "
@@ -101,6 +102,10 @@ class Description:
     def __init__(self, summary: Summary, top: str, record: Record, stacks: Sequence[Stack] = ()) -> None:
         self.summary, self.top, self.record, self.stacks = summary, top, record, stacks
 
+    @property
+    def _remote_notes(self) -> list[Finding]:
+        return [note for note in self.summary.at_level("note") if note.code in _RAISED_OR_COPIED]
+
     def _place(self, item: Use | Finding | Verdict) -> str:
         return place(item.path, item.line, self.top)
 
@@ -117,8 +122,10 @@ class Description:
         parts = [f"migrates {counts['migrated']} of {plural(len(summary.uses), 'block')}"] if summary.uses else []
         if removed := sum(declaration.removed for declaration in summary.declarations):
             parts.append(f"removes {plural(removed, 'declaration')} of the provider")
-        if record.raised:
-            parts.append(f"raises {plural(len(distinct(record.raised)), 'module pin')}")
+        if raised := len(distinct(record.raised)) + len({(call.path, call.line) for call in summary.calls("raised")}):
+            parts.append(f"raises {plural(raised, 'module pin')}")
+        if copies := {call.new for call in summary.calls("vendored")}:
+            parts.append(f"copies {plural(len(copies), 'remote module')} into the repository")
         done = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
         sentences = [done.capitalize() + "."] if parts else []
         left = {finding.code for finding in summary.at_level("left")}
@@ -132,8 +139,14 @@ class Description:
 
     def _change(self) -> Change:
         change = _change(self.record, self.record.raised)
+        copied = {file.path for file in self.summary.changes if file.is_new}  # which have no old code to compare with
         return change._replace(
-            migrates_blocks=bool(self.summary.counts["migrated"]),
+            migrates_blocks=any(use.path not in copied for use in self.summary.with_status("migrated")),
+            changes_remote_modules=change.changes_remote_modules or any(call.new for call in self.summary.remote),
+            lock_entries=[
+                *change.lock_entries,
+                *(entry for call in self.summary.remote for entry in call.lock_entries),
+            ],
             destroys_folder=change.destroys_folder or any(f.code == "T404" for f in self.summary.at_level("note")),
         )
 
@@ -147,6 +160,7 @@ class Description:
         changed = [f"{relative(u.path, top)}: {u.address} -> {u.becomes}" for u in summary.with_status("migrated")]
         changed += [f"{relative(floor.path, top)}: {floor.message}" for floor in summary.floors_raised]
         changed += [f"{pin.path}: {pin.sentence}" for pin in distinct(self.record.raised)]
+        changed += [f"{at(note)}: {note.address}: {note.message}" for note in self._remote_notes]
         left = [f"{at(f)}: {f'{f.code} {f.address}'.strip()}: {f.message}" for f in summary.at_level("left")]
         left += [f"{at(use)}: {use.address}: {use.status}" for use in summary.with_status("skipped", "ignored")]
         parts = [TITLE, textwrap.fill(self._outcome(), 72), *section("Changed:", changed), *section("Left:", left)]
@@ -185,6 +199,8 @@ class Description:
         gone = [[code(relative(d.path, self.top)), code(d.what), "removed"] for d in summary.declarations if d.removed]
         floors = [[code(self._place(floor)), code(floor.message)] for floor in summary.floors_raised]
         changes = _section("Changes", ["Where", "Was", "Now"], migrated + gone)
+        remote = [[*self._where(note), code(note.message)] for note in self._remote_notes]
+        changes += _section("Remote modules", ["Where", "Call", "Change"], remote)
         return _section("Minimum versions raised", ["Where", "Change"], floors) + changes
 
     def _proof(self) -> list[str]:
@@ -217,6 +233,6 @@ class Description:
             "`terraform init` still needs the provider if one of these does. `codemod status` fetches them and tells."
         )
         parts += _section("Remote modules not inspected", ["Where", "Source"], unread, intro)
-        shown = {*summary.floors_raised, *summary.open_points}
+        shown = {*summary.floors_raised, *summary.open_points, *self._remote_notes}
         notes = [note for note in summary.at_level("note") if note not in shown]
         return parts + _section("Notes", _NOTE_COLUMNS, self._explained(notes))
