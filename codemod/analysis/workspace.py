@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from codemod.analysis.module import Module
 from codemod.hcl.file import HclFile, code_file, decode
@@ -32,8 +32,13 @@ class Workspace:
     def file(self, path: str) -> HclFile:
         """`path` has no link in it, if the file is to be changed."""
         if path not in self._files:
-            self._files[path] = file_from(decode(read_bytes(path)), path)
+            parse = _shared_file_from if self._spans_repositories and path.endswith(".tf") else file_from
+            self._files[path] = parse(decode(read_bytes(path)), path)
         return self._files[path]
+
+    @cached_property
+    def _spans_repositories(self) -> bool:
+        return any(folder.remote_calls for folder in self.folders)
 
     def template(self, path: str) -> Source:
         if path not in self._templates:
@@ -82,6 +87,10 @@ def file_from(text: str, path: str) -> HclFile:
     from codemod.project.terragrunt.generated import GeneratedCode
 
     return GeneratedCode(text, path)
+
+
+# `bulk` plans each library with all of its callers, so one process reads the same files again and again.
+_shared_file_from = lru_cache(maxsize=2048)(file_from)
 
 
 def lone_module(repository: Repository, folder: Folder) -> Module:

@@ -15,7 +15,7 @@ from codemod.bulk.forges.choosing import forge_of
 from codemod.bulk.forges.forge import MERGED, Forge
 from codemod.bulk.graph.fleet import Fleet, Head
 from codemod.bulk.graph.order import MergeOrder
-from codemod.bulk.graph.sources import Sources
+from codemod.bulk.graph.sources import ListedModule, Sources
 from codemod.bulk.job import Job, attempt, has_other_callers, is_as_recorded
 from codemod.bulk.listing import Listed
 from codemod.bulk.publish.describe import merge_first
@@ -189,6 +189,7 @@ class Run:
             return
         import_module("codemod.engine.planner")  # once, before the workers fork
         install_step()
+        self._fetch_releases(tasks, fleet)
 
         def work_on(entry: Listed) -> str:
             return attempt(lambda entry: Job(self.work, self.request, fleet, entry).advance(), entry)
@@ -198,6 +199,20 @@ class Run:
         with closing(ended):
             for number, (entry, problem) in enumerate(ended, len(failed) + 1):
                 _show_progress(number, len(entries), entry, self._settle(entry, problem))
+
+    def _fetch_releases(self, callers: Sequence[Listed], fleet: Fleet) -> None:
+        """Side by side, as the first job plans them all and would fetch them in turn. The jobs report failures."""
+        pinned: dict[Listed, dict[ListedModule, None]] = {}
+        for caller in callers:
+            for _, module in fleet.listed_calls(caller):
+                pinned.setdefault(module.entry, {})[module] = None
+
+        def fetch(library: Listed) -> None:
+            for module in pinned[library]:
+                fleet.dependencies.pinned(module)
+
+        if len(pinned) > 1:
+            list(self._run_each(partial(attempt, fetch), list(pinned)))
 
     def _ready_for_a_pull_request(self) -> list[Listed]:
         """Modules go first, so that the pull requests of their callers can link to them."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import NamedTuple
 
 
@@ -23,13 +24,18 @@ _current: _Confinement | None = None  # a process works on one repository at a t
 def confined_to(*clones: str) -> Iterator[None]:
     """Several only for the analysis of a library with its callers, whose text is then kept out of the reports."""
     global _current
-    previous, tops = _current, tuple(os.path.join(os.path.realpath(clone), "") for clone in clones)
+    previous, tops = _current, tuple(map(_real_top, clones))
     if previous is None or previous.tops != tops:
         _current = _Confinement(tops, {top[:-1]: True for top in tops}, {})
     try:
         yield
     finally:
         _current = previous
+
+
+@cache
+def _real_top(clone: str) -> str:
+    return os.path.join(os.path.realpath(clone), "")
 
 
 def also_reading(*folders: str) -> AbstractContextManager[None]:

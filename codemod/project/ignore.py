@@ -10,6 +10,7 @@ import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 
+from codemod.project.confinement import is_confined
 from codemod.project.git_index import ask_git
 
 _MAX_BYTES = 64 * 1024 * 1024
@@ -143,6 +144,8 @@ class GitRules:
         return GitRules((*inner, *self.files), self.work_tree)
 
     def entering(self, folder: str, names: set[str]) -> GitRules:
+        if is_confined():  # in a new clone every file is tracked, and git ignores none of those
+            return self
         rules = self
         if ".git" in names:
             work_tree = WorkTree(folder)

@@ -61,13 +61,22 @@ def _under_all_roots(module: Module, is_0_11: bool | None) -> LanguageVersion:
 
 
 def _under(members: list[Module], module: Module, is_0_11: bool | None) -> LanguageVersion:
-    limits = [providers.constraint(member, PROVIDER_NAME) for member in members if member.folder.mentions_provider]
-    if any(not limit.allows_between(_PROVIDER_2) for limit in limits):
+    limits = set(map(_provider_major, members))
+    if 1 in limits:
         return LanguageVersion(True, Dialect.HIL)  # Terraform 0.12 cannot load provider 1.x
     if is_0_11 is None:
         is_0_11 = _runs_on_0_11(module, members)
-    is_provider_2 = is_0_11 is False or any(limit.guarantees(_PROVIDER_2) for limit in limits)
+    is_provider_2 = is_0_11 is False or 2 in limits
     return LanguageVersion(is_0_11, Dialect.HCL_2019 if is_provider_2 else None)
+
+
+@remembered
+def _provider_major(module: Module) -> int | None:
+    """The major version of the provider, if the module's constraint allows only one."""
+    if not module.folder.mentions_provider:
+        return None
+    limit = providers.constraint(module, PROVIDER_NAME)
+    return 1 if not limit.allows_between(_PROVIDER_2) else 2 if limit.guarantees(_PROVIDER_2) else None
 
 
 def _runs_on_0_11(module: Module, members: list[Module]) -> bool | None:
