@@ -1,5 +1,6 @@
 """A rehearsal reads all that a real plan reads, and whatever it runs writes only to its private copy."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -12,11 +13,20 @@ from support.live import BOOT, IGNORED, SECRET, Stack, checksums, under
 from support.registry import library
 
 ARCHIVE = """\
-variable "output" {}
+variable "outputs" {}
 data "archive_file" "zip" {
+  for_each    = toset(var.outputs)
   type        = "zip"
   source_file = "boot.tpl"
-  output_path = var.output
+  output_path = each.key
+}
+resource "terraform_data" "function" {
+  for_each = toset(var.outputs)
+  triggers_replace = {
+    filename = data.archive_file.zip[each.key].output_path
+    hash     = filebase64sha256(data.archive_file.zip[each.key].output_path)
+    boot     = data.template_file.boot.rendered
+  }
 }
 """
 READS_IGNORED = """\
@@ -59,18 +69,17 @@ def test_archive_file_writes_through_no_link(stack):
     (stack.top / "folder").symlink_to(beside / "linked")
     (stack.top / "file").symlink_to(beside / "file.zip")
     outputs = ["../../beside/old.zip", "../../beside/new/a.zip", "../folder/old.zip", "../file", "build/a.zip", "a.zip"]
-    for number, output in enumerate(outputs):
-        files = BOOT | {"zip.tf": ARCHIVE, "terraform.tfvars": f'output = "{output}"\n'}
-        stack.up(under(f"root{number}", files), folder=f"root{number}")
+    values = f"outputs = {json.dumps([*outputs, str(beside / 'absolute.zip')])}\n"
+    stack.up(under("live", BOOT | {"zip.tf": ARCHIVE, "terraform.tfvars": values}), folder="live")
     shutil.rmtree(beside / "new")
     for path in [*beside.rglob("*.zip"), *stack.top.rglob("*.zip")]:
         path.write_text("the user's own")
     before = checksums(beside)
-    assert verdicts(stack, "--jobs=2") == ["proved"] * len(outputs)
+    assert verdicts(stack) == ["proved"]
     assert checksums(beside) == before
 
 
-@pytest.mark.parametrize("more", [{}, {"zip.tf": ARCHIVE, "zip.auto.tfvars": 'output = "build/a.zip"\n'}])
+@pytest.mark.parametrize("more", [{}, {"zip.tf": ARCHIVE, "zip.auto.tfvars": 'outputs = ["build/a.zip"]\n'}])
 def test_ignored_files_are_read_and_the_others_not_copied(stack, more):
     write_tree(stack.outside / "beside", {"a.txt": "a", "unread": ""})
     ignored = {"build/parts/b": "", "build/c.txt": "", "build/computed": "d", "build/unread": "", "venv/unread": ""}

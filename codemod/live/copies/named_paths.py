@@ -42,7 +42,7 @@ def named_paths(root: str, top: str, modules: Iterable[str] = (), values: Iterab
 
 def paths_in_error(message: str, prefix: str, root: str, top: str, modules: Iterable[str] = ()) -> list[str]:
     """The real paths that an error may be about. In the message, a path of the copy starts with `prefix`."""
-    words = (word.rstrip(".") for word in _WORD.findall(message))
+    words = (word.rstrip(".") for word in _STRING.findall(message) + _WORD.findall(message))
     paths = (word.removeprefix(prefix) for word in words if word.startswith(prefix) or re.match(r"(?!/).*[./]", word))
     search = _Search(root, top)
     search.follow(paths, [root, *modules])
@@ -84,15 +84,17 @@ class _Search:
                     self._found[os.path.join(folder, name)] = None
 
     def follow(self, names: Iterable[str], bases: list[str]) -> None:
+        """Above the repository a name can only mean one file: the word "usr" does not ask for /usr."""
+        is_near = {base: is_within(base, self._top) or base in self._folders for base in bases}
         for name in set(names):
-            for base in dict.fromkeys(bases):
+            for base in (base for base in is_near if is_near[base] or _ANY not in name):
                 pattern = os.path.normpath(os.path.join(base, name))
-                if "/" in name:  # a program may write there, so the folder must exist
+                if "/" in name and is_near[base]:  # a program may write there, so the folder must exist
                     self._found[os.path.join(os.path.dirname(pattern.partition(_ANY)[0]), _NO_FILE)] = None
                 for path in glob("*".join(map(escape, pattern.split(_ANY)))):
                     if not os.path.isdir(path):
                         self._add_file(path, bases[0])
-                    elif is_within(base, self._top) or base in self._folders:  # not /usr for the word "usr"
+                    elif is_near[base]:
                         self._add_folder(path)
 
     def _add_file(self, path: str, folder: str) -> None:
@@ -124,5 +126,6 @@ def _paths_in(text: str, *, is_script: bool) -> Iterator[str]:
         words = [word for word in _WORD.findall(piece) if is_script or "/" in word]  # such as in a heredoc
         for found in [*strings, *words, *(word for string in strings for word in _WORD.findall(string))]:
             path = re.sub(rf"^{_ANY}*/+", "", _PLACEHOLDER.sub(_ANY, found))
-            if len(path) < _LONGEST_PATH and re.search(r"\w", path):
+            is_only_a_name = _ANY in path and not re.search(r"[./]", path)  # such as "${var.name}-web"
+            if len(path) < _LONGEST_PATH and re.search(r"[^\W_]", path) and not is_only_a_name:
                 yield path

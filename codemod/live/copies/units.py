@@ -44,7 +44,8 @@ def prepare(stack: Stack, folder: str, private: str, tree: PrivateTree | None = 
             provide(named_paths(folder, top))
 
     tree.seal()
-    provide(named_paths(root, top))
+    beside_the_unit = [os.path.join(root, name) for name in names_in(root) if not name.startswith(".")]
+    provide(named_paths(root, top) + beside_the_unit)  # Terragrunt lays those over the module
     for attempts_left in reversed(range(_MOST_ATTEMPTS)):
         try:
             unit = ask(tree.at(root), copy=tree.prefix, prefix=tree.prefix, before_fetching=provide_source)

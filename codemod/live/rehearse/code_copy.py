@@ -17,6 +17,7 @@ from codemod.live.plan.files import UMASK
 from codemod.live.plan.model import Change, PlanFile
 from codemod.live.rehearse import probes, stand_ins
 from codemod.live.rehearse.baseline import Baseline
+from codemod.live.rehearse.code.archives import archive_edits
 from codemod.live.rehearse.code.reach import Graph
 from codemod.live.rehearse.code.real_paths import real_path_edits
 from codemod.live.rehearse.folders import as_in_state
@@ -46,6 +47,7 @@ class CodeCopy:
     @cached_property
     def _edits(self) -> list[Edit]:
         renames = [edit for module in self.code.modules() for edit in stand_ins.renames(module)]
+        renames += (edit for module in self.code.modules() for edit in archive_edits(module, self.planner.tree.prefix))
         if self.planner.stack.root.is_unit:  # Terragrunt's cache has another name in the checkout
             return renames
         return renames + real_path_edits(self.code, self.planner.tree.prefix, has_same_files=self._has_same_files)

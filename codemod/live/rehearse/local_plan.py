@@ -57,8 +57,9 @@ terraform {{
 _IN_DATA_FOLDER = ("modules", "providers", "plugins", "environment", SAVED_BACKEND)
 # A plan with only these providers writes no file. Any other may, as archive and external do.
 _ONLY_READ = frozenset(
-    "aws awscc azapi azuread azurerm cloudflare cloudinit consul datadog digitalocean dns github gitlab google hcloud "
-    "http kubernetes local nomad null oci openstack random template terraform tfe time tls vault vsphere".split()
+    "aws awscc azapi azuread azurerm cloudflare cloudinit consul datadog digitalocean dns github gitlab google "
+    "google-beta hcloud http kubernetes local nomad null oci openstack random template terraform tfe time tls "
+    "vault vsphere".split()
 )
 _NEEDS_INIT = re.compile(r"(?:terraform|tofu)\s+init\b|Failed to load plugin schemas")
 _MOST_ATTEMPTS = 6

@@ -58,6 +58,8 @@ class PrivateTree:
     def open(self) -> None:
         """Stays sealed where links cannot be made, as for most users of Windows."""
         if not self.is_open:
+            for real in self._absent:
+                remove(self.at(real))  # a program may have made one of that name
             self.is_open = True
             self._link(self._absent)
 
@@ -244,8 +246,7 @@ class PrivateTree:
     def _link(self, paths: Collection[str]) -> None:
         try:
             for real in paths if self.is_open else ():
-                with suppress(FileExistsError):  # a program made it while the tree was sealed
-                    os.symlink(real, self.at(real))
+                os.symlink(real, self.at(real))
         except OSError:
             self.seal()
 
