@@ -35,7 +35,7 @@ def template_blocks(module: Module, types: Collection[str] = TEMPLATE_TYPES) -> 
 
 
 def uses(module: Module) -> Iterator[tuple[Node, str]]:
-    """What makes `init` fetch the template provider for this module. A declaration alone is enough."""
+    """What makes `init` fetch the provider, or a fork of it, for this module. A declaration alone is enough."""
     yield from ((block, ".".join(block.address)) for block in template_blocks(module))
     yield from ((block, "provider block") for block in configurations(module, PROVIDER_NAME))
     yield from ((entry, "requirement") for entry in requirements(module, PROVIDER_NAME))
@@ -126,7 +126,8 @@ def constraint(module: Module, provider: str) -> Constraint:
     texts = [constant(value) or "" for value in values if value not in of_units]
     # Units run apart, so they may contradict each other. The oldest release is the one that limits a rewrite.
     for text in sorted({constant(value) or "" for value in of_units}, key=_numbers_in):
-        texts += [text] * Constraint(",".join([*texts, text])).allows_between((0, 0, 0))
+        if Constraint(",".join([*texts, text])).allows_between((0, 0, 0)):
+            texts.append(text)
     return Constraint(",".join(texts))
 
 

@@ -100,8 +100,8 @@ class Cleanup:
         path, line = old.source.path, old.source.line(old.start)
         is_writable = self.scope.may_write(path)
         users = {mention.user for _, mention in holders if mention.user}
-        elsewhere = [holder for holder, mention in holders if self._serves_elsewhere(holder, mention)]
-        is_needed = bool(elsewhere or users & self._needing)
+        passing_on = [holder for holder, mention in holders if self._serves_remote_module(holder, mention)]
+        is_needed = bool(passing_on or users & self._needing)
         unseen = self._only_explanation(module) if what == "lock entry" and not is_needed else None
         is_needed |= bool(unseen)
         stays = is_needed or bool(users & self._declaring or (what == "hand-over" and users & self._out_of_reach))
@@ -126,8 +126,8 @@ class Cleanup:
             report("T207", f"no code here needs this lock entry, but a module that was not inspected may: {unseen}")
         elif is_writable and (sign := sign_of_generation(node.source)):
             report("T206", f"this {what} of the provider stays: the file {sign}")
-        elif any(self.scope.includes(holder.path) for holder in elsewhere):
-            is_unit = all(holder.folder.lacks_its_module for holder in elsewhere)
+        elif any(self.scope.includes(holder.path) for holder in passing_on):
+            is_unit = all(holder.folder.lacks_its_module for holder in passing_on)
             if is_unit:
                 report("T203", "a Terragrunt unit runs a remote module, which may still need the provider")
             else:
@@ -196,10 +196,10 @@ class Cleanup:
             or any(_is_of_namesake(block) for file in files for block in file.blocks)
             or any(sign_of_generation(node.source) for node in self._own(module))
             or any(hold.module == module.path for hold in self.held.values())
-            or any(self._serves_elsewhere(module, mention) for mention in self.mentions[module])
+            or any(self._serves_remote_module(module, mention) for mention in self.mentions[module])
         )
 
-    def _serves_elsewhere(self, module: Module, mention: _Mention) -> bool:
+    def _serves_remote_module(self, module: Module, mention: _Mention) -> bool:
         """Whether it gives the provider to a remote module that no download shows to be free of it."""
         if not mention.user:
             copies = list(self._downloads_under(module, mention.call))
