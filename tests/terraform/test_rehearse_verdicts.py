@@ -227,6 +227,23 @@ resource "terraform_data" "always" {
     assert addresses(found, "due_anyway") == ["terraform_data.always", "terraform_data.planned"]
 
 
+def test_what_no_plan_shows_is_compared_too(stack):
+    hidden = """\
+resource "terraform_data" "kept" {
+  input = data.template_file.boot.rendered
+  lifecycle { ignore_changes = all }
+}
+"""
+    stack.up({"boot.tpl": BOOT["boot.tpl"], "main.tf": BLOCK + hidden} | FOLDER)
+    stack.codemod("apply")
+    stack.write({"main.tf": f"locals {{\n  boot = [{CALL}]\n}}\n" + hidden.replace(TEXT, "local.boot")})
+    assert details(stack.rehearse(status=1)[0])["data.template_file.boot"] == "different: has another shape"
+
+    stack.git("clean", "-qfdx", "out")
+    stack.git("commit", "-qa", "--amend", "-m", "as in a shallow clone")
+    assert details(stack.rehearse(status=1)[0])["template_dir.conf"].startswith("not checked: its files are not on")
+
+
 def test_a_data_source_is_a_consumer(stack):
     reader = """\
 data "cloudinit_config" "all" {
@@ -237,7 +254,7 @@ data "cloudinit_config" "all" {
 """
     stack.up(BOOT | {"reader.tf": reader})
     stack.codemod("apply")
-    stack.edit("reader.tf", "local.boot", "upper(local.boot)")
+    stack.edit("reader.tf", "local.boot", '"fixed"')
     [found] = stack.rehearse(status=1)
     assert (found["verdict"], addresses(found, "caused")) == ("different", ["data.cloudinit_config.all"])
 

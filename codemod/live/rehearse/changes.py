@@ -138,7 +138,7 @@ class Causes:
         """Whether a block's text, or an edit in a consumer, may be in the arguments that differ."""
         migration, arguments = self._migration, set.union(*_arguments(data_source))
         reaches = [migration.reach_of(source) for source in self._consumers.get(block, [])]
-        if not migration.old and not all(migration.successors.values()):
+        if not migration.has_looked_for_old_code or not (migration.old or all(migration.successors.values())):
             return True
         reaches += [migration.old.edited] if migration.old and reaches else []
         return any(_reaches(reach, block, arguments) for reach in reaches)

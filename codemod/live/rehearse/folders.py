@@ -86,7 +86,7 @@ class Folders:
         elif rendered is not None:
             old_files, how = rendered, "the old vars in state"
         else:
-            why = "its files are not on this machine, and its templates cannot be rendered without the provider"
+            why = "its files are not on this machine, and its old templates are not in git, or need the provider"
             return Proof(address, "not checked", why, addresses)
         for name in sorted({*old_files, *new}):
             found = "is gone" if name not in new else "is new" if name not in old_files else ""

@@ -192,15 +192,22 @@ class StackMigration:
                     copy.add_probe(module, name, *hidden.value_code(module, own, copy.text_of))
             yield HiddenEdit(name, place.calls, consumers[place.block], bool(before and after))
 
+    def is_read_as_text(self, block: Address) -> bool:
+        """Whether some code has a block's successor just where it had the block's text."""
+        if not (old := self.old) or block not in old.blocks:
+            return False
+        return any(self._is_renamed(place, old) for place in old.copy.graph.value_users(old.blocks[block]))
+
     def _is_plain(self, place: Place, old: OldCode) -> bool:
         """An edit that keeps every value, if each successor has its block's text."""
+        is_migrated_block = providers.is_template_block(place.top) and place.block not in self.new.code.blocks
+        return is_migrated_block or self._is_renamed(place, old)
 
+    def _is_renamed(self, place: Place, old: OldCode) -> bool:
         def successor_of(address: Address) -> Address | None:
             names = self.successors.get(old.edits.new_address(address), []) if address in old.copy.code.blocks else []
             return names[0] if len(names) == 1 else None
 
-        if providers.is_template_block(place.top) and place.block not in self.new.code.blocks:
-            return True
         label = old.edits.label(place)
         before, after = old.edits.before(label), old.edits.after(label)
         return bool(before and after and hidden.is_only_renamed(before, after, successor_of))

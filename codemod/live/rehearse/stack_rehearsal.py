@@ -22,7 +22,7 @@ from codemod.live.rehearse.migration import OldCode, StackMigration
 from codemod.live.rehearse.outcome import Outcome
 from codemod.live.rehearse.run import MIGRATED, Rehearsal
 from codemod.live.rehearse.workspace_rehearsal import WorkspaceRehearsal
-from codemod.live.stacks.code import Unreadable
+from codemod.live.stacks.code import StackCode, Unreadable
 from codemod.live.stacks.connection import Connection, connect, error_text
 from codemod.live.stacks.stack import Stack
 from codemod.live.stacks.state_file import PulledState
@@ -137,14 +137,16 @@ class _StackRehearsal:
         in_state = {
             (module, block[-2:]) for block, module in named.items() if module and not code.is_downloaded(module)
         }
-        lacks_a_block = bool(self._removed_blocks - Counter(name for _, name in in_state))
+        lacking = self._removed_blocks - Counter(name for _, name in in_state)
+        if self._root.is_unit:  # those of every other unit's module were counted too
+            own = {name for _, name in in_state}
+            lacking = Counter(one for one in lacking if one not in own and _mentions(code, one[-1]))
         is_remote = any(module and code.is_downloaded(module) for module in named.values())
         has_no_name = len(named) < len(migration.successors)
-        return has_no_name or lacks_a_block or is_remote or bool(migration.hiding_consumers())
+        return has_no_name or bool(lacking) or is_remote or bool(migration.hiding_consumers())
 
     def _workspace(self, migration: StackMigration, name: str, baseline: Baseline, *, is_only: bool) -> Outcome:
-        old = migration.old.copy if migration.old else migration.new
-        found = WorkspaceRehearsal(migration, name, baseline, old.planner.folder, is_only=is_only)
+        found = WorkspaceRehearsal(migration, name, baseline, is_only=is_only)
         return Outcome(
             self._stack,
             name,
@@ -244,6 +246,10 @@ class _StackRehearsal:
         return OldCode(
             CodeCopy(planner, has_same_files=revision == old_code.CHECKOUT, refresh=self._refresh), new, moves
         )
+
+
+def _mentions(code: StackCode, name: str) -> bool:
+    return any(module.mentions(name) for module in code.modules())
 
 
 def _agreement(old: OldCode, blocks: set[Address], reads: set[tuple[Address, Address]]) -> tuple[int, int]:

@@ -27,18 +27,18 @@ _WHERE_READ = "compared where it is read"
 
 
 class WorkspaceRehearsal:
-    def __init__(
-        self, migration: StackMigration, workspace: str, baseline: Baseline, old_templates: str, *, is_only: bool
-    ) -> None:
-        """`old_templates` is the root module's folder, where the sources of each template_dir are as they were."""
+    def __init__(self, migration: StackMigration, workspace: str, baseline: Baseline, *, is_only: bool) -> None:
+        """`is_only`: the stack has no other workspace."""
         self._migration, self._workspace, self._baseline = migration, workspace, baseline
         self._new, self._old = migration.new, migration.old
         self._entries = {entry.address: entry for entry in baseline.entries}
         self._folder_entries = [entry for entry in baseline.entries if self._is_migrated_folder(entry.block)]
         self._is_cleaned = not baseline.entries and migration.is_merged  # as after `codemod state --apply`
         self.old_plan_error = ""
+        old_templates = (self._old.copy if self._old else self._new).planner.folder
         if any(map(self._is_migrated_folder, migration.successors)):
-            sources = folders.folders_to_render(self._folder_entries, old_templates)
+            known = [entry for entry in self._folder_entries if self._old and entry.block in self._old.blocks]
+            sources = folders.folders_to_render(known, old_templates)
             self._new.planner.write_own(folders.FOLDERS_FILE, sources)
         self._first = self._new.plan(workspace, baseline)
         root = self._new.planner.stack.root.path
@@ -150,11 +150,19 @@ class WorkspaceRehearsal:
     def _of_entry(self, entry: Entry) -> Proof:
         if entry.block in self._new.code.blocks:
             return Proof(entry.address, "left", _LEFT)
-        values = self._successor_values(entry.block, entry.module)
-        found = [one for value in values if (one := texts.by_successor(entry, value))]
-        proof = self._folder_proofs.get(entry.address) or next((one for one in found if one.result == "same"), None)
-        proof = proof or (found[-1] if found else self._where_it_is_read(entry))
+        proof = self._folder_proofs.get(entry.address) or self._by_successor(entry) or self._where_it_is_read(entry)
         return proof if proof.result == "same" else self._unless_inputs_differ(entry, proof)
+
+    def _by_successor(self, entry: Entry) -> Proof | None:
+        """None if nothing that is named after the block holds its text."""
+        values = self._successor_values(entry.block, entry.module)
+        if found := [one for value in values if (one := texts.by_successor(entry, value))]:
+            return next((one for one in found if one.result == "same"), found[-1])
+        if values and self._migration.is_read_as_text(entry.block):
+            return Proof(entry.address, "different", "has another shape")
+        if self._migration.successors[entry.block] and not values:
+            return Proof(entry.address, "different", "its module is gone")
+        return None
 
     def _successor_values(self, block: Address, module: str) -> list[Planned]:
         labels = map(".".join, self._migration.successors.get(block, []))
@@ -170,6 +178,9 @@ class WorkspaceRehearsal:
             return Proof(entry.address, "different", f"{caused.address}, which reads it, changes")
         if own:
             return Proof(entry.address, "not checked", f"no local is named after it, and {own[0].address} changes")
+        providers = (block for module in self._new.code.modules() for block in module.blocks("provider"))
+        if not is_known and any(block.mentions("template") for block in providers):
+            return Proof(entry.address, "not checked", "a provider block may read it, and only the old code can tell")
         return Proof(entry.address, "same", _WHERE_READ if consumers or not is_known else "nothing reads it")
 
     def _unless_inputs_differ(self, entry: Entry, proof: Proof) -> Proof:

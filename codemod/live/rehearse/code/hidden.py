@@ -13,7 +13,7 @@ from codemod.hcl.template import unwrap
 from codemod.live.rehearse.code.reach import WHOLE_BLOCK, Graph, Place, iterator_of
 from codemod.live.stacks.code import StackCode
 
-_MAY_HIDE = re.compile(r"ignore_changes|provisioner|_wo\b")
+_MAY_HIDE = re.compile(r"^provider|ignore_changes|provisioner|_wo\b")
 
 
 def is_hidden(place: Place, code: StackCode) -> bool:

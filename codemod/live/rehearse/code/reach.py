@@ -101,8 +101,10 @@ class Graph:
         if not (module := self._code.holder(calls)):
             return []
         address = block[len(calls) :]
-        nodes = module.local(address[1]) if address[0] == "local" else module.definitions(address)
-        return [Place(calls, node) for node in nodes]
+        if address[0] == "local":
+            return [Place(calls, node) for node in module.local(address[1])]
+        blocks = module.blocks(*address) if address[0] == "provider" else module.definitions(address)
+        return [Place(calls, block) for block in blocks]
 
     def value_flow(self, start: Iterable[Place], stops: Iterable[Address] = ()) -> list[Place]:
         """The places that take their value from these. It ends at resources, data sources and `stops`."""
