@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from codemod import __version__
+from codemod import __version__, memory
 from codemod.results import cause_of
 
 COMMANDS = (
@@ -68,6 +68,7 @@ class _Commands(click.Group):
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         sys.unraisablehook = _repeat_interrupt
         try:
+            memory.watch()
             return super().invoke(ctx)
         except (KeyboardInterrupt, click.Abort):
             click.echo("\nInterrupted.", err=True)
@@ -87,6 +88,7 @@ class _Commands(click.Group):
                 sys.excepthook(type(error), error, error.__traceback__)
             cause = cause_of(error)
         finally:
+            memory.stop_watching()
             gc.freeze()  # the process ends now, and freeing its syntax trees one by one would only delay that
         gc.unfreeze()
         gc.collect()  # the message needs some memory, and the error no longer holds any

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from codemod import memory
 from codemod.hcl.nodes import (
     Access,
     Call,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 
 LONGEST_EXPRESSION = 1 << 20
 _LONGEST_KEPT = 1000
+_BYTES_A_CHARACTER = 500  # that tree-sitter may take
 _MOST_OPERATORS = 1000  # each nests the ones before it
 _MANY_BLANKS = " " * 12
 _BRACKET = r"[][{}()]"
@@ -68,6 +70,8 @@ def _parser() -> Parser:
 
 
 def _tree(code: str) -> Tree:
+    if len(code) > _LONGEST_KEPT:
+        memory.check_room(len(code) * _BYTES_A_CHARACTER)
     tree = _parser().parse(code.encode()).root_node
     return _parser().parse(_repair(code).encode()).root_node if tree.has_error else tree
 

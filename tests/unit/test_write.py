@@ -10,6 +10,7 @@ import shutil
 import signal
 import stat
 import threading
+from functools import cache
 
 import pytest
 
@@ -425,3 +426,12 @@ def test_a_lock_that_is_never_released_gives_an_error(tree, monkeypatch):
     with locks.tree_locked(str(tree / "b")):
         assert "holds a lock" in save(changes(tree)).message
         assert save(changes(tree)[:1]) is None  # other folders are free
+
+
+def test_all_modules_of_a_run_share_one_wait_for_locks(tree, monkeypatch):
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(locks, "_pauses", cache(list))
+    with locks.tree_locked(str(tree / "b")):
+        assert "holds a lock" in save(changes(tree)).message
+        monkeypatch.setattr(locks.time, "sleep", lambda _: pytest.fail("it waited again"))
+        assert "holds a lock" in save(changes(tree)).message
