@@ -167,6 +167,7 @@ class ExpressionParser:
                 stack += current.children[::-1]
             else:
                 tokens.append((kind, current))
+        self.source.count_tokens(len(tokens), self.offset + len("a=("))
         tokens.append(("end", tree))
         tokens.reverse()
         return self._conditional(tokens)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from codemod.hcl.scan import GAP
+from codemod.hcl.scan import GAP, MAX_TOKENS, HclError
 from codemod.lazy import cached_property
 
 Address = tuple[str, ...]
@@ -16,9 +16,17 @@ _GROUPING = re.compile(rf"{GAP}\.\.\.")
 class Source:
     """Text that nodes point into: a file, or a template taken out of a string."""
 
+    _tokens = 0  # that were parsed so far
+
     def __init__(self, text: str, path: str = "") -> None:
         self.text = text
         self.path = path
+
+    def count_tokens(self, count: int, position: int) -> None:
+        """For a parser to call. Lines, commas and braces do not bound the nodes of `a + a + a` or `f(f(f()))`."""
+        self._tokens += count
+        if self._tokens > MAX_TOKENS:
+            raise HclError(f"its expressions have more than the limit of {MAX_TOKENS:,} tokens", position)
 
     def line(self, position: int) -> int:
         return self.text.count("\n", 0, position) + 1

@@ -25,7 +25,7 @@ from codemod.hcl.scan import (
 )
 from codemod.hcl.template import Dialect, Template
 
-_DOTTED_NAME = re.compile(rf"\s*({NAME}(?:\.{NAME})*)\s*")
+_DOTTED_NAME = re.compile(rf"\s*({NAME}(?:\.{NAME}){{0,50}})\s*")
 PLAIN_TAG = r"\$\{[a-z]\w*+(?>\.[a-z]\w*+)*+\}"
 _PLAIN_STRING = re.compile(rf'"(?>[^"\\$%]++|{PLAIN_TAG})*+"|<<(?>[^$%]++|[$%](?!\{{)|{PLAIN_TAG})*+')
 _LIST_START = re.compile(r"(?:([a-z]\w*+)\(|\[)\s*+(?![#/]|for(?![\w-]))")
@@ -116,6 +116,7 @@ def _plain_list(source: Source, start: int, end: int) -> Call | Tuple | None:
         ranges.append((position, stop))
         if (position := skip(_AFTER_ELEMENT, text, stop)) == stop < end - 1:
             return None
+    source.count_tokens(len(ranges) + 1, start)
     elements = [parse_expression(source, *found) for found in ranges]
     return Call(source, start, end, opening[1], elements) if opening[1] else Tuple(source, start, end, elements)
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MAX_NESTING = 200
 MAX_DIGITS = 400  # Terraform keeps 154
 MAX_LENGTH = 16 << 20
+MAX_TOKENS = 1_500_000  # in the expressions of one file that are parsed
 MAX_PIECES = 400_000  # lines, commas and braces: the memory of a syntax tree goes with these, not with the bytes
 # A group that repeats possessively must be atomic, `(?>...)*+`: before 3.11.5, Python matches any other wrongly.
 NAME = r"[^\W\d][\w-]*"  # the usual names; is_name knows all

@@ -12,8 +12,10 @@ from functools import cache, cached_property
 
 from codemod.project.confinement import is_confined
 from codemod.project.git_index import ask_git
+from codemod.results import RunError
 
 _MAX_BYTES = 64 * 1024 * 1024
+_MOST_LINES = 400_000
 _NOT_LITERAL = r"\[.*\]|[*?/\\!\s]"
 _TRAILING_SPACES = r"(\\.)| +$"
 _CLASSES = {"alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "digit": "0-9", "lower": "a-z", "upper": "A-Z",
@@ -140,6 +142,8 @@ class GitRules:
 
     def _under(self, folder: str, text: str) -> GitRules:
         ignore_case = bool(self.work_tree and self.work_tree.ignore_case)
+        if text.count("\n") > _MOST_LINES:  # going on without it could write ignored files
+            raise RunError(f"an ignore file of {folder} has more than the limit of {_MOST_LINES:,} lines")
         inner = [Patterns(folder, text.split("\n"), ignore_case=ignore_case)] if text else []
         return GitRules((*inner, *self.files), self.work_tree)
 

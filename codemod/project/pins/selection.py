@@ -12,6 +12,7 @@ from codemod.project.files import is_within, read_bytes
 
 MIN_REQUIRED = "min-required"  # tfenv and tenv then take the lowest release in the root module's required_version
 _LONGEST_CONSTRAINT = 1000
+_LARGEST_FILE = 4 << 20
 _NUMBER = r"v?(\d{1,4}(?:\.\d{1,4}){0,2})(?:[-+][\w.+-]+)?"
 
 
@@ -66,6 +67,8 @@ def read_with(
         searchable = data.replace(b"\0", b"")  # so that a UTF-16 file is reported
         if only_with and not any(word.encode() in searchable for word in only_with):
             return []
+        if len(data) > _LARGEST_FILE:
+            raise ValueError(f"it is larger than the limit of {_LARGEST_FILE >> 20} MB")
         return list(reader(path, data.decode("utf-8-sig")))
     except OSError as error:
         return [unreadable(path, 1, str(error.strerror))]
