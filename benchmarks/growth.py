@@ -111,13 +111,16 @@ def run(shape: Shape, scratch: Path, start_up: Cost, runs: int) -> bool:
     )
     time, memory = large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes
     misses = [f"exit {cost.exit_code:.0f}" for cost in (small, large) if cost.exit_code not in shape.exits]
-    misses += [f"time over {shape.most_time}x"] * (time > shape.most_time)
-    misses += [f"memory over {MOST_GROWTH}x"] * (memory > MOST_GROWTH)
+    if time > shape.most_time:
+        misses.append(f"time over {shape.most_time}x")
+    if memory > MOST_GROWTH:
+        misses.append(f"memory over {MOST_GROWTH}x")
     row = f"{shape.name:30}{shape.size * 10:7}{large.cpu_seconds:8.2f}{large.megabytes:6.0f}{time:7.1f}x{memory:7.1f}x"
     if shape.is_one_large_file:
         factor = (large.megabytes - start_up.megabytes) * (1 << 20) / max(map(len, inputs[1].values()))
         row += f"{factor:8.0f}x"
-        misses += [f"over {MOST_BYTES_A_BYTE}x its size"] * (factor > MOST_BYTES_A_BYTE)
+        if factor > MOST_BYTES_A_BYTE:
+            misses.append(f"over {MOST_BYTES_A_BYTE}x its size")
     print(f"{row:78}{'MISSED: ' + ', '.join(misses) if misses else 'ok'}", flush=True)
     return not misses
 

@@ -60,6 +60,10 @@ def _is_called_with_a_switch(module: Module) -> bool:
     return any(call.caller.has_a_switch(call.block.address) for call in module.callers)
 
 
+def _calls_with_depends_on(module: Module) -> list[ModuleCall]:
+    return [call for call in module.callers if call.block.mentions("depends_on")]
+
+
 class ModuleCall(NamedTuple):
     caller: Module
     block: Block
@@ -297,6 +301,12 @@ class Module:
     def calls_above(self) -> list[ModuleCall]:
         """Each call on a way from a root to this module."""
         return [call for member in self.lineage for call in member.callers]
+
+    @property
+    def calls_above_with_depends_on(self) -> list[ModuleCall]:
+        return [
+            call for member in self.lineage_where(_calls_with_depends_on) for call in _calls_with_depends_on(member)
+        ]
 
     @property
     def is_downloaded_by_a_caller(self) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from codemod.analysis.compatibility import pins, versions
 from codemod.analysis.compatibility.language_version import LanguageVersion
-from codemod.analysis.compatibility.versions import Floors, Version
+from codemod.analysis.compatibility.versions import MinimumVersions, Version
 from codemod.analysis.module import Module
 from codemod.engine.target import Target
 from codemod.engine.units import Unit
@@ -35,10 +35,10 @@ class Context(NamedTuple):
     def describe(self, block: Block) -> str:
         return f"{'.'.join(block.address)} at {self.place(block)}"
 
-    def forbidden(self, floors: Version | Floors) -> str | None:
+    def forbidden(self, minimums: Version | MinimumVersions) -> str | None:
         """What rules out running this module on a release that has the feature, if anything does."""
-        _, floor = versions.floor_for(self.module, floors)
+        _, minimum = versions.minimum_for(self.module, minimums)
         if stated := self.options.terraform_version:
-            return f"--terraform-version is {stated}" if versions.stated_range(stated)[1] <= floor else None
-        pin = next((pin for pin in pins.binding(self.module, floor) if pin.stands_in_the_way(floor)), None)
-        return pin and f"{self.show(pin.path)}:{pin.line} {pin.what_it_says}"
+            return f"--terraform-version is {stated}" if versions.stated_range(stated)[1] <= minimum else None
+        limit = next((limit for limit in pins.binding(self.module, minimum) if limit.stands_in_the_way(minimum)), None)
+        return limit and f"{self.show(limit.path)}:{limit.line} {limit.what_it_says}"

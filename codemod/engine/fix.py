@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from codemod.analysis.compatibility import versions
-from codemod.analysis.compatibility.versions import Floors, Version
+from codemod.analysis.compatibility.versions import MinimumVersions, Version
 from codemod.analysis.module import Module
 from codemod.engine import facts
 from codemod.engine.edits import Edit
@@ -34,7 +34,7 @@ class Fix:
         self.edits: list[Edit] = []
         self.removed: list[Block] = []  # those of all fixes go in one step, since neighbours share blank lines
         self.has_replacement = True
-        self.needs: dict[Version | Floors, str] = {}  # each version, and the feature that needs it
+        self.needs: dict[Version | MinimumVersions, str] = {}  # each version, and the feature that needs it
         self.assumptions: list[Remark] = []
         self.notes: list[Remark] = []
 
@@ -55,11 +55,11 @@ class Fix:
         self.is_wrapped_in_nonsensitive = False
         self.sensitive_result: facts.SensitiveResult | None = None
 
-    def require(self, floors: Version | Floors, feature: str) -> None:
-        self.needs.setdefault(floors, feature)
+    def require(self, minimums: Version | MinimumVersions, feature: str) -> None:
+        self.needs.setdefault(minimums, feature)
 
-    def floor(self, module: Module) -> Version:
-        return max((versions.floor_for(module, floors)[1] for floors in self.needs), default=(0, 0, 0))
+    def minimum_version(self, module: Module) -> Version:
+        return max((versions.minimum_for(module, minimums)[1] for minimums in self.needs), default=(0, 0, 0))
 
     def assume(self, code: str, assumption: str, *, if_stays: Block | None = None) -> None:
         """Goes on as if it held. The rewrite then needs --assume with this code."""

@@ -68,7 +68,7 @@ class JsonFile(HclFile):
         return HclFile(self._stored, self.path)
 
     def to_stored(self, new: HclFile) -> str:
-        """Only the members that differ are rewritten."""
+        """The JSON for the edited code. Only the members that differ are rewritten."""
         if self.damage:
             raise self.damage[0].error
         editor = JsonEditor(self._stored)

@@ -23,7 +23,7 @@ class Source:
         self.path = path
 
     def count_tokens(self, count: int, position: int) -> None:
-        """For a parser to call. Lines, commas and braces do not bound the nodes of `a + a + a` or `f(f(f()))`."""
+        """Raises HclError past the limit. Lines, commas and braces do not bound the nodes of `a + a` or `f(f())`."""
         self._tokens += count
         if self._tokens > MAX_TOKENS:
             raise HclError(f"its expressions have more than the limit of {MAX_TOKENS:,} tokens", position)
@@ -123,7 +123,7 @@ class Ref(Traversal):
 
     @cached_property
     def steps(self) -> list[Step]:  # type: ignore[override]
-        """Of a reference that was given only its `names`."""
+        """The steps of a reference that was given only its `names`."""
         position = self.start + len(self.root)
         return [Step("attribute", position, position := position + len(name) + 1, name) for name in self.names[1:]]
 
@@ -197,7 +197,7 @@ class Object(Node):
         self.items = items
 
     def items_for(self, key: str | None) -> list[Item]:
-        """Those that may have this key, in order. None is any key."""
+        """The items that may have this key, in order. None is any key."""
         if key is None:
             return self.items
         return sorted(self._by_name.get(key, []) + self._by_name.get(None, []), key=lambda item: item.start)
@@ -298,7 +298,7 @@ class Block(Node):
         return {item.name: item for item in self.children if isinstance(item, Attribute)}
 
     def all_attributes(self) -> Iterator[Attribute]:
-        """Those of nested blocks too."""
+        """The block's attributes, and those of its nested blocks."""
         for item in self.children:
             yield from item.all_attributes() if isinstance(item, Block) else [item]
 

@@ -116,7 +116,8 @@ def _plain_list(source: Source, start: int, end: int) -> Call | Tuple | None:
         ranges.append((position, stop))
         if (position := skip(_AFTER_ELEMENT, text, stop)) == stop < end - 1:
             return None
-    source.count_tokens(len(ranges) + 1, start)
+    nested = text.count("(", start, end) + text.count("[", start, end)  # each level scans these again
+    source.count_tokens(len(ranges) + 1 + nested // 4, start)
     elements = [parse_expression(source, *found) for found in ranges]
     return Call(source, start, end, opening[1], elements) if opening[1] else Tuple(source, start, end, elements)
 

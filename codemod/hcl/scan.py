@@ -65,7 +65,7 @@ def is_name(text: str) -> bool:
 
 
 def check_characters(code: str, start: int) -> None:
-    """For code outside strings and comments, where only a name may leave ASCII."""
+    """Rejects symbols in code outside strings and comments, where only a name may leave ASCII."""
     if code.isascii():
         return
     for index, char in enumerate(code):

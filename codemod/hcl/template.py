@@ -133,7 +133,7 @@ class Template(Node):
 
     @cached_property
     def distinct_tags(self) -> list[Tag]:
-        """Of those that are spelled alike in the same directive, the first."""
+        """The tags, without those that repeat an earlier one of the same directive."""
         found: dict[tuple[str, Node | None], Tag] = {}
         for tag in self.tags:
             found.setdefault((tag.text, tag.parent), tag)

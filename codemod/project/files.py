@@ -39,7 +39,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def read_through_link(path: str) -> tuple[str, bytes]:
-    """Also gives the path that was read, which is another for a link stored as text."""
+    """The path that was read, which differs for a link stored as text, and its bytes."""
     if path in (known := known_contents()):
         return known[path]
     read, data = path, _read(path)
@@ -67,7 +67,7 @@ def follow_text_links(path: str) -> str:
 
 
 def real_path(path: str) -> str:
-    """Without links of either kind."""
+    """The path without symbolic links, and without links that git stored as text."""
     return os.path.realpath(follow_text_links(os.path.abspath(path)))
 
 

@@ -32,7 +32,7 @@ def _bytewise(text: str) -> str:
 
 @cache
 def _compile(glob: str) -> re.Pattern[str] | None:
-    """None for a malformed pattern, which git never matches."""
+    """The expression for a glob, or None for a malformed one, which git never matches."""
     import warnings
 
     from pathspec import GitIgnoreSpec
@@ -40,7 +40,7 @@ def _compile(glob: str) -> re.Pattern[str] | None:
     if glob.endswith("/") or (len(glob) - len(glob.rstrip("\\"))) % 2:
         return None
     glob = re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], found[0]), re.sub(r"\*{3,}", "**", glob))
-    glob = (glob if "/" in glob else f"**/{glob}") + "/*" * (glob.endswith("/**")) + _END
+    glob = (glob if "/" in glob else f"**/{glob}") + ("/*" if glob.endswith("/**") else "") + _END
     try:
         with warnings.catch_warnings(action="ignore"):
             [pattern] = GitIgnoreSpec.from_lines(["/" + glob.removeprefix("/")]).patterns
@@ -50,7 +50,7 @@ def _compile(glob: str) -> re.Pattern[str] | None:
 
 
 def _ending(literal: str, line: str) -> str:
-    """With a slash in front if it is a whole name."""
+    """What a matching path ends with: the literal, with a slash in front if it is a whole name."""
     return "/" + literal if f"/{line.removeprefix('!').removesuffix('/')}".endswith("/" + literal) else literal
 
 

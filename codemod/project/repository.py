@@ -107,7 +107,7 @@ class Repository:
         return self._names[folder]
 
     def possible_renderers(self, folder: str) -> Iterator[tuple[Folder, str]]:
-        """Those that may take this folder's Terraform files for templates, each with where its path leads down."""
+        """The modules that may render this folder's Terraform files, each with where its path leads down."""
         top = self.top_of(folder) if self._renderers else folder
         while folder != top and is_within(folder, top):
             parent, name = os.path.split(folder)
@@ -130,7 +130,7 @@ class Repository:
         return self._tops[folder]
 
     def was_walked(self, folder: str) -> bool:
-        """If so, the path has no link in it."""
+        """Whether the walk listed this folder. If so, its path has no link in it."""
         return folder in self._rules
 
     def may_be_initialised(self, folder: Folder) -> bool:
@@ -140,7 +140,7 @@ class Repository:
         return ".terraform" in self.names_in(folder.path)
 
     def names_of_links(self, among: set[str]) -> set[str]:
-        """Those of these names that a link, or anything else but a walked folder, has somewhere."""
+        """The given names that a link, or anything else but a walked folder, has somewhere."""
         among = among & self._all_names
         entries = ((folder, name) for folder, names in self._names.items() for name in names & among)
         return {name for folder, name in entries if folder + os.sep + name not in self._rules}

@@ -32,7 +32,7 @@ class Scope:
 
     @property
     def findings(self) -> list[Finding]:
-        """Those that belong to no module: the errors, and the Terragrunt code and templates that are out of reach."""
+        """The findings of no module: errors, and Terragrunt code or templates of code that cannot be edited."""
         found = [(os.path.dirname(use.path), use) for use in other_text(self.repository).generated_uses]
         found += self.repository.terragrunt.findings if self.repository.terragrunt else []
         asked = (finding for folder, finding in found if self.includes(folder) and not self.is_ignored(finding.path))
@@ -40,7 +40,7 @@ class Scope:
 
     @property
     def tops(self) -> set[str]:
-        """Of the repositories that the given paths are in."""
+        """The top folders of the repositories that the given paths are in."""
         return set(map(self.repository.top_of, [*self.trees, *self._shallow]))
 
     def _add_path(self, path: str) -> None:

@@ -50,7 +50,7 @@ def may_declare_provider(code: bytes) -> bool:
 
 @cache
 def _pattern_for(block_types: tuple[str, ...]) -> dict[bytes, re.Pattern[bytes]]:
-    """One for each provider's prefix: a pattern that starts with plain text is searched several times faster."""
+    """A pattern for each provider's prefix: one that starts with plain text is searched several times faster."""
     endings: dict[str, list[str]] = {"template": []}
     for prefix, _, ending in (name.partition("_") for name in block_types):
         endings.setdefault(prefix, []).append(ending)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from codemod.hcl import nodes
 from support.planning import MODULE, READER, Planned, folder_block, under
 
 OTHER = under("other", MODULE)
@@ -178,3 +179,10 @@ module "app" {
 """
     files = {"main.tf": caller} | under("app", MODULE | {"main.tf": MODULE["main.tf"].replace("vars     =", "vars")})
     assert Planned(tmp_path, files, terraform_version="1.15").statuses == {"data.template_file.boot": "migrated"}
+
+
+@pytest.mark.parametrize("tag", ["name + name + name", "upper(upper(upper(name)))"])
+def test_a_file_of_few_lines_and_many_tokens(tag, tmp_path, monkeypatch):
+    monkeypatch.setattr(nodes, "MAX_TOKENS", 1000)
+    found = problems(tmp_path, under("app", MODULE | {"boot.tpl": f"${{{tag}}}" * 300}))
+    assert found["app/main.tf", "T304"] == "app/boot.tpl:1: its expressions have more than the limit of 1,000 tokens"

@@ -41,7 +41,7 @@ def _uses(rewrite: Rewrite, unit: "DamagedUnit") -> Iterator[str]:
         yield "may refer to the block"
     if not any(member.path in unit.modules for member in module.lineage):
         return
-    raises_version = rewrite.fix.floor(module) >= versions.REMOVED and not context.options.terraform_version
+    raises_version = rewrite.fix.minimum_version(module) >= versions.REMOVED and not context.options.terraform_version
     if raises_version and unit.mentions("terraform_version_constraint"):
         yield "may rule out the version that the new code needs"
     if runs_it and not any(other.folder == unit.folder for other in module.folder.units):

@@ -38,7 +38,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         for block in dict.fromkeys(map(top_block, target.references)):
             if block.labels[:1] == (TEMPLATE_FILE,):
                 yield from _first_reader(context, block.address, target.address, gains_waits=True)
-    for caller, block, called in module.calls_above if target.kind == TEMPLATE_FILE else ():
+    for caller, block, called in module.calls_above_with_depends_on if target.kind == TEMPLATE_FILE else ():
         entries = dependency_list(block.get("depends_on"))  # they deferred what read it from outside that call
         if called and (first := next((ref for ref in entries if waits_for_a_resource(caller, ref)), None)):
             yield from _first_reader(context, target.address, first.address, waiting=called.tree)

@@ -86,17 +86,12 @@ def _behind_depends_on(context: Context) -> list[tuple[Module, Block]]:
     """Its own and that of each call above it. Following references is slow, so only if anything can write at all."""
     module = context.module
     stated = [(module, dependency_list(context.target.get("depends_on")))]
-    for member in module.lineage_where(_calls_with_depends_on):
-        calls = _calls_with_depends_on(member)
-        stated += [(call.caller, dependency_list(call.block.get("depends_on"))) for call in calls]
+    for call in module.calls_above_with_depends_on:
+        stated.append((call.caller, dependency_list(call.block.get("depends_on"))))
     group = (other for other in module.workspace.modules.values() if not other.folder.errors)
     if not any(refs for _, refs in stated) or not any(map(possible_writers, group)):
         return []
     return [found for caller, refs in stated for found in upstream(caller, refs)]
-
-
-def _calls_with_depends_on(module: Module) -> list[ModuleCall]:
-    return [call for call in module.callers if call.block.mentions("depends_on")]
 
 
 def _behind_inputs(context: Context, wanted: list[str]) -> list[tuple[Module, Block]]:

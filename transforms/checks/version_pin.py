@@ -17,10 +17,10 @@ T201 = Explanation(
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     context = rewrite.context
-    for floors, feature in rewrite.fix.needs.items():
-        if reason := context.forbidden(floors):
-            program, floor = versions.floor_for(context.module, floors)
-            text = f"{feature} needs {program} {versions.show(floor)}, but {reason}"
+    for minimums, feature in rewrite.fix.needs.items():
+        if reason := context.forbidden(minimums):
+            program, minimum = versions.minimum_for(context.module, minimums)
+            text = f"{feature} needs {program} {versions.show(minimum)}, but {reason}"
             if not context.options.terraform_version:
                 text += "; if a newer version runs it, pass that as --terraform-version"
             yield Objection(text)

@@ -22,28 +22,30 @@ T912 = Explanation(
 
 
 def report_pins(batch: Batch, changes: Changes) -> None:
-    floors: dict[Module, Version] = {}
+    minimums: dict[Module, Version] = {}
     for _, context, fix in batch.rewrites:
-        floors[context.module] = max(fix.floor(context.module), floors.get(context.module, versions.FUNCTIONS))
-    for module, floor in floors.items():
-        for code, pin, message in _notes(module, floor, batch.options.terraform_version):
-            places = pin_files(module.workspace.repository).all_places(pin.source)
+        minimums[context.module] = max(
+            fix.minimum_version(context.module), minimums.get(context.module, versions.FUNCTIONS)
+        )
+    for module, minimum in minimums.items():
+        for code, limit, message in _notes(module, minimum, batch.options.terraform_version):
+            places = pin_files(module.workspace.repository).all_places(limit.source)
             changes.findings += [Finding(code, "note", place.path, place.line, message) for place in places]
 
 
-def _notes(module: Module, floor: Version, stated: str | None) -> Iterator[tuple[str, pins.Pin, str]]:
-    of_examples = pins.of_examples(module, floor)
-    for pin in (*pins.binding(module, floor), *of_examples):
-        if pin.source.problem:
-            if pin.source.is_unreadable or floor >= versions.REMOVED:
-                yield "T912", pin, pin.source.problem
+def _notes(module: Module, minimum: Version, stated: str | None) -> Iterator[tuple[str, pins.VersionLimit, str]]:
+    of_examples = pins.of_examples(module, minimum)
+    for limit in (*pins.binding(module, minimum), *of_examples):
+        if limit.source.problem:
+            if limit.source.is_unreadable or minimum >= versions.REMOVED:
+                yield "T912", limit, limit.source.problem
         elif stated:
-            is_rewritten = pin.is_required_version or pin.follows_required_version
-            if not is_rewritten and not pin.allows_between(*versions.stated_range(stated)):
-                yield "T908", pin, f"still selects {pin.source.text}, not {stated}"
-        elif pin in of_examples and pin.forbids(floor):
-            message = f"an example {pin.what_it_says}, and the new code needs {versions.show(floor)}"
-            yield "T908", pin, message
+            is_rewritten = limit.is_required_version or limit.follows_required_version
+            if not is_rewritten and not limit.allows_between(*versions.stated_range(stated)):
+                yield "T908", limit, f"still selects {limit.source.text}, not {stated}"
+        elif limit in of_examples and limit.forbids(minimum):
+            message = f"an example {limit.what_it_says}, and the new code needs {versions.show(minimum)}"
+            yield "T908", limit, message
 
 
 PASS = Pass(report_pins)

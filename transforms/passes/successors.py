@@ -57,7 +57,10 @@ def _cloudinit_range(workspace: Workspace, *, is_gzipped: bool) -> str:
     pins = [pin for module in modules if (pin := providers.constraint(module, "cloudinit")).clauses]
     major, minor, patch = _NEWEST_EQUAL_CLOUDINIT
     has_end = is_gzipped and all(pin.allows_between((0, 0, 0), (major, minor, patch + 1)) for pin in pins)
-    return ", ".join([_CLOUDINIT_FLOOR] * (not pins) + [f"<= {major}.{minor}.{patch}"] * has_end)
+    clauses = [] if pins else [_CLOUDINIT_FLOOR]
+    if has_end:
+        clauses.append(f"<= {major}.{minor}.{patch}")
+    return ", ".join(clauses)
 
 
 def _requirement(name: str, version: str, *, is_short: bool) -> str:

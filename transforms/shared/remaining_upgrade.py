@@ -24,7 +24,7 @@ def lowest_version(rewrite: Rewrite) -> Version:
     stated = rewrite.context.options.terraform_version
     return max(
         versions.FUNCTIONS,
-        rewrite.fix.floor(rewrite.context.module),
+        rewrite.fix.minimum_version(rewrite.context.module),
         versions.stated_range(stated)[0] if stated else versions.FUNCTIONS,
     )
 

@@ -108,8 +108,8 @@ def _removed(context: Context, fix: Fix) -> Code:
     """Without it, Terraform deletes the destination while it writes the new files."""
     address = ".".join(context.target.address)
     if reason := context.forbidden(versions.REMOVED_BLOCK):
-        engine, floor = versions.floor_for(context.module, versions.REMOVED_BLOCK)
-        problem = f"`removed` needs {engine} {versions.show(floor)}, but {reason}"
+        engine, minimum = versions.minimum_for(context.module, versions.REMOVED_BLOCK)
+        problem = f"`removed` needs {engine} {versions.show(minimum)}, but {reason}"
         fix.assume("T404", f"{address} is taken out of state before the next apply: {problem}")
         return []
     fix.require(versions.REMOVED_BLOCK, "removed")

@@ -79,7 +79,8 @@ def files_in(node: Node, context: Context) -> list[Node]:
     """The calls of file() behind operations that can be moved."""
     found = []
     for choice in choices_of(node, context):
-        found += [choice] * is_call(choice, "file")
+        if is_call(choice, "file"):
+            found.append(choice)
         found += [file for operand in _operands(choice) for file in files_in(operand, context)]
     return found
 

@@ -19,7 +19,7 @@ Version = tuple[int, int, int]
 NEVER: Version = (9999, 0, 0)
 
 
-class Floors(NamedTuple):
+class MinimumVersions(NamedTuple):
     """The first release of each engine that has a feature. A plain Version holds for both."""
 
     terraform: Version
@@ -32,9 +32,9 @@ FILESET: Version = (0, 12, 8)
 CAN: Version = (0, 12, 20)
 NONSENSITIVE: Version = (0, 15, 0)
 REMOVED: Version = (1, 7, 0)
-REMOVED_BLOCK = Floors(REMOVED, opentofu=(1, 10, 0))  # with `lifecycle` in it
-TEMPLATESTRING = Floors((1, 9, 0), opentofu=(1, 7, 0))
-HIGHEST_FLOOR = REMOVED_BLOCK.opentofu
+REMOVED_BLOCK = MinimumVersions(REMOVED, opentofu=(1, 10, 0))  # with `lifecycle` in it
+TEMPLATESTRING = MinimumVersions((1, 9, 0), opentofu=(1, 7, 0))
+HIGHEST_MINIMUM = REMOVED_BLOCK.opentofu
 
 _CLAUSE = re.compile(r"\s*+(~>|>=|<=|!=|=|>|<)?\s*+v?(\d{1,19}(?:\.\d{1,19}){0,2})(?:[-+.][\w.+-]*)?\s*")
 _COMPARE = {"=": operator.eq, "!=": operator.ne, ">": operator.gt, ">=": operator.ge, "<": operator.lt,
@@ -81,8 +81,8 @@ class Constraint:
         tried = edges + [(major, minor, patch + 1) for major, minor, patch in edges]
         return any(low <= v < high and all(clause.allows(v) for clause in self.clauses) for v in tried)
 
-    def guarantees(self, floor: Version) -> bool:
-        return not self.allows_between((0, 0, 0), floor)
+    def guarantees(self, minimum: Version) -> bool:
+        return not self.allows_between((0, 0, 0), minimum)
 
 
 def required_versions(module: Module) -> list[Attribute]:
@@ -100,11 +100,11 @@ def runs_on_opentofu(module: Module) -> bool:
     return "OpenTofu" in _engines(module)
 
 
-def floor_for(module: Module, floors: Version | Floors) -> tuple[str, Version]:
+def minimum_for(module: Module, minimums: Version | MinimumVersions) -> tuple[str, Version]:
     """Of the engines that run this module, the one that got a feature last, and the release that brought it."""
-    if not isinstance(floors, Floors):
-        return "Terraform", floors
-    releases = {"Terraform": floors.terraform, "OpenTofu": floors.opentofu}
+    if not isinstance(minimums, MinimumVersions):
+        return "Terraform", minimums
+    releases = {"Terraform": minimums.terraform, "OpenTofu": minimums.opentofu}
     engine = max(_engines(module), key=releases.__getitem__)
     return engine, releases[engine]
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, NewType
 
 from codemod.analysis.dependencies.flow import LONGEST_PATH, Path, argument_name, literal_key
 from codemod.analysis.expressions.functions import CONVERTS_ARGUMENTS, NEEDS_KNOWN_ARGUMENTS
-from codemod.analysis.expressions.values import groups, origins
+from codemod.analysis.expressions.values import origins
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered_in_cycles
 from codemod.hcl.nodes import (
@@ -107,7 +107,7 @@ def _is_unknown(node: Node, module: Module, question: _Question, path: Path) -> 
             if holds(node.children[0], (_ITSELF,)):
                 return True
             is_there = path[0] != _ITSELF if path else _has_elements(node, module, question.reader)
-            return is_there and not groups(node) and holds(node.value, path[1:])
+            return is_there and not node.groups and holds(node.value, path[1:])
         case Access():
             inner = _before(node.steps, path, is_filled=_has_elements(node.base, module, question.reader))
             return inner is not None and holds(node.base, inner)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from codemod.analysis.expressions.functions import KEEPS_MARKS_IN_PLACE, SHAPE_ONLY
 from codemod.analysis.expressions.sets import Path as Path
 from codemod.analysis.expressions.sets import up_to_declared_set, up_to_schema_set
-from codemod.analysis.expressions.values import groups, is_true
+from codemod.analysis.expressions.values import is_true
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.schema import block_schema
 from codemod.archived import TEMPLATE_FILE
@@ -191,7 +191,7 @@ class Flow:
         elif isinstance(parent, Tuple):
             self._push(module, parent, (self._key_in(parent, node), *path))
         elif isinstance(parent, For) and node is parent.value:
-            self._push(module, parent, (None, None, *path) if groups(parent) else (self._key_in(parent, node), *path))
+            self._push(module, parent, (None, None, *path) if parent.groups else (self._key_in(parent, node), *path))
         elif isinstance(parent, Loop) and node is parent.collection and path:
             scope = (
                 parent if isinstance(parent, For) else next(n for n in parent.ancestors() if isinstance(n, Template))

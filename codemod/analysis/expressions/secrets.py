@@ -9,7 +9,7 @@ from typing import NamedTuple
 from codemod.analysis.dependencies.flow import LONGEST_PATH, argument_name
 from codemod.analysis.expressions.functions import KEEPS_MARKS_IN_PLACE, SHAPE_ONLY
 from codemod.analysis.expressions.sets import Path, up_to_declared_set, up_to_schema_set
-from codemod.analysis.expressions.values import groups, is_call, is_true, starts_with_instance_key
+from codemod.analysis.expressions.values import is_call, is_true, starts_with_instance_key
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import DEEPEST_CALL
 from codemod.analysis.remember import remembered_in_cycles
@@ -103,7 +103,7 @@ def _member_mark(module: Module, node: Node, scope: _Scope, path: Path) -> Mark:
     if isinstance(node, Object | Tuple) or _mark(node, scope, (_NO_MEMBER,)) is Mark.PLAIN:
         return _mark(node, scope, path)
     if isinstance(node, For):  # its value may only look sensitive, for being taken from a sensitive collection
-        return min(_mark(node.value, scope, path[1 + groups(node) :]), Mark.UNKNOWN)
+        return min(_mark(node.value, scope, path[1 + node.groups :]), Mark.UNKNOWN)
     if isinstance(node, Call) and (node.name == "sensitive" or node.name in KEEPS_MARKS_IN_PLACE):
         parts = [(argument, scope) for argument in node.children]
     elif isinstance(node, Conditional):
@@ -135,7 +135,7 @@ def _parts(node: Node, path: Path) -> Iterator[tuple[Node, Path]]:
             elif not isinstance(node, For) or child is not node.value:
                 yield child, ()
             elif has_members:
-                yield child, path[1 + groups(node) :]
+                yield child, path[1 + node.groups :]
     elif isinstance(node, Conditional):
         yield from zip(node.children, [(), path, path], strict=True)
     elif isinstance(node, Access):

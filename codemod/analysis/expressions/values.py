@@ -141,10 +141,6 @@ def starts_with_instance_key(ref: Ref, module: Module) -> bool:
     return bool(module.argument(ref.address, "for_each")) or (module.is_multiple(ref.address) and not names_attribute)
 
 
-def groups(loop: For) -> bool:
-    return loop.groups
-
-
 def is_null(node: Node) -> bool:
     return isinstance(node, Literal) and node.kind == "null"
 
@@ -178,7 +174,7 @@ def _outline(node: Node) -> list[str | Address]:
 
 
 def reads_a_file(call: Call) -> bool:
-    """If so, its first argument is a path."""
+    """Whether a call is of a file function, whose first argument is a path."""
     return call.name.startswith(("file", "templatefile")) and bool(call.children)
 
 

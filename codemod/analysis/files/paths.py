@@ -70,7 +70,7 @@ def _present(paths: Iterable[str], exists: Callable[[str], bool]) -> list[str]:
 
 
 def _fitting(pattern: str) -> list[str]:
-    """One level at a time, since any folder on the way may be a link."""
+    """The paths that fit a pattern. It goes level by level, since any folder on the way may be a link."""
     import glob
 
     start = os.path.dirname(pattern.partition(ANY)[0])

@@ -16,10 +16,10 @@ _SETUP_WORDS = ("/setup-terraform", "/setup-opentofu", "terraform_version", "tof
 
 
 class _Pipelines:
-    """Those of one folder. A large repository has one for each stack, which names the stack's folder in full."""
+    """What the pipelines of one folder select, indexed by where they run: there may be one for each stack."""
 
     def __init__(self, selections: list[Selection], repeats: dict[Selection, list[Selection]]) -> None:
-        """Of those that differ only in their place, the first stands for all. `repeats` gains the others."""
+        """Of selections that differ only in file and line, the first stands for all. `repeats` gains the others."""
         alike: dict[Selection, list[Selection]] = {}
         for selection in selections:
             alike.setdefault(selection._replace(path="", line=0), []).append(selection)
@@ -51,11 +51,11 @@ class PinFiles:
         return [*self.of_version_managers(folder, top), *pipelines]
 
     def all_places(self, selection: Selection) -> list[Selection]:
-        """Itself, and the other pipelines that say the same for the same folders."""
+        """The selection, and those of other pipelines that say the same for the same folders."""
         return [selection, *self._repeats.get(selection, [])]
 
     def of_version_managers(self, folder: str, top: str) -> list[Selection]:
-        """Those of the nearest folder that has any."""
+        """The selections in the version files of the nearest folder that has any."""
         if folder not in self._nearest:
             names = self._repository.names_in(folder)
             found = list(in_folder(folder, names))

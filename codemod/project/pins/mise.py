@@ -55,7 +55,7 @@ def _tools(path: str, text: str) -> Iterator[Selection]:
 
 
 def _version_of(request: object) -> object:
-    """Further versions in a list are only fallbacks."""
+    """The version that a tool's entry asks for. Further versions in a list are only fallbacks."""
     if isinstance(request, list) and request:
         request = request[0]
     if not isinstance(request, dict):

@@ -93,7 +93,7 @@ def _grep_pattern(expression: str) -> re.Pattern[str]:
 
 
 def _tool_versions(path: str, text: str) -> Iterator[Selection]:
-    """Further versions on a line are only fallbacks."""
+    """Reads .tool-versions. Further versions on a line are only fallbacks."""
     for number, line in _lines(text):
         tool, *versions = line.split()
         if (engine := engine_of(tool)) and versions:
@@ -116,7 +116,7 @@ def tool_version(path: str, line: int, text: str, engine: str) -> Selection:
 
 
 def load_toml(text: str) -> dict[str, Any]:
-    """Raises ValueError. tomllib needs memory for the square of the number of parts in a dotted key."""
+    """Parses TOML, or raises ValueError. tomllib needs memory for the square of a dotted key's parts."""
     import tomllib
 
     if len(text) > _LONGEST_TOML:

@@ -42,12 +42,12 @@ def of_unit(unit: TerragruntUnit, shared_files: Iterable[str]) -> DamagedUnit:
 
 
 def of_file(unread: Unread, shared_files: Iterable[str]) -> DamagedUnit:
-    """For a stack, or a unit in JSON."""
+    """A stack file, or a unit in JSON, that was not read."""
     return DamagedUnit(os.path.dirname(unread.path), unread, dict(_texts([unread.path, *shared_files])), [])
 
 
 def _texts(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Those of the files, and of the files that they plainly read."""
+    """The path and text of each file, and of the files that it reads by a plain path."""
     for path in dict.fromkeys(paths):
         yield path, (text := searchable_text(path))
         for name in dict.fromkeys(re.findall(_FILE_READ, text)):

@@ -124,7 +124,7 @@ class GeneratedCode(HclFile):
 
     def _as_written(self, section: _Section, code: str) -> str:
         lines = (
-            section.written.get(line) or section.margin * bool(line.strip()) + escape(line, quoted=False)
+            section.written.get(line) or (section.margin if line.strip() else "") + escape(line, quoted=False)
             for line in _lines(code)
         )
         return self._with_tags("".join(lines))

@@ -133,7 +133,7 @@ class Overlays:
         self._findings[folder, finding] = None
 
     def _damaged_units(self) -> list[DamagedUnit]:
-        """Those that only lack a module are not among them: their code was read."""
+        """The units whose code was not read in full. One that only lacks its module is not among them."""
         units = [
             unit
             for unit in self.units.all
@@ -171,7 +171,7 @@ class Overlays:
             self._count_as_caller(unit, [*layers, *filter(None, [own.get(unit.folder)])])
 
     def _count_as_caller(self, unit: TerragruntUnit, layers: list[Folder]) -> None:
-        """It will run the module here once its ref moves on. Until then its own code must suit the old release."""
+        """Counts a unit as a caller of the module here whose release it runs, since its ref will move on."""
         top = unit.site.top
         if top not in self._own_repositories:
             self._own_repositories[top] = OwnRepository(top)

@@ -26,6 +26,6 @@ class OwnRepository:
 
 
 def _place(url: str) -> str:
-    """The same for ssh and https."""
+    """The host and path of a URL, which are the same for ssh and https."""
     found = _URL.fullmatch(url)
     return f"{found['host']}/{found['path'].rstrip('/')}" if found else ""

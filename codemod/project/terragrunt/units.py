@@ -104,7 +104,7 @@ class TerragruntUnit:
 
     @cached_property
     def variable_files(self) -> list[str]:
-        """Those that `extra_arguments` pass."""
+        """The var files that `extra_arguments` pass."""
         paths: list[object] = []
         for config in self.config.merged if self.config else []:
             for block in (inner for outer in config.blocks("terraform") for inner in outer.blocks("extra_arguments")):
@@ -115,7 +115,7 @@ class TerragruntUnit:
 
     @cached_property
     def files_read(self) -> set[str]:
-        """By its inputs and its generated code."""
+        """The files that its inputs and its generated code read."""
         for setting in self.config.settings("inputs") if self.config else ():
             code_of(setting.value, setting.node)
         return self.site.read
@@ -146,7 +146,7 @@ def _local_folder(source: object, config: Config) -> str | None:
 
 
 class Units:
-    """Those of a repository: one for each terragrunt.hcl that is no mere include, and those that stacks list."""
+    """The units of a repository: one for each terragrunt.hcl that is no mere include, and those that stacks list."""
 
     def __init__(self, files: Files, folders: Mapping[str, str]) -> None:
         """`folders` have Terragrunt files, and each is given with the top of its repository."""
@@ -188,7 +188,7 @@ class Units:
                     self.unread.append(Unread.at(block, f"the source of this {block.type}"))
                     continue
                 is_hidden = config.value(block.get("no_dot_terragrunt_stack")) is not True
-                folder = config.absolute(os.path.join(_STACK_FOLDER * is_hidden, path))
+                folder = config.absolute(os.path.join(_STACK_FOLDER, path) if is_hidden else path)
                 inner = Site(site.files, folder, origin, site.top, config.value(block.get("values")) or {}, set())
                 self._copied.add(origin)
                 units += [TerragruntUnit(inner)] if block.type == "unit" else self._stack(inner, depth + 1)

@@ -66,7 +66,7 @@ def as_code(value: Value) -> str:
 
 
 def code_of(value: Value, written: Node) -> str:
-    """The same, with an error that names the place of a value that is too large."""
+    """`as_code`, with an error that names the place of a value that is too large."""
     try:
         return as_code(value)
     except TooLarge as problem:
@@ -123,13 +123,13 @@ def merge(*maps: Value) -> Value:
 
 
 def _first_valid(*choices: Value) -> Value:
-    """`try`."""
+    """The result of `try`."""
     possible = [choice for choice in choices if not isinstance(choice, Missing)] or [Missing()]
     return unknown_call("try", possible) if isinstance(possible[0], Unknown) and possible[1:] else possible[0]
 
 
 class PartialEvaluator(Evaluator):
-    """Raises HclError for a value past a limit. A subclass gives the variables, and may add functions."""
+    """Evaluates what is known, and raises HclError past a limit. A subclass gives variables and more functions."""
 
     def __init__(self, budget: Budget | None = None) -> None:
         super().__init__(budget or Budget(MOST_STEPS))

@@ -22,7 +22,7 @@ class WrittenFile(NamedTuple):
         return self.place if isinstance(self.place, Block) else None
 
     def get(self, argument: str) -> object:
-        """None if it is not set."""
+        """The value of an argument, or None if it is not set."""
         if self.block:
             return self.config.value(self.block.get(argument))
         value = member(self.arguments, argument)
@@ -30,7 +30,7 @@ class WrittenFile(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Empty if only a run can tell."""
+        """The path of the file. Empty if only a run can tell."""
         path = self.get("path")
         return path.removeprefix("./") if isinstance(path, str) else ""
 
@@ -44,7 +44,7 @@ class WrittenFile(NamedTuple):
 
     @property
     def may_replace_a_file(self) -> bool:
-        """Also by deleting it. The `_terragrunt` variants touch only what Terragrunt wrote itself."""
+        """Whether it may overwrite or delete a checked-in file. The `_terragrunt` variants touch none."""
         if not self.is_disabled and _may_be(self.get("if_exists"), "overwrite"):
             return True
         return self.get("disable") not in (None, False, "false") and _may_be(self.get("if_disabled"), "remove")
@@ -63,7 +63,7 @@ def generated_files(config: Config) -> Iterator[WrittenFile]:
 
 
 def backend_file(config: Config) -> Iterator[WrittenFile]:
-    """The one that `remote_state` writes, if any."""
+    """The file that `remote_state` writes, if any."""
     for setting in config.settings("generate", inside="remote_state"):
         yield WrittenFile(setting.node, config, setting.value)
         return

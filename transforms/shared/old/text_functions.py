@@ -54,9 +54,12 @@ def _differences(context: Context, call: Call) -> list[tuple[str, str]]:
         found = [_BY_FUNCTION[call.name]]
     else:
         verbs = constant(first) or "%1q"
-        found = [_BACKSPACE] * bool(re.search("%[^a-z]*[qv]", verbs))
-        found += [_JOINED_EMOJI] * bool(re.search(r"%[-+ #]*[\d.]+[qsv]", verbs))
-    return found + [_DECODED_BACKSPACE] * (_BACKSPACE in found and _takes_decoded_json(call))
+        found = [_BACKSPACE] if re.search("%[^a-z]*[qv]", verbs) else []
+        if re.search(r"%[-+ #]*[\d.]+[qsv]", verbs):
+            found.append(_JOINED_EMOJI)
+    if _BACKSPACE in found and _takes_decoded_json(call):
+        found.append(_DECODED_BACKSPACE)
+    return found
 
 
 def _takes_decoded_json(node: Node) -> bool:

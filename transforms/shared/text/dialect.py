@@ -33,7 +33,7 @@ class Understood(NamedTuple):
 
 
 def understand(context: Context, fix: Fix, source: Source, what: str) -> Understood:
-    """Raises HclError if the provider could not have read the template either."""
+    """Reads a template as the provider did. Raises HclError if the provider could not have read it either."""
     workspace, dialect = context.module.workspace, context.language.dialect
     if dialect is None:
         dialect, is_unsure = _infer_dialect(workspace, source)
@@ -99,7 +99,7 @@ def may_differ_when_joined(pieces: list[str]) -> bool:
 
 @remembered
 def _infer_dialect(workspace: Workspace, source: Source) -> tuple[Dialect, bool]:
-    """Also whether that is a guess that matters."""
+    """The dialect that a template is written in, and whether that is a guess that matters."""
     try:
         newer = _parsed(workspace, source, Dialect.HCL_2019, len(source.text))
         newer_meaning = meaning(newer)

@@ -19,7 +19,7 @@ HOLE = re.compile("[\U000f0000-\U000ffffd]")
 
 
 class NotPlain(Exception):
-    """Only a second evaluation gives the same result."""
+    """The template cannot be written as a plain string: only a second evaluation gives the same result."""
 
 
 class Layers:

@@ -23,7 +23,7 @@ _KEEPS_TEXT = ENCODES.union("element indent join jsonencode keys length lookup l
 
 
 def check_plain(context: Context, fix: Fix, node: Node, *, trusts: bool, stands_alone: bool = False) -> None:
-    """Raises NotPlain unless that is sure. With `trusts` it is assumed, unless the repository shows otherwise."""
+    """Raises NotPlain if a value may hold template syntax. With `trusts`, only syntax that is shown counts."""
     is_known = not (
         context.is_module_neutral and any(ref.root in ("var", "local", "module") for ref in node.references)
     )

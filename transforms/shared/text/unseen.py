@@ -118,7 +118,7 @@ def is_listing(path: Node, module: Module) -> bool:
 
 
 def likely_files(path: Node, module: Module) -> list[str]:
-    """For a path that leads to no file. A relative one may start at a root module that is generated, further up."""
+    """Candidates for a path that leads to no file. A relative one may start at a generated root module above."""
     relative = [text for text in patterns(path, module) if ANY not in text and not os.path.isabs(text)]
     folder = module.path
     while relative and folder not in (module.top, os.path.dirname(folder)):

@@ -37,7 +37,7 @@ class Usage:
             self._has_typed_result |= type_of(sole, self.context.module) != "string"
 
     def add_files(self, expression: Node) -> None:
-        """For a template that is the file at this path."""
+        """Adds each file that a path may name, and reports a path that may name others."""
         if not self.read_files(expression):
             report_unseen(self.context, self.fix, is_shown=bool(self.uses))
 
