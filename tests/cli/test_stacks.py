@@ -263,6 +263,8 @@ env = { PATH = "." }
         ({}, {"backend_config": ("dev.tfbackend",)}, {"web:dev": True}),
         ({}, {"backend_config": ("bucket=acme-dev", "key=web.tfstate")}, {"web:dev": True}),
         ({}, {"backend_config": ("bucket=other", "key=web.tfstate")}, {"web": True}),
+        ({}, {"backend_config": ("bucket=other", "key=web.tfstate"), "names": ("web@blue",)}, {"web": True}),
+        ({}, {"backend_config": ("key=other",), "names": ("prod",)}, {"web:prod": False}),
         ({}, {"backend_config": ("secret_key=x",)}, {"web:dev": False, "web:prod": False}),
         (INITIALISED_FOR_PROD, {"var_files": ("prod.tfvars",)}, {"web:prod": True}),
     ],

@@ -192,7 +192,7 @@ class Connection:
         self.settings = settings = settings.with_environment(self._env)
         if settings.missing:
             raise TerraformError(
-                f"its {settings.kind} backend lacks {' and '.join(settings.missing)}, and no backend file was found. "
+                f"its {settings.kind} backend lacks {' and '.join(settings.missing)}. "
                 "Pass --backend-config, or declare a [[stack]] in .codemod.toml"
             )
         folder = BackendFolder(self.call, self._module, settings, self._scratch)

@@ -80,7 +80,7 @@ class StackFinder:
         declared = [stack for config in _configs(root.path) for stack in self._tables(config).get(root.path, [])]
         projects = [] if root.is_unit else with_other_workspaces(self._atlantis(root.top).get(root.path, []))
         from_files = stacks_from_files(root, block, self._files)
-        by_workspace = () if root.is_unit else workspace_var_files(root, block, self._files)
+        by_workspace = self._workspace_var_files(root)
         if from_files and block.missing:  # a project whose workflow is on the Atlantis server
             projects = [project for project in projects if project.backend_config or project.problem]
         stacks = _merged([declared, [_completed(project, from_files) for project in projects], from_files], block)
@@ -100,8 +100,11 @@ class StackFinder:
         stacks = self.stacks(root)
         backend_config = tuple(_beside(root, value) for value in given.backend_config)
         var_files = tuple(_beside(root, path) for path in given.var_files)
-        if backend_config and not given.names:
-            stacks = self._addressed_by(root, backend_config, stacks)
+        if backend_config:
+            addressed = self._addressed_by(root, backend_config, stacks)
+            # With --stack, the settings are laid over the stack that it names.
+            names = {pattern.partition("@")[0] for pattern in given.names}
+            stacks = addressed if not names or any(stack.name in names for stack in addressed) else stacks
         if not given.names:
             stacks = [stack for stack in stacks if set(var_files) & set(stack.var_files)] or stacks
         if var_files:
@@ -152,8 +155,11 @@ class StackFinder:
 
     def _plain(self, root: Root) -> Stack:
         """The stack that the engine reaches when it is run in the root module with no options."""
-        var_files = () if root.is_unit else workspace_var_files(root, self.block(root), self._files)
+        var_files = self._workspace_var_files(root)
         return Stack(root.stack_name(), root, workspace_var_files=var_files, data_folder=data_folder(root.path))
+
+    def _workspace_var_files(self, root: Root) -> tuple[tuple[str, str], ...]:
+        return () if root.is_unit else workspace_var_files(root, self.block(root), self._files)
 
     def _block(self, root: Root) -> BackendSettings:
         with suppress(OSError, HclError):  # reported once the stack is run

@@ -11,8 +11,10 @@ from codemod.project.files import enclosing_repository, relative
 from codemod.project.redact import without_credentials
 
 DATA_FOLDER = ".terraform"
-_CHANGES_SOURCES = ("--raise-pins", "--vendor")
 LOCAL_STATE = ("terraform.tfstate", "terraform.tfstate.d")
+
+_CHANGES_SOURCES = ("--raise-pins", "--vendor")
+_SECRET_NAME = r"(?i)password|secret(?!_suffix)|token|credentials$|(access|private|encryption|customer)_key|conn_str"
 
 
 class Root(NamedTuple):
@@ -100,12 +102,7 @@ class StackSettings(NamedTuple):
 
 def is_secret(name: str) -> bool:
     """Of a backend's setting or an environment variable."""
-    return bool(
-        re.search(
-            r"(?i)password|secret(?!_suffix)|token|credentials$|(?:access|private|encryption|customer)_key|conn_str",
-            name,
-        )
-    )
+    return bool(re.search(_SECRET_NAME, name))
 
 
 def without_secret(setting: str) -> str:
