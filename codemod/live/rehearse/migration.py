@@ -40,13 +40,17 @@ class OldCode:
         self.copy, self._new = copy, new
         self.edits = Edits(copy.code, new.code, moves)
         self.blocks = {self.edits.new_address(block): block for block in copy.code.blocks}
-        self._consumers: dict[Address, set[Address]] = {}
+        self._reaches: dict[Address, Reach] = {}
+
+    def reach_of(self, block: Address) -> Reach:
+        """What a block can change in the old code, under the old code's addresses."""
+        if block not in self._reaches:
+            users = self.copy.graph.users(self.blocks[block]) if block in self.blocks else []
+            self._reaches[block] = Reach(self.copy.code, users)
+        return self._reaches[block]
 
     def consumers(self, block: Address) -> set[Address]:
-        if block not in self._consumers:
-            found = Reach(self.copy.code, self.copy.graph.users(self.blocks[block])) if block in self.blocks else ()
-            self._consumers[block] = set(map(self.edits.new_address, found))
-        return self._consumers[block]
+        return set(map(self.edits.new_address, self.reach_of(block)))
 
     @cached_property
     def edited(self) -> Reach:
@@ -187,10 +191,18 @@ class StackMigration:
             label = old.edits.label(place)
             name = ".".join([*in_module(place.block), label[1]])
             before, after = old.edits.before(label), old.edits.after(label)
+            sources = [
+                block
+                for block in consumers[place.block]
+                if self.reach_of(block).has_argument(place.block, place.argument)
+                or (before and old.reach_of(block).has_argument(before.block, before.argument))
+            ]
+            if not sources:  # it holds no text, as an ignored `ami` does not
+                continue
             for copy, own in ((old.copy, before), (self.new, after)):
                 if before and after and own and (module := copy.code.holder(own.calls)):
                     copy.add_probe(module, name, *hidden.value_code(module, own, copy.text_of))
-            yield HiddenEdit(name, place.calls, consumers[place.block], bool(before and after))
+            yield HiddenEdit(name, place.calls, sources, bool(before and after))
 
     def is_read_as_text(self, block: Address) -> bool:
         """Whether some code has a block's successor just where it had the block's text."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from codemod.archived import TEMPLATE_DIR
@@ -66,16 +66,19 @@ class WorkspaceRehearsal:
     @cached_property
     def _settled(self) -> PlanFile:
         """The first plan, unless values in it wait for the new files. Then the plan once those exist."""
-        blocks = {without_keys(file.address) for file in self._new_files}
-        behind = Reach(self._new.code, [place for block in blocks for place in self._new.graph.users(block)])
-        changes = (
-            one for one in self._first.resources + self._first.outputs if one.actions in (("read",), ("update",))
+        behind = self._behind(file.address for file in self._new_files)
+        changes = [*self._first.resources, *self._first.outputs]
+        is_waiting = any(
+            one.actions in (("read",), ("update",)) and without_keys(one.address) in behind for one in changes
         )
-        is_waiting = any(without_keys(change.address) in behind for change in changes)
         is_known = all(file.after.get("filename") and "content" in file.after for file in self._new_files)
         if not (is_known and is_waiting):
             return self._first
         return self._new.plan_after(self._new_files, self._workspace, self._baseline)
+
+    def _behind(self, files: Iterable[str]) -> Reach:
+        blocks = set(map(without_keys, files))
+        return Reach(self._new.code, [place for block in blocks for place in self._new.graph.users(block)])
 
     @cached_property
     def _readings(self) -> Readings:
@@ -132,20 +135,17 @@ class WorkspaceRehearsal:
 
     @cached_property
     def proofs(self) -> list[Proof]:
-        migration, found = self._migration, dict[str, list[Proof]]()
+        found: dict[str, list[Proof]] = {}
         for proof in [*map(self._of_entry, self._entries.values()), *self._without_state()]:
             found.setdefault(proof.address, []).append(proof)
         addresses: dict[Address, list[str]] = {}
         for address in found:
             addresses.setdefault(without_keys(address), []).append(address)
-        for block, result, detail in self._unseen_in_the_plan() if not self._is_cleaned else ():
-            for address in addresses.get(block, [".".join(block)]) if block in migration.successors else ():
-                own = found.setdefault(address, [])
-                if not any(proof.result in ("different", result) for proof in own):
-                    own.insert(0, Proof(address, result, detail))
+        for block, result, detail in () if self._is_cleaned else self._unseen_in_the_plan():
+            for address in addresses.get(block, [".".join(block)]):
+                found.setdefault(address, []).append(Proof(address, result, detail))
         left = sorted(self._new.code.blocks - addresses.keys())
-        combined = [own[0] if len(own) == 1 else _gravest(own) for own in found.values()]
-        return combined + [Proof(".".join(block), "left", _LEFT) for block in left]
+        return list(map(_gravest, found.values())) + [Proof(".".join(block), "left", _LEFT) for block in left]
 
     def _of_entry(self, entry: Entry) -> Proof:
         if entry.block in self._new.code.blocks:
@@ -198,9 +198,8 @@ class WorkspaceRehearsal:
             return
         for block, names in self._migration.successors.items():
             probed = (self._readings.everywhere(label) for label in [*map(".".join, names), MODULE_LABEL])
-            for module in dict.fromkeys(
-                one for found in probed for one in found if without_keys(one) == calls_of(block)
-            ):
+            modules = dict.fromkeys(module for found in probed for module in found)
+            for module in (module for module in modules if without_keys(module) == calls_of(block)):
                 address = ".".join(filter(None, [module, *in_module(block)]))
                 if address not in self._entries and self._is_enabled(block, module, address):
                     yield Proof(address, "not checked", NOT_IN_STATE)
@@ -224,7 +223,8 @@ class WorkspaceRehearsal:
         migration, old = self._migration, self._old
         for consumer, blocks in migration.hiding_consumers().items():
             why = f"the plan would not show a change in {'.'.join(consumer)}, and git does not have the old code"
-            unknown = (block for block in blocks if not old or block not in old.blocks)
+            migrated = (block for block in blocks if block in migration.successors)
+            unknown = (block for block in migrated if not old or block not in old.blocks)
             yield from ((block, "not checked", why) for block in unknown)
         for edit in migration.hidden_edits:
             for result, detail in self._compare_hidden(edit):
@@ -243,20 +243,21 @@ class WorkspaceRehearsal:
         moves = self._migration.moves
         before = {moves.instance(module): own for module, own in self._old_readings.everywhere(edit.label).items()}
         for module, after in self._readings.everywhere(edit.label).items():
-            # An instance that comes or goes shows in the plan.
-            for key in (key for key in after if key in before.get(module, {}) and without_keys(module) == edit.calls):
+            for key in after if without_keys(module) == edit.calls else ():
                 address = ".".join(filter(None, [module, edit.label])) + index(key)
-                found = texts.differences(before[module][key], after[key])
-                yield from ((result, f"{address} {how}") for result, how in found)
+                if key in before.get(module, {}):
+                    found = texts.differences(before[module][key], after[key])
+                    yield from ((result, f"{address} {how}") for result, how in found)
+                else:
+                    yield "not checked", f"{address} is not in the old code"
 
     def _early_readers(self, entry: Entry) -> Iterator[str]:
         """The old files may be on this machine. On a fresh runner, a data source must wait for the new ones."""
         assert self._old
-        graph, blocks = self._new.graph, set(map(without_keys, self._folder_proofs[entry.address].files))
-        waiting = Reach(self._new.code, [place for block in blocks for place in graph.users(block)])
-        read = {without_keys(address) for address in self._baseline.data_sources}
-        for reader in sorted(self._old.consumers(entry.block) & read) if blocks else ():
-            if reader not in waiting and graph.definition(reader):
+        files = self._folder_proofs[entry.address].files
+        waiting, read = self._behind(files), set(map(without_keys, self._baseline.data_sources))
+        for reader in sorted(self._old.consumers(entry.block) & read) if files else ():
+            if reader not in waiting and self._new.graph.definition(reader):
                 yield f"{'.'.join(reader)} does not wait for the new files, which a fresh runner lacks"
 
 

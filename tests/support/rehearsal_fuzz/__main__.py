@@ -23,7 +23,7 @@ def parse_arguments():
     add("--stacks", type=int, default=100)
     add("--seeds", type=int, nargs="+", help="run these stacks instead, each as a real root module")
     add("--batch", type=int, default=40, help="stacks in one repository")
-    add("--roots", type=int, default=50, metavar="N", help="every Nth stack runs alone, as a real root module")
+    add("--roots", type=int, default=100, metavar="N", help="every Nth stack runs alone, as a real root module")
     add("--keep", type=Path, metavar="FOLDER", help="leave each repository there, under its first seed")
     return parser.parse_args()
 
@@ -73,6 +73,7 @@ def main():
                 print(f"FALSE PROOF {describe(case)}", flush=True)
             elif is_accused or (case.is_provable and case.verdict != "proved") or case.verdict == "crash":
                 print(describe(case), flush=True)
+        print(f"{len(cases)} stacks judged", file=sys.stderr, flush=True)
     summarise(cases)
     return 1 if any(case.is_falsely_proved for case in cases) else 0
 
