@@ -313,3 +313,8 @@ def test_an_engine_error_has_no_colour_no_secret_and_no_private_path(stack, serv
     output = stack.codemod("state", "--backend-config", "password=hunter2", status=2)
     assert "prod.tfbackend" in output
     assert not [text for text in ("\x1b", "hunter2", str(stack.temporary)) if text in output]
+
+
+def test_a_backend_block_that_does_not_parse_is_named(stack):
+    stack.write({"live/web/main.tf": HTTP.removesuffix("}\n")})
+    assert "live/web/main.tf:" in stack.codemod("state", status=2)

@@ -21,7 +21,7 @@ from codemod.live.stacks.backend_settings import COMPUTED, HCP_KINDS, BackendSet
 from codemod.live.stacks.engines import READS_NEWER_STATE, EngineChoice
 from codemod.live.stacks.invocation import invocation
 from codemod.live.stacks.private_tree import with_real_paths
-from codemod.live.stacks.roots import Unreadable, module_at
+from codemod.live.stacks.roots import Unreadable, hidden_backend, module_at
 from codemod.live.stacks.stack import Stack, data_folder
 from codemod.live.stacks.state_file import NO_STATE, PulledState, read_state
 from codemod.live.stacks.stored import copy_stored
@@ -71,6 +71,8 @@ class Connection:
     def __init__(self, stack: Stack, call: Invocation, scratch: str) -> None:
         self.stack, self.call, self._scratch = stack, call, scratch
         self._module, self._env = module_at(call.folder), {**os.environ, **call.env}
+        if problem := hidden_backend(self._module):
+            raise Unreadable(problem)
         self._saved = data_folder(call.real_folder) if stack.root.is_unit else stack.data_folder
         self.engines = EngineChoice(stack, self._module)
         self.selected = stack.workspace or self._env.get("TF_WORKSPACE") or _selected(self._saved)

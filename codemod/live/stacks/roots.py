@@ -36,6 +36,15 @@ def module_at(path: str, repository: Repository | None = None) -> Module:
     return module
 
 
+def hidden_backend(module: Module) -> str:
+    """A syntax error that may hide a backend block, with its place. Empty if there is none."""
+    for file in module.files_with("terraform"):
+        for start, end, error in file.damage:
+            if re.search(r'\b(?:backend|cloud)\b\s*["{:\w]', file.searchable[start:end]):
+                return f"{relative(file.path, '.')}:{file.line(error.position)}: {error}"
+    return ""
+
+
 def is_runnable(folder: str) -> bool:
     return os.path.isdir(folder) and any(
         name == UNIT_FILE or name.endswith(CONFIG_SUFFIXES) for name in os.listdir(folder)
@@ -73,7 +82,7 @@ def _is_root(module: Module, called: set[str]) -> bool:
     """The backend block of a module that units run is there for them to fill."""
     try:
         is_run_here = not module.folder.units or DATA_FOLDER in module.names
-        if (is_run_here and module.keeps_state) or not module.names.isdisjoint(LOCAL_STATE):
+        if (is_run_here and (module.keeps_state or hidden_backend(module))) or not module.names.isdisjoint(LOCAL_STATE):
             return True
         return not module.folder.units and module.path not in called and _seems_deployed(module)
     except (HclError, OSError):
