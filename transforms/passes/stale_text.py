@@ -46,10 +46,14 @@ def list_stale_text(batch: Batch, changes: Changes) -> None:
 
 def _in_other_files(module: Module, after: Module, addresses: set[str]) -> Iterator[Mention]:
     lying_in = other_text(module.workspace.repository).in_documents_and_scripts
-    for found in map(lying_in, [None, *(member.path for member in module.lineage)]):
+    for found in map(lying_in, [None, *(member.path for member in module.lineage_where(_documents_any))]):
         yield from (each for address in addresses for each in found.get(address, []) if may_mean(each, module))
     rows = [row for row in lying_in(module.path).get(PROVIDER_ROW, []) if os.path.dirname(row.path) == module.path]
     yield from rows if rows and not providers.template_blocks(after) else []
+
+
+def _documents_any(module: Module) -> bool:
+    return bool(other_text(module.workspace.repository).in_documents_and_scripts(module.path))
 
 
 def _in_comments(module: Module, after: Module, addresses: set[str]) -> Iterator[Mention]:

@@ -54,7 +54,7 @@ def language_version(block: Block, module: Module) -> LanguageVersion:
 def _under_all_roots(module: Module, is_0_11: bool | None) -> LanguageVersion:
     ways: dict[Module, list[Module]] = {root: [] for root in module.roots}  # the modules from each root down to it
     for member in module.lineage:
-        for root in filter(ways.__contains__, member.lineage):
+        for root in filter(ways.__contains__, member.roots):
             ways[root].append(member)
     cores, dialects = map(set, zip(*(_under(members, module, is_0_11) for members in ways.values()), strict=True))
     return LanguageVersion(*(found.pop() if len(found) == 1 else None for found in (cores, dialects)))
