@@ -26,7 +26,10 @@ CAUSE = T002.also(
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     context = rewrite.context
     overlays = context.module.workspace.repository.terragrunt
-    for unit in overlays.damaged if overlays else ():
+    if not (overlays and overlays.damaged):
+        return
+    paths = [*(member.path for member in context.module.lineage), ""]
+    for unit in (unit for path in paths for unit in overlays.damaged.get(path, ())):
         for reason in _uses(rewrite, unit):
             path, line, what, _ = unit.cause
             yield Objection(f"a Terragrunt unit {reason}, and was not read: {context.show(path)}:{line}: {what}")
@@ -39,7 +42,7 @@ def _uses(rewrite: Rewrite, unit: "DamagedUnit") -> Iterator[str]:
     kind, name = map(re.escape, target.address[-2:])
     if (runs_it or not unit.modules) and unit.mentions(rf"{kind}\.{name}(?![\w-])"):
         yield "may refer to the block"
-    if not any(member.path in unit.modules for member in module.lineage):
+    if not unit.modules:
         return
     raises_version = rewrite.fix.minimum_version(module) >= versions.REMOVED and not context.options.terraform_version
     if raises_version and unit.mentions("terraform_version_constraint"):

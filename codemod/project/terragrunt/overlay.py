@@ -83,7 +83,10 @@ class Overlays:
                 repository.folders.pop(unit.folder, None)  # its files are no module of their own
         for unread in self.units.unread:
             self._note(os.path.dirname(unread.path), unread)
-        self.damaged = self._damaged_units()
+        self.damaged: dict[str, list[DamagedUnit]] = {}  # by each module that they may run; "" if that is unknown
+        for each in self._damaged_units():
+            for module in each.modules or [""]:
+                self.damaged.setdefault(module, []).append(each)
         self._report_strays(set(configured).difference(folders))
 
     @property
@@ -142,7 +145,7 @@ class Overlays:
         if not units and not self.units.unread:
             return []
         others = (path for path in self._repository.files_ending(".hcl") if not path.endswith(CODE_SUFFIXES))
-        shared = [path for path in others if os.path.basename(path) != UNIT_FILE or path in self.units.included]
+        shared = damaged.Texts(p for p in others if os.path.basename(p) != UNIT_FILE or p in self.units.included)
         return [
             *(damaged.of_unit(unit, shared) for unit in units),
             *(damaged.of_file(unread, shared) for unread in self.units.unread),
