@@ -1,6 +1,7 @@
 """Spreads work that only reads over forked processes.
 
-Measured: ProcessPoolExecutor takes 30 ms to import and start. Its workers also outlive a killed parent.
+ProcessPoolExecutor takes 30 ms longer to import and start (benchmarks/pools.py).
+Its workers also outlive a killed parent.
 """
 
 from __future__ import annotations

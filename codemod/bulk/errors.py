@@ -3,8 +3,8 @@
 import errno
 import os
 
-# Only words come back from git and from a worker.
-_OF_THE_MACHINE = (
+# Git and the workers report a failure only as text.
+_SIGNS_OF_A_MACHINE_FAULT = (
     "a fault in codemod",
     "out of memory",
     "killed or crashed",
@@ -14,9 +14,9 @@ _OF_THE_MACHINE = (
 )
 
 
-def is_of_the_machine(problem: str) -> bool:
+def is_machine_fault(problem: str) -> bool:
     """Whether a repository failed through no fault of its own or of its remote."""
-    return any(words.lower() in problem.lower() for words in _OF_THE_MACHINE)
+    return any(words.lower() in problem.lower() for words in _SIGNS_OF_A_MACHINE_FAULT)
 
 
 class CannotStart(Exception):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from codemod.bulk.errors import is_of_the_machine
+from codemod.bulk.errors import is_machine_fault
 from codemod.bulk.forges.forge import CLOSED, MERGED
 from codemod.bulk.graph.facts import distinct
 from codemod.bulk.graph.order import MergeOrder
@@ -27,7 +27,7 @@ def status(record: Record) -> str:
 
 
 def exit_code(records: Collection[Record], *, exit_zero: bool) -> int:
-    if any(is_of_the_machine(record.error) for record in records):
+    if any(is_machine_fault(record.error) for record in records):
         return 2
     if any(record.error for record in records):
         return 1

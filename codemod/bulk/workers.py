@@ -1,7 +1,7 @@
 """Runs tasks in worker processes, such that one task that hangs or crashes stops no other.
 
-The standard pools can neither end one task nor outlive a worker. Each worker here leads its own session, so one
-signal ends it with every git, ssh and terraform below it, and none of those has a terminal to ask a password on.
+The standard pools can neither end one task nor outlive a worker (benchmarks/pools.py). Each worker here leads its own
+session, so one signal ends it with every git, ssh and terraform below it, and none of those can ask for a password.
 """
 
 from __future__ import annotations

@@ -101,7 +101,7 @@ def _folder(context: click.Context, parameter: click.Parameter, value: str) -> s
     type=click.FloatRange(0, _DAY),
     metavar="SECONDS",
     callback=_seconds,
-    help="Pause between pull requests. Default: 8 on GitHub and 1 elsewhere, times the number of shards.",
+    help="Pause between pull requests. Default: 8 (1 on GitLab and Gitea), times the number of shards.",
 )
 @click.option("--interactive", "-i", is_flag=True, help="Show each change and ask, one repository at a time.")
 @click.option("--verify", is_flag=True, help="Render old and new code with the real engine, and keep what agrees.")
@@ -154,6 +154,7 @@ def bulk(
     from codemod.bulk.publish.pull_requests import PullRequests, PullRequestSettings
     from codemod.bulk.request import Request
     from codemod.bulk.run import Run
+    from codemod.bulk.shard import Shard
     from codemod.bulk.workdir import WorkFolder
     from codemod.programs.cancelling import clearing_up_on_signals
     from codemod.programs.terraform import Terraform, TerraformError
@@ -169,7 +170,7 @@ def bulk(
         request = Request(goal, branch, settings, terraform, refresh, review, raise_pins, provider_source, engine)
         listed = read_list(repos_file)
         with clearing_up_on_signals(), closing(WorkFolder(workdir)) as work:
-            run = Run(listed, shard, work, request, jobs=jobs, timeout=timeout)
+            run = Run(Shard(listed, shard, work, jobs=jobs, timeout=timeout), request)
             report = run.carry_out(pulls if open_prs else None)
     except (CannotStart, TerraformError) as problem:
         raise CouldNotRun(str(problem)) from None

@@ -85,7 +85,8 @@ else:
     pull = {"origin": origin, "url": url, "state": "OPEN", "isCrossRepository": False}
     hub["pulls"].append(given | pull | {"body": body})
     print(url)
-open(path, "w").write(ascii(hub))
+if command != "list":  # several of those run at once
+    open(path, "w").write(ascii(hub))
 sys.exit(refusal)
 """
 BLOCKER = """

@@ -7,13 +7,11 @@ import shutil
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.forges.address import Address
 from codemod.bulk.forges.command import Command
-from codemod.bulk.forges.forge import Forge
+from codemod.bulk.forges.forge import HOW_TO_NAME_ONE, Forge
 from codemod.bulk.forges.gitea import found_on_gitea, on_gitea
 from codemod.bulk.forges.github import GitHub, on_github
 from codemod.bulk.forges.gitlab import on_gitlab
 from codemod.bulk.git import Git
-
-_HOW_TO_NAME_ONE = "log in with gh or glab, set GH_HOST, GITLAB_HOST or GITEA_HOST, or pass --pr-command"
 
 
 def forge_of(url: str, clone: str, command: str = "") -> Forge:
@@ -28,9 +26,9 @@ def forge_of(url: str, clone: str, command: str = "") -> Forge:
         return known or Command(command, clone)
     address = Address.of(Git(".", url).rewritten_url())
     if address.scheme:
-        raise RepositoryFailure(f"cannot tell which forge {address.host} is; {_HOW_TO_NAME_ONE}")
+        raise RepositoryFailure(f"cannot tell which forge {address.host} is; {HOW_TO_NAME_ONE}")
     if not shutil.which("gh"):
-        raise RepositoryFailure(f"cannot find gh on PATH; for another forge than GitHub, {_HOW_TO_NAME_ONE}")
+        raise RepositoryFailure(f"cannot find gh on PATH; for another forge than GitHub, {HOW_TO_NAME_ONE}")
     return GitHub(clone)  # an ssh host may be an alias. gh refuses a host that it is not logged in to
 
 

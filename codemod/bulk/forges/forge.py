@@ -16,6 +16,7 @@ from codemod.bulk.errors import RepositoryFailure
 from codemod.programs import process
 
 OPEN, MERGED, CLOSED = "open", "merged", "closed"
+HOW_TO_NAME_ONE = "log in with gh or glab, set GH_HOST, GITLAB_HOST or GITEA_HOST, or pass --pr-command"
 
 _SIGNS_OF_A_RATE_LIMIT = ("rate limit", "submitted too quickly", "http 429")
 _PLAIN_OUTPUT = dict.fromkeys(["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "GLAB_DEBUG_HTTP", "DEBUG"])
@@ -45,7 +46,7 @@ class Forge(ABC):
     """The pull requests of one repository. Each method raises RepositoryFailure where the forge does not answer."""
 
     host = ""  # repositories on one host share its rate limit
-    seconds_between_posts = 1.0
+    seconds_between_posts = 8.0  # 450 an hour, where GitHub allows 500
     can_list = True
 
     @abstractmethod

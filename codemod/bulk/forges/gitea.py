@@ -26,6 +26,8 @@ _SECONDS_FOR_A_PROBE = 10
 class Gitea(Forge):
     """`server` is the forge's URL. Without `token`, it logs in as git does for `url`."""
 
+    seconds_between_posts = 1.0
+
     def __init__(self, server: str, repository: str, url: str, token: str = "") -> None:
         self.host, self._api = Address.of(server).host, f"{server}/api/v1/repos/{repository}"
         self._url = url if Address.of(url).scheme else f"{server}/{repository}.git"

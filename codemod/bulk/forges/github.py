@@ -8,18 +8,30 @@ from functools import cache
 
 from codemod.bulk.errors import RepositoryFailure
 from codemod.bulk.forges.address import Address, first_set
-from codemod.bulk.forges.forge import Forge, Proposal, PullRequest, file_with, number_of, output_of, parsed, require
+from codemod.bulk.forges.forge import (
+    HOW_TO_NAME_ONE,
+    Forge,
+    Proposal,
+    PullRequest,
+    file_with,
+    number_of,
+    output_of,
+    parsed,
+    require,
+)
 from codemod.programs import process
 
 _PUBLIC_HOST, _CLOUD_SUFFIX = "github.com", ".ghe.com"
 _CLOUD_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
 _SERVER_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_ADVICE = {
+    "draft pull requests are not supported": "pass --no-draft",
+    "known github host": f"for another forge, {HOW_TO_NAME_ONE}",
+}
 
 
 class GitHub(Forge):
     """Without `address`, gh finds the repository from the clone's origin, and so resolves an ssh host alias."""
-
-    seconds_between_posts = 8.0  # 450 an hour, where GitHub allows 500
 
     def __init__(self, clone: str, address: Address | None = None) -> None:
         require("gh")
@@ -39,13 +51,8 @@ class GitHub(Forge):
         options = ["--base", proposal.base, "--head", proposal.branch, "--title", proposal.title]
         if proposal.is_draft:
             options.append("--draft")
-        try:
-            with file_with(proposal.body) as body:
-                return self._gh("create", *options, "--body-file", body).rpartition("\n")[2]
-        except RepositoryFailure as failure:
-            if "draft pull requests are not supported" in str(failure).lower():
-                raise RepositoryFailure(f"{failure}; pass --no-draft") from None
-            raise
+        with file_with(proposal.body) as body:
+            return self._gh("create", *options, "--body-file", body).rpartition("\n")[2]
 
     def comment(self, url: str, text: str) -> None:
         pull = number_of(url) if ":" in self.host else url  # gh drops the port of a URL, and would ask another server
@@ -53,7 +60,13 @@ class GitHub(Forge):
             self._gh("comment", pull, "--body-file", body)
 
     def _gh(self, command: str, *arguments: str) -> str:
-        return output_of(f"gh pr {command}", ["gh", "pr", command, *arguments], self._folder, self._env)
+        try:
+            return output_of(f"gh pr {command}", ["gh", "pr", command, *arguments], self._folder, self._env)
+        except RepositoryFailure as failure:
+            for words, advice in _ADVICE.items():
+                if words in str(failure).lower():
+                    raise RepositoryFailure(f"{str(failure).rstrip('.')}; {advice}") from None
+            raise
 
 
 def on_github(address: Address, clone: str) -> GitHub | None:

@@ -34,6 +34,8 @@ _STATES = {"opened": OPEN, "locked": OPEN, "merged": MERGED, "closed": CLOSED}  
 
 
 class GitLab(Forge):
+    seconds_between_posts = 1.0
+
     def __init__(self, project: str, server: Address, *, is_default_host: bool) -> None:
         require("glab")
         self.host, self._requests = server.host, f"projects/{quote(project, safe='')}/merge_requests"

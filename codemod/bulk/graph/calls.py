@@ -23,7 +23,7 @@ _MAY_BE_REMOTE = re.compile(rb'source"?(?>\s|/\*.*?\*/)*+[=:](?>\s|/\*.*?\*/)*+"
 _MAY_BE_A_BLOCK = re.compile("|".join(TEMPLATE_TYPES).encode())
 
 
-class Glance(NamedTuple):
+class TextSearch(NamedTuple):
     """What a search of the text shows, at a fraction of the cost of parsing. It may overstate, never understate."""
 
     sources: set[str]
@@ -31,7 +31,7 @@ class Glance(NamedTuple):
     is_complete: bool  # no link, escape or Terragrunt file can hide a source
 
 
-def glance(top: str) -> Glance:
+def search_text(top: str) -> TextSearch:
     sources, mentions_provider, is_complete, folders = set[bytes](), False, True, [top]
     for folder in folders:
         for entry in list(os.scandir(folder)):
@@ -46,7 +46,7 @@ def glance(top: str) -> Glance:
             elif entry.name.endswith((*CONFIG_SUFFIXES, UNIT_FILE, STACK_FILE)):
                 is_complete = False
     texts = {without_credentials(decode(source)) for source in sources}
-    return Glance(texts, mentions_provider, is_complete and not any("\\" in text for text in texts))
+    return TextSearch(texts, mentions_provider, is_complete and not any("\\" in text for text in texts))
 
 
 def remote_calls(scopes: Sequence[Scope], top: str) -> list[RemoteCall]:

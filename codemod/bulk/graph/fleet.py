@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from codemod.bulk.git import Git, is_checkout
-from codemod.bulk.graph.calls import glance, remote_calls
+from codemod.bulk.graph.calls import remote_calls, search_text
 from codemod.bulk.graph.dependencies import Dependencies
 from codemod.bulk.graph.facts import RemoteCall
 from codemod.bulk.graph.joined import JoinedCode
@@ -54,7 +54,7 @@ class Fleet:
         clone = self.new_clone(entry)
         git = Git(clone, entry.url)
         git.clone(share_objects=os.path.isabs(entry.url) and not is_checkout(entry.folder))
-        seen = glance(clone)
+        seen = search_text(clone)
         head = Head("", [RemoteCall(source) for source in sorted(seen.sources)], seen.mentions_provider)
         if not seen.is_complete or any(map(self.sources.find, head.calls)):
             with confined_to(clone):

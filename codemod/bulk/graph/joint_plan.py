@@ -33,8 +33,8 @@ _FILE = r"\.(?:tf|tofu|hcl)(?:\.json)?"
 _PLACE = re.compile(rf"([\w.-]+) at (.+?{_FILE}):([0-9]+)|(\S+{_FILE})\b(?::([0-9]+))?")
 RISK_CODES = _REPLACED, _MAY_FAIL, _NEWLY_SENSITIVE = "T403", "T920", "T905"
 # How generated code takes text from a template or its folder: a name with no value, or the name of a file.
-_TAKEN_OVER = re.compile(r'([\w-]+)"?\s*[=:]\s*null\b|"([^"$\n]+)"')
-_OUT_OF_REACH = "T103"
+_COPIED_NAME = re.compile(r'([\w-]+)"?\s*[=:]\s*null\b|"([^"$\n]+)"')
+_OUT_OF_SCOPE = "T103"
 _OF_OWN_CODE = ("T901", "T904")  # their messages quote nothing but the file that they are about
 
 
@@ -101,16 +101,16 @@ class JointPlan:
     def _quotes_a_caller(self, migration: Migration) -> bool:
         """Whether the new code holds a name that only another repository has."""
         old = "".join(decode(change.old) for change in migration.changes)
-        new = (found for change in migration.changes for found in _TAKEN_OVER.findall(decode(change.new or b"")))
+        new = (found for change in migration.changes for found in _COPIED_NAME.findall(decode(change.new or b"")))
         added = {
             (key, text)
-            for key, text in set(new) - set(_TAKEN_OVER.findall(old))
+            for key, text in set(new) - set(_COPIED_NAME.findall(old))
             if not re.search(rf"(?<![\w-]){re.escape(key or text)}(?![\w-])", old)
         }
         names = {key for key, _ in added if key}
         names |= {text for _, text in added if text and self._is_file_of_a_caller(text)}
         alone = (decode(change.new or b"") for other in self._alone for change in other.changes) if names else ()
-        return bool(names - {key or text for code in alone for key, text in _TAKEN_OVER.findall(code)})
+        return bool(names - {key or text for code in alone for key, text in _COPIED_NAME.findall(code)})
 
     def _is_file_of_a_caller(self, name: str) -> bool:
         repository = self._repository
@@ -125,9 +125,9 @@ class JointPlan:
                 "migrate it by hand"
             )
             migrated = [use for use in migration.uses if use.status == "migrated"]
-            reasons = [Finding(_OUT_OF_REACH, "left", use.path, use.line, message, use.address) for use in migrated]
+            reasons = [Finding(_OUT_OF_SCOPE, "left", use.path, use.line, message, use.address) for use in migrated]
             migration = withheld(migration, "manual")
-        worded = {finding: self._worded(finding) for finding in migration.findings}
+        worded = {finding: self._reworded(finding) for finding in migration.findings}
         uses = [
             use._replace(module=self._own_module(use), open=tuple(worded[note] for note in use.open))
             for use in migration.uses
@@ -141,7 +141,7 @@ class JointPlan:
         """A Terragrunt unit's blocks belong to the module that they lie over, which may be another repository's."""
         return use.module if is_within(use.module, self.top) else os.path.dirname(use.path)
 
-    def _worded(self, finding: Finding) -> Finding:
+    def _reworded(self, finding: Finding) -> Finding:
         library = self.code.names[self.top]
         if not is_within(finding.path, self.top):
             if finding.code == _NEWLY_SENSITIVE:
@@ -149,7 +149,7 @@ class JointPlan:
                 message = f"{place} must say sensitive = true, or its plan fails"
                 self._add_risk(CallerRisk(library, "the rendered text", finding.code, message))
             elif finding.level != "note" and not finding.address:  # it may have stopped the whole group
-                message = f"code that bears on it is in the way: {self._place(None, finding.path, None)}"
+                message = f"code in another repository is in the way: {self._place(None, finding.path, None)}"
                 return Finding(finding.code, "left", self.top, 0, message)
             return finding
         if finding.code in _OF_OWN_CODE or finding in self._found_alone:

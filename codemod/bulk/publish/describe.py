@@ -222,7 +222,8 @@ class Description:
         left = self._explained(summary.at_level("left"))
         left += [[*self._where(use), use.status, ""] for use in summary.with_status("skipped", "ignored")]
         parts = _section("Blocks left", ["Where", "Block", "Why", "Next step"], left)
-        parts += filter(None, [" ".join(summary.steps_for_what_is_left)])
+        if left and summary.steps_for_what_is_left:
+            parts.append(" ".join(summary.steps_for_what_is_left))
         waits = [
             [code(f"{w.path}:{w.line}"), code(w.address), code(f"{w.chain[0]} {w.reason}")] for w in self.record.waits
         ]
