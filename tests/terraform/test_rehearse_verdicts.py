@@ -317,6 +317,15 @@ def test_without_history_and_after_state_is_cleaned(stack):
     assert addresses(stack.rehearse(status=1)[0], "not_proved") == ["terraform_data.server"]
 
 
+def test_a_state_that_cleaning_left_empty_has_nothing_to_do(stack):
+    stack.up(BOOT | {"main.tf": BLOCK})
+    stack.codemod("apply")
+    stack.commit()
+    stack.write({"main.tf": "locals {}\n"})
+    stack.live("state", "--apply")
+    assert stack.rehearse()[0]["verdict"] == "nothing to do"
+
+
 def test_a_raised_pin_is_proved_by_the_plan_and_a_vendored_module_by_its_text(stack):
     provisioner = f'provisioner "local-exec" {{\n    command = "true ${{md5({TEXT})}}"\n  }}\n}}\n'
     old = BLOCK + SERVER.removesuffix("}\n") + provisioner

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from codemod.analysis import providers
 from codemod.archived import TEMPLATE_DIR
-from codemod.hcl.nodes import Address, Attribute, Call
+from codemod.hcl.nodes import Address, Attribute, Call, Node
 from codemod.hcl.template import unwrap
 from codemod.live.rehearse import probes
 from codemod.live.rehearse.baseline import Baseline
@@ -83,10 +83,10 @@ class StackMigration:
         baselines: Sequence[Baseline],
         find_old: Callable[[], OldCode | None],
         *,
-        is_merged: bool,
+        is_committed: bool,
     ) -> None:
-        """`is_merged`: a commit has the whole migration, so `codemod state` may have run."""
-        self.new, self.moves, self._find_old, self.is_merged = new, moves, find_old, is_merged
+        """`is_committed`: a commit has the whole migration, so `codemod state` may have run."""
+        self.new, self.moves, self._find_old, self.is_committed = new, moves, find_old, is_committed
         self.old: OldCode | None = None
         self.has_looked_for_old_code = False
         self.hidden_edits: list[HiddenEdit] = []
@@ -95,6 +95,7 @@ class StackMigration:
         for baseline in baselines:
             for block, consumers in baseline.consumers.items():
                 self._by_state.setdefault(block, set()).update(consumers)
+        self._reaches: dict[Address, Reach] = {}
         self._add_blocks({block for baseline in baselines for block in baseline.blocks})
 
     def _add_blocks(self, blocks: set[Address]) -> None:
@@ -114,7 +115,7 @@ class StackMigration:
                 self.new.add_probe(module, label, label)
             if module and self.old and not self.successors[block]:
                 self.new.add_probe(module, MODULE_LABEL, "null")
-        self._reaches: dict[Address, Reach] = {}
+        self._reaches.clear()
 
     def _is_namesake(self, block: Address, name: Address) -> bool:
         """It was there before, or it holds what every reader made of the text, such as its base64encode."""
@@ -126,12 +127,8 @@ class StackMigration:
         nodes = [place.node for place in self.new.graph.definition(calls_of(block) + name)]
         outer = next((unwrap(node.value) for node in nodes if isinstance(node, Attribute)), None)
         reads = [ref for place in graph.value_users(old_block) for ref in place.node.references]
-        around = [list(ref.ancestors()) for ref in reads if ref.address == in_module(old_block)]
-        return (
-            isinstance(outer, Call)
-            and bool(around)
-            and all(any(isinstance(node, Call) and node.name == outer.name for node in nodes) for nodes in around)
-        )
+        around = [_functions_around(ref) for ref in reads if ref.address == in_module(old_block)]
+        return isinstance(outer, Call) and bool(around) and all(outer.name in names for names in around)
 
     def read_old_code(self) -> None:
         if self.has_looked_for_old_code:
@@ -223,3 +220,7 @@ class StackMigration:
         label = old.edits.label(place)
         before, after = old.edits.before(label), old.edits.after(label)
         return bool(before and after and hidden.is_only_renamed(before, after, successor_of))
+
+
+def _functions_around(node: Node) -> set[str]:
+    return {outer.name for outer in node.ancestors() if isinstance(outer, Call)}

@@ -64,7 +64,7 @@ class Commits:
         gone, added = (Counter(header[1:] for header in headers if header[0] == sign) for sign in "-+")
         return gone - added
 
-    def is_recent(self, commit: str, *revisions: str) -> bool:
+    def is_one_of(self, commit: str, *revisions: str) -> bool:
         found = (History(self._top).answer("rev-parse", "--verify", "--quiet", name) for name in revisions)
         return bool(commit) and commit in found
 

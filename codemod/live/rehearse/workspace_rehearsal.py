@@ -33,7 +33,7 @@ class WorkspaceRehearsal:
         self._new, self._old = migration.new, migration.old
         self._entries = {entry.address: entry for entry in baseline.entries}
         self._folder_entries = [entry for entry in baseline.entries if self._is_migrated_folder(entry.block)]
-        self._is_cleaned = not baseline.entries and migration.is_merged  # as after `codemod state --apply`
+        self._is_cleaned = not baseline.entries and migration.is_committed  # as after `codemod state --apply`
         self.old_plan_error = ""
         old_templates = (self._old.copy if self._old else self._new).planner.folder
         if any(map(self._is_migrated_folder, migration.successors)):
