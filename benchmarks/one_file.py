@@ -30,26 +30,29 @@ include "root" {
   path = find_in_parent_folders("root.hcl")
 }
 
-terraform {
-  source = "%s"
-}
-
 inputs = {
   name = "n%d"
 }
 """
+SOURCE = """\
+terraform {
+  source = "%s"
+}
+"""
 SOURCES = {
-    "relative sources": "../../../modules//m%d",
-    "sources from get_repo_root()": "${get_repo_root()}/modules//m%d",
-    "remote sources": "git::https://example.com/modules.git//m%d?ref=v1",
+    "relative sources": "../../../modules//NAME",
+    "sources from get_repo_root()": "${get_repo_root()}/modules//NAME",
+    "remote sources": "git::https://example.com/modules.git//NAME?ref=v1",
+    "a source in root.hcl": "${get_repo_root()}/modules//${basename(get_terragrunt_dir())}",
 }
 
 
 def repository(units: int, source: str) -> shapes.Files:
-    files = {".git/HEAD": "", "root.hcl": ROOT}
+    in_root, in_unit = ("", SOURCE % source) if "NAME" in source else (SOURCE % source, "")
+    files = {".git/HEAD": "", "root.hcl": ROOT + in_root}
     for number in range(units):
         module, environment = divmod(number, UNITS_A_MODULE)
-        files[f"live/e{environment}/u{module}/terragrunt.hcl"] = UNIT % (source % module, number)
+        files[f"live/e{environment}/m{module}/terragrunt.hcl"] = UNIT % number + in_unit.replace("NAME", f"m{module}")
         files |= {f"modules/m{module}/{name}": text for name, text in shapes.blocks(1).items()}
     return files
 
@@ -66,7 +69,7 @@ def main() -> None:
         for index, (name, source) in enumerate(SOURCES.items()):
             place = arguments.keep or Path(scratch)
             folders = [trees.write(place / f"{index}-{size}", repository(size, source)) for size in (10, 3000)]
-            for what, file in (("a module", "modules/m0/main.tf"), ("a unit", "live/e0/u0/terragrunt.hcl")):
+            for what, file in (("a module", "modules/m0/main.tf"), ("a unit", "live/e0/m0/terragrunt.hcl")):
                 small, large = measure([(["codemod", "check", file], folder) for folder in folders], arguments.runs)
                 ratios.append(large.seconds / small.seconds)
                 times = f"{small.seconds:8.2f}s{large.seconds:8.2f}s{ratios[-1]:7.1f}"

@@ -37,6 +37,29 @@ def test_units_of_other_modules_are_left_out(source, tmp_path):
     assert evaluated(tmp_path, "modules/web") == ["web"]
 
 
+INCLUDE = """\
+include "common" {
+  path = %s
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "units"),
+    [
+        ('find_in_parent_folders("common.hcl")', "${get_repo_root()}/modules//web", ["other", "web"]),
+        ('"${get_repo_root()}/common.hcl"', "${get_repo_root()}/modules//db", ["web"]),
+        ('"../../common.hcl"', "${get_repo_root()}/modules//${basename(get_terragrunt_dir())}", ["web"]),
+        ('"../../common.hcl"', "${get_repo_root()}/modules//${local.name}", ["other", "web"]),
+        ('"../../${"common"}.hcl"', "${get_repo_root()}/modules//db", ["other", "web"]),
+    ],
+)
+def test_a_source_in_an_included_file(path, source, units, tmp_path):
+    files = {f"live/{name}/terragrunt.hcl": INCLUDE % path for name in ("web", "other")}
+    write_tree(tmp_path, FILES | files | {"common.hcl": UNIT % source})
+    assert evaluated(tmp_path, "modules/web") == units
+
+
 def test_a_unit_brings_in_the_other_units_of_its_module(tmp_path):
     units = {f"live/{name}/terragrunt.hcl": UNIT % "${get_repo_root()}/modules//web" for name in ("a", "b")}
     assert evaluated(write_tree(tmp_path, FILES | units), "live/a") == ["a", "b"]
