@@ -60,7 +60,7 @@ class _Inspection:
                 rows.append(row._replace(unread=[("state", error_text(error, self._scratch))]))
             else:
                 reasons = [Reason("state", entry.address, "state") for entry in state.entries]
-                rows.append(row._replace(reasons=reasons, has_state=state.is_used))
+                rows.append(row._replace(reasons=reasons, has_state=state.exists))
         if connection.listing_error:
             why = f"its workspaces cannot be listed: {error_text(connection.listing_error, self._scratch)}"
             rows = [row._replace(unread=row.unread or [("state", why)]) for row in rows]

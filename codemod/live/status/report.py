@@ -12,7 +12,6 @@ from codemod.live.status.reasons import Kind, Reason, StackStatus
 from codemod.project.files import relative
 from codemod.report import markdown
 from codemod.report.sections import grouped
-from codemod.report.summary import plural
 from codemod.report.terminal import Screen, printable
 
 JSON_VERSION = 1
@@ -51,7 +50,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def to_markdown(rows: Sequence[StackStatus], steps: Sequence[Step]) -> str:
     table = [[markdown.code(name), *counts, markdown.code(at)] for name, *counts, at in map(_cells, rows)]
-    parts = [f"## {_totals(rows)}", markdown.table(_COLUMNS, table)]
+    parts = [f"## Status of {PROVIDER_SOURCE}", _totals(rows), markdown.table(_COLUMNS, table)]
     for heading, entries in _details(rows).items():
         items = (" ".join(markdown.code(" ".join(text.split())) for text in entry if text) for entry in entries)
         parts += [f"### {heading}", "\n".join(f"- {item}" for item in items)]
@@ -103,7 +102,7 @@ def _totals(rows: Sequence[StackStatus]) -> str:
     counts = Counter(row.verdict for row in rows)
     needing = counts.pop("needs the provider", 0)
     others = "".join(f" {verdict.capitalize()}: {count:,}." for verdict, count in counts.items())
-    return f"`init` is known to need {PROVIDER_SOURCE} in {needing:,} of {plural(len(rows), 'stack')}.{others}"
+    return f"Stacks in which `init` still needs {PROVIDER_SOURCE}: {needing:,} of {len(rows):,}.{others}"
 
 
 def _cells(row: StackStatus) -> list[str]:
