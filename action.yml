@@ -40,16 +40,16 @@ runs:
         ARGS: ${{ inputs.args }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: |
-        read -r -d '' -a args <<<"$ARGS" || true
+        read -r -d '' -a words <<<"$ARGS" || true
         codemod=$RUNNER_TEMP/codemod/bin/codemod
         case $COMMAND in
           rehearse | status)
-            "$codemod" "$COMMAND" --format markdown "${args[@]}" -- "$FOLDER" | tee -a "$GITHUB_STEP_SUMMARY" ;;
+            "$codemod" "$COMMAND" --format markdown "${words[@]}" -- "$FOLDER" | tee -a "$GITHUB_STEP_SUMMARY" ;;
           state)
             # A resource is only forgotten once the default branch has lost its block.
             git remote set-head origin -- "$DEFAULT_BRANCH" || true
-            [[ " ${args[*]} " == *" --stack"[\ =]* ]] || args+=(--all-stacks)
-            "$codemod" state --apply "${args[@]}" -- "$FOLDER" ;;
+            [[ " ${words[*]} " == *" --stack"[\ =]* ]] || words+=(--all-stacks)
+            "$codemod" state --apply "${words[@]}" -- "$FOLDER" ;;
           *)
             echo 'The input "command" must be rehearse, state or status.' >&2
             exit 2 ;;

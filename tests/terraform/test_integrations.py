@@ -1,7 +1,6 @@
 """The GitHub action, the GitLab template and the Atlantis workflow: linted, and their shell steps run."""
 
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ import yaml
 
 from support import ENVIRONMENT, ROOT, write_tree
 from support.live import BOOT, SECRET, Stack, under
+from support.source import copy_of_source
 from support.toolchain import install
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -48,17 +48,6 @@ def test_they_pass_the_linters(toolchain, tmp_path):
     assert not any("${{" in script for script in scripts)
 
 
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """A copy of the project, since pip builds in the folder that it installs."""
-    folder = tmp_path_factory.mktemp("source")
-    for name in ("codemod", "transforms"):
-        shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, folder)
-    return folder
-
-
 class Pipeline(Stack):
     """A repository whose default branch is `trunk`, and a pull request with the migration."""
 
@@ -88,7 +77,8 @@ class Pipeline(Stack):
         self.tf("plan", "-detailed-exitcode", folder=FOLDER, providers="without-template")
 
 
-def test_the_github_action(terraform, source, tmp_path):
+def test_the_github_action(terraform, tmp_path):
+    source = copy_of_source(tmp_path / "action")
     pipeline, summary = Pipeline(terraform, tmp_path), tmp_path / "summary.md"
     runner = {"RUNNER_TEMP": tmp_path, "GITHUB_ACTION_PATH": source, "GITHUB_STEP_SUMMARY": summary}
 

@@ -42,6 +42,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []
+def test_the_readme_lists_every_page_or_its_folder():
+    listed = {ROOT / name for name in re.findall(r"\]\(([^)#]+)", PAGES[0].read_text())}
+    assert [page.name for page in PAGES[1:] if listed.isdisjoint([page, page.parent])] == []
+
+
+def test_the_manual_can_be_read_in_one_sitting():
+    generated = [ROOT / "docs/reference/codes.md", ROOT / "docs/reference/rules.md"]
+    for_developers = [ROOT / "docs/development.md", ROOT / "docs/measurements.md", *ROOT.glob("docs/design/*")]
+    manual = set(PAGES).difference(generated, for_developers)
+    assert sum(len(page.read_text().split()) for page in manual) <= 12_000

@@ -1,0 +1,2 @@
+#!/bin/sh
+exec server --port ${port}%{ if debug == "true" } --verbose%{ endif }
