@@ -23,6 +23,7 @@ from .case import COMMITTED, STATE_RM, UNWRITTEN, VARIABLES, first_files
 
 # A rehearsal plans once. What only later changes or state itself would show is the life-cycle fuzzer's business.
 LATER_FAULTS = ("leaks", "loses a dependency")
+IGNORING = re.compile(r'(?m)^resource "terraform_data" "(\w+)" \{\n(?:  .*\n)*?.*ignore_changes')
 GIT = ("git", "-c", "user.name=fuzzer", "-c", "user.email=fuzzer@example.invalid")
 
 
@@ -185,6 +186,10 @@ def _find_truth(cases, applied):
         for outcome in (then, now):
             outcome.resources = json.loads(json.dumps(outcome.resources).replace(spoils.MOVED_SUFFIX, ""))
             outcome.actions = {_before_the_move(name, action): action for name, action in outcome.actions.items()}
+        # What has ignore_changes is never replaced for an unknown value. Only the value that it ends with counts.
+        ignoring = IGNORING.findall("".join(case.history[-1].values()))
+        for address in [name for name in now.actions if any(re.search(rf"\.{one}\b", name) for one in ignoring)]:
+            now.actions[address] = now.actions[address].replace("replace", "update")
         found = compare("first apply", then, now)
         case.wrong = str(found) if found and found.kind not in LATER_FAULTS else ""
         if unset and destroyed(unset):
