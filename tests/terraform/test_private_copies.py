@@ -1,6 +1,7 @@
 """A rehearsal reads all that a real plan reads, and whatever it runs writes only to its private copy."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -191,3 +192,13 @@ def test_an_error_has_no_colour_and_no_private_path(stack):
     error = stack.rehearse(status=2)[0]["error"]
     assert "nowhere/library" in error
     assert not [mark for mark in ("\x1b", "│", str(stack.temporary), "tree-") if mark in error]
+
+
+def test_a_provider_that_the_lock_file_does_not_allow_is_never_started(stack):
+    stack.up(BOOT | {"pet.tf": 'resource "random_pet" "name" {}\n'})
+    stack.git("clean", "-qfdx", "-e", "*.tfstate")
+    lock = (stack.top / ".terraform.lock.hcl").read_text()
+    stack.write({".terraform.lock.hcl": re.sub(r'"h1:.{4}', '"h1:AAAA', lock)})
+    engine = engine_that(stack, f"touch {stack.outside}/planned")
+    assert "checksums" in stack.rehearse("--engine", str(engine), status=2)[0]["error"]
+    assert not (stack.outside / "planned").exists()

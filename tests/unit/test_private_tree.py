@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from codemod.live.copies.installation import ProviderCache
 from codemod.live.copies.named_paths import named_paths
 from codemod.live.copies.shown_plan import read_shown_plan
 from codemod.live.copies.state_copy import masked, write_without_template
@@ -167,3 +168,26 @@ def test_a_shown_plan_keeps_the_values_of_changes_and_data_sources():
 
     shown = json.dumps(plan(values, {"after": values}) | {"planned_values": values})
     assert read_shown_plan(io.BytesIO(shown.encode()), "/copy").document == plan(kept, {})
+
+
+@pytest.mark.parametrize(
+    ("recorded", "is_allowed"),
+    [
+        ('"h1:mac"', True),
+        ('"h1:linux", "zh:linux", "zh:mac"', True),
+        ('"h1:linux"', False),
+        ('"h1:other", "h1:mac", "zh:other", "zh:mac"', False),
+    ],
+)
+def test_checksums_that_the_users_lock_file_lacks_are_left_to_the_engine(tmp_path, recorded, is_allowed):
+    lock = 'provider "example.com/a/b" {\n  version = "1.0.0"\n  hashes = [%s]\n}\n'
+    users_lock, given = (lock % '"h1:mac", "zh:linux", "zh:mac"').encode(), []
+    (tmp_path / "terraform.tfstate").write_text("{}")
+
+    def init(text, _):
+        given.append(text)
+        return (lock % recorded).encode()
+
+    ProviderCache(str(tmp_path)).installation("needs", users_lock, str(tmp_path), init)
+    assert b"hashes" not in given[0]
+    assert given[1:] == ([] if is_allowed else [users_lock])

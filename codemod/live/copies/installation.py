@@ -1,4 +1,8 @@
-"""Installs each set of providers once for a whole run, however many root modules need it."""
+"""Installs each set of providers once for a whole run, however many root modules need it.
+
+The engine reads a whole provider to compare it with the lock file: three times in `init`, and once in each later
+command. Here that is done once, and the copy's lock file then does without checksums.
+"""
 
 from __future__ import annotations
 
@@ -14,25 +18,23 @@ from typing import NamedTuple
 from codemod.analysis import providers
 from codemod.analysis.module import Module
 from codemod.programs.cancelling import remove
-from codemod.project.files import LOCK_FILE, read_bytes
+from codemod.project.files import read_bytes
 
 SAVED_BACKEND = "terraform.tfstate"  # in the data folder
+_LOCK_ENTRY = re.compile(rb'provider\s+"([^"]+)"\s*\{([^}]*)\}')
+_CHECKSUMS = re.compile(rb"\bhashes\s*=\s*\[[^]]*\]")
+_CHECKSUM = re.compile(rb'"(\w+:[^"]+)"')
+
+# Runs `init` with a lock file and further variables, and gives the lock file that it leaves.
+Init = Callable[[bytes, dict[str, str]], bytes]
 
 
 class Installation(NamedTuple):
     """What an `init` left in a root module whose backend is our local one."""
 
-    lock: bytes | None
+    lock: bytes
     backend: bytes
     packages: dict[str, str]  # the folder of each provider, by its path in the data folder
-
-    @classmethod
-    def of(cls, folder: str, data: str) -> Installation:
-        lock = None
-        with suppress(FileNotFoundError):
-            # `init` has just checked the packages. With checksums, each later command would read them all again.
-            lock = re.sub(rb"(?m)^\s*hashes\s*=\s*\[[^]]*\]", b"", read_bytes(os.path.join(folder, LOCK_FILE)))
-        return cls(lock, read_bytes(os.path.join(data, SAVED_BACKEND)), packages_in(data))
 
     def put_into(self, data: str) -> None:
         link_packages(self.packages, data)
@@ -44,20 +46,45 @@ class ProviderCache:
     """One download of each provider, and one `init` for all root modules that need the same providers."""
 
     def __init__(self, scratch: str) -> None:
+        self._scratch = scratch
         self._lock = threading.Lock()  # only one `init` at a time may fill a plugin cache
         self._installed: dict[Hashable, Installation] = {}
-        # Without this, a root module that has no lock file downloads each provider again.
-        self.env = {"TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE": "1"}
-        if not _user_has_a_cache():
-            self.env["TF_PLUGIN_CACHE_DIR"] = tempfile.mkdtemp(dir=scratch)
+        self._archives: dict[frozenset[bytes], set[bytes]] = {}  # the zh: checksums that came with a package's h1:
+        # Without the last, a lock file without checksums makes the engine download each provider again.
+        self._shared = self._new_cache() | {"TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE": "1"}
 
-    def installation(self, needs: Hashable, initialise: Callable[[], Installation]) -> Installation:
-        """Calls `initialise` unless that was done for the same `needs`."""
-        if needs not in self._installed:
+    def installation(self, needs: Hashable, users_lock: bytes, data: str, init: Init) -> Installation:
+        """Installs into the data folder `data`, unless that was done for the same `needs` and lock file."""
+        if (key := (needs, users_lock)) not in self._installed:
             with self._lock:
-                if needs not in self._installed:
-                    self._installed[needs] = initialise()
-        return self._installed[needs]
+                if key not in self._installed:
+                    lock = _CHECKSUMS.sub(b"", self._install(users_lock, data, init))
+                    backend = read_bytes(os.path.join(data, SAVED_BACKEND))
+                    self._installed[key] = Installation(lock, backend, packages_in(data))
+        return self._installed[key]
+
+    def _install(self, users_lock: bytes, data: str, init: Init) -> bytes:
+        """`init` starts no provider, so none runs before it was compared with the user's lock file."""
+        allowed = _checksums(users_lock)
+        if not (allowed and packages_in(data)):  # the engine keeps an installed package only for its checksum
+            lock = init(_CHECKSUMS.sub(b"", users_lock), self._shared)
+            if all(self._is_allowed(found, allowed.get(name)) for name, found in _checksums(lock).items()):
+                return lock
+            remove(os.path.join(data, "providers"))
+        return init(users_lock, self._new_cache())
+
+    def _is_allowed(self, found: set[bytes], allowed: set[bytes] | None) -> bool:
+        """h1: is of the package. zh: is of each platform's archive, and a download was compared with those."""
+        package = frozenset(checksum for checksum in found if not checksum.startswith(b"zh:"))
+        archives = self._archives.setdefault(package, found - package)
+        return not allowed or any(own and own <= allowed for own in (package, archives))
+
+    def _new_cache(self) -> dict[str, str]:
+        return {} if _user_has_a_cache() else {"TF_PLUGIN_CACHE_DIR": tempfile.mkdtemp(dir=self._scratch)}
+
+
+def _checksums(lock: bytes) -> dict[bytes, set[bytes]]:
+    return {provider: set(_CHECKSUM.findall(entry)) for provider, entry in _LOCK_ENTRY.findall(lock)}
 
 
 def requirements(modules: list[Module]) -> frozenset[str]:

@@ -8,15 +8,15 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from typing import IO
+from functools import partial
+from typing import Any
 
 from codemod.analysis.downloaded import downloaded_modules
 from codemod.hcl.file import decode, encode
 from codemod.live.copies.installation import (
     SAVED_BACKEND,
-    Installation,
     ProviderCache,
     link_packages,
     packages_in,
@@ -36,7 +36,7 @@ from codemod.live.stacks.invocation import plan_options, variable_options
 from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Stack
-from codemod.live.stacks.state_file import PulledState
+from codemod.live.stacks.state_file import NO_STATE, PulledState
 from codemod.programs.cancelling import remove
 from codemod.programs.terraform import TerraformError
 from codemod.programs.terragrunt import Invocation
@@ -63,6 +63,7 @@ _ONLY_READ = frozenset(
 )
 _NEEDS_INIT = re.compile(r"(?:terraform|tofu)\s+init\b|Failed to load plugin schemas")
 _MOST_ATTEMPTS = 6
+_SMALL_STATE = 8 << 20  # with a larger one, memory counts more than time
 
 
 class LocalPlanner:
@@ -71,7 +72,9 @@ class LocalPlanner:
     def __init__(self, stack: Stack, call: Invocation, tree: PrivateTree, cache: ProviderCache, scratch: str) -> None:
         self.stack, self.call, self.tree, self.folder, self._cache = stack, call, tree, call.folder, cache
         self._private = tempfile.mkdtemp(dir=scratch)
-        self._is_initialised = False
+        self._lock, self._users_lock = os.path.join(self.folder, LOCK_FILE), b""
+        self._is_initialised = self._has_own_init = False
+        self._state = NO_STATE  # of the current plan. No error shows a value of it
         self._data_setting = self._make_data_folder()
         self.reread()
 
@@ -141,14 +144,14 @@ class LocalPlanner:
 
         `extra_resources` are added to state, and are written as state records them.
         """
-        saved = os.path.join(self._private, "plan")
+        self._state, saved = snapshot, os.path.join(self._private, "plan")
         options = [*plan_options(self.stack, self.call, workspace), f"-refresh={str(refresh).lower()}"]
         self._seal_if_it_may_write(options)
         stand_ins.write_answers(snapshot.entries, self.folder, self.tree)
         self._store(workspace, snapshot, extra_resources)
         self._plan(workspace, snapshot, ["-json", "-input=false", "-lock=false", f"-out={saved}", *options])
         with tempfile.TemporaryFile(dir=self._private) as shown:
-            self._run("show", workspace, "-json", *variable_options(self.call), saved, stdout=shown, state=snapshot)
+            self._run("show", workspace, "-json", *variable_options(self.call), saved, stdout=shown)
             return read_shown_plan(shown, self.tree.prefix)
 
     @property
@@ -166,16 +169,14 @@ class LocalPlanner:
 
     def _plan(self, workspace: str, snapshot: PulledState, options: list[str]) -> None:
         """It is tried again where the error is of our making: a shared `init`, or a file that was not copied."""
-        has_own_init = False
         for _ in range(_MOST_ATTEMPTS):
             done = self._start("plan", workspace, *options)
             if not done.returncode:
                 return
             errors = errors_in(done.stdout)
             said = "\n".join([done.stderr, *(f"{error['summary']}\n{error.get('detail', '')}" for error in errors)])
-            if _NEEDS_INIT.search(said) and not has_own_init:
-                has_own_init = True
-                self._cache.installation(object(), lambda: self._run_init(workspace))
+            if _NEEDS_INIT.search(said) and not self._has_own_init:
+                self._install(workspace, needs=object())
             elif self.tree.is_open or not self._provide_missing(said):
                 break
         reason = described(errors, snapshot) or masked([done.stderr.strip()], snapshot)[0]
@@ -199,63 +200,58 @@ class LocalPlanner:
             if is_encrypted:
                 file.seek(0)
                 push = ["push", "-force", *variable_options(self.call), "-"]
-                self._run("state", workspace, *push, stdin=decode(file.read()), state=snapshot)
+                self._run("state", workspace, *push, stdin=decode(file.read()))
 
     def _initialise(self, workspace: str, state_providers: set[str]) -> None:
         self.tree.write(os.path.join(self.folder, _OVERRIDE), encode(_LOCAL_BACKEND))
-        lock = os.path.join(self.folder, LOCK_FILE)
-        self._users_lock = read_bytes(lock) if os.path.isfile(lock) else None
+        self._users_lock = read_bytes(self._lock) if os.path.isfile(self._lock) else b""
         sources = self.call.engine.path, self.call.env.get("TF_CLI_CONFIG_FILE"), *self._plugin_dirs
-        needs = sources, self._users_lock, requirements(self.code.modules()), frozenset(state_providers)
-        installed = self._cache.installation(needs, lambda: self._run_init(workspace))
-        if not self._is_initialised:
-            installed.put_into(self.data)
-            self.tree.write(lock, installed.lock)
-            if module_at(self.folder).blocks("module"):
-                self._run("get", workspace, *variable_options(self.call))
-            self._is_initialised = True
+        self._install(workspace, (sources, requirements(self.code.modules()), frozenset(state_providers)))
+        if not self._has_own_init and module_at(self.folder).blocks("module"):
+            self._run("get", workspace, *variable_options(self.call))
+        self._is_initialised = True
+
+    def _install(self, workspace: str, needs: Hashable) -> None:
+        installed = self._cache.installation(needs, self._users_lock, self.data, partial(self._init, workspace))
+        installed.put_into(self.data)
+        self.tree.write(self._lock, installed.lock or None)
 
     @property
     def _plugin_dirs(self) -> list[str]:
         return [argument for argument in self.call.init_arguments if argument.startswith("-plugin-dir")]
 
-    def _run_init(self, workspace: str) -> Installation:
-        lock = os.path.join(self.folder, LOCK_FILE)
-        self.tree.write(lock, self._users_lock)
+    def _init(self, workspace: str, lock: bytes, cache_settings: dict[str, str]) -> bytes:
+        self.tree.write(self._lock, lock or None)
         strays = [name for name in LOCAL_STATE if os.path.lexists(os.path.join(self.folder, name))]
         for name in strays:  # `init` would move these into our backend
             os.rename(os.path.join(self.folder, name), os.path.join(self._private, name))
         try:
-            self._run("init", workspace, "-input=false", *self._plugin_dirs, *variable_options(self.call))
+            options = "-input=false", *self._plugin_dirs, *variable_options(self.call)
+            self._run("init", workspace, *options, env=cache_settings)
         finally:
             for name in strays:
                 os.rename(os.path.join(self._private, name), os.path.join(self.folder, name))
-        installed = Installation.of(self.folder, self.data)
-        self.tree.write(lock, installed.lock)
-        self._is_initialised = True
-        return installed
+        self._has_own_init = True
+        return read_bytes(self._lock) if os.path.isfile(self._lock) else b""
+
+    @property
+    def _tuning(self) -> dict[str, str]:
+        """The engine and its providers are Go programs. Collecting garbage less often saves a quarter of their time."""
+        return {"GOGC": os.environ.get("GOGC", "400")} if len(self._state.text) < _SMALL_STATE else {}
 
     def _start(
-        self, command: str, workspace: str, *arguments: str, stdin: str = "", stdout: IO[bytes] | None = None
+        self, command: str, workspace: str, *arguments: str, env: Mapping[str, str] | None = None, **streams: Any
     ) -> subprocess.CompletedProcess[str]:
-        env = self._cache.env | self.call.env | quiet_environment()
-        env |= {"TF_DATA_DIR": self._data_setting, "TF_WORKSPACE": workspace}
+        own = {"TF_DATA_DIR": self._data_setting, "TF_WORKSPACE": workspace}
+        merged = {**self._tuning, **(env or {}), **self.call.env, **quiet_environment(), **own}
         flags = [] if command == "state" else ["-no-color"]
-        return self.call.engine.run(self.folder, command, *flags, *arguments, env=env, stdin=stdin, stdout=stdout)
+        return self.call.engine.run(self.folder, command, *flags, *arguments, env=merged, **streams)
 
-    def _run(
-        self,
-        command: str,
-        workspace: str,
-        *arguments: str,
-        stdin: str = "",
-        stdout: IO[bytes] | None = None,
-        state: PulledState | None = None,
-    ) -> None:
-        """An error shows no value of `state`."""
-        done = self._start(command, workspace, *arguments, stdin=stdin, stdout=stdout)
+    def _run(self, command: str, workspace: str, *arguments: str, **keywords: Any) -> None:
+        done = self._start(command, workspace, *arguments, **keywords)
         if done.returncode:
-            raise self._failure(command, masked([done.stderr.strip()], state)[0] if state else done.stderr.strip())
+            reason = done.stderr.strip()
+            raise self._failure(command, reason if command in ("init", "get") else masked([reason], self._state)[0])
 
     def _failure(self, command: str, reason: str) -> TerraformError:
         reason = without_credentials(reason.replace(self.tree.prefix, ""))
