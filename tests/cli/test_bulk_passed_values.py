@@ -56,6 +56,7 @@ def test_a_value_that_no_code_shows_is_invented(tmp_path, toolchain):
 
 
 def test_a_difference_on_a_callers_value_is_told_without_it(tmp_path, toolchain):
-    files = {"main.tf": CALL % 'replace("DECOY %@{port}", "@", "$")'}  # the provider left %${ as text
+    # DECOY %${port}, where the provider left %${ as text. Encoded, so that the engine finds it and not the analysis.
+    files = {"main.tf": CALL % 'base64decode("REVDT1kgJSR7cG9ydH0=")'}
     found = verdict(tmp_path, toolchain, files)
     assert found == ("different", "it differs with the values that a listed caller passes")

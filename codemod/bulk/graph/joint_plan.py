@@ -68,7 +68,7 @@ class JointPlan:
         with confined_to(self.top):
             for module in self.modules(folders, within=self.top):
                 with suppress(HclError, RecursionError):
-                    for root in (root for root in module.roots if root.keeps_state):
+                    for root in (root for root in module.roots if root.folder.units or root.keeps_state):
                         # The backend block of a module that units run is for them, in whichever repository they are.
                         found |= {unit.folder for unit in root.folder.units} or {root.path}
         return sorted(path for path in found if is_within(path, self.top))
