@@ -39,17 +39,22 @@ T963 = Explanation(
 
 
 def find_rewritten(rewrite: Rewrite) -> Iterator[Objection]:
-    context, target = rewrite.context, rewrite.context.target
-    if not (scopes := _modules_that_write(context.module)):
-        return
-    # Without a resource to wait for, the template is read as apply starts.
-    for read in _other_reads(rewrite) + (_reads_of(context, "template") if _waits(context) else []):
-        wanted = _named_files(read)
-        for scope, block in ((each, block) for each in scopes for block in named_writers(each, wanted)):
-            if not _comes_after(scope, block, target.block):
+    context, module = rewrite.context, rewrite.context.module
+    for read in _other_reads(rewrite):
+        yield from _first_writer(context, read, _modules_that_write(module))
+    for read in _reads_of(context, "template") if possible_writers(module) else ():
+        # With no resource to wait for, the template is read as apply starts.
+        yield from (objection for objection in _first_writer(context, read, [module]) if _waits(context))
+
+
+def _first_writer(context: Context, read: Read, modules: list[Module]) -> list[Objection]:
+    files = _named_files(read)
+    for module in modules:
+        for block in named_writers(module, files):
+            if not _comes_after(module, block, context.target.block):
                 text = f"{context.describe(block)} does not change what {read.node.text} reads, which apply reads again"
-                yield Objection(text, can_assume=True)
-                return
+                return [Objection(text, can_assume=True)]
+    return []
 
 
 def find_untracked(rewrite: Rewrite) -> Iterator[Objection]:

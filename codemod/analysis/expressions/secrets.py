@@ -12,7 +12,7 @@ from codemod.analysis.expressions.sets import Path, up_to_declared_set, up_to_sc
 from codemod.analysis.expressions.values import is_call, is_true, starts_with_instance_key
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import DEEPEST_CALL
-from codemod.analysis.remember import remembered_in_cycles
+from codemod.analysis.remember import remembered, remembered_in_cycles
 from codemod.analysis.schema import Schema, block_schema
 from codemod.archived import TEMPLATE_FILE
 from codemod.hcl.nodes import (
@@ -211,10 +211,16 @@ def _reference_marks(ref: Ref, scope: _Scope, path: Path) -> Iterator[Mark]:
 
 
 def _variable_marks(name: str, scope: _Scope, path: Path) -> Iterator[Mark]:
-    if is_true(scope.module.argument(("var", name), "sensitive")):
+    if _says_sensitive(scope.module) and is_true(scope.module.argument(("var", name), "sensitive")):
         yield Mark.SENSITIVE
     for value, caller in _arguments_for(name, scope):
         yield _mark(value, caller, up_to_declared_set(scope.module.argument(("var", name), "type"), path))
+
+
+@remembered
+def _says_sensitive(module: Module) -> bool:
+    """Most modules do not, and their variable blocks then need not be read."""
+    return module.mentions("sensitive")
 
 
 def _arguments_for(variable: str, scope: _Scope) -> Iterator[tuple[Node, _Scope]]:

@@ -21,12 +21,13 @@ class Read(NamedTuple):
     path: Node | None  # of a file function
 
 
+@remembered_in_cycles(lambda *_: [])
 def reads_behind(node: Node, module: Module) -> list[Read]:
     """Those in an expression, and in the locals, variables and outputs that it uses."""
     inner = node.walk() if _MAY_LOOK.search(node.source.text, node.start, node.end) else ()
     found = [Read(part, module, _path_of(part)) for part in inner if isinstance(part, Call | Ref) and _looks(part)]
     for ref in node.references:
-        if ref.root in ("local", "var", "module"):
+        if ref.root in ("local", "module") or (ref.root == "var" and module.callers):
             output = module.attributes_read(ref)[:1] if ref.root == "module" else []
             behind = _reads_at(module, (*ref.address, *output))
             found += [read for read in behind if read.path or not _is_in_a_path(ref)]

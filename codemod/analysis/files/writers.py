@@ -35,12 +35,17 @@ def possible_writers(module: Module) -> list[Block]:
 
 
 def anything_writes(module: Module, wanted: list[str]) -> bool:
+    return bool(possible_writers(module)) and any(_anything_writes(module, path) for path in wanted)
+
+
+@remembered
+def _anything_writes(module: Module, path: str) -> bool:
     known, above, others = _writers_by_path(module)
-    if any(ANY in path for path in wanted):
+    if ANY in path:
         others = possible_writers(module)
-    elif any(path in above or not known.isdisjoint(up_from(path)) for path in wanted):
+    elif path in above or not known.isdisjoint(up_from(path)):
         return True
-    return any(writes(module, block, wanted) for block in others)
+    return any(writes(module, block, [path]) for block in others)
 
 
 @remembered
@@ -87,22 +92,31 @@ def _may_be_among(written: str, path: str, module: Module) -> bool:
 def writes(module: Module, block: Block, wanted: list[str]) -> bool:
     if any(_may_be_same(mine, theirs) for theirs in _written_paths(module, block) for mine in wanted):
         return True
-    commands = map(_may_be_written, _commands(module, block))
+    commands, names = _written_by_provisioners(module, block)
     if any(_names(command, path, module) for command in commands for path in wanted):
         return True
     # What copies or moves a folder writes the files at any depth in it.
-    words = (word for command in _commands(module, block) for word in written_by(command) or ())
-    names = {os.path.basename(word.rstrip("/")) for word in words}
     folders = (folder for path in wanted for folder in up_from(path) if not is_within(module.path, folder))
     return bool(names) and any(os.path.basename(folder) in names for folder in folders)
+
+
+@remembered
+def _written_by_provisioners(module: Module, block: Block) -> tuple[list[str], set[str]]:
+    """The part of each command that may name what it writes, and the last names of the paths that surely do."""
+    commands = list(_commands(module, block))
+    words = (word for command in commands for word in written_by(command) or ())
+    return list(map(_may_be_written, commands)), {os.path.basename(word.rstrip("/")) for word in words}
 
 
 def named_writers(module: Module, files: list[str]) -> list[Block]:
     """The resources that name one of these files as what they write, themselves or in a script that they run."""
     direct = possible_writers(module) if files and anything_writes(module, files) else []
     found = [block for block in direct if writes(module, block, _with_its_file_name(module, block, files))]
-    scripts = _scripts_run(module) if files else []
-    return found + [block for block, text in scripts if any(_names(_may_be_written(text), f, module) for f in files)]
+    for block, text in _scripts_run(module) if files else ():
+        named = [path for path in files if _names(text, path, module)]  # most scripts need not be read as commands
+        if named and any(_names(_may_be_written(text), path, module) for path in named):
+            found.append(block)
+    return found
 
 
 def _with_its_file_name(module: Module, block: Block, files: list[str]) -> list[str]:

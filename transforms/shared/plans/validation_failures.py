@@ -78,7 +78,8 @@ def _fails(attribute: Attribute, before: Validation, after: Validation, *, is_of
         is_idle = is_off and is_empty(value) and after.instances(reader.address) in (OPAQUE, [])
         if attribute.name == "count" and (value is None or (isinstance(value, int) and value < 0)):
             return True if before.value(attribute.value) is UNKNOWN else None
-        if not failures and not is_idle and reader.type != "module":
+        may_be_rejected = (is_idle or reader.type == "module") and value is not UNKNOWN
+        if not failures and not may_be_rejected:
             continue
         old = old or [before.attempt(attribute.value, old_scope) for old_scope in before.scopes(attribute)]
         if set(failures).difference(*(old_failures for _, old_failures in old)):
