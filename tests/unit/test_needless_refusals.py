@@ -61,6 +61,7 @@ def after_command(root, command, folder=""):
         ("./prepare.sh --version", "unsafe"),
         ("make version", "unsafe"),
         ("wget https://example.com/latest", "unsafe"),
+        ("wget -o wget.log https://example.com/latest", "unsafe"),
         ("tar xzf site.tgz", "unsafe"),
         ("cp -r ../defaults/ .", "unsafe"),
     ],

@@ -38,7 +38,7 @@ _OUTPUT_OPTIONS = {
     "ssh": ("-E",),
     "ssh-keygen": ("-f",),
     "ssh-keyscan": (),
-    "wget": ("-O", "--output-document", "-o"),
+    "wget": ("-O", "--output-document"),
     "aws eks update-kubeconfig": ("--kubeconfig",),
     "aws eks wait": (),
     "aws ec2 wait": (),
