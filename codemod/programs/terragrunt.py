@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -38,7 +39,8 @@ _SETTINGS = {
 }
 _ENGINE = ("TG_TF_PATH", "TERRAGRUNT_TFPATH")
 _DOWNLOAD_DIR = ("TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD")
-CACHE_FOLDER = ".terragrunt-cache"
+_CACHE_FOLDER = ".terragrunt-cache"
+_LOG_PREFIX = re.compile(r"^(?:ERRO\[\d+\]|[\d:.]+ ERROR ) ?")
 
 
 class Invocation(NamedTuple):
@@ -94,7 +96,7 @@ def prepare_unit(
         folder, added, init = terragrunt.record("init")
     else:
         folder, added, _ = terragrunt.record("workspace", "show")
-    usual = next(filter(None, map(users.get, _DOWNLOAD_DIR)), config.get("download_dir")) or CACHE_FOLDER
+    usual = next(filter(None, map(users.get, _DOWNLOAD_DIR)), config.get("download_dir")) or _CACHE_FOLDER
     call = Invocation(engine, folder, added | init_env | plan_env, init, plan)
     return PreparedUnit(call, terragrunt.downloads, os.path.join(unit, usual))
 
@@ -106,7 +108,7 @@ class _Terragrunt:
         self._program, self._unit, self._private = program, unit, private
         self._shim = [sys.executable, "-I", "-S", engine_shim.__file__, private, copy, prefix]
         self._shims = tempfile.mkdtemp(dir=private)
-        self.downloads = tempfile.mkdtemp(prefix=f"{CACHE_FOLDER}-", dir=unit)
+        self.downloads = tempfile.mkdtemp(prefix=f"{_CACHE_FOLDER}-", dir=unit)
         users = {**os.environ, **env}
         self._env: dict[str, str | None] = {
             **env,
@@ -164,9 +166,15 @@ class _Terragrunt:
     def _run(self, *arguments: str) -> str:
         done = run_program([self._program, *arguments], self._unit, self._env)
         if done.returncode:
-            said = done.stderr.strip().replace(self._shims + os.sep, "").replace(f" {engine_shim.MARK}", "")
-            raise TerraformError(f"Terragrunt cannot prepare this unit:\n\n{said}")
+            said = done.stderr.replace(self._shims + os.sep, "").replace(f" {engine_shim.MARK}", "")
+            raise TerraformError(f"Terragrunt cannot prepare this unit:\n\n{_without_log_prefixes(said)}")
         return done.stdout
+
+
+def _without_log_prefixes(log: str) -> str:
+    """Each line once: Terragrunt repeats an error for each time that it parses the file."""
+    lines = (_LOG_PREFIX.sub("", line).rstrip() for line in log.splitlines())
+    return "\n".join(dict.fromkeys(line for line in lines if line and "underlying exit code" not in line))
 
 
 def _extra_arguments(config: dict[str, Any], command: str, unit: str) -> tuple[list[str], dict[str, str]]:

@@ -154,3 +154,11 @@ def test_a_missing_bucket_is_not_created(stack):
         assert "does not exist" in stack.rehearse(status=2)[0]["error"]
         stack.live("state", "--apply", status=2)
         assert "missing" not in cloud.request("GET", "/")
+
+
+def test_an_error_names_the_real_file(stack):
+    stack.write(BOOT | {"terragrunt.hcl": 'inputs = { a = file("missing.txt") }\n'})
+    error = stack.rehearse(status=2)[0]["error"]
+    assert "terragrunt.hcl line 1" in error
+    assert "missing.txt" in error
+    assert not [mark for mark in ("\x1b", "ERRO", str(stack.temporary)) if mark in error]
