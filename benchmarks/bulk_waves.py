@@ -90,7 +90,7 @@ def main() -> None:
     parser.add_argument("--as-remote", action="store_true", help="ask the repositories as a server is asked")
     given = parser.parse_args()
     prepare()
-    print(f"{'':16} {'repositories':>12} {'seconds':>8} {'CPU s':>8} {'CPU / first size':>17}")
+    print(f"{'':16} {'repositories':>12} {'seconds':>8} {'CPU s':>8}  growth from the first size")
     first: dict[str, Cost] = {}
     for size in given.sizes or ([15, 150] if given.shape == "layers" else [1000]):
         with tempfile.TemporaryDirectory() as scratch:
@@ -102,8 +102,9 @@ def main() -> None:
                 ask_each = f"xargs -n 1 -P {os.cpu_count()} git ls-remote < repos.txt"
                 costs["git ls-remote"] = run_once(["sh", "-c", ask_each], folder)
         for name, cost in costs.items():
-            growth = cost.cpu_seconds / first.setdefault(name, cost).cpu_seconds
-            print(f"{name:16} {size:12} {cost.seconds:8.2f} {cost.cpu_seconds:8.2f} {growth:17.1f}", flush=True)
+            start = first.setdefault(name, cost)
+            growth = f"{cost.seconds / start.seconds:.1f}x, CPU {cost.cpu_seconds / start.cpu_seconds:.1f}x"
+            print(f"{name:16} {size:12} {cost.seconds:8.2f} {cost.cpu_seconds:8.2f}  {growth}", flush=True)
 
 
 if __name__ == "__main__":

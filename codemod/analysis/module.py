@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemod.analysis.remember import remembered, remembered_in_cycles
@@ -294,7 +295,7 @@ class Module:
 
         `test` must be the same function each time, so no lambda.
         """
-        above = (member for call in self.callers for member in call.caller.lineage_where(test))
+        above = chain.from_iterable(call.caller.lineage_where(test) for call in self.callers)
         return list(dict.fromkeys([self, *above] if test(self) else above))
 
     @cached_property

@@ -21,3 +21,15 @@ def test_one_caller_at_risk_among_others(tmp_path):
     site.bulk("--dry-run", expect=1)
     assert [[risk["code"] for risk in row["caller_risks"]] for row in site.rows[1:]] == [[], ["T920", "T905"], []]
     assert list((site.work / "clones").iterdir()) == []
+
+
+def test_one_plan_of_several_releases_hides_no_risk(tmp_path):
+    site = Site(tmp_path)
+    libraries = [site.remote(name, LIBRARY) for name in ("harmless", "risky")]
+    for library in libraries:
+        site.release(library, "v1.0.0")
+    pairs = [(libraries[0], PLAIN), (libraries[1], SECRET), (libraries[1], PLAIN)]
+    site.list(*libraries, *(site.remote(f"live{n}", caller(*pair)) for n, pair in enumerate(pairs)))
+    site.bulk("--dry-run", expect=1)
+    risks = [[(risk["library"], risk["code"]) for risk in row["caller_risks"]] for row in site.rows[2:]]
+    assert risks == [[], [(str(libraries[1]), "T920"), (str(libraries[1]), "T905")], []]
