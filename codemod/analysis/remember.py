@@ -20,7 +20,7 @@ _MOST_NESTED = 100
 _MOST_OPEN = 200_000
 
 
-class _BrokenOff(BaseException):
+class _DepthExceeded(BaseException):
     def __init__(self) -> None:
         self.questions: list[_Question] = []  # the innermost first
 
@@ -57,13 +57,13 @@ def remembered(compute: Callable[P, T], cycle_sees: Callable[..., T] | None = No
             if _asking.failures and key in _asking.failures:
                 raise _asking.failures[key]
             if depth > _MOST_NESTED:
-                raise _BrokenOff
+                raise _DepthExceeded
             answer = answers[key] = compute(*arguments, **named)
-        except _BrokenOff as broken:
-            broken.questions.append((answers, key, partial(compute, *arguments, **named)))
+        except _DepthExceeded as exceeded:
+            exceeded.questions.append((answers, key, partial(compute, *arguments, **named)))
             if depth:
                 raise
-            _ask_again(broken.questions[::-1])
+            _ask_again(exceeded.questions[::-1])
             answer = answers[key]
         except BaseException:
             answers.pop(key, None)
@@ -83,8 +83,8 @@ def _ask_again(waiting: list[_Question]) -> None:
             answers, key, work = waiting[-1]
             try:
                 answers[key] = work()
-            except _BrokenOff as broken:
-                waiting += reversed(broken.questions)
+            except _DepthExceeded as exceeded:
+                waiting += reversed(exceeded.questions)
                 continue
             except Exception as failure:
                 if len(waiting) == 1:

@@ -18,7 +18,7 @@ PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
 _ASSUMED = "assumed that "
 
 
-def heed(rewrite: Rewrite, code: str, objection: Objection) -> None:
+def apply_objection(rewrite: Rewrite, code: str, objection: Objection) -> None:
     if objection.is_note:
         rewrite.fix.note(code, objection.text)
     elif objection.can_assume:

@@ -130,9 +130,9 @@ def append(block: Block, code: str) -> list[Edit]:
     level = inner[len(outer) :] or "  "
     lines = (code if items else code.lstrip("\n")).split("\n")
     added = "".join(f"{inner}{level * _levels(line)}{line.lstrip()}\n" if line else "\n" for line in lines)
-    edits = [Edit(source, opening, skip(_SEPARATOR, source.text, opening), (f"\n{inner}",))] * bool(
-        items and is_one_line
-    )
+    edits = []
+    if items and is_one_line:
+        edits.append(Edit(source, opening, skip(_SEPARATOR, source.text, opening), (f"\n{inner}",)))
     last = block.start + len(block.text[:-1].rstrip())
     if start := next_line(source, last):
         return [*edits, Edit(source, start, start, (added,))]

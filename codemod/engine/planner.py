@@ -11,7 +11,7 @@ from codemod.analysis.workspace import Workspace
 from codemod.engine.assemble import Assembly, assemble, out_of_scope
 from codemod.engine.changes import Changes
 from codemod.engine.context import Context
-from codemod.engine.decision import PROBLEMS, Decision, as_refusal, heed
+from codemod.engine.decision import PROBLEMS, Decision, apply_objection, as_refusal
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.kinds import Rewrite
@@ -97,7 +97,7 @@ class _Planner:
         for check in self.registry.checks:
             if check.find and check.before_rule == before_rule and kind in (check.block_types or (kind,)):
                 for objection in check.find(rewrite):
-                    heed(rewrite, check.explanation.code, objection)
+                    apply_objection(rewrite, check.explanation.code, objection)
 
     def _check_scope(self, rewrite: Rewrite) -> None:
         module, fix = rewrite.context.module, rewrite.fix
@@ -117,7 +117,7 @@ class _Planner:
             for check in self.registry.checks:
                 for rewrite, objection in check.find_among(rewrites, left) if check.find_among else ():
                     try:
-                        heed(rewrite, check.explanation.code, objection)
+                        apply_objection(rewrite, check.explanation.code, objection)
                     except Refusal as refusal:
                         accepted[rewrite.context.unit].refuse(refusal)
             targets = (rewrite.context.target for rewrite in rewrites)

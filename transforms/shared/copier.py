@@ -44,12 +44,12 @@ class Copier:
         return splice(source, start, end, self.substitutions)
 
     def argument(self, node: Node) -> Code:
-        """For a place inside brackets, where line breaks do not matter."""
+        """The expression for a place inside brackets, where line breaks do not matter."""
         node = _bare(node)
         return [*self.range(node.source, node.start, node.end), *_line_end(node)]
 
     def value(self, node: Node) -> Code:
-        """For the right of an `=`, where a line break would end the expression."""
+        """The expression for the right of an `=`, where a line break would end the expression."""
         inner = _bare(node)
         parts = sorted(inner.children, key=lambda child: child.start)
         edges = [inner.start, *(edge for part in parts for edge in (part.start, part.end)), inner.end]
@@ -59,10 +59,10 @@ class Copier:
         return ["(", *self.argument(node), ")"] if breaks else self.argument(node)
 
     def operand(self, node: Node) -> Code:
-        """For a place next to an operator."""
+        """The expression for a place next to an operator."""
         is_compound = isinstance(_bare(node), Conditional | Operation)
         return ["(", *self.argument(node), ")"] if is_compound else self.argument(node)
 
     def condition(self, node: Node) -> Code:
-        """For the left of a `?`."""
+        """The expression for the left of a `?`."""
         return self.operand(node) if isinstance(_bare(node), Conditional) else self.value(node)

@@ -152,23 +152,23 @@ def _holds_a_resource(module: Module, address: Address) -> bool:
 
 
 def waits_for_a_resource(module: Module, ref: Ref) -> bool:
-    """As far as the repository shows."""
+    """Whether a resource is behind a reference, as far as the repository shows."""
     return any(_holds_a_resource(*step) for step in _ancestors(module, [ref]))
 
 
 def may_be_a_library(module: Module) -> bool:
-    """Whether its callers may all be elsewhere. A lock file or tfvars is no evidence: libraries have those too."""
+    """Whether a module may have only external callers. A lock file or tfvars is no evidence: libraries have those."""
     return not module.callers and not module.keeps_state
 
 
 def may_wait_for_a_resource(module: Module, ref: Ref) -> bool:
-    """Also through a variable of a library, which a caller can set from any resource."""
+    """Whether a resource may be behind a reference. An external caller can set a variable from any resource."""
     steps = _ancestors(module, [ref])
     return any(may_be_a_library(scope) if at[0] == "var" else _holds_a_resource(scope, at) for scope, at in steps)
 
 
 def is_resource_reference(ref: Ref) -> bool:
-    """To a managed resource that will still be one after the migration."""
+    """Whether it refers to a managed resource that will still be one after the migration."""
     return ref.root not in _NOT_RESOURCES and (ref.root,) not in _RENDERERS
 
 
@@ -244,7 +244,7 @@ def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Add
 
 
 def can_be_deferred(block: Block) -> bool:
-    """A data source, or a module call, which may hold some."""
+    """Whether a block is a data source, or a module call, which may hold some."""
     return block.type in ("data", "module")
 
 

@@ -10,7 +10,9 @@ class Update(NamedTuple):
     unknown: tuple[str, ...] = ()  # the attributes that such an update makes known only after apply
 
     def unknown_with(self, argument: str) -> tuple[str, ...]:
-        return (argument, *self.unknown, *["tags_all"] * (argument == "tags"))
+        """The attributes that are unknown while this argument is."""
+        merged_tags = ("tags_all",) if argument == "tags" else ()
+        return (argument, *self.unknown, *merged_tags)
 
 
 _S3_OBJECT = Update(("content", "content_base64", "etag", "source", "source_hash", "tags"), ("etag", "version_id"))

@@ -138,7 +138,7 @@ class Case:
             text = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
             text = f'"{text}"'
         else:
-            indent = "    " * (style == "<<-")
+            indent = "    " if style == "<<-" else ""
             lines = "".join(f"{indent if line or self.chance(0.5) else ''}{line}\n" for line in text.split("\n"))
             text = f"{style}END\n{lines}{indent[: self.random.choice([2, 4])]}END\n"
         return re.sub(HOLE, self.hole, text)

@@ -97,7 +97,7 @@ class Templates:
             condition = self.random.choice(CONDITIONS).format_map(self.names)
             return self.tag("%", f"if {condition}") + inner + otherwise + self.tag("%", "endif")
         name = self.random.choice(LOOP_NAMES)
-        opening = self.tag("%", f'for {"n, " * (roll > 0.9)}{name} in split(",", {self.names["csv"]})')
+        opening = self.tag("%", f'for {"n, " if roll > 0.9 else ""}{name} in split(",", {self.names["csv"]})')
         return opening + inner + self.tag("$", name) + self.text() + self.tag("%", "endfor")
 
     def body(self, depth=0, holes=False):

@@ -15,7 +15,7 @@ from .stack import Stack
 from .workspace import Outcome, Terraform, Workspace
 
 MIGRATION, FROM_NOTHING, FIRST_APPLY, LATER_CHANGE = "migration", "plan from nothing", "first apply", "later change"
-MAY_BE_SENSITIVE, CALLER_ELSEWHERE, EMPTIED_LOCAL = "T920", "T922", "T962"
+MAY_BE_SENSITIVE, EXTERNAL_CALLER, EMPTIED_LOCAL = "T920", "T922", "T962"
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Verdict:
         waits = re.search(r"depends_on = \[[^]]*module\.", caller) and "nothing new" not in detail
         is_deferred = waits and (step, kind) == (FIRST_APPLY, "replaces")
         is_inherited = "create_before_destroy" in caller and kind in ("fails (Cycle)", "loses a file")
-        return bool(is_deferred or is_inherited) and CALLER_ELSEWHERE in self.migration.notes
+        return bool(is_deferred or is_inherited) and EXTERNAL_CALLER in self.migration.notes
 
 
 @dataclass

@@ -77,7 +77,9 @@ def reference(scope, address, attribute, switch, value):
     if scope.chance(0.55):
         forms = [one, one, f"element({every}, 0)"]
         if switch.key == "[0]":
-            forms += [f'join("", {every})', *[f"one({every})"] * switch.line.endswith("? 1 : 0")]
+            forms.append(f'join("", {every})')
+        if switch.key == "[0]" and switch.line.endswith("? 1 : 0"):
+            forms.append(f"one({every})")
         return value._replace(code=scope.pick(*forms), guard=switch.condition)
     forms = [f'join("", {every})', f'try({one}, "")', f'element(concat({every}, [""]), 0)']
     if switch.condition:

@@ -30,7 +30,7 @@ def unanchored(value: Code) -> tuple[Code, str]:
 
 
 def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]) -> Anchor:
-    """For a block that becomes a local, which keeps all its references but depends_on and the `dropped` ones.
+    """Keeps the order around a block that becomes a local, and so loses depends_on and the `dropped` references.
 
     The `unused` ones stay, but cannot keep the result unknown.
     """
@@ -66,7 +66,7 @@ def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]
 
 
 def keep_order_of_argument(context: Context, fix: Fix, name: str, references: list[Ref]) -> Anchor:
-    """For a local that holds one argument. What read that argument back waited for all the others too."""
+    """Keeps the order for a local that holds one argument. What read it back waited for all the others too."""
     if not references:
         return unanchored
     module, target = context.module, context.target
@@ -105,7 +105,7 @@ def _refuse_cycle_through_call(context: Context, ref: Ref) -> None:
 
 
 def hand_on(context: Context, fix: Fix, dependencies: list[Address], references: list[Ref]) -> Anchor:
-    """For references to a resource that become references to a local, which must come after the `dependencies`."""
+    """Keeps the readers of a resource after the `dependencies`, once they read a local instead."""
     deferred = deferred_by_naming(context.module, references)
     fix.waits += [Wait(block, tuple(dependencies)) for block in deferred]
     return _hand_on(context, fix, dependencies, references, deferred)

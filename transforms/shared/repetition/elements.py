@@ -37,15 +37,15 @@ class Elements(NamedTuple):
     picks: list[Pick]
 
     def names(self, context: Context) -> list[str]:
-        """For the loop variable, best first. None hides a name that the copied code could use."""
+        """Names for the loop variable, best first. None hides a name that the copied code could use."""
         plural = re.fullmatch(_PLURAL, self.collection.names[-1]) if isinstance(self.collection, Ref) else None
-        wanted = [plural[1] + "y" * bool(plural[2])] if plural else []
+        wanted = [f"{plural[1]}y" if plural[2] else plural[1]] if plural else []
         free = (name for name in (*wanted, "item") if not context.module.blocks("resource", name))
         return [name for name in free if name not in _RESERVED] or ["each_item"]
 
 
 def counted_list(context: Context, indexes: list[Ref]) -> Elements | None:
-    """`indexes` are the block's uses of count.index."""
+    """The list whose length is the count, if the block can loop over it. `indexes` are its uses of count.index."""
     count = context.target.get("count")
     if count is None or not is_call(unwrap(count), "length") or context.target.kind != TEMPLATE_FILE:
         return None

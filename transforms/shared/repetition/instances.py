@@ -102,7 +102,8 @@ class Instances:
         for texts in sizes:
             product = min(product * max([1, *map(int, texts)]), 10**9)
         is_arithmetic = "*" in self.count.text or "+" in self.count.text
-        return [text for texts in sizes for text in texts] + [str(product)] * is_arithmetic
+        numbers = [text for texts in sizes for text in texts]
+        return [*numbers, str(product)] if is_arithmetic else numbers
 
     def clause(self, body: Code) -> Code:
         """`for ... in ... :`, with `_` for a variable that the body does not use."""
@@ -160,7 +161,7 @@ class Locals:
         pieces: Code = []
         is_tall = any("\n" in plain_text(line[1:-1]) or line[0] for line in self._lines.values())
         for line in self._lines.values():
-            pieces += ["\n" * (is_tall and bool(pieces)), *line]
+            pieces += ["\n", *line] if is_tall and pieces else line
         return pieces
 
 

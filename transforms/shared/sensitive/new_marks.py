@@ -22,7 +22,7 @@ _DYNAMIC_TAKES_A_MARK = (1, 10, 0)
 
 
 class NewMarks:
-    """Few results have a mark, and only those are followed."""
+    """Where a block's result becomes sensitive. Few do, and only those are followed."""
 
     def __init__(self, context: Context, attributes: Sequence[str]) -> None:
         self.target, self.module, self.attributes = context.target, context.module, attributes
@@ -67,7 +67,7 @@ class NewMarks:
 
     @cached_property
     def stays_unmarked_for(self) -> Sink | None:
-        """An output that a root module must mark whole, while callers elsewhere may need its other parts plain."""
+        """An output that a root module must declare sensitive, while external callers may need its other parts."""
         outputs = (sink for sink in self.root_outputs if not sink.whole and not shows_it_is_root(sink.module))
         output = next((sink for sink in outputs if not _is_list_of_results(sink)), None)
         return output if output and self.target.kind == TEMPLATE_FILE and self.mark is Mark.SENSITIVE else None
