@@ -140,6 +140,14 @@ def test_root_modules_with_the_same_providers_share_one_init(stack):
     assert [log.read_text().split().count(command) for command in ("init", "plan")] == [1, 3]
 
 
+def test_a_plugin_dir_beside_the_repository(stack):
+    stack.up(BOOT | {"zip.tf": ARCHIVE, "terraform.tfvars": 'outputs = ["out/a.zip"]\n'})
+    stack.git("clean", "-qfdx", "-e", "*.tfstate")
+    (stack.outside / "plugins").symlink_to(stack.engine.toolchain / "without-template")
+    env = stack.providers(stack.temporary) | {"TF_CLI_ARGS_init": "-plugin-dir ../plugins"}
+    assert verdicts(stack, env=env) == ["proved"]
+
+
 def test_the_wrapper_of_setup_terraform_never_sees_state(stack):
     stack.up(BOOT)
     (folder := stack.outside / "action").mkdir()

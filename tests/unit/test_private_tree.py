@@ -11,9 +11,9 @@ import pytest
 
 from codemod.live.copies.installation import ProviderCache
 from codemod.live.copies.named_paths import named_paths
+from codemod.live.copies.private_tree import PrivateTree
 from codemod.live.copies.shown_plan import read_shown_plan
 from codemod.live.copies.state_copy import masked, write_without_template
-from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.state_file import parse_state
 from support import ENVIRONMENT, write_tree
 from support.live import checksums

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from glob import escape, glob
 
-from codemod.live.stacks.private_tree import names_in
+from codemod.live.copies.private_tree import names_in
 from codemod.project.files import CONFIG_SUFFIXES, UNIT_FILE, is_within, read_bytes, up_from
 
 _SETTINGS = (*CONFIG_SUFFIXES, ".hcl", ".hcl.json", ".tfvars", ".tfvars.json")

@@ -10,7 +10,7 @@ from functools import partial
 from glob import escape, glob
 
 from codemod.live.copies.named_paths import named_paths, paths_in_error
-from codemod.live.stacks.private_tree import PrivateTree, names_in
+from codemod.live.copies.private_tree import PrivateTree, names_in
 from codemod.live.stacks.stack import LOCAL_STATE, Stack
 from codemod.programs.cancelling import private_folder_around
 from codemod.programs.terraform import TerraformError

@@ -25,6 +25,7 @@ from codemod.live.copies.installation import (
 )
 from codemod.live.copies.named_paths import named_paths, paths_in_error
 from codemod.live.copies.plan_errors import described, errors_in
+from codemod.live.copies.private_tree import PrivateTree
 from codemod.live.copies.shown_plan import read_shown_plan
 from codemod.live.copies.state_copy import masked, write_without_template
 from codemod.live.plan.model import PlanFile
@@ -33,7 +34,6 @@ from codemod.live.stacks.backend import quiet_environment
 from codemod.live.stacks.code import StackCode
 from codemod.live.stacks.connection import has_encryption
 from codemod.live.stacks.invocation import plan_options, variable_options
-from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Stack
 from codemod.live.stacks.state_file import NO_STATE, PulledState
@@ -138,18 +138,18 @@ class LocalPlanner:
         self.tree.write(os.path.join(self.folder, stand_ins.OWN_FOLDER, name), encode(json.dumps(value)))
 
     def plan(
-        self, workspace: str, snapshot: PulledState, *, refresh: bool = True, extra_resources: Sequence[object] = ()
+        self, workspace: str, state: PulledState, *, refresh: bool = True, extra_resources: Sequence[object] = ()
     ) -> PlanFile:
         """Without `refresh`, resources are taken as state has them. Data sources are read either way.
 
         `extra_resources` are added to state, and are written as state records them.
         """
-        self._state, saved = snapshot, os.path.join(self._private, "plan")
+        self._state, saved = state, os.path.join(self._private, "plan")
         options = [*plan_options(self.stack, self.call, workspace), f"-refresh={str(refresh).lower()}"]
         self._seal_if_it_may_write(options)
-        stand_ins.write_answers(snapshot.entries, self.folder, self.tree)
-        self._store(workspace, snapshot, extra_resources)
-        self._plan(workspace, snapshot, ["-json", "-input=false", "-lock=false", f"-out={saved}", *options])
+        stand_ins.write_answers(state.entries, self.folder, self.tree)
+        self._store(workspace, extra_resources)
+        self._plan(workspace, ["-json", "-input=false", "-lock=false", f"-out={saved}", *options])
         with tempfile.TemporaryFile(dir=self._private) as shown:
             self._run("show", workspace, "-json", *variable_options(self.call), saved, stdout=shown)
             return read_shown_plan(shown, self.tree.prefix)
@@ -164,10 +164,10 @@ class LocalPlanner:
             return
         self.tree.seal()
         variables = [value for name, value in (os.environ | self.call.env).items() if name.startswith("TF_VAR_")]
-        values = [value.replace(self.tree.prefix, "") for value in [*options, *self.call.init_arguments, *variables]]
+        values = [value.replace(self.tree.prefix, "") for value in options + variables]
         self.tree.provide(named_paths(self.stack.root.path, self.stack.root.top, self._real_modules, values))
 
-    def _plan(self, workspace: str, snapshot: PulledState, options: list[str]) -> None:
+    def _plan(self, workspace: str, options: list[str]) -> None:
         """It is tried again where the error is of our making: a shared `init`, or a file that was not copied."""
         for _ in range(_MOST_ATTEMPTS):
             done = self._start("plan", workspace, *options)
@@ -179,21 +179,20 @@ class LocalPlanner:
                 self._install(workspace, needs=object())
             elif self.tree.is_open or not self._provide_missing(said):
                 break
-        reason = described(errors, snapshot) or masked([done.stderr.strip()], snapshot)[0]
-        raise self._failure("plan", reason)
+        raise self._failure("plan", described(errors, self._state) or masked([done.stderr.strip()], self._state)[0])
 
     def _provide_missing(self, error: str) -> bool:
         root = self.stack.root
         return self.tree.provide(paths_in_error(error, self.tree.prefix, root.path, root.top, self._real_modules))
 
-    def _store(self, workspace: str, snapshot: PulledState, extra_resources: Sequence[object]) -> None:
+    def _store(self, workspace: str, extra_resources: Sequence[object]) -> None:
         name = _STATE if workspace == "default" else f"{_WORKSPACES}/{workspace}/terraform.tfstate"
         os.makedirs(os.path.dirname(path := os.path.join(self.folder, name)), exist_ok=True)
         remove(path)
         root = self.code.module(self.code.root)
         is_encrypted = has_encryption(root) or "TF_ENCRYPTION" in {**os.environ, **self.call.env}
         with open(os.path.join(self._private, "state") if is_encrypted else path, "w+b") as file:
-            providers = write_without_template(snapshot, file, extra_resources)
+            providers = write_without_template(self._state, file, extra_resources)
             file.flush()
             if not self._is_initialised:
                 self._initialise(workspace, providers)
@@ -218,7 +217,10 @@ class LocalPlanner:
 
     @property
     def _plugin_dirs(self) -> list[str]:
-        return [argument for argument in self.call.init_arguments if argument.startswith("-plugin-dir")]
+        """By their real paths, so that no provider is copied."""
+        given = (argument.partition("=") for argument in self.call.init_arguments)
+        folders = (self.tree.real(os.path.join(self.folder, path)) for name, _, path in given if name == "-plugin-dir")
+        return [f"-plugin-dir={folder}" for folder in folders]
 
     def _init(self, workspace: str, lock: bytes, cache_settings: dict[str, str]) -> bytes:
         self.tree.write(self._lock, lock or None)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from codemod.archived import TEMPLATE_TYPES
-from codemod.live.stacks.private_tree import PrivateTree
+from codemod.live.copies.private_tree import PrivateTree
 from codemod.programs.git import SUBMODULE, GitError, History
 from codemod.project.files import CONFIG_SUFFIXES, relative
 

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from codemod.live.copies.installation import ProviderCache
+from codemod.live.copies.private_tree import PrivateTree
 from codemod.live.rehearse import old_code
 from codemod.live.rehearse.local_plan import LocalPlanner
 from codemod.live.stacks.invocation import invocation
-from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.stack import Root, Stack, StackSettings
 from codemod.migration.survey import Survey
 from codemod.programs.git import History

@@ -20,8 +20,8 @@ from codemod.engine.target import Target
 from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Block, Node
 from codemod.hcl.template import quote
+from codemod.live.copies.private_tree import PrivateTree
 from codemod.live.rehearse.code.hidden import for_each_block
-from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.state_file import Entry
 from codemod.programs.cancelling import remove
 

@@ -14,10 +14,10 @@ from codemod.analysis.module import Module, is_override
 from codemod.hcl.file import encode
 from codemod.hcl.nodes import Address, Node
 from codemod.hcl.template import quote
+from codemod.live.copies.private_tree import PrivateTree, names_in
 from codemod.live.stacks.backend import Backend
 from codemod.live.stacks.backend_settings import SAVED_BACKEND, BackendSettings, settings_blocks
 from codemod.live.stacks.invocation import variable_options
-from codemod.live.stacks.private_tree import PrivateTree, names_in
 from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, is_secret
 from codemod.programs.terragrunt import Invocation
 from codemod.project.files import CODE_SUFFIXES, read_bytes

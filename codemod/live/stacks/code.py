@@ -14,9 +14,9 @@ from codemod.analysis.module import Module
 from codemod.hcl.nodes import Address, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
+from codemod.live.copies.private_tree import shown_path
 from codemod.live.stacks.backend import quiet_environment
 from codemod.live.stacks.invocation import variable_options
-from codemod.live.stacks.private_tree import shown_path
 from codemod.live.stacks.roots import Unreadable as Unreadable
 from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import data_folder

@@ -14,13 +14,13 @@ from codemod.analysis.compatibility.versions import Version
 from codemod.analysis.module import Module
 from codemod.hcl.nodes import Source
 from codemod.hcl.scan import HclError
+from codemod.live.copies.private_tree import with_real_paths
 from codemod.live.stacks import backend_settings
 from codemod.live.stacks.backend import Backend, CommandFailed
 from codemod.live.stacks.backend_folder import PG_CREATES_NOTHING, BackendFolder
 from codemod.live.stacks.backend_settings import COMPUTED, HCP_KINDS, BackendSettings, saved_by_init, settings_blocks
 from codemod.live.stacks.engines import READS_NEWER_STATE, EngineChoice
 from codemod.live.stacks.invocation import invocation
-from codemod.live.stacks.private_tree import with_real_paths
 from codemod.live.stacks.roots import Unreadable, hidden_backend, module_at
 from codemod.live.stacks.stack import Stack, data_folder
 from codemod.live.stacks.state_file import NO_STATE, PulledState, read_state

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from codemod.live.copies import units
+from codemod.live.copies.private_tree import PrivateTree
 from codemod.live.stacks.discovery.pairing import conflicts
 from codemod.live.stacks.engines import EngineChoice
-from codemod.live.stacks.private_tree import PrivateTree
 from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import Stack
 from codemod.programs.terraform import TerraformError, chosen_options

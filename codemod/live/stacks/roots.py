@@ -10,7 +10,7 @@ from codemod.analysis.module import Module
 from codemod.analysis.workspace import Workspace, read_module
 from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.scan import HclError
-from codemod.live.stacks.private_tree import shown_path
+from codemod.live.copies.private_tree import shown_path
 from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Root
 from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE, UNIT_FILE, is_within, relative
 from codemod.project.options import Options
