@@ -1,7 +1,7 @@
 """Reads an expression. Names, strings and plain lists of values are most of what people write, and need no grammar.
 
 Measured in CPU time, on shapes of benchmarks/growth.py: with lists left to the grammar, 5,000 references on one line
-take 1.4 times as long. With objects left to it, a block of 2,000 vars takes 1.2 times as long, and so do 1,000 blocks.
+take 1.3 times as long. With objects left to it, a block of 2,000 vars takes 1.2 times as long.
 """
 
 from __future__ import annotations
