@@ -1,4 +1,9 @@
-"""`functools.cached_property` without the lock of Python 3.11. Measured: a first use costs less than half."""
+"""`functools.cached_property` without a lock, as it is from Python 3.12.
+
+In 3.11 each property has one lock for all instances. Stacks are worked on in threads, so a property that waits for the
+engine would make them take turns. Threads that share one instance may each compute its value.
+A first use also costs less than half (benchmarks/libraries.py).
+"""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 difflib is quadratic or worse on repeated lines, so it only sees short stretches. A long stretch is first cut
 at the lines that each side has once, or failing those, where the two sides next agree.
-Measured: 13 ms against difflib's 400 for a file of 1,000 similar blocks.
+For ten times as many similar blocks, difflib alone takes a hundred times as long (benchmarks/libraries.py).
 """
 
 from __future__ import annotations

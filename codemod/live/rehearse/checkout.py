@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 
+from codemod.lazy import cached_property
 from codemod.live.rehearse import old_code
 from codemod.live.rehearse.local_plan import LocalPlanner
 from codemod.live.rehearse.run import Rehearsal

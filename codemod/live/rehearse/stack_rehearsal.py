@@ -7,10 +7,11 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import partial
 
 from codemod.hcl.nodes import Address
 from codemod.hcl.scan import HclError
+from codemod.lazy import cached_property
 from codemod.live.plan.model import BadPlan
 from codemod.live.rehearse import old_code
 from codemod.live.rehearse.baseline import Baseline

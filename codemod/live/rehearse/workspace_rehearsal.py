@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 
 from codemod.archived import TEMPLATE_DIR
 from codemod.hcl.nodes import Address
+from codemod.lazy import cached_property
 from codemod.live.plan.model import BadPlan, Change, PlanFile, Planned
 from codemod.live.rehearse import folders, texts
 from codemod.live.rehearse.baseline import FILE_TYPES, Baseline

@@ -10,10 +10,11 @@ import shlex
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from codemod.hcl.file import encode
+from codemod.lazy import cached_property
 from codemod.live.stacks.backend import CommandFailed, merged, removal
 from codemod.live.stacks.code import StackCode, fetched_code, in_module
 from codemod.live.stacks.connection import CANNOT_RUN, Connection, connect, error_text
