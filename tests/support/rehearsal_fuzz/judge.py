@@ -172,16 +172,16 @@ def _find_truth(cases, applied):
             new.resources[case.name] = [one for one in new.resources[case.name] if "template_" not in one["type"]]
     wrong_inputs = {}
     if names := [case.name for case in cases if case.variables]:
-        plain = old.copy(old.folder.with_name("plain"))
+        plain = new.copy(new.folder.with_name("plain"))
         plain.variables = {name: {} for name in plain.variables}
         for case in cases:
-            plain.set_files(case.name, case.history[1])
+            plain.set_files(case.name, case.history[-1])
         wrong_inputs = plain.install_and_run("plan", names)
     before, after = old.install_and_run("apply", _names(cases)), new.install_and_run("apply", _names(cases))
     for case in cases:
         then, now, unset = before[case.name], after[case.name], wrong_inputs.get(case.name)
         if then.error or now.error or (unset and unset.error):
-            case.skipped = "the new code fails" if now.error and not then.error else "the old code fails"
+            case.skipped = "the old code fails" if then.error else "the new code fails"
             continue
         for outcome in (then, now):
             outcome.resources = json.loads(json.dumps(outcome.resources).replace(spoils.MOVED_SUFFIX, ""))
