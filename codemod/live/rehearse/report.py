@@ -152,7 +152,7 @@ def _advice(outcome: Outcome) -> Iterator[str]:
     elif outcome.verdict == "different":
         yield "Do not merge this: mend what differs, and rehearse again."
     elif outcome.changes_that_are("not proved") or not details.isdisjoint((CHANGED_INPUTS, NOT_IN_STATE)):
-        yield "Check these in a plan of the old code. If state is only behind that code, bring it up to date first."
+        yield "Check the inputs, and read a plan of the old code. If state is only behind it, bring state up to date."
 
 
 def _as_lines(sections: Iterator[_Section]) -> Iterator[str]:
