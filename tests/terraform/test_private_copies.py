@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from support import ENVIRONMENT, write_tree
+from support import ENVIRONMENT, Engine, write_tree
 from support.live import BOOT, IGNORED, SECRET, Stack, checksums, under
 from support.registry import library
 
@@ -138,6 +138,17 @@ def test_root_modules_with_the_same_providers_share_one_init(stack):
     engine.chmod(0o755)
     assert verdicts(stack, "--engine", str(engine)) == ["proved"] * 3
     assert [log.read_text().split().count(command) for command in ("init", "plan")] == [1, 3]
+
+
+@pytest.mark.parametrize("program", ["bin/terraform", "1.5/bin/terraform", "bin/tofu"])
+def test_a_provider_that_only_state_names(toolchain, tmp_path, program):
+    stack = Stack(Engine(toolchain, program), tmp_path)
+    stack.up(BOOT | {"pet.tf": 'resource "random_pet" "name" {}\n'})
+    stack.git("rm", "-q", "pet.tf", ".terraform.lock.hcl")
+    stack.commit()
+    stack.git("clean", "-qfdx", "-e", "*.tfstate")
+    [found] = stack.rehearse()
+    assert [change["address"] for change in found["due_anyway"]] == ["random_pet.name"]
 
 
 def test_a_plugin_dir_beside_the_repository(stack):

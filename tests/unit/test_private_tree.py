@@ -149,11 +149,10 @@ STATE = """\
 
 def test_a_copy_of_state_lacks_the_provider_and_keeps_every_digit():
     file = io.BytesIO()
-    providers = write_without_template(parse_state(STATE), file, [{"name": "extra"}])
+    write_without_template(parse_state(STATE), file, [{"name": "extra"}])
     expected = json.loads(STATE, parse_float=Decimal)
     expected["resources"] = [expected["resources"][1], {"name": "extra"}]
     assert json.loads(file.getvalue(), parse_float=Decimal) == expected
-    assert providers == {'"registry.terraform.io/hashicorp/null"'}
     assert masked(["null_resource: sécret ] and from-output"], parse_state(STATE)) == ["null_resource: *** and ***"]
 
 

@@ -18,13 +18,13 @@ _SHORTEST_MASKED = 4
 _CHUNK = 1 << 20
 
 
-def write_without_template(state: PulledState, file: IO[bytes], extra_resources: Sequence[object] = ()) -> set[str]:
-    """Writes the state without the template provider's entries. Gives the providers of the resources that stay.
+def write_without_template(state: PulledState, file: IO[bytes], extra_resources: Sequence[object] = ()) -> None:
+    """Writes the state without the template provider's entries.
 
     All else is copied as text, since Python would round a long decimal number.
     """
     gone = {_identity(entry.resource) for entry in state.entries}
-    text, providers = state.text, set()
+    text = state.text
     decoder = json.JSONDecoder(object_hook=_without_attributes)
     file.write(b'{"resources":[')
     separator, others = b"", []
@@ -34,7 +34,6 @@ def write_without_template(state: PulledState, file: IO[bytes], extra_resources:
         elif value["type"] not in TEMPLATE_TYPES or _identity(value) not in gone:
             recorded = value.get("provider", "")
             provider = recorded.replace(*_LEGACY_NAMESPACE)
-            providers.add(provider.rpartition("provider[")[2].partition("]")[0])
             if provider == recorded:
                 _write(file, separator, text, start, end)
             else:
@@ -47,7 +46,6 @@ def write_without_template(state: PulledState, file: IO[bytes], extra_resources:
     for key, start, end in others:
         _write(file, encode(f",{json.dumps(key)}:"), text, start, end)
     file.write(b"}")
-    return providers
 
 
 def masked(messages: Sequence[str], state: PulledState) -> list[str]:

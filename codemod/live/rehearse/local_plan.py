@@ -61,7 +61,7 @@ _ONLY_READ = frozenset(
     "google-beta hcloud http kubernetes local nomad null oci openstack random template terraform tfe time tls "
     "vault vsphere".split()
 )
-_NEEDS_INIT = re.compile(r"(?:terraform|tofu)\s+init\b|Failed to load plugin schemas")
+_NEEDS_INIT = re.compile(r"(?:terraform|tofu)\s+init\b|Failed to load plugin schemas|unavailable provider")
 _MOST_ATTEMPTS = 6
 _SMALL_STATE = 8 << 20  # with a larger one, memory counts more than time
 
@@ -168,14 +168,16 @@ class LocalPlanner:
         self.tree.provide(named_paths(self.stack.root.path, self.stack.root.top, self._real_modules, values))
 
     def _plan(self, workspace: str, options: list[str]) -> None:
-        """It is tried again where the error is of our making: a shared `init`, or a file that was not copied."""
+        """It is tried again if a file was not copied, or a provider that only state names was not installed."""
+        may_need_init = True
         for _ in range(_MOST_ATTEMPTS):
             done = self._start("plan", workspace, *options)
             if not done.returncode:
                 return
             errors = errors_in(done.stdout)
             said = "\n".join([done.stderr, *(f"{error['summary']}\n{error.get('detail', '')}" for error in errors)])
-            if _NEEDS_INIT.search(said) and not self._has_own_init:
+            if _NEEDS_INIT.search(said) and may_need_init:
+                may_need_init = False
                 self._install(workspace, needs=object())
             elif self.tree.is_open or not self._provide_missing(said):
                 break
@@ -191,21 +193,20 @@ class LocalPlanner:
         remove(path)
         root = self.code.module(self.code.root)
         is_encrypted = has_encryption(root) or "TF_ENCRYPTION" in {**os.environ, **self.call.env}
+        if not self._is_initialised:  # first, or it reads all of state and each provider once more
+            self._initialise(workspace)
         with open(os.path.join(self._private, "state") if is_encrypted else path, "w+b") as file:
-            providers = write_without_template(self._state, file, extra_resources)
-            file.flush()
-            if not self._is_initialised:
-                self._initialise(workspace, providers)
+            write_without_template(self._state, file, extra_resources)
             if is_encrypted:
                 file.seek(0)
                 push = ["push", "-force", *variable_options(self.call), "-"]
                 self._run("state", workspace, *push, stdin=decode(file.read()))
 
-    def _initialise(self, workspace: str, state_providers: set[str]) -> None:
+    def _initialise(self, workspace: str) -> None:
         self.tree.write(os.path.join(self.folder, _OVERRIDE), encode(_LOCAL_BACKEND))
         self._users_lock = read_bytes(self._lock) if os.path.isfile(self._lock) else b""
         sources = self.call.engine.path, self.call.env.get("TF_CLI_CONFIG_FILE"), *self._plugin_dirs
-        self._install(workspace, (sources, requirements(self.code.modules()), frozenset(state_providers)))
+        self._install(workspace, (sources, requirements(self.code.modules())))
         if not self._has_own_init and module_at(self.folder).blocks("module"):
             self._run("get", workspace, *variable_options(self.call))
         self._is_initialised = True
