@@ -56,6 +56,11 @@ def needs_archived(module: Module) -> bool:
     return is_implied or bool(module.blocks("provider", PROVIDER_NAME))
 
 
+def archived_uses(module: Module) -> list[tuple[Node, str]]:
+    """As `uses`, but none for a module that is on a fork."""
+    return list(uses(module)) if needs_archived(module) else []
+
+
 def unreadable_uses(module: Module) -> Iterator[tuple[HclFile, HclError]]:
     """The errors in code that may hold a block or a declaration of the template provider."""
     for file in module.files_with("template"):

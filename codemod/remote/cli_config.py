@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from glob import escape, glob
@@ -25,21 +26,23 @@ def token_variable(host: str) -> str:
 
 
 class CliConfig:
-    def __init__(self, *, is_tofu: bool) -> None:
+    def __init__(self, *, is_tofu: bool, env: Mapping[str, str] | None = None) -> None:
+        """`env` is laid over the user's environment."""
+        self._env = {**os.environ, **(env or {})}
         home = os.environ.get("APPDATA", "") if os.name == "nt" else os.path.expanduser("~")
         spelled = "{}.rc" if os.name == "nt" else ".{}rc"
         self._files = [os.path.join(home, spelled.format("terraform"))]
         self._folder = os.path.join(home, "terraform.d" if os.name == "nt" else ".terraform.d")
         if is_tofu:
             self._files.insert(0, os.path.join(home, spelled.format("tofu")))
-            if xdg := os.environ.get("XDG_CONFIG_HOME"):
+            if xdg := self._env.get("XDG_CONFIG_HOME"):
                 self._files.append(os.path.join(xdg, "opentofu", "tofurc"))
                 self._folder = self._folder if os.path.isdir(self._folder) else os.path.join(xdg, "opentofu")
 
     @cached_property
     def _settings(self) -> dict[tuple[str, str], Any]:
         """The body of each block, by its type and label. The engine reports a file that is damaged."""
-        named = os.environ.get("TF_CLI_CONFIG_FILE") or os.environ.get("TERRAFORM_CONFIG")
+        named = self._env.get("TF_CLI_CONFIG_FILE") or self._env.get("TERRAFORM_CONFIG")
         patterns = ["credentials.tfrc.json"] if named else ["*.tfrc", "*.tfrc.json"]
         paths = [named] if named else [path for path in self._files if os.path.exists(path)][:1]
         paths += sorted(path for pattern in patterns for path in glob(os.path.join(escape(self._folder), pattern)))
@@ -57,7 +60,7 @@ class CliConfig:
 
     def token(self, host: str) -> str:
         """From a TF_TOKEN_ variable, a `credentials` block or the credentials helper, in the engine's order."""
-        for name, value in os.environ.items():
+        for name, value in self._env.items():
             if name.startswith("TF_TOKEN_") and name[9:].replace("__", "-").replace("_", ".").lower() == host:
                 return value
         with suppress(KeyError, TypeError):
@@ -70,7 +73,7 @@ class CliConfig:
                 pattern = os.path.join(escape(self._folder), "plugins", "**", f"terraform-credentials-{escape(name)}*")
                 programs = glob(pattern, recursive=True)
                 with suppress(OSError, ValueError, AttributeError, TypeError, IndexError):
-                    done = process.run([max(programs), *body.get("args", []), "get", host], None, {})
+                    done = process.run([max(programs), *body.get("args", []), "get", host], None, self._env)
                     return str(json.loads(done.stdout).get("token", ""))
         return ""
 

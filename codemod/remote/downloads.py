@@ -10,6 +10,7 @@ import os
 import re
 import tempfile
 import threading
+from collections.abc import Mapping
 from glob import escape, glob
 from typing import NamedTuple
 
@@ -37,9 +38,14 @@ class Package(NamedTuple):
 class Downloads:
     """Each package is downloaded once, whichever thread asks. `scratch` must outlive the use of its folders."""
 
-    def __init__(self, scratch: str, engine: Terraform | str | None = None) -> None:
-        """An engine that is given by name, or not at all, is looked for only once something must be downloaded."""
-        self.scratch, self._engine = scratch, engine
+    def __init__(
+        self, scratch: str, engine: Terraform | str | None = None, env: Mapping[str, str] | None = None
+    ) -> None:
+        """An engine that is given by name, or not at all, is looked for only once something must be downloaded.
+
+        `env` is a stack's own, which may hold the login.
+        """
+        self.scratch, self._engine, self.env = scratch, engine, env or {}
         self._packages: dict[object, Package | str] = {}
         self._locks: dict[object, threading.Lock] = {}
 
@@ -63,6 +69,11 @@ class Downloads:
             raise NotRead(found)
         return found
 
+    def terragrunt_token(self, call: Call) -> str:
+        """Terragrunt has a variable of its own for a private registry's token."""
+        is_private = call.source.startswith("tfr:") and call.target.registry_host
+        return {**os.environ, **self.env}.get("TG_TF_REGISTRY_TOKEN", "") if is_private else ""
+
     def _get(self, call: Call, target: ModuleSource) -> Package | str:
         """The package, or why there is none."""
         root = tempfile.mkdtemp(prefix="module-", dir=self.scratch)
@@ -74,7 +85,10 @@ class Downloads:
             arguments = {"source": f"git::https://{call.source}"}
         with open(os.path.join(root, "main.tf.json"), "w", encoding="utf-8") as file:
             json.dump({"module": {"package": arguments}}, file)
-        env = _terragrunt_token(target) if call.source.startswith("tfr:") else {}
+        env: dict[str, str | None] = dict(self.env)
+        if token := self.terragrunt_token(call):
+            name = token_variable(target.registry_host)
+            env.setdefault(name, os.environ.get(name, token))
         env |= {**dict.fromkeys(_UNSET), "TF_DATA_DIR": ".terraform", "GIT_TERMINAL_PROMPT": "0"}
         done = self.engine.run(root, "get", "-no-color", env=env)
         # It goes on to fail for want of the module's arguments, or over a nested call. The package is there by then.
@@ -89,12 +103,6 @@ class Downloads:
         release = re.search(r"(?m)^Downloading \S+ (\S+) for package\.\.\.$", done.stdout)
         version = release[1] if release and target.is_registry else ""
         return Package(os.path.realpath(top), os.path.realpath(start), version)
-
-
-def _terragrunt_token(target: ModuleSource) -> dict[str, str | None]:
-    """Terragrunt has a variable of its own for a private registry's token. Gives it the engine's name for it."""
-    token, name = os.environ.get("TG_TF_REGISTRY_TOKEN"), token_variable(target.registry_host)
-    return {name: token} if token and target.registry_host and name not in os.environ else {}
 
 
 def _reason(errors: str, source: str) -> str:

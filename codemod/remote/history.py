@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from typing import Protocol
 
@@ -31,8 +31,8 @@ class Pinned(Protocol):
 class GitHistory:
     """It is cloned into `folder` on first use. Every question raises NotRead if it has no answer."""
 
-    def __init__(self, url: str, folder: str) -> None:
-        self.url, self.folder = url, folder
+    def __init__(self, url: str, folder: str, env: Mapping[str, str] | None = None) -> None:
+        self.url, self.folder, self._env = url, folder, env
         self._git = Git(folder, env={"GIT_DIR": ".git"})
         self._listings: dict[str, dict[str, TreeEntry]] = {}
         self._contents: dict[tuple[tuple[str, str], ...], Contents] = {}  # by the names and ids of a module's files
@@ -41,7 +41,7 @@ class GitHistory:
         """The commit of HEAD and of each branch and tag, or why they cannot be had."""
         os.makedirs(self.folder, exist_ok=True)
         try:
-            Git(self.folder).run("clone", "--quiet", "--template=", "--bare", "--", self.url, ".git")
+            Git(self.folder, env=self._env).run("clone", "--quiet", "--template=", "--bare", "--", self.url, ".git")
         except GitError as error:
             return f"its history cannot be fetched: {without_credentials(str(error), [self.url])}"
         lines = (self._git.answer("show-ref", "--head", "--dereference") or "").splitlines()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import tempfile
 from collections.abc import Iterator
@@ -46,14 +45,13 @@ class Upstream(Catalog):
     def history(self, module: ModuleSource) -> GitHistory:
         if module.address not in self._histories:
             folder = tempfile.mkdtemp(prefix="history-", dir=self.downloads.scratch)
-            self._histories[module.address] = GitHistory(module.address, folder)
+            self._histories[module.address] = GitHistory(module.address, folder, self.downloads.env)
         return self._histories[module.address]
 
     def _registry(self, call: Call) -> Registry:
-        host = call.target.registry_host
-        token = os.environ.get("TG_TF_REGISTRY_TOKEN", "") if host and call.source.startswith("tfr:") else ""
-        key = host or PUBLIC_REGISTRIES[self._is_tofu], token
-        return self._registries.setdefault(key, Registry(key[0], self._config, token))
+        host = call.target.registry_host or PUBLIC_REGISTRIES[self._is_tofu]
+        token = self.downloads.terragrunt_token(call)
+        return self._registries.setdefault((host, token), Registry(host, self._config, token))
 
     @cached_property
     def _is_tofu(self) -> bool:
@@ -63,7 +61,7 @@ class Upstream(Catalog):
 
     @cached_property
     def _config(self) -> CliConfig:
-        return CliConfig(is_tofu=self._is_tofu)
+        return CliConfig(is_tofu=self._is_tofu, env=self.downloads.env)
 
 
 class _Published:

@@ -61,6 +61,8 @@ def registry_candidates(releases: Sequence[Release], constraint: str, current: s
         if release.is_in_registry and is_later:
             exact = release.tag.removeprefix("v")
             if pin := raised_constraint(constraint, release.version) if constraint else f">= {exact}":
+                if not pre_release and all(clause.allows(start.version) for clause in Constraint(pin).clauses):
+                    pin += f", >= {exact}"  # as for ~> 1.0 and 1.0.5: `init` would keep the release that it has
                 yield Candidate(release.tag, exact, pin, release.version[0] > start.version[0])
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from codemod.archived import PROVIDER_SOURCE
+from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE
 from codemod.report.sections import Sections, counted, not_migrated, nothing_found, place, unread_code
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
@@ -28,7 +30,7 @@ class Inventory(Summary):
     def __init__(
         self, migrations: Iterable[Migration], beside_excluded_code: set[str], uninspected: Iterable[Uninspected] = ()
     ) -> None:
-        super().__init__(migrations, written=False, uninspected=uninspected)
+        super().__init__(map(_without_forks, migrations), written=False, uninspected=uninspected)
         self.unread = [note for note in self.at_level("note") if note.code == "T912"] + unread_code(self)
         self.forks = [note for note in self.at_level("note") if note.code == "T943"]
         excused = beside_excluded_code | {use.module for use in self.with_status("ignored")}
@@ -59,6 +61,31 @@ class Inventory(Summary):
             message = f"this {_DECLARATIONS.get(declaration.what, declaration.what)} names the provider; {fate}"
             found.append(Finding("T200", "left", declaration.path, declaration.line, message))
         return sorted(dict.fromkeys(found), key=lambda finding: (finding.path, finding.line, finding.code))
+
+
+def _without_forks(migration: Migration) -> Migration:
+    """Code on a fork does not need the archived provider. Its notes stay, and so do errors."""
+    forks = {(note.path, note.line) for note in migration.findings if note.code == "T943"}
+    if not forks:
+        return migration
+    modules = {os.path.dirname(path) for path, _ in forks if path.endswith(CONFIG_SUFFIXES)}
+
+    def stays(path: str, line: int) -> bool:
+        is_in_fork = os.path.dirname(path) in modules and not path.endswith(LOCK_FILE)
+        return not is_in_fork and (path, line) not in forks
+
+    uses = [use for use in migration.uses if use.module not in modules]
+    declarations = [found for found in migration.declarations if stays(found.path, found.line)]
+    return migration._replace(
+        uses=uses,
+        declarations=declarations,
+        changes=migration.changes if uses or declarations else [],
+        findings=[
+            found
+            for found in migration.findings
+            if stays(found.path, found.line) or found.level == "error" or found.code in ("T203", "T943")
+        ],
+    )
 
 
 class InventoryReport(Sections):
@@ -98,11 +125,10 @@ class InventoryReport(Sections):
 
     def _found(self, modules: int) -> list[str]:
         inventory = self.inventory
-        provider = f"{PROVIDER_SOURCE} or a fork of it" if inventory.forks else PROVIDER_SOURCE
         if inventory.uses:
             ways = counted([(inventory.counts["migrated"], "migratable by default"), *not_migrated(inventory)])
             where = plural(len({use.module for use in inventory.uses}), "module")
-            return [f"{plural(len(inventory.uses), 'block')} of {provider} in {where}: {ways}."]
+            return [f"{plural(len(inventory.uses), 'block')} of {PROVIDER_SOURCE} in {where}: {ways}."]
         if inventory.open_declarations:
-            return [f"No blocks, but {plural(len(inventory.open_declarations), 'declaration')} of {provider}."]
+            return [f"No blocks, but {plural(len(inventory.open_declarations), 'declaration')} of {PROVIDER_SOURCE}."]
         return nothing_found(inventory, modules)

@@ -179,5 +179,11 @@ terraform {
   }
 }
 """
-    report = codemod(write_tree(tmp_path, USER | {"versions.tf": fork}), "check").stdout
-    assert "cloudposse/template is a fork, so this module does not need hashicorp/template" in report
+    lock = 'provider "registry.terraform.io/cloudposse/template" {\n  version = "2.2.0"\n}\n'
+    done = codemod(write_tree(tmp_path, USER | {"versions.tf": fork, ".terraform.lock.hcl": lock}), "check")
+    assert done.returncode == 0 and "No use of hashicorp/template" in done.stdout
+    assert "cloudposse/template is a fork, so this does not need hashicorp/template" in done.stdout
+
+    write_tree(tmp_path, {".terraform.lock.hcl": lock + lock.replace("cloudposse", "hashicorp")})
+    done = codemod(tmp_path, "check")
+    assert done.returncode == 1 and "No blocks, but 1 declaration" in done.stdout

@@ -12,7 +12,9 @@ class StateServer(BaseHTTPRequestHandler):
         server, status, reply = self.server, 200, b""
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         server.requests.append(self.command)
-        if self.command == "GET":
+        if server.is_engine_only and "Python" in self.headers.get("User-Agent", ""):
+            status = 403  # as with gcs or azurerm, whose stored bytes codemod does not read
+        elif self.command == "GET":
             reply = server.state
         elif self.command == "POST":
             server.state = body
@@ -36,6 +38,7 @@ class StateServer(BaseHTTPRequestHandler):
 def http_backend():
     with ThreadingHTTPServer(("127.0.0.1", 0), StateServer) as server:
         server.state, server.lock, server.requests, server.refused = b"", None, [], threading.Event()
+        server.is_engine_only = False
         server.url = f"http://127.0.0.1:{server.server_port}/state"
         threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
         yield server

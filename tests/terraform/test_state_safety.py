@@ -318,3 +318,26 @@ def test_an_engine_error_has_no_colour_no_secret_and_no_private_path(stack, serv
 def test_a_backend_block_that_does_not_parse_is_named(stack):
     stack.write({"live/web/main.tf": HTTP.removesuffix("}\n")})
     assert "live/web/main.tf:" in stack.codemod("state", status=2)
+
+
+def test_without_the_stored_bytes_only_the_teams_code_can_show_a_recent_release(toolchain, stack, server):
+    stack.write({"backend.tf": HTTP})
+    stack.env["TF_HTTP_ADDRESS"] = server.url
+    apply_with(old_release(toolchain, "0.13"), stack.top, f"-backend-config=address={server.url}")
+    stack.write({".terraform-version": "min-required\n"})
+    stack.commit()
+    stack.write({".terraform.lock.hcl": "# From one person's `init` with a newer release.\n"})
+    before, server.is_engine_only = server.state, True
+    assert "nothing shows which release wrote this state" in stack.codemod("state", "--apply", status=2)
+    assert server.state == before
+
+    child = {"call.tf": 'module "vpc" {\n  source = "./vpc"\n}\n'}
+    for files in [
+        {"secret.tf": 'variable "secret" {\n  sensitive = true\n}\n'},
+        child | {"vpc/main.tf": 'terraform {\n  required_version = ">= 1.0"\n}\n'},
+    ]:
+        stack.write(files)
+        assert "To save a backup and remove them" in stack.codemod("state", status=1)
+        stack.git("clean", "-qfd", *files)
+    stack.commit()  # the lock file
+    stack.codemod("state", "--apply")

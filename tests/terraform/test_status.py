@@ -7,6 +7,7 @@ import shlex
 
 import pytest
 
+from codemod.remote.cli_config import token_variable
 from support.live import BOOT, SECRET, Stack, checksums, under
 from support.registry import HOST, Registry, library
 
@@ -19,6 +20,13 @@ resource "terraform_data" "server" {{
 }}
 """
 }
+FORK = """\
+terraform {
+  required_providers {
+    template = { source = "cloudposse/template" }
+  }
+}
+"""
 RELEASES = {"v1.0.0": BOOT, "v1.1.0": {"README.md": "A module.\n"}, "v1.2.0": MIGRATED}
 
 
@@ -41,7 +49,11 @@ def kinds(row):
 def follow(stack, report):
     """Runs each command that it gives. The last is `status` itself."""
     for command in report["next_commands"]:
-        stack.codemod(*shlex.split(command)[1:])
+        program, *arguments = shlex.split(command)
+        if program == "codemod":
+            stack.codemod(*arguments)
+        else:
+            stack.run(program, *arguments, providers="without-template")
         if stack.git("status", "--porcelain"):
             stack.commit()
 
@@ -51,19 +63,9 @@ def assert_init_works(stack, folder="."):
     stack.tf("plan", "-detailed-exitcode", folder=folder, providers="without-template")
 
 
-class StackWithRegistry(Stack):
-    cli_config = ""
-
-    def providers(self, folder):
-        env = super().providers(folder)
-        with open(env["TF_CLI_CONFIG_FILE"], "a") as file:
-            file.write(self.cli_config)
-        return env
-
-
 @pytest.fixture
 def stack(terraform, tmp_path):
-    return StackWithRegistry(terraform, tmp_path)
+    return Stack(terraform, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +106,7 @@ def test_the_text_names_each_reason_with_its_place(stack, tmp_path):
         "v3.1.0 is free of it",
         f"{LOCK}:4  registry.terraform.io/hashicorp/template",
         "terraform.tfstate  module.nodes.module.nodes.data.template_file.boot",
-        "2. `codemod apply --raise-pins`",
+        "2. `codemod apply --raise-pins",
     ]:
         assert expected in text
 
@@ -168,15 +170,7 @@ def test_a_block_that_apply_leaves_is_not_sent_to_apply(stack):
 
 def test_a_fork_is_not_the_archived_provider(stack):
     stack.up(MIGRATED)
-    declaration = """\
-terraform {
-  required_providers {
-    template = { source = "cloudposse/template" }
-  }
-}
-data "template_file" "other" {}
-"""
-    stack.write({"fork.tf": declaration})
+    stack.write({"fork.tf": FORK + 'data "template_file" "other" {}\n'})
     assert status_of(stack, status=0)["stacks"][0]["verdict"] == "clean"
 
 
@@ -187,3 +181,92 @@ def test_a_terragrunt_unit_names_the_module_behind_its_source(stack, tmp_path):
     stack.commit()
     (row,) = status_of(stack, "live", status=1)["stacks"]
     assert [(one["path"], one["release"]) for one in row["reasons"]] == [("modules/addons/nodes.tf", "v1.2.0")]
+
+
+def test_the_advice_reaches_the_include_that_holds_a_units_source(stack, tmp_path):
+    source = library(tmp_path / "library", RELEASES)
+    included = f'terraform {{\n  source = "{source}//.?ref=v1.0.0"\n}}\n'
+    unit = 'include "app" {\n  path = "../../all units/app.hcl"\n}\n'
+    stack.write({"all units/app.hcl": included, "live/dev/terragrunt.hcl": unit})
+    stack.commit()
+    commands = status_of(stack, "live/dev", status=1)["next_commands"]
+    assert commands[0] == f"codemod apply --raise-pins 'all units' live/dev --engine {stack.engine.binary}"
+    follow(stack, {"next_commands": commands[:1]})
+    assert "v1.2.0" in (stack.top / "all units/app.hcl").read_text()
+
+
+def test_what_a_test_file_needs_counts(stack):
+    """`init` installs the providers of the modules that tests run."""
+    test = """\
+provider "template" {}
+
+run "setup" {
+  module {
+    source = "./tests/setup"
+  }
+}
+"""
+    stack.up(MIGRATED)
+    stack.write(under("tests/setup", BOOT) | {"tests/main.tftest.hcl": test})
+    stack.commit()
+    report = status_of(stack, status=1)
+    assert [one["path"] for one in report["stacks"][0]["reasons"]] == ["tests/main.tftest.hcl", "tests/setup/main.tf"]
+    follow(stack, report)
+    assert_init_works(stack)
+
+
+@pytest.mark.parametrize("version", [{}, {"version": "~> 1.0"}], ids=["no version", "a range that stays"])
+def test_the_advice_moves_on_from_the_release_that_init_downloaded(stack, version):
+    with Registry() as registry:
+        registry.publish("acme/nodes/aws", "1.0.0", BOOT)
+        stack.cli_config = registry.cli_config()
+        stack.up(call(f"{HOST}/acme/nodes/aws", **version))
+        registry.publish("acme/nodes/aws", "1.0.5", MIGRATED)
+        follow(stack, status_of(stack, status=1))
+        assert_init_works(stack)
+
+
+def test_a_stacks_env_logs_in_to_its_modules(stack):
+    with Registry(token="s3cret-token") as registry:
+        for version, files in {"1.0.0": BOOT, "1.2.0": MIGRATED}.items():
+            registry.publish("acme/nodes/aws", version, files)
+        stack.up(MIGRATED)
+        stack.cli_config = registry.cli_config(with_token=False)
+        table = f'[[stack]]\nroot = "."\nenv = {{ {token_variable(HOST)} = "s3cret-token" }}\n'
+        stack.write(call(f"{HOST}/acme/nodes/aws", version="1.0.0") | {".codemod.toml": table})
+        report = status_of(stack, status=1)
+        assert [reason["release"] for reason in report["stacks"][0]["reasons"]] == ["1.2.0"]
+        assert token_variable(HOST) in report["next_steps"][0] and "s3cret" not in json.dumps(report)
+        assert "still use the provider" in stack.live("state", status=1)
+
+
+def test_a_provider_block_that_state_holds_is_deleted_last(stack):
+    block = 'provider "template" {\n  alias = "old"\n}\n'
+    resource = 'resource "template_file" "boot" {\n  provider = template.old\n  template = "text"\n}\n'
+    stack.up(
+        {"providers.tf": block, "main.tf": resource + 'output "boot" {\n  value = template_file.boot.rendered\n}\n'}
+    )
+    *_, cleaning, deleting, _ = status_of(stack, status=1)["next_steps"]
+    assert "codemod state --apply" in cleaning and deleting.endswith("by hand: providers.tf:1")
+    stack.codemod("apply", status=1)
+    stack.commit()
+    stack.live("state", "--apply")
+    (stack.top / "providers.tf").unlink()
+    follow(stack, status_of(stack, status=1))
+    assert_init_works(stack)
+
+
+def test_after_a_move_to_a_fork_state_forgets_the_archived_provider(stack):
+    stack.up(BOOT)
+    stack.write({"fork.tf": FORK})
+    (stack.top / LOCK).unlink()
+    stack.commit()
+    follow(stack, status_of(stack, status=1))
+    stack.codemod("check")
+
+
+def test_a_nested_configuration_declares_and_excludes_stacks(stack):
+    config = 'exclude = ["sketch"]\n\n[[stack]]\nroot = "injected"\n'
+    stack.write(under("team/injected", BOOT) | under("team/sketch", BOOT | {"terraform.tfvars": ""}))
+    stack.write({"team/.codemod.toml": config})
+    assert [row["stack"] for row in status_of(stack, status=1)["stacks"]] == ["team/injected"]

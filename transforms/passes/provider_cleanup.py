@@ -48,9 +48,10 @@ T207 = Explanation(
 T943 = Explanation(
     "T943",
     "A module uses a fork of the provider",
-    "To stay on the fork, pass --exclude for this module.",
-    "A fork is another provider, so `init` does not need hashicorp/template for this module. Its blocks are listed "
-    "and migrated all the same, on the rules of the archived provider. A remote module on a fork is left alone.",
+    "`codemod apply` moves it off the fork too. To stay on the fork, pass --exclude for this module.",
+    "A fork is another provider, so `init` does not need hashicorp/template for this module. `check` and "
+    "`status` pass. `apply` migrates its blocks, on the rules of the archived provider, and leaves a remote module on "
+    "a fork alone.",
     'template = { source = "cloudposse/template" }',
     "Nothing. If the fork renders differently from the archived provider, `codemod rehearse` shows that.",
 )
@@ -110,8 +111,8 @@ class Cleanup:
         def report(code: str, message: str) -> None:
             self.changes.findings.append(Finding(code, "note" if code == "T908" else "left", path, line, message))
 
-        if is_writable and isinstance(node, Attribute) and (source := providers.source_of(node)) != PROVIDER_SOURCE:
-            message = f"{source} is a fork, so this module does not need {PROVIDER_SOURCE}"
+        if is_writable and (fork := _fork_named(old, what, self.before.modules[module.path])):
+            message = f"{fork} is a fork, so this does not need {PROVIDER_SOURCE}"
             self.changes.findings.append(Finding("T943", "note", path, line, message))
         if removes:
             gone = _with_emptied_map(module, node)
@@ -235,10 +236,21 @@ def _with_emptied_map(module: Module, node: Node) -> Node:
     return node
 
 
+def _locked_source(entry: Block) -> str:
+    return "/".join(entry.labels[0].lower().split("/")[-2:])
+
+
+def _fork_named(node: Node, what: str, module: Module) -> str:
+    """The source in a lock entry of a fork, or in a requirement with which a module needs only the fork."""
+    if isinstance(node, Block) and what == "lock entry":
+        return "" if (source := _locked_source(node)) == PROVIDER_SOURCE else source
+    return providers.source_of(node) if isinstance(node, Attribute) and not providers.needs_archived(module) else ""
+
+
 def _lock_entries(module: Module) -> Iterator[Block]:
     """A fork's entry is ours to remove only if code here declares that fork, and no remote module could use it."""
     for block in providers.lock_entries(module, PROVIDER_NAME):
-        source = "/".join(block.labels[0].lower().split("/")[-2:])
+        source = _locked_source(block)
         entries = (entry for member in module.tree for entry in providers.requirements(member, PROVIDER_NAME))
         if source == PROVIDER_SOURCE or (
             source in map(providers.source_of, entries) and not any(m.folder.may_call_elsewhere for m in module.tree)

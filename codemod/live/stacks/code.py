@@ -11,7 +11,8 @@ from functools import cached_property
 from codemod.analysis import providers
 from codemod.analysis.downloaded import Downloaded, downloaded_modules
 from codemod.analysis.module import Module
-from codemod.hcl.nodes import Address, Node
+from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE
+from codemod.hcl.nodes import Address, Block, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.live.copies.private_tree import shown_path
@@ -127,7 +128,7 @@ class StackCode:
                 for module, prefix, rest in self._along(place):
                     for block in providers.template_blocks(module):
                         if block.address == rest:
-                            return f"its block is still at {_position(block)}"
+                            return _kept_for(block, module)
                     if rest[:1] != ("module",) and module.may_define(rest):
                         raise Unreadable(f"{shown_path(module.path)} has a syntax error")
                     moved = [(*prefix, *to, *rest[len(old) :]) for old, to in moves(module) if rest[: len(old)] == old]
@@ -159,8 +160,13 @@ class StackCode:
         found: list[tuple[str, str]] = []
         for module in (module for module in self.modules() if not self.is_downloaded(module)):
             with suppress(HclError):
-                found += ((_position(node), what) for node, what in providers.uses(module))
+                found += ((_position(node), what) for node, what in providers.archived_uses(module))
         return found
+
+    @property
+    def has_archived_blocks(self) -> bool:
+        """Unlike `blocks`, it leaves out the modules that are on a fork."""
+        return any(providers.template_blocks(module) for module in self.modules() if providers.needs_archived(module))
 
 
 def fetched_code(call: Invocation, scratch: str, downloads: Downloads | None = None) -> StackCode:
@@ -172,7 +178,7 @@ def fetched_code(call: Invocation, scratch: str, downloads: Downloads | None = N
     if not code.lacks_downloads:
         return code
     try:
-        modules = call_tree(call.folder, downloads or Downloads(scratch, call.engine), Repository())
+        modules = call_tree(call.folder, downloads or Downloads(scratch, call.engine, call.env), Repository())
     except NotRead:
         return code  # `unread` says what is wrong with it
     if call.engine.is_tofu and any(module.chain[-1].is_computed for module in modules):
@@ -199,6 +205,17 @@ def in_module(block: Address) -> Address:
 
 def calls_of(block: Address) -> Address:
     return block[: -len(in_module(block))]
+
+
+def _kept_for(block: Block, module: Module) -> str:
+    """Why an address stays while this block has it. A fork reads a data source again, so that can go."""
+    entries = providers.requirements(module, PROVIDER_NAME)
+    if not entries or providers.needs_archived(module):
+        return f"its block is still at {_position(block)}"
+    if block.type == "data":
+        return ""
+    command = f"state replace-provider {PROVIDER_SOURCE} {providers.source_of(entries[-1])}"
+    return f"its block at {_position(block)} now uses a fork. The engine's `{command}` moves it there"
 
 
 def _position(node: Node) -> str:

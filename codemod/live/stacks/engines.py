@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from glob import escape, glob
@@ -21,6 +21,7 @@ from codemod.live.stacks.backend import CommandFailed
 from codemod.live.stacks.backend_settings import settings_blocks
 from codemod.live.stacks.stack import Stack
 from codemod.live.stacks.state_file import OPENTOFU, TERRAFORM, PulledState
+from codemod.programs.git import Git
 from codemod.programs.terraform import Terraform, TerraformError
 from codemod.project.files import LOCK_FILE, relative
 from codemod.project.pins import PinFiles
@@ -31,6 +32,7 @@ FORMAT_4: Version = (0, 12, 0)
 READS_NEWER_STATE: Version = (0, 14, 0)
 _CAN_REHEARSE: Version = (1, 4, 0)
 _OTHER_RELEASE_IN_HCP = r"does not (?:match|meet) the [a-z ]+ for remote workspace \S+ \(([^)]*)\)"
+_NEWEST_RELEASE = ("latest", "latest-stable")
 _PROGRAMS = {TERRAFORM: "terraform", OPENTOFU: "tofu"}
 _VERSION_MANAGERS = (  # the variable that names the folder, its default, and the programs in it
     ("TFENV_ROOT", "~/.tfenv", "versions/*/terraform"),
@@ -68,11 +70,25 @@ def release(version: Version) -> str:
     return ".".join(map(str, version))
 
 
+def _needs_0_14(module: Module) -> bool:
+    """Whether Terraform 0.13 would reject the module."""
+    arguments = {name for block in module.blocks("variable") for name in block.attributes}
+    types = (kind.text for block in module.blocks("variable") if (kind := block.get("type")))
+    return (
+        required(module).guarantees(READS_NEWER_STATE)
+        or any(module.blocks(kind) for kind in ("moved", "removed", "import", "check"))
+        or any(settings_blocks(module, "cloud"))
+        or not arguments.isdisjoint({"sensitive", "nullable", "ephemeral"})
+        or any(re.search(r"\boptional\s*\(", text) for text in types)
+    )
+
+
 class EngineChoice:
     """What the repository shows about the engine of one stack. `module` is its root module."""
 
-    def __init__(self, stack: Stack, module: Module) -> None:
-        self._stack, self._module = stack, module
+    def __init__(self, stack: Stack, module: Module, called: Sequence[Module] = ()) -> None:
+        """`called` are the modules that it loads, remote ones included."""
+        self._stack, self._module, self._called = stack, module, called
 
     def version_of(self, engine: Terraform) -> Version | None:
         """None if it does not run here, like a version manager's script for a release that is not installed."""
@@ -203,13 +219,15 @@ class EngineChoice:
 
     @property
     def _looks_recent(self) -> bool:
-        """Whether the root module has something that came with Terraform 0.14 or later."""
-        has_lock_file = any(
-            os.path.exists(os.path.join(folder, LOCK_FILE)) for folder in (self._module.path, self._stack.root.path)
+        """Whether the team's code has something that came with Terraform 0.14 or later.
+
+        A lock file that is not committed may come from one person's `init` with a newer release.
+        """
+        return (
+            bool(Git(self._stack.root.path).answer("ls-tree", "HEAD", "--", LOCK_FILE))
+            or any(selection.text in _NEWEST_RELEASE for selection in self._selections)
+            or any(map(_needs_0_14, [self._module, *self._called]))
         )
-        has_new_block = any(self._module.blocks(kind) for kind in ("moved", "removed", "import", "check"))
-        has_cloud_block = any(settings_blocks(self._module, "cloud"))
-        return has_lock_file or has_new_block or has_cloud_block or bool(self._selections)
 
     @cached_property
     def _only_opentofu_reads(self) -> str:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 
 from codemod.analysis.workspace import read_module
+from codemod.archived import TEMPLATE_TYPES
 from codemod.hcl.scan import HclError
 from codemod.live.stacks.backend_settings import (
     BackendSettings,
@@ -30,10 +31,12 @@ from codemod.live.stacks.discovery.settings_files import SettingsFiles
 from codemod.live.stacks.discovery.tables import declared_stacks
 from codemod.live.stacks.roots import find_roots, is_runnable, root_at
 from codemod.live.stacks.stack import LOCAL_STATE, Root, Stack, StackSettings, data_folder, without_secret
-from codemod.migration.config import find_config, saved_options
+from codemod.migration.config import CONFIG_FILE, find_config, saved_options
 from codemod.project.files import is_within, up_from
+from codemod.project.ignore import Patterns
 from codemod.project.options import Options
 from codemod.project.repository import Repository
+from codemod.project.scope import Scope
 from codemod.results import RunError
 
 
@@ -43,11 +46,12 @@ def find_stacks(
     """The stacks in or below the paths that --stack selects. No program is run. Raises RunError if there is none."""
     finder = StackFinder()
     options = options or saved_options(os.path.realpath(paths[0]))
-    roots = set(find_roots(paths, options) if recursive else map(root_at, paths))
-    for path in map(os.path.realpath, paths if recursive else ()):
-        roots.update(root for root in finder.listed_roots(path) if is_within(root.path, path))
+    roots = finder.roots_below(paths, options) if recursive else set(map(root_at, paths))
     if not roots:
-        raise RunError(f"no root module and no Terragrunt unit in {', '.join(paths)}")
+        raise RunError(
+            f"no root module and no Terragrunt unit in {', '.join(paths)}. Name one in a [[stack]] table, or run "
+            "`codemod check` for modules that have no state"
+        )
     found = [stack for root in sorted(roots) for stack in finder.with_settings(root, given)]
     return selected(found, given.names) if given.names else found
 
@@ -69,7 +73,21 @@ class StackFinder:
         self._atlantis, self._tables = cache(atlantis_stacks), cache(self._read_tables)
         self.block = cache(self._block)
 
-    def listed_roots(self, path: str) -> list[Root]:
+    def roots_below(self, paths: Sequence[str], options: Options) -> set[Root]:
+        """A .codemod.toml below the paths has its own `exclude` and [[stack]] tables."""
+        scope = Scope(paths, options, TEMPLATE_TYPES)
+        roots, places = set(find_roots(scope)), list(scope.trees)
+        folders = filter(scope.includes, scope.repository.folders) if scope.repository.has_anywhere(CONFIG_FILE) else ()
+        for config in set(filter(None, map(find_config, folders))) - {find_config(os.path.realpath(paths[0]))}:
+            own = saved_options(folder := os.path.dirname(config))
+            excluded = Patterns(own.exclude_from, own.exclude)
+            governed = {root for root in roots if find_config(root.path) == config}
+            roots -= {root for root in governed if excluded.verdict(root.path, is_folder=True)}
+            places.append(folder)
+        listed = (root for place in places for root in self._listed_roots(place))
+        return roots | {root for root in listed if any(is_within(root.path, tree) for tree in scope.trees)}
+
+    def _listed_roots(self, path: str) -> list[Root]:
         """The root modules that the tables and atlantis.yaml around a path name."""
         projects = self._atlantis(Root(path, False).top)
         declared = [stacks[0].root for config in _configs(path) for stacks in self._tables(config).values()]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
 
 from codemod.analysis.module import Module
 from codemod.analysis.workspace import Workspace, read_module
@@ -13,7 +12,6 @@ from codemod.hcl.scan import HclError
 from codemod.live.copies.private_tree import shown_path
 from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Root
 from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE, UNIT_FILE, is_within, relative
-from codemod.project.options import Options
 from codemod.project.repository import Repository
 from codemod.project.scope import Scope
 from codemod.results import RunError
@@ -61,9 +59,8 @@ def root_at(folder: str) -> Root:
     return Root(path, os.path.isfile(os.path.join(path, UNIT_FILE)))
 
 
-def find_roots(paths: Sequence[str], options: Options | None = None) -> list[Root]:
-    """The root modules and the Terragrunt units in or below the paths."""
-    scope = Scope(paths, options or Options(), TEMPLATE_TYPES)
+def find_roots(scope: Scope) -> list[Root]:
+    """The root modules and the Terragrunt units in or below the given paths."""
     if scope.errors:
         raise RunError(f"{relative(scope.errors[0].path, '.')}: {scope.errors[0].message}")
     repository = scope.repository
@@ -72,7 +69,7 @@ def find_roots(paths: Sequence[str], options: Options | None = None) -> list[Roo
     asked = (module for path, module in modules.items() if scope.includes(path))
     found = {module.path: Root(module.path, False) for module in asked if _is_root(module, called)}
     found |= {path: Root(path, True) for unit in repository.units if scope.includes(path := unit.site.folder)}
-    for path in map(os.path.realpath, paths):
+    for path in scope.trees:
         if is_runnable(path) and scope.includes(path) and not any(is_within(other, path) for other in found):
             found[path] = root_at(path)
     return sorted(found.values())

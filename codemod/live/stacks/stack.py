@@ -82,8 +82,10 @@ class StackSettings(NamedTuple):
         if command in ("apply", "check", "rehearse"):
             # `check` only reads the repository.
             words += (word for word in self.migration_options if command != "check" or word not in _CHANGES_SOURCES)
-        if command not in ("apply", "check"):
-            words += ["--engine", self.engine] if self.engine else []
+        is_live = command not in ("apply", "check")
+        if self.engine and (is_live or any(word in _CHANGES_SOURCES for word in words)):
+            words += ["--engine", self.engine]
+        if is_live:
             words += (word for value in self.backend_config for word in ("--backend-config", without_secret(value)))
             words += (word for path in self.var_files for word in ("--var-file", path))
             if stack:

@@ -18,7 +18,7 @@ from codemod.lazy import cached_property
 from codemod.live.stacks.backend import CommandFailed, merged, removal
 from codemod.live.stacks.code import StackCode, fetched_code, in_module
 from codemod.live.stacks.connection import CANNOT_RUN, Connection, connect, error_text
-from codemod.live.stacks.engines import UnsafeEngine, check_hcp_workspace
+from codemod.live.stacks.engines import EngineChoice, UnsafeEngine, check_hcp_workspace
 from codemod.live.stacks.invocation import invocation
 from codemod.live.stacks.side_by_side import side_by_side
 from codemod.live.stacks.stack import Stack
@@ -41,7 +41,7 @@ class StateCleanup:
         self.request, self.scratch = request, scratch
         self.has_one_root = len({stack.root for stack in stacks}) == 1
         self.branches, self.neighbours, self.lock_wait = DefaultBranches(scratch), Neighbours(request.given), LockWait()
-        self.downloads: dict[str, Downloads] = {}  # by engine
+        self.downloads: dict[object, Downloads] = {}  # by a stack's engine and env
         self.writing: dict[str, threading.Lock] = {}  # by the state's location, which two stacks may share
         self._cleanups = {stack: _StackCleanup(self, stack) for stack in stacks}
 
@@ -101,7 +101,7 @@ class _StackCleanup:
             raise TerraformError(f"other workspaces may need the provider: {connection.listing_error}")
         if result.has_state:
             result.downloads, result.mentions = self._code.downloaded_users(), self._code.mentions()
-            result.has_blocks, result.unread = bool(self._code.blocks), self._code.unread
+            result.has_blocks, result.unread = self._code.has_archived_blocks, self._code.unread
 
     @cached_property
     def _code(self) -> StackCode:
@@ -109,9 +109,8 @@ class _StackCleanup:
 
     def _code_in(self, folder: str) -> StackCode:
         call, scratch = self._connection.call._replace(folder=folder), self._run.scratch
-        return fetched_code(
-            call, scratch, self._run.downloads.setdefault(call.engine.path, Downloads(scratch, call.engine))
-        )
+        own = Downloads(scratch, call.engine, dict(self._stack.env))
+        return fetched_code(call, scratch, self._run.downloads.setdefault((call.engine.path, self._stack.env), own))
 
     def _read_workspace(self, name: str) -> None:
         connection = self._connection
@@ -138,8 +137,9 @@ class _StackCleanup:
         reader, name = self._connection, workspace.name
         with reader.stored(name, state) as stored:
             writer = stored.written_by if stored else None
+        engines = EngineChoice(reader.stack, self._code.module(self._code.root), self._code.modules())
         try:
-            engine = reader.engines.for_writing(reader.call.engine, state, writer, force=self._request.force)
+            engine = engines.for_writing(reader.call.engine, state, writer, force=self._request.force)
         except UnsafeEngine as problem:
             workspace.unsafe_engine = str(problem)
             return

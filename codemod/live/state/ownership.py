@@ -15,10 +15,10 @@ from typing import NamedTuple
 from codemod.live.stacks.code import StackCode
 from codemod.live.stacks.connection import CANNOT_RUN
 from codemod.live.stacks.finding import StackFinder
-from codemod.live.stacks.roots import find_roots
 from codemod.live.stacks.stack import Root, StackSettings
 from codemod.live.stacks.state_file import PulledState
 from codemod.live.state.results import WorkspaceResult
+from codemod.project.options import Options
 from codemod.results import RunError
 
 
@@ -86,7 +86,7 @@ class Neighbours:
     def _locations(self, top: str, workspace: str) -> Iterator[tuple[str, Root]]:
         finder = StackFinder()
         with suppress(RunError):
-            for root in (root for root in find_roots([top]) if not root.is_unit):
+            for root in (root for root in finder.roots_below([top], Options()) if not root.is_unit):
                 with suppress(RunError, *CANNOT_RUN):
                     for stack in finder.with_settings(root, self._given):
                         settings = finder.settings(stack).with_environment({**os.environ, **dict(stack.env)})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,14 +11,17 @@ from codemod.live.stacks.stack import StackSettings
 from codemod.live.status.reasons import Reason, StackStatus
 from codemod.project.files import is_within, relative
 
+_BY_APPLY = ("apply", "raise-pins", "vendor")
+
 
 class Step(NamedTuple):
     command: str  # empty where a person acts
     text: str
+    names: Sequence[str] = ()  # from the repository; they follow the text
 
     @property
     def sentence(self) -> str:
-        return f"`{self.command}` {self.text}" if self.command else self.text
+        return " ".join(filter(None, [self.command and f"`{self.command}`", self.text, ", ".join(self.names)]))
 
 
 class Advice:
@@ -29,19 +33,30 @@ class Advice:
         self._remedies = {reason.remedy for reason in self._reasons}
 
     def steps(self) -> list[Step]:
-        steps = [*self._migration(), *self._by_hand(), *self._state(), *self._unread()]
+        steps = [*self._download(), *self._migration(), *self._by_hand(), *self._state(), *self._deletion()]
+        steps += self._unread()
         if steps:
             return [*steps, Step(self._on_stacks("status"), "shows what is still left.")]
         if any(not row.has_state for row in self._rows):
             where = "If it has been applied, say where its state is, with `--backend-config` or a `[[stack]]` table."
-            return [Step("", f"A stack with no state is not known to be clean. {where}")]
+            shared = "A module that is only called from other repositories has none: `codemod check` covers it."
+            return [Step("", f"A stack with no state is not known to be clean. {where} {shared}")]
         return []
 
+    def _download(self) -> Iterator[Step]:
+        stale = (row.stack for row in self._rows if any(reason.remedy == "download" for reason in row.reasons))
+        for folder, engine in {stack.root.name: stack.engine or "terraform" for stack in stale}.items():
+            command = shlex.join([engine, *([] if folder == "." else [f"-chdir={folder}"]), "get", "-update"])
+            yield Step(command, "downloads the modules again, as in a fresh clone. Then review the plan.")
+
     def _migration(self) -> Iterator[Step]:
-        if not self._remedies & {"apply", "raise-pins", "vendor"}:
+        if self._remedies.isdisjoint([*_BY_APPLY, "download"]):  # the lock file entry goes with a stale download
             return
         flags = [f"--{remedy}" for remedy in ("raise-pins", "vendor") if remedy in self._remedies]
-        changes_values = any(one.kind in ("code", "module") and one.remedy != "by hand" for one in self._reasons)
+        names = sorted({name for row in self._rows if row.of_kind("module") for name, _ in row.stack.env})
+        if flags and names:
+            yield Step("", "If a remote module needs them to log in, export these from the stack's `env`:", names)
+        changes_values = any(one.kind in ("code", "module") and one.remedy in _BY_APPLY for one in self._reasons)
         if changes_values and any(row.has_state for row in self._rows):
             yield Step(self._on_stacks("rehearse", *flags), "proves the change against real state, and writes nothing.")
         command = self._given.next_command("apply", None, *flags, *self._folders())
@@ -50,9 +65,19 @@ class Advice:
     def _by_hand(self) -> Iterator[Step]:
         """A declaration or a lock file entry stays for as long as anything else needs the provider."""
         left = [reason for reason in self._reasons if reason.remedy == "by hand"]
-        if any(map(_is_block, left)) or (left and self._remedies == {"by hand"}):
+        if self._has_blocks_left or (left and self._remedies == {"by hand"}):
             command = self._given.next_command("check", None, *self._folders())
             yield Step(command, "says what `codemod apply` leaves, and how to change that by hand.")
+
+    @property
+    def _has_blocks_left(self) -> bool:
+        return any(reason.remedy == "by hand" and _is_block(reason) for reason in self._reasons)
+
+    def _deletion(self) -> Iterator[Step]:
+        places = dict.fromkeys(reason.place for reason in self._reasons if reason.remedy == "delete")
+        if places and not self._has_blocks_left:
+            text = "Once no state that uses this code lists the provider, delete its declarations by hand:"
+            yield Step("", text, list(places))
 
     def _state(self) -> Iterator[Step]:
         if any(map(_has_address_to_remove, self._rows)):
@@ -63,20 +88,21 @@ class Advice:
 
     def _unread(self) -> Iterator[Step]:
         if any(row.unread for row in self._rows):
-            yield Step(
-                "", "Mend what could not be read, or run this where the credentials are: it may need the provider too."
-            )
+            text = "What could not be read may need the provider too."
+            yield Step("", f"{text} Fix each error above, or run this where the credentials are.")
 
     def _on_stacks(self, command: str, *flags: str) -> str:
         selection = [word for name in self._given.names for word in ("--stack", name)]
         return self._given.next_command(command, None, *flags, *selection, *map(_as_argument, self._paths))
 
     def _folders(self) -> list[str]:
-        """The user's paths, and the modules outside them that their stacks call. --stack narrows them."""
+        """The user's paths, and the code outside them that their stacks call or include. --stack narrows them."""
         roots = [row.stack.root.path for row in self._rows if row.reasons]
         folders = roots if self._given.names else list(map(os.path.realpath, self._paths or ["."]))
+        folders += (reason.module for reason in self._reasons if reason.module)
+        folders += (os.path.dirname(reason.path) for reason in self._reasons if reason.remedy in _BY_APPLY)
         outermost: list[str] = []
-        for folder in sorted({*folders, *filter(None, (reason.module for reason in self._reasons))}):
+        for folder in sorted(set(folders)):
             if not any(is_within(folder, other) for other in outermost):
                 outermost.append(folder)
         names = [_as_argument(relative(folder, ".")) for folder in outermost]

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import cache
 
 from codemod.live.stacks.connection import CANNOT_RUN, connect, error_text
 from codemod.live.stacks.side_by_side import side_by_side
-from codemod.live.stacks.stack import Root, Stack
+from codemod.live.stacks.stack import Stack
 from codemod.live.status.own_code import OwnCode
-from codemod.live.status.reasons import Kind, Reason, StackStatus
+from codemod.live.status.reasons import Kind, Reason, Remedy, StackStatus
 from codemod.programs.terraform import TerraformError
+from codemod.project.files import TEST_SUFFIXES, is_within
 from codemod.remote.calls import NotRead
 from codemod.remote.downloads import Downloads
-from codemod.remote.tree import RemoteModule, call_tree
+from codemod.remote.tree import RemoteModule, call_tree, modules_under
 from codemod.remote.upstream import Upstream
 
 
@@ -29,17 +31,16 @@ class _Inspection:
         roots = list(dict.fromkeys(stack.root for stack in stacks))
         code = OwnCode(roots)
         self._repository, self._own = code.repository, {root: code.read(root) for root in roots}
-        self._upstream = cache(lambda engine: Upstream(Downloads(scratch, engine or None)))
+        self._upstream = cache(lambda engine, env: Upstream(Downloads(scratch, engine or None, dict(env))))
 
     def rows(self, stack: Stack) -> list[StackStatus]:
         states = list(self._states(stack))
         if not states:
             return []
-        in_code, unread_code = self._own[stack.root]
-        in_modules, unread_modules = self._remote(stack.root, states[0].stack.engine)
+        code, (in_modules, unread_modules) = self._own[stack.root], self._remote(states[0].stack)
         return [
             row._replace(
-                reasons=[*in_code, *in_modules, *row.reasons], unread=[*unread_code, *unread_modules, *row.unread]
+                reasons=[*code.reasons, *in_modules, *row.reasons], unread=[*code.unread, *unread_modules, *row.unread]
             )
             for row in states
         ]
@@ -68,14 +69,18 @@ class _Inspection:
         for row in in_use or ([] if stack.other_than else rows[:1]):
             yield row._replace(may_have_written=connection.may_have_written)
 
-    def _remote(self, root: Root, engine: str) -> tuple[list[Reason], list[tuple[Kind, str]]]:
-        upstream = self._upstream(engine)
+    def _remote(self, stack: Stack) -> tuple[list[Reason], list[tuple[Kind, str]]]:
+        root, upstream = stack.root, self._upstream(stack.engine, stack.env)
+        test_calls = self._own[root].test_calls
         try:
             tree = call_tree(root.path, upstream.downloads, self._repository if root.is_unit else None)
+            tree += (module for call in test_calls for module in modules_under(call, upstream.downloads, {}))
         except (NotRead, TerraformError) as problem:
             return [], [("module", f"{root.name}: {error_text(problem, self._scratch)}")]
         installed = {module.chain[-1]: module.version for module in tree}
-        reasons = [_reason(module, upstream, installed[module.own_call]) for module in tree if module.needs_provider]
+        reasons = [
+            self._reason(module, upstream, installed[module.own_call]) for module in tree if module.needs_provider
+        ]
         unread: list[tuple[Kind, str]] = [
             ("module", f"{module.address} ({module.source}): {error_text(module.problem, self._scratch)}")
             for module in tree
@@ -83,20 +88,18 @@ class _Inspection:
         ]
         return reasons, unread
 
-
-def _reason(module: RemoteModule, upstream: Upstream, installed: str) -> Reason:
-    call = module.own_call
-    upgrade = upstream.upgrade(call, installed=installed)
-    is_nested = call.public_source != module.source
-    return Reason(
-        "module",
-        module.address,
-        "raise-pins" if upgrade.can_be_raised else "vendor",
-        call.path,
-        call.line,
-        call.caller,
-        module.source,
-        module.version,
-        upgrade.release,
-        f"of {call.public_source}, which calls it, {upgrade.sentence}" if is_nested else upgrade.sentence,
-    )
+    def _reason(self, module: RemoteModule, upstream: Upstream, installed: str) -> Reason:
+        call = module.own_call
+        upgrade = upstream.upgrade(call, installed=installed)
+        is_nested = call.public_source != module.source
+        detail = f"of {call.public_source}, which calls it, {upgrade.sentence}" if is_nested else upgrade.sentence
+        is_left_by_init = not is_within(module.folder, os.path.realpath(self._scratch))
+        remedy: Remedy = "vendor"
+        if call.path.endswith(TEST_SUFFIXES):
+            remedy, detail = "by hand", f"a test runs it, so change that by hand: {detail}"
+        elif upgrade.can_be_raised and call.target.pin:
+            remedy = "raise-pins"
+        elif is_left_by_init and upstream.needs(call).is_free:
+            remedy, detail = "download", "only the copy that `init` downloaded here uses it, and a new one would not"
+        place = call.path, call.line, call.caller
+        return Reason("module", module.address, remedy, *place, module.source, module.version, upgrade.release, detail)

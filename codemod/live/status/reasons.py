@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from codemod.live.stacks.stack import Stack
+from codemod.project.files import relative
 
 Kind = Literal["code", "module", "lock", "state"]
-Remedy = Literal["apply", "raise-pins", "vendor", "by hand", "state"]
+Remedy = Literal["apply", "raise-pins", "vendor", "download", "delete", "by hand", "state"]
 
 
 class Reason(NamedTuple):
@@ -24,6 +25,10 @@ class Reason(NamedTuple):
     version: str = ""
     release: str = ""  # the lowest that is free of the provider
     detail: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{relative(self.path or '.', '.')}:{self.line}"
 
 
 class StackStatus(NamedTuple):

@@ -56,8 +56,13 @@ def to_markdown(rows: Sequence[StackStatus], steps: Sequence[Step]) -> str:
         parts += [f"### {heading}", "\n".join(f"- {item}" for item in items)]
     parts += _notes(rows)
     if steps:
-        parts += ["### Next", markdown.numbered([f"{markdown.code(s.command)} {s.text}".lstrip() for s in steps])]
+        parts += ["### Next", markdown.numbered(list(map(_step_as_markdown, steps)))]
     return "\n\n".join(parts)
+
+
+def _step_as_markdown(step: Step) -> str:
+    names = ", ".join(map(markdown.code, step.names))
+    return " ".join(filter(None, [markdown.code(step.command), step.text, names]))
 
 
 def to_json(rows: Sequence[StackStatus], steps: Sequence[Step]) -> dict[str, Any]:
@@ -127,7 +132,7 @@ def _details(rows: Sequence[StackStatus]) -> dict[str, list[tuple[str, str, str]
 def _entry(reason: Reason) -> tuple[str, str, str]:
     version = f" {reason.version}" if reason.version not in reason.source else ""
     what = f"{reason.what} is {reason.source}{version}" if reason.source else reason.what
-    return f"{relative(reason.path or '.', '.')}:{reason.line}", what, reason.detail
+    return reason.place, what, reason.detail
 
 
 def _state_entries(rows: Sequence[StackStatus]) -> Iterator[tuple[str, str, str]]:
