@@ -12,10 +12,11 @@ from codemod.analysis.downloaded import downloaded_calls, known_text, may_have_c
 from codemod.analysis.module import Module
 from codemod.analysis.workspace import lone_module, read_module
 from codemod.archived import TEMPLATE_TYPES
-from codemod.hcl.scan import HclError
+from codemod.hcl.nodes import Block
+from codemod.hcl.scan import GAP, HclError
 from codemod.hcl.template import constant
 from codemod.parallel import spread, workers_for
-from codemod.project.files import TERRAGRUNT_CACHE, local_source
+from codemod.project.files import CONFIG_SUFFIXES, TERRAGRUNT_CACHE, local_source
 from codemod.project.redact import without_credentials
 from codemod.project.repository import Repository
 from codemod.project.scope import Scope
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from codemod.project.terragrunt.units import TerragruntUnit
 
 _FOLDERS_WORTH_A_WORKER = 64
-_SOURCE_FIRST = re.compile(r'\{\s*source\s*=\s*"([^"$%\\\n]*)"[ \t]*\r?\n')
+_SOURCE_FIRST = re.compile(rf'\{{{GAP}source\s*=\s*"([^"$%\\\n]*)"[ \t]*\r?\n')
 _REMOTE_SOURCE = r'source"?\s*[=:]\s*+(?!"\.\.?[/\\"])|source\s*/\*'
 
 
@@ -39,7 +40,7 @@ class Uninspected(NamedTuple):
 def under(root: Module) -> list[Uninspected]:
     """Those that a root module or its local modules call."""
     downloaded = downloaded_calls(root.tree)
-    return [found for module in root.tree for found in _calls(module, downloaded)]
+    return [found for module in root.tree for found in _calls(module, module.blocks("module"), downloaded)]
 
 
 def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
@@ -51,7 +52,8 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
 
     def calls_in(folder: Folder) -> list[Uninspected]:
         with suppress(OSError):  # it went away since the walk
-            return list(_calls(lone_module(repository, folder), downloaded))
+            module = lone_module(repository, folder)
+            return list(_calls(module, _blocks_to_look_at(module), downloaded))
         return []
 
     folders = [f for f in repository.folders.values() if f.may_call_elsewhere and scope.reaches(f) and not f.errors]
@@ -77,25 +79,37 @@ def _is_in_cache(unit: TerragruntUnit) -> bool:
     return False
 
 
-def _calls(module: Module, downloaded: set[tuple[str, str]]) -> Iterator[Uninspected]:
-    for block in module.blocks("module"):
-        name = "".join(block.labels)
-        is_local = not any(re.search(_REMOTE_SOURCE, each.text) for each in module.blocks("module", name))
-        if is_local or (module.path, name) in downloaded or name in module.folder.remote_calls:
+def _blocks_to_look_at(module: Module) -> list[Block]:
+    """Only the files with a remote call are read, unless another file may add to a call or stand in for it."""
+    folder = module.folder
+    if folder.laid_over or any(".tofu" in name or "override." in name for name in folder.files):
+        return module.blocks("module")
+    paths = (folder.files[name] for name in sorted(folder.calling_files) if name.endswith(CONFIG_SUFFIXES))
+    return [block for path in paths for block in module.workspace.file(path).blocks_of_type("module")]
+
+
+def _calls(module: Module, blocks: list[Block], downloaded: set[tuple[str, str]]) -> Iterator[Uninspected]:
+    by_name: dict[str, list[Block]] = {}
+    for block in (block for block in blocks if len(block.labels) == 1):
+        by_name.setdefault(block.labels[0], []).append(block)
+    for name, same in by_name.items():
+        if (module.path, name) in downloaded or name in module.folder.remote_calls:
             continue
         try:
-            source = _source_of(module, name)
+            source = _source_of(same, module)
         except HclError:
             continue  # Terraform cannot load this code either
         if source and not local_source(module.path, source):
-            file = block.source
-            yield Uninspected(file.path, file.line(block.start), f"module.{name}", without_credentials(source))
+            for block in same:
+                file = block.source
+                yield Uninspected(file.path, file.line(block.start), f"module.{name}", without_credentials(source))
 
 
-def _source_of(module: Module, name: str) -> str:
-    """Most calls start with a plain source, and so need no parsing."""
-    last = module.blocks("module", name)[-1]
-    if plain := _SOURCE_FIRST.match(last.source.text, last.brace):
+def _source_of(blocks: list[Block], module: Module) -> str:
+    """Of a call and its overrides. Empty if it is plainly local. Most start with it, and so need no parsing."""
+    if plain := _SOURCE_FIRST.match(blocks[-1].source.text, blocks[-1].brace):
         return plain[1]
-    written = module.argument(("module", name), "source")
+    if not any(re.search(_REMOTE_SOURCE, block.text) for block in blocks):
+        return ""
+    written = next(filter(None, (block.get("source") for block in reversed(blocks))), None)
     return (known_text(written, module) or written.text) if written else ""

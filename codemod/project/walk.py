@@ -67,6 +67,7 @@ class Folder:
         self.local_sources: list[str] = []  # as written
         self.remote_calls: Mapping[str, str] = {}  # call name -> the folder, in another repository, that it calls
         self.may_call_elsewhere = False  # a module whose source is no local path
+        self.calling_files: set[str] = set()  # the names of its own files that may have such a call
         self.provider_files = 0  # how many mention the provider
         self.climbs = False  # a path other than a module's source may lead up
         self.climbs_into: set[str] = set()  # the names that such paths go on with
@@ -116,7 +117,9 @@ class Folder:
             base = base.removesuffix(os.sep + "tests")
             self.calls.add(base)
         found = _SOURCE.findall(data)
-        self.may_call_elsewhere = self.may_call_elsewhere or (not all(found) and bool(re.search(_MAY_CALL, data)))
+        if not all(found) and re.search(_MAY_CALL, data):
+            self.may_call_elsewhere = True
+            self.calling_files.add(name)
         if sources := list(filter(None, found)):
             self.local_sources += map(os.fsdecode, sources)
             self.calls.update(filter(None, (local_source(base, os.fsdecode(source)) for source in sources)))

@@ -39,6 +39,41 @@ def test_a_call_in_a_units_own_file_is_counted(tmp_path):
     assert "unit/extra.tf:1" in codemod(tmp_path, "check", "unit").stdout
 
 
+def test_a_call_is_listed_with_the_source_that_its_other_files_give_it(tmp_path):
+    files = {
+        "comment/main.tf": """\
+module "a" {
+  # source = "acme/old/aws"
+  source = "acme/new/aws"
+}
+""",
+        "override/main.tf": """\
+module "b" {
+  source = "acme/vpc/aws"
+}
+""",
+        "override/override.tf": """\
+module "b" {
+  source = "../comment"
+}
+""",
+        "local/main.tf": """\
+module "c" {
+  count  = 1
+  source = local.source_of_c
+}
+""",
+        "local/locals.tf": """\
+locals {
+  source_of_c = "acme/dns/aws"
+}
+""",
+    }
+    report = json.loads(codemod(write_tree(tmp_path, files), "check", "--format", "json").stdout)
+    listed = {call["address"]: call["source"] for call in report["uninspected_modules"]}
+    assert listed == {"module.a": "acme/new/aws", "module.c": "acme/dns/aws"}
+
+
 def test_terragrunt_code_that_was_not_read_gets_no_all_clear(tmp_path):
     unit = 'generate "a" {\n  path     = "a.tf"\n  contents = run_cmd("x")\n}\n'
     write_tree(tmp_path, {"main.tf": "", "terragrunt.hcl": unit})
