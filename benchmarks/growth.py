@@ -83,6 +83,12 @@ SHAPES = [
     Shape("pinned modules", shapes.pinned_modules, 30),
     Shape("workflows without a folder", shapes.workflows_without_a_folder, 60),
     Shape("addresses in scripts", shapes.addresses_in_scripts, 50, exits=(0, 1)),
+    Shape("modules named in scripts", shapes.modules_named_in_scripts, 60, exits=(0, 1)),
+    Shape("children of one root", shapes.children_of_one_root, 60),
+    Shape("blocks beside provisioners", shapes.provisioners, 50),
+    Shape("calls of remote modules", shapes.remote_calls, 300),
+    Shape("stacks, root modules", shapes.small_stacks, 30, ("stacks",), set_up=_commit),
+    Shape("status, root modules", shapes.small_stacks, 30, ("status",), exits=(1,), set_up=_commit),
     Shape("blocks on the page", shapes.blocks, 100, (*DRY_RUN, "--html", "../page.html")),
     Shape(
         "verify --plan, template_dirs",

@@ -145,6 +145,33 @@ def addresses_in_scripts(size: int) -> Files:
     return blocks(size) | {f"bin/{n}.sh": f"terraform apply -target=data.template_file.b{n}\n" for n in range(size)}
 
 
+def modules_named_in_scripts(size: int) -> Files:
+    files = {f"scripts/s{n}/taint.sh": f"terraform taint data.template_file.b{n}\n" for n in range(size)}
+    for n in range(size):
+        files |= _module(_block(n) + _output(n), f"modules/m{n}/")
+    return files
+
+
+def children_of_one_root(size: int) -> Files:
+    files = {"main.tf": _each(size, lambda n: f'module "c{n}" {{\n  source = "./c{n}"\n}}\n')}
+    for n in range(size):
+        files |= _module(_block(0, '{ name = file("${path.module}/boot.tpl") }') + _output(0), f"c{n}/")
+    return files
+
+
+def provisioners(size: int) -> Files:
+    def writer(n: int) -> str:
+        provisioner = f'  provisioner "local-exec" {{\n    command = "date > out{n}.txt"\n  }}\n'
+        return f'resource "null_resource" "w{n}" {{\n{provisioner}}}\n'
+
+    code = _each(size, lambda n: _block(n, f'{{ name = file("${{path.module}}/in{n}.txt") }}') + _output(n) + writer(n))
+    return _module(code) | {f"in{n}.txt": "text\n" for n in range(size)}
+
+
+def remote_calls(size: int) -> Files:
+    return {f"m{n}.tf": f'module "m{n}" {{\n  source = "acme/m{n}/aws"\n}}\n' for n in range(size)}
+
+
 def blocks_on_one_local(size: int) -> Files:
     keys = _each(size, lambda n: f"    k{n} = aws_instance.a.id\n")
     readers = _each(size, lambda n: _block(n, f"{{ name = local.all.k{n} }}") + _output(n))
@@ -182,6 +209,18 @@ def fleet(size: int) -> Files:
 
 def stack(size: int) -> Files:
     return blocks(size) | {"backend.tf": 'terraform {\n  backend "local" {}\n}\n'}
+
+
+def small_stacks(size: int) -> Files:
+    """Root modules that call one module. Each has two environments, with a local state for each."""
+    files = _module(_block(0) + _output(0), "app/")
+    state = {"version": 4, "terraform_version": "1.5.7", "serial": 1, "outputs": {}, "resources": []}
+    for n in range(size):
+        files[f"s{n}/main.tf"] = 'terraform {\n  backend "local" {}\n}\nmodule "app" {\n  source = "../app"\n}\n'
+        for name in ("dev", "prod"):
+            files[f"s{n}/env/{name}.tfbackend"] = f'path = "{name}.tfstate"\n'
+            files[f"s{n}/{name}.tfstate"] = json.dumps(state | {"lineage": f"{n}-{name}"})
+    return files
 
 
 def plan_of_template_dirs(size: int) -> Files:

@@ -163,6 +163,7 @@ class Module:
     def is_multiple(self, address: Address) -> bool:
         return bool(self.argument(address, "count") or self.argument(address, "for_each"))
 
+    @remembered
     def has_a_switch(self, address: Address) -> bool:
         """Whether the block may have no instance: by count, for_each, or OpenTofu's `enabled`."""
         settings = (inner for block in self.definitions(address) for inner in block.blocks("lifecycle"))

@@ -44,10 +44,16 @@ def in_the_way(rewrite: Rewrite) -> list[OldSyntax]:
 def _in_other_modules(module: Module, lowest: Version, limit: Version, *, may_be_0_11: bool) -> list[OldSyntax]:
     if not may_be_0_11 and (lowest < QUOTED_TYPES_END or versions.required(module).guarantees(QUOTED_TYPES_END)):
         return []
-    others = dict.fromkeys(other for root in module.roots for other in root.tree if other is not module)
+    others = dict.fromkeys(other for root in module.roots for other in _with_old_syntax(root) if other is not module)
     found = (piece for other in others for piece in old_syntax_of(other) if piece.rejected_from <= limit)
     # What 0.12 rejects cannot run with a newer module today either.
     return [piece for piece in found if may_be_0_11 or piece.rejected_from > versions.FUNCTIONS]
+
+
+@remembered
+def _with_old_syntax(module: Module) -> list[Module]:
+    """Of the module and all that it calls."""
+    return list(filter(old_syntax_of, module.tree))
 
 
 def old_syntax_of(module: Module) -> list[OldSyntax]:

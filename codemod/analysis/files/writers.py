@@ -40,26 +40,30 @@ def anything_writes(module: Module, wanted: list[str]) -> bool:
 
 @remembered
 def _anything_writes(module: Module, path: str) -> bool:
-    known, above, others = _writers_by_path(module)
+    known, above, others = _all_written_paths(module)
     if ANY in path:
-        others = possible_writers(module)
+        others = [*known, *others]
     elif path in above or not known.isdisjoint(up_from(path)):
         return True
-    return any(writes(module, block, [path]) for block in others)
+    if any(_may_be_same(path, written) for written in others):
+        return True
+    return _commands_write(*_written_by_all_provisioners(module), [path], module)
 
 
 @remembered
-def _writers_by_path(module: Module) -> tuple[set[str], set[str], list[Block]]:
-    """The paths that are wholly known, the folders above them, and the writers that need a closer look."""
-    known: set[str] = set()
-    others = []
-    for block in possible_writers(module):
-        paths = _written_paths(module, block)
-        if block.mentions("local-exec") or any(ANY in path for path in paths):
-            others.append(block)
-        else:
-            known.update(paths)
-    return known, {folder for path in known for folder in up_from(path)}, others
+def _all_written_paths(module: Module) -> tuple[set[str], set[str], list[str]]:
+    """The paths that are wholly known, the folders above them, and the paths that are partly unknown."""
+    paths = [path for block in possible_writers(module) for path in _written_paths(module, block)]
+    known = {path for path in paths if ANY not in path}
+    return known, {folder for path in known for folder in up_from(path)}, [path for path in paths if ANY in path]
+
+
+@remembered
+def _written_by_all_provisioners(module: Module) -> tuple[list[str], set[str]]:
+    """As one script, so that a path takes one search however many provisioners there are."""
+    each = [_written_by_provisioners(module, block) for block in possible_writers(module)]
+    script = "\n".join(command for commands, _ in each for command in commands)
+    return [script], {name for _, names in each for name in names}
 
 
 def _written_paths(module: Module, block: Block) -> list[str]:
@@ -92,7 +96,10 @@ def _may_be_among(written: str, path: str, module: Module) -> bool:
 def writes(module: Module, block: Block, wanted: list[str]) -> bool:
     if any(_may_be_same(mine, theirs) for theirs in _written_paths(module, block) for mine in wanted):
         return True
-    commands, names = _written_by_provisioners(module, block)
+    return _commands_write(*_written_by_provisioners(module, block), wanted, module)
+
+
+def _commands_write(commands: list[str], names: set[str], wanted: list[str], module: Module) -> bool:
     if any(_names(command, path, module) for command in commands for path in wanted):
         return True
     # What copies or moves a folder writes the files at any depth in it.

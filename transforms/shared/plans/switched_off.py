@@ -9,6 +9,7 @@ import re
 
 from codemod.analysis.expressions.values import is_call
 from codemod.analysis.module import Module
+from codemod.analysis.remember import remembered
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
 from codemod.engine.target import Target
@@ -68,13 +69,18 @@ def _attributes_at_risk(target: Target) -> list[Attribute]:
     found = list(dict.fromkeys(map(owner, target.references)))
     seen = set(found)
     for attribute in found:
-        further = dict.fromkeys(map(owner, _references_to(attribute, module)))
+        further = _attributes_that_use(attribute, module)
         found += [other for other in further if other not in seen]
         seen.update(further)
     found = [a for a in found if a.name != "depends_on" and not a.source.path.endswith(TEST_SUFFIXES)]
     may_be_off = switch is not None and not (switch.text.isdecimal() and switch.text.strip("0"))
     is_inspected = (top_block(item).type == "module" or _TAKES_APART.search(item.text) for item in found)
     return found if may_be_off or any(is_inspected) else []
+
+
+@remembered
+def _attributes_that_use(attribute: Attribute, module: Module) -> list[Attribute]:
+    return list(dict.fromkeys(map(owner, _references_to(attribute, module))))
 
 
 def _references_to(attribute: Attribute, module: Module) -> list[Ref]:
