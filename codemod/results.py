@@ -10,6 +10,14 @@ from typing import Literal, NamedTuple
 Status = Literal["migrated", "unsafe", "manual", "skipped", "ignored"]
 RemoteAction = Literal["raised", "vendored", "free", "left", "not read"]
 
+# Each `Declaration.what`, in the words that reports use.
+DECLARATIONS = {
+    "requirement": "required_providers entry",
+    "configuration": "provider block",
+    "lock entry": "lock file entry",
+    "hand-over": "providers argument",
+}
+
 ONLY_NEW_FAILS = "only the new code fails"  # starts the detail of such a verdict
 
 
@@ -32,13 +40,23 @@ def cause_of(error: Exception) -> str:
     return f"a fault in codemod; please report it: {type(error).__name__}{place}"
 
 
+def code_of(cause: str) -> str:
+    """The code in a cause's name: T403 for T403.deferred-read."""
+    return cause.partition(".")[0]
+
+
 class Finding(NamedTuple):
-    code: str
+    cause: str  # the name of a Cause in transforms/causes/
     level: Literal["error", "left", "note"]  # could not run here; a person must act; worth knowing
     path: str
     line: int
     message: str
     address: str = ""
+    is_assumption: bool = False  # --assume accepts it, or has accepted it if it is a note
+
+    @property
+    def code(self) -> str:
+        return code_of(self.cause)
 
 
 class Use(NamedTuple):

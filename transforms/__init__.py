@@ -2,4 +2,4 @@
 
 from codemod.engine.registry import Registry
 
-REGISTRY = Registry(__name__, shared="shared", without_rules=("checks", "passes"))
+REGISTRY = Registry(__name__, shared="shared", causes="causes", without_rules=("checks", "passes"))

@@ -11,28 +11,15 @@ from codemod.engine.context import Context
 from codemod.engine.edits import Edit, replacing_start
 from codemod.engine.facts import Deferral
 from codemod.engine.fix import Fix
-from codemod.engine.kinds import Explanation, Rule
+from codemod.engine.kinds import Rule
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Attribute, Block, Ref
 from codemod.hcl.template import Template, constant, unwrap
 from codemod.transforms.shared.copier import Copier, call
 from codemod.transforms.shared.old.terraform_0_11 import as_written
 from codemod.transforms.shared.plans import ordering
-from codemod.transforms.shared.references import Readers
+from codemod.transforms.shared.references import Consumers
 from codemod.transforms.shared.text.strings import in_current_dialect
-
-T907 = Explanation(
-    "T907",
-    "Gzipped cloud-init bytes depend on the provider's build",
-    "Check the result with `codemod rehearse`.",
-    "cloudinit_config builds the same MIME text. Its gzip bytes were the same as the old provider's when "
-    "measured, but they can change with the Go release that built a provider. So a new requirement ends at "
-    "2.4.0, unless another pin rules that out. An existing one is kept.",
-    'data "cloudinit_config" "node" {\n  gzip = true\n}',
-    "If the plan shows other user data, pin a cloudinit release that does not, or ignore that change.",
-    stays_open=True,
-)
-
 
 _SAME_ATTRIBUTES = ("id", "rendered", "gzip", "base64_encode")
 _DEFAULT_TYPE = '"text/plain"'
@@ -41,7 +28,7 @@ _DEFAULT_TYPE = '"text/plain"'
 def rewrite(context: Context) -> Fix:
     fix = Fix()
     fix.require(versions.FUNCTIONS, "hashicorp/cloudinit")
-    target, name = context.target, context.unit.replacement[-1]
+    target, name = context.target, context.group.replacement[-1]
 
     for block in (target.block, *target.overrides):
         header = f'data "cloudinit_config" "{name}"'
@@ -52,13 +39,13 @@ def rewrite(context: Context) -> Fix:
             for item in part.attributes.values():
                 _keep_meaning(context, fix, item)
 
-    readers = Readers(context, fix, _SAME_ATTRIBUTES)
-    readers.needs_objects = True
-    readers.redirect(".".join(context.unit.replacement), lambda attribute: ("", ""))
+    consumers = Consumers(context, fix, _SAME_ATTRIBUTES)
+    consumers.needs_objects = True
+    consumers.redirect(".".join(context.group.replacement), lambda attribute: ("", ""))
     if target.block.type == "resource":
         _keep_undeferred(context, fix)
     if flag_of(target, "gzip") != "false":
-        fix.note("T907", "its result is gzipped")
+        fix.note("T907.gzip", "its result is gzipped")
     return fix
 
 
@@ -71,12 +58,15 @@ def parts_of(block: Block) -> list[Block]:
 
 
 def _keep_undeferred(context: Context, fix: Fix) -> None:
-    """Any change to a resource that a data source names or depends on defers it. The old resource did not mind."""
+    """Keeps the new data source from being deferred where the old resource was not.
+
+    Any change to a resource that a data source names or depends on defers it. The old resource did not mind.
+    """
     target = context.target
     stated = graph.dependency_list(target.get("depends_on"))
     named = [ref for ref in graph.deferring(target.inputs) if not graph.is_listed(ref) and ref.root != TEMPLATE_DIR]
     _name_through_locals(context, fix, named)
-    blocks = graph.consumers(context.module, target.references) if stated else []
+    blocks = graph.consuming_blocks(context.module, target.references) if stated else []
     if stated and ordering.make_wait(context, fix, blocks, [ordering.dependency(context, ref) for ref in stated]):
         lists = (block.attributes.get("depends_on") for block in (target.block, *target.overrides))
         fix.edits += items.remove(list(filter(None, lists)))
@@ -88,7 +78,7 @@ def _name_through_locals(context: Context, fix: Fix, references: list[Ref]) -> N
     block = context.target.block
     lines: dict[str, None] = {}
     for ref in references:
-        name = context.unit.names.claim((*block.address, *ref.address), ("local",), "resource")
+        name = context.group.names.claim((*block.address, *ref.address), ("local",), "resource")
         lines[f"{name} = {'.'.join(ref.address)}\n"] = None
         fix.edits += replacing_start(ref, ref.address_end, f"local.{name}")
     if lines:

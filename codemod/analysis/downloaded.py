@@ -44,15 +44,16 @@ class Downloaded(NamedTuple):
 
 
 def downloaded_modules(root: str, fetched_in: str | None = None, data_folder: str = "") -> list[Downloaded]:
-    """In the order of their keys. Empty where `init` has not run. Modules of the repository itself are left out.
+    """A root module's downloads, in the order of their keys.
 
-    `fetched_in` holds the data folder, if `root` does not. `data_folder` takes the place of TF_DATA_DIR.
+    Empty where `init` has not run. Modules of the repository itself are left out. `fetched_in` holds the data folder,
+    if `root` does not. `data_folder` takes the place of TF_DATA_DIR.
     """
     return inspected(current_records(root, fetched_in, data_folder))
 
 
 def downloads_of(module: Module) -> list[Downloaded]:
-    """The same from every cache that the module has."""
+    """The downloads in every cache that the module has."""
     return [found for cache in caches_of(module) for found in inspected(cache)]
 
 
@@ -156,7 +157,7 @@ def current_records(
 
 
 def _as_called(record: Download, module: Module, name: str, caller: Download) -> Download | None:
-    """None if the call is gone, or asks for other code now."""
+    """The record of a download as its call stands now. None if the call is gone, or asks for other code."""
     written, version = (module.argument(("module", name), argument) for argument in ("source", "version"))
     if written is None:
         return None
@@ -223,7 +224,7 @@ def _manifest(root: str, data_folder: str) -> list[Download]:
 
 
 def needs_provider(path: str) -> bool:
-    """Code that cannot be read may."""
+    """Whether the module in a folder needs the provider. Code that cannot be read counts as needing it."""
     try:
         module = read_module(Repository(), path, TEMPLATE_TYPES)
         if module.folder.mentions_provider and TERRAGRUNT_CACHE in path:

@@ -46,7 +46,7 @@ def _is_override_file(path: str) -> bool:
     return "override." in path and bool(re.search(_OVERRIDE, path))
 
 
-def _leads_elsewhere(file: HclFile, position: int, reading: Sequence[str | None]) -> bool:
+def _reads_another_part(file: HclFile, position: int, reading: Sequence[str | None]) -> bool:
     steps = _NEXT_NAME.match(file.searchable, position)
     depth = int(bool(steps and steps[1]))
     wanted = reading[depth] if steps and len(reading) > depth and reading[:depth] == (None,) * depth else None
@@ -57,8 +57,8 @@ def _is_called_with_count(module: Module) -> bool:
     return any(call.caller.is_multiple(call.block.address) for call in module.callers)
 
 
-def _is_called_with_a_switch(module: Module) -> bool:
-    return any(call.caller.has_a_switch(call.block.address) for call in module.callers)
+def _is_called_optionally(module: Module) -> bool:
+    return any(call.caller.is_optional(call.block.address) for call in module.callers)
 
 
 def _calls_with_depends_on(module: Module) -> list[ModuleCall]:
@@ -147,7 +147,7 @@ class Module:
 
     def definitions(self, address: Address) -> list[Block]:
         if address[0] in ("data", "ephemeral", "module", "output"):
-            return self.blocks(*address) if len(address) == 2 + (address[0] in ("data", "ephemeral")) else []
+            return self.blocks(*address) if len(address) == (3 if address[0] in _WITH_A_TYPE else 2) else []
         if len(address) != 2 or address[0] in ("local", "path", "count", "each", "self", "terraform"):
             return []
         return self.blocks("variable", address[1]) if address[0] == "var" else self.blocks("resource", *address)
@@ -164,7 +164,7 @@ class Module:
         return bool(self.argument(address, "count") or self.argument(address, "for_each"))
 
     @remembered
-    def has_a_switch(self, address: Address) -> bool:
+    def is_optional(self, address: Address) -> bool:
         """Whether the block may have no instance: by count, for_each, or OpenTofu's `enabled`."""
         settings = (inner for block in self.definitions(address) for inner in block.blocks("lifecycle"))
         return self.is_multiple(address) or any(inner.get("enabled") for inner in settings)
@@ -203,7 +203,7 @@ class Module:
 
     @remembered
     def unparsed_with(self, word: str) -> list[FixedText]:
-        """Of the code that Terragrunt adds to the module and that is none of its files."""
+        """The code with this word that Terragrunt adds to the module, and that is none of its files."""
         overlays = self.workspace.repository.terragrunt
         return [code for code in overlays.unparsed_over(self.folder) if word in code.text] if overlays else []
 
@@ -214,11 +214,12 @@ class Module:
     def references(self, address: Address, reading: Sequence[str | None] = ()) -> list[Ref]:
         """Every reference to an address. Raises HclError if unreadable code could hide one.
 
-        `reading` is a part of its value, such as (None, "id"). References that plainly go elsewhere may be left out.
+        `reading` is a part of its value, such as (None, "id"). References that plainly read another part may be left
+        out.
         """
         places = self._places(address[-2]).get(address[-1], [])
         places = (
-            [(file, end) for file, end in places if not _leads_elsewhere(file, end, reading)] if reading else places
+            [(file, end) for file, end in places if not _reads_another_part(file, end, reading)] if reading else places
         )
         attributes = dict.fromkeys(filter(None, (file.attribute_at(end - 1) for file, end in places)))
         found = [ref for attribute in attributes for ref in attribute.references_by_address.get(address, [])]
@@ -292,7 +293,7 @@ class Module:
 
     @remembered_in_cycles(lambda *_: [])
     def lineage_where(self, test: Callable[[Module], object]) -> list[Module]:
-        """Those of its lineage that pass a test. Each module is tested once, however many lie below it.
+        """The modules of its lineage that pass a test. Each module is tested once, however many lie below it.
 
         `test` must be the same function each time, so no lambda.
         """
@@ -312,7 +313,7 @@ class Module:
 
     @property
     def is_downloaded_by_a_caller(self) -> bool:
-        """If so, its position under that caller's root is in Terraform's cache, and not where it lies here."""
+        """Whether a caller downloads the module. Its path.module is then in that caller's cache, and not here."""
         return any(call.block.labels[0] in call.caller.folder.remote_calls for call in self.calls_above)
 
     @property
@@ -321,8 +322,8 @@ class Module:
         return bool(self.lineage_where(_is_called_with_count))
 
     @cached_property
-    def may_be_switched_off(self) -> bool:
-        return bool(self.lineage_where(_is_called_with_a_switch))
+    def may_have_no_instances(self) -> bool:
+        return bool(self.lineage_where(_is_called_optionally))
 
     @cached_property
     def tree(self) -> list[Module]:
@@ -348,7 +349,7 @@ class Module:
 
     @cached_property
     def is_surely_root(self) -> bool:
-        """A module that nothing here calls may still be a library that other repositories call."""
+        """Whether the module is a root module. One that nothing here calls may still have external callers."""
         return not self.callers and self.looks_like_root and all(u.folder == self.path for u in self.folder.units)
 
     @property
@@ -376,7 +377,7 @@ class Module:
         return found
 
     def _variable_file_paths(self, folder: str) -> Iterator[str]:
-        """Those in a folder, and in the folders under it that are not modules, such as env/prod.tfvars."""
+        """The .tfvars files in a folder, and in the folders under it that are not modules, such as env/prod.tfvars."""
         repository = self.workspace.repository
         for name in sorted(repository.names_in(folder)):
             path = folder + os.sep + name
@@ -388,7 +389,7 @@ class Module:
                 yield from self._variable_file_paths(path)
 
     def _inputs(self, variable: str) -> list[Node]:
-        """Many units give the same value, and one of them stands for all."""
+        """The distinct values that Terragrunt units give a variable."""
         return list(
             {node.text: node for unit in reversed(self.folder.units) for node in unit.inputs(variable)}.values()
         )

@@ -91,7 +91,7 @@ def field(entry: Attribute, name: str) -> Node | None:
 
 
 def source_of(entry: Attribute) -> str:
-    """Such as "hashicorp/local", without a registry's host."""
+    """The source address of a required_providers entry, such as "hashicorp/local", without a registry's host."""
     source = (constant(field(entry, "source")) or entry.name).lower()
     return "/".join(["hashicorp", *source.split("/")][-2:])
 

@@ -1,7 +1,7 @@
 """Keeps a function's answers on the Module or Workspace that they are about, so that they go when it goes.
 
-A chain of references can be longer than Python's stack. So questions nest only so deep: then all that are open
-are broken off, and asked again from the innermost out.
+A chain of references can be longer than Python's stack. So questions nest only so deep: then all that are open are
+abandoned, and asked again from the innermost out.
 """
 
 from __future__ import annotations
@@ -35,10 +35,10 @@ _asking = _Asking()
 
 
 def remembered(compute: Callable[P, T], cycle_sees: Callable[..., T] | None = None) -> Callable[P, T]:
-    """The answer stays on the argument named `module`, `workspace` or `self`, which callers pass by position.
+    """Caches a function's answer on the argument named `module`, `workspace` or `self`, which callers pass by position.
 
-    All arguments must be hashable. Callers share the answer, so they must not change it.
-    `compute` may be broken off and run again, so it must change nothing either.
+    All arguments must be hashable. Callers share the answer, so they must not change it. `compute` may be interrupted
+    and run again, so it must change nothing either.
     """
     holder = next(n for n, name in enumerate(compute.__code__.co_varnames) if name in _HOLDERS)
 
@@ -99,5 +99,5 @@ def _ask_again(waiting: list[_Question]) -> None:
 
 
 def remembered_in_cycles(cycle_sees: Callable[..., T]) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """For a question that can lead back to itself: meanwhile, `cycle_sees` answers it from the same arguments."""
+    """`remembered` for a function that can call itself with the same arguments. `cycle_sees` answers that call."""
     return partial(remembered, cycle_sees=cycle_sees)

@@ -1,7 +1,7 @@
-"""What providers say of their attributes: types and sensitive marks. scripts/provider_schemas.py writes the tables.
+"""What providers say of their attributes: types and sensitivity. scripts/provider_schemas.py writes the tables.
 
 A table has a line for each resource type and data source: its name, a space, and its shape in JSON. A shape is an
-object of attributes, a pair such as ["set", shape], or a letter: s, n, b, or ? for any type. A ! marks it sensitive.
+object of attributes, a pair such as ["set", shape], or a letter: s, n, b, or ? for any type. A ! means sensitive.
 """
 
 from __future__ import annotations
@@ -62,7 +62,7 @@ class Schema(NamedTuple):
 
 def block_schema(address: Address) -> Schema | None:
     """The schema of one instance of the resource or data source at this address, if a table has it."""
-    return _look_up(address[:-1]) if len(address) == 2 + (address[0] == "data") else None
+    return _look_up(address[:-1]) if len(address) == (3 if address[0] == "data" else 2) else None
 
 
 @cache

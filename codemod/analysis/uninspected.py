@@ -38,7 +38,7 @@ class Uninspected(NamedTuple):
 
 
 def under(root: Module) -> list[Uninspected]:
-    """Those that a root module or its local modules call."""
+    """The uninspected remote modules that a root module or its local modules call."""
     downloaded = downloaded_calls(root.tree)
     return [found for module in root.tree for found in _calls(module, module.blocks("module"), downloaded)]
 
@@ -47,7 +47,7 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
     repository = scope.repository
     roots = (folder for folder in repository.folders.values() if may_have_caches(repository, folder))
     downloaded = downloaded_calls(
-        lone_module(repository, folder) for folder in roots if folder.may_call_elsewhere or folder.calls
+        lone_module(repository, folder) for folder in roots if folder.may_call_remote or folder.calls
     )
 
     def calls_in(folder: Folder) -> list[Uninspected]:
@@ -56,7 +56,7 @@ def in_scope(scope: Scope, most_jobs: int | None) -> list[Uninspected]:
             return list(_calls(module, _blocks_to_look_at(module), downloaded))
         return []
 
-    folders = [f for f in repository.folders.values() if f.may_call_elsewhere and scope.reaches(f) and not f.errors]
+    folders = [f for f in repository.folders.values() if f.may_call_remote and scope.reaches(f) and not f.errors]
     jobs = min(most_jobs or len(folders), workers_for(len(folders), _FOLDERS_WORTH_A_WORKER))
     found = [call for calls in spread(calls_in, folders, jobs) for call in calls]
     units = (unit for unit in repository.units if not unit.module and scope.includes(unit.folder))
@@ -106,7 +106,7 @@ def _calls(module: Module, blocks: list[Block], downloaded: set[tuple[str, str]]
 
 
 def _source_of(blocks: list[Block], module: Module) -> str:
-    """Of a call and its overrides. Empty if it is plainly local. Most start with it, and so need no parsing."""
+    """The source of a call with its overrides, or "" if it is plainly local. Most calls need no parsing."""
     if plain := _SOURCE_FIRST.match(blocks[-1].source.text, blocks[-1].brace):
         return plain[1]
     if not any(re.search(_REMOTE_SOURCE, block.text) for block in blocks):

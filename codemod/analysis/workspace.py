@@ -30,7 +30,7 @@ class Workspace:
         self._templates: dict[str, Source] = {}
 
     def file(self, path: str) -> HclFile:
-        """`path` has no link in it, if the file is to be changed."""
+        """The parsed file at a path. `path` has no link in it, if the file is to be changed."""
         if path not in self._files:
             parse = _shared_file_from if self._spans_repositories and path.endswith(".tf") else file_from
             self._files[path] = parse(decode(read_bytes(path)), path)
@@ -63,7 +63,7 @@ class Workspace:
         return found
 
     @cached_property
-    def _readers(self) -> dict[str, list[Module]]:
+    def _holders(self) -> dict[str, list[Module]]:
         found: dict[str, list[Module]] = {}
         for folder in self.folders:
             for path in [*folder.files.values(), *folder.laid_over]:
@@ -72,7 +72,7 @@ class Workspace:
 
     def modules_holding(self, source: Source) -> list[Module]:
         """The modules that hold this file, themselves or through a link."""
-        return self._readers.get(source.path, [])
+        return self._holders.get(source.path, [])
 
     def module_at(self, base: str, source: str) -> Module | None:
         """The module that a local `source` argument names."""
@@ -99,7 +99,7 @@ def lone_module(repository: Repository, folder: Folder) -> Module:
 
 
 def read_module(repository: Repository, path: str, block_types: tuple[str, ...]) -> Module:
-    """The same for a folder that no walk came to, without its tests. Raises OSError if it cannot be listed."""
+    """A lone module from a folder outside the walk, without its tests. Raises OSError if it cannot be listed."""
     folder = Folder(path, block_types)
     for entry in list(os.scandir(path)):
         if entry.name == LOCK_FILE or (entry.name.endswith(CONFIG_SUFFIXES) and entry.name[0] != "."):

@@ -65,7 +65,7 @@ class AuditReport:
     def write(self) -> None:
         errors = Screen(err=True)
         for error in self.errors:
-            errors.write(errors.style(f"{place(error.path, error.line, self._folder)}: {error.code} {error.message}"))
+            errors.write(errors.style(f"{place(error.path, error.line, self._folder)}: {error.cause} {error.message}"))
         self._screen.write_sections(
             [*map(self._commit, self.commits), [self._screen.style(self._closing(), bold=True)]]
         )

@@ -100,7 +100,7 @@ class CloneMigration:
         planned = (carry_out(migration, write=False) for migration in migrations)
         summary = Summary(planned, written=written, uninspected=uninspected)
         if errors := summary.at_level("error"):
-            lines = (f"{relative(error.path, self.clone)}: {error.code} {error.message}" for error in errors[:3])
+            lines = (f"{relative(error.path, self.clone)}: {error.cause} {error.message}" for error in errors[:3])
             raise RepositoryFailure("; ".join(lines))
         summary.changes = with_pins(summary.changes, record.raised, self.clone)
         return summary

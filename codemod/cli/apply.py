@@ -43,7 +43,7 @@ Examples:
   codemod apply --interactive              decide block by block
   codemod apply --verify                   have Terraform compare the bytes
   codemod apply --raise-pins --vendor      deal with remote modules too
-  codemod apply --terraform-version 1.9    migrate despite older pins
+  codemod apply --terraform-version 1.9    override version constraints
 
 Exit 0: done or nothing to do. 1: work is left for you. 2: could not run.
 """

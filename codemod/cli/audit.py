@@ -14,7 +14,7 @@ Examples:
   codemod audit              every commit that removed a block
   codemod audit ./modules    only for the modules that are there today
 
-Exit 0: no difference is still there. 1: one is. 2: could not run.
+Exit 0: no difference remains. 1: one does. 2: could not run.
 """
 
 

@@ -104,7 +104,9 @@ def _folder(context: click.Context, parameter: click.Parameter, value: str) -> s
     help="Pause between pull requests. Default: 8 (1 on GitLab and Gitea), times the number of shards.",
 )
 @click.option("--interactive", "-i", is_flag=True, help="Show each change and ask, one repository at a time.")
-@click.option("--verify", is_flag=True, help="Render old and new code with the real engine, and keep what agrees.")
+@click.option(
+    "--verify", is_flag=True, help="Render old and new code with Terraform, and change no module that differs."
+)
 @engine_option
 @provider_source_option
 @click.option("--exit-zero", is_flag=True, help="Exit 0 even if work is left. A failed repository still gives 1.")

@@ -42,7 +42,7 @@ jobs_option = click.option(
     "-j",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Use at most N processes. Default: as many as pay off.",
+    help="Use at most N processes. Default: chosen by the amount of code.",
 )
 
 
@@ -101,15 +101,18 @@ def migration_options(command: Function) -> Function:
                 multiple=True,
                 metavar="CODE",
                 callback=_assumptions,
-                help="Accept the assumptions with this code, such as T906. Repeatable.",
+                help="Accept the assumption of one cause, such as T403.new-id, or of all causes of a code. Repeatable.",
             ),
             click.option(
                 "--unsafe-fixes/--no-unsafe-fixes",
                 default=None,
-                help="Accept the assumptions of every code.",
+                help="Accept every assumption.",
             ),
             click.option(
-                "--terraform-version", metavar="V", callback=_version, help="The version that will run. Overrides pins."
+                "--terraform-version",
+                metavar="V",
+                callback=_version,
+                help="The version that will run the code. Overrides required_version and version files.",
             ),
             click.option(
                 "--paths",

@@ -25,7 +25,7 @@ Exit 0: each stack has a state, and none needs the provider. 1: something is lef
 """
 
 
-@click.command(epilog=_EXAMPLES, short_help="List the provider's addresses in state, or take them out.")
+@click.command(epilog=_EXAMPLES, short_help="List the provider's addresses in state, or remove them.")
 @click.argument("folders", nargs=-1, type=click.Path(exists=True, file_okay=False), metavar="[DIR]...")
 @click.option("--recursive", is_flag=True, help="Every root module and Terragrunt unit in or below each DIR.")
 @click.option("--apply", is_flag=True, help="Save a backup, then remove the addresses.")

@@ -31,7 +31,7 @@ class Assembly(NamedTuple):
 def assemble(
     workspace: Workspace, rewrites: Sequence[Rewrite], passes: Sequence[Pass], scope: Scope, options: Options
 ) -> Assembly:
-    renames = {(c.module.path, c.target.address): ".".join(c.unit.replacement) for _, c, _ in rewrites}
+    renames = {(c.module.path, c.target.address): ".".join(c.group.replacement) for _, c, _ in rewrites}
     removals = items.remove([block for _, _, fix in rewrites for block in fix.removed], keep_comments=False)
     first = Patch([*(edit for _, _, fix in rewrites for edit in fix.edits), *removals], renames)
     changed = {source.path: patched(source, first) for source in first.by_source}
@@ -48,7 +48,10 @@ def assemble(
 
 
 def out_of_scope(module: Module, path: str) -> Refusal:
-    return Refusal("T103", f"it needs a change in {module.show(path)}, which is ignored or outside the given paths")
+    return Refusal(
+        "T103.file-out-of-scope",
+        f"it needs a change in {module.show(path)}, which is ignored or outside the given paths",
+    )
 
 
 def _file_change(workspace: Workspace, scope: Scope, new: Source) -> FileChange:

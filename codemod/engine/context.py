@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from codemod.analysis.compatibility import pins, versions
+from codemod.analysis.compatibility import version_limits, versions
 from codemod.analysis.compatibility.language_version import LanguageVersion
 from codemod.analysis.compatibility.versions import MinimumVersions, Version
 from codemod.analysis.module import Module
+from codemod.engine.block_groups import BlockGroup
 from codemod.engine.target import Target
-from codemod.engine.units import Unit
 from codemod.hcl.nodes import Block, Node
 from codemod.project.options import Options
 
@@ -17,7 +17,7 @@ from codemod.project.options import Options
 class Context(NamedTuple):
     module: Module
     target: Target
-    unit: Unit
+    group: BlockGroup
     options: Options
     # The modules that link to the block's file needed different code, so only what holds for any module may be used.
     is_module_neutral: bool = False
@@ -40,5 +40,7 @@ class Context(NamedTuple):
         _, minimum = versions.minimum_for(self.module, minimums)
         if stated := self.options.terraform_version:
             return f"--terraform-version is {stated}" if versions.stated_range(stated)[1] <= minimum else None
-        limit = next((limit for limit in pins.binding(self.module, minimum) if limit.stands_in_the_way(minimum)), None)
+        limit = next(
+            (limit for limit in version_limits.binding(self.module, minimum) if limit.stands_in_the_way(minimum)), None
+        )
         return limit and f"{self.show(limit.path)}:{limit.line} {limit.what_it_says}"

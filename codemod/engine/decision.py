@@ -2,75 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Literal
 
+from codemod.engine.block_groups import BlockGroup
 from codemod.engine.edits import Overlap
 from codemod.engine.fix import Refusal, Remark
-from codemod.engine.kinds import Objection, Rewrite
+from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.engine.target import Target
-from codemod.engine.units import Unit
 from codemod.hcl.nodes import Block, Source
 from codemod.hcl.scan import MAX_NESTING, HclError
 from codemod.results import Finding, Status, Use
 
 PROBLEMS = (Refusal, HclError, OSError, Overlap, RecursionError)
-_ASSUMED = "assumed that "
 
 
-def apply_objection(rewrite: Rewrite, code: str, objection: Objection) -> None:
+def apply_objection(rewrite: Rewrite, check: Check, objection: Objection) -> None:
+    """Records an objection as a note or an assumption, or raises it as a refusal."""
+    cause = objection.cause or check.cause
     if objection.is_note:
-        rewrite.fix.note(code, objection.text)
+        rewrite.fix.note(cause, objection.text)
     elif objection.can_assume:
-        rewrite.fix.assume(code, objection.text, if_stays=objection.if_stays)
+        rewrite.fix.assume(cause, objection.text, if_stays=objection.if_stays)
     else:
-        raise Refusal(code, objection.text)
+        raise Refusal(cause, objection.text)
 
 
 class Decision:
-    """What becomes of one unit."""
+    """What becomes of one group of blocks."""
 
-    def __init__(self, unit: Unit) -> None:
-        self.unit = unit
+    def __init__(self, group: BlockGroup) -> None:
+        self.group = group
         self.status: Status = "migrated"
         self.rule = ""
         self.rewrites: list[Rewrite] = []
         self.refusal: Refusal | None = None
 
     def refuse(self, problem: Exception) -> None:
-        self.status, self.refusal = "manual", as_refusal(problem, self.unit.targets[0])
+        self.status, self.refusal = "manual", as_refusal(problem, self.group.targets[0])
 
     def settle(self, migrating: Container[Block] | None = None) -> None:
-        """Leaves the unit if an assumption waits for the user's word. `migrating` decides those about other blocks."""
+        """Leaves the blocks if an assumption is not accepted. `migrating` decides those about other blocks."""
         for _, _, fix in self.rewrites:
-            for code, text, other in list(fix.assumptions):
+            for cause, text, other in list(fix.assumptions):
                 if other and migrating is not None and other not in migrating:
-                    fix.assume(code, text)
+                    fix.assume(cause, text)
         if self.status == "migrated" and _unaccepted(self.rewrites):
             self.status = "unsafe"
 
-    def report(self, target: Target, open_codes: Container[str]) -> tuple[Use, list[Finding]]:
+    def report(self, target: Target, stays_open: Callable[[str], bool]) -> tuple[Use, list[Finding]]:
         path, line, address = target.block.source.path, target.block.source.line(target.block.start), target.address
         level: Literal["note", "left"] = "note" if self.status == "migrated" else "left"
-        findings = [Finding(code, level, path, line, text, ".".join(address)) for code, text in self._remarks(target)]
-        still_open = (
-            f for f in findings if level == "note" and (f.code in open_codes or f.message.startswith(_ASSUMED))
-        )
+        findings = [
+            Finding(cause, level, path, line, text, ".".join(address), is_assumption)
+            for cause, text, is_assumption in self._remarks(target)
+        ]
+        still_open = (f for f in findings if level == "note" and (f.is_assumption or stays_open(f.cause)))
         is_replaced = self.status in ("migrated", "unsafe") and all(r.fix.has_replacement for r in self.rewrites)
-        new = ".".join(self.unit.replacement) if is_replaced else ""
+        new = ".".join(self.group.replacement) if is_replaced else ""
         use = Use(target.module.path, path, line, ".".join(address), self.status, self.rule, new, tuple(still_open))
         return use, findings
 
-    def _remarks(self, target: Target) -> list[tuple[str, str]]:
+    def _remarks(self, target: Target) -> list[tuple[str, str, bool]]:
+        """The cause and message of each finding, and whether it is an assumption."""
         own = [rewrite for rewrite in self.rewrites if rewrite.context.target is target]
         if self.status == "manual" and self.refusal:
-            return [(self.refusal.code, str(self.refusal))]
+            return [(self.refusal.cause, str(self.refusal), False)]
         if self.status == "unsafe":
-            return [(code, f"exact only if {text}") for code, text, _ in _unaccepted(own) or _unaccepted(self.rewrites)]
+            unaccepted = _unaccepted(own) or _unaccepted(self.rewrites)
+            return [(cause, f"safe only if {text}", True) for cause, text, _ in unaccepted]
         if self.status != "migrated":
             return []
-        assumed = [(code, _ASSUMED + text) for code, text, _ in _assumptions(own)]
-        return assumed + [(code, text) for rewrite in own for code, text, _ in rewrite.fix.notes]
+        assumed = [(cause, f"assumed that {text}", True) for cause, text, _ in _assumptions(own)]
+        return assumed + [(cause, text, False) for rewrite in own for cause, text, _ in rewrite.fix.notes]
 
 
 def _assumptions(rewrites: list[Rewrite]) -> list[Remark]:
@@ -78,7 +82,7 @@ def _assumptions(rewrites: list[Rewrite]) -> list[Remark]:
 
 
 def _unaccepted(rewrites: list[Rewrite]) -> list[Remark]:
-    return [remark for remark in _assumptions(rewrites) if not rewrites[0].context.options.accepts(remark.code)]
+    return [remark for remark in _assumptions(rewrites) if not rewrites[0].context.options.accepts(remark.cause)]
 
 
 def as_refusal(problem: Exception, target: Target | None) -> Refusal:
@@ -90,12 +94,14 @@ def as_refusal(problem: Exception, target: Target | None) -> Refusal:
         place = ""
         if isinstance(source, Source) and source.path:
             place = f"{show(source.path)}:{source.line(problem.position)}: "
-        return Refusal("T002", f"code that may bear on it cannot be read: {place}{problem}")
+        return Refusal("T002.syntax-error", f"code that may affect this block cannot be parsed: {place}{problem}")
     if isinstance(problem, OSError):
-        return Refusal("T002", f"cannot read {show(str(problem.filename))}: {problem.strerror}")
+        return Refusal("T002.unreadable-file", f"cannot read {show(str(problem.filename))}: {problem.strerror}")
     if isinstance(problem, RecursionError):
-        return Refusal("T002", f"an expression is nested deeper than the limit of {MAX_NESTING}, or refers to itself")
+        return Refusal(
+            "T002.too-complex", f"an expression is nested deeper than the limit of {MAX_NESTING}, or refers to itself"
+        )
     if isinstance(problem, Overlap):
-        return Refusal("T104", f"modules that share a file need different code at {show(str(problem))}")
+        return Refusal("T104.shared-file", f"modules that share a file need different code at {show(str(problem))}")
     assert isinstance(problem, Refusal)
     return problem

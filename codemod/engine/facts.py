@@ -9,7 +9,7 @@ from codemod.hcl.nodes import Address, Attribute, Block, Call, Node, Ref
 if TYPE_CHECKING:
     from codemod.analysis.dependencies.certainty import SurelyDeferred
     from codemod.analysis.dependencies.flow import Sink
-    from codemod.analysis.expressions.secrets import Mark
+    from codemod.analysis.expressions.secrets import Sensitivity
 
 
 # A block to which depends_on only gives an order, such as a resource.
@@ -23,7 +23,7 @@ class Wait(NamedTuple):
     dependencies: tuple[Address, ...]
 
 
-class PossibleReader(NamedTuple):
+class PossibleConsumer(NamedTuple):
     """A data source that may use the text. Since that is not sure, it gains no depends_on."""
 
     block: Block
@@ -36,7 +36,7 @@ class Deferral(NamedTuple):
     deferring: list[Ref]
     unseen: list[Ref]  # their values do not reach the new result
     kept_unknown: list[Address]  # those of them that can() still waits for
-    possible_readers: tuple[PossibleReader, ...] = ()
+    possible_consumers: tuple[PossibleConsumer, ...] = ()
 
 
 class ValidationFailure(NamedTuple):
@@ -46,8 +46,8 @@ class ValidationFailure(NamedTuple):
     workspace: str | None
     is_certain: bool = True  # False: that is for a provider or a remote module to say
     is_skipped_as_a_local: bool = False  # it is in a template_file with no known instance
-    edited_local: str = ""  # it only fails once this local switches the block off
-    is_flag: bool = False  # that local is a bool, and switches the argument's own block off too
+    edited_local: str = ""  # it only fails once this local leaves the block no instances
+    is_flag: bool = False  # that local is a bool, and leaves the argument's own block no instances either
 
 
 class FileRead(NamedTuple):
@@ -67,11 +67,11 @@ class TemplateUsage(Protocol):
 class SensitiveResult(NamedTuple):
     """Where a result goes that is, or may be, sensitive after the rewrite."""
 
-    mark: Mark
+    sensitivity: Sensitivity
     sinks: list[Sink]  # every argument that gets it
     in_state: list[Sink]  # the arguments of resources that surely become sensitive
     root_outputs: list[Sink]  # the outputs that fail the plan if their module is a root module
-    outputs_to_mark: list[Sink]  # those of them that gain `sensitive = true`
+    outputs_to_declare: list[Sink]  # those of them that gain `sensitive = true`
     rejected_by: Sink | None  # an argument that takes no sensitive value
 
 

@@ -16,13 +16,13 @@ from codemod.hcl.nodes import Block, Node, Ref
 class Refusal(Exception):
     """Why a block stays as it is, where that only shows while its code is written."""
 
-    def __init__(self, code: str, reason: str) -> None:
+    def __init__(self, cause: str, reason: str) -> None:
         super().__init__(reason)
-        self.code = code
+        self.cause = cause
 
 
 class Remark(NamedTuple):
-    code: str
+    cause: str
     text: str
     if_stays: Block | None = None  # it only applies if this other block is not migrated
 
@@ -39,7 +39,7 @@ class Fix:
         self.notes: list[Remark] = []
 
         # What the rule found out. Checks and passes only read these.
-        self.read_attributes: Sequence[str] = ()  # those of the block that other code reads
+        self.read_attributes: Sequence[str] = ()  # those of the block that other cause reads
         self.template_usages: list[facts.TemplateUsage] = []
         self.edited_templates: list[str] = []  # paths
         self.possible_templates: list[str] = []  # names of files that only fit the known part of the template's path
@@ -61,11 +61,11 @@ class Fix:
     def minimum_version(self, module: Module) -> Version:
         return max((versions.minimum_for(module, minimums)[1] for minimums in self.needs), default=(0, 0, 0))
 
-    def assume(self, code: str, assumption: str, *, if_stays: Block | None = None) -> None:
-        """Goes on as if it held. The rewrite then needs --assume with this code."""
-        if (remark := Remark(code, assumption, if_stays)) not in self.assumptions:
+    def assume(self, cause: str, assumption: str, *, if_stays: Block | None = None) -> None:
+        """Records an assumption. The block then only migrates with --assume for this cause."""
+        if (remark := Remark(cause, assumption, if_stays)) not in self.assumptions:
             self.assumptions.append(remark)
 
-    def note(self, code: str, text: str) -> None:
-        if (remark := Remark(code, text)) not in self.notes:
+    def note(self, cause: str, text: str) -> None:
+        if (remark := Remark(cause, text)) not in self.notes:
             self.notes.append(remark)

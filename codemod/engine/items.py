@@ -22,7 +22,7 @@ _PARAGRAPH_END = re.compile(r"(?:[ \t]*\r?\n){2,}")
 
 def _line_start(node: Node) -> int:
     start = node.source.text.rfind("\n", 0, node.start) + 1
-    return start + (start == 0 and node.source.text.startswith("\ufeff"))
+    return 1 if start == 0 and node.source.text.startswith("\ufeff") else start
 
 
 def indentation(node: Node) -> str:
@@ -67,7 +67,7 @@ def next_line(source: Source, position: int) -> int | None:
 
 
 def _runs(nodes: Sequence[Node]) -> list[list[Node]]:
-    """In order, with neighbours on one line together."""
+    """The nodes in order, with neighbours on one line together."""
     runs: list[list[Node]] = []
     for node in sorted(set(nodes), key=lambda node: (node.source.path, node.start)):
         last = runs[-1][-1] if runs else None

@@ -1,9 +1,11 @@
-"""The three kinds of transform, and the explanation of a code. docs/development.md shows how to add one."""
+"""The three kinds of transform, and the causes of findings. docs/development.md shows how to add one."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
+
+from codemod.results import code_of
 
 if TYPE_CHECKING:
     from codemod.analysis.workspace import Workspace
@@ -16,22 +18,28 @@ if TYPE_CHECKING:
     from codemod.project.scope import Scope
 
 
-class Explanation(NamedTuple):
-    """One cause of a code. Those of one code have the same title and next step, and each its own heading."""
+class Cause(NamedTuple):
+    """One reason for a finding, as reports and `explain` describe it. Source code refers to it by its name."""
 
-    code: str
+    name: str  # its code, a dot and a few words, such as "T403.deferred-read"
     title: str
     next_step: str  # one line, shown in reports
-    cause: str
+    what: str
+    why: str
     example: str
-    fix: str
-    heading: str = ""
-    can_assume: bool = False  # --assume takes the code
+    instead: str = ""  # the code to write in place of the example, if there is any
+    advice: str = ""  # what else there is to know about the fix
+    language: str = "hcl"  # of the example and of `instead`; or "template", "console" or "text"
+    can_assume: bool = False  # --assume takes it
+    once_assumed: str = "Check the result with `codemod rehearse`."  # the next step after --assume
     stays_open: bool = False  # as a block's note, it says what only a real plan can settle
 
-    def also(self, heading: str, cause: str, example: str, fix: str) -> Explanation:
-        """Another cause of the same code."""
-        return self._replace(heading=heading, cause=cause, example=example, fix=fix)
+
+class Code:
+    """A code such as T403, with its causes. A code with a single cause has that cause's title."""
+
+    def __init__(self, *causes: Cause, title: str = "") -> None:
+        self.name, self.title, self.causes = code_of(causes[0].name), title or causes[0].title, causes
 
 
 class Rule(NamedTuple):
@@ -56,18 +64,19 @@ class Rewrite(NamedTuple):
 
 
 class Objection(NamedTuple):
-    """Why a block should stay. With `can_assume`, the text is what the user would have to vouch for instead."""
+    """Why a block should stay. With `can_assume`, the text is an assumption that the user can accept."""
 
     text: str
     can_assume: bool = False
     if_stays: Block | None = None  # an assumption that is only needed if this other block is not migrated
     is_note: bool = False  # the block migrates, and the report has the text
+    cause: str = ""  # the name of its Cause, if that is not the check's own
 
 
 class Check(NamedTuple):
     """One reason to leave a block. Checks run in the order of their codes."""
 
-    explanation: Explanation
+    cause: str  # the name of its Cause
     find: Callable[[Rewrite], Iterable[Objection]] | None = None
     block_types: tuple[str, ...] = ()  # none: every type
     before_rule: bool = False  # the rule relies on it, or is spared by it; it sees an empty fix

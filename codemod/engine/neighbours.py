@@ -33,7 +33,7 @@ def join_new_locals(before: Workspace, file: Source) -> Iterator[Edit]:
 
 
 def _is_plain_locals(block: Block) -> bool:
-    """Whether it is laid out as a new block is, so that the lines of both fit together."""
+    """Whether a locals block is laid out as a new block is, so that the lines of both fit together."""
     if (
         block.type != "locals"
         or not block.text.endswith("\n}")

@@ -42,7 +42,7 @@ def padding(old: Node, new: str) -> Padding:
 
 
 def can_take_steps(new: str) -> bool:
-    """Whether `.name` or `[key]` after it applies to all of it."""
+    """Whether `.name` or `[key]` after an expression applies to all of it."""
     return _strength(_parsed(new)) == _TERM
 
 
@@ -80,7 +80,10 @@ def _key_around(node: Node) -> Node | None:
 
 
 def _is_static(node: Node | None) -> bool:
-    """As a key, Terraform takes a bare name for text, and rejects `a.b` and `a[0]` as ambiguous."""
+    """Whether an expression needs parentheses as an object's key.
+
+    As a key, Terraform takes a bare name for text, and rejects `a.b` and `a[0]` as ambiguous.
+    """
     if not isinstance(node, Ref):
         return False
     return _strength(node) == _TERM and all(isinstance(k, Literal) or constant(k) is not None for k in node.children)

@@ -9,6 +9,7 @@ from codemod.analysis.module import Module
 from codemod.analysis.providers import unreadable_uses
 from codemod.analysis.workspace import Workspace
 from codemod.engine.assemble import Assembly, assemble, out_of_scope
+from codemod.engine.block_groups import BlockGroup, find_block_groups
 from codemod.engine.changes import Changes
 from codemod.engine.context import Context
 from codemod.engine.decision import PROBLEMS, Decision, apply_objection, as_refusal
@@ -16,7 +17,6 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.kinds import Rewrite
 from codemod.engine.registry import Registry
-from codemod.engine.units import Unit, find_units
 from codemod.hcl.nodes import Node, Source
 from codemod.hcl.scan import HclError
 from codemod.project.options import Options
@@ -33,10 +33,13 @@ def plan_group(registry: Registry, scope: Scope, folders: list[Folder], options:
     decisions: list[Decision] = []
     try:
         rendered = {path: module.place(node) for module in users for path, node in _rendered_files(module).items()}
-        findings += [Finding("T910", "note", path, 1, f"{place} renders this file") for path, place in rendered.items()]
+        findings += [
+            Finding("T910.rendered-code", "note", path, 1, f"{place} renders this file")
+            for path, place in rendered.items()
+        ]
         findings += [finding for module in users for finding in _damage(module) if finding.path not in rendered]
         planner = _Planner(registry, workspace, scope.sparing(rendered), options)
-        decisions = [planner.decide(unit) for unit in find_units(workspace, users, registry.replacements)]
+        decisions = [planner.decide(group) for group in find_block_groups(workspace, users, registry.replacements)]
         assembly = planner.assemble_what_holds(decisions)
     except PROBLEMS as problem:
         findings.append(_group_failure(problem, folders[0]))
@@ -45,9 +48,8 @@ def plan_group(registry: Registry, scope: Scope, folders: list[Folder], options:
             if decision.status == "migrated":
                 decision.refuse(problem)
     asked = set(wanted)
-    open_codes = {code for code, explanation in registry.codes.items() if explanation.stays_open}
-    targets = ((d, target) for d in decisions for target in d.unit.targets if target.module in asked)
-    reports = [decision.report(target, open_codes) for decision, target in targets]
+    targets = ((d, target) for d in decisions for target in d.group.targets if target.module in asked)
+    reports = [decision.report(target, lambda cause: registry.causes[cause].stays_open) for decision, target in targets]
     findings += [finding for _, own in reports for finding in own] + assembly.passes.findings
     paths, uses = [module.path for module in wanted], [use for use, _ in reports]
     return Migration(paths, assembly.files, uses, assembly.passes.declarations, list(dict.fromkeys(findings)))
@@ -57,25 +59,29 @@ class _Planner:
     def __init__(self, registry: Registry, workspace: Workspace, scope: Scope, options: Options) -> None:
         self.registry, self.workspace, self.scope, self.options = registry, workspace, scope, options
 
-    def decide(self, unit: Unit) -> Decision:
-        decision, options = Decision(unit), self.options
-        if any(target.has_ignore_comment or self.scope.is_ignored(target.block.source.path) for target in unit.targets):
+    def decide(self, group: BlockGroup) -> Decision:
+        decision, options = Decision(group), self.options
+        if any(
+            target.has_ignore_comment or self.scope.is_ignored(target.block.source.path) for target in group.targets
+        ):
             decision.status = "ignored"
             return decision
         try:
             for is_module_neutral in (False, True):
-                contexts = (Context(target.module, target, unit, options, is_module_neutral) for target in unit.targets)
+                contexts = (
+                    Context(target.module, target, group, options, is_module_neutral) for target in group.targets
+                )
                 decision.rewrites = [self._rewrite(context, decision) for context in contexts]
                 if _agree(decision.rewrites):
                     break
             else:
-                raise Refusal("T104", "the modules that share its file need different code")
+                raise Refusal("T104.shared-file", "the modules that share its file need different code")
             for rewrite in decision.rewrites:
                 self._check_scope(rewrite)
                 self._run_checks(rewrite, before_rule=False)
         except PROBLEMS as problem:
             decision.refuse(problem)
-        is_declined = any((t.module.path, ".".join(t.address)) in options.declined for t in unit.targets)
+        is_declined = any((t.module.path, ".".join(t.address)) in options.declined for t in group.targets)
         if is_declined or not all(map(options.runs, [decision.rule, *(r.rule.name for r in decision.rewrites)])):
             decision.status = "skipped"
         decision.settle()
@@ -90,36 +96,39 @@ class _Planner:
             if fix := rule.rewrite(context):
                 fix.assumptions += early.fix.assumptions
                 return Rewrite(rule, context, fix)
-        raise Refusal("T101", "no rule takes a block of this form")
+        raise Refusal("T101.invalid-block", "no rule takes a block of this form")
 
     def _run_checks(self, rewrite: Rewrite, *, before_rule: bool) -> None:
         kind = rewrite.rule.block_type
         for check in self.registry.checks:
             if check.find and check.before_rule == before_rule and kind in (check.block_types or (kind,)):
                 for objection in check.find(rewrite):
-                    apply_objection(rewrite, check.explanation.code, objection)
+                    apply_objection(rewrite, check, objection)
 
     def _check_scope(self, rewrite: Rewrite) -> None:
         module, fix = rewrite.context.module, rewrite.fix
         if not self.scope.reaches(module.folder):
-            raise Refusal("T103", f"it shares a file with {module.show(module.path)}, which is outside the given paths")
+            raise Refusal(
+                "T103.file-out-of-scope",
+                f"it shares a file with {module.show(module.path)}, which is outside the given paths",
+            )
         for source in dict.fromkeys([*(edit.source for edit in fix.edits), *(block.source for block in fix.removed)]):
             if not self.scope.may_write(source.path):
                 raise out_of_scope(module, source.path)
 
     def _keep_together(self, decisions: list[Decision]) -> list[Decision]:
-        """Those that migrate, less each that is only right together with a block that stays."""
+        """The decisions that migrate, without those that are only right together with a block that stays."""
         while True:
-            accepted = {decision.unit: decision for decision in decisions if decision.status == "migrated"}
+            accepted = {decision.group: decision for decision in decisions if decision.status == "migrated"}
             rewrites = [rewrite for decision in accepted.values() for rewrite in decision.rewrites]
-            units = (decision.unit for decision in decisions if decision.status != "migrated")
-            left = [Context(target.module, target, unit, self.options) for unit in units for target in unit.targets]
+            groups = (decision.group for decision in decisions if decision.status != "migrated")
+            left = [Context(target.module, target, group, self.options) for group in groups for target in group.targets]
             for check in self.registry.checks:
                 for rewrite, objection in check.find_among(rewrites, left) if check.find_among else ():
                     try:
-                        apply_objection(rewrite, check.explanation.code, objection)
+                        apply_objection(rewrite, check, objection)
                     except Refusal as refusal:
-                        accepted[rewrite.context.unit].refuse(refusal)
+                        accepted[rewrite.context.group].refuse(refusal)
             targets = (rewrite.context.target for rewrite in rewrites)
             migrating = {block for target in targets for block in (target.block, *target.overrides)}
             for decision in accepted.values():
@@ -161,9 +170,9 @@ def _agree(rewrites: list[Rewrite]) -> bool:
 def _group_failure(problem: Exception, folder: Folder) -> Finding:
     source = problem.source if isinstance(problem, HclError) else None
     if isinstance(problem, HclError) and isinstance(source, Source) and source.path:
-        return Finding("T002", "left", source.path, source.line(problem.position), str(problem))
+        return Finding("T002.syntax-error", "left", source.path, source.line(problem.position), str(problem))
     refusal = as_refusal(problem, None)
-    return Finding(refusal.code, "left", folder.path, 0, str(refusal))
+    return Finding(refusal.cause, "left", folder.path, 0, str(refusal))
 
 
 def _rendered_files(module: Module) -> dict[str, Node]:
@@ -176,6 +185,12 @@ def _rendered_files(module: Module) -> dict[str, Node]:
 
 def _damage(module: Module) -> list[Finding]:
     return [
-        Finding("T002", "left", file.path, file.line(error.position), f"{error}; a use of the provider is out of reach")
+        Finding(
+            "T002.syntax-error",
+            "left",
+            file.path,
+            file.line(error.position),
+            f"{error}; the code that cannot be parsed may use the provider",
+        )
         for file, error in unreadable_uses(module)
     ]

@@ -28,10 +28,12 @@ def patched(source: Source, patch: Patch) -> Source:
         misread = grouped and _first_misread(file, HclFile(grouped, source.path))
     except HclError as error:
         line = file.line(error.position)
-        raise Refusal("T003", f"the rewritten {name} would not parse: {error} at line {line}") from None
+        raise Refusal("T003.invalid-rewrite", f"the rewritten {name} would not parse: {error} at line {line}") from None
     if misread:
         line = file.line(misread.start)
-        raise Refusal("T003", f"in the rewritten {name}, the code around a new expression changes at line {line}")
+        raise Refusal(
+            "T003.invalid-rewrite", f"in the rewritten {name}, the code around a new expression changes at line {line}"
+        )
     return file
 
 
@@ -51,7 +53,7 @@ def _items_in(items: Iterable[Attribute | Block]) -> list[Attribute | Block]:
 
 
 def _first_misread(file: HclFile, grouped: HclFile) -> Attribute | None:
-    """Parentheses keep an expression whole. So the tree must be the same with each new one in parentheses."""
+    """The first attribute whose tree changes once each new expression is put in parentheses."""
     for block, meant in zip(file.blocks, grouped.blocks, strict=False):
         if block.text.count("(") != meant.text.count("("):
             for attribute, other in zip(block.all_attributes(), meant.all_attributes(), strict=False):

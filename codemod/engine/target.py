@@ -72,7 +72,7 @@ class Target:
 
     @cached_property
     def inputs_through_locals(self) -> list[Ref]:
-        """The same, and what the locals among them refer to in turn."""
+        """What this block refers to, and what the locals among that refer to in turn."""
         refs = list(self.inputs)
         for ref in refs:
             items = self.module.local(ref.address[-1]) if ref.root == "local" else []

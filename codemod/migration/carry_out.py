@@ -9,7 +9,7 @@ from codemod.results import Finding, Migration, Status
 
 def carry_out(migration: Migration, *, write: bool) -> Migration:
     if different := [verdict for verdict in migration.verdicts if verdict.result == "different"]:
-        reasons = [Finding("T601", "left", v.path, v.line, v.detail, v.address) for v in different]
+        reasons = [Finding("T601.different-bytes", "left", v.path, v.line, v.detail, v.address) for v in different]
         return withheld(migration, "manual", reasons)
     if write and migration.changes:
         from codemod.output.save import save

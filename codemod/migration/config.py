@@ -7,9 +7,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from codemod.engine.registry import normal_spelling
 from codemod.project.files import is_within, read_bytes, relative
 from codemod.project.options import PATH_MODES, Options
-from codemod.results import RunError
+from codemod.results import RunError, code_of
 from codemod.transforms import REGISTRY
 
 CONFIG_FILE = ".codemod.toml"
@@ -49,7 +50,12 @@ def _rules(value: object) -> tuple[str, ...]:
 
 
 def assumption_codes(value: object) -> tuple[str, ...]:
-    return tuple(sorted({_choice(code.upper(), REGISTRY.assumptions) for code in _texts(value)}))
+    """Codes and names of causes. A wrong name is answered with the causes of its code, if that has any to assume."""
+    names = sorted(set(map(normal_spelling, _texts(value))))
+    for name in names:
+        related = tuple(known for known in REGISTRY.assumptions if code_of(known) == code_of(name))
+        _choice(name, related or tuple(dict.fromkeys(map(code_of, REGISTRY.assumptions))))
+    return tuple(names)
 
 
 KEYS: dict[str, Callable[[object], Any]] = {

@@ -131,7 +131,7 @@ class Review:
         for note in proposal.findings:
             if note.level == "note" and note not in current.findings:
                 subject = note.address or place(note.path, note.line, self._base)
-                self.screen.write(self.screen.prose(f"{subject}: {note.message}", label=f"Note {note.code}: "))
+                self.screen.write(self.screen.prose(f"{subject}: {note.message}", label=f"Note {note.cause}: "))
         subject = uses[0].address if len(titles) == 1 else f"these {len(titles)} blocks"
         return self._ask(f"({self._done + 1}/{self._total}) Migrate {subject}?")
 

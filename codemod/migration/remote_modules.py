@@ -73,7 +73,7 @@ def _would_be_replaced(planned: Sequence[Migration], decisions: Decisions, surve
     """The calls whose copy keeps a template_dir. Its source_dir would change, which replaces it."""
     if all(plan.options.accepts(PATH_CHANGES) for plan in survey.plans):
         return {}
-    reasons = {(f.path, f.line): f" ({f.code}: {f.message})" for m in planned for f in m.findings if f.level == "left"}
+    reasons = {(f.path, f.line): f" ({f.cause}: {f.message})" for m in planned for f in m.findings if f.level == "left"}
     uses = (use for migration in planned for use in migration.uses if use.address.startswith(TEMPLATE_DIR))
     left = {use.module: use for use in uses if use.status != "migrated"}
     found = {}
@@ -122,12 +122,12 @@ def _what_remains(site: Site, decisions: Decisions, copy: PrivateCopy) -> Migrat
     for module in site.modules:
         if module.needs_provider is None:
             message = f"{module.label} was not read: {module.problem}"
-            findings.append(Finding("T208", "left", call.path, call.line, message, module.address))
+            findings.append(Finding("T208.download-failed", "left", call.path, call.line, message, module.address))
     if users := site.users:
-        code, reason = decisions.reasons.get((copy.real(call.caller), call.name), ("T203", ""))
+        cause, reason = decisions.reasons.get((copy.real(call.caller), call.name), ("T203.uses-provider", ""))
         through = "" if users[0].top == site.modules[0].top else f" calls {users[0].label}, which"
         message = f"{site.modules[0].label}{through} uses the provider; {reason}".removesuffix("; ")
-        findings.append(Finding(code, "left", call.path, call.line, message, call.address))
+        findings.append(Finding(cause, "left", call.path, call.line, message, call.address))
     outcome = site.outcome("left" if users else "not read" if findings else "free")
     return Migration([], [], [], [], findings, remote=(outcome,))
 

@@ -83,7 +83,7 @@ class Survey:
     def uninspected(self) -> list[Uninspected]:
         """The calls of remote modules that are not downloaded. The files must be as they were."""
         repositories = (plan.scope.repository for plan in self.plans)
-        if not any(r.terragrunt or any(f.may_call_elsewhere for f in r.folders.values()) for r in repositories):
+        if not any(r.terragrunt or any(f.may_call_remote for f in r.folders.values()) for r in repositories):
             return []
         from codemod.analysis.uninspected import in_scope
 
@@ -124,7 +124,14 @@ def _downloads(scope: Scope, reported: Container[str]) -> Iterator[Finding]:
     for path, line, download in _downloads_with_calls(scope):
         if download.needs_provider and download.source not in reported:
             name = f"{download.source} {download.version}".strip()
-            yield Finding("T203", "left", path, line, f"the remote module {name} uses the provider", download.address)
+            yield Finding(
+                "T203.uses-provider",
+                "left",
+                path,
+                line,
+                f"the remote module {name} uses the provider",
+                download.address,
+            )
 
 
 def _downloads_with_calls(scope: Scope) -> Iterator[tuple[str, int, Downloaded]]:

@@ -37,7 +37,9 @@ def save(changes: Sequence[FileChange]) -> Finding | None:
             with signals_held():
                 return _commit(changes, statuses)
     except OSError as error:
-        return Finding("T004", "error", error.filename or changes[0].path, 0, f"cannot save: {error.strerror}")
+        return Finding(
+            "T004.save-failed", "error", error.filename or changes[0].path, 0, f"cannot save: {error.strerror}"
+        )
 
 
 def _check_folder(folder: str) -> None:
@@ -155,7 +157,7 @@ def _keep_hard_link(change: FileChange, entry: JournalEntry, status: os.stat_res
 
 
 def _cut_off(path: str, detail: str) -> Finding:
-    return Finding("T005", "error", path, 0, f"a run was cut off while it saved, and {detail}")
+    return Finding("T005.interrupted-run", "error", path, 0, f"a run was cut off while it saved, and {detail}")
 
 
 def _close(journal: Journal) -> Finding | None:

@@ -114,8 +114,10 @@ def _read(path: str) -> bytes:
 
 
 def unreadable(error: OSError) -> Finding:
-    finding = Finding("T001", "error", os.path.abspath(error.filename), 0, f"cannot read: {error.strerror}")
-    return finding._replace(level="left") if isinstance(error, NotInCheckout) else finding
+    path, message = os.path.abspath(error.filename), f"cannot read: {error.strerror}"
+    if isinstance(error, NotInCheckout):
+        return Finding("T001.not-in-checkout", "left", path, 0, message)
+    return Finding("T001.unreadable-path", "error", path, 0, message)
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
+from codemod.results import code_of
+
 PATH_MODES = ("auto", "root", "keep")
 
 
 class Options(NamedTuple):
     unsafe_fixes: bool = False
-    assume: tuple[str, ...] = ()  # codes
+    assume: tuple[str, ...] = ()  # codes, and names of causes
     terraform_version: str | None = None
     paths: str = "auto"
     only: tuple[str, ...] = ()
@@ -27,9 +29,9 @@ class Options(NamedTuple):
     download_folder: str = ""  # where several runs share those downloads; empty: each has its own
     listed_sources: Container[str] = frozenset()  # that `bulk` raises itself, and that are never copied
 
-    def accepts(self, code: str) -> bool:
-        """Whether the user vouches for the assumptions with this code."""
-        return self.unsafe_fixes or code in self.assume
+    def accepts(self, cause: str) -> bool:
+        """Whether the user accepts the assumptions of this cause, by its name or by its code."""
+        return self.unsafe_fixes or cause in self.assume or code_of(cause) in self.assume
 
     def runs(self, rule: str) -> bool:
         return rule not in self.skip and (not self.only or rule in self.only)

@@ -68,7 +68,11 @@ class OtherText:
         """The templates of code that bring the provider back whenever they are rendered."""
         return [
             Finding(
-                "T206", "left", path, _line(data, found.start()), "code that is generated from it uses the provider"
+                "T206.code-template",
+                "left",
+                path,
+                _line(data, found.start()),
+                "code that is generated from it uses the provider",
             )
             for path, data in self._code_templates.items()
             if (found := re.search(_HEADER + b"|" + _DECLARATION, data))

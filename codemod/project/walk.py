@@ -66,7 +66,7 @@ class Folder:
         self.calls: set[str] = set()
         self.local_sources: list[str] = []  # as written
         self.remote_calls: Mapping[str, str] = {}  # call name -> the folder, in another repository, that it calls
-        self.may_call_elsewhere = False  # a module whose source is no local path
+        self.may_call_remote = False  # a module whose source is no local path
         self.calling_files: set[str] = set()  # the names of its own files that may have such a call
         self.provider_files = 0  # how many mention the provider
         self.climbs = False  # a path other than a module's source may lead up
@@ -101,7 +101,7 @@ class Folder:
         if not self.laid_over.issuperset(layer.files.values()):
             self.provider_files += layer.provider_files
             self.calls.update(os.path.normpath(os.path.join(self.path, source)) for source in layer.local_sources)
-            self.may_call_elsewhere |= layer.may_call_elsewhere
+            self.may_call_remote |= layer.may_call_remote
             self.errors += layer.errors
             self.laid_over.update(layer.files.values())
 
@@ -118,7 +118,7 @@ class Folder:
             self.calls.add(base)
         found = _SOURCE.findall(data)
         if not all(found) and re.search(_MAY_CALL, data):
-            self.may_call_elsewhere = True
+            self.may_call_remote = True
             self.calling_files.add(name)
         if sources := list(filter(None, found)):
             self.local_sources += map(os.fsdecode, sources)

@@ -18,17 +18,17 @@ from codemod.remote.upstream import Upstream
 from codemod.remote.vendor import Copies, Home, copy_of, local_path, to_copy
 from codemod.results import FileChange, Finding, RemoteOutcome
 
-PATH_CHANGES = "T209"
+PATH_CHANGES = "T209.module-path"
 
 
 class _Left(Exception):
     """A call stays as it is. The message is a clause."""
 
-    code = "T203"
+    cause = "T203.uses-provider"
 
 
 class _WouldChange(_Left):
-    code = PATH_CHANGES
+    cause = PATH_CHANGES
 
 
 class Decisions:
@@ -41,7 +41,7 @@ class Decisions:
         self._edited: dict[str, FileChange] = {}
         self.outcomes: list[RemoteOutcome] = []
         self.notes: list[Finding] = []
-        self.reasons: dict[CallKey, tuple[str, str]] = {}  # why a call stays: the code and a clause
+        self.reasons: dict[CallKey, tuple[str, str]] = {}  # why a call stays: the cause and a clause
         self._trees = sorted({tree for site in sites for tree in site.scope.trees})
         sharing: dict[tuple[str, int, str], dict[str, Site]] = {}
         for site in sorted(sites, key=lambda site: site.is_asked_for):  # each plan has seen it, and at most one asks
@@ -67,7 +67,7 @@ class Decisions:
                     return
             except _Left as problem:
                 problems.append(problem)
-        reason = problems[-1].code, "; ".join(dict.fromkeys(map(str, problems)))
+        reason = problems[-1].cause, "; ".join(dict.fromkeys(map(str, problems)))
         self.reasons |= {site.key: reason for site in sites}
 
     def _check_editable(self, sites: Sequence[Site], paths: Sequence[str]) -> None:
@@ -102,9 +102,13 @@ class Decisions:
             entries = needed_entries(before, after, _lock_files(site))
             self.outcomes.append(site.outcome("raised")._replace(new=upgrade.pin, lock_entries=tuple(entries)))
             locks = f"The lock file needs {'; '.join(entries)}" if entries else "It needs no new lock file entry"
-            self._note(site, "T941", f"moves from {move.old} to {move.new}, which is free of the provider. {locks}")
+            self._note(
+                site, "T941.new-release", f"moves from {move.old} to {move.new}, which is free of the provider. {locks}"
+            )
             if upstream.loses_template_dir(site.call, upgrade.pin):
-                self._note(site, "T404", "the new release drops a template_dir, and has no `removed` block for it")
+                self._note(
+                    site, "T404.new-release", "the new release drops a template_dir, and has no `removed` block for it"
+                )
 
     def _vendor(self, sites: Sequence[Site]) -> None:
         first, call = sites[0], sites[0].call
@@ -130,7 +134,7 @@ class Decisions:
             self.copied[site.key] = [copy_of(module, places) for module in copied]
             self.outcomes.append(site.outcome("vendored")._replace(new=relative(folder, _top_of(site))))
             copies = ", ".join(relative(copy, _top_of(site)) for copy in dict.fromkeys(places.values()))
-            self._note(site, "T942", f"{site.modules[0].label} is copied to {copies}")
+            self._note(site, "T942.vendored", f"{site.modules[0].label} is copied to {copies}")
 
     def _home(self, sites: Sequence[Site]) -> Home:
         """As high as the given paths go, so that one copy serves all, and as low as the call can reach."""
@@ -141,8 +145,8 @@ class Decisions:
         has_units = any(not site.caller or any(m.folder.units for m in site.caller.lineage) for site in sites)
         return Home(max(reach, around, key=len), reach, has_units)
 
-    def _note(self, site: Site, code: str, message: str) -> None:
-        self.notes.append(Finding(code, "note", site.call.path, site.call.line, message, site.call.address))
+    def _note(self, site: Site, cause: str, message: str) -> None:
+        self.notes.append(Finding(cause, "note", site.call.path, site.call.line, message, site.call.address))
 
 
 def _top_of(site: Site) -> str:

@@ -62,10 +62,10 @@ class Site(NamedTuple):
 def sites_in(scope: Scope, options: Options) -> list[Site]:
     """Those outside the given paths too, since they may share a pin."""
     repository, found = scope.repository, []
-    callers = (folder for _, folder in sorted(repository.folders.items()) if folder.may_call_elsewhere)
+    callers = (folder for _, folder in sorted(repository.folders.items()) if folder.may_call_remote)
     for group in repository.groups(callers):
         for module in Workspace(repository, group).modules.values():
-            if module.folder.may_call_elsewhere and not module.folder.errors:
+            if module.folder.may_call_remote and not module.folder.errors:
                 with suppress(OSError, HclError):  # Terraform cannot load this code either
                     calls = [call for call in calls_of(module) if not call.is_local]
                     found += [Site(call, module, None, scope, options) for call in calls]

@@ -20,7 +20,7 @@ _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
 def _sentence(finding: Finding) -> str:
     subject = f"{finding.address}: " if finding.address else ""
-    return printable(f"{subject}{finding.message}. {REGISTRY.codes[finding.code].next_step}")
+    return printable(f"{subject}{finding.message}. {REGISTRY.next_step(finding)}")
 
 
 def github_commands(findings: Sequence[Finding], base: str) -> Iterator[str]:
@@ -29,7 +29,7 @@ def github_commands(findings: Sequence[Finding], base: str) -> Iterator[str]:
         properties = {
             "file": printable(relative(finding.path, base)),
             "line": str(finding.line or ""),
-            "title": f"{finding.code} {REGISTRY.codes[finding.code].title}",
+            "title": f"{finding.cause} {REGISTRY.causes[finding.cause].title}",
         }
         listed = ",".join(f"{name}={value.translate(_IN_PROPERTY)}" for name, value in properties.items() if value)
         command = "notice" if finding.level == "note" else "error"
@@ -43,7 +43,8 @@ def sarif_log(findings: Sequence[Finding], base: str) -> dict[str, Any]:
             "ruleId": finding.code,
             "ruleIndex": codes.index(finding.code),
             "level": "note" if finding.level == "note" else "error",
-            "message": _message(_sentence(finding)),
+            "message": _message(f"{_sentence(finding)} ({finding.cause})"),
+            "properties": {"cause": finding.cause},
             "locations": [{"physicalLocation": _location(finding, base)}],
         }
         for finding in findings
@@ -62,12 +63,13 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _rule(code: str) -> dict[str, Any]:
+    """A rule is a code, so that an alert keeps its identity if its cause changes."""
     entry = REGISTRY.codes[code]
     return {
         "id": code,
         "shortDescription": _message(entry.title),
-        "fullDescription": _message(entry.cause),
-        "help": _message(entry.fix),
+        "fullDescription": _message(" ".join(f"{cause.name}: {cause.what}" for cause in entry.causes)),
+        "help": _message("\n".join(f"{cause.name}: {cause.why} {cause.next_step}" for cause in entry.causes)),
     }
 
 

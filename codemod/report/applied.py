@@ -27,18 +27,20 @@ class AppliedReport(Sections):
         title = f"{'Migrated' if summary.written else 'Would migrate'}: {plural(len(migrated), 'block')}"
         open_points = set(summary.open_points)
         remote = [note for note in summary.at_level("note") if note.code in _RAISED_OR_COPIED]
-        apart = open_points.union(summary.floors_raised, remote)
+        apart = open_points.union(summary.required_version_changes, remote)
         notes = [note for note in summary.at_level("note") if note not in apart]
         self.write_report(
             [
-                self.section("A newer version is needed", self.by_code(summary.floors_raised, self.notes), "yellow"),
+                self.section(
+                    "A newer version is needed", self.by_cause(summary.required_version_changes, self.notes), "yellow"
+                ),
                 self.still_open(),
                 self._unchecked(),
                 self.uninspected(),
-                self.section("Remote modules", self.by_code(remote, lambda same: map(self.finding, same))),
+                self.section("Remote modules", self.by_cause(remote, lambda same: map(self.finding, same))),
                 self.section(title, self._listing(migrated), "green"),
                 *self.left_on_purpose(self._listing),
-                self.section("Worth knowing", self.by_code(notes, self.notes)),
+                self.section("Worth knowing", self.by_cause(notes, self.notes)),
             ],
             list(self._outcome(modules, is_complete)),
         )
@@ -94,9 +96,10 @@ class AppliedReport(Sections):
             tense = "" if summary.written else "to be "
             parts = [(raised, f"{tense}moved to a later release"), (copied, f"{tense}pointed at a copy")]
             yield f"Calls of remote modules: {counted(parts)}."
-        if floors := summary.floors_raised:
+        if constraints := summary.required_version_changes:
             verb = "changed" if summary.written else "would change"
-            yield f"required_version {verb} in {plural(len(floors), 'place')}: check the version that your CI runs."
+            where = plural(len(constraints), "place")
+            yield f"required_version {verb} in {where}: check the version that your CI runs."
         removed = sum(declaration.removed for declaration in summary.declarations)
         if summary.declarations:
             kept = len(summary.declarations) - removed

@@ -1,55 +1,83 @@
-"""The codes' explanations, for `codemod explain` and for docs/reference/codes.md."""
+"""The pages of `codemod explain` and docs/reference/codes.md: what a cause does, why, an example, and the fix."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from textwrap import dedent
+from typing import NamedTuple
 
+from codemod.engine.kinds import Cause, Code
 from codemod.report.terminal import Screen
 from codemod.transforms import REGISTRY
 
 _INTRODUCTION = """\
 # Codes
 
-Each finding has a code, and a code keeps its meaning from one release to the next. `codemod explain CODE` prints
-the same text as this page.
+Each finding has a code, such as T403, and a cause under that code, such as `T403.new-id`. Both keep their meaning from
+one release to the next. `codemod explain` and `--assume` take either: a code stands for all of its causes.
 
-<!-- Made from the explanations in codemod/ by `pytest --update-golden`. -->
-"""
+<!-- Made from transforms/causes/ by `pytest --update-golden`. -->"""
 
 
-def _parts(code: str) -> Iterator[tuple[str, str]]:
-    """The name and text of each paragraph. A heading has no text."""
-    causes = REGISTRY.explanations[code]
-    yield "Next step", causes[0].next_step
-    for entry in causes:
-        if entry.heading:
-            yield entry.heading, ""
-        yield from {"Cause": entry.cause, "Example": entry.example, "By hand": entry.fix}.items()
+class _Part(NamedTuple):
+    heading: str
+    prose: str = ""
+    code: str = ""
+
+
+def _parts(cause: Cause) -> Iterator[_Part]:
+    yield _Part("What it does", cause.what)
+    yield _Part("Why", cause.why)
+    yield _Part("Example", code=dedent(cause.example).strip())
+    advice = f"{cause.next_step} {cause.advice}".strip()
+    yield _Part("Use instead" if cause.instead else "What to do", advice, dedent(cause.instead).strip())
+    if cause.can_assume:
+        accepting = f"Where a report states an assumption and you know that it holds, pass `--assume {cause.name}`."
+        yield _Part("Accepting it", f"{accepting} {cause.once_assumed}")
 
 
 def overview(screen: Screen) -> list[list[str]]:
-    return [[f"{screen.style(code, bold=True)}  {entry.title}" for code, entry in sorted(REGISTRY.codes.items())]]
+    """A line for each cause."""
+    return [[f"{screen.style(name, bold=True)}  {cause.title}" for name, cause in REGISTRY.causes.items()]]
 
 
-def as_text(code: str, screen: Screen) -> Iterator[list[str]]:
-    yield [screen.style(f"{code} {REGISTRY.codes[code].title}", bold=True)]
-    for name, text in _parts(code):
-        lines = [f"  {line}" for line in text.split("\n")] if name == "Example" else [screen.prose(text, "  ")]
-        yield [screen.style(name, fg="cyan"), *lines] if text else [screen.style(name, bold=True)]
+def code_as_text(code: Code, screen: Screen) -> Iterator[list[str]]:
+    if len(code.causes) > 1:
+        names = [f"  {cause.name}" for cause in code.causes]
+        yield [screen.style(f"{code.name} {code.title}", bold=True), "It has these causes:", *names]
+    for cause in code.causes:
+        yield from cause_as_text(cause, screen)
+
+
+def cause_as_text(cause: Cause, screen: Screen) -> Iterator[list[str]]:
+    yield [screen.heading(f"{cause.name} {cause.title}")]
+    for heading, prose, code in _parts(cause):
+        lines = [screen.style(heading, fg="cyan")]
+        if prose:
+            lines.append(screen.prose(prose, "  "))
+        if prose and code:
+            lines.append("")
+        yield lines + [f"    {line}".rstrip() for line in code.splitlines()]
 
 
 def as_markdown() -> str:
-    rows = [
-        f"| [{code}](#{code.lower()}) | {_escaped(entry.title)} |" for code, entry in sorted(REGISTRY.codes.items())
-    ]
-    paragraphs = [_INTRODUCTION.rstrip(), "\n".join(["| code | meaning |", "|---|---|", *rows])]
-    for code, entry in sorted(REGISTRY.codes.items()):
-        paragraphs += [f"## {code}", f"**{_escaped(entry.title)}**"]
-        for name, text in _parts(code):
-            prose = f"{name}: {_escaped(text)}" if text else f"### {_escaped(name)}"
-            paragraphs.append(f"```\n{text}\n```" if name == "Example" else prose)
+    rows = [f"| [{name}](#{name.lower()}) | {_escaped(code.title)} |" for name, code in REGISTRY.codes.items()]
+    paragraphs = [_INTRODUCTION, "\n".join(["| code | meaning |", "|---|---|", *rows])]
+    for code in REGISTRY.codes.values():
+        paragraphs.append(f"## {code.name}")
+        for cause in code.causes:
+            paragraphs += _cause_as_markdown(cause)
     return "\n\n".join(paragraphs) + "\n"
+
+
+def _cause_as_markdown(cause: Cause) -> Iterator[str]:
+    yield f"### {cause.name}"
+    yield f"{_escaped(cause.title)}."
+    for heading, prose, code in _parts(cause):
+        yield f"**{heading}.** {_escaped(prose)}".rstrip()
+        if code:
+            yield f"```{'text' if cause.language == 'template' else cause.language}\n{code}\n```"
 
 
 def _escaped(text: str) -> str:

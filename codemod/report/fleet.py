@@ -15,7 +15,9 @@ from codemod.report.statuses import STATUSES
 from codemod.report.summary import plural
 
 JSON_VERSION = 1
-PIN_ADVICE = "A pinned module reaches its caller only once it is released and the pin is raised (--raise-pins)."
+PIN_ADVICE = (
+    "A caller gets a module's change only once it is released and the caller's version or ref is raised (--raise-pins)."
+)
 
 _HEADINGS = ("Repository", "Status", "Migrated", "Left")
 _CIRCLE = "These call each other, or call ones that do, so no order is right for all"
@@ -247,7 +249,8 @@ def _left(row: Row) -> int:
 
 
 def _finding_line(finding: dict[str, Any]) -> str:
-    parts = [f"{finding['path']}:{finding['line'] or 1}", finding["code"], finding["address"], finding["message"]]
+    cause = finding.get("cause", finding["code"])  # older releases stored none
+    parts = [f"{finding['path']}:{finding['line'] or 1}", cause, finding["address"], finding["message"]]
     return "  " + ": ".join(filter(None, parts))
 
 

@@ -11,17 +11,10 @@ from codemod.project.files import CONFIG_SUFFIXES, LOCK_FILE
 from codemod.report.sections import Sections, counted, not_migrated, nothing_found, place, unread_code
 from codemod.report.summary import Summary, plural
 from codemod.report.terminal import Screen
-from codemod.results import Finding, Migration
+from codemod.results import DECLARATIONS, Finding, Migration
 
 if TYPE_CHECKING:
     from codemod.analysis.uninspected import Uninspected
-
-_DECLARATIONS = {
-    "requirement": "required_providers entry",
-    "configuration": "provider block",
-    "lock entry": "lock file entry",
-    "hand-over": "providers argument",
-}
 
 
 class Inventory(Summary):
@@ -52,14 +45,18 @@ class Inventory(Summary):
 
         Raised minimum versions and what was not read come as notes.
         """
-        found = [finding for finding in self.findings if finding.level != "note"] + self.floors_raised + self.unread
+        found = (
+            [finding for finding in self.findings if finding.level != "note"]
+            + self.required_version_changes
+            + self.unread
+        )
         for use in self.with_status("migrated", "skipped"):
             how = f"migrates by default, to {use.becomes}" if use.status == "migrated" else "left by --only or --skip"
-            found.append(Finding("T100", "left", use.path, use.line, how, use.address))
+            found.append(Finding("T100.template-block", "left", use.path, use.line, how, use.address))
         for declaration in self.open_declarations:
             fate = "`codemod apply` removes it" if declaration.removed else "it has to stay for now"
-            message = f"this {_DECLARATIONS.get(declaration.what, declaration.what)} names the provider; {fate}"
-            found.append(Finding("T200", "left", declaration.path, declaration.line, message))
+            message = f"this {DECLARATIONS.get(declaration.what, declaration.what)} names the provider; {fate}"
+            found.append(Finding("T200.declaration", "left", declaration.path, declaration.line, message))
         return sorted(dict.fromkeys(found), key=lambda finding: (finding.path, finding.line, finding.code))
 
 
@@ -95,17 +92,17 @@ class InventoryReport(Sections):
 
     def write(self, modules: int) -> None:
         migrated = self.inventory.with_status("migrated")
-        floors = [
-            (place(floor.path, floor.line, self.base), floor.message.removeprefix("required_version "))
-            for floor in self.inventory.floors_raised
+        constraints = [
+            (place(note.path, note.line, self.base), note.message.removeprefix("required_version "))
+            for note in self.inventory.required_version_changes
         ]
         self.write_report(
             [
-                self.section("Minimum versions that would rise (required_version)", self.table(floors)),
+                self.section("Minimum versions that would rise (required_version)", self.table(constraints)),
                 self.still_open(),
-                self.section("Not read", self.by_code(self.inventory.unread, self.notes), "yellow"),
+                self.section("Not read", self.by_cause(self.inventory.unread, self.notes), "yellow"),
                 self.uninspected(),
-                self.section("Worth knowing", self.by_code(self.inventory.forks, self.notes)),
+                self.section("Worth knowing", self.by_cause(self.inventory.forks, self.notes)),
                 self.section(f"Migrates by default: {plural(len(migrated), 'block')}", self.blocks(migrated), "green"),
                 self._declarations("Declarations that `codemod apply` removes", removed=True),
                 self._declarations("Declarations that have to stay for now", removed=False),
@@ -116,7 +113,7 @@ class InventoryReport(Sections):
 
     def _declarations(self, title: str, *, removed: bool) -> list[str]:
         chosen = (d for d in self.inventory.open_declarations if d.removed == removed)
-        rows = [(place(d.path, d.line, self.base), _DECLARATIONS.get(d.what, d.what)) for d in chosen]
+        rows = [(place(d.path, d.line, self.base), DECLARATIONS.get(d.what, d.what)) for d in chosen]
         return self.section(title, self.table(rows))
 
     def outcome(self, modules: int) -> list[str]:

@@ -47,7 +47,7 @@ COLUMNS = {
     "not_checked": Column("Not checked", "Migrated blocks that Terraform did not compare."),
     "waiting": Column("Waiting", "Listed repositories through which this one still needs the provider."),
 }
-_EDITED_TEMPLATE, _RAISED_FLOOR = "T903", "T901"
+_EDITED_TEMPLATE, _REQUIRED_VERSION = "T903", "T901"
 
 
 class Blocker(NamedTuple):
@@ -112,7 +112,7 @@ class Row:
             open_assumptions=sum(bool(block.get("open")) for block in self.migrated),
             new_resources=len(self.new_resources),
             edited_templates=len(edits),
-            raised_floors=sum(finding["code"] == _RAISED_FLOOR for finding in findings),
+            raised_floors=sum(finding["code"] == _REQUIRED_VERSION for finding in findings),
             blocks_left=len(left),
             other_findings=len(self.notes) + self._count_other_findings(left),
             not_checked=len(self.migrated) - proved,
@@ -123,7 +123,7 @@ class Row:
         places_left = {(block["path"], block["line"], block["address"]) for block in left}
         still_open = {(note["code"], note["message"]) for block in self.migrated for note in block.get("open", ())}
         return sum(
-            f["code"] not in (_EDITED_TEMPLATE, _RAISED_FLOOR)
+            f["code"] not in (_EDITED_TEMPLATE, _REQUIRED_VERSION)
             and (f["code"], f["message"]) not in still_open
             and (f["path"], f["line"], f["address"]) not in places_left
             for f in self.listed("findings")

@@ -72,16 +72,16 @@ class Sections:
             return f"{head}\n{self.screen.prose(finding.message, ' ' * 8)}"
         return f"{head} {style(finding.message)}"
 
-    def by_code(self, findings: Iterable[Finding], body: Callable[[list[Finding]], Iterable[str]]) -> list[str]:
-        """Findings under the title of their code, with the next step said once."""
+    def by_cause(self, findings: Iterable[Finding], body: Callable[[list[Finding]], Iterable[str]]) -> list[str]:
+        """Findings under the name and title of their cause, with the next step said once."""
         lines = []
-        for code, same in sorted(grouped(findings, lambda finding: finding.code).items()):
-            lines.append(f"  {self.screen.style(f'{code} {REGISTRY.codes[code].title}', bold=True)}")
-            lines += [*body(same), self.screen.prose(REGISTRY.codes[code].next_step, "    ", "Next: "), ""]
+        for (cause, step), same in sorted(grouped(findings, lambda f: (f.cause, REGISTRY.next_step(f))).items()):
+            lines.append(self.screen.heading(f"{cause} {REGISTRY.causes[cause].title}", "  "))
+            lines += [*body(same), self.screen.prose(step, "    ", "Next: "), ""]
         return lines[:-1]
 
     def problems(self, title: str, findings: Iterable[Finding], colour: str) -> list[str]:
-        lines = self.by_code(findings, lambda same: (self.finding(finding, colour) for finding in same))
+        lines = self.by_cause(findings, lambda same: (self.finding(finding, colour) for finding in same))
         return self.section(title, lines, colour)
 
     def places(self, text: str, notes: Iterable[Finding]) -> list[str]:
@@ -95,7 +95,7 @@ class Sections:
     def still_open(self) -> list[str]:
         count = sum(bool(use.open) for use in self.summary.uses)
         title = f"Open until you check a plan: {plural(count, 'block')}"
-        return self.section(title, self.by_code(self.summary.open_points, self.notes), "yellow")
+        return self.section(title, self.by_cause(self.summary.open_points, self.notes), "yellow")
 
     def left_on_purpose(self, listing: Callable[[list[Use]], list[str]]) -> Iterator[list[str]]:
         ignored, skipped = self.summary.with_status("ignored"), self.summary.with_status("skipped")
@@ -116,7 +116,7 @@ class Sections:
         explained = {(f.path, f.line, f.address) for f in summary.at_level("left")}
         held = [use for use in summary.blocks_left if (use.path, use.line, use.address) not in explained]
         by_hand = counts["manual"] - sum(use.status == "manual" for use in held)
-        unsafe = f"Needs --unsafe-fixes: {plural(counts['unsafe'], 'block')}"
+        unsafe = f"Needs --assume: {plural(counts['unsafe'], 'block')}"
         yield self.problems(f"To migrate by hand: {plural(by_hand, 'block')}", found.get("manual", []), "red")
         yield self.problems(unsafe, found.get("unsafe", []), "yellow")
         yield self.problems("Also to do" if summary.blocks_left else "To do", found.get("other", []), "red")
@@ -150,7 +150,7 @@ def counted(parts: Iterable[tuple[int, str]]) -> str:
 
 
 def not_migrated(summary: Summary) -> list[tuple[int, str]]:
-    ways = {"unsafe": "with --unsafe-fixes", "manual": "by hand", "skipped": "skipped", "ignored": "ignored"}
+    ways = {"unsafe": "with --assume", "manual": "by hand", "skipped": "skipped", "ignored": "ignored"}
     return [(count, ways[status]) for status, count in summary.counts.items() if status in ways]
 
 

@@ -58,7 +58,7 @@ class Summary:
         return list(dict.fromkeys(note for use in self.uses for note in use.open))
 
     @property
-    def floors_raised(self) -> list[Finding]:
+    def required_version_changes(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.code == "T901"]
 
     @property
@@ -99,12 +99,12 @@ class Summary:
         steps = []
         if unsafe := self.counts["unsafe"]:
             waiting = {(use.path, use.line, use.address) for use in self.with_status("unsafe")}
-            assumed = sorted({f.code for f in self.at_level("left") if (f.path, f.line, f.address) in waiting})
-            flags = " ".join(f"--assume {code}" for code in assumed)
+            assumed = sorted({f.cause for f in self.at_level("left") if (f.path, f.line, f.address) in waiting})
+            flags = " ".join(f"--assume {cause}" for cause in assumed)
             steps.append(f"If the stated assumptions hold, `{flags}` migrates {plural(unsafe, 'more block')}.")
-        if codes := sorted({finding.code for finding in self.at_level("left")}):
-            others = f" (also {', '.join(codes[1:])})" if codes[1:] else ""
-            steps.append(f"For the fix by hand, run `codemod explain {codes[0]}`{others}.")
+        if causes := sorted({finding.cause for finding in self.at_level("left")}):
+            others = f" (also {', '.join(causes[1:])})" if causes[1:] else ""
+            steps.append(f"For the fix by hand, run `codemod explain {causes[0]}`{others}.")
         if self.uninspected:
             steps.append(
                 "Run `codemod status`: it fetches the remote modules, and says whether they need the provider."
@@ -121,7 +121,12 @@ class Summary:
             }
 
         def block(use: Use) -> dict[str, Any]:
-            return record(use._asdict()) | {"open": [{"code": note.code, "message": note.message} for note in use.open]}
+            still_open = [{"code": note.code, "cause": note.cause, "message": note.message} for note in use.open]
+            return record(use._asdict()) | {"open": still_open}
+
+        def finding(found: Finding) -> dict[str, Any]:
+            fields = {name: value for name, value in found._asdict().items() if name != "is_assumption"}
+            return record({"code": found.code, **fields, "next_step": REGISTRY.next_step(found)})
 
         return {
             "version": JSON_VERSION,
@@ -130,7 +135,7 @@ class Summary:
             "counts": {"blocks": len(self.uses), **self.counts},
             "blocks": list(map(block, self.uses)),
             "declarations": [record(declaration._asdict()) for declaration in self.declarations],
-            "findings": [record(f._asdict()) | {"next_step": REGISTRY.codes[f.code].next_step} for f in self.findings],
+            "findings": list(map(finding, self.findings)),
             "verdicts": [record(verdict._asdict()) for verdict in self.verdicts],
             "files": [{"path": relative(c.path, base), "deleted": c.new is None} for c in self.changes],
             "new_files": [relative(change.path, base) for change in self.changes if change.is_new],

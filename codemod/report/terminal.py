@@ -62,6 +62,10 @@ class Screen:
             break_on_hyphens=False,
         ).replace("\0", " ")
 
+    def heading(self, text: str, indent: str = "") -> str:
+        """Bold, and wrapped as prose is."""
+        return "\n".join(indent + self.style(line.lstrip(), bold=True) for line in self.prose(text, indent).split("\n"))
+
     def write(self, text: str, *, end: str = "\n") -> None:
         click.echo(inert(text) + end, err=self.err, nl=False, color=self.has_colour)
 

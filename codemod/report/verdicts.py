@@ -64,7 +64,7 @@ class VerifyReport:
                 self._screen.write(f"{style(head)}: {style(result, fg=colour)}: {style(detail)}")
         errors = Screen(err=True)
         for error in summary.findings:
-            errors.write(errors.style(f"{place(error.path, error.line, self._folder)}: {error.code} {error.message}"))
+            errors.write(errors.style(f"{place(error.path, error.line, self._folder)}: {error.cause} {error.message}"))
         closing = style(self._closing(summary), bold=True)
         self._screen.write(f"\n{closing}" if self.verdicts else closing)
 

@@ -65,7 +65,7 @@ def revision_pairs(old: Snapshot, new: Snapshot, places: Mapping[str, str]) -> I
     """Pairs the modules that use the provider or a remote module. `places` has the new path of each old one."""
     for path, new_path in sorted(places.items()):
         folder = old.module(path).folder
-        if folder.mentions_provider or folder.errors or folder.may_call_elsewhere:
+        if folder.mentions_provider or folder.errors or folder.may_call_remote:
             yield ModulePair(old.module(path), new.module(new_path))
 
 
@@ -76,4 +76,6 @@ def unreadable(pair: ModulePair) -> Iterator[Finding]:
     for file in pair.old.files:
         for start, end, error in file.damage:
             if f"{PROVIDER_NAME}_" in file.text[start:end].replace("\0", ""):
-                yield Finding("T002", "error", file.path, file.line(error.position), f"in the old code: {error}")
+                yield Finding(
+                    "T002.syntax-error", "error", file.path, file.line(error.position), f"in the old code: {error}"
+                )

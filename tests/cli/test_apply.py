@@ -53,7 +53,7 @@ def test_a_block_left_has_its_place_code_reason_and_next_step_and_comes_first(tm
     order = ["Migrated 2 of 4 blocks", "Next:", "a/main.tf:1: T101", "b/main.tf:7: T305", "T901", "plain/main.tf:1"]
     assert sorted(order, key=done.stdout.index) == order
     assert re.search(r"a/main.tf:1: T101 template_file.token: .*provisioner\n +Next: (.*)", done.stdout)[1] == (
-        REGISTRY.codes["T101"].next_step
+        REGISTRY.causes["T101.unsupported-argument"].next_step
     )
     assert "Left: 1 with --unsafe-fixes, 1 by hand." in done.stdout
     assert "codemod explain T101" in done.stdout

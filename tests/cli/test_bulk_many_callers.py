@@ -19,7 +19,11 @@ def test_one_caller_at_risk_among_others(tmp_path):
     callers = [site.remote(f"live{n}", caller(library, text)) for n, text in enumerate([PLAIN, SECRET, PLAIN])]
     site.list(library, *callers)
     site.bulk("--dry-run", expect=1)
-    assert [[risk["code"] for risk in row["caller_risks"]] for row in site.rows[1:]] == [[], ["T920", "T905"], []]
+    assert [[risk["cause"] for risk in row["caller_risks"]] for row in site.rows[1:]] == [
+        [],
+        ["T920.external-caller", "T905.sensitive-output"],
+        [],
+    ]
     assert list((site.work / "clones").iterdir()) == []
 
 
@@ -31,5 +35,5 @@ def test_one_plan_of_several_releases_hides_no_risk(tmp_path):
     pairs = [(libraries[0], PLAIN), (libraries[1], SECRET), (libraries[1], PLAIN)]
     site.list(*libraries, *(site.remote(f"live{n}", caller(*pair)) for n, pair in enumerate(pairs)))
     site.bulk("--dry-run", expect=1)
-    risks = [[(risk["library"], risk["code"]) for risk in row["caller_risks"]] for row in site.rows[2:]]
+    risks = [[(risk["library"], risk["cause"]) for risk in row["caller_risks"]] for row in site.rows[2:]]
     assert risks == [[], [(str(libraries[1]), "T920"), (str(libraries[1]), "T905")], []]

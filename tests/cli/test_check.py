@@ -28,7 +28,7 @@ def test_each_use_is_listed_with_how_it_migrates_and_nothing_is_written(tmp_path
     assert [(title, re.findall(r"(?m)^ +(\S+\.tf:\d+)", body)) for title, body in sections] == [
         ("4 blocks of hashicorp/template in 4 modules: 2 migratable by default, 1 with --unsafe-fixes, 1 by hand.", []),
         ("To migrate by hand: 1 block", ["a/main.tf:1"]),
-        ("Needs --unsafe-fixes: 1 block", ["b/main.tf:7"]),
+        ("Needs --assume: 1 block", ["b/main.tf:7"]),
         ("Minimum versions that would rise (required_version)", ["floor/main.tf:2"]),
         ("Open until you check a plan: 1 block", ["floor/main.tf:7"]),
         ("Migrates by default: 2 blocks", ["floor/main.tf:7", "plain/main.tf:1"]),

@@ -13,8 +13,6 @@ import yaml
 from codemod import __version__
 from codemod.cli import COMMANDS, main
 from codemod.migration.config import KEYS
-from codemod.report.explanations import as_markdown
-from codemod.transforms import REGISTRY
 from support import ENVIRONMENT, ROOT, codemod, write_tree
 from support.cli import module
 
@@ -56,38 +54,6 @@ def test_the_manual_has_every_command_option_and_key():
     flags = [flag for option in options for flag in option.opts + option.secondary_opts if flag.startswith("-")]
     wanted = [*(f"codemod {name}" for name in COMMANDS), *(f"`{flag}" for flag in flags), *(f"{k} = " for k in KEYS)]
     assert [text for text in wanted if text not in manual] == []
-
-
-def test_every_code_in_the_source_is_explained():
-    files = [path for folder in ("codemod", "transforms") for path in (ROOT / folder).rglob("*.py")]
-    used = {code for path in files if path.name != "codes.py" for code in re.findall(r'"(T\d{3})"', path.read_text())}
-    assert "T101" in used
-    assert used - set(REGISTRY.codes) == set()
-
-
-def test_the_page_of_codes_is_current(request):
-    page = ROOT / "docs/reference/codes.md"
-    if request.config.getoption("--update-golden"):
-        page.write_text(as_markdown())
-    assert page.read_text() == as_markdown(), "run pytest --update-golden"
-
-
-def test_explain_gives_cause_example_and_fix(tmp_path):
-    done, entry = codemod(tmp_path, "explain", "t201"), REGISTRY.codes["T201"]
-    assert done.returncode == 0
-    assert all(" ".join(part.split()) in " ".join(done.stdout.split()) for part in entry[:6])
-
-
-def test_every_code_has_all_its_parts():
-    entries = [entry for causes in REGISTRY.explanations.values() for entry in causes]
-    assert [entry.code for entry in entries if not all(entry[:6])] == []
-
-
-def test_explain_lists_the_codes_and_rejects_others(tmp_path):
-    assert [line.split()[0] for line in codemod(tmp_path, "explain").stdout.splitlines()] == sorted(REGISTRY.codes)
-    done = codemod(tmp_path, "explain", "T999")
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "no code 'T999'" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_a_lock_entry_stays_until_the_module_is_inspected(tmp_path):
     done = codemod(tmp_path, "check")
     assert done.returncode == 1 and "T207" in done.stdout and "module.lib" in done.stdout
     write_tree(tmp_path, download(BLOCK))
-    assert "T203" in codemod(tmp_path, "apply").stdout and (tmp_path / ".terraform.lock.hcl").exists()
+    assert "T203.uses-provider" in codemod(tmp_path, "apply").stdout and (tmp_path / ".terraform.lock.hcl").exists()
     write_tree(tmp_path, download(""))
     assert codemod(tmp_path, "apply").returncode == 0
     assert b"template" not in read_tree(tmp_path).get(".terraform.lock.hcl", b"")
@@ -124,7 +124,7 @@ def test_a_template_that_means_another_block_keeps_nothing(others, tmp_path):
 
 def test_a_file_that_is_made_from_a_template_stays(tmp_path):
     planned = Planned(tmp_path, MODULE | {"autogen/main.tf.tmpl": "{# source #}\n" + MODULE["main.tf"]})
-    assert (sorted(planned.left), planned.new) == (["T205", "T206"], {})
+    assert (sorted(planned.left), planned.new) == (["T205", "T206.code-template"], {})
 
 
 def test_a_template_of_code_that_uses_the_provider_fails_check(tmp_path):
@@ -150,7 +150,7 @@ SYNTHESISED = {"data": {"template_file": {"boot": {"template": "text"}}}}
 )
 def test_generated_configuration_is_never_edited(files, tmp_path):
     planned = Planned(tmp_path, files)
-    assert (set(planned.left), planned.new) == ({"T206"}, {})
+    assert (set(planned.left), planned.new) == ({"T206.generated-file"}, {})
 
 
 def test_a_comment_about_generated_things_is_no_header(tmp_path):
@@ -190,10 +190,10 @@ def test_stale_text_is_listed_with_its_command(tmp_path):
         "db/README.md": target,
     }
     refresh = "terraform-docs markdown table --output-file README.md ."
-    by_hand = "names a block by its old address"
+    by_hand = "mentions a migrated block by its old address"
     assert stale(Planned(tmp_path, files), tmp_path) == {
-        "web/README.md:2": f"a stale table; in its folder, run `{refresh}`",
-        "web/OLD.md:3": "a stale table; run `pre-commit run terraform_docs --all-files`",
+        "web/README.md:2": f"this table is out of date; in its folder, run `{refresh}`",
+        "web/OLD.md:3": "this table is out of date; run `pre-commit run terraform_docs --all-files`",
         **dict.fromkeys(["web/notes.tf:2", "docs/run.md:1", "Makefile:1", ".github/workflows/ci.yml:1"], by_hand),
     }
 

@@ -122,7 +122,7 @@ def test_check_reads_terragrunts_cache_while_it_is_current(env, tmp_path, is_rem
     subprocess.run(["terragrunt", "run", "--tf-path", "terraform", "--", "init"], cwd=top / "dev", capture_output=True)
     report = report_of(top, env, "check")
     address = "terraform.source" if is_remote else "module.app"
-    assert [(one["code"], one["address"]) for one in report["findings"]] == [("T203", address)]
+    assert [(one["cause"], one["address"]) for one in report["findings"]] == [("T203.uses-provider", address)]
     assert report["uninspected_modules"] == []
     write_tree(top, {name: text.replace("ref=v1", "ref=v2") for name, text in files.items()})
     report = report_of(top, env, "check")

@@ -5,6 +5,7 @@ import os
 from codemod.hcl.file import decode
 from codemod.migration.plan import Plan
 from codemod.project.options import Options
+from codemod.transforms import REGISTRY
 from support import write_tree
 
 BLOCK = (
@@ -23,8 +24,15 @@ def under(folder, files):
     return {f"{folder}/{name}": content for name, content in files.items()}
 
 
+def named(finding):
+    """A finding's cause, or just its code if that has no other cause. Fails if the cause is not registered."""
+    cause = REGISTRY.causes[finding.cause]
+    assert cause.can_assume or not finding.is_assumption
+    return cause.name if len(REGISTRY.codes[finding.code].causes) > 1 else finding.code
+
+
 class Planned:
-    """`new` has the text of each changed file. `left` and `notes` have the findings' codes."""
+    """`new` has the text of each changed file. `left` and `notes` have the findings' names, and `codes` their codes."""
 
     def __init__(self, root, files, *paths, **options):
         write_tree(root, {".git/HEAD": ""} | files)
@@ -32,6 +40,7 @@ class Planned:
         changes = [change for migration in migrations for change in migration.changes]
         self.new = {os.path.relpath(c.path, root): None if c.new is None else decode(c.new) for c in changes}
         self.findings = [finding for migration in migrations for finding in migration.findings]
-        self.left = [finding.code for finding in self.findings if finding.level != "note"]
-        self.notes = [finding.code for finding in self.findings if finding.level == "note"]
+        self.left = [named(finding) for finding in self.findings if finding.level != "note"]
+        self.notes = [named(finding) for finding in self.findings if finding.level == "note"]
+        self.codes = {finding.code for finding in self.findings}
         self.statuses = {use.address: use.status for migration in migrations for use in migration.uses}

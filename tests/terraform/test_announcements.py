@@ -37,7 +37,7 @@ resource "terraform_data" "upload" {
 def notes(folder):
     findings = json.loads(codemod(folder, "apply", "--format", "json").stdout)["findings"]
     return [
-        (one["code"], re.sub(r" at main.tf:\d+", "", one["message"]))
+        (one["cause"], re.sub(r" at main.tf:\d+", "", one["message"]))
         for one in findings
         if one["code"] in ("T915", "T916")
     ]
@@ -50,9 +50,15 @@ def test_a_plain_value_needs_no_note(tmp_path):
 def test_updates_and_hidden_output_are_announced(terraform, tmp_path):
     terraform.apply(write_tree(tmp_path, {"main.tf": CODE.replace("SENSITIVE", "true") + FOLDER, "in/a": "a"}))
     assert sorted(notes(tmp_path)) == [
-        ("T915", "terraform_data.holder may be updated in place once: its input becomes sensitive"),
-        ("T915", "terraform_data.upload may be updated in place once: its input is known only after apply"),
-        ("T916", "a provisioner of terraform_data.runner gets a sensitive value, so its output is hidden"),
+        ("T915.sensitive-argument", "terraform_data.holder may be updated in place once: its input becomes sensitive"),
+        (
+            "T915.unknown-argument",
+            "terraform_data.upload may be updated in place once: its input is known only after apply",
+        ),
+        (
+            "T916.hidden-output",
+            "a provisioner of terraform_data.runner gets a sensitive value, so its output is hidden",
+        ),
     ]
     terraform.init(tmp_path)
     log = terraform.run(tmp_path, "apply", "-auto-approve", "-replace=terraform_data.runner").stdout

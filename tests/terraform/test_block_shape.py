@@ -68,7 +68,7 @@ def test_a_conditional_with_nothing_stays_plain(tmp_path):
     assert "filename" not in Planned(tmp_path, {"main.tf": code}).new["main.tf"]
 
 
-@pytest.mark.parametrize(("reader", "left"), [(KEYS, ["T102"]), (output(f"{T}.vars"), [])])
+@pytest.mark.parametrize(("reader", "left"), [(KEYS, ["T102.null-var"]), (output(f"{T}.vars"), [])])
 def test_a_var_that_may_turn_out_null(reader, left, tmp_path):
     code = with_vars('{ name = "a", db = terraform_data.db.output }') + reader
     assert Planned(tmp_path, {"main.tf": code}).left == left

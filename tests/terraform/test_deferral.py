@@ -149,24 +149,30 @@ def holder(kind, argument, value="data.archive_file.zip.output_sha"):
 FUNCTION = folder_block() + ZIP + holder("aws_lambda_function", "source_code_hash")
 DECISIONS = {
     "a function's hash": (FUNCTION, []),
-    "a layer's hash": (folder_block() + ZIP + holder("aws_lambda_layer_version", "source_code_hash"), ["T403"]),
-    "an unknown type's tags": (folder_block() + ZIP + holder("a_b", "tags"), ["T403"]),
-    "a function's new version": (FUNCTION + server("aws_lambda_function.x.version"), ["T403"]),
+    "a layer's hash": (
+        folder_block() + ZIP + holder("aws_lambda_layer_version", "source_code_hash"),
+        ["T403.deferred-read"],
+    ),
+    "an unknown type's tags": (folder_block() + ZIP + holder("a_b", "tags"), ["T403.deferred-read"]),
+    "a function's new version": (FUNCTION + server("aws_lambda_function.x.version"), ["T403.deferred-read"]),
     "a function's name": (FUNCTION + server("aws_lambda_function.x.arn"), []),
-    "a reader that may not use the text": (DB + boot('v = ""', WAITS) + reader(f'var.on ? {TEXT} : "here"'), ["T406"]),
+    "a reader that may not use the text": (
+        DB + boot('v = ""', WAITS) + reader(f'var.on ? {TEXT} : "here"'),
+        ["T406.early-read"],
+    ),
     "a block that may be off": (
         DB + boot('v = ""', f"count = var.n\n{WAITS}") + reader('join("", data.template_file.boot[*].rendered)'),
-        ["T406"],
+        ["T406.early-read"],
     ),
     "a cloud-init resource in depends_on": (
         DB
         + cloudinit("resource", "terraform_data.db.id")
         + 'data "a_b" "c" { depends_on = [template_cloudinit_config.c] }\n',
-        ["T406"],
+        ["T406.early-read"],
     ),
     "depends_on alone, in a library": (
         'variable "v" {}\n' + boot("v = var.v") + reader('"here"', "depends_on = [data.template_file.boot]"),
-        ["T403"],
+        ["T403.depends-on-local"],
     ),
     "a module call's depends_on stood for all behind it already": (
         DB
@@ -184,7 +190,7 @@ def test_a_block_stays_only_if_something_could_be_replaced(main, left, tmp_path)
 
 def test_a_cloudinit_resource_under_a_call_with_depends_on_stays(tmp_path):
     files = {"main.tf": DB + f'module "m" {{\n  source = "./m"\n  {WAITS}\n}}\n'}
-    assert Planned(tmp_path, files | {"m/main.tf": cloudinit("resource", '"a"')}).left == ["T403"]
+    assert Planned(tmp_path, files | {"m/main.tf": cloudinit("resource", '"a"')}).left == ["T403.cloudinit-depends-on"]
 
 
 PINNED = 'terraform {\n  required_providers {\n    cloudinit = { version = "2.3.0" }\n  }\n}\n'
@@ -194,11 +200,11 @@ WHOLE = 'output "all" {\n  value = %s\n}\n'
 @pytest.mark.parametrize(
     ("main", "left"),
     [
-        (PINNED + cloudinit("resource", '""'), ["T202"]),
+        (PINNED + cloudinit("resource", '""'), ["T202.cloudinit-version"]),
         (PINNED + cloudinit("resource", "var.text"), []),
-        (cloudinit("resource", '"a"') + WHOLE % "jsonencode(template_cloudinit_config.c)", ["T102"]),
+        (cloudinit("resource", '"a"') + WHOLE % "jsonencode(template_cloudinit_config.c)", ["T102.whole-object"]),
         (cloudinit("resource", '"a"') + WHOLE % "template_cloudinit_config.c", []),
-        (WRITER + boot("v = local_file.key.filename", text="$${file(v)}"), ["T401"]),
+        (WRITER + boot("v = local_file.key.filename", text="$${file(v)}"), ["T401.written-during-apply"]),
     ],
 )
 def test_no_flag_accepts_what_the_code_disproves(main, left, tmp_path):

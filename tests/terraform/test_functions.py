@@ -122,12 +122,12 @@ def test_an_ordinary_call_is_not_touched(call):
     ],
 )
 def test_no_flag_accepts_a_difference_that_the_repository_shows(call):
-    assert outcome(from_file(template(call), vars_of(call)), unsafe_fixes=True).startswith("T303")
+    assert outcome(from_file(template(call), vars_of(call)), unsafe_fixes=True).startswith("T303.changed-function")
 
 
 def test_a_difference_that_the_repository_does_not_show_can_be_assumed_away():
     example = from_file('${substr("abc", 0, n)}', "= { n = var.n }", before='variable "n" {}')
-    assert outcome(example).startswith("T303 exact only if")
+    assert outcome(example).startswith("T303.changed-function safe only if")
     assert "templatefile(" in outcome(example, unsafe_fixes=True)
 
 
@@ -137,4 +137,4 @@ def test_a_difference_that_the_repository_does_not_show_can_be_assumed_away():
 def test_no_flag_takes_a_known_template_for_plain_text(text, is_left):
     example = inline('"#!/bin/sh\\n${indent(2, file("role.sh"))}"', '= { bucket = "logs" }', files={"role.sh": text})
     found = outcome(example, terraform_version="1.5", unsafe_fixes=True)
-    assert found.startswith("T305") is is_left
+    assert found.startswith("T305.interpolated-text") is is_left

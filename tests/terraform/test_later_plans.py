@@ -72,7 +72,7 @@ def test_only_a_data_source_that_surely_uses_the_text_gains_depends_on(arguments
 def test_a_block_stays_if_a_possible_reader_would_not_wait_at_all(arguments, tmp_path):
     main = BOOT.replace("terraform_data.db.id", "terraform_data.db.input") + READER % arguments
     planned = Planned(tmp_path, {"main.tf": main, "boot.tpl": "db=${db}\n"})
-    assert planned.left == (["T406"] if arguments in MAYBE else [])
+    assert planned.left == (["T406.early-read"] if arguments in MAYBE else [])
 
 
 @pytest.mark.parametrize(("attribute", "waits"), [("output_path", False), ("output_sha", True)])
@@ -125,7 +125,7 @@ def test_the_second_parse_sees_an_expression_that_does_not_fit(value, tmp_path, 
 
 def test_a_loop_variable_named_local_leaves_the_block(tmp_path):
     main = PORTS % ("1", "[for local in [1] : data.template_file.one[0].rendered]")
-    assert Planned(tmp_path, {"main.tf": main, "a.tpl": "a=${a}"}).left == ["T102"]
+    assert Planned(tmp_path, {"main.tf": main, "a.tpl": "a=${a}"}).left == ["T102.loop-variable"]
 
 
 SWITCHED = """
@@ -160,7 +160,14 @@ def test_the_plan_works_once_a_local_switches_the_block_off(on, off, condition, 
 @pytest.mark.parametrize(
     ("value", "own", "readers", "key", "left", "notes"),
     [
-        ("true", "for_each = local.switch ? { a = 1 } : {}", "count = local.switch ? 1 : 0", '["a"]', ["T105"], []),
+        (
+            "true",
+            "for_each = local.switch ? { a = 1 } : {}",
+            "count = local.switch ? 1 : 0",
+            '["a"]',
+            ["T105.local-flag"],
+            [],
+        ),
         ("3", "count = local.switch", "count = local.switch", "[0]", [], ["T962"]),
         ("true", "count = local.switch ? 1 : 0", "", "[0]", [], []),  # the old code would fail too
     ],
@@ -192,10 +199,10 @@ SCRIPTS = {
 @pytest.mark.parametrize(
     ("command", "left"),
     [
-        ("date > token", ["T401"]),
-        ("sh ${path.module}/new.sh", ["T401"]),
-        ("sh all.sh", ["T401"]),
-        ("make", ["T401"]),
+        ("date > token", ["T401.changed-after-plan"]),
+        ("sh ${path.module}/new.sh", ["T401.changed-after-plan"]),
+        ("sh all.sh", ["T401.changed-after-plan"]),
+        ("make", ["T401.changed-after-plan"]),
         ("sh show.sh", []),
         ("date > other", []),
     ],
@@ -207,11 +214,11 @@ def test_a_block_stays_if_apply_rewrites_what_its_vars_read(command, left, tmp_p
 @pytest.mark.parametrize(
     ("value", "filename", "left"),
     [
-        ('file("conf/a.txt")', '"conf/a.txt"', ["T401"]),
-        ('file("conf/a.txt")', '"conf/${var.name}.txt"', ["T401"]),
+        ('file("conf/a.txt")', '"conf/a.txt"', ["T401.changed-after-plan"]),
+        ('file("conf/a.txt")', '"conf/${var.name}.txt"', ["T401.changed-after-plan"]),
         ('file("conf/a.txt")', 'var.name == "" ? "./" : "kubeconfig"', []),
         ("file(var.name)", '"conf/a.txt"', []),
-        ('length(fileset("conf", "*.txt"))', '"conf/b.txt"', ["T401"]),
+        ('length(fileset("conf", "*.txt"))', '"conf/b.txt"', ["T401.changed-after-plan"]),
         ('length(fileset("conf", "*.txt"))', '"conf/b.json"', []),
     ],
 )

@@ -40,7 +40,7 @@ def downloaded(**modules):
 
 
 def at_for_each(planned):
-    return [code for code in planned.left + planned.notes if code in ("T501", "T921")]
+    return [code for code in planned.left + planned.notes if code in ("T501.sensitive-result", "T921")]
 
 
 def is_marked(planned, name="outputs.tf"):
@@ -163,7 +163,7 @@ def test_an_output_is_marked_exactly_where_terraform_finds_a_mark(terraform, tmp
 def test_the_schema_says_what_is_sensitive(value, marked, tmp_path):
     planned = Planned(tmp_path, stack(value, 'resource "aws_db_instance" "counted" {\n  count = 1\n}\n') | ROOT)
     assert is_marked(planned) == marked
-    assert "T920" not in planned.notes
+    assert "T920" not in planned.codes
 
 
 @pytest.mark.parametrize("value", ["acme_database.db.address", "aws_vpc.main.future_name", "module.db.dsn"])
@@ -171,7 +171,7 @@ def test_a_mark_that_cannot_be_known_marks_a_root_and_stays_open_in_a_library(va
     assert is_marked(Planned(tmp_path / "root", stack(value, REMOTE) | ROOT))
     library = Planned(tmp_path / "library", stack(value, REMOTE))
     assert not is_marked(library)
-    assert library.notes == ["T920"]
+    assert library.notes == ["T920.unknown-var"]
 
 
 @pytest.mark.parametrize(("name", "marked"), [("said", True), ("derived", True), ("nested", True), ("password", False)])
@@ -188,9 +188,11 @@ def test_a_mark_is_followed_into_a_downloaded_module_and_out_again(tmp_path):
     files = stack(more=REMOTE.replace("}", f"  text = {TEXT}\n}}"), shown="module.db.echo")
     echo = 'variable "text" {}\n' + output("var.text", "echo")
     assert is_marked(Planned(tmp_path / "echo", files | downloaded(db=echo)))
-    assert Planned(tmp_path / "keys", files | downloaded(db=echo + iterating("toset([var.text])"))).left == ["T501"]
-    assert Planned(tmp_path / "unread", files).notes == ["T920"]
-    assert Planned(tmp_path / "damaged", files | downloaded(db="output {{")).notes == ["T920"]
+    assert Planned(tmp_path / "keys", files | downloaded(db=echo + iterating("toset([var.text])"))).left == [
+        "T501.sensitive-result"
+    ]
+    assert Planned(tmp_path / "unread", files).notes == ["T920.remote-module"]
+    assert Planned(tmp_path / "damaged", files | downloaded(db="output {{")).notes == ["T920.remote-module"]
 
 
 ITEM = f'{{ name = "a", text = {TEXT} }}'
@@ -204,9 +206,9 @@ ITEM = f'{{ name = "a", text = {TEXT} }}'
         (f"try({{ a = {TEXT} }}, {{}})", []),
         (f"{{ for item in flatten([[{ITEM}]]) : item.name => item }}", []),
         (f'{{ for line in flatten([split(",", {TEXT})]) : "a" => 1 }}', ["T921"]),
-        ("{ for source in data.archive_file.zip.source : source.filename => 1 }", ["T501"]),
+        ("{ for source in data.archive_file.zip.source : source.filename => 1 }", ["T501.sensitive-result"]),
         ("{ for part in data.cloudinit_config.boot.part : part.filename => 1 }", []),
-        ("{ for part in data.cloudinit_config.boot.part : part.content => 1 }", ["T501"]),
+        ("{ for part in data.cloudinit_config.boot.part : part.content => 1 }", ["T501.sensitive-result"]),
     ],
 )
 def test_a_mark_that_spreads_to_a_whole_for_each_is_dropped_or_leaves_the_block(collection, left, tmp_path):
@@ -239,7 +241,7 @@ def test_a_root_that_is_also_called_stays_unmarked_if_the_marked_output_breaks_i
 
 
 def test_a_mark_that_callers_elsewhere_would_get_stays_open(tmp_path):
-    assert sorted(Planned(tmp_path / "library", stack()).notes) == ["T905", "T920"]
+    assert sorted(Planned(tmp_path / "library", stack()).notes) == ["T905", "T920.external-caller"]
     assert Planned(tmp_path / "root", stack() | ROOT).notes == ["T905"]
 
 
@@ -338,4 +340,4 @@ def test_keys_that_hold_no_secret_still_work(text, collection, terraform, tmp_pa
     ],
 )
 def test_keys_that_may_hold_a_secret_leave_the_block(text, collection, tmp_path):
-    assert Planned(tmp_path, stack(more=iterating(collection)) | {"t.tpl": text}).left == ["T501"]
+    assert Planned(tmp_path, stack(more=iterating(collection)) | {"t.tpl": text}).left == ["T501.sensitive-result"]

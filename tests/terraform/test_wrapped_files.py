@@ -58,15 +58,24 @@ EDGE = r'regex("[\r\n]*$", file("c0.a"))'  # the same code suits a checkout that
             for end in ("\n", "\r\n")
         ),
         (wrapped(UNIX, "${v}\r\n"), "replace(" + CALL),
-        (wrapped(UNIX, "${v}\r\n", value="var.v", before=INPUT), "T305 exact only if var.v never holds a carriage"),
+        (
+            wrapped(UNIX, "${v}\r\n", value="var.v", before=INPUT),
+            "T305.carriage-return safe only if var.v never holds a carriage",
+        ),
         (wrapped('"${local.a}${local.b}"', "a", "${v}", before=LOCALS), '}${templatefile("c0.b", local.c0_vars)}"'),
-        (wrapped(JOINED, "${v~}", " b"), "T305"),
-        (inline('templatefile("NAME.a", { v = "\\ufeffa" })', files={"NAME.a": "${v}."}), "T305"),
+        (wrapped(JOINED, "${v~}", " b"), "T305.interpolated-text"),
+        (inline('templatefile("NAME.a", { v = "\\ufeffa" })', files={"NAME.a": "${v}."}), "T305.interpolated-text"),
         (inline('templatefile("NAME.a", { v = ["a"] })', files={"NAME.a": '{"a": ${jsonencode(v)}}'}), CALL),
-        (inline('templatefile("NAME.a", { v = ["$"] })', files={"NAME.a": "${v[0]}{a}"}), "T305"),
-        (inline('templatefile("NAME.a", { v = { "$" = 1 } })', files={"NAME.a": "${keys(v)[0]}{a}"}), "T305"),
-        (inline('templatefile("NAME.a", { v = "JHsxfQ==" })', files={"NAME.a": "${base64decode(v)}"}), "T305"),
-        (inline('templatefile("NAME.a", {})', files={"NAME.a": "$${1 + 1}"}), "T305"),
+        (inline('templatefile("NAME.a", { v = ["$"] })', files={"NAME.a": "${v[0]}{a}"}), "T305.interpolated-text"),
+        (
+            inline('templatefile("NAME.a", { v = { "$" = 1 } })', files={"NAME.a": "${keys(v)[0]}{a}"}),
+            "T305.interpolated-text",
+        ),
+        (
+            inline('templatefile("NAME.a", { v = "JHsxfQ==" })', files={"NAME.a": "${base64decode(v)}"}),
+            "T305.interpolated-text",
+        ),
+        (inline('templatefile("NAME.a", {})', files={"NAME.a": "$${1 + 1}"}), "T305.interpolated-text"),
     ],
 )
 def test_what_is_written_for_1_5(example, wanted):

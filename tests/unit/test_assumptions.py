@@ -5,8 +5,7 @@ import re
 
 import pytest
 
-from codemod.transforms import REGISTRY
-from support import ROOT, codemod, read_tree, write_tree
+from support import codemod, read_tree, write_tree
 from support.cli import UNSAFE
 from support.planning import MODULE, Planned, under
 
@@ -27,7 +26,9 @@ def statuses(folder, *arguments):
 
 def test_each_code_accepts_only_its_own_kind(tmp_path):
     write_tree(tmp_path, {"a/main.tf": UNSAFE} | under("b", given("var.given")))
-    assert "`--assume T305 --assume T906` migrates 2 more blocks" in " ".join(report(tmp_path)["next_steps"])
+    assert "`--assume T305.interpolated-text --assume T906.unknown-template` migrates 2 more blocks" in " ".join(
+        report(tmp_path)["next_steps"]
+    )
     assert statuses(tmp_path, "--assume", "t906") == ["unsafe", "migrated"]
     assert statuses(tmp_path, "--assume", "T305,T906") == statuses(tmp_path, "--unsafe-fixes") == ["migrated"] * 2
     write_tree(tmp_path, {".codemod.toml": 'assume = ["T305"]\n'})
@@ -44,15 +45,6 @@ def test_a_code_that_is_no_assumption_is_an_error(tmp_path):
     assert "cannot be 'T101'; choose from" in typed.stderr
     assert ".codemod.toml: assume cannot be 'T902'" in saved.stderr
     assert read_tree(tmp_path)["main.tf"].decode() == MODULE["main.tf"]
-
-
-def test_every_assumption_in_the_source_can_be_accepted():
-    source = "".join(path.read_text() for top in ("codemod", "transforms") for path in (ROOT / top).rglob("*.py"))
-    assert set(re.findall(r'(?:\.assume|Remark)\(\s*"(T\d+)"', source)) <= set(REGISTRY.assumptions)
-    assert {
-        *REGISTRY.assumptions,
-        *(code for code, entry in REGISTRY.codes.items() if entry.stays_open),
-    } <= REGISTRY.codes.keys()
 
 
 @pytest.mark.parametrize(
@@ -98,7 +90,7 @@ def test_a_template_that_is_shown_migrates_and_stays_open(files, tmp_path):
 @pytest.mark.parametrize(
     ("other", "left"),
     [
-        ({"custom/prod.tpl": "$$${price}"}, ["T303"]),
+        ({"custom/prod.tpl": "$$${price}"}, ["T303.possible-template"]),
         ({"custom/prod.tpl": "$${price}"}, []),
         ({"custom/prod.tpl": "$$${another_var}"}, []),
         ({"custom/notes.txt": "$$${price}"}, []),
@@ -120,7 +112,7 @@ def test_other_templates_that_a_caller_could_name_are_checked(other, left, tmp_p
 def test_no_flag_accepts_what_the_repository_disproves(files, tmp_path):
     files = {"main.tf": files["main.tf"].partition("output")[0]} | {"a.tpl": "$$${price}"}
     planned = Planned(tmp_path, files, unsafe_fixes=True)
-    assert (planned.statuses, planned.left) == ({"data.template_file.boot": "manual"}, ["T303"])
+    assert (planned.statuses, planned.left) == ({"data.template_file.boot": "manual"}, ["T303.old-syntax"])
 
 
 @pytest.mark.parametrize(

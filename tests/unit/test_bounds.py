@@ -3,7 +3,7 @@
 import pytest
 
 from codemod.hcl import nodes
-from support.planning import MODULE, READER, Planned, folder_block, under
+from support.planning import MODULE, READER, Planned, folder_block, named, under
 
 OTHER = under("other", MODULE)
 NEEDS_1_7 = under("app", {"main.tf": folder_block(), "conf/a": "a"})
@@ -21,7 +21,7 @@ def problems(root, files):
     """The findings by their file and code."""
     planned = Planned(root, OTHER | files)
     assert "other/main.tf" in planned.new
-    return {(finding.path.removeprefix(f"{root}/"), finding.code): finding.message for finding in planned.findings}
+    return {(finding.path.removeprefix(f"{root}/"), named(finding)): finding.message for finding in planned.findings}
 
 
 def doubling(first, step):
@@ -55,7 +55,7 @@ def test_terragrunt_locals_that_double(first, step, tmp_path):
             "live/terragrunt.hcl": locals_ + "terraform {\n  source = jsonencode(local.a60)\n}\n",
         },
     )
-    assert "app/terragrunt.hcl:" in found["app/main.tf", "T002"]
+    assert "app/terragrunt.hcl:" in found["app/main.tf", "T002.terragrunt-unit"]
     assert "limit" in found["live/terragrunt.hcl", "T930"] or "too large" in found["live/terragrunt.hcl", "T930"]
 
 
@@ -98,7 +98,7 @@ def test_a_yaml_file_that_cannot_be_decoded_is_named(text, cause, tmp_path):
             "live/terragrunt.hcl": 'terraform {\n  source = yamldecode(file("../env.yaml")).source\n}\n',
         },
     )
-    assert "env.yaml:1: yamldecode" in found["app/main.tf", "T002"]
+    assert "env.yaml:1: yamldecode" in found["app/main.tf", "T002.terragrunt-unit"]
     assert cause in found["env.yaml", "T930"]
 
 
@@ -139,12 +139,12 @@ ITSELF = "${{ env.TF }}"
     ids=lambda value: value[:30],
 )
 def test_a_version_file_past_a_limit_keeps_the_block_that_needs_a_newer_version(name, text, tmp_path):
-    assert f"{name}:" in problems(tmp_path, NEEDS_1_7 | {name: text})["app/main.tf", "T404"]
+    assert f"{name}:" in problems(tmp_path, NEEDS_1_7 | {name: text})["app/main.tf", "T404.removed-block"]
 
 
 def test_an_env_entry_that_names_itself_means_the_one_further_out(tmp_path):
     found = problems(tmp_path, NEEDS_1_7 | {".github/workflows/ci.yml": WORKFLOW % ("1.5.7", ITSELF, ITSELF)})
-    assert 'ci.yml:2 asks for "1.5.7"' in found["app/main.tf", "T404"]
+    assert 'ci.yml:2 asks for "1.5.7"' in found["app/main.tf", "T404.removed-block"]
 
 
 BLOCK = """\
@@ -166,7 +166,7 @@ output "boot" {
     ids=range(5),
 )
 def test_a_number_of_thousands_of_digits(arguments, tmp_path):
-    message = problems(tmp_path, {"app/main.tf": BLOCK % arguments})["app/main.tf", "T002"]
+    message = problems(tmp_path, {"app/main.tf": BLOCK % arguments})["app/main.tf", "T002.too-complex"]
     assert "app/main.tf:" in message and "limit of 400 digits" in message
 
 
@@ -185,4 +185,7 @@ module "app" {
 def test_a_file_of_few_lines_and_many_tokens(tag, tmp_path, monkeypatch):
     monkeypatch.setattr(nodes, "MAX_TOKENS", 1000)
     found = problems(tmp_path, under("app", MODULE | {"boot.tpl": f"${{{tag}}}" * 300}))
-    assert found["app/main.tf", "T304"] == "app/boot.tpl:1: its expressions have more than the limit of 1,000 tokens"
+    assert (
+        found["app/main.tf", "T304.syntax-error"]
+        == "app/boot.tpl:1: its expressions have more than the limit of 1,000 tokens"
+    )

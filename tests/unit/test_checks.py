@@ -1,24 +1,8 @@
-"""What holds across checks: several causes of one code, blocks that stay together, and what stays open."""
+"""What holds across checks: blocks that stay together, and what stays open."""
 
 import pytest
 
-from codemod.transforms import REGISTRY
-from support import codemod
 from support.planning import Planned, folder_block, under
-
-
-def test_the_causes_of_a_code_share_its_title_and_have_their_own_headings():
-    for causes in REGISTRY.explanations.values():
-        assert len({(cause.title, cause.next_step, cause.stays_open) for cause in causes}) == 1
-        headings = [cause.heading for cause in causes]
-        assert headings == [""] or (all(headings) and len(set(headings)) == len(headings))
-
-
-def test_explain_shows_every_cause(tmp_path):
-    shown, causes = " ".join(codemod(tmp_path, "explain", "T403").stdout.split()), REGISTRY.explanations["T403"]
-    assert len(causes) > 1
-    assert all(f"{cause.heading} Cause {cause.cause}" in shown for cause in causes)
-
 
 LATE = """
 resource "local_file" "made" {
@@ -53,7 +37,7 @@ def test_a_late_read_holds_the_block_that_defers_it_whatever_it_stays_for(tmp_pa
     files = {"main.tf": LATE % (above, template, inside), "reads.tpl": "${file(made)}", "plain.tpl": "${name}"}
     planned = Planned(tmp_path, files)
     assert planned.statuses["data.template_file.first"] == first
-    assert ("T406" in planned.left) == (first == "unsafe")
+    assert ("T406.remaining-block" in planned.left) == (first == "unsafe")
 
 
 BACKEND = 'terraform {\n  backend "local" {}\n}\n'
@@ -75,7 +59,7 @@ CALL = 'module "library" {\n  source = "./library"\n}\n'
 def test_a_template_resource_in_a_library_migrates_with_its_callers_open(tmp_path, block, caller, is_open):
     planned = Planned(tmp_path, {"main.tf": caller} | under("library", {"main.tf": block, "conf/a": "a"}))
     assert set(planned.statuses.values()) == {"migrated"}
-    assert ("T922" in planned.notes) == is_open
+    assert ("T922.depends-on" in planned.notes) == is_open
 
 
 WATCHED = """

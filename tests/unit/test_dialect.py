@@ -55,35 +55,35 @@ def test_provider_1(toolchain, terraform):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "cause"),
     [
-        '${join(",", toset(split(",", a)))}',
-        '${jsonencode(setunion([a], ["b"]))}',
-        "${jsonencode(flatten([[a], [a]]))}",
-        "${substr(a, 0, length(a) - 1)}",
-        '${templatefile("other.tpl", {})}',
-        "% \r\n${~ a}",
-        "%\r\n${~ a}",
-        "$\r${a}",
+        ('${join(",", toset(split(",", a)))}', "T303.changed-function"),
+        ('${jsonencode(setunion([a], ["b"]))}', "T303.changed-function"),
+        ("${jsonencode(flatten([[a], [a]]))}", "T303.changed-function"),
+        ("${substr(a, 0, length(a) - 1)}", "T303.changed-function"),
+        ('${templatefile("other.tpl", {})}', "T303.unsupported-function"),
+        ("% \r\n${~ a}", "T303.old-syntax"),
+        ("%\r\n${~ a}", "T303.old-syntax"),
+        ("$\r${a}", "T303.carriage-return"),
     ],
 )
-def test_what_terraform_would_render_differently_stays(text):
-    assert outcome(from_file(text, A)).startswith("T303")
+def test_what_terraform_would_render_differently_stays(text, cause):
+    assert outcome(from_file(text, A)).startswith(cause)
 
 
 @pytest.mark.parametrize("text", ["${a / 2}", "${a == 1}", "${length(a)}", '${format("%d", a)}', "${substr(a, 0, 0)}"])
 def test_what_provider_1_may_have_evaluated_differently_stays(text):
-    assert outcome(from_file(text, A), PROVIDER_1).startswith("T301 exact only if")
+    assert outcome(from_file(text, A), PROVIDER_1).startswith("T301.old-expression safe only if")
 
 
 @pytest.mark.parametrize(("dividend", "is_left"), [(7, True), (8, False)])
 def test_no_flag_accepts_a_remainder_that_0_11_dropped(dividend, is_left):
     example = from_file("${a}.", f'{{\n a = "${{{dividend} / 2}}"\n}}')
-    assert outcome(example, PROVIDER_1, unsafe_fixes=True).startswith("T301") is is_left
+    assert outcome(example, PROVIDER_1, unsafe_fixes=True).startswith("T301.integer-division") is is_left
 
 
 def test_no_flag_accepts_an_accent_that_provider_1_kept_apart():
-    assert outcome(from_file("e\u0301"), PROVIDER_1, unsafe_fixes=True).startswith("T301")
+    assert outcome(from_file("e\u0301"), PROVIDER_1, unsafe_fixes=True).startswith("T301.combining-accent")
 
 
 def test_a_comment_does_not_hide_an_unquoted_expression():
@@ -96,11 +96,13 @@ def test_substr_of_provider_1_is_not_lengthened():
 
 def test_old_functions_in_a_string_for_provider_1_stay():
     example = inline("<<END\n$${length(list(a))} ${var.text}\nEND", A, before='variable "text" {}')
-    assert outcome(example, PROVIDER_1).startswith("T303")
+    assert outcome(example, PROVIDER_1).startswith("T303.old-syntax")
 
 
 def test_a_reference_that_only_0_11_sees_stays():
-    assert outcome(inline('"$$${count.index}"', inside="count = 2"), PROVIDER_1).startswith("T301 only 0.11 reads")
+    assert outcome(inline('"$$${count.index}"', inside="count = 2"), PROVIDER_1).startswith(
+        "T301.hidden-reference only Terraform 0.11 reads"
+    )
 
 
 @pytest.mark.parametrize("shared", [{}, PROVIDER_2])
@@ -127,7 +129,7 @@ def test_a_function_that_provider_1_lacks_tells_the_provider():
 
 @pytest.mark.parametrize("example", [from_file("$$HOME"), from_file("${a}.", "= { a = true }")])
 def test_code_that_any_version_takes_needs_an_assumption(example):
-    assert outcome(example, {}).startswith("T301 exact only if it last ran")
+    assert outcome(example, {}).startswith("T301.terraform-version safe only if it last ran")
     assert "templatefile(" in outcome(example, {}, unsafe_fixes=True)
 
 
@@ -200,9 +202,11 @@ HARD_TO_FIND = {
 
 
 @pytest.mark.parametrize("main", HARD_TO_FIND.values(), ids=HARD_TO_FIND)
-@pytest.mark.parametrize(("text", "left"), [("$$${a}", ["T303"]), ("${a}", [])])
-def test_a_template_that_is_hard_to_find_is_still_checked(main, text, left, tmp_path):
-    assert Planned(tmp_path, {"main.tf": main, "t/os/a.tpl": text, "notes.txt": "$$${a}"}).left == left
+@pytest.mark.parametrize(
+    ("text", "outcomes"), [("$$${a}", [["T303.old-syntax"], ["T303.possible-template"]]), ("${a}", [[]])]
+)
+def test_a_template_that_is_hard_to_find_is_still_checked(main, text, outcomes, tmp_path):
+    assert Planned(tmp_path, {"main.tf": main, "t/os/a.tpl": text, "notes.txt": "$$${a}"}).left in outcomes
 
 
 @pytest.mark.parametrize("keys", ['{ "a.tpl" = 1 }', 'toset(["a.tpl"])'])

@@ -54,6 +54,16 @@ AT_RISK = {
     + 'resource "a_b" "c" {}\n'
     + image("depends_on = [data.template_file.boot]"),
 }
+CAUSES = {
+    "a new mark sets off a trigger": "T403.sensitive-update",
+    "a new mark defers a reader": "T403.sensitive-update",
+    "a new id sets off a trigger": "T403.new-id",
+    "a new id is handed on": "T403.new-id",
+    "a new id is among all tags": "T403.new-id",
+    "a local stands for all behind it": "T403.deferred-read",
+    "a block that stays is deferred": "T403.deferred-read",
+    "depends_on would reach further": "T403.depends-on-local",
+}
 SAFE = {
     "a cloud-init resource hands on its depends_on": folder_block()
     + waiting(cloudinit('"a"').replace("data", "resource"), "template_dir.conf")
@@ -70,18 +80,19 @@ SAFE = {
 }
 
 
-@pytest.mark.parametrize("text", AT_RISK.values(), ids=AT_RISK)
-def test_a_block_is_left_if_a_resource_could_be_replaced(text, tmp_path):
-    assert Planned(tmp_path, FILES | {"main.tf": text}).left == ["T403"]
+@pytest.mark.parametrize("name", AT_RISK)
+def test_a_block_is_left_if_a_resource_could_be_replaced(name, tmp_path):
+    text = AT_RISK[name]
+    assert Planned(tmp_path, FILES | {"main.tf": text}).left == [CAUSES[name]]
     accepted = Planned(tmp_path, {}, unsafe_fixes=True)
     assert accepted.left == []
-    assert "T403" in accepted.notes
+    assert CAUSES[name] in accepted.notes
 
 
 @pytest.mark.parametrize("awaited", ["template_dir.conf", "terraform_data.step"])
 def test_a_module_from_elsewhere_waits_for_all_behind_its_depends_on(awaited, tmp_path):
     main = folder_block() + STEP + waiting('module "m" {\n  source = "a/b/c"\n}\n', awaited)
-    assert "T403" in Planned(tmp_path, FILES | {"main.tf": main}).left
+    assert "T403.deferred-read" in Planned(tmp_path, FILES | {"main.tf": main}).left
 
 
 @pytest.mark.parametrize("text", SAFE.values(), ids=SAFE)
@@ -93,9 +104,9 @@ def test_its_neighbour_migrates(text, tmp_path):
 @pytest.mark.parametrize(
     ("first", "second", "left"),
     [
-        (folder_block(), image(), ["T403"]),
-        (BLOCK.replace("data", "resource", 1), image(), ["T403"]),
-        (SECRET + HOLDER, image(), ["T403"]),
+        (folder_block(), image(), ["T403.deferred-read"]),
+        (BLOCK.replace("data", "resource", 1), image(), ["T403.deferred-read"]),
+        (SECRET + HOLDER, image(), ["T403.sensitive-update"]),
         (BLOCK + HOLDER, image(), []),
         (folder_block(), server('"a"'), []),
     ],
@@ -107,7 +118,7 @@ def test_a_module_that_waits_for_the_migrated_one(first, second, left, tmp_path)
     assert Planned(tmp_path, files).left == left
 
 
-@pytest.mark.parametrize(("output", "left"), [("late", ["T403"]), ("early", [])])
+@pytest.mark.parametrize(("output", "left"), [("late", ["T403.deferred-read"]), ("early", [])])
 def test_only_an_output_that_waits_defers_a_module(output, left, tmp_path):
     outputs = 'output "late" {\n  value = terraform_data.step.id\n}\noutput "early" {\n  value = 1\n}\n'
     calls = f'module "a" {{\n  source = "./a"\n}}\nmodule "b" {{\n  source = "./b"\n  after = module.a.{output}\n}}\n'
@@ -127,4 +138,4 @@ def test_only_an_output_that_waits_defers_a_module(output, left, tmp_path):
 )
 def test_an_update_for_a_mark_stays_open_for_callers_elsewhere(main, is_open, tmp_path):
     planned = Planned(tmp_path, FILES | {"main.tf": main})
-    assert (planned.left, "T922" in planned.notes) == ([], is_open)
+    assert (planned.left, "T922.depends-on" in planned.notes) == ([], is_open)

@@ -67,7 +67,7 @@ def test_reads_as_a_maintainer_would_write_it(template, variables, wanted):
 
 
 def test_a_name_that_vars_lack_is_not_turned_into_null():
-    assert outcome(inline('"echo $${HOME}"')).startswith("T304 the inline template uses HOME")
+    assert outcome(inline('"echo $${HOME}"')).startswith("T304.missing-var the inline template uses HOME")
 
 
 @pytest.mark.parametrize(
@@ -81,4 +81,4 @@ def test_a_name_that_vars_lack_is_not_turned_into_null():
     ],
 )
 def test_the_old_dialect_is_found_in_any_piece_of_the_text(template):
-    assert outcome(inline(template)).startswith("T303")
+    assert outcome(inline(template)).startswith("T303.old-syntax")

@@ -101,10 +101,10 @@ def test_a_path_that_was_made_relative_is_followed(tmp_path, source):
 )
 def test_a_function_is_judged_by_what_reaches_it(call, is_left):
     found = outcome(from_file(f"${{{call}}}\n", r'= { x = "[\"a\\bin\"]", y = "1" }'))
-    assert found.startswith("T303") is is_left
+    assert found.startswith("T303.changed-function") is is_left
 
 
-@pytest.mark.parametrize(("text", "left"), [("$${name}", []), ("$${list(name)}", ["T303"])])
+@pytest.mark.parametrize(("text", "left"), [("$${name}", []), ("$${list(name)}", ["T303.old-syntax"])])
 def test_the_text_of_a_policy_document_is_read(tmp_path, text, left):
     policy = f'data "aws_iam_policy_document" "p" {{\n  statement {{\n    resources = ["{text}"]\n  }}\n}}\n'
     block = BLOCK.replace('file("${path.module}/boot.tpl")', "data.aws_iam_policy_document.p.json")

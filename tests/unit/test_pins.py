@@ -118,17 +118,21 @@ def short(pin):
 @pytest.mark.parametrize("pin", TOO_OLD, ids=short)
 def test_a_pin_below_the_floor_keeps_the_block_and_is_named(pin, tmp_path):
     [refusal] = Planned(tmp_path, APP | pin).findings
-    assert refusal.code == "T404" and f"but {next(iter(pin))}:" in refusal.message and "asks for" in refusal.message
+    assert (
+        refusal.cause == "T404.removed-block"
+        and f"but {next(iter(pin))}:" in refusal.message
+        and "asks for" in refusal.message
+    )
     stated = Planned(tmp_path, {}, terraform_version="1.15")
     assert stated.left == [] and str(tmp_path / next(iter(pin))) in {
-        f.path for f in stated.findings if f.code == "T908"
+        f.path for f in stated.findings if f.cause == "T908.version-file"
     }
 
 
 @pytest.mark.parametrize("pin", HARMLESS, ids=short)
 def test_other_pins_cost_nothing(pin, tmp_path):
     planned = Planned(tmp_path, APP | pin)
-    assert planned.left == [] and {"T908", "T912"}.isdisjoint(planned.notes)
+    assert planned.left == [] and {"T908", "T912"}.isdisjoint(planned.codes)
     assert 'required_version = ">= 1.7"' in planned.new["live/app/main.tf"]
 
 
@@ -154,7 +158,7 @@ def test_a_secret_version_is_mentioned_only_where_a_floor_rises(tmp_path):
 
 def test_a_pipeline_pins_the_modules_that_its_root_calls(tmp_path):
     files = under("lib", FOLDER) | {"live/main.tf": 'module "lib" {\n  source = "../lib"\n}\n'} | atlantis("live")
-    assert Planned(tmp_path, files).left == ["T404"]
+    assert Planned(tmp_path, files).left == ["T404.removed-block"]
 
 
 @pytest.mark.parametrize(
@@ -174,13 +178,13 @@ CAP = 'terraform {\n  required_version = "~> 1.5.0"\n}\n'
 def test_a_pin_that_only_an_example_has_is_reported(pin, tmp_path):
     library = under("modules/lib", FOLDER)
     planned = Planned(tmp_path, library | under("examples/basic", {"main.tf": CALL} | pin))
-    [note] = (finding for finding in planned.findings if finding.code == "T908")
+    [note] = (finding for finding in planned.findings if finding.cause == "T908.version-file")
     assert planned.left == [] and note.path == str(tmp_path / "examples/basic" / next(iter(pin)))
-    assert Planned(tmp_path, under("live/prod", {"main.tf": CALL} | pin)).left == ["T404"]
+    assert Planned(tmp_path, under("live/prod", {"main.tf": CALL} | pin)).left == ["T404.removed-block"]
 
 
 def test_an_example_keeps_its_own_blocks(tmp_path):
-    assert Planned(tmp_path, under("examples/basic", FOLDER | {"versions.tf": CAP})).left == ["T404"]
+    assert Planned(tmp_path, under("examples/basic", FOLDER | {"versions.tf": CAP})).left == ["T404.removed-block"]
 
 
 @pytest.mark.parametrize(
@@ -217,7 +221,7 @@ def test_min_required_follows_only_the_root_module_so_that_one_is_raised_too(tmp
 
 def test_a_root_module_on_min_required_that_may_not_be_written_keeps_the_block(tmp_path):
     planned = Planned(tmp_path, MIN_REQUIRED, "modules")
-    assert (planned.left, planned.new) == (["T103"], {})
+    assert (planned.left, planned.new) == (["T103.file-out-of-scope"], {})
 
 
 def test_min_required_counts_as_a_pin_where_required_version_does_not_rise(tmp_path):
@@ -245,7 +249,7 @@ output "boot" {
     [pinned] = Planned(tmp_path, {".terraform-version": "1.5.7"}).findings
     assert given.message.endswith("needs Terraform 1.9, but --terraform-version is 1.5")
     assert pinned.message.endswith("pass that as --terraform-version")
-    assert "--terraform-version" not in REGISTRY.codes["T201"].next_step
+    assert "--terraform-version" not in REGISTRY.causes["T201.terraform-version"].next_step
 
 
 def test_each_of_several_workflows_that_say_the_same_is_listed(tmp_path):
@@ -253,4 +257,8 @@ def test_each_of_several_workflows_that_say_the_same_is_listed(tmp_path):
     planned = Planned(
         tmp_path, APP | {f".github/workflows/{name}.yml": text for name in "abc"}, terraform_version="1.9"
     )
-    assert [finding.path[-5:] for finding in planned.findings if finding.code == "T908"] == ["a.yml", "b.yml", "c.yml"]
+    assert [finding.path[-5:] for finding in planned.findings if finding.cause == "T908.version-file"] == [
+        "a.yml",
+        "b.yml",
+        "c.yml",
+    ]

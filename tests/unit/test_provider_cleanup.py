@@ -187,7 +187,7 @@ def test_a_local_name_stays_while_a_caller_out_of_reach_uses_it(tmp_path):
     }
     tree, report = migrate(tmp_path, kept | {"m/main.tf": DATA}, "m")
     assert kept.items() <= tree.items()
-    assert "T908" in report
+    assert "T908.declaration" in report
 
 
 REMOTE = "example/m/null"
@@ -197,7 +197,7 @@ def test_a_remote_module_keeps_what_it_is_handed(tmp_path):
     kept = {"main.tf": required(ENTRY) + ALIASED + call("m", "template = template.a", source=REMOTE)}
     tree, report = migrate(tmp_path, kept | {"t.tf": DATA}, status=1)
     assert kept.items() <= tree.items()
-    assert "T203" in report
+    assert "T203.provider-passed" in report
 
 
 @pytest.mark.parametrize("code", [DATA, required(ENTRY)])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.planning import BLOCK, MODULE, READER, Planned, folder_block
+from support.planning import BLOCK, MODULE, READER, Planned, folder_block, named
 
 FILES = {"boot.tpl": "host ${name}\n", "conf/a.conf": "a\n"}
 RESOURCE = BLOCK.replace("data", "resource", 1)
@@ -23,80 +23,86 @@ SECRET = 'variable "name" {\n  sensitive = true\n}\n' + BLOCK.replace('"web"', "
 IMPORT = "import {\n  to = a_b.c\n  id = data.template_file.boot.rendered\n}\n"
 
 MANUAL = {
-    "provisioner": ("T101", inside(RESOURCE, 'provisioner "local-exec" {\n command = "true"\n}')),
-    "ignore_changes": ("T101", inside(RESOURCE, "lifecycle {\n ignore_changes = [vars]\n}")),
-    "postcondition": ("T101", inside(BLOCK, "lifecycle {\n postcondition {\n condition = true\n}\n}")),
-    "in a check block": ("T101", f'check "boot" {{\n{BLOCK}}}\n'),
-    "raw gzip": ("T101", 'data "template_cloudinit_config" "c" {\n  base64_encode = false\n}\n'),
-    "random destination": ("T101", folder_block(destination='"out/${uuid()}"')),
+    "provisioner": ("T101.unsupported-argument", inside(RESOURCE, 'provisioner "local-exec" {\n command = "true"\n}')),
+    "ignore_changes": ("T101.lifecycle", inside(RESOURCE, "lifecycle {\n ignore_changes = [vars]\n}")),
+    "postcondition": ("T101.lifecycle", inside(BLOCK, "lifecycle {\n postcondition {\n condition = true\n}\n}")),
+    "in a check block": ("T101.check-block", f'check "boot" {{\n{BLOCK}}}\n'),
+    "raw gzip": ("T101.raw-gzip", 'data "template_cloudinit_config" "c" {\n  base64_encode = false\n}\n'),
+    "random destination": ("T101.changing-destination", folder_block(destination='"out/${uuid()}"')),
     "replace_triggered_by": (
-        "T102",
+        "T102.needs-resource",
         RESOURCE + 'resource "a_b" "c" {\n  lifecycle {\n    replace_triggered_by = [template_file.boot]\n  }\n}\n',
     ),
-    "import": ("T102", RESOURCE + 'import {\n  to = template_file.boot\n  id = "x"\n}\n'),
-    "the destination is in the source": ("T402", folder_block(destination='"${path.module}/conf/out"')),
-    "unknown attribute": ("T102", BLOCK + READER.replace("rendered", "renderd")),
+    "import": ("T102.needs-resource", RESOURCE + 'import {\n  to = template_file.boot\n  id = "x"\n}\n'),
+    "the destination is in the source": (
+        "T402.nested-destination",
+        folder_block(destination='"${path.module}/conf/out"'),
+    ),
+    "unknown attribute": ("T102.unknown-attribute", BLOCK + READER.replace("rendered", "renderd")),
     "a loop variable named local": (
-        "T102",
+        "T102.loop-variable",
         BLOCK + 'output "x" {\n  value = [for local in [1] : data.template_file.boot.rendered]\n}\n',
     ),
     "pinned to 0.11": ("T201", 'terraform {\n  required_version = "< 0.12"\n}\n' + BLOCK),
     "local is another provider": (
-        "T202",
+        "T202.provider-name",
         'terraform {\n  required_providers {\n    local = { source = "acme/disk" }\n  }\n}\n' + folder_block(),
     ),
     "local is too old": (
-        "T202",
+        "T202.local-version",
         'terraform {\n  required_providers {\n    local = "~> 1.2.0"\n  }\n}\n' + folder_block(),
     ),
-    "a provisioner edits the template": ("T401", WAITING + provisioner("sed -i s/a/b/ boot.tpl")),
+    "a provisioner edits the template": ("T401.written-during-apply", WAITING + provisioner("sed -i s/a/b/ boot.tpl")),
     "local_file writes the template": (
-        "T401",
+        "T401.written-during-apply",
         inside(BLOCK, "depends_on = [local_file.t]")
         + 'resource "local_file" "t" {\n  filename = "${path.module}/boot.tpl"\n}\n',
     ),
-    "the source comes from a resource": ("T401", folder_block("a_b.c.path") + 'resource "a_b" "c" {}\n'),
-    "a secret names the source": ("T501", folder_block('sensitive("conf")')),
+    "the source comes from a resource": (
+        "T401.computed-source-dir",
+        folder_block("a_b.c.path") + 'resource "a_b" "c" {}\n',
+    ),
+    "a secret names the source": ("T501.sensitive-source-dir", folder_block('sensitive("conf")')),
     "waiting for all instances of a module makes a cycle": (
-        "T102",
+        "T102.dependency-cycle",
         'data "template_file" "boot" {\n  template = "a"\n  vars = { unused = module.m[0].early }\n}\n'
         'module "m" {\n  source = "a/b/c"\n  count = 1\n  text = data.template_file.boot.rendered\n}\n',
     ),
-    "a secret reaches an import": ("T501", SECRET + IMPORT),
+    "a secret reaches an import": ("T501.sensitive-result", SECRET + IMPORT),
     "a secret reaches for_each": (
-        "T501",
+        "T501.sensitive-result",
         SECRET + 'resource "a_b" "c" {\n  for_each = toset([data.template_file.boot.rendered])\n}\n',
     ),
 }
 UNSAFE = {
-    "an opaque provisioner comes first": ("T401", WAITING + provisioner("./prepare.sh")),
-    "the source is not here": ("T402", folder_block('"${path.module}/absent"')),
-    "the id replaces a resource": ("T403", HOLDS_ID),
+    "an opaque provisioner comes first": ("T401.possible-writer", WAITING + provisioner("./prepare.sh")),
+    "the source is not here": ("T402.missing-folder", folder_block('"${path.module}/absent"')),
+    "the id replaces a resource": ("T403.new-id", HOLDS_ID),
     "a put-off data source replaces a resource": (
-        "T403",
+        "T403.deferred-read",
         ZIPS + 'resource "terraform_data" "x" {\n  triggers_replace = data.archive_file.zip.output_sha\n}\n',
     ),
     "a date is cut from the clock": (
-        "T303",
+        "T303.impure-function",
         'data "template_file" "t" {\n  template = "(c) $${formatdate(\\"YYYY\\", timestamp())}"\n}\n'
         + 'output "t" {\n  value = data.template_file.t.rendered\n}\n',
     ),
     "a file is read once the block has waited": (
-        "T406",
+        "T406.early-read",
         WAITING + provisioner("touch a") + 'output "x" {\n  value = file(data.template_file.boot.rendered)\n}\n',
     ),
     "a file is read once an unused var is known": (
-        "T406",
+        "T406.early-read",
         BLOCK.replace('"web"', '"web", wait = terraform_data.step.id')
         + provisioner("touch a")
         + "locals {\n  x = filemd5(trimspace(data.template_file.boot.rendered))\n}\n",
     ),
     "empty vars get another type": (
-        "T403",
+        "T403.empty-vars",
         'data "template_file" "boot" {\n  template = "a"\n  vars = var.settings\n}\n'
         + 'resource "terraform_data" "x" {\n  triggers_replace = data.template_file.boot.vars\n}\n',
     ),
-    "removed is ruled out": ("T404", 'terraform {\n  required_version = "< 1.6"\n}\n' + folder_block()),
+    "removed is ruled out": ("T404.removed-block", 'terraform {\n  required_version = "< 1.6"\n}\n' + folder_block()),
 }
 SAFE = {
     "the id of an import": BLOCK + IMPORT,
@@ -131,7 +137,7 @@ def test_left_until_the_assumption_is_accepted(code, text, tmp_path):
     assert (planned.left, planned.new, set(planned.statuses.values())) == ([code], {}, {"unsafe"})
     accepted = Planned(tmp_path, {}, unsafe_fixes=True)
     assert (accepted.left, set(accepted.statuses.values())) == ([], {"migrated"})
-    assert next(f.message for f in accepted.findings if f.code == code).startswith("assumed that")
+    assert next(f.message for f in accepted.findings if named(f) == code).startswith("assumed that")
 
 
 @pytest.mark.parametrize("text", SAFE.values(), ids=SAFE)
@@ -140,7 +146,7 @@ def test_migrated(text, tmp_path):
     assert (planned.left, set(planned.statuses.values())) == ([], {"migrated"})
 
 
-@pytest.mark.parametrize(("output", "left"), [("name", []), ("path", ["T401"])])
+@pytest.mark.parametrize(("output", "left"), [("name", []), ("path", ["T401.written-during-apply"])])
 def test_only_the_output_that_is_read_leads_to_a_writer(output, left, tmp_path):
     child = """
         resource "local_file" "t" { filename = "${path.root}/boot.tpl" }
@@ -154,11 +160,12 @@ def test_only_the_output_that_is_read_leads_to_a_writer(output, left, tmp_path):
 def test_a_writer_inside_an_awaited_module_is_found(tmp_path):
     main = 'module "m" {\n  source = "./m"\n}\n' + inside(BLOCK, "depends_on = [module.m]")
     child = 'resource "local_file" "t" { filename = "${path.root}/boot.tpl" }\n'
-    assert Planned(tmp_path, FILES | {"main.tf": main, "m/main.tf": child}).left == ["T401"]
+    assert Planned(tmp_path, FILES | {"main.tf": main, "m/main.tf": child}).left == ["T401.written-during-apply"]
 
 
 @pytest.mark.parametrize(
-    ("attribute", "reader", "left"), [("filename", "http", ["T406"]), ("id", "http", []), ("filename", "ct_config", [])]
+    ("attribute", "reader", "left"),
+    [("filename", "http", ["T406.early-read"]), ("id", "http", []), ("filename", "ct_config", [])],
 )
 def test_a_data_source_in_a_child_is_not_read_too_early(attribute, reader, left, tmp_path):
     main = BLOCK.replace('"web"', f"local_file.t.{attribute}") + 'resource "local_file" "t" { filename = "t" }\n'
@@ -170,7 +177,7 @@ def test_a_data_source_in_a_child_is_not_read_too_early(attribute, reader, left,
 def test_a_link_in_the_source_folder_is_refused(tmp_path):
     (tmp_path / "conf").mkdir()
     (tmp_path / "conf/link").symlink_to("a.conf")
-    assert Planned(tmp_path, FILES | {"main.tf": folder_block()}).left == ["T402"]
+    assert Planned(tmp_path, FILES | {"main.tf": folder_block()}).left == ["T402.special-file"]
 
 
 def test_a_block_that_stays_reads_one_that_went(tmp_path):
@@ -199,14 +206,14 @@ def test_a_syntax_error_elsewhere_stops_nothing(broken, tmp_path):
 )
 def test_a_syntax_error_that_could_hide_a_reference_stops_the_block(value, tmp_path):
     planned = Planned(tmp_path, MODULE | {"outputs.tf": f'output "x" {{\n  value = {value}\n}}\n'})
-    assert (set(planned.left), planned.new) == ({"T002"}, {})
+    assert (set(planned.left), planned.new) == ({"T002.syntax-error"}, {})
     assert "outputs.tf:2" in planned.findings[-1].message
 
 
 @pytest.mark.parametrize(("old", "new"), [("  vars", "\xa0 vars"), ("name =", "name\xa0="), ("{ name", "{\u200bname")])
 def test_an_invisible_character_is_a_syntax_error(old, new, tmp_path):
     planned = Planned(tmp_path, MODULE | {"main.tf": BLOCK.replace(old, new)})
-    assert (planned.left, planned.new) == (["T002"], {})
+    assert (planned.left, planned.new) == (["T002.syntax-error"], {})
 
 
 def test_a_name_in_unreadable_code_is_not_taken(tmp_path):
@@ -225,7 +232,7 @@ def test_a_spaced_splat_goes_whole(tmp_path):
     assert "value = local.boot\n" in Planned(tmp_path, FILES | {"main.tf": text}).new["main.tf"]
 
 
-@pytest.mark.parametrize(("count", "left"), [("count = 0", ["T304"]), ("", [])])
+@pytest.mark.parametrize(("count", "left"), [("count = 0", ["T304.missing-var"]), ("", [])])
 def test_a_broken_template_in_a_module_that_may_be_switched_off(count, left, tmp_path):
     main = f'module "m" {{\n  source = "./m"\n  {count}\n}}\n'
     assert Planned(tmp_path, {"main.tf": main, "m/main.tf": BLOCK, "m/boot.tpl": "${other}"}).left == left

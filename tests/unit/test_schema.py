@@ -66,7 +66,7 @@ def test_text_that_may_hold_template_syntax_is_read_again(value, is_read_again, 
     assert ("templatestring" in Planned(tmp_path / "default", files).new["main.tf"]) == is_read_again
     accepted = Planned(tmp_path / "accepted", files, unsafe_fixes=True)
     assert "templatestring" not in accepted.new["main.tf"]
-    assert ("T305" in accepted.notes) == is_read_again
+    assert ("T305.interpolated-text" in accepted.notes) == is_read_again
 
 
 def test_releases_keep_the_types_they_agree_on_and_every_mark():

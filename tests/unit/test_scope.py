@@ -44,26 +44,26 @@ def test_overlapping_paths_count_once(tmp_path):
 
 def test_a_missing_path_is_an_error_and_the_rest_goes_on(tmp_path):
     planned = Planned(tmp_path, under("app", MODULE), "absent", "app")
-    assert (planned.left, list(planned.new)) == (["T001"], ["app/main.tf"])
+    assert (planned.left, list(planned.new)) == (["T001.unreadable-path"], ["app/main.tf"])
 
 
 def test_a_change_that_a_caller_needs_is_not_made_from_outside(tmp_path):
     files = under("app", SECRET_MODULE) | {"live/main.tf": CALL + 'output "x" {\n  value = module.app.boot\n}\n'}
     planned = Planned(tmp_path, files, "app")
-    assert (planned.left, planned.new) == (["T103"], {})
+    assert (planned.left, planned.new) == (["T103.file-out-of-scope"], {})
     assert "sensitive = true" in Planned(tmp_path, files).new["live/main.tf"]
 
 
 def test_a_declaration_outside_the_paths_is_reported(tmp_path):
     planned = Planned(tmp_path, under("app", MODULE) | {"live/main.tf": CALL + 'provider "template" {}\n'}, "app")
-    assert (list(planned.new), planned.notes) == (["app/main.tf"], ["T908"])
+    assert (list(planned.new), planned.notes) == (["app/main.tf"], ["T908.declaration"])
 
 
 def test_a_file_shared_with_a_module_outside_the_paths_stays(tmp_path):
     write_tree(tmp_path, under("a", MODULE) | {"b/boot.tpl": "x"})
     (tmp_path / "b/main.tf").symlink_to("../a/main.tf")
     planned = Planned(tmp_path, {}, "a")
-    assert (planned.left, planned.new) == (["T103"], {})
+    assert (planned.left, planned.new) == (["T103.file-out-of-scope"], {})
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def left(root, code, template, **options):
         ("host $$${name}", 'replace(var.text, "$$", "$")', []),
         ("host @{name}", 'trimspace(replace(var.text, "@", "$"))', []),
         ("host NAME", 'replace(var.text, "/NAME/", terraform.workspace)', []),
-        ("cost @@@{name}", 'replace(var.text, "@", "$")', ["T303"]),
+        ("cost @@@{name}", 'replace(var.text, "@", "$")', ["T303.old-syntax"]),
         ("", 'replace(var.text, "@", "$")', ["T906"]),
     ],
 )
@@ -40,7 +40,9 @@ def test_a_default_behind_replace(default, template, codes, tmp_path):
     assert left(tmp_path, f'variable "text" {{\n  default = "{default}"\n}}\n', template) == codes
 
 
-@pytest.mark.parametrize(("content", "codes"), [("host $${name}", []), ("plain", []), ("cost $$$${name}", ["T303"])])
+@pytest.mark.parametrize(
+    ("content", "codes"), [("host $${name}", []), ("plain", []), ("cost $$$${name}", ["T303.old-syntax"])]
+)
 def test_the_parts_of_a_cloudinit_block(content, codes, tmp_path):
     assert left(tmp_path, PARTS % content, "data.template_cloudinit_config.parts.rendered") == codes
 
@@ -78,7 +80,9 @@ LISTINGS = [
 
 
 @pytest.mark.parametrize("listing", LISTINGS)
-@pytest.mark.parametrize(("text", "codes"), [("size: ${size}", []), ("size: 1", []), ("size: $$${size}", ["T303"])])
+@pytest.mark.parametrize(
+    ("text", "codes"), [("size: ${size}", []), ("size: 1", []), ("size: $$${size}", ["T303.possible-template"])]
+)
 def test_the_files_that_a_callers_glob_finds(listing, text, codes, tmp_path):
     files = {"main.tf": CALLER, "config/main.tf": LIBRARY % listing, "conf/eu/a.yml": text}
     assert Planned(tmp_path, files).left == codes

@@ -124,6 +124,7 @@ LEFT = {
     ),
     "a missing template": off_module(template(1, 'file("${path.module}/${count.index}.tpl")')),
 }
+TEMPLATE_FAILS = ("a null var", "a failing call", "no var in the default workspace", "a missing template")
 OWN_FOLDER = {name: f"case{number}" for number, name in enumerate([*MIGRATED, *LEFT])}
 
 
@@ -137,17 +138,18 @@ def test_migrates(name, tmp_path):
 
 @pytest.mark.parametrize("name", LEFT)
 def test_is_left(name, tmp_path):
-    assert Planned(tmp_path, LEFT[name]).left == ["T304" if name.startswith("a lacking var") else "T105"]
+    cause = "T105.unused-template" if name in TEMPLATE_FAILS else "T105.no-instance"
+    assert Planned(tmp_path, LEFT[name]).left == ["T304.missing-var" if name.startswith("a lacking var") else cause]
 
 
 def test_a_reader_that_stays_is_still_validated(tmp_path):
     stays = "# codemod: ignore\n" + template(OFF, '"$${a}"', f"vars = {{ a = {FIRST} }}", name="u")
-    assert Planned(tmp_path, stack(template(), stays)).left == ["T105"]
+    assert Planned(tmp_path, stack(template(), stays)).left == ["T105.no-instance"]
 
 
 def test_a_switch_that_is_not_worked_out_may_be_off(tmp_path):
     count = 'length(fileset(path.module, "*.txt"))'
-    assert Planned(tmp_path / "a", stack(template(count), reader(FIRST, count))).left == ["T105"]
+    assert Planned(tmp_path / "a", stack(template(count), reader(FIRST, count))).left == ["T105.no-instance"]
     assert Planned(tmp_path / "b", stack(template(count), reader(FIRST, 1))).left == []
 
 
@@ -174,6 +176,6 @@ def test_exactly_the_cases_that_are_left_would_fail_validation(engine, request, 
         tree |= under(OWN_FOLDER[name], files)
     assert invalid_cases(engine, write_tree(tmp_path, tree)) == set()
 
-    monkeypatch.setattr(REGISTRY, "checks", [check for check in REGISTRY.checks if check.explanation.code != "T105"])
+    monkeypatch.setattr(REGISTRY, "checks", [check for check in REGISTRY.checks if not check.cause.startswith("T105")])
     write_tree(tmp_path, Planned(tmp_path, tree).new)
     assert invalid_cases(engine, tmp_path) == set(LEFT)

@@ -64,7 +64,7 @@ NOT_INHERITED = {
 
 @pytest.mark.parametrize("name", INHERITED)
 def test_inherited_create_before_destroy_leaves_the_block(name, tmp_path):
-    assert Planned(tmp_path, INHERITED[name], unsafe_fixes=True).left == ["T407"]
+    assert Planned(tmp_path, INHERITED[name], unsafe_fixes=True).left == ["T407.create-before-destroy"]
 
 
 @pytest.mark.parametrize("name", NOT_INHERITED)
@@ -83,24 +83,26 @@ def test_terraform_agrees_on_what_inherits(name, terraform, tmp_path):
 def test_create_before_destroy_passes_through_a_provider(tmp_path):
     use = f'provider "kubernetes" {{\n  config_path = {DIR}\n}}\n' + call("app")
     files = FOLDER | {"use.tf": use, "app/main.tf": resource(kind="kubernetes_job", early=True)}
-    assert Planned(tmp_path, files).left == ["T407"]
+    assert Planned(tmp_path, files).left == ["T407.create-before-destroy"]
 
 
 def test_create_before_destroy_goes_with_a_migrated_template_file(tmp_path):
     block = f'resource "template_file" "boot" {{\n  template = "$${{d}}"\n  vars = {{ d = {DIR} }}\n'
     block += "  lifecycle {\n    create_before_destroy = true\n  }\n}\n"
     assert Planned(tmp_path, FOLDER | {"use.tf": block}).left == []
-    assert Planned(tmp_path, {"use.tf": "# codemod: ignore\n" + block}).left == ["T407"]
+    assert Planned(tmp_path, {"use.tf": "# codemod: ignore\n" + block}).left == ["T407.create-before-destroy"]
 
 
 def test_a_module_from_elsewhere_is_read_or_vouched_for(tmp_path):
-    assert Planned(tmp_path, FOLDER | {"use.tf": call("app", f"in = {DIR}", "acme/app/aws")}).left == ["T407"]
+    assert Planned(tmp_path, FOLDER | {"use.tf": call("app", f"in = {DIR}", "acme/app/aws")}).left == [
+        "T407.remote-module"
+    ]
     assert Planned(tmp_path, {}, assume=("T407",)).left == []
     manifest = {"Modules": [{"Key": "app", "Source": "acme/app/aws", "Dir": ".terraform/modules/app"}]}
     copy = {"modules.json": json.dumps(manifest), "app/main.tf": VARIABLE + resource(value="var.in")}
     assert Planned(tmp_path, under(".terraform/modules", copy)).left == []
     early = {".terraform/modules/app/main.tf": VARIABLE + resource(value="var.in", early=True)}
-    assert Planned(tmp_path, early).left == ["T407"]
+    assert Planned(tmp_path, early).left == ["T407.remote-module"]
 
 
 def test_the_id_follows_names_and_destination(terraform, tmp_path):
@@ -194,7 +196,7 @@ def test_a_link_stored_as_text_is_a_link(tmp_path):
 
 def test_without_git_windows_shows_no_modes(tmp_path, monkeypatch):
     monkeypatch.setattr(unknown_modes, "DISK_HAS_MODES", False)
-    assert Planned(tmp_path, FOLDER).left == ["T402"]
+    assert Planned(tmp_path, FOLDER).left == ["T402.untracked-file"]
 
 
 SOURCE = 'variable "from" {\n  default = "default"\n}\n'
@@ -203,9 +205,9 @@ SOURCE = 'variable "from" {\n  default = "default"\n}\n'
 @pytest.mark.parametrize(
     ("source", "script", "left"),
     [
-        ("var.from", "prod/start", ["T402"]),
-        ("var.from", "envs/prod/conf/start", ["T402"]),
-        ('"${var.from}/conf"', "prod/conf/start", ["T402"]),
+        ("var.from", "prod/start", ["T402.conflicting-modes"]),
+        ("var.from", "envs/prod/conf/start", ["T402.conflicting-modes"]),
+        ('"${var.from}/conf"', "prod/conf/start", ["T402.conflicting-modes"]),
         ('"${var.from}/conf"', "scripts/start", []),
         ("var.from", "start", []),
         ("var.from", "default/start", []),

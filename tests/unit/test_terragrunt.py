@@ -6,7 +6,7 @@ from codemod.migration.plan import Plan
 from codemod.project.options import Options
 from codemod.project.repository import Repository
 from support import write_tree
-from support.planning import BLOCK, MODULE, READER, Planned, under
+from support.planning import BLOCK, MODULE, READER, Planned, named, under
 
 WEB = under("modules/web", MODULE)
 BOOT = "data.template_file.boot"
@@ -112,12 +112,12 @@ def test_what_cannot_be_resolved_is_reported(text, tmp_path):
 def test_an_input_in_the_old_dialect_keeps_the_block(inputs, tmp_path):
     files = FROM_INPUT | unit(runs() + f"inputs = {inputs}\n") | unit(runs() + 'inputs = { text = "a" }\n', "plain")
     planned = Planned(tmp_path, files | under("live/web", {"boot.tpl": "$$${name}", "inputs.yaml": "text: $$${name}"}))
-    assert planned.left == ["T303"]
+    assert planned.left == ["T303.old-syntax"]
 
 
 def test_an_input_of_the_unit_hides_that_of_its_include(tmp_path):
     files = FROM_INPUT | {"root.hcl": 'inputs = { text = file("old.tpl") }\n', "old.tpl": "$$${name}"}
-    assert Planned(tmp_path, files | unit(INCLUDE + runs())).left == ["T303"]
+    assert Planned(tmp_path, files | unit(INCLUDE + runs())).left == ["T303.old-syntax"]
     assert Planned(tmp_path, unit(INCLUDE + runs() + 'inputs = { text = "$${name}" }\n')).left == []
 
 
@@ -127,7 +127,7 @@ def test_the_variable_files_of_a_unit_count(name, tmp_path):
         '  extra_arguments "vars" {\n    optional_var_files = ["${get_terragrunt_dir()}/../common.tfvars"]\n  }\n}\n'
     )
     files = FROM_INPUT | unit(runs().removesuffix("}\n") + extra) | {name: 'text = "$$$${name}"\n'}
-    assert Planned(tmp_path, files).left == ["T303"]
+    assert Planned(tmp_path, files).left == ["T303.old-syntax"]
 
 
 def test_a_template_that_only_units_have_is_read(tmp_path):
@@ -140,7 +140,7 @@ def test_a_shared_declaration_stays_while_any_unit_may_need_it(tmp_path):
     files = WEB | {"root.hcl": generate(DECLARATION)} | unit(INCLUDE + runs())
     assert Planned(tmp_path, files).new["root.hcl"] == generate("")
     remote = Planned(tmp_path, unit(INCLUDE + runs(REMOTE), "other"))
-    assert (list(remote.new), remote.left) == (["modules/web/main.tf"], ["T203"])
+    assert (list(remote.new), remote.left) == (["modules/web/main.tf"], ["T203.provider-passed"])
     kept = under("modules/db", MODULE | {"main.tf": "# codemod: ignore\n" + BLOCK})
     assert "root.hcl" not in Planned(tmp_path, kept | unit(INCLUDE + runs('"../../modules/db"'), "other")).new
 
@@ -169,32 +169,45 @@ def test_a_file_that_a_generate_block_copies_is_edited_and_never_deleted(tmp_pat
     ],
 )
 def test_computed_code_that_names_the_provider_is_left_to_a_person(root, tmp_path):
-    assert Planned(tmp_path, WEB | unit(INCLUDE + runs()) | {"root.hcl": root, "a.tftpl": DECLARATION}).left == ["T230"]
+    assert Planned(tmp_path, WEB | unit(INCLUDE + runs()) | {"root.hcl": root, "a.tftpl": DECLARATION}).left == [
+        "T230.computed-contents"
+    ]
 
 
 def test_a_generate_block_that_no_unit_was_traced_to_is_reported(tmp_path):
-    assert Planned(tmp_path, WEB | unit() | {"other.hcl": generate(DECLARATION)}).left == ["T230"]
+    assert Planned(tmp_path, WEB | unit() | {"other.hcl": generate(DECLARATION)}).left == ["T230.no-unit"]
 
 
 @pytest.mark.parametrize(
-    "files",
+    ("files", "cause"),
     [
-        unit(runs() + generate("host $${name}\n", "boot.tpl")),
-        unit(runs() + generate('data "template_file" "boot" {\n  vars = {}\n}\n', "override.tf")),
-        unit(runs('run_cmd("./find-module")')) | {"live/web/extra.tf": READER},
-        unit() | unit(name="b") | {"live/b/override.tf": 'data "template_file" "boot" {\n  vars = { name = 1 }\n}\n'},
-        unit(runs() + 'inputs = { sum = filemd5("boot.tpl") }\n') | {"live/web/boot.tpl": "$$${name}"},
+        (unit(runs() + generate("host $${name}\n", "boot.tpl")), "T231.generated-template"),
+        (
+            unit(runs() + generate('data "template_file" "boot" {\n  vars = {}\n}\n', "override.tf")),
+            "T231.unit-reference",
+        ),
+        (unit(runs('run_cmd("./find-module")')) | {"live/web/extra.tf": READER}, "T231.unit-reference"),
+        (
+            unit()
+            | unit(name="b")
+            | {"live/b/override.tf": 'data "template_file" "boot" {\n  vars = { name = 1 }\n}\n'},
+            "T231.conflicting-units",
+        ),
+        (
+            unit(runs() + 'inputs = { sum = filemd5("boot.tpl") }\n') | {"live/web/boot.tpl": "$$${name}"},
+            "T231.shared-template",
+        ),
     ],
 )
-def test_a_block_that_a_unit_changes_out_of_sight_stays(files, tmp_path):
+def test_a_block_that_a_unit_changes_out_of_sight_stays(files, cause, tmp_path):
     planned = Planned(tmp_path, WEB | files)
-    assert (planned.new, "T231" in planned.left) == ({}, True)
+    assert (planned.new, cause in planned.left) == ({}, True)
 
 
 def test_a_template_that_terragrunt_fills_in_stays(tmp_path):
     code = 'data "template_file" "a" {\n  template = "${local.text}"\n}\n'
     planned = Planned(tmp_path, unit(generate(code)))
-    assert [(finding.code, finding.line) for finding in planned.findings] == [("T231", 5)]
+    assert [(named(finding), finding.line) for finding in planned.findings] == [("T231.computed-block", 5)]
 
 
 def test_generated_code_that_terragrunt_completes_stops_nothing(tmp_path):
@@ -216,12 +229,14 @@ def test_generated_code_keeps_line_ends_and_a_byte_order_mark(spell, tmp_path):
 
 def test_only_the_given_paths_are_written(tmp_path):
     of_units = Planned(tmp_path, WEB | unit(), "live")
-    assert (of_units.new, of_units.left) == ({}, ["T103"])
+    assert (of_units.new, of_units.left) == ({}, ["T103.file-out-of-scope"])
     assert list(Planned(tmp_path, {}, "modules").new) == ["modules/web/main.tf"]
-    assert Planned(tmp_path, {"live/web/extra.tf": READER.replace('"boot"', '"a"')}, "modules").left == ["T103"]
+    assert Planned(tmp_path, {"live/web/extra.tf": READER.replace('"boot"', '"a"')}, "modules").left == [
+        "T103.file-out-of-scope"
+    ]
 
 
-@pytest.mark.parametrize(("text", "left"), [("$$$${name}", ["T231"]), ("$${name}", [])])
+@pytest.mark.parametrize(("text", "left"), [("$$$${name}", ["T231.dependency-template"]), ("$${name}", [])])
 def test_a_template_that_a_dependency_gives_is_read(text, left, tmp_path):
     own = 'dependency "texts" {\n  config_path = "../texts"\n}\ninputs = { text = dependency.texts.outputs.all.boot }\n'
     files = FROM_INPUT | unit(runs() + own) | unit(runs() + 'inputs = { text = "a" }\n', "plain")
@@ -254,14 +269,14 @@ def test_an_ignored_file_from_an_earlier_run_holds_nothing_back(tmp_path):
 def test_code_that_a_unit_puts_into_a_child_module_keeps_its_block(files, tmp_path):
     parent = {"modules/web/main.tf": 'module "child" {\n  source = "./child"\n}\n'}
     planned = Planned(tmp_path, parent | under("modules/web/child", MODULE) | files)
-    assert (planned.new, "T231" in planned.left) == ({}, True)
+    assert (planned.new, "T231.unit-reference" in planned.left) == ({}, True)
 
 
 def in_a_clone(root, files, *paths, origin="git@example.invalid:acme/infra.git"):
     subprocess.run(["git", "init", "-q", root], check=True)
     write_tree(root, {".git/config": f'[remote "origin"]\n\turl = {origin}\n'} | files)
     migrations = list(Plan([str(root / path) for path in paths or ["."]], Options()))
-    return [finding.code for migration in migrations for finding in migration.findings if finding.level != "note"]
+    return [named(finding) for migration in migrations for finding in migration.findings if finding.level != "note"]
 
 
 OWN = '"git::https://example.invalid/acme/infra.git//modules/web?ref=v1"'
@@ -291,8 +306,10 @@ def test_a_unit_that_downloads_this_repository_is_a_caller(source, is_own, tmp_p
 
 def test_a_unit_that_runs_a_release_of_this_repository_keeps_what_the_release_needs(tmp_path):
     files = WEB | unit(runs(OWN))
-    assert in_a_clone(tmp_path / "lock", files | {"live/web/.terraform.lock.hcl": LOCK % "2.2.0"}) == ["T203"]
-    assert in_a_clone(tmp_path / "reader", files | {"live/web/more.tf": READER}) == ["T231"]
+    assert in_a_clone(tmp_path / "lock", files | {"live/web/.terraform.lock.hcl": LOCK % "2.2.0"}) == [
+        "T203.provider-passed"
+    ]
+    assert in_a_clone(tmp_path / "reader", files | {"live/web/more.tf": READER}) == ["T231.unit-reference"]
     assert in_a_clone(tmp_path / "alone", files, "live") == []
 
 
@@ -324,6 +341,6 @@ def test_a_module_gets_no_second_required_providers_block(source, tmp_path):
     requirements = 'terraform {\n  required_providers {\n    null = { source = "hashicorp/null" }\n  }\n}\n'
     planned = Planned(tmp_path, CLONE | {"modules/web/main.tf": code} | unit(runs(source) + generate(requirements)))
     assert "required_providers" not in planned.new["modules/web/main.tf"]
-    [note] = (finding for finding in planned.findings if finding.code == "T908")
+    [note] = (finding for finding in planned.findings if finding.cause == "T908.new-provider")
     assert note.path.endswith("terragrunt.hcl")
     assert note.message == 'modules/web should require cloudinit ">= 2.3.2, <= 2.4.0"'

@@ -66,7 +66,7 @@ def live(text):
 def test_a_block_that_a_damaged_unit_may_use_stays(files, cause, tmp_path):
     planned = Planned(tmp_path, WEB | files)
     [refusal] = [finding for finding in planned.findings if finding.address == BOOT]
-    assert (refusal.code, planned.new) == ("T002", {})
+    assert (refusal.cause, planned.new) == ("T002.terragrunt-unit", {})
     assert cause in refusal.message
 
 
@@ -99,7 +99,7 @@ provider "registry.terraform.io/hashicorp/template" {
 )
 def test_a_damaged_file_that_lists_the_provider_is_left_to_do(name, text, cause, tmp_path):
     [finding] = Planned(tmp_path, {"main.tf": "", name: text}).findings
-    assert (finding.code, finding.level, finding.path) == ("T002", "left", str(tmp_path / name))
+    assert (finding.cause, finding.level, finding.path) == ("T002.terragrunt-unit", "left", str(tmp_path / name))
     assert cause in finding.message
 
 
@@ -172,7 +172,7 @@ terraform {
 def test_a_provider_range_in_a_file_that_a_unit_replaces_is_asked_of_the_unit(tmp_path):
     module = under("modules/web", {"main.tf": CLOUDINIT, "versions.tf": REQUIREMENTS})
     planned = Planned(tmp_path, module | live(UNIT + GENERATES_VERSIONS % 'if_exists = "overwrite"'))
-    [note] = [finding for finding in planned.findings if finding.code == "T908"]
+    [note] = [finding for finding in planned.findings if finding.cause == "T908.new-provider"]
     assert (note.path, note.line) == (str(tmp_path / "live/web/terragrunt.hcl"), 4)
     assert (
         note.message == 'this replaces modules/web/versions.tf, so it should require cloudinit ">= 2.3.2, <= 2.4.0" too'
@@ -181,7 +181,7 @@ def test_a_provider_range_in_a_file_that_a_unit_replaces_is_asked_of_the_unit(tm
 
 def test_disabled_requirements_leave_room_for_the_modules_own(tmp_path):
     planned = Planned(tmp_path, {"modules/web/main.tf": CLOUDINIT} | live(UNIT + GENERATES_VERSIONS % DISABLED))
-    assert "T908" not in planned.notes and "hashicorp/cloudinit" in planned.new["modules/web/main.tf"]
+    assert "T908" not in planned.codes and "hashicorp/cloudinit" in planned.new["modules/web/main.tf"]
 
 
 def test_a_disabled_constraint_limits_nothing_and_its_references_still_follow(tmp_path):

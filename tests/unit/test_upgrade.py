@@ -33,15 +33,15 @@ CALL = 'module "app" {\n  source = "./app"\n}\n'
 @pytest.mark.parametrize("code", [*REJECTED, 'resource "aws_vpc" "a" {\n  tags {\n    Name = "b"\n  }\n}\n'])
 def test_the_blocks_stay_until_a_version_is_stated(code, tmp_path):
     planned = Planned(tmp_path, OLD | {"other.tf": code}, unsafe_fixes=True)
-    assert (planned.left, planned.new) == (["T902"], {})
+    assert (planned.left, planned.new) == (["T902.old-syntax"], {})
     stated = Planned(tmp_path, {}, terraform_version="1.15")
-    assert stated.left == ["T902"]
+    assert stated.left == ["T902.old-syntax"]
     assert "templatefile(" in stated.new["main.tf"]
 
 
 def test_the_upgrade_is_named_before_what_only_a_rewrite_would_show(tmp_path):
-    assert Planned(tmp_path, OLD | {"other.tf": TRIGGERS, "boot.tpl": "${unclosed"}).left == ["T902"]
-    assert Planned(tmp_path, {}, terraform_version="1.15").left == ["T304"]
+    assert Planned(tmp_path, OLD | {"other.tf": TRIGGERS, "boot.tpl": "${unclosed"}).left == ["T902.old-syntax"]
+    assert Planned(tmp_path, {}, terraform_version="1.15").left == ["T304.syntax-error"]
 
 
 @pytest.mark.parametrize("code", REJECTED)
@@ -55,23 +55,23 @@ def test_terraform_rejects_each_form(code, terraform, tmp_path):
 
 def test_old_blocks_alone_migrate_and_stay_open(tmp_path):
     planned = Planned(tmp_path, OLD)
-    assert (planned.left, planned.notes) == ([], ["T902"])
+    assert (planned.left, planned.notes) == ([], ["T902.upgrade-later"])
 
 
 def test_an_old_block_that_stays_holds_the_others(tmp_path):
     planned = Planned(tmp_path, OLD | {"kept.tf": "# codemod: ignore\n" + OLD_BLOCK.replace('"boot"', '"kept"')})
-    assert (planned.left, planned.new) == (["T902"], {})
+    assert (planned.left, planned.new) == (["T902.old-syntax"], {})
 
 
 def test_an_old_caller_holds_a_module_that_it_can_run(tmp_path):
-    assert Planned(tmp_path / "old", under("app", OLD) | {"main.tf": CALL + TRIGGERS}).left == ["T902"]
+    assert Planned(tmp_path / "old", under("app", OLD) | {"main.tf": CALL + TRIGGERS}).left == ["T902.old-syntax"]
     assert Planned(tmp_path / "new", under("app", MODULE) | {"main.tf": CALL + TRIGGERS}).left == []
 
 
 def test_quoted_types_only_hold_code_that_needs_0_15(tmp_path):
     assert Planned(tmp_path / "a", OLD | {"vars.tf": QUOTED_TYPE}, terraform_version="0.13").left == []
     folder = {"main.tf": folder_block(), "conf/a": "a", "vars.tf": QUOTED_TYPE + 'output "a" { value = var.zones }\n'}
-    assert Planned(tmp_path / "b", folder).left == ["T902"]
+    assert Planned(tmp_path / "b", folder).left == ["T902.old-syntax"]
 
 
 def test_todays_syntax_is_not_taken_for_old(tmp_path):
@@ -90,4 +90,4 @@ def test_each_engine_finds_the_floor_in_a_file_that_it_reads(floors, tmp_path):
 
 def test_code_that_runs_on_0_12_to_0_14_migrates_and_stays_open(tmp_path):
     planned = Planned(tmp_path, OLD | {"main.tf": OLD_BLOCK.replace("vars {", "vars = {") + QUOTED_TYPE})
-    assert (planned.left, planned.notes) == ([], ["T902"])
+    assert (planned.left, planned.notes) == ([], ["T902.upgrade-later"])

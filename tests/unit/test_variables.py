@@ -55,7 +55,7 @@ def test_no_needless_conversion(text, value):
     assert f"{{ a = {value} }})" in outcome(from_file(text, f"= {{ a = {value} }}"))
 
 
-@pytest.mark.parametrize(("neighbour", "left"), [("notes.md", ["T304"]), ("main.tf", [])])
+@pytest.mark.parametrize(("neighbour", "left"), [("notes.md", ["T304.syntax-error"]), ("main.tf", [])])
 def test_variable_files_in_a_folder_that_is_no_module(neighbour, left, tmp_path):
     main = 'variable "path" {\n  default = "boot.tpl"\n}\n' + BLOCK.replace('"${path.module}/boot.tpl"', "var.path")
     files = {"main.tf": main, "boot.tpl": "", "broken.tpl": "${", "env/prod.tfvars": 'path = "broken.tpl"\n'}
@@ -66,4 +66,4 @@ def test_no_flag_accepts_a_bool_that_0_11_showed_as_a_digit(tmp_path):
     settings = 'terraform {\n  required_version = "~> 0.11.0"\n}\nlocals {\n  all = { name = true }\n}\n'
     block = 'data "template_file" "boot" {\n  template = "${file("boot.tpl")}"\n  vars = "${local.all}"\n}\n'
     files = {"main.tf": settings + block, "boot.tpl": "host ${name}"}
-    assert Planned(tmp_path, files, unsafe_fixes=True, terraform_version="1.15").left == ["T301"]
+    assert Planned(tmp_path, files, unsafe_fixes=True, terraform_version="1.15").left == ["T301.bool-as-digit"]

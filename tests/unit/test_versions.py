@@ -60,7 +60,7 @@ def test_templatefile_raises_no_floor(tmp_path):
 )
 def test_a_pin_is_respected_until_a_version_is_stated(pin, tmp_path):
     planned = Planned(tmp_path, under("app", FOLDER) | pin)
-    assert (planned.left, planned.new) == (["T404"], {})
+    assert (planned.left, planned.new) == (["T404.removed-block"], {})
     assert "removed {" in Planned(tmp_path, {}, terraform_version="1.15").new["app/main.tf"]
 
 
@@ -73,13 +73,13 @@ def test_a_linked_floor_suits_every_module_that_has_it(tmp_path):
     (tmp_path / "db").mkdir()
     (tmp_path / "db/versions.tf").symlink_to("../app/versions.tf")
     files = under("app", FOLDER | {"versions.tf": pinned(">= 1.0")}) | {"db/.terraform-version": "1.5.7"}
-    assert Planned(tmp_path, files).left == ["T404"]
+    assert Planned(tmp_path, files).left == ["T404.removed-block"]
 
 
 def test_a_child_can_pin_the_local_provider_too_low(tmp_path):
     child = 'terraform {\n  required_providers {\n    local = "1.3.0"\n  }\n}\n'
     files = FOLDER | {"db.tf": 'module "db" {\n  source = "./db"\n}\n', "db/main.tf": child}
-    assert Planned(tmp_path, files).left == ["T202"]
+    assert Planned(tmp_path, files).left == ["T202.local-version"]
 
 
 def test_the_nearest_version_file_counts(tmp_path):
@@ -88,12 +88,12 @@ def test_the_nearest_version_file_counts(tmp_path):
 
 
 def test_a_stated_version_can_be_too_old(tmp_path):
-    assert Planned(tmp_path, FOLDER, terraform_version="1.5").left == ["T404"]
+    assert Planned(tmp_path, FOLDER, terraform_version="1.5").left == ["T404.removed-block"]
 
 
 def test_other_old_syntax_is_reported(tmp_path):
     planned = Planned(tmp_path, MODULE | {"vars.tf": 'variable "zones" {\n  type = "list"\n}\n'})
-    assert (planned.left, planned.notes) == ([], ["T902"])
+    assert (planned.left, planned.notes) == ([], ["T902.upgrade-later"])
 
 
 @pytest.mark.parametrize(
@@ -123,17 +123,17 @@ def test_opentofu_takes_the_removed_block_from_1_10(sign, folder, tmp_path):
     files = under(folder, FOLDER | {"versions.tf": pinned(">= 1.6")}) | sign
     files |= {"call.tf": 'module "app" {\n  source = "./app"\n}\n'} if folder == "app" else {}
     assert pinned(">= 1.10") in Planned(tmp_path, files).new.values()
-    assert Planned(tmp_path, {}, terraform_version="1.9").left == ["T404"]
-    assert Planned(tmp_path, {"cap.tf": pinned("< 1.10")}).left == ["T404"]
+    assert Planned(tmp_path, {}, terraform_version="1.9").left == ["T404.removed-block"]
+    assert Planned(tmp_path, {"cap.tf": pinned("< 1.10")}).left == ["T404.removed-block"]
 
 
 @pytest.mark.parametrize(
     ("signs", "left"),
     [
         (locked_at("registry.opentofu.org"), []),
-        (locked_at("registry.terraform.io"), ["T305"]),
-        ({"extra.tofu": "locals {}\n", "extra.tf": "locals {}\n"}, ["T305"]),
-        ({}, ["T305"]),
+        (locked_at("registry.terraform.io"), ["T305.interpolated-text"]),
+        ({"extra.tofu": "locals {}\n", "extra.tf": "locals {}\n"}, ["T305.interpolated-text"]),
+        ({}, ["T305.interpolated-text"]),
     ],
     ids=repr,
 )
@@ -145,9 +145,9 @@ def test_only_opentofu_has_templatestring_in_1_8(signs, left, tmp_path):
 @pytest.mark.parametrize(
     ("setting", "left"),
     [
-        ("enabled = false", ["T101"]),
-        ("enabled = var.on", ["T101"]),
-        ("destroy = false", ["T101"]),
+        ("enabled = false", ["T101.lifecycle"]),
+        ("enabled = var.on", ["T101.lifecycle"]),
+        ("destroy = false", ["T101.lifecycle"]),
         ("enabled = true", []),
         ("prevent_destroy = false", []),
     ],

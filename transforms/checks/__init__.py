@@ -1,1 +1,1 @@
-"""One reason to leave a block a file, with its code and explanation."""
+"""Each file holds a reason to leave a block, or to add a note to it. transforms/causes/ has the explanations."""

@@ -1,3 +1,5 @@
+"""A cloud-init resource becomes a data source, which its depends_on would defer."""
+
 from collections.abc import Iterator
 
 from codemod.analysis.dependencies.graph import (
@@ -5,17 +7,7 @@ from codemod.analysis.dependencies.graph import (
     may_wait_for_a_resource,
 )
 from codemod.engine.kinds import Check, Objection, Rewrite
-from codemod.transforms.codes import T403
 from codemod.transforms.shared.plans.replacements import Consequences, name_of
-
-CAUSE = T403.also(
-    "A cloud-init resource becomes a data source",
-    "Its depends_on, or that of its module call, only gave the resource its order. It defers a data source whenever "
-    "something that it lists changes.",
-    'module "node" {\n  source     = "./node" # has a template_cloudinit_config resource\n'
-    "  depends_on = [aws_vpc.main]\n}",
-    "Move the depends_on to the resources that need the order.",
-)
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -29,4 +21,4 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
             yield from changes.objections(changes.deferred(module, block), reason)
 
 
-CHECK = Check(CAUSE, find)
+CHECK = Check("T403.cloudinit-depends-on", find)

@@ -1,3 +1,5 @@
+"""A consumer's create_before_destroy passes to the new local_file, which then deletes what it wrote."""
+
 import os
 import re
 from collections.abc import Iterator
@@ -8,23 +10,9 @@ from codemod.analysis.expressions.values import is_true
 from codemod.analysis.module import Module, ModuleCall
 from codemod.analysis.providers import is_template_block
 from codemod.archived import TEMPLATE_DIR
-from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Block
 from codemod.project.files import CONFIG_SUFFIXES, read_bytes
-
-T407 = Explanation(
-    "T407",
-    "create_before_destroy would delete the new files",
-    "Remove create_before_destroy from the resource named, or its dependency on the block.",
-    "Terraform passes create_before_destroy on to everything that a resource depends on, through any chain and "
-    "across modules. An edited template then makes local_file write the file and delete it afterwards. A module "
-    "from elsewhere that depends on the block may hold such a resource.",
-    "input = template_dir.conf.destination_dir\nlifecycle {\n  create_before_destroy = true\n}",
-    "For a module from elsewhere, run `terraform init` so that its code can be read, or pass --assume T407 if it "
-    "has no such resource.",
-    can_assume=True,
-)
-
 
 _SETTING = "create_before_destroy"
 _MAY_BE_ON = rb'create_before_destroy(?!"?\s*[=:]\s*"?false)'
@@ -39,13 +27,16 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
             if block is not target.block and target.block in all_dependencies(module, block):
                 name = context.describe(block)
                 if not is_template_block(block):
-                    yield Objection(f"{name} passes {_SETTING} on, so an edited template would lose its file")
-                text = f"{name}, which stays and passes {_SETTING} on, is gone before the next edit"
+                    yield Objection(
+                        f"{name} has {_SETTING} and depends on it, so editing a template would delete its file"
+                    )
+                text = f"{name}, which has {_SETTING} and is not migrated, is removed before a template changes"
                 yield Objection(text, can_assume=True, if_stays=block)
         for call in module.calls:
             if not call.target and target.block in all_dependencies(module, call.block) and _may_hold_the_setting(call):
                 name = context.describe(call.block)
-                yield Objection(f"no resource with {_SETTING} in {name} depends on this block", can_assume=True)
+                text = f"no resource with {_SETTING} in {name} depends on this block"
+                yield Objection(text, can_assume=True, cause="T407.remote-module")
 
 
 def _resources_with_the_setting(module: Module) -> Iterator[Block]:
@@ -58,7 +49,7 @@ def _resources_with_the_setting(module: Module) -> Iterator[Block]:
 
 
 def _may_hold_the_setting(call: ModuleCall) -> bool:
-    """Only a downloaded copy can show that a module from elsewhere does not."""
+    """Whether a remote module may use create_before_destroy. Only a download can show that it does not."""
     downloaded = (found for member in call.caller.lineage for found in downloads_of(member))
     folders = [found.path for found in downloaded if call.block.labels[0] in found.key.split(".")]
     try:
@@ -70,4 +61,4 @@ def _may_hold_the_setting(call: ModuleCall) -> bool:
         return True
 
 
-CHECK = Check(T407, find, (TEMPLATE_DIR,))
+CHECK = Check("T407.create-before-destroy", find, (TEMPLATE_DIR,))

@@ -1,3 +1,5 @@
+"""The first plan defers the data sources that wait for a template resource."""
+
 from collections.abc import Iterator
 from itertools import filterfalse
 
@@ -8,18 +10,7 @@ from codemod.analysis.dependencies.graph import (
 from codemod.analysis.dependencies.unknowns import deferred_by_naming
 from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Objection, Rewrite
-from codemod.transforms.codes import T403
 from codemod.transforms.shared.plans.replacements import Consequences, name_of
-
-CAUSE = T403.also(
-    "The first plan defers a data source",
-    "The first plan creates the new files and drops the old resources. A data source that waits for these, itself or "
-    "through its module's depends_on, is unknown in that plan. One with a precondition or postcondition waits for "
-    "all that is behind it. A resource that takes its result counts as replaced, unless that argument of that "
-    "resource type is known to be updated in place.",
-    'data "archive_file" "site" {\n  source_dir = template_dir.site.destination_dir\n}',
-    "Apply what the data source waits for first with -target, or narrow the depends_on.",
-)
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -42,4 +33,4 @@ def objections(rewrite: Rewrite, changes: Consequences) -> Iterator[Objection]:
         )
 
 
-CHECK = Check(CAUSE, find)
+CHECK = Check("T403.deferred-read", find)

@@ -1,3 +1,5 @@
+"""The block defers a template_file that is not migrated, and that reads a file which apply writes."""
+
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -16,19 +18,11 @@ from codemod.engine.target import Target
 from codemod.hcl.nodes import Block, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Template
-from codemod.transforms.checks.early_reads import T406
 from codemod.transforms.checks.late_files import late_reads
-from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.text.dialect import read_as_provider
 from codemod.transforms.shared.text.layers import Layers, NotPlain
 from codemod.transforms.shared.text.usage import Usage
 from codemod.transforms.template_file.local import choices_of
-
-CAUSE = T406.also(
-    "The block defers a template_file that stays",
-    "That template_file reads a file which apply writes, and this block makes it wait. A local would not.",
-    "vars = { name = data.template_file.name.rendered } # in a block that is left for T401",
-    "Give the template_file that stays a depends_on of its own, then pass --assume T406.",
-)
 
 
 def find_among(migrating: Sequence[Rewrite], left: Sequence[Context]) -> Iterator[tuple[Rewrite, Objection]]:
@@ -38,8 +32,11 @@ def find_among(migrating: Sequence[Rewrite], left: Sequence[Context]) -> Iterato
             if (blocks := list(_deferring(context.target))) and _reads_late(context):
                 held |= dict.fromkeys(blocks, ".".join(context.target.address))
     for rewrite in migrating:
-        if reader := held.get(rewrite.context.target.block):
-            yield rewrite, Objection(f"{reader}, which stays, need not wait for it", can_assume=True)
+        if consumer := held.get(rewrite.context.target.block):
+            yield (
+                rewrite,
+                Objection(f"{consumer}, which is not migrated, need not wait for this block", can_assume=True),
+            )
 
 
 def _deferring(target: Target) -> Iterator[Block]:
@@ -50,7 +47,7 @@ def _deferring(target: Target) -> Iterator[Block]:
 
 
 def _reads_late(context: Context) -> bool:
-    """Whether it reads a file whose writer it waits for only through its inputs.
+    """Whether a block reads a file whose writer it waits for only through its inputs.
 
     It may stay for any reason, so its rule need not have read the templates.
     """
@@ -59,10 +56,10 @@ def _reads_late(context: Context) -> bool:
         with suppress(NotPlain, *PROBLEMS):
             if isinstance(choice, Template):
                 text = Layers(context, fix, choice, look_through=True).text
-                understand(context, fix, Source(text), "the inline template")
+                read_as_provider(context, fix, Source(text), "the inline template")
             elif is_call(choice, "file"):
                 Usage(context, fix).read_files(choice.children[0])
     return any(not read.is_awaited for read in late_reads(context, fix))
 
 
-CHECK = Check(CAUSE, find_among=find_among)
+CHECK = Check("T406.remaining-block", find_among=find_among)

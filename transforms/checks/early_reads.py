@@ -1,3 +1,5 @@
+"""A data source or a file function would no longer wait for the resource that the block waited for."""
+
 from collections.abc import Container, Iterator
 
 from codemod.analysis.dependencies.graph import (
@@ -11,25 +13,9 @@ from codemod.analysis.dependencies.unknowns import Reach, reads_the_world
 from codemod.analysis.module import Module
 from codemod.archived import TEMPLATE_CLOUDINIT, TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.context import Context
-from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.engine.target import Target
 from codemod.hcl.nodes import Address, Block, Ref, top_block
-
-T406 = Explanation(
-    "T406",
-    "A data source or a file would be read earlier",
-    "Pass --assume T406 if it does not need the resource, or give its module call a depends_on first.",
-    "The block, or the call of its module, waited for a resource, so its result was unknown until that was "
-    "applied. A local is known during the plan, and neither file() nor a data source in another module can be "
-    "told to wait for the resource. A data source that read a template resource would wait more often, and one "
-    "that lists a cloud-init resource in depends_on would no longer wait.",
-    'module "probe" {\n  source = "./probe" # has a data "http" for this URL\n'
-    "  url    = data.template_file.url.rendered\n}",
-    "Add the resource to the depends_on of the module call, then pass --assume T406. Read a file with a "
-    "local_file data source, which can wait.",
-    heading="A reader cannot be told to wait",
-    can_assume=True,
-)
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -37,25 +23,25 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     if target.kind == TEMPLATE_DIR:  # it deferred a template_file that names it, which names a local now
         for block in dict.fromkeys(map(top_block, target.references)):
             if block.labels[:1] == (TEMPLATE_FILE,):
-                yield from _first_reader(context, block.address, target.address, gains_waits=True)
+                yield from _first_consumer(context, block.address, target.address, gains_waits=True)
     for caller, block, called in module.calls_above_with_depends_on if target.kind == TEMPLATE_FILE else ():
         entries = dependency_list(block.get("depends_on"))  # they deferred what read it from outside that call
         if called and (first := next((ref for ref in entries if waits_for_a_resource(caller, ref)), None)):
-            yield from _first_reader(context, target.address, first.address, waiting=called.tree)
+            yield from _first_consumer(context, target.address, first.address, waiting=called.tree)
     if rewrite.fix.deferral:
         named, unseen, kept_unknown, _ = rewrite.fix.deferral
-        # Only its sure readers in the same module gain a depends_on, and only for what deferred the block.
+        # Only its sure consumers in the same module gain a depends_on, and only for what deferred the block.
         if first := _first_known(module, named, unseen):
-            yield from _first_reader(context, target.address, first.address, gains_waits=True)
+            yield from _first_consumer(context, target.address, first.address, gains_waits=True)
         others = [ref for ref in unseen if ref not in named and ref.names not in kept_unknown]
         if target.block.type == "resource":  # it was made after all that is behind its inputs
             others = _awaited(target)
         if first := _first_known(module, others, unseen):
-            yield from _first_reader(context, target.address, first.address)
+            yield from _first_consumer(context, target.address, first.address)
     if target.kind == TEMPLATE_CLOUDINIT and target.block.type == "resource":
-        reader = next(filter(reads_the_world, listing_data_sources(target.references)), None)
-        if reader and (first := _first_known(module, _awaited(target), _awaited(target))):
-            yield _objection(context.describe(reader), first.address)
+        consumer = next(filter(reads_the_world, listing_data_sources(target.references)), None)
+        if consumer and (first := _first_known(module, _awaited(target), _awaited(target))):
+            yield _objection(context.describe(consumer), first.address)
 
 
 def _awaited(target: Target) -> list[Ref]:
@@ -63,12 +49,12 @@ def _awaited(target: Target) -> list[Ref]:
 
 
 def _first_known(module: Module, awaited: list[Ref], unseen: list[Ref]) -> Ref | None:
-    """One that waits for a resource, and yet leaves the new value known during the plan."""
+    """The first reference that waits for a resource, and yet leaves the new value known during the plan."""
     known = (ref for ref in awaited if ref in unseen or is_listed(ref) or not is_computed(ref, module))
     return next((ref for ref in known if waits_for_a_resource(module, ref)), None)
 
 
-def _first_reader(
+def _first_consumer(
     context: Context,
     block: Address,
     awaited: Address,
@@ -76,19 +62,19 @@ def _first_reader(
     waiting: Container[Module] = (),
     gains_waits: bool = False,
 ) -> list[Objection]:
-    """The data sources of the `waiting` modules wait in any case. With `gains_waits`, so do the sure readers."""
+    """The data sources of the `waiting` modules wait in any case. With `gains_waits`, so do the sure consumers."""
     reach = Reach(context.module, block)
     early: list[tuple[Module, Block]] = (
-        [] if gains_waits else [(context.module, reader) for reader in reach.first_deferred]
+        [] if gains_waits else [(context.module, consumer) for consumer in reach.first_deferred]
     )
-    early += reach.unserved_readers
-    readers = [context.describe(reader) for module, reader in early if module not in waiting]
-    readers += [f"the file at {context.place(call)}" for call in reach.file_calls]
-    return [_objection(reader, awaited) for reader in readers[:1]]
+    early += reach.unordered_consumers
+    consumers = [context.describe(consumer) for module, consumer in early if module not in waiting]
+    consumers += [f"the file at {context.place(call)}" for call in reach.file_calls]
+    return [_objection(consumer, awaited) for consumer in consumers[:1]]
 
 
-def _objection(reader: str, awaited: Address) -> Objection:
-    return Objection(f"{reader} can be read before {'.'.join(awaited)} is applied", can_assume=True)
+def _objection(consumer: str, awaited: Address) -> Objection:
+    return Objection(f"{consumer} can be read before {'.'.join(awaited)} is applied", can_assume=True)
 
 
-CHECK = Check(T406, find)
+CHECK = Check("T406.early-read", find)

@@ -1,16 +1,10 @@
+"""A reference to the block stands where the replacement cannot be named."""
+
 from collections.abc import Iterator
 
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Block, Node, owner, top_block
-from codemod.transforms.codes import T102
 
-CAUSE = T102.also(
-    "A reference cannot name the replacement",
-    "Something needs the block to stay a resource or data source, such as replace_triggered_by, an import block or "
-    "a test's override. Or a loop variable around the reference is named like the replacement, such as local.",
-    "lifecycle {\n  replace_triggered_by = [template_file.boot]\n}",
-    "Trigger on a terraform_data resource whose input is the rendered text. Rename a loop variable.",
-)
 _NEEDS_A_RESOURCE = ("replace_triggered_by", "expect_failures", "target")
 
 
@@ -23,12 +17,13 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
             is_setting and (attribute.name != "target" or block.source.path.endswith((".hcl", "test.json")))
         ):
             what = attribute.name if is_setting else f"the {block.type} block"
-            yield Objection(f"{what} at {context.place(ref)} needs it to stay what it is")
+            yield Objection(f"{what} at {context.place(ref)} can only refer to a resource or data source")
         child: Node = ref
         for node in ref.ancestors():
-            if node.binds("local", child) or node.binds(context.unit.prefix[0], child):
-                yield Objection(f"a loop variable at {context.place(ref)} would hide the replacement")
+            if node.binds("local", child) or node.binds(context.group.prefix[0], child):
+                text = f"a loop variable at {context.place(ref)} would hide the replacement"
+                yield Objection(text, cause="T102.loop-variable")
             child = node
 
 
-CHECK = Check(CAUSE, find, before_rule=True)
+CHECK = Check("T102.needs-resource", find, before_rule=True)

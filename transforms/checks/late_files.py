@@ -1,3 +1,5 @@
+"""The block reads a file that apply writes, and the new code would read it during the plan."""
+
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,22 +12,10 @@ from codemod.analysis.module import Module, ModuleCall
 from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
-from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import Template, unwrap
 from codemod.transforms.template_file.local import choices_of
-
-T401 = Explanation(
-    "T401",
-    "Apply writes the template",
-    "Make the file before Terraform runs, or pass the changing text as a var.",
-    "The provider could read a file after a provisioner or local_file had written it. templatefile and fileset "
-    "read during the plan, and would see the old file or none. So does a file() in vars or in the template.",
-    'data "template_file" "task" {\n  template   = file("task.json")\n  depends_on = [null_resource.edit_task]\n}',
-    "Replace the edit by a var. If the provisioner leaves the file alone, --assume T401 migrates the block.",
-    heading="The block waited for what writes the file",
-    can_assume=True,
-)
 
 
 class LateRead(NamedTuple):
@@ -44,7 +34,7 @@ def late_reads(context: Context, fix: Fix) -> Iterator[LateRead]:
         for _, block in upstream(context.module, source.references):
             if block.type == "resource":
                 text = f"source_dir comes from {'.'.join(block.address)}, and fileset runs before apply"
-                yield LateRead(Objection(text))
+                yield LateRead(Objection(text, cause="T401.computed-source-dir"))
     for call, what in fix.file_reads:
         for read in _read_in_template(context, call, what):
             if not read.objection.can_assume and what in fix.possible_templates:
@@ -75,15 +65,18 @@ def _writers_of(context: Context, path: Node) -> Iterator[LateRead]:
     wanted, listed = absolute_patterns(path, context.module), _behind_depends_on(context)
     for scope, block in [*listed, *_behind_inputs(context, wanted)]:
         if block is not context.target.block and writes(scope, block, wanted):
-            text = f"{context.describe(block)} writes what this block reads, and only during apply"
+            text = f"{context.describe(block)} writes a file that this block reads, and only during apply"
             yield LateRead(Objection(text), is_awaited=(scope, block) in listed)
     for address in (".".join(block.address) for scope, block in listed if may_write(scope, block, wanted)):
         text = f"the provisioner of {address} does not write {path.text}, which is now read before it runs"
-        yield LateRead(Objection(text, can_assume=True), is_awaited=True)
+        yield LateRead(Objection(text, can_assume=True, cause="T401.possible-writer"), is_awaited=True)
 
 
 def _behind_depends_on(context: Context) -> list[tuple[Module, Block]]:
-    """Its own and that of each call above it. Following references is slow, so only if anything can write at all."""
+    """The blocks that the depends_on of the block, or of a call above it, waits for.
+
+    Following references is slow, so this is empty unless some resource writes files.
+    """
     module = context.module
     stated = [(module, dependency_list(context.target.get("depends_on")))]
     for call in module.calls_above_with_depends_on:
@@ -95,7 +88,7 @@ def _behind_depends_on(context: Context) -> list[tuple[Module, Block]]:
 
 
 def _behind_inputs(context: Context, wanted: list[str]) -> list[tuple[Module, Block]]:
-    """Likewise only if something nearby writes these paths."""
+    """The blocks that the block's inputs wait for. Empty unless a resource nearby writes these paths."""
     module = context.module
     related = [*module.lineage_where(possible_writers), *(call.target for call in _children(module) if call.target)]
     is_written = any(anything_writes(scope, wanted) for scope in related)
@@ -108,7 +101,7 @@ def _children(module: Module) -> list[ModuleCall]:
 
 
 def _read_in_template(context: Context, call: Call, what: str) -> Iterator[LateRead]:
-    """The provider also ran a template's own file functions only once the block had waited."""
+    """The late reads of a file function in a template, which the provider also ran only after waiting."""
     module, target, path = context.module, context.target, unwrap(call.children[0])
     given, names = target.get("vars"), {ref.root for ref in path.references}
     values = [entry.value for entry in target.var_entries if entry.name in names]
@@ -118,7 +111,7 @@ def _read_in_template(context: Context, call: Call, what: str) -> Iterator[LateR
     for node, scope, _ in origins(path, module):
         if isinstance(node, Ref) and node.root != TEMPLATE_DIR:
             if scope.attributes_read(node) == [WRITTEN_PATH.get(node.root)]:
-                text = f"{'.'.join(node.address)} writes what this block reads, and only during apply"
+                text = f"{'.'.join(node.address)} writes a file that this block reads, and only during apply"
                 yield LateRead(Objection(text))
     if not any(ANY in pattern for pattern in absolute_patterns(path, module)):
         return
@@ -129,9 +122,11 @@ def _read_in_template(context: Context, call: Call, what: str) -> Iterator[LateR
     suspects += [block for scope, block in awaited if block in possible_writers(scope)]
     if suspects:
         address = ".".join(suspects[0].address)
-        text = f"{address} does not write what {call.text} in {what} reads, which is now read before it"
+        text = f"{address} does not write the file that {call.text} in {what} now reads during the plan"
         listed = {block for _, block in _behind_depends_on(context)}
-        yield LateRead(Objection(text, can_assume=True), is_awaited=listed.issuperset(suspects))
+        yield LateRead(
+            Objection(text, can_assume=True, cause="T401.possible-writer"), is_awaited=listed.issuperset(suspects)
+        )
 
 
-CHECK = Check(T401, find, (TEMPLATE_FILE, TEMPLATE_DIR))
+CHECK = Check("T401.written-during-apply", find, (TEMPLATE_FILE, TEMPLATE_DIR))

@@ -13,29 +13,10 @@ from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
 from codemod.archived import TEMPLATE_FILE
 from codemod.engine.context import Context
-from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import constant, unwrap
 from codemod.project.git_index import tracked_mode
-from codemod.transforms.checks.late_files import T401
-
-REWRITTEN = T401.also(
-    "Apply rewrites a file that the plan has read",
-    "The block kept the text from the plan. A local reads its files again during apply, and Terraform stops half "
-    "way if a provisioner or a local_file has changed one by then.",
-    'vars = { token = file("token") }   # and a provisioner runs a script that writes token',
-    "Read the file with a local_file data source, which keeps the text from the plan.",
-)
-T963 = Explanation(
-    "T963",
-    "Apply needs a file or folder that the plan used",
-    "If you apply a saved plan on another runner, give it the same files and the same working directory.",
-    "A saved plan held the block's text. A local is evaluated again during apply, so apply fails if a file that it "
-    "reads is missing or has changed, or if path.cwd, abspath() or pathexpand() gives another result.",
-    'vars = { version = file("${path.module}/build/version") }   # git does not track build/',
-    "Keep the file with the saved plan, or read it with a local_file data source.",
-    stays_open=True,
-)
 
 
 def find_rewritten(rewrite: Rewrite) -> Iterator[Objection]:
@@ -73,12 +54,12 @@ def _reads_of(context: Context, argument: str) -> list[Read]:
 
 
 def _is_after_apply(read: Read) -> bool:
-    """A path that only apply knows was read during apply before, too."""
+    """Whether only apply knows the path, so that the old block read it during apply too."""
     return read.path is not None and any(is_computed(ref, read.module) for ref in read.path.references)
 
 
 def _other_reads(rewrite: Rewrite) -> list[Read]:
-    """All but those of the template argument. A path that a template takes from a var is that var's value."""
+    """The block's reads outside its template argument. A path that a template takes from a var is that var's value."""
     context = rewrite.context
     found = [read for name in ("vars", "count", "for_each") for read in _reads_of(context, name)]
     values = {entry.name: entry.value for entry in context.target.var_entries} if rewrite.fix.file_reads else {}
@@ -90,7 +71,7 @@ def _other_reads(rewrite: Rewrite) -> list[Read]:
 
 @remembered
 def _modules_that_write(module: Module) -> list[Module]:
-    """Of those that one apply may cover together with this one."""
+    """The modules that write files, among those that one apply may cover together with this one."""
     members = dict.fromkeys(member for root in module.roots for member in root.tree if not member.folder.errors)
     return list(filter(possible_writers, members))
 
@@ -126,5 +107,5 @@ def _is_ignored(read: Read) -> bool:
     return any(ANY not in path and is_ignored(path) and os.path.exists(path) for path in paths)
 
 
-REWRITTEN_CHECK = Check(REWRITTEN, find_rewritten, (TEMPLATE_FILE,))
-UNTRACKED_CHECK = Check(T963, find_untracked, (TEMPLATE_FILE,))
+REWRITTEN_CHECK = Check("T401.changed-after-plan", find_rewritten, (TEMPLATE_FILE,))
+UNTRACKED_CHECK = Check("T963.needed-during-apply", find_untracked, (TEMPLATE_FILE,))

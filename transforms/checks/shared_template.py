@@ -1,3 +1,5 @@
+"""A template needs an edit, but other code reads the same file."""
+
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +16,7 @@ from codemod.analysis.workspace import Workspace, lone_module
 from codemod.archived import TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.edits import Edit
-from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Attribute, Block, Call, Node, owner, top_block
 from codemod.hcl.template import constant
 from codemod.project.files import is_within, read_bytes, real_path, relative
@@ -22,24 +24,14 @@ from codemod.project.repository import Repository
 from codemod.project.walk import Folder
 from codemod.transforms.shared.references import readings
 
-T302 = Explanation(
-    "T302",
-    "A template needs an edit, but has another reader",
-    "Give the block its own copy of the template, then run again.",
-    "The template has text that Terraform reads differently, such as $$${ or list(). Editing it would change "
-    "what something else reads: a hash, an upload, or a block that stays.",
-    'template = file("boot.tpl")    # holds: cost $$${price}\netag     = filemd5("boot.tpl")',
-    "Copy the template and point the block at the copy.",
-)
-
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
-    """Other template blocks that read the file are no reason, as long as they migrate too."""
+    """Objects to each other use of an edited template. Template blocks do not count, as long as they migrate too."""
     context = rewrite.context
     for path in dict.fromkeys(rewrite.fix.edited_templates):
-        problem = f"{context.show(path)} needs an edit to keep its meaning, but"
+        problem = f"{context.show(path)} needs an edit to render the same text, but"
         if _is_read_back(context):
-            yield Objection(f"{problem} the block's template attribute is read")
+            yield Objection(f"{problem} other code reads the block's template attribute")
         for module, reader, blocks in _readers_near(context.module, path):
             if blocks is None or (blocks and module.workspace is not context.module.workspace):
                 yield Objection(f"{problem} {context.place(reader)} reads it too")
@@ -54,7 +46,10 @@ def find_among(migrating: Sequence[Rewrite], left: Sequence[Context]) -> Iterato
                 other = by_address.get((module, address))
                 if other is not rewrite and (other is None or _edits_of(other, path) != _edits_of(rewrite, path)):
                     name = rewrite.context.show(path)
-                    yield rewrite, Objection(f"{name} needs an edit, but {'.'.join(address)} reads it too and stays")
+                    yield (
+                        rewrite,
+                        Objection(f"{name} needs an edit, but {'.'.join(address)} reads it too and is not migrated"),
+                    )
 
 
 @remembered
@@ -105,7 +100,8 @@ def _readers(module: Module, path: str) -> Iterator[Node]:
     for node in path_expressions(module):
         parent = node.parent
         if isinstance(parent, Attribute) and parent.name == "command":
-            yield from [node] * (os.path.basename(path) in node.text)
+            if os.path.basename(path) in node.text:
+                yield node
             continue
         for pattern in _named_paths(node, module):
             if isinstance(parent, Call) and parent.name == "fileset" and ANY not in pattern:
@@ -125,7 +121,7 @@ def _without_links(pattern: str) -> str:
 
 @remembered
 def _named_paths(node: Node, module: Module) -> list[str]:
-    """An empty string switches an argument off: it does not name the root module's folder."""
+    """The paths that an expression may name. An empty string means "not set", and not the root module's folder."""
     texts = patterns(node, module)
     spelled = {normalize(text) for text in texts if text}
     unnamed = {root.path for root in module.roots} - spelled if "" in texts and "." not in spelled else set()
@@ -148,4 +144,4 @@ def _template_blocks_behind(module: Module, node: Node, depth: int = 0) -> list[
     return found
 
 
-CHECK = Check(T302, find, find_among=find_among)
+CHECK = Check("T302.shared-template", find, find_among=find_among)

@@ -1,3 +1,5 @@
+"""A Terragrunt unit changes the block in a way that cannot be followed."""
+
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,40 +11,12 @@ from codemod.analysis.providers import is_template_block
 from codemod.analysis.workspace import lone_module
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
-from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
+from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Access, Address, Node, Source, top_block
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
-from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.text.dialect import read_as_provider
 from codemod.transforms.shared.text.known_text import known_fragments
-
-T230 = Explanation(
-    "T230",
-    "Generated code names the provider",
-    "Take the provider out of that code by hand, or write the code as a heredoc in its generate block.",
-    "A Terragrunt generate block writes code that declares or uses the provider. The code is computed, or no unit "
-    "could be traced to the block, so it cannot be edited where it stands.",
-    'generate "versions" {\n  path     = "versions.tf"\n  contents = templatefile("versions.tftpl", {})\n}',
-    "Edit the text that the block generates from, once no unit has a template block.",
-)
-T231 = Explanation(
-    "T231",
-    "A Terragrunt unit changes the block in a way that cannot be followed",
-    "Migrate the block by hand, and plan each unit.",
-    "Terragrunt computes a part of the block, its template or a reference to it, or units give different meanings "
-    "to a name that the block depends on. No rewrite can be shown to suit every unit.",
-    'generate "boot" {\n  path     = "boot.tpl" # the block reads this file\n  contents = local.boot\n}',
-    "Keep the template as a file in the unit's folder, and pass what varies through inputs.",
-)
-T930 = Explanation(
-    "T930",
-    "Terragrunt configuration was not read",
-    "Plan the unit on a machine without the provider, or run `codemod rehearse` on it.",
-    "A source, an include or generated code depends on what only a run can tell, or its file cannot be parsed. "
-    "The unit may still use the provider, and its inputs and files were not taken into account.",
-    'terraform {\n  source = run_cmd("./find-module")\n}',
-    "Spell the path with locals and Terragrunt's path functions.",
-)
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -50,11 +24,14 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     if context.module.workspace.repository.terragrunt:
         yield from map(Objection, _named_out_of_reach(context))
         if any(member.folder.units for member in context.module.lineage):
-            yield from map(Objection, _computed_parts(context))
-            yield from map(Objection, _generated_templates(context))
-            yield from map(Objection, _templates_from_dependencies(context))
-            yield from map(Objection, _names_of_two_meanings(context))
-            yield from map(Objection, _templates_read_by_units(rewrite))
+            reasons = {
+                "T231.computed-block": _computed_parts(context),
+                "T231.generated-template": _generated_templates(context),
+                "T231.dependency-template": _templates_from_dependencies(context),
+                "T231.conflicting-units": _names_of_two_meanings(context),
+                "T231.shared-template": _templates_read_by_units(rewrite),
+            }
+            yield from (Objection(text, cause=cause) for cause, texts in reasons.items() for text in texts)
 
 
 def _named_out_of_reach(context: Context) -> Iterator[str]:
@@ -67,11 +44,11 @@ def _named_out_of_reach(context: Context) -> Iterator[str]:
     for path in module.with_overlays(module.path, ANY):
         folder = module.workspace.repository.folders.get(path)
         if folder and folder is not module.folder and folder.mentions_provider:
-            yield f"a unit copies {context.show(path)} over its module"
+            yield f"a Terragrunt unit copies {context.show(path)} over its module"
 
 
 def _computed_parts(context: Context) -> Iterator[str]:
-    """A var of a template file is copied as it stands. Anything else would be taken for the text that it shows."""
+    """The parts of the block that Terragrunt interpolates, but for the vars of a template file, which are copied."""
     from codemod.project.terragrunt.generated import STAND_IN
 
     target = context.target
@@ -86,7 +63,7 @@ def _computed_parts(context: Context) -> Iterator[str]:
 
 
 def _locals_behind(context: Context) -> list[Node]:
-    """Those that make the template or name its files."""
+    """The arguments and locals that make the template or name its files."""
     nodes = [node for name in ("template", "source_dir", "destination_dir") if (node := context.target.get(name))]
     for node in nodes:
         names = (ref.address[-1] for ref in node.references if ref.root == "local")
@@ -110,15 +87,15 @@ def _generated_templates(context: Context) -> Iterator[str]:
 
 
 def _templates_from_dependencies(context: Context) -> Iterator[str]:
-    """An input may be another unit's output, whose text the repository shows."""
+    """The templates that are another unit's output, and that Terraform would read differently."""
     template = context.target.get("template")
     if template is None:
         return
     for node, module in _dependency_outputs(template, context.module):
         for text, what in known_fragments(context, Fix(), node, module, set()):
             with suppress(HclError):  # no template
-                if any(understand(context, Fix(), Source(text), what)[1:]):
-                    yield f"a dependency gives it the template in {what}, which Terraform would read differently"
+                if any(read_as_provider(context, Fix(), Source(text), what)[1:]):
+                    yield f"a dependency passes the template in {what}, which Terraform would read differently"
 
 
 def _dependency_outputs(template: Node, module: Module) -> Iterator[tuple[Node, Module]]:
@@ -140,13 +117,13 @@ def _dependency_outputs(template: Node, module: Module) -> Iterator[tuple[Node, 
 
 
 def _names_of_two_meanings(context: Context) -> Iterator[str]:
-    """The analysis reads one definition of a block or a variable, so those of other units must equal it."""
+    """The names that Terragrunt units define differently. The analysis reads only one definition of each."""
     module = context.module
     if not module.folder.laid_over:
         return
     for block in context.target.overrides:
         if block.source.path in module.folder.laid_over and (module.callers or len(module.folder.units) > 1):
-            yield f"{context.place(block)} overrides it for some units only"
+            yield f"{context.place(block)} overrides it for some Terragrunt units only"
     addresses: list[Address] = [ref.address for ref in context.target.inputs_through_locals]
     if context.target.is_multiple or context.target.block.type == "resource":
         addresses += [top_block(ref).address for ref in context.target.references]
@@ -154,11 +131,11 @@ def _names_of_two_meanings(context: Context) -> Iterator[str]:
         blocks = module.definitions(address)
         laid_over = [block for block in blocks if block.source.path in module.folder.laid_over]
         if laid_over and len({block.text for block in blocks}) > 1 and not is_template_block(blocks[0]):
-            yield f"units differ in {'.'.join(address)}, as at {context.place(laid_over[0])}"
+            yield f"Terragrunt units define {'.'.join(address)} differently, as at {context.place(laid_over[0])}"
 
 
 def _templates_read_by_units(rewrite: Rewrite) -> Iterator[str]:
-    """Only a module's own `file` calls are compared by T302."""
+    """The edited templates that a Terragrunt unit reads. T302 only covers a module's own `file` calls."""
     module = rewrite.context.module
     for path in rewrite.fix.edited_templates:
         for member in module.lineage:
@@ -167,4 +144,4 @@ def _templates_read_by_units(rewrite: Rewrite) -> Iterator[str]:
                     yield f"{module.show(path)} needs an edit, but the unit {module.show(unit.folder)} reads it too"
 
 
-CHECK = Check(T231, find)
+CHECK = Check("T231.unit-reference", find)

@@ -1,3 +1,5 @@
+"""The modes of a template_dir's files may differ from those that are written into the new code."""
+
 import os
 import re
 from collections.abc import Iterator
@@ -11,21 +13,14 @@ from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Node, Ref
 from codemod.project.files import is_within, relative
 from codemod.project.git_index import is_link, tracked_mode
-from codemod.transforms.codes import T402
 from codemod.transforms.template_dir.source_folder import DISK_HAS_MODES, file_mode
-
-CAUSE = T402.also(
-    "The modes are unknown",
-    "file_permission is written once, from the files seen now. That can be wrong if a variable could name a folder "
-    "with other modes, or on Windows for a file that git does not track.",
-    "source_dir = var.templates",
-    "Add the files to git, and give those of one name the same mode in each folder.",
-)
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
     if folder := rewrite.fix.source_files:
-        for assumption in filter(None, (_untracked(rewrite.context, folder), _other_source(rewrite.context, folder))):
+        if assumption := _untracked(rewrite.context, folder):
+            yield Objection(assumption, can_assume=True, cause="T402.untracked-file")
+        if assumption := _other_source(rewrite.context, folder):
             yield Objection(assumption, can_assume=True)
 
 
@@ -35,7 +30,7 @@ def _untracked(context: Context, folder: SourceFiles) -> str | None:
 
 
 def _other_source(context: Context, folder: SourceFiles) -> str | None:
-    """Whoever runs Terraform can point the source at another folder of the repository."""
+    """The assumption that nobody points source_dir at a folder of the repository that has other modes."""
     if folder.modes and not folder.complete and _is_chosen_at_run_time(folder.source, context.module, set()):
         for other, path in _files_in_other_sources(context.module, folder):
             name = relative(path, other)
@@ -45,7 +40,7 @@ def _other_source(context: Context, folder: SourceFiles) -> str | None:
 
 
 def _is_chosen_at_run_time(node: Node, module: Module, seen: set[Node]) -> bool:
-    """A called module's variable has the values that its callers give it."""
+    """Whether whoever runs Terraform can choose a value. A child module's variable has what its callers give it."""
     for value, scope, _ in origins(node, module, inputs=True):
         if value in seen:
             continue
@@ -73,4 +68,4 @@ def _files_in_other_sources(module: Module, folder: SourceFiles) -> Iterator[tup
                 other = os.path.dirname(other)
 
 
-CHECK = Check(CAUSE, find)
+CHECK = Check("T402.conflicting-modes", find)

@@ -1,3 +1,5 @@
+"""Code reads a whole cloud-init object, which gains a `boundary` attribute."""
+
 from collections.abc import Iterator
 
 from codemod.analysis.dependencies.flow import Flow
@@ -5,15 +7,7 @@ from codemod.analysis.expressions.values import is_call
 from codemod.archived import TEMPLATE_CLOUDINIT
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import owner
-from codemod.transforms.codes import T102
 from codemod.transforms.shared.references import readings
-
-CAUSE = T102.also(
-    "A whole cloud-init object is read",
-    "cloudinit_config has one more attribute, boundary. Code that encodes, lists or compares the object sees it.",
-    "value = jsonencode(data.template_cloudinit_config.node)",
-    "Read single attributes.",
-)
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -27,8 +21,10 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         is_trigger = ref.parent is owner(ref) and owner(ref).name == "triggers_replace"
         if is_trigger or (ref.parent and is_call(ref.parent, *functions)):
             yield Objection(f"{context.place(ref)} reads the whole object, which gains a boundary attribute")
-    text = f"what reads the whole object at {context.place(whole[0])} does not mind its new boundary attribute"
+    text = (
+        f"the new boundary attribute does not affect the code that reads the whole object at {context.place(whole[0])}"
+    )
     yield Objection(text, can_assume=True)
 
 
-CHECK = Check(CAUSE, find, (TEMPLATE_CLOUDINIT,))
+CHECK = Check("T102.whole-object", find, (TEMPLATE_CLOUDINIT,))

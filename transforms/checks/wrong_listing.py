@@ -1,3 +1,5 @@
+"""fileset would list other files than template_dir rendered."""
+
 import os
 import re
 from collections.abc import Iterator
@@ -7,15 +9,7 @@ from codemod.analysis.files.paths import absolute_patterns, places
 from codemod.archived import TEMPLATE_DIR
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.project.files import is_within
-from codemod.transforms.codes import T402
 
-CAUSE = T402.also(
-    "fileset would list other files",
-    "fileset takes [, {, * and ? in a folder's path for a pattern and finds nothing. It also lists a destination "
-    "that is inside the source folder.",
-    'source_dir = "${path.module}/conf[1]"',
-    "Rename the folder, or move the destination out of it.",
-)
 _GLOB_CHARACTER = r"[][{}*?\\]"
 
 
@@ -30,10 +24,11 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         if "abspath" not in source.text and "path.cwd" not in source.text:
             text = next((text.removeprefix(prefix) for prefix in prefixes if text.startswith(prefix)), text)
         if found := re.search(_GLOB_CHARACTER, text.replace(os.sep, "/").replace(ANY, "") + "".join(positions)):
-            yield Objection(f"fileset takes the {found[0]} in the source folder's path for a pattern")
+            yield Objection(f"fileset reads the {found[0]} in the path of source_dir as a wildcard")
     folders = places(source, module, os.path.isdir).named
     if any(is_within(path, folder) for path in absolute_patterns(destination, module) for folder in folders):
-        yield Objection("the destination is inside the source folder, where fileset would list it too")
+        text = "destination_dir is inside source_dir, where fileset would list it too"
+        yield Objection(text, cause="T402.nested-destination")
 
 
-CHECK = Check(CAUSE, find, (TEMPLATE_DIR,), before_rule=True)
+CHECK = Check("T402.glob-character", find, (TEMPLATE_DIR,), before_rule=True)

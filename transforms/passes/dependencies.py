@@ -1,4 +1,4 @@
-"""Gives the readers of migrated blocks the depends_on entries that keep their order."""
+"""Gives the consumers of migrated blocks the depends_on entries that keep their order."""
 
 from __future__ import annotations
 
@@ -34,19 +34,24 @@ def add_dependencies(batch: Batch, changes: Changes) -> None:
             names = tuple(address_text.split("."))
             if not all(other.may_define(names[:2] if names[0] == "module" else names) for other in holders):
                 name = ".".join(block.address)
-                raise Refusal("T104", f"{name} must wait for {address_text}, which a module that shares its file lacks")
+                raise Refusal(
+                    "T104.shared-file",
+                    f"{name} must wait for {address_text}, which a module that shares its file lacks",
+                )
         _edit_list(block, missing, needless.get(block, []), changes)
 
 
 def _needless_entries(batch: Batch) -> dict[Block, list[Ref]]:
-    """A new local in a data source's depends_on would defer it. It goes wherever the order holds without it."""
+    """The depends_on entries that the order does not need. A new local there would defer its data source."""
     found: dict[Block, list[Ref]] = {}
     needed: set[Ref] = set()
     for context in (context for _, context, _ in batch.rewrites if context.target.kind == TEMPLATE_FILE):
         module, target = batch.after.modules[context.module.path], context.target
         for old in graph.listing_data_sources(target.references):
             for block in _renamed_blocks(module, old.address, batch.patch):
-                entries = [r for r in dependency_list(block.get("depends_on")) if r.address == context.unit.replacement]
+                entries = [
+                    r for r in dependency_list(block.get("depends_on")) if r.address == context.group.replacement
+                ]
                 found.setdefault(block, []).extend(entries)
                 if old in graph.needed_entries(context.module, target.references, target.inputs):
                     needed.update(entries)

@@ -15,50 +15,12 @@ from codemod.analysis.state_holds import HOLD_COMMENT, held_by_state
 from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE
 from codemod.engine import items
 from codemod.engine.changes import Changes
-from codemod.engine.kinds import Batch, Explanation, Pass
+from codemod.engine.kinds import Batch, Pass
 from codemod.hcl.nodes import Attribute, Block, Item, Node, Object
-from codemod.results import Declaration, Finding
-
-T204 = Explanation(
-    "T204",
-    "State still names a provider block",
-    "Run `codemod state --apply` for every state that uses this module, then delete the block.",
-    "State records which provider block served each resource. While it lists a template resource, a plan "
-    'without that block fails with "Provider configuration not present". Only a root module\'s default block '
-    "can go at once.",
-    'provider "template" {\n  alias = "assets"\n}',
-    "Take each template resource out of state with `terraform state rm`, then delete the block and the "
-    "provider's other declarations.",
-)
-
-
-T207 = Explanation(
-    "T207",
-    "A remote module that was not inspected may need the lock file entry",
-    "Run `codemod apply --raise-pins`: it fetches the module, and removes the entry if nothing needs it.",
-    "The lock file lists the provider, no code in the repository uses it, and the root module calls a remote "
-    "module that is not downloaded. If that module needs the provider, `init -lockfile=readonly` would fail "
-    "without the entry.",
-    'module "eks" {\n  source = "terraform-aws-modules/eks/aws"\n}',
-    "Or run `terraform get`, which downloads modules and needs no backend or provider. codemod then removes the "
-    "entry, or names the module that needs it.",
-)
-
-
-T943 = Explanation(
-    "T943",
-    "A module uses a fork of the provider",
-    "`codemod apply` moves it off the fork too. To stay on the fork, pass --exclude for this module.",
-    "A fork is another provider, so `init` does not need hashicorp/template for this module. `check` and "
-    "`status` pass. `apply` migrates its blocks, on the rules of the archived provider, and leaves a remote module on "
-    "a fork alone.",
-    'template = { source = "cloudposse/template" }',
-    "Nothing. If the fork renders differently from the archived provider, `codemod rehearse` shows that.",
-)
-
+from codemod.results import DECLARATIONS, Declaration, Finding
 
 _HELD = (
-    "state may still name this provider block, and a plan would fail without it: "
+    "state may still refer to this provider block, and a plan would fail without it: "
     "run `codemod state --apply` for every state, then delete the block"
 )
 
@@ -72,7 +34,7 @@ class _Mention(NamedTuple):
     node: Node
     what: str
     user: Module | None  # the module that it serves; None for one that is not here
-    call: str = ""  # for a hand-over, the name of the module block
+    call: str = ""  # for an entry of a `providers` map, the name of the module block
 
 
 class Cleanup:
@@ -108,12 +70,12 @@ class Cleanup:
         stays = is_needed or bool(users & self._declaring or (what == "hand-over" and users & self._out_of_reach))
         removes = self.enabled and is_writable and not stays
 
-        def report(code: str, message: str) -> None:
-            self.changes.findings.append(Finding(code, "note" if code == "T908" else "left", path, line, message))
+        def report(cause: str, message: str) -> None:
+            self.changes.findings.append(Finding(cause, "left", path, line, message))
 
         if is_writable and (fork := _fork_named(old, what, self.before.modules[module.path])):
             message = f"{fork} is a fork, so this does not need {PROVIDER_SOURCE}"
-            self.changes.findings.append(Finding("T943", "note", path, line, message))
+            self.changes.findings.append(Finding("T943.fork", "note", path, line, message))
         if removes:
             gone = _with_emptied_map(module, node)
             self.changes.remove(gone, with_comments=_comments_on_provider(gone))
@@ -122,19 +84,25 @@ class Cleanup:
             if self.held[old].is_new and HOLD_COMMENT not in node.text and not path.endswith(".json"):
                 self.changes.append(node, HOLD_COMMENT)
             if self.enabled:
-                report("T204", _HELD)
+                report("T204.provider-in-state", _HELD)
         elif unseen and is_writable:
-            report("T207", f"no code here needs this lock entry, but a module that was not inspected may: {unseen}")
+            report(
+                "T207.lock-entry",
+                f"no code here needs this lock file entry, but a module that is not downloaded may: {unseen}",
+            )
         elif is_writable and (sign := sign_of_generation(node.source)):
-            report("T206", f"this {what} of the provider stays: the file {sign}")
+            report("T206.generated-file", f"this {DECLARATIONS[what]} is not removed: the file {sign}")
         elif any(self.scope.includes(holder.path) for holder in passing_on):
             is_unit = all(holder.folder.lacks_its_module for holder in passing_on)
             if is_unit:
-                report("T203", "a Terragrunt unit runs a remote module, which may still need the provider")
+                report(
+                    "T203.provider-passed", "a Terragrunt unit runs a remote module, which may still need the provider"
+                )
             else:
-                report("T203", "the provider is passed to a remote module, which may still need it")
+                report("T203.provider-passed", "the provider is passed to a remote module, which may still need it")
         elif self.enabled and not (is_needed or is_writable or self.scope.is_ignored(path)):
-            report("T908", f"this {what} of the provider can go")
+            message = f"this {DECLARATIONS[what]} is no longer needed"
+            self.changes.findings.append(Finding("T908.declaration", "note", path, line, message))
         if is_writable:
             self.changes.declarations.append(Declaration(path, line, what, removes))
 
@@ -201,7 +169,7 @@ class Cleanup:
         )
 
     def _serves_remote_module(self, module: Module, mention: _Mention) -> bool:
-        """Whether it gives the provider to a remote module that no download shows to be free of it."""
+        """Whether a declaration gives the provider to a remote module that no download shows to be free of it."""
         if not mention.user:
             copies = list(self._downloads_under(module, mention.call))
         elif module.folder.lacks_its_module:
@@ -217,18 +185,18 @@ class Cleanup:
 
 
 def _is_of_namesake(block: Block) -> bool:
-    """A type that only another publisher's provider named template can have."""
+    """Whether a block has a type that only another publisher's provider named template can have."""
     return block.type in ("resource", "data") and "".join(block.labels).startswith("template_")
 
 
 def _comments_on_provider(node: Node) -> list[Node]:
-    """A comment that names the provider would be left to describe whatever comes next."""
+    """The comments above a declaration that name the provider. They would otherwise seem to describe the next item."""
     lines = items.comments_above(node)
     return lines if lines and _NAMES_PROVIDER.search(lines[-1].text) else []
 
 
 def _with_emptied_map(module: Module, node: Node) -> Node:
-    """A hand-over takes its `providers` map with it if that passes nothing else."""
+    """The node to remove: an entry of a `providers` map, or the whole argument if it passes nothing else."""
     if isinstance(node, Item) and isinstance(passed := node.parent, Object) and passed.parent:
         block = passed.parent.parent
         if isinstance(block, Block) and providers.hand_overs(module, block, PROVIDER_NAME) == passed.items:
@@ -248,12 +216,15 @@ def _fork_named(node: Node, what: str, module: Module) -> str:
 
 
 def _lock_entries(module: Module) -> Iterator[Block]:
-    """A fork's entry is ours to remove only if code here declares that fork, and no remote module could use it."""
+    """The lock file entries of the provider.
+
+    A fork's entry is ours to remove only if code here declares that fork, and no remote module could use it.
+    """
     for block in providers.lock_entries(module, PROVIDER_NAME):
         source = _locked_source(block)
         entries = (entry for member in module.tree for entry in providers.requirements(member, PROVIDER_NAME))
         if source == PROVIDER_SOURCE or (
-            source in map(providers.source_of, entries) and not any(m.folder.may_call_elsewhere for m in module.tree)
+            source in map(providers.source_of, entries) and not any(m.folder.may_call_remote for m in module.tree)
         ):
             yield block
 

@@ -10,13 +10,15 @@ from codemod.transforms.shared.remaining_upgrade import (
 
 
 def report_remaining_work(batch: Batch, changes: Changes) -> None:
-    """With --terraform-version the blocks migrate, and the first piece of old syntax in each file is left to do."""
+    """Reports the first old syntax in each file, where --terraform-version let the blocks migrate all the same."""
     stated = [rewrite for rewrite in batch.rewrites if rewrite.context.options.terraform_version]
     found: dict[str, Finding] = {}
     for piece in (piece for _, pieces in remaining(stated) for piece in pieces):
         file = piece.node.source
         if file.path not in found:
-            found[file.path] = Finding("T902", "left", file.path, file.line(piece.node.start), rejection(piece))
+            found[file.path] = Finding(
+                "T902.old-syntax", "left", file.path, file.line(piece.node.start), rejection(piece)
+            )
     changes.findings += found.values()
 
 

@@ -9,20 +9,10 @@ from codemod.analysis import providers
 from codemod.analysis.files.mentions import may_mean
 from codemod.analysis.module import Module
 from codemod.engine.changes import Changes
-from codemod.engine.kinds import Batch, Explanation, Pass
+from codemod.engine.kinds import Batch, Pass
 from codemod.project.files import read_bytes
 from codemod.project.other_text import PROVIDER_ROW, Mention, other_text
 from codemod.results import Finding
-
-T913 = Explanation(
-    "T913",
-    "Text still names what is gone",
-    "Refresh the tables, and correct the other places by hand.",
-    "A table that terraform-docs wrote, a document, a script or a comment names a migrated block or the provider. "
-    "Only Terraform code and its templates are rewritten.",
-    "terraform apply -target=data.template_file.boot",
-    "Run the command in the report for a table. Elsewhere write the block's new address, or drop the sentence.",
-)
 
 _HOOK_MARKER = b"BEGINNING OF PRE-COMMIT-TERRAFORM DOCS HOOK"
 _DOCS_MARKER = b"BEGIN_TF_DOCS"
@@ -41,7 +31,11 @@ def list_stale_text(batch: Batch, changes: Changes) -> None:
         for mention in (*_in_other_files(module, after, addresses), *_in_comments(module, after, addresses)):
             if not batch.scope.is_ignored(mention.path):
                 first[mention.path] = min(mention, first.get(mention.path, mention))
-    changes.findings += [Finding("T913", "note", path, each.line, _advice(each, batch)) for path, each in first.items()]
+    for path, mention in first.items():
+        cause, message = "T913.old-address", "mentions a migrated block by its old address"
+        if advice := _how_to_regenerate(mention, batch):
+            cause, message = "T913.generated-docs", advice
+        changes.findings.append(Finding(cause, "note", path, mention.line, message))
 
 
 def _in_other_files(module: Module, after: Module, addresses: set[str]) -> Iterator[Mention]:
@@ -57,7 +51,7 @@ def _documents_any(module: Module) -> bool:
 
 
 def _in_comments(module: Module, after: Module, addresses: set[str]) -> Iterator[Mention]:
-    """At their old lines, as all findings are."""
+    """The comments that name a migrated block, at their lines before the change."""
     for file in (file for file in after.files if "template_" in file.text):
         for line in (line for line in file.text.splitlines() if "template_" in line):
             comment = re.search(_STARTS_COMMENT, line)
@@ -67,20 +61,22 @@ def _in_comments(module: Module, after: Module, addresses: set[str]) -> Iterator
                 yield Mention(file.path, old.line(position), min(named))
 
 
-def _advice(mention: Mention, batch: Batch) -> str:
+def _how_to_regenerate(mention: Mention, batch: Batch) -> str | None:
+    """The advice for a mention in a document's table or list. None for any other mention."""
     folder, name = os.path.split(mention.path)
     lines = read_bytes(mention.path).split(b"\n")[: mention.line]
     above = b"".join(lines)
     if not lines[-1].lstrip().startswith((b"|", b"- ", b"* ")) or not name.endswith(_DOCUMENTS):
-        return "names a block by its old address"
+        return None
     if _HOOK_MARKER in above:
-        return "a stale table; run `pre-commit run terraform_docs --all-files`"
+        return "this table is out of date; run `pre-commit run terraform_docs --all-files`"
     if _DOCS_MARKER not in above:
-        return "a stale table or list; if terraform-docs wrote it, run that again"
+        return "this table or list is out of date; if terraform-docs wrote it, run that again"
     if ".terraform-docs.yml" in batch.after.repository.names_in(folder):
-        return "a stale table; in its folder, run `terraform-docs .`"
+        return "this table is out of date; in its folder, run `terraform-docs .`"
     form = "asciidoc" if name.endswith(".adoc") else "markdown"
-    return f"a stale table; in its folder, run `terraform-docs {form} table --output-file {shlex.quote(name)} .`"
+    command = f"terraform-docs {form} table --output-file {shlex.quote(name)} ."
+    return f"this table is out of date; in its folder, run `{command}`"
 
 
 PASS = Pass(list_stale_text)

@@ -17,7 +17,7 @@ from codemod.results import Finding
 Place = tuple[str, int]  # a file and a line
 
 _LOCAL_RANGE = ">= 1.4"  # for file_permission
-_CLOUDINIT_FLOOR = ">= 2.3.2"  # 2.3.0 and 2.3.1 reject empty parts
+_CLOUDINIT_MINIMUM = ">= 2.3.2"  # 2.3.0 and 2.3.1 reject empty parts
 # Gzipped bytes depend on the Go release that built a provider. The tests show that this one gives the old bytes.
 _NEWEST_EQUAL_CLOUDINIT = (2, 4, 0)
 
@@ -33,7 +33,7 @@ def declare_successors(batch: Batch, changes: Changes) -> None:
         blocks = providers.requirement_blocks(module)
         if any(name in block.attributes for block in blocks):
             continue
-        is_gzipped = any(note.code == "T907" for rewrite in found for note in rewrite.fix.notes)
+        is_gzipped = any(note.cause == "T907.gzip" for rewrite in found for note in rewrite.fix.notes)
         version = _cloudinit_range(workspace, is_gzipped=is_gzipped) if name == "cloudinit" else _LOCAL_RANGE
         own = (block for block in blocks if block.source.path not in module.folder.laid_over)
         if block := next((block for block in own if not is_override(block)), None):
@@ -42,22 +42,22 @@ def declare_successors(batch: Batch, changes: Changes) -> None:
             changes.append(block, _requirement(name, version, is_short=is_short))
             if version and (replacing := module.folder.overwritten.get(block.source.path)):
                 text = f'this replaces {module.show(block.source.path)}, so it should require {name} "{version}" too'
-                changes.findings.append(Finding("T908", "note", *replacing, text))
+                changes.findings.append(Finding("T908.new-provider", "note", *replacing, text))
         elif "<" in version:
             requirement = _requirement(name, version, is_short=_may_run_on_0_12(module))
             place = next(_requirements_of_units(module), None)
             if place := place or _add_requirements(batch, module, found[0], requirement, changes):
                 text = f'{module.show(module.path)} should require {name} "{version}"'
-                changes.findings.append(Finding("T908", "note", *place, text))
+                changes.findings.append(Finding("T908.new-provider", "note", *place, text))
 
 
 def _cloudinit_range(workspace: Workspace, *, is_gzipped: bool) -> str:
-    """One release must suit every module, so a bound that another module's pin may contradict is left out."""
+    """The version constraint for cloudinit. A bound that another module's constraint may contradict is left out."""
     modules = (module for module in workspace.modules.values() if not module.folder.errors)
-    pins = [pin for module in modules if (pin := providers.constraint(module, "cloudinit")).clauses]
+    limits = [limit for module in modules if (limit := providers.constraint(module, "cloudinit")).clauses]
     major, minor, patch = _NEWEST_EQUAL_CLOUDINIT
-    has_end = is_gzipped and all(pin.allows_between((0, 0, 0), (major, minor, patch + 1)) for pin in pins)
-    clauses = [] if pins else [_CLOUDINIT_FLOOR]
+    has_end = is_gzipped and all(limit.allows_between((0, 0, 0), (major, minor, patch + 1)) for limit in limits)
+    clauses = [] if limits else [_CLOUDINIT_MINIMUM]
     if has_end:
         clauses.append(f"<= {major}.{minor}.{patch}")
     return ", ".join(clauses)
@@ -72,13 +72,16 @@ def _requirement(name: str, version: str, *, is_short: bool) -> str:
 
 
 def _may_run_on_0_12(module: Module) -> bool:
-    """Terraform takes an object as a requirement from 0.12.26."""
+    """Whether a module may run before Terraform 0.12.26, which first took an object in required_providers."""
     required = versions.required(module)
     return bool(required.clauses) and not required.guarantees((0, 12, 26))
 
 
 def _requirements_of_units(module: Module) -> Iterator[Place]:
-    """A module can have one required_providers block. One that Terragrunt adds also serves other modules."""
+    """The required_providers blocks that Terragrunt adds.
+
+    A module can have one required_providers block. One that Terragrunt adds also serves other modules.
+    """
     for block in providers.requirement_blocks(module):
         if block.source.path in module.folder.laid_over:
             yield block.source.path, block.source.line(block.start)
@@ -88,7 +91,7 @@ def _requirements_of_units(module: Module) -> Iterator[Place]:
 def _add_requirements(
     batch: Batch, module: Module, rewrite: Rewrite, requirement: str, changes: Changes
 ) -> Place | None:
-    """Not in a file that other modules link to. Where there is no other, gives that file."""
+    """Adds a required_providers block to a file that no other module links to. Failing that, returns its place."""
     workspace = module.workspace
     code = "required_providers {\n" + "".join(f"  {line}\n" for line in requirement.splitlines()) + "}"
 

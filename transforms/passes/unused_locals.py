@@ -38,7 +38,7 @@ def _not_copied(rewrite: Rewrite) -> list[tuple[Ref, bool]]:
 
 
 def _may_reject_input(item: Attribute) -> bool:
-    """Before validation blocks, a local that fails under a condition was the way to reject an input."""
+    """Whether a local may fail on purpose. Before validation blocks, that was the way to reject an input."""
     return any(isinstance(node, Conditional) for node in item.walk())
 
 
@@ -47,8 +47,8 @@ def _is_unused(batch: Batch, item: Attribute, gone: set[Attribute]) -> bool:
     if is_override(item) or not batch.scope.may_write(item.source.path):
         return False
     with suppress(HclError):  # unreadable code may use it
-        readers = (owner(ref) for module in holders for ref in all_references(module, ("local", item.name)))
-        return all(not m.folder.errors and m.local(item.name) == [item] for m in holders) and gone.issuperset(readers)
+        consumers = (owner(ref) for module in holders for ref in all_references(module, ("local", item.name)))
+        return all(not m.folder.errors and m.local(item.name) == [item] for m in holders) and gone.issuperset(consumers)
     return False
 
 

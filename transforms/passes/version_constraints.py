@@ -4,40 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from codemod.analysis.compatibility import pins, versions
+from codemod.analysis.compatibility import version_limits, versions
 from codemod.analysis.compatibility.settings_file import settings_file
 from codemod.analysis.compatibility.versions import Clause, Constraint, Version, show
 from codemod.analysis.module import Module, is_override
 from codemod.engine.changes import Changes
 from codemod.engine.edits import Edit
-from codemod.engine.kinds import Batch, Explanation, Pass
+from codemod.engine.kinds import Batch, Pass
 from codemod.hcl.nodes import Attribute
 from codemod.hcl.template import constant
 from codemod.results import Finding
-
-T901 = Explanation(
-    "T901",
-    "required_version changed",
-    "Run this module with a version that fits.",
-    "The new code needs Terraform 1.7 (removed; OpenTofu 1.10) or 1.9 (templatestring), or "
-    "--terraform-version named a version that the constraint ruled out.",
-    'required_version = ">= 1.7"',
-    "To keep the old floor, pass --skip template-dir or --skip template-string.",
-)
-
-
-T908 = Explanation(
-    "T908",
-    "A change is left in a file that was not written",
-    "Make that change by hand, or for a .tf file run codemod on its folder too.",
-    "A caller outside the given paths still declares the provider or pins another version, a pin file "
-    "selects another version than --terraform-version, or an example pins a version that the new code cannot run "
-    "on. Or the range for the cloudinit provider belongs in code that other modules share. Those files are not "
-    "written.",
-    "codemod apply modules   # and live/versions.tf declares the provider",
-    "Run codemod on the repository's top folder. Edit pins by hand.",
-)
-
 
 _NONE: Version = (0, 0, 0)
 
@@ -61,7 +37,7 @@ def raise_required_versions(batch: Batch, changes: Changes) -> None:
         by_module.setdefault(need.module, []).append(need)
     for old, own in by_module.items():
         _raise(batch, workspace.modules[old.path], own, needed, changes)
-        for root in pins.roots_on_min_required(old, own[-1].minimum):
+        for root in version_limits.roots_on_min_required(old, own[-1].minimum):
             _need_in(versions.required_versions(workspace.modules[root.path])[0], own[-1].minimum, needed)
             raised.append(root)
     roots = dict.fromkeys(root for module in migrated if stated for root in module.roots)
@@ -78,12 +54,22 @@ def raise_required_versions(batch: Batch, changes: Changes) -> None:
                 changes.edits.append(Edit.replacing(now.value, f'"{fitted}"'))
                 changes.findings.append(
                     Finding(
-                        "T901", "note", was.source.path, line, f'required_version becomes "{fitted}", from "{text}"'
+                        "T901.required-version",
+                        "note",
+                        was.source.path,
+                        line,
+                        f'required_version becomes "{fitted}", from "{text}"',
                     )
                 )
             else:
                 changes.findings.append(
-                    Finding("T908", "note", was.source.path, line, f'required_version must become "{fitted}"')
+                    Finding(
+                        "T908.required-version",
+                        "note",
+                        was.source.path,
+                        line,
+                        f'required_version must become "{fitted}"',
+                    )
                 )
 
 
@@ -137,7 +123,9 @@ def _add_setting(batch: Batch, module: Module, need: _Need, view: set[str], chan
             file = settings_file(module, batch.scope, file)  # a minimum for one engine stays in that engine's file
         changes.add_settings(file, f"required_version = {text}")
         path = file.path
-    changes.findings.append(Finding("T901", "note", path, 1, f"required_version becomes {text}, from none"))
+    changes.findings.append(
+        Finding("T901.required-version", "note", path, 1, f"required_version becomes {text}, from none")
+    )
     return path
 
 

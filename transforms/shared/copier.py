@@ -21,7 +21,7 @@ def call(function: str, *arguments: Code) -> Code:
 
 
 def _bare(node: Node) -> Node:
-    """Without the `"${...}"` around it, unless that would drop a comment."""
+    """An expression without the `"${...}"` around it, unless that would drop a comment."""
     inner = unwrap(node)
     wrapping = node.source.text[node.start : inner.start] + node.source.text[inner.end : node.end]
     return node if isinstance(node, Parens) or "#" in wrapping or "/" in wrapping else inner

@@ -14,7 +14,7 @@ from codemod.hcl.template import Template
 from codemod.project.files import is_within, relative
 
 
-def is_named_elsewhere(module: Module, folder: str, moving: Collection[Node]) -> bool:
+def has_other_paths_into(module: Module, folder: str, moving: Collection[Node]) -> bool:
     """Whether a string other than the `moving` ones leads into the folder, as a path or inside a command."""
     spellings = [folder, *(relative(folder, root.path) for root in module.roots)]
     in_text = re.compile(rf"(?:{'|'.join(map(re.escape, spellings))})(?![\w.-])")

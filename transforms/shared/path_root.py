@@ -13,7 +13,7 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call, Node, Operation, Ref, Tuple
 from codemod.hcl.template import Tag, Template, Text, constant, escape, unwrap
-from codemod.transforms.shared.destination_readers import is_named_elsewhere
+from codemod.transforms.shared.destination_readers import has_other_paths_into
 
 _PATH_MODULE = ("path", "module")
 _CLIMB = r"(?:/\.\.)+(?=/|$)"
@@ -45,7 +45,7 @@ def _seen_from_root(context: Context, paths: list[Node]) -> list[Edit]:
 
 
 def _is_place(ref: Ref, path: Node) -> bool:
-    """Whether it is used as a place only. As text, "./modules/app" is not "modules/app"."""
+    """Whether path.module is only used as a location. As text, "./modules/app" is not "modules/app"."""
     around = takewhile(lambda node: node is not path.parent, ref.ancestors())
     return not any(isinstance(n, Operation) or (isinstance(n, Call) and n.name not in KEEPS_PLACE) for n in around)
 
@@ -78,7 +78,7 @@ def _head(path: Node) -> tuple[Node, Text | None]:
 
 
 def _base(head: Node) -> str:
-    """ "module" or "root" for path.module and path.root, with or without abspath."""
+    """Which of path.module and path.root an expression is, with or without abspath: "module", "root" or neither."""
     inner = unwrap(head.children[0]) if is_call(head, "abspath") else without_working_directory(head) or head
     return inner.names[1] if isinstance(inner, Ref) and inner.names in (_PATH_MODULE, ("path", "root")) else ""
 
@@ -106,14 +106,17 @@ def anchor_destination(context: Context, fix: Fix, destination: Node) -> tuple[N
     if module.callers and not climb:
         if _move_out_of_module(context, fix, path):
             return path, []
-        fix.note("T904", f"{destination.text} is inside the module, which is a disposable cache once it is downloaded")
+        fix.note(
+            "T904.destination-in-module",
+            f"{destination.text} is inside the module's folder, which `terraform init` may replace in a download",
+        )
     return path, [Edit.replacing(head, "path.module")]
 
 
 def _move_out_of_module(context: Context, fix: Fix, path: Node) -> bool:
     """With --assume T405, moves the folder, and each path in the module that leads into it, under path.root."""
     module, (_, text) = context.module, _head(path)
-    if not context.options.accepts("T405") or _mode(context) != "auto" or text is None:
+    if not context.options.accepts("T405.moved-destination") or _mode(context) != "auto" or text is None:
         return False
     is_whole = text is path.children[-1]
     folder = text.value.rstrip("/") if is_whole else text.value.rpartition("/")[0]
@@ -127,10 +130,11 @@ def _move_out_of_module(context: Context, fix: Fix, path: Node) -> bool:
         if string and tag and tag.expression and _base(tag.expression):
             if re.match(re.escape(folder) + r"(?![\w.-])", string.source.text[tag.end : string.end]):
                 moving.append(tag.expression if string is path else ref)
-    if is_named_elsewhere(module, os.path.normpath(module.path + folder), moving):
+    if has_other_paths_into(module, os.path.normpath(module.path + folder), moving):
         return False
     fix.edits += [_from_root(node, position) for node in moving]
     fix.assume(
-        "T405", f"only this module's own paths lead to {folder[1:]}, which moves to {position}{folder} under the root"
+        "T405.moved-destination",
+        f"only this module's own paths lead to {folder[1:]}, which moves to {position}{folder} under the root",
     )
     return True

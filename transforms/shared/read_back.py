@@ -15,21 +15,21 @@ from codemod.hcl.nodes import Call, Literal, Node, Operation, Ref
 from codemod.hcl.template import Template, quote
 from codemod.transforms.shared.copier import Copier, call
 from codemod.transforms.shared.plans import unknown_vars
-from codemod.transforms.shared.references import Readers
+from codemod.transforms.shared.references import Consumers
 from codemod.transforms.shared.variables import Variables
 
 
-def vars_attribute(variables: Variables, readers: Readers) -> Code:
+def vars_attribute(variables: Variables, consumers: Consumers) -> Code:
     node, is_resource = variables.node, variables.context.target.block.type == "resource"
     values = [value for value in variables.values.values() if not is_null(value)]
     if node is None or (variables.is_literal and not values):
         _check_type_is_not_kept(variables.context, variables.fix)
-        nothing = "tomap(null)" if readers.needs_objects else "null"  # an object's type must unify with others'
+        nothing = "tomap(null)" if consumers.needs_objects else "null"  # an object's type must unify with others'
         return ["tomap({})" if node and is_resource and not variables.values else nothing]
-    if not _is_seen_whole(readers):
+    if not _is_seen_whole(consumers):
         return variables.shared or call("tomap", variables.strings(drops_null=False))
     is_set = [_is_set(variables, name, value) for name, value in variables.values.items() if value in values]
-    code = _without_nulls(variables, readers, may_hold_null=not all(is_set))
+    code = _without_nulls(variables, consumers, may_hold_null=not all(is_set))
     if variables.required or (variables.is_literal and any(is_set)):
         return code
     _check_type_is_not_kept(variables.context, variables.fix)
@@ -40,33 +40,42 @@ def vars_attribute(variables: Variables, readers: Readers) -> Code:
 
 
 def _check_type_is_not_kept(context: Context, fix: Fix) -> None:
-    """An empty or null map of strings cannot be spelled, and triggers_replace also compares types."""
+    """Records an assumption if triggers_replace stores vars that may be empty.
+
+    An empty or null map of strings cannot be spelled, and triggers_replace also compares types.
+    """
     for sink in Flow(secret=False).from_attribute(context.module, context.target.address, "vars"):
         if sink.attribute.name == "triggers_replace":
             holder = f"{'.'.join(sink.block.address)} at {context.place(sink.block)}"
-            fix.assume("T403", f"{holder} may be replaced once: it holds empty vars, which get another type")
+            fix.assume(
+                "T403.empty-vars",
+                f"a replacement is acceptable. {holder} may be replaced once: its empty vars change type",
+            )
 
 
-def _is_seen_whole(readers: Readers) -> bool:
-    """Whether some reader does more than pick one var, which may include asking whether it is there."""
-    found = [reading for reading in readers.readings if reading.attribute and reading.attribute.name == "vars"]
+def _is_seen_whole(consumers: Consumers) -> bool:
+    """Whether some consumer does more than pick one var, which may include asking whether it is there."""
+    found = [reading for reading in consumers.readings if reading.attribute and reading.attribute.name == "vars"]
     calls = (node for reading in found for node in reading.ref.ancestors() if isinstance(node, Call))
     is_tried = any(node.name in ("try", "can") for node in calls)
-    return readers.needs_objects or is_tried or not all(reading.picks_a_var for reading in found)
+    return consumers.needs_objects or is_tried or not all(reading.picks_a_var for reading in found)
 
 
 def _is_set(variables: Variables, name: str | None, value: Node) -> bool:
     return name in variables.required or all(map(_is_never_null, origins(value, variables.module)))
 
 
-def _without_nulls(variables: Variables, readers: Readers, *, may_hold_null: bool) -> Code:
-    """A map of strings. Testing a var that is known only after apply would make all of it unknown."""
+def _without_nulls(variables: Variables, consumers: Consumers, *, may_hold_null: bool) -> Code:
+    """The vars as a map of strings, without nulls.
+
+    Testing a var that is known only after apply would make all of it unknown.
+    """
     strings = variables.shared or variables.strings()
     plain = variables.shared or call("tomap", strings)
     if variables.is_literal and not may_hold_null:
         return plain
     test, late = "value != null", unknown_vars.known_after_apply(variables)
-    if late and unknown_vars.is_needed_in_the_plan(variables.context, readers):
+    if late and unknown_vars.is_needed_in_the_plan(variables.context, consumers):
         unknown_vars.check_never_null(
             variables.context, variables.fix, [var for name, var in late if not _is_set(variables, name, var)]
         )

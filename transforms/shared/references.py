@@ -64,14 +64,14 @@ def readings(target: Target) -> list[BlockReference]:
         selector = rest[0] if rest and rest[0].kind != "attribute" else None
         if selector and selector.name and selector.kind == "index" and not target.is_multiple:
             selector = None  # block["rendered"]
-        step = rest[bool(selector)] if len(rest) > bool(selector) else None
+        step = next(iter(rest[1:] if selector else rest), None)
         is_named = step and step.name and step.kind != "legacy"
         ends_splat = selector and step and selector.kind == "attribute splat" and step.kind == "index"
         found.append(BlockReference(ref, selector, step if is_named and not ends_splat else None))
     return found
 
 
-class Readers:
+class Consumers:
     """Which attributes are read, across all copies of the block, and whether as whole objects."""
 
     def __init__(self, context: Context, fix: Fix, attributes: Sequence[str]) -> None:
@@ -80,7 +80,7 @@ class Readers:
         self.by_count_index: dict[Ref, FirstInstance] = {}
         self.single_texts: dict[Ref, Node] = {}  # expressions that become the plain local, by the reference in them
         read: set[str] = set()
-        for target in context.unit.targets:
+        for target in context.group.targets:
             found = [
                 r for r in (self.readings if target is context.target else readings(target)) if not r.is_dependency
             ]
@@ -92,9 +92,14 @@ class Readers:
         for reading in self.readings:
             if reading.attribute and reading.attribute.name not in attributes and not reading.is_dependency:
                 place = context.place(reading.ref)
-                raise Refusal("T102", f"{place} reads {reading.attribute.name}, which has no counterpart")
+                raise Refusal(
+                    "T102.unknown-attribute",
+                    f"{place} reads {reading.attribute.name}, which the replacement does not have",
+                )
             if _is_in_scope_of("local", reading.ref):
-                raise Refusal("T102", f"{context.place(reading.ref)} is in a loop whose variable is named local")
+                raise Refusal(
+                    "T102.loop-variable", f"{context.place(reading.ref)} is in a loop whose variable is named local"
+                )
         self.attributes = [name for name in attributes if name in read]
 
     def of_attribute(self, name: str) -> list[Ref]:
@@ -130,16 +135,16 @@ class Readers:
         return text_or_empty(reading.ref) if reading.is_list_of_texts else None
 
     def _element_of_same_count(self, reading: BlockReference) -> Call | None:
-        """`element` wraps around, which a reader with the same count never needs."""
+        """A call of `element` that can become an index: a consumer with the same count never wraps around."""
         ref, count = reading.ref, self.context.target.get("count")
         element = call_on(ref, "element", 2) if count and reading.is_list_of_texts else None
         if not count or not element or spelling(element.children[1]) != "count.index" or ref in self.by_count_index:
             return None
         address = top_block(ref).address
-        return element if all(has_same_count(target, address) for target in self.context.unit.targets) else None
+        return element if all(has_same_count(target, address) for target in self.context.group.targets) else None
 
     def _without_quotes(self, ref: Ref) -> list[Edit]:
-        """`"${x}"` is x. Code that may still run on 0.11 keeps its spelling, which tells later runs so."""
+        """The edits that turn `"${x}"` into x. Code that may run on 0.11 keeps the quotes, which tell later runs so."""
         template = next((node for node in ref.ancestors() if isinstance(node, Template)), None)
         inner = template.sole if template and template.style == "quoted" else None
         if not template or not inner or ref.source.path.endswith(".json") or "\n" in template.text:
@@ -148,12 +153,12 @@ class Readers:
         is_value = (isinstance(holder, Item) and holder.value is template) or isinstance(holder, Call | Tuple)
         if not is_value or template.text[3:-2].strip() != inner.text:
             return []
-        is_current = all(target.language.is_0_11 is False for target in self.context.unit.targets)
+        is_current = all(target.language.is_0_11 is False for target in self.context.group.targets)
         return in_place(template, keep_only(template, inner)) if is_current else []
 
     def _redirect_dependency(self, ref: Ref) -> None:
         entry = next((node for node in ref.ancestors() if isinstance(node, Template)), ref)
-        self.fix.edits.append(Edit.replacing(entry, ".".join(self.context.unit.replacement)))
+        self.fix.edits.append(Edit.replacing(entry, ".".join(self.context.group.replacement)))
 
     def _redirect(self, reading: BlockReference, head: str, function: str, *, keep_attribute: bool) -> None:
         ref, selector, attribute = reading
@@ -196,8 +201,8 @@ def _is_in_scope_of(variable: str, node: Node) -> bool:
     return node.parent is not None
 
 
-def has_same_count(target: Target, reader: Address) -> bool:
-    count, own = target.get("count"), target.module.argument(reader, "count")
+def has_same_count(target: Target, consumer: Address) -> bool:
+    count, own = target.get("count"), target.module.argument(consumer, "count")
     if count is None or own is None:
         return False
     count, own = unwrap(count), unwrap(own)

@@ -22,7 +22,7 @@ from codemod.hcl.scan import is_name
 from codemod.hcl.template import Template, unwrap
 from codemod.transforms.shared.copier import Copier, call
 from codemod.transforms.shared.old.terraform_0_11 import is_bare_bool, value_edits
-from codemod.transforms.shared.sensitive.new_marks import shows_it_is_root
+from codemod.transforms.shared.sensitive.new_sensitivity import shows_it_is_root
 from codemod.transforms.shared.text.usage import Usage
 
 _NAME_FILTER = r'can(regex("^[\\pL_][\\pL\\pM\\pN_-]*$", {}))'
@@ -32,7 +32,7 @@ _IMPURE = rf"\b(?:{'|'.join(IMPURE)})\b"
 
 
 def is_impure(node: Node) -> bool:
-    """Whether evaluating it twice may give two values."""
+    """Whether evaluating an expression twice may give two values."""
     calls = (inner for inner in node.walk() if isinstance(inner, Call)) if re.search(_IMPURE, node.text) else ()
     return any(re.search(_IMPURE, inner.name) for inner in calls)
 
@@ -132,21 +132,27 @@ class Variables:
         return self._object(edits + items.remove([e for e in self.entries if is_null(e.value)], keep_comments=False))
 
     def _refuse_shown_bools(self, usage: Usage) -> None:
-        """0.11 gave the template "1" for a bare true, and a map that is defined elsewhere cannot be changed here."""
+        """Refuses a bare bool in a map outside the block, which cannot be edited. 0.11 turned true into "1"."""
         assert self.node
         is_0_11 = self.context.language.is_0_11 and usage.complete
         for origin in origins(self.node, self.module, inputs=True) if is_0_11 else ():
             for item in origin.node.items if isinstance(origin.node, Object) and not origin.keys else ():
                 if item.name and usage.shows(item.name) and is_bare_bool(Origin(item.value, origin.module)):
                     place = self.context.place(item)
-                    raise Refusal("T301", f"the template shows {item.name}, a bool at {place} that 0.11 made a digit")
+                    raise Refusal(
+                        "T301.bool-as-digit",
+                        f"the template prints {item.name}, a bool at {place} that Terraform 0.11 turned into 1 or 0",
+                    )
 
     def _collection(self, *, is_needed: bool = False) -> Code:
         assert self.node
         if self.context.language.is_0_11 is not False:
             for origin in origins(self.node, self.module, inputs=True):
                 if any(is_bare_bool(Origin(node, origin.module)) for node in origin.node.walk()):
-                    self.fix.assume("T301", f'the template does not mind "true" for 0.11\'s "1" in {self.node.text}')
+                    self.fix.assume(
+                        "T301.bool-as-digit",
+                        f'the template works with "true" in {self.node.text}, where Terraform 0.11 gave "1"',
+                    )
         code = self.copier_for(self.node, is_shown=False).argument(self.node)
         may_be_null = self.context.is_module_neutral or any(map(_may_be_null, origins(self.node, self.module)))
         return call("merge", ["{}"], code) if may_be_null and not is_needed else code  # merge skips a null
@@ -227,7 +233,7 @@ def _merged(origin: Origin) -> Sequence[Node]:
 
 @remembered_in_cycles(lambda *_: frozenset())
 def _certain_keys(node: Node, module: Module) -> frozenset[str]:
-    """Those that the map always has."""
+    """The keys that a map always has."""
     choices = []
     for origin in origins(node, module):
         own = origin.node.items if isinstance(origin.node, Object) and not origin.keys else []
@@ -237,7 +243,7 @@ def _certain_keys(node: Node, module: Module) -> frozenset[str]:
 
 
 def _possible_keys(node: Node, module: Module, *, inputs: bool = False) -> list[str] | None:
-    """All that the map may have, or None if that is open.
+    """All keys that a map may have, or None if they are not known.
 
     With `inputs`, a module that is only called has no keys but those that its callers here give it.
     """

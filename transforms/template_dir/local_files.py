@@ -16,32 +16,20 @@ from codemod.engine.context import Context
 from codemod.engine.edits import Code, Link
 from codemod.engine.facts import SourceFiles
 from codemod.engine.fix import Fix, Refusal
-from codemod.engine.kinds import Explanation, Rule
+from codemod.engine.kinds import Rule
 from codemod.hcl.nodes import Conditional, Node
 from codemod.hcl.template import Template, unwrap
 from codemod.project.git_index import is_link
 from codemod.transforms.shared import path_root
 from codemod.transforms.shared.copier import Copier, call, joined
-from codemod.transforms.shared.plans import ordering, switched_off
+from codemod.transforms.shared.plans import ordering, zero_count
 from codemod.transforms.shared.read_back import vars_attribute
-from codemod.transforms.shared.references import Readers
+from codemod.transforms.shared.references import Consumers
 from codemod.transforms.shared.repetition.instances import INDEX, KEY, VALUE, Instances, Locals, replace_block
-from codemod.transforms.shared.sensitive import marks
-from codemod.transforms.shared.sensitive.new_marks import NewMarks
+from codemod.transforms.shared.sensitive import sensitive_calls
+from codemod.transforms.shared.sensitive.new_sensitivity import NewSensitivity
 from codemod.transforms.shared.variables import Variables, is_impure
 from codemod.transforms.template_dir.source_folder import SourceFolder
-
-T404 = Explanation(
-    "T404",
-    "A pin rules out the removed block",
-    "Pass --terraform-version 1.7 (OpenTofu 1.10) or later, or --assume T404 and run `codemod state --apply`.",
-    "Destroying a template_dir deletes its destination while the new files are being written. A removed block "
-    "prevents that, and needs Terraform 1.7 or OpenTofu 1.10.",
-    'terraform {\n  required_version = "< 1.6"\n}',
-    "With --assume T404, take the resource out of every state before the next apply.",
-    can_assume=True,
-)
-
 
 ATTRIBUTES = ("destination_dir", "id", "source_dir", "vars")
 _ROLES = {"destination_dir": "dir", "id": "id", "source_dir": "source_dir", "vars": "vars"}
@@ -52,10 +40,10 @@ def rewrite(context: Context) -> Fix:
     target = context.target
     source, destination = target.get("source_dir"), target.get("destination_dir")
     if source is None or destination is None or target.block.type != "resource":
-        raise Refusal("T101", "template_dir must be a resource with source_dir and destination_dir")
+        raise Refusal("T101.invalid-block", "template_dir must be a resource with source_dir and destination_dir")
     fix.require(versions.FILESET, "fileset")
-    readers, instances = Readers(context, fix, ATTRIBUTES), Instances(context, fix)
-    switched_off.keep_readers_valid(context, fix, readers)
+    consumers, instances = Consumers(context, fix, ATTRIBUTES), Instances(context, fix)
+    zero_count.keep_consumers_valid(context, fix, consumers)
     found, folder = Locals(instances), SourceFolder(context, fix, source)
     anchors = path_root.anchor_read_paths(context, [source])
     listing = folder.listing(instances.copier.also(anchors))
@@ -64,7 +52,7 @@ def rewrite(context: Context) -> Fix:
     copier = files.copier.also(anchors)
     variables, per_instance = Variables(context, fix, copier), Variables(context, fix, instances.copier)
     if variables.node and is_impure(variables.node):  # or each file would get a value of its own
-        role = "inputs" if "vars" in readers.attributes else "vars"
+        role = "inputs" if "vars" in consumers.attributes else "vars"
         per_instance.shared = found.helper(role, call("tomap", per_instance.strings()))
         variables.shared = [f"local.{found.name(role)}{files.subscript}"]
     written, moves = path_root.anchor_destination(context, fix, destination)
@@ -87,17 +75,17 @@ def rewrite(context: Context) -> Fix:
         ]
 
     per_instance.required = variables.required
-    _serve_readers(context, fix, readers, found, files, per_instance)
+    _rewrite_references(context, fix, consumers, found, files, per_instance)
     following: Code = ["\n\nlocals {\n", *found.body, "}"] if found.body else []
     replace_block(
         context,
         fix,
-        f'resource "local_file" "{context.unit.replacement[-1]}"',
+        f'resource "local_file" "{context.group.replacement[-1]}"',
         body,
         following + _removed(context, fix),
     )
-    marks.follow(fix, NewMarks(context, [name for name in readers.attributes if name == "vars"]))
-    fix.read_attributes = readers.attributes
+    sensitive_calls.follow(fix, NewSensitivity(context, [name for name in consumers.attributes if name == "vars"]))
+    fix.read_attributes = consumers.attributes
     fix.source_files = SourceFiles(
         folder.source, folder.paths, folder.modes, folder.usual_mode, folder.complete, folder.usage.functions
     )
@@ -105,19 +93,19 @@ def rewrite(context: Context) -> Fix:
 
 
 def _removed(context: Context, fix: Fix) -> Code:
-    """Without it, Terraform deletes the destination while it writes the new files."""
+    """The `removed` block. Without it, Terraform deletes the destination while it writes the new files."""
     address = ".".join(context.target.address)
     if reason := context.forbidden(versions.REMOVED_BLOCK):
         engine, minimum = versions.minimum_for(context.module, versions.REMOVED_BLOCK)
         problem = f"`removed` needs {engine} {versions.show(minimum)}, but {reason}"
-        fix.assume("T404", f"{address} is taken out of state before the next apply: {problem}")
+        fix.assume("T404.removed-block", f"{address} is removed from state before the next apply: {problem}")
         return []
     fix.require(versions.REMOVED_BLOCK, "removed")
     return [f"\n\nremoved {{\nfrom = {address}\n\nlifecycle {{\ndestroy = false\n}}\n}}"]
 
 
 def _climbs_out_of_no_folder(path: Node, module: Module) -> bool:
-    """As in "build/../out", which cannot be opened while there is no such folder as build."""
+    """Whether a path passes through a missing folder, as "build/../out" does. It then cannot be opened."""
     texts = (os.path.join(root.path, text) for text in patterns(path, module) for root in module.roots)
     left = (text[: found.start()] for text in texts for found in re.finditer(r"/\.\.(?=/|\Z)", text))
     return any(ANY not in folder and (is_link(folder) or not os.path.isdir(folder)) for folder in left)
@@ -146,13 +134,13 @@ class _Files:
         count = instances.count and unwrap(instances.count)
         branches = [unwrap(child).text for child in count.children[1:]] if isinstance(count, Conditional) else []
         alone = [("0" if piece == instances.index else piece) for piece in listing]
-        if count and switched_off.needs_unknown_index(instances.context):
+        if count and zero_count.needs_unknown_index(instances.context):
             self._multiply()
         elif not instances.target.is_multiple or (count and count.text == "1"):
             self.for_each = alone
         elif count and sorted(branches) == ["0", "1"]:
             then, otherwise = (alone if branch == "1" else ["toset([])"] for branch in branches)
-            test = instances.unmarked(count.children[0]) or Copier().condition(count.children[0])
+            test = instances.nonsensitive(count.children[0]) or Copier().condition(count.children[0])
             self.for_each = [*test, " ? ", *then, " : ", *otherwise]
         else:
             self._multiply()
@@ -174,7 +162,7 @@ class _Files:
     def ids(self, resource: str) -> Code:
         """The ids of one old instance's files, by path: an id is a hash of the content alone."""
         target = self.instances.target
-        # The old id had no sensitive mark, so a secret destination must stay out of it.
+        # The old id was never sensitive, so a secret destination must stay out of it.
         is_secret = may_be_secret(target.get("destination_dir"), target.module)
         if self.key is None:
             loop = f"name, file in {resource} : name" if is_secret else f"file in {resource} : file.filename"
@@ -184,31 +172,31 @@ class _Files:
         return [f"{{\nfor {self.file} in ", *self.listing, f" :\n{path} => {instance}.id\n}}"]
 
 
-def _serve_readers(
-    context: Context, fix: Fix, readers: Readers, found: Locals, files: _Files, variables: Variables
+def _rewrite_references(
+    context: Context, fix: Fix, consumers: Consumers, found: Locals, files: _Files, variables: Variables
 ) -> None:
-    instances, target, resource = found.instances, context.target, context.unit.replacement
+    instances, target, resource = found.instances, context.target, context.group.replacement
     values: dict[str, Code] = {}
-    for attribute in readers.attributes:
+    for attribute in consumers.attributes:
         node = target.get(attribute)
         if attribute == "id":
             values[attribute] = call("sha1", call("jsonencode", files.ids(".".join(resource))))
         elif attribute == "vars":
-            values[attribute] = vars_attribute(variables, readers)
+            values[attribute] = vars_attribute(variables, consumers)
         elif node:
             values[attribute] = instances.copier.value(node)
-    readings = [r for r in readers.readings if not r.is_dependency and (not r.attribute or r.attribute.name != "id")]
-    anchor = ordering.hand_on(context, fix, [resource], [reading.ref for reading in readings])
-    has_objects = readers.needs_objects or any(not reading.attribute for reading in readings)
+    readings = [r for r in consumers.readings if not r.is_dependency and (not r.attribute or r.attribute.name != "id")]
+    anchor = ordering.pass_order_on(context, fix, [resource], [reading.ref for reading in readings])
+    has_objects = consumers.needs_objects or any(not reading.attribute for reading in readings)
     if has_objects:
-        lines = ([f"{name} = ", *value, "\n"] for name, value in values.items() if readers.needs_objects)
-        body: Code = ["{\n", *(piece for line in lines for piece in line), "}"] if readers.needs_objects else ["{}"]
+        lines = ([f"{name} = ", *value, "\n"] for name, value in values.items() if consumers.needs_objects)
+        body: Code = ["{\n", *(piece for line in lines for piece in line), "}"] if consumers.needs_objects else ["{}"]
         found.define(found.name("dirs"), *anchor(instances.collect(body)))
-    for attribute, value in {} if readers.needs_objects else values.items():
+    for attribute, value in {} if consumers.needs_objects else values.items():
         collected = instances.collect(value)
         found.define(found.name(_ROLES[attribute]), *((collected,) if attribute == "id" else anchor(collected)))
     objects = f"local.{found.name('dirs')}" if has_objects else ""
-    readers.redirect(objects, lambda attribute: (f"local.{found.name(_ROLES[attribute])}", ""))
+    consumers.redirect(objects, lambda attribute: (f"local.{found.name(_ROLES[attribute])}", ""))
 
 
 RULE = Rule(

@@ -11,30 +11,18 @@ from codemod.analysis.files.paths import places
 from codemod.engine.context import Context
 from codemod.engine.edits import Code
 from codemod.engine.fix import Fix, Refusal
-from codemod.engine.kinds import Explanation
 from codemod.hcl.nodes import Node
 from codemod.hcl.template import quote
 from codemod.project.git_index import is_link, tracked_mode
 from codemod.transforms.shared.copier import Copier, call
 from codemod.transforms.shared.text.usage import Usage
 
-T911 = Explanation(
-    "T911",
-    "Old read-only files are in the way",
-    "Delete the read-only files in the destination before the first apply.",
-    "local_file writes over the files that template_dir made. Unless Terraform runs as root, that fails for a "
-    "read-only one. Later applies delete a file before they write it.",
-    "chmod 444 conf/app.conf   # so out/app.conf is read-only too",
-    "Delete the old copies, or make them writable. A runner that starts without them needs nothing.",
-)
-
-
 _DEFAULT_MODE = 0o644
 DISK_HAS_MODES = os.name != "nt"
 
 
 def file_mode(path: str) -> int:
-    """Git's where it tracks the file: a checkout's modes follow the umask, and Windows has none."""
+    """A file's mode: git's if it tracks the file. A checkout's modes follow the umask, and Windows has none."""
     return tracked_mode(path) or (os.lstat(path).st_mode & 0o777 if DISK_HAS_MODES else _DEFAULT_MODE)
 
 
@@ -47,7 +35,7 @@ class SourceFolder:
         found = places(source, module, os.path.isdir)
         self.complete = found.complete
         # A linked file needs one expression for the modes of all the folders that it stands for.
-        for other in context.unit.targets if context.is_module_neutral else []:
+        for other in context.group.targets if context.is_module_neutral else []:
             if other.block is context.target.block and other.module is not module:
                 theirs = places(source, other.module, os.path.isdir)
                 self.complete &= theirs.complete
@@ -58,10 +46,12 @@ class SourceFolder:
         for path in found.matching:
             self._read(path, is_certain=False)
         if any(not os.lstat(path).st_mode & stat.S_IWUSR for path in self.paths):
-            fix.note("T911", "it writes read-only files, which local_file cannot overwrite")
+            fix.note("T911.read-only-files", "it writes read-only files, which local_file cannot overwrite")
         if not self.modes:
-            problem = "is empty" if found.named else "cannot be found here"
-            fix.assume("T402", f"{source.text}, which {problem}, will hold plain templates of mode 0644")
+            problem = "is empty" if found.named else "is not in the repository"
+            fix.assume(
+                "T402.missing-folder", f"{source.text}, which {problem}, will only hold regular files of mode 0644"
+            )
             self.complete = self.usage.complete = False
 
     def _read(self, folder: str, *, is_certain: bool) -> None:
@@ -79,10 +69,13 @@ class SourceFolder:
                     if not is_certain:
                         continue
                     problem = "is a link or a special file" if is_portable else "has a name that Terraform normalizes"
-                    raise Refusal("T402", f"{context.show(path)} {problem}")
+                    raise Refusal("T402.special-file", f"{context.show(path)} {problem}")
                 mode = file_mode(path)
                 if self.modes.setdefault(relative, mode) != mode:
-                    raise Refusal("T402", f"{relative} has different modes in the folders that the source may be")
+                    raise Refusal(
+                        "T402.conflicting-modes",
+                        f"{relative} has different modes in the folders that source_dir may name",
+                    )
                 (self.usage.add_file if is_certain else self.usage.add_possible_file)(path)
                 self.paths.append(path)
                 count += 1

@@ -19,7 +19,7 @@ from codemod.hcl.template import Tag, Template, Text, unwrap
 from codemod.transforms.shared.copier import call
 from codemod.transforms.shared.old.terraform_0_11 import as_written
 from codemod.transforms.shared.repetition.instances import Locals
-from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.text.dialect import read_as_provider
 from codemod.transforms.shared.text.layers import HOLE, Layers, NotPlain
 from codemod.transforms.shared.text.plain_values import check_plain, rendered_by
 from codemod.transforms.shared.text.strings import Part, TagPart, TextPart, parts_of, text_part, write_string
@@ -34,14 +34,16 @@ _LONGEST_REPEATED_VALUE = 60
 class _Inline:
     """One inline template, checked to be expressible as a plain string."""
 
-    def __init__(self, context: Context, fix: Fix, outer: Template, *, trusts: bool) -> None:
+    def __init__(self, context: Context, fix: Fix, outer: Template, *, may_assume: bool) -> None:
         self.context, self.outer = context, outer
         self.layers = layers = Layers(context, fix, outer, look_through=True)
         for hole in layers.holes:
             if hole.kind == "value" and hole.expression:
-                check_plain(context, fix, hole.expression, trusts=trusts)
+                check_plain(context, fix, hole.expression, may_assume=may_assume)
         try:
-            self.inner, _, self.function_edits = understand(context, fix, Source(layers.text), "the inline template")
+            self.inner, _, self.function_edits = read_as_provider(
+                context, fix, Source(layers.text), "the inline template"
+            )
         except HclError:
             raise NotPlain from None
         tags = self.inner.tags
@@ -93,42 +95,48 @@ def _render(renderer: Renderer) -> Code | None:
 
 
 def _prepare(context: Context, fix: Fix, choices: list[Node], variables: Variables, found: Locals) -> Inliner | None:
-    """None if a choice needs templatestring. Text is assumed to be plain where that is ruled out or accepted."""
+    """An Inliner, or None if a choice needs templatestring.
+
+    Text is assumed to be plain where that is ruled out or accepted.
+    """
     assumptions = list(fix.assumptions)
     with suppress(NotPlain):
-        return Inliner(context, fix, choices, variables, found, trusts=False)
+        return Inliner(context, fix, choices, variables, found, may_assume=False)
     fix.assumptions = assumptions.copy()
     if context.forbidden(versions.TEMPLATESTRING):
         with suppress(NotPlain):
-            return Inliner(context, fix, choices, variables, found, trusts=True)
-    elif context.options.accepts("T305"):
+            return Inliner(context, fix, choices, variables, found, may_assume=True)
+    elif context.options.accepts("T305.interpolated-text"):
         with suppress(NotPlain, Refusal):
             if _only_joins(context, fix, choices, variables):
-                return Inliner(context, fix, choices, variables, found, trusts=True)
+                return Inliner(context, fix, choices, variables, found, may_assume=True)
     fix.assumptions = assumptions
     return None
 
 
 def _only_joins(context: Context, fix: Fix, choices: list[Node], variables: Variables) -> bool:
-    """A value that stands alone, or a var that the known text does not use, says that a template is passed in."""
+    """Whether the template only joins values.
+
+    A value that stands alone, or a var that the known text does not use, says that a template is passed in.
+    """
     strings = [choice for choice in choices if isinstance(choice, Template)]
-    inlines = (_Inline(context, fix, string, trusts=True) for string in strings)
+    inlines = (_Inline(context, fix, string, may_assume=True) for string in strings)
     used = {ref.root for inline in inlines for ref in inline.inner.references}
     return len(strings) == len(choices) and variables.is_literal and used >= variables.values.keys()
 
 
 class Inliner:
     def __init__(
-        self, context: Context, fix: Fix, choices: list[Node], variables: Variables, found: Locals, *, trusts: bool
+        self, context: Context, fix: Fix, choices: list[Node], variables: Variables, found: Locals, *, may_assume: bool
     ) -> None:
         self.context, self.fix, self.variables, self.instances = context, fix, variables, found.instances
         self.inlines: dict[Node, _Inline] = {}
         for choice in choices:
             if isinstance(choice, Template):
-                self.inlines[choice] = _Inline(context, fix, choice, trusts=trusts)
+                self.inlines[choice] = _Inline(context, fix, choice, may_assume=may_assume)
             elif not is_null(choice):
                 # Text that came with vars is meant as a template, so it cannot be assumed to be plain.
-                check_plain(context, fix, choice, trusts=trusts and variables.node is None, stands_alone=True)
+                check_plain(context, fix, choice, may_assume=may_assume and variables.node is None, stands_alone=True)
         self.names_in_use = {"local", self.instances.index, self.instances.key, self.instances.value}
         self.names_in_use.update(ref.root for ref in context.target.inputs)
         holes = [hole for inline in self.inlines.values() for hole in inline.layers.holes]
@@ -141,7 +149,7 @@ class Inliner:
         if variables.is_literal and (
             lacking := next((ref for ref in uses if ref.root not in variables.values and not is_in_branch(ref)), None)
         ):
-            raise Refusal("T304", f"the inline template uses {lacking.root}, which is not among its vars")
+            raise Refusal("T304.missing-var", f"the inline template uses {lacking.root}, which is not among its vars")
         can_copy = variables.is_plain_reference or (
             variables.is_literal and not any(self._must_share(ref, times) for ref in uses)
         )
@@ -193,7 +201,10 @@ class Inliner:
         return code if has_text or self.variables.type_of(node) == "string" else call("tostring", code)
 
     def _sole(self, inline: _Inline, code: Code) -> Code:
-        """`"${x}"` would keep the type of x, where the provider gave a string."""
+        """Code for a template that is one `${...}`.
+
+        `"${x}"` would keep the type of x, where the provider gave a string.
+        """
         tags = [*inline.inner.tags, *inline.layers.holes]
         node = tags[0].expression if len(tags) == 1 else None
         if isinstance(node, Ref) and tags[0] in inline.inner.tags:
@@ -210,7 +221,7 @@ class Inliner:
         ]
 
     def _loop_renames(self, inner: Template) -> list[Edit]:
-        """A loop variable of the template must not capture a name in the code that is written into it."""
+        """Renames each loop variable of the template that would capture a name in the code that is written into it."""
         edits, nodes = [], list(inner.walk())
         for loop in (node for node in nodes if isinstance(node, Loop)):
             for word in (word for word in loop.variables if word.text in self.names_in_use):
@@ -240,7 +251,7 @@ class Inliner:
         return [TagPart(tag.kind, code, tag.strips_before, tag.strips_after)]
 
     def _truth(self, ref: Ref) -> list[Edit] | None:
-        """`flag == "true"` is the flag itself, if that is a bool."""
+        """The edit that turns `flag == "true"` into the flag itself, if that is a bool."""
         variables, test, value = self.variables, ref.parent, self.variables.values.get(ref.root)
         if not isinstance(test, Operation) or test.text != f'{ref.root} == "true"' or value is None or variables.shared:
             return None

@@ -1,4 +1,4 @@
-"""What the three rules for template_file share: the local, its readers, and the choices that a template may be."""
+"""What the three rules for template_file share: the local, its consumers, and the choices that a template may be."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from codemod.hcl.nodes import Conditional, Node, Ref, owner
 from codemod.hcl.template import unwrap
 from codemod.transforms.shared import path_root
 from codemod.transforms.shared.copier import Copier, call
-from codemod.transforms.shared.plans import ordering, switched_off
-from codemod.transforms.shared.references import BlockReference, Readers
+from codemod.transforms.shared.plans import ordering, zero_count
+from codemod.transforms.shared.references import BlockReference, Consumers
 from codemod.transforms.shared.repetition.instances import Instances, Locals, replace_block
 from codemod.transforms.shared.repetition.switch import as_switch
-from codemod.transforms.shared.sensitive import marks
-from codemod.transforms.shared.sensitive.new_marks import NewMarks
+from codemod.transforms.shared.sensitive import sensitive_calls
+from codemod.transforms.shared.sensitive.new_sensitivity import NewSensitivity
 from codemod.transforms.shared.text.usage import Usage
 from codemod.transforms.shared.variables import Variables, is_impure
 
@@ -55,33 +55,36 @@ def _local_behind(node: Node, context: Context) -> Node | None:
 
 
 def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may_switch: bool = True) -> Fix | None:
-    """`render` gives the code for the text of one instance, or None if its rule cannot write that."""
+    """Rewrites a template_file as a local.
+
+    `render` gives the code for the text of one instance, or None if its rule cannot write that.
+    """
     fix = Fix()
     fix.require(versions.FUNCTIONS, "the replacement")
-    name = context.unit.replacement[-1]
-    readers = Readers(context, fix, ATTRIBUTES)
-    switched_off.keep_readers_valid(context, fix, readers)
+    name = context.group.replacement[-1]
+    consumers = Consumers(context, fix, ATTRIBUTES)
+    zero_count.keep_consumers_valid(context, fix, consumers)
     may_switch = may_switch and not fix.validation_failures
-    instances = Instances(context, fix, as_switch(context, readers) if may_switch else None)
+    instances = Instances(context, fix, as_switch(context, consumers) if may_switch else None)
     found = Locals(instances)
-    renderer = Renderer(context, fix, found, readers)
+    renderer = Renderer(context, fix, found, consumers)
     variables = renderer.variables
-    if "vars" in readers.attributes and variables.node and is_impure(variables.node):
+    if "vars" in consumers.attributes and variables.node and is_impure(variables.node):
         variables.shared = found.helper("inputs", call("tomap", variables.strings()))
-    read_back = [attribute for attribute in ("template", "vars") if attribute in readers.attributes]
+    read_back = [attribute for attribute in ("template", "vars") if attribute in consumers.attributes]
     for attribute in read_back:
         found.helper(attribute, [])  # they stand first, but what the template uses must be known for them
     if (text := render(renderer)) is None:
         return None
-    new_marks = NewMarks(context, readers.attributes)
-    body = marks.plain_result(context, fix, new_marks, text)
+    new_sensitivity = NewSensitivity(context, consumers.attributes)
+    body = sensitive_calls.plain_result(context, fix, new_sensitivity, text)
     values: dict[str, Code] = {attribute: renderer.read_back(attribute) for attribute in read_back}
-    if readers.needs_objects:
-        rendered = found.helper("rendered", body) if "id" in readers.attributes else body
+    if consumers.needs_objects:
+        rendered = found.helper("rendered", body) if "id" in consumers.attributes else body
         values |= {"filename": ["tostring(null)"], "id": call("sha256", rendered), "rendered": rendered}
-        lines = ([f"{attribute} = ", *values[attribute], "\n"] for attribute in readers.attributes)
+        lines = ([f"{attribute} = ", *values[attribute], "\n"] for attribute in consumers.attributes)
         body = ["{\n", *(piece for line in lines for piece in line), "}"]
-    elif "filename" in readers.attributes:
+    elif "filename" in consumers.attributes:
         renderer.read_back("filename")
 
     anchor = ordering.keep_order(context, fix, variables.dropped, variables.unused)
@@ -95,10 +98,10 @@ def to_local(context: Context, render: Callable[[Renderer], Code | None], *, may
         holder = name if attribute in ("id", "rendered") else found.name(attribute)
         return f"local.{holder}", "sha256" if attribute == "id" else ""
 
-    readers.redirect(f"local.{name}", local_for)
-    marks.follow(fix, new_marks)
+    consumers.redirect(f"local.{name}", local_for)
+    sensitive_calls.follow(fix, new_sensitivity)
     fix.required_vars = list(variables.required)
-    return fix if readers.readings else _removal(context, fix) or fix
+    return fix if consumers.readings else _removal(context, fix) or fix
 
 
 def _removal(context: Context, rewritten: Fix) -> Fix | None:
@@ -108,8 +111,8 @@ def _removal(context: Context, rewritten: Fix) -> Fix | None:
 
 
 class Renderer:
-    def __init__(self, context: Context, fix: Fix, found: Locals, readers: Readers) -> None:
-        self.context, self.fix, self.locals, self.readers = context, fix, found, readers
+    def __init__(self, context: Context, fix: Fix, found: Locals, consumers: Consumers) -> None:
+        self.context, self.fix, self.locals, self.consumers = context, fix, found, consumers
         self.template = context.target.get("template")
         self.choices = choices_of(self.template, context)
         self.paths = [choice.children[0] for choice in self.choices if is_call(choice, "file")]
@@ -136,8 +139,8 @@ class Renderer:
         if attribute == "template":
             value = template_attribute(self.context, self.copier)
         else:
-            value = vars_attribute(self.variables, self.readers) if attribute == "vars" else ["tostring(null)"]
-        references = [] if self.readers.needs_objects else self.readers.of_attribute(attribute)
+            value = vars_attribute(self.variables, self.consumers) if attribute == "vars" else ["tostring(null)"]
+        references = [] if self.consumers.needs_objects else self.consumers.of_attribute(attribute)
         anchor = ordering.keep_order_of_argument(self.context, self.fix, attribute, references)
         return self.locals.helper(attribute, value, anchor)
 
@@ -145,11 +148,11 @@ class Renderer:
         usage = Usage(self.context, self.fix)
         for node in paths:
             usage.add_files(node)
-        path = marks.plain_path(self.context, self.fix, paths, path)
+        path = sensitive_calls.plain_path(self.context, self.fix, paths, path)
         return self.as_string(call("templatefile", path, self.variables.argument(usage)), usage)
 
     def as_string(self, code: Code, usage: Usage) -> Code:
-        readings = [reading for reading in self.readers.readings if not reading.is_dependency]
+        readings = [reading for reading in self.consumers.readings if not reading.is_dependency]
         is_neutral = self.context.is_module_neutral
         if usage.may_give_non_string and (is_neutral or not all(map(self._takes_any_type, readings))):
             return call("tostring", code)
@@ -164,12 +167,15 @@ class Renderer:
             return True  # the other result of the conditional is a string
         if reading.attribute.name != "rendered":
             return not type_matters(ref, None)
-        if expression := self.readers.single_text(reading):
+        if expression := self.consumers.single_text(reading):
             return is_read_as_text(expression, context.module)
         return is_read_as_text(ref, context.module, (None,) if reading.is_list_of_texts else ())
 
     def _needs_a_type_in_the_plan(self) -> bool:
-        """While the map of vars is unknown, so is the type, and flatten cannot tell that this is one element."""
+        """Whether count or for_each needs the result's type during the plan.
+
+        While the map of vars is unknown, so is the type, and flatten cannot tell that this is one element.
+        """
         context, given = self.context, self.variables.node
         if given is None or self.variables.is_literal:
             return False

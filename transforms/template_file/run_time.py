@@ -15,8 +15,8 @@ from codemod.hcl.nodes import Call, Conditional, Node, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Template, Text, quote, unwrap
 from codemod.transforms.shared.copier import call
-from codemod.transforms.shared.sensitive import marks
-from codemod.transforms.shared.text.dialect import may_differ_when_joined, understand
+from codemod.transforms.shared.sensitive import sensitive_calls
+from codemod.transforms.shared.text.dialect import may_differ_when_joined, read_as_provider
 from codemod.transforms.shared.text.known_text import STRING_AT, known_fragments
 from codemod.transforms.shared.text.layers import Layers, NotPlain
 from codemod.transforms.shared.text.strings import write_string
@@ -43,8 +43,8 @@ def _render(renderer: Renderer) -> Code:
         converted = _own_string(context, fix, node, variables, usage) if isinstance(node, Template) else None
         _check_known_text(context, fix, node, usage, skip=node if converted else None)
         text = converted or variables.copier_for(node).value(node)
-    if reader := next(filter(_READS_FILES.fullmatch, sorted(usage.functions)), None):
-        raise Refusal("T303", f"the template calls {reader}(), which templatestring does not allow")
+    if function := next(filter(_READS_FILES.fullmatch, sorted(usage.functions)), None):
+        raise Refusal("T303.file-function", f"the template calls {function}(), which templatestring does not allow")
 
     is_reference = isinstance(node, Ref) and bool(node.steps) and not any("splat" in step.kind for step in node.steps)
     if _may_be_null(node, context.module):
@@ -54,7 +54,7 @@ def _render(renderer: Renderer) -> Code:
     if not is_reference or is_hil:
         text = renderer.locals.helper("source", text)
     report_unseen(context, fix, is_shown=bool(usage.uses) or _holds_a_file(context, fix, node))
-    return renderer.as_string(marks.templatestring_call(context, text, variables.argument(usage)), usage)
+    return renderer.as_string(sensitive_calls.templatestring_call(context, text, variables.argument(usage)), usage)
 
 
 def _has_text(template: Template) -> bool:
@@ -67,7 +67,7 @@ def _has_text(template: Template) -> bool:
 
 
 def _may_be_null(node: Node, module: Module) -> bool:
-    """The provider took a null template for an empty one."""
+    """Whether a template may be null, which the provider took for an empty one."""
     if isinstance(node, Conditional):
         tested = node.children[0].text
         branches = map(unwrap, node.children[1:])
@@ -96,17 +96,17 @@ def _may_be_no_string(node: Node, module: Module) -> bool:
 
 
 def _from_provider_1(context: Context, fix: Fix, node: Node, variables: Variables, usage: Usage) -> Code:
-    """Provider 1.x took every $$ for $, and had no directives. Unknown text is converted when it is known."""
+    """Code that converts a template of provider 1.x when Terraform runs: it took $$ for $, and had no directives."""
     text = call("replace", variables.copier_for(node).argument(node), ['"$$"'], [quote('${"$"}')])
     if not isinstance(node, Template) or "%{" in node.text:
         text = call("replace", text, [quote("%{")], [quote("%%{")])
     for fragment, what in known_fragments(context, fix, node, context.module, set()):
         try:
-            template, _, function_edits = understand(context, fix, Source(fragment), what)
+            template, _, function_edits = read_as_provider(context, fix, Source(fragment), what)
         except HclError:
             continue
         if function_edits or fragment.startswith("\ufeff"):
-            raise Refusal("T303", f"Terraform would read the template in {what} differently")
+            raise Refusal("T303.old-syntax", f"Terraform would read the template in {what} differently")
         usage.add(template)
     return text
 
@@ -116,7 +116,7 @@ def _own_string(context: Context, fix: Fix, node: Template, variables: Variables
     try:
         layers = Layers(context, fix, node, look_through=False)
         source = Source(layers.text)
-        template, text_edits, function_edits = understand(context, fix, source, "the inline template")
+        template, text_edits, function_edits = read_as_provider(context, fix, source, "the inline template")
     except (HclError, NotPlain):
         return None
     if not text_edits and not function_edits:
@@ -134,16 +134,18 @@ def _check_known_text(context: Context, fix: Fix, node: Node, usage: Usage, skip
             usage.read_files(origin.node.children[0])
     fragments = list(known_fragments(context, fix, node, module, seen))
     if len(fragments) > 1 and may_differ_when_joined([fragment for fragment, _ in fragments]):
-        raise Refusal("T303", "Terraform may read the $ or % between two pieces of the template differently")
-    for fragment, what in fragments[bool(skip) :]:
+        raise Refusal("T303.old-syntax", "Terraform may read the $ or % between two parts of the template differently")
+    for fragment, what in fragments[1:] if skip else fragments:
         try:
-            template, text_edits, function_edits = understand(context, fix, Source(fragment), what)
+            template, text_edits, function_edits = read_as_provider(context, fix, Source(fragment), what)
         except HclError:  # a piece that only makes a template together with others
             if re.search(_OLD_DIALECT, fragment):
-                raise Refusal("T303", f"Terraform may read the piece of a template in {what} differently") from None
+                raise Refusal(
+                    "T303.old-syntax", f"Terraform may read the part of the template in {what} differently"
+                ) from None
             continue
         if text_edits or function_edits:
-            raise Refusal("T303", f"Terraform would read the template in {what} differently")
+            raise Refusal("T303.old-syntax", f"Terraform would read the template in {what} differently")
         usage.add(template)
 
 

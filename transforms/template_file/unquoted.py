@@ -15,30 +15,17 @@ from codemod.analysis.files.paths import places
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, plain_text
 from codemod.engine.fix import Refusal
-from codemod.engine.kinds import Explanation
 from codemod.hcl.nodes import Call, Node, Source
 from codemod.hcl.scan import NAME, HclError
 from codemod.hcl.template import Template, constant, meaning, quote
 from codemod.transforms.shared import path_root
 from codemod.transforms.shared.copier import call
-from codemod.transforms.shared.sensitive import marks
-from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.sensitive import sensitive_calls
+from codemod.transforms.shared.text.dialect import read_as_provider
 from codemod.transforms.shared.text.known_text import known_fragments
 from codemod.transforms.shared.text.plain_values import holds_plain_text
 from codemod.transforms.shared.text.usage import Usage, is_in_branch
 from codemod.transforms.template_file.local import Renderer, choices_of
-
-T937 = Explanation(
-    "T937",
-    "replace() now runs on the rendered text",
-    "Check the result with `codemod rehearse`.",
-    "The block used replace() to take the quotes off a placeholder before the file was rendered. Before Terraform "
-    "1.9 that can only be done afterwards. The bytes are the same unless the value of a var holds that placeholder "
-    "too. No value in the repository does, but a resource or an external caller could give one.",
-    'template = replace(file("flow.json"), "\\"$${workers}\\"", "$${workers}")',
-    "Nothing, unless a var can hold the text ${workers}. Then take the quotes out of the file, and drop replace().",
-    stays_open=True,
-)
 
 
 class _Unquoting(NamedTuple):
@@ -92,7 +79,10 @@ def render(renderer: Renderer) -> Code | None:
     if any(step.placeholder in text for step in steps for text in shown):
         return None
     if not all(holds_plain_text(value, context.module) for value in values):
-        fix.note("T937", f"the bytes differ if a var's value holds {' or '.join(step.quoted for step in steps)}")
+        fix.note(
+            "T937.replace-order",
+            f"the bytes differ if a var's value holds {' or '.join(step.quoted for step in steps)}",
+        )
 
     usage = Usage(context, fix)
     usage.add_files(path)
@@ -101,7 +91,7 @@ def render(renderer: Renderer) -> Code | None:
         given = renderer.locals.helper("inputs" if renderer.locals.defines("vars") else "vars", given)
     placeholders = ", ".join(f"{step.name} = {quote(step.placeholder)}" for step in steps)
     copier = renderer.copier.also(path_root.anchor_read_paths(context, [path]))
-    plain_path = marks.plain_path(context, fix, [path], copier.argument(path))
+    plain_path = sensitive_calls.plain_path(context, fix, [path], copier.argument(path))
     code = call("templatefile", plain_path, call("merge", given, ["{ " + placeholders + " }"]))
     for step in steps:
         code = call("replace", code, [quote(step.quoted)], [*given, f".{step.name}"])
@@ -111,7 +101,7 @@ def render(renderer: Renderer) -> Code | None:
 def _commutes(renderer: Renderer, source: Source, steps: list[_Unquoting]) -> bool:
     """Whether each use of the vars is a quoted placeholder that is always rendered, and nothing else looks like one."""
     context, fix, what = renderer.context, renderer.fix, renderer.context.show(source.path)
-    template, *edits = understand(context, fix, source, what)
+    template, *edits = read_as_provider(context, fix, source, what)
     text, parts = source.text, meaning(template)
     if any(edits):
         return False
@@ -125,7 +115,7 @@ def _commutes(renderer: Renderer, source: Source, steps: list[_Unquoting]) -> bo
             parts[index - 1] = parts[index - 1].removesuffix(step.before)
             parts[index + 1] = parts[index + 1].removeprefix(step.after)
         text = text.replace(step.quoted, step.placeholder)
-    return meaning(understand(context, fix, Source(text), what).template) == parts
+    return meaning(read_as_provider(context, fix, Source(text), what).template) == parts
 
 
 def _is_only_shown(template: Template, name: str, times: int) -> bool:

@@ -20,13 +20,13 @@ def removal(context: Context, rewritten: Fix) -> Fix | None:
         return None
     if context.language.is_0_11 is not False:  # its spelling may be what tells the next run so
         return None
-    if not all(not target.references and _is_idle(target) for target in context.unit.targets):
+    if not all(not target.references and _is_idle(target) for target in context.group.targets):
         return None
     fix, block = Fix(), context.target.block
     fix.has_replacement = False
     if any(all_comments(block.text)):  # an edit of a whole block leaves them, each on its own line
         source = block.source
-        end = block.end + len(source.newline) * source.text.startswith(source.newline, block.end)
+        end = block.end + len(source.newline) if source.text.startswith(source.newline, block.end) else block.end
         fix.edits.append(Edit(source, block.start, end, is_block=True))
     else:
         fix.removed.append(block)
@@ -38,7 +38,7 @@ def _is_idle(target: Target) -> bool:
     block, template = target.block, target.get("template")
     if block.type != "data" or target.overrides or block.source.path.endswith(".json") or template is None:
         return False
-    if target.items.keys() - {"template", "vars"} or not _has_readers_of_its_own(target):
+    if target.items.keys() - {"template", "vars"} or not _module_has_consumers(target):
         return False
     template = unwrap(template)
     if is_call(template, "file"):
@@ -49,13 +49,13 @@ def _is_idle(target: Target) -> bool:
     return not any(_may_be_a_test(node) for part in (template, target.get("vars")) if part for node in part.walk())
 
 
-def _has_readers_of_its_own(target: Target) -> bool:
-    """A folder with nothing that could read a block is a fragment, for other code to be joined with."""
+def _module_has_consumers(target: Target) -> bool:
+    """Whether the module has blocks that could read one. If not, it is a fragment to be joined with other code."""
     return any(block.type in ("resource", "module", "output") for file in target.module.files for block in file.blocks)
 
 
 def _may_be_a_test(node: Node) -> bool:
-    """Before validation blocks, an expression that fails was the way to reject an input."""
+    """Whether an expression may fail on purpose. Before validation blocks, that was the way to reject an input."""
     if isinstance(node, Traversal):
         return any(step.kind != "attribute" for step in node.steps)
     return isinstance(node, Call | Conditional) or (isinstance(node, Tag) and node.kind != "value")

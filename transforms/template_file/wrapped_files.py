@@ -27,8 +27,8 @@ from codemod.hcl.template import LONE_CARRIAGE_RETURN, Template, Text, constant,
 from codemod.transforms.shared import path_root
 from codemod.transforms.shared.copier import Copier, call
 from codemod.transforms.shared.old.terraform_0_11 import as_written
-from codemod.transforms.shared.sensitive import marks
-from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.sensitive import sensitive_calls
+from codemod.transforms.shared.text.dialect import read_as_provider
 from codemod.transforms.shared.text.layers import NotPlain
 from codemod.transforms.shared.text.plain_values import check_plain, only_arranges_text
 from codemod.transforms.shared.text.usage import Usage
@@ -100,7 +100,6 @@ class _Wrapped:
         self.renderer, self.context, self.fix, self.template = renderer, renderer.context, renderer.fix, template
         self.paths = [file.children[0] for file in files_in(template, self.context)]
         self.copier = renderer.copier.also(path_root.anchor_read_paths(self.context, self.paths))
-        self.trusts = self.context.options.accepts("T305") or bool(self.context.forbidden(versions.TEMPLATESTRING))
         self.affixes: dict[Node, list[Code]] = {}  # for a trim that could reach into a value
         self.usage = Usage(self.context, self.fix)
         self.vars: Code = []
@@ -113,13 +112,17 @@ class _Wrapped:
             if old[::2] != parts[::2] or _without_returns(old[1::2]) != _without_returns(parts[1::2]):
                 raise NotPlain
 
+    def _may_assume(self, cause: str) -> bool:
+        """Where templatestring is allowed, it needs no assumption, so that is the default."""
+        return self.context.options.accepts(cause) or bool(self.context.forbidden(versions.TEMPLATESTRING))
+
     def _has_files(self, node: Node) -> bool:
         return bool(files_in(node, self.context))
 
     def _read(self, source: Source, what: str) -> Template:
         if LONE_CARRIAGE_RETURN.search(source.text):
             raise NotPlain
-        return understand(self.context, self.fix, source, what).template
+        return read_as_provider(self.context, self.fix, source, what).template
 
     def _files(self, path: Node) -> list[Template]:
         module = self.context.module
@@ -142,7 +145,7 @@ class _Wrapped:
             variables = self.renderer.variables
             if is_null(node) or variables.copier_for(node) is not variables.copier:
                 raise NotPlain
-            check_plain(self.context, self.fix, node, trusts=self.trusts)
+            check_plain(self.context, self.fix, node, may_assume=self._may_assume("T305.interpolated-text"))
             return list(map(_plain, _ANY_PLAIN_TEXT))
         if isinstance(node, Template):
             parts = node.children
@@ -154,7 +157,7 @@ class _Wrapped:
         return self._replaced(node) if node.name == "replace" else self._trimmed(node)
 
     def _replaced(self, node: Call) -> list[_Variant]:
-        """The provider left the line ends of a value alone."""
+        """The variants after replace() of CRLF. The provider left the line ends of a value alone."""
         for file in files_in(node, self.context):
             for template in self._files(file.children[0]):
                 self._check_no_returns(template)
@@ -176,9 +179,11 @@ class _Wrapped:
         if not only_arranges_text(template) or any("\r" in text for text in (*own, *shown)):
             raise NotPlain
         for value in (value for value in values if not is_inert(value, context.module)):
-            if not self.trusts:
+            if not self._may_assume("T305.carriage-return"):
                 raise NotPlain
-            self.fix.assume("T305", f"{' '.join(unwrap(value).text.split())} never holds a carriage return")
+            self.fix.assume(
+                "T305.carriage-return", f"{' '.join(unwrap(value).text.split())} never holds a carriage return"
+            )
 
     def _trimmed(self, node: Call) -> list[_Variant]:
         leading, trailing = _TRIMS[node.name]
@@ -237,7 +242,9 @@ class _Wrapped:
     def _code(self, node: Node) -> Code:
         renderer = self.renderer
         if is_call(node, "file"):
-            path = marks.plain_path(self.context, self.fix, node.children, self.copier.argument(node.children[0]))
+            path = sensitive_calls.plain_path(
+                self.context, self.fix, node.children, self.copier.argument(node.children[0])
+            )
             code = call("templatefile", path, self.vars)
             return renderer.as_string(code, self.usage) if node in renderer.choices else code
         if not self._has_files(node):

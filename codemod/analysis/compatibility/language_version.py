@@ -10,7 +10,7 @@ import re
 from typing import NamedTuple
 
 from codemod.analysis import providers
-from codemod.analysis.compatibility import pins, versions
+from codemod.analysis.compatibility import version_limits, versions
 from codemod.analysis.compatibility.old_syntax import old_syntax
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
@@ -39,7 +39,7 @@ _UNQUOTED_VALUE = re.compile(
 
 
 class LanguageVersion(NamedTuple):
-    """None: it may be either."""
+    """Whether Terraform 0.11 runs a block, and its template dialect. None where the code does not say."""
 
     is_0_11: bool | None
     dialect: Dialect | None
@@ -82,7 +82,9 @@ def _provider_major(module: Module) -> int | None:
 def _runs_on_0_11(module: Module, members: list[Module]) -> bool | None:
     if any(map(shows_0_12, members)):
         return False
-    if any(map(_shows_0_11, members)) or any(pin.forbids(versions.FUNCTIONS) for pin in pins.of_lineage(module)):
+    if any(map(_shows_0_11, members)) or any(
+        limit.forbids(versions.FUNCTIONS) for limit in version_limits.of_lineage(module)
+    ):
         return True
     # JSON is spelled alike in every version, and the tools that write it came after 0.11.
     return False if all(file.path.endswith(".json") for file in module.files) else None
@@ -108,7 +110,7 @@ def _states_0_12(module: Module) -> bool:
     required = versions.required(module)
     if required.guarantees(versions.FUNCTIONS) and not required.guarantees(versions.REMOVED):  # as migrations write
         return True
-    return any(pin.guarantees(versions.FUNCTIONS) for pin in pins.in_version_files(module))
+    return any(limit.guarantees(versions.FUNCTIONS) for limit in version_limits.in_version_files(module))
 
 
 def _has_unquoted_expression(module: Module) -> bool:

@@ -46,9 +46,10 @@ class OldSyntax(NamedTuple):
 
 @remembered
 def old_syntax(module: Module, *, may_be_0_11: bool) -> list[OldSyntax]:
-    """Up to the first piece that 0.12 rejects and no migration takes away. Of 0.15's, one for each file.
+    """A module's old syntax, up to the first piece that 0.12 rejects and that no migration removes.
 
-    Code that is known to be newer is only parsed where its text hints at some.
+    Of what 0.15 rejects, one piece for each file is listed. Code that is known to be newer is only parsed where its
+    text hints at some.
     """
     found = []
     for file in (file for file in module.files if not file.path.endswith(".json")):

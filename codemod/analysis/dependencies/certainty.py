@@ -40,7 +40,7 @@ _ITSELF = "\0itself"  # a key that no code can spell: asks for the collection it
 
 
 def deferred_with(module: Module, sources: Iterable[Address], candidates: Iterable[Block]) -> list[SurelyDeferred]:
-    """Those data sources of which every instance is deferred while all `sources` are."""
+    """The data sources of which every instance is deferred while all `sources` are."""
     deferred = frozenset(sources)
     proved = (block for block in candidates if _has_unknown_argument(block, module, _Question(deferred, block)))
     return [SurelyDeferred(block) for block in proved]
@@ -53,7 +53,7 @@ def deferred_by_name(references: Iterable[Ref]) -> list[SurelyDeferred]:
 
 class _Question(NamedTuple):
     deferred: frozenset[Address]
-    reader: Block
+    consumer: Block
 
 
 @remembered_in_cycles(lambda *_: False)
@@ -79,7 +79,7 @@ def _has_unknown_content(dynamic: Block, module: Module, question: _Question) ->
     for_each = dynamic.get("for_each")
     if for_each is None:
         return False
-    if _has_elements(for_each, module, question.reader):
+    if _has_elements(for_each, module, question.consumer):
         return any(_has_unknown_argument(content, module, question) for content in dynamic.blocks("content"))
     return _is_unknown(for_each, module, question, (_ITSELF,))
 
@@ -106,15 +106,15 @@ def _is_unknown(node: Node, module: Module, question: _Question, path: Path) -> 
         case For():
             if holds(node.children[0], (_ITSELF,)):
                 return True
-            is_there = path[0] != _ITSELF if path else _has_elements(node, module, question.reader)
+            is_there = path[0] != _ITSELF if path else _has_elements(node, module, question.consumer)
             return is_there and not node.groups and holds(node.value, path[1:])
         case Access():
-            inner = _before(node.steps, path, is_filled=_has_elements(node.base, module, question.reader))
+            inner = _before(node.steps, path, is_filled=_has_elements(node.base, module, question.consumer))
             return inner is not None and holds(node.base, inner)
         case Ref():
             return _refers_to_unknown(node, module, question, path)
         case Call() if not node.expands:
-            choices = _what_makes_unknown(node, module, question.reader, path)
+            choices = _what_makes_unknown(node, module, question.consumer, path)
             return any(choice and all(holds(*part) for part in choice) for choice in choices)
     return False
 
@@ -126,7 +126,7 @@ def _keys(literal: Tuple | Object) -> list[str]:
 
 
 def _members(literal: Tuple | Object, key: str | None) -> Sequence[Node]:
-    """All that a key may pick."""
+    """The members of a literal collection that a key may pick."""
     if isinstance(literal, Object):
         return [item.value for item in literal.items_for(key)]
     return literal.children if key is None else literal.children[int(key) :][:1] if key.isdecimal() else ()
@@ -154,7 +154,7 @@ def _refers_to_unknown(ref: Ref, module: Module, question: _Question, path: Path
         collection, steps = _iterated(ref, binder)
         inner = _before(steps, path, is_filled=False)
         return bool(collection and inner is not None and _is_unknown(collection, module, question, (None, *inner)))
-    inner = _before(ref.rest, path, is_filled=_is_filled(address, module, question.reader))
+    inner = _before(ref.rest, path, is_filled=_is_filled(address, module, question.consumer))
     if inner is None or len(inner) > LONGEST_PATH:
         return False
     if ref.root == "local":
@@ -164,7 +164,7 @@ def _refers_to_unknown(ref: Ref, module: Module, question: _Question, path: Path
     if not blocks or (ref.root != "data" and address not in question.deferred):
         return False
     if module.is_multiple(address):
-        if inner[:1] == (_ITSELF,) or not (inner or _is_filled(address, module, question.reader)):
+        if inner[:1] == (_ITSELF,) or not (inner or _is_filled(address, module, question.consumer)):
             return False
         inner = inner[1:]
     if inner[:1] in ((None,), (_ITSELF,)):
@@ -184,7 +184,7 @@ def _iterated(ref: Ref, binder: Node | None) -> tuple[Node | None, Sequence[Step
     return holder.get("for_each") if is_value and isinstance(holder, Block) else None, ref.steps[1:]
 
 
-def _what_makes_unknown(call: Call, module: Module, reader: Block, path: Path) -> list[list[tuple[Node, Path]]]:
+def _what_makes_unknown(call: Call, module: Module, consumer: Block, path: Path) -> list[list[tuple[Node, Path]]]:
     """Ways in which the part of a call's result at `path` is unknown. Each lists parts that must all be unknown."""
     name, arguments = call.name, call.children
     if name in CONVERTS_ARGUMENTS or name in NEEDS_KNOWN_ARGUMENTS:
@@ -198,7 +198,7 @@ def _what_makes_unknown(call: Call, module: Module, reader: Block, path: Path) -
         return [[(first, path if path[:1] == (_ITSELF,) else in_any_order)]]
     if name == "concat":
         return [[(each, in_any_order) for each in arguments]] if path else [[(each, ())] for each in arguments]
-    if name == "element" or (name == "one" and _has_elements(first, module, reader)):
+    if name == "element" or (name == "one" and _has_elements(first, module, consumer)):
         return [[(first, (None, *path))]]
     if name == "try":
         return [[(argument, path) for argument in arguments]]
@@ -210,7 +210,7 @@ def _what_makes_unknown(call: Call, module: Module, reader: Block, path: Path) -
 
 
 def _merged(maps: Sequence[Node], module: Module, path: Path) -> list[list[tuple[Node, Path]]]:
-    """A later map hides the keys of an earlier one."""
+    """The ways in which a part of the result of merge() is unknown. A later map hides the keys of an earlier one."""
     if path[:1] == (None,):
         return [[(each, path) for each in maps]]
     ways: list[list[tuple[Node, Path]]] = [] if path else [[(maps[-1], ())]]
@@ -231,28 +231,28 @@ def _literal_keys(node: Node, module: Module) -> list[str] | None:
 
 
 @remembered_in_cycles(lambda *_: False)
-def _has_elements(node: Node, module: Module, reader: Block) -> bool:
-    """Whether a collection is never empty while the reader has an instance."""
+def _has_elements(node: Node, module: Module, consumer: Block) -> bool:
+    """Whether a collection is never empty while the consumer has an instance."""
     node = unwrap(node)
     if isinstance(node, For):
-        return node.children[-1] is node.value and _has_elements(node.children[0], module, reader)
+        return node.children[-1] is node.value and _has_elements(node.children[0], module, consumer)
     if isinstance(node, Call) and node.name in ("tolist", "toset", "values") and len(node.children) == 1:
-        return _has_elements(node.children[0], module, reader)
+        return _has_elements(node.children[0], module, consumer)
     if isinstance(node, Ref):
         is_all = not node.rest or ("splat" in node.rest[0].kind and all(step.kind != "index" for step in node.rest))
-        return is_all and not node.binder() and _is_filled(node.address, module, reader)
+        return is_all and not node.binder() and _is_filled(node.address, module, consumer)
     return isinstance(node, Tuple | Object) and bool(node.children)
 
 
-def _is_filled(address: Address, module: Module, reader: Block) -> bool:
+def _is_filled(address: Address, module: Module, consumer: Block) -> bool:
     if address[0] == "local":
         definitions = module.local(address[-1])
-        return bool(definitions) and all(_has_elements(item.value, module, reader) for item in definitions)
+        return bool(definitions) and all(_has_elements(item.value, module, consumer) for item in definitions)
     if address[0] == "var" or not module.definitions(address):
         return False
     for name in ("count", "for_each"):
         if size := module.argument(address, name):
-            own = module.argument(reader.address, name)
+            own = module.argument(consumer.address, name)
             is_shared = own is not None and spelling(unwrap(own)) == spelling(unwrap(size))
-            return is_shared or (size.text.isdecimal() and int(size.text) > 0) or _has_elements(size, module, reader)
+            return is_shared or (size.text.isdecimal() and int(size.text) > 0) or _has_elements(size, module, consumer)
     return True

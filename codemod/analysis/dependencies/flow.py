@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from codemod.analysis.expressions.functions import KEEPS_MARKS_IN_PLACE, SHAPE_ONLY
+from codemod.analysis.expressions.functions import KEEPS_SENSITIVITY_IN_PLACE, SHAPE_ONLY
 from codemod.analysis.expressions.sets import Path as Path
 from codemod.analysis.expressions.sets import up_to_declared_set, up_to_schema_set
 from codemod.analysis.expressions.values import is_true
@@ -93,7 +93,7 @@ def _without_positions(path: Path, blank: str | None) -> Path:
 
 
 def after_steps(path: Path, steps: Sequence[Step]) -> Path | None:
-    """The path that is left once the steps are taken, or None if they lead elsewhere."""
+    """The path that is left once the steps are taken, or None if they lead to another part."""
     for index, step in enumerate(steps):
         if not path:
             break
@@ -116,9 +116,10 @@ def _is_followed(sink: Sink) -> bool:
 
 
 class Flow:
-    """With `secret`, it follows what makes a value sensitive. Otherwise it follows what affects a result.
+    """Follows one value.
 
-    It does not go on to the results of the data sources for which `ends_at` holds.
+    With `secret`, it follows what makes a value sensitive. Otherwise it follows what affects a result. It does not go
+    on to the results of the data sources for which `ends_at` holds.
     """
 
     def __init__(self, *, secret: bool, ends_at: Callable[[Block], bool] | None = None) -> None:
@@ -233,7 +234,7 @@ class Flow:
             if self._names_matter and path[0] is not None:
                 return [()]
             return [(None, *path[1:])] if name == "values" else []
-        if name in KEEPS_MARKS_IN_PLACE:
+        if name in KEEPS_SENSITIVITY_IN_PLACE:
             return [path[1:] if call.expands else path]
         if name == "zipmap" and not is_first:
             return [(None, *path[1:])]
@@ -268,7 +269,7 @@ class Flow:
                     self._push(module, ref, after_steps(("value", *path[1:]), ref.steps))
         elif block.type == "output" and name == "value":
             if self.secret and is_true(module.argument(block.address, "sensitive")):
-                return  # nothing after it gets a new mark
+                return  # nothing after it becomes sensitive
             path = up_to_declared_set(module.argument(block.address, "type"), path) if self.secret else path
             for call in module.callers:
                 self._follow_attribute(call.caller, call.block.address, (*block.labels, *path))
@@ -291,7 +292,7 @@ class Flow:
             self._follow_results(module, block)
 
     def _read_back(self, module: Module, attribute: Attribute, path: Path) -> None:
-        """An argument keeps its mark in the resource or data source that it was given to."""
+        """Follows a sensitive argument to the code that reads it back from its resource or data source."""
         address, names = top_block(attribute).address, names_leading_to(attribute)
         if not module.references(address, (None, names[0]) if module.is_multiple(address) else names[:1]):
             return  # the usual case, which needs no schema

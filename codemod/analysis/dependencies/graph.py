@@ -50,7 +50,7 @@ def all_references(module: Module, address: Address) -> list[Ref]:
     return module.references(address) + [ref for ref in quoted if ref.address == address]
 
 
-def consumers(module: Module, references: Iterable[Ref]) -> list[Block]:
+def consuming_blocks(module: Module, references: Iterable[Ref]) -> list[Block]:
     """The blocks that these references lead to, looking through locals and the blocks that only render text."""
     found: dict[Block, None] = {}
     seen: set[Address] = set()
@@ -127,7 +127,7 @@ def all_dependencies(module: Module, block: Block) -> set[Block]:
 
 
 def _implied(module: Module, block: Block) -> Iterator[tuple[Module, Node]]:
-    """A block also waits for the calls above it to be expanded, and for its provider's configuration."""
+    """What a block waits for without naming it: the module calls above it, and its provider's configuration."""
     for call in module.calls_above:
         for name in ("count", "for_each", "depends_on"):
             if argument := call.caller.argument(call.block.address, name):
@@ -145,7 +145,7 @@ def _names_a_resource(ref: Ref, module: Module) -> bool:
 
 
 def _holds_a_resource(module: Module, address: Address) -> bool:
-    """A resource, or a call of a module whose code is not here."""
+    """Whether an address is a resource, or a call of a module whose code is not here."""
     if address[0] == "module":
         return not ((call := module.call(address[1])) and call.target)
     return address[0] not in _NOT_RESOURCES and any(block.type == "resource" for block in module.definitions(address))
@@ -168,15 +168,15 @@ def may_wait_for_a_resource(module: Module, ref: Ref) -> bool:
 
 
 def is_resource_reference(ref: Ref) -> bool:
-    """Whether it refers to a managed resource that will still be one after the migration."""
+    """Whether a reference names a managed resource that will still be one after the migration."""
     return ref.root not in _NOT_RESOURCES and (ref.root,) not in _RENDERERS
 
 
 def deferring(references: Iterable[Ref]) -> list[Ref]:
-    """Those of a data source's references that defer it while a resource has changes, even if their value is known.
+    """The references that defer a data source while a resource has changes, even if their value is known.
 
-    These are the resources that it names, and its depends_on. No data source counts, and outside depends_on
-    no local, variable or module output does.
+    These are the resources that it names, and its depends_on. No data source counts, and outside depends_on no local,
+    variable or module output does.
     """
     return [
         ref
@@ -190,12 +190,12 @@ def is_listed(ref: Ref) -> bool:
 
 
 def is_configured(ref: Ref, module: Module) -> bool:
-    """Whether it reads back an argument of a block, which can be known before the block is applied."""
+    """Whether a reference reads back an argument of a block, which can be known before the block is applied."""
     return any(module.argument(ref.address, name) for name in module.attributes_read(ref)[:1])
 
 
 def is_computed(ref: Ref, module: Module) -> bool:
-    """Whether it gives an attribute that is unknown until a resource is made, so that what uses it waits by itself."""
+    """Whether a reference is unknown until a resource is created, so that its consumer waits without depends_on."""
     if owner(ref).name in ("count", "for_each") or (ref.parent and is_call(ref.parent, *SHAPE_ONLY)):
         return False
     found = origins(ref, module, inputs=True)
@@ -220,7 +220,7 @@ def needed_entries(module: Module, references: list[Ref], inputs: list[Ref]) -> 
     if not (listing := listing_data_sources(references)):
         return {}
     texts = [ref for ref in references if not is_listed(ref) and module.attributes_read(ref)[:1] in _TEXT]
-    reading = {*consumers(module, texts), *map(top_block, texts)}
+    reading = {*consuming_blocks(module, texts), *map(top_block, texts)}
     behind = [(module, ref) for ref in inputs]
     for call in module.calls_above:  # everything in a module waits for its call's instances
         sizes = filter(None, map(call.block.get, ("count", "for_each")))
@@ -230,7 +230,10 @@ def needed_entries(module: Module, references: list[Ref], inputs: list[Ref]) -> 
 
 
 def _awaited_by_call(module: Module, address: Address) -> list[tuple[Module, Address]]:
-    """One output waits for what it refers to; the whole call waits for all that is in it."""
+    """What a reference to a module call waits for.
+
+    One output waits for what it refers to; the whole call waits for all that is in it.
+    """
     blocks = module.definitions(address[:2])
     child = call.target if blocks and (call := module.call(address[1])) else None
     references = [ref for block in blocks for ref in _awaited(block)]
@@ -270,7 +273,7 @@ def _block_at(file: HclFile, position: int) -> Block | None:
 
 
 def _waits_for_all_behind_it(block: Block) -> bool:
-    """A data source with a condition is deferred by any resource that it depends on, however indirectly."""
+    """Whether a block is a data source with a condition, which even its indirect dependencies defer."""
     settings = block.blocks("lifecycle") if block.type == "data" else []
     return any(re.search(_CONDITION, setting.text) for setting in settings)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from codemod.analysis.dependencies.certainty import SurelyDeferred, deferred_by_name, deferred_with
 from codemod.analysis.dependencies.flow import Flow, Sink
-from codemod.analysis.dependencies.graph import all_references, consumers, is_listed, may_be_a_library
+from codemod.analysis.dependencies.graph import all_references, consuming_blocks, is_listed, may_be_a_library
 from codemod.analysis.expressions.values import reads_a_file
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
@@ -23,7 +23,7 @@ _COMPUTED_PATH = r"file\w*+\([^)]{0,200}?(?:template_file|local)\."
 
 
 def reads_the_world(block: Block) -> bool:
-    """Whether it is a data source whose result depends on when it is read."""
+    """Whether a block is a data source whose result depends on when it is read."""
     if block.type != "data" or block.labels[0].startswith(_ONLY_COMPUTE):
         return False
     return block.labels[0] != "archive_file" or bool(block.get("source_dir") or block.get("source_file"))
@@ -58,8 +58,8 @@ class Reach:
 
     @cached_property
     def may_matter(self) -> bool:
-        """A quick test of whether it can get to a data source, a file function or another module."""
-        blocks = consumers(self.module, self._references)
+        """A quick test of whether the text can get to a data source, a file function or another module."""
+        blocks = consuming_blocks(self.module, self._references)
         return _may_compute_a_path(self.module) or any(block.type != "resource" for block in blocks)
 
     @property
@@ -80,16 +80,16 @@ class Reach:
         return [(module, block) for module, block in found if block.type == "data"]
 
     @cached_property
-    def readers(self) -> list[tuple[Module, Block]]:
+    def consumers(self) -> list[tuple[Module, Block]]:
         """The data sources that read the world and may use the text, other than through such a data source's result."""
         return [found for found in self._data_sources if reads_the_world(found[1])]
 
     @cached_property
-    def _beyond_readers(self) -> tuple[set[tuple[Module, Block]], set[Call]]:
+    def _beyond_consumers(self) -> tuple[set[tuple[Module, Block]], set[Call]]:
         """The blocks and calls that take the result of a data source that reads the world, and so wait with it."""
         flow = Flow(secret=False)
-        readers = (found for found in self.readers if found[0] is not self.module or found[1] in self.deferred)
-        sinks = [sink for module, block in readers for sink in flow.from_results(module, block)]
+        consumers = (found for found in self.consumers if found[0] is not self.module or found[1] in self.deferred)
+        sinks = [sink for module, block in consumers for sink in flow.from_results(module, block)]
         return {(sink.module, sink.block) for sink in sinks if _may_defer(sink)}, {call for call, _ in flow.calls}
 
     @cached_property
@@ -101,31 +101,31 @@ class Reach:
 
     @cached_property
     def first_deferred(self) -> list[SurelyDeferred]:
-        """Those of them that read the world, and that no other such data source is sure to hold back."""
-        readers = list(filter(reads_the_world, self.deferred))
-        later, _ = self._beyond_readers
-        maybe_later = [block for block in readers if (self.module, block) in later]
-        held_back = set(deferred_with(self.module, (block.address for block in readers), maybe_later))
-        return [block for block in readers if block not in held_back]
+        """The deferred data sources that read the world, and that no other such data source surely defers."""
+        consumers = list(filter(reads_the_world, self.deferred))
+        later, _ = self._beyond_consumers
+        maybe_later = [block for block in consumers if (self.module, block) in later]
+        held_back = set(deferred_with(self.module, (block.address for block in consumers), maybe_later))
+        return [block for block in consumers if block not in held_back]
 
     @cached_property
-    def unserved_readers(self) -> list[tuple[Module, Block]]:
-        """The readers that gain no depends_on: they are in another module, or only may use the text."""
-        later, _ = self._beyond_readers
+    def unordered_consumers(self) -> list[tuple[Module, Block]]:
+        """The consumers that gain no depends_on: they are in another module, or only may use the text."""
+        later, _ = self._beyond_consumers
         served = {(self.module, block) for block in self.deferred}
-        return [found for found in self.readers if found not in served and found not in later]
+        return [found for found in self.consumers if found not in served and found not in later]
 
     @cached_property
     def file_calls(self) -> list[Call]:
-        """The file functions that may take it for a path, and that no reader holds back."""
-        _, later = self._beyond_readers
+        """The file functions that may take the text as a path, and that no deferred data source holds back."""
+        _, later = self._beyond_consumers
         paths = (call for call, argument in self._flow.calls if reads_a_file(call) and argument is call.children[0])
         return [call for call in paths if call not in later]
 
     @property
     def leaves_repository(self) -> bool:
         outputs = (sink for sink in self._sinks if sink.block.type == "output" and sink.attribute.name == "value")
-        later, _ = self._beyond_readers
+        later, _ = self._beyond_consumers
         return any(may_be_a_library(sink.module) and (sink.module, sink.block) not in later for sink in outputs)
 
 

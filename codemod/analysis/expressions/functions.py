@@ -22,7 +22,7 @@ coalesce                                            | first-of chooses keeps-cha
 coalescelist                                        | first-of chooses keeps-change
 compact                                             | same-value keeps-change needs-known
 nonsensitive sensitive                              | same-value keeps-change
-concat merge                                        | keeps-marks keeps-change
+concat merge                                        | keeps-sensitivity keeps-change
 csvdecode yamldecode                                | converts needs-content
 distinct sort                                       | same-value needs-known
 toset                                               | same-value
@@ -41,14 +41,14 @@ length                                              | number shape-only
 log max min pow signum                              | number converts
 lower upper                                         | string converts edits
 parseint sum                                        | number needs-content
-reverse                                             | keeps-marks
+reverse                                             | keeps-sensitivity
 rsadecrypt                                          | string needs-content brings-text
-slice                                               | chooses keeps-marks
+slice                                               | chooses keeps-sensitivity
 substr title trim trimprefix trimsuffix             | string converts edits keeps-empty
 textdecodebase64 textencodebase64                   | string keeps-empty
 timestamp uuid                                      | string converts encodes impure
-tolist tomap                                        | same-value keeps-marks keeps-change unifies
-try                                                 | first-of chooses keeps-marks keeps-change keeps-place
+tolist tomap                                        | same-value keeps-sensitivity keeps-change unifies
+try                                                 | first-of chooses keeps-sensitivity keeps-change keeps-place
 urlencode                                           | string converts keeps-change keeps-empty
 uuidv5                                              | string converts encodes
 """
@@ -70,7 +70,7 @@ MAY_CHOOSE = _having("chooses")  # may leave a part of its arguments out
 SHAPE_ONLY = _having("shape-only")  # does not look at the members of a collection
 UNIFIES_TYPES = _having("unifies")  # converts its arguments, or their members, to one type
 BRINGS_IN_TEXT = _having("brings-text")  # gives text that is in none of its arguments
-KEEPS_MARKS_IN_PLACE = _having("keeps-marks")  # a sensitive member does not mark the whole result
+KEEPS_SENSITIVITY_IN_PLACE = _having("keeps-sensitivity")  # a sensitive member leaves the rest of the result plain
 KEEPS_CHANGE = _having("keeps-change")  # the result changes whenever a text in its arguments does
 KEEPS_PLACE = _having("keeps-place")  # a path that goes through it still names the same folder
 KEEPS_EMPTY_TEXT = _having("keeps-empty")  # gives "" for ""

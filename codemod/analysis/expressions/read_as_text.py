@@ -15,7 +15,7 @@ _MOST_LOCALS_DEEP = 8
 
 
 def is_read_as_text(node: Node, module: Module, keys: Keys = (), depth: int = 0) -> bool:
-    """Whether no reader could tell a number or a bool at `keys` in this expression from its text."""
+    """Whether no consumer could tell a number or a bool at `keys` in this expression from its text."""
     parent = node.parent
     if isinstance(parent, Parens):
         return is_read_as_text(parent, module, keys, depth)
@@ -37,9 +37,11 @@ def is_read_as_text(node: Node, module: Module, keys: Keys = (), depth: int = 0)
 def _converts(attribute: Attribute, module: Module, keys: Keys, depth: int) -> bool:
     block = top_block(attribute)
     if block.type == "locals":
-        readers = module.references(("local", attribute.name))
+        references = module.references(("local", attribute.name))
         is_shared = len(module.workspace.modules_holding(attribute.source)) > 1
-        return depth < _MOST_LOCALS_DEEP and not is_shared and all(_reads(r, module, keys, depth + 1) for r in readers)
+        return (
+            depth < _MOST_LOCALS_DEEP and not is_shared and all(_reads(r, module, keys, depth + 1) for r in references)
+        )
     if block.type == "module":
         call = module.call(block.labels[0])
         declaration = call.target.argument(("var", attribute.name), "type") if call and call.target else None

@@ -1,4 +1,4 @@
-"""Whether a value may carry Terraform's sensitive mark."""
+"""Whether a value may be sensitive."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from codemod.analysis.dependencies.flow import LONGEST_PATH, argument_name
-from codemod.analysis.expressions.functions import KEEPS_MARKS_IN_PLACE, SHAPE_ONLY
+from codemod.analysis.expressions.functions import KEEPS_SENSITIVITY_IN_PLACE, SHAPE_ONLY
 from codemod.analysis.expressions.sets import Path, up_to_declared_set, up_to_schema_set
 from codemod.analysis.expressions.values import is_call, is_true, starts_with_instance_key
 from codemod.analysis.module import Module, ModuleCall
@@ -37,24 +37,30 @@ TEMPLATE_INPUTS = ("template", "vars")
 _META_ARGUMENTS = ("count", "for_each", "depends_on", "provider", "lifecycle", "provisioner", "connection")
 
 # Two keys that no code can spell.
-_NO_MEMBER = "\0none"  # asks for the mark of a collection itself, not those of its members
+_NO_MEMBER = "\0none"  # asks for the sensitivity of a collection itself, not that of its members
 _SPLAT = "\0splat"  # each element of a list, or the value itself if it is no list
 
 
-class Mark(IntEnum):
+class Sensitivity(IntEnum):
     PLAIN = 0
     UNKNOWN = 1  # it comes from a provider without a table, or a module that is not downloaded
     SENSITIVE = 2
 
 
-def mark_of(node: Node | None, module: Module, *, as_root: bool = False, members: bool = True) -> Mark:
-    """With `as_root`, callers' arguments do not count. Without `members`, only a mark on the whole value does."""
-    return _mark(node, _Scope(module, (), as_root), () if members else (_NO_MEMBER,)) if node else Mark.PLAIN
+def sensitivity_of(node: Node | None, module: Module, *, as_root: bool = False, members: bool = True) -> Sensitivity:
+    """How sensitive a value is.
+
+    With `as_root`, callers' arguments do not count. Without `members`, a sensitive member of a plain collection does
+    not count.
+    """
+    return (
+        _sensitivity(node, _Scope(module, (), as_root), () if members else (_NO_MEMBER,)) if node else Sensitivity.PLAIN
+    )
 
 
 def may_be_secret(node: Node | None, module: Module) -> bool:
-    """Whether the code or a schema shows a mark that can reach this value."""
-    return mark_of(node, module) is Mark.SENSITIVE
+    """Whether the code or a schema shows that a sensitive value can reach this one."""
+    return sensitivity_of(node, module) is Sensitivity.SENSITIVE
 
 
 class _Scope(NamedTuple):
@@ -63,48 +69,48 @@ class _Scope(NamedTuple):
     as_root: bool
 
 
-def _mark(node: Node, scope: _Scope, path: Path) -> Mark:
-    """The strongest mark on or inside the part of a value at `path`."""
+def _sensitivity(node: Node, scope: _Scope, path: Path) -> Sensitivity:
+    """The highest sensitivity of, or inside, the part of a value at `path`."""
     return _strongest(scope.module, node, scope, path[:LONGEST_PATH])
 
 
-@remembered_in_cycles(lambda *_: Mark.PLAIN)
-def _strongest(module: Module, node: Node, scope: _Scope, path: Path) -> Mark:
-    strongest = Mark.PLAIN
-    for found in _marks(node, scope, path):
-        if (strongest := max(strongest, found)) is Mark.SENSITIVE:
+@remembered_in_cycles(lambda *_: Sensitivity.PLAIN)
+def _strongest(module: Module, node: Node, scope: _Scope, path: Path) -> Sensitivity:
+    strongest = Sensitivity.PLAIN
+    for found in _of_parts(node, scope, path):
+        if (strongest := max(strongest, found)) is Sensitivity.SENSITIVE:
             break
     return strongest
 
 
-def _marks(whole: Node, scope: _Scope, wanted: Path) -> Iterator[Mark]:
+def _of_parts(whole: Node, scope: _Scope, wanted: Path) -> Iterator[Sensitivity]:
     pending = [(whole, wanted)]
     while pending:
         node, path = pending.pop()
         if isinstance(node, Literal) or (isinstance(node, Template) and not node.mentions("{")):
             continue
         if isinstance(node := unwrap(node), Ref):
-            yield from _reference_marks(node, scope, path[:LONGEST_PATH])
+            yield from _of_reference(node, scope, path[:LONGEST_PATH])
             pending += [(key, ()) for key in node.children]
         elif isinstance(node, Call) and node.name == "sensitive":
-            yield Mark.SENSITIVE
+            yield Sensitivity.SENSITIVE
         elif is_call(node, "nonsensitive"):
-            yield _member_mark(scope.module, node.children[0], scope, path)
+            yield _of_members(scope.module, node.children[0], scope, path)
         else:
             pending += list(_parts(node, path[:LONGEST_PATH]))[::-1]
 
 
-@remembered_in_cycles(lambda *_: Mark.PLAIN)
-def _member_mark(module: Module, node: Node, scope: _Scope, path: Path) -> Mark:
-    """What is left at `path` once `nonsensitive` has unmarked the value itself, which leaves its members marked."""
+@remembered_in_cycles(lambda *_: Sensitivity.PLAIN)
+def _of_members(module: Module, node: Node, scope: _Scope, path: Path) -> Sensitivity:
+    """The sensitivity at `path` after `nonsensitive`, which leaves the members of a value sensitive."""
     node = unwrap(node)
     if path[:1] == (_NO_MEMBER,):
-        return Mark.PLAIN
-    if isinstance(node, Object | Tuple) or _mark(node, scope, (_NO_MEMBER,)) is Mark.PLAIN:
-        return _mark(node, scope, path)
+        return Sensitivity.PLAIN
+    if isinstance(node, Object | Tuple) or _sensitivity(node, scope, (_NO_MEMBER,)) is Sensitivity.PLAIN:
+        return _sensitivity(node, scope, path)
     if isinstance(node, For):  # its value may only look sensitive, for being taken from a sensitive collection
-        return min(_mark(node.value, scope, path[1 + node.groups :]), Mark.UNKNOWN)
-    if isinstance(node, Call) and (node.name == "sensitive" or node.name in KEEPS_MARKS_IN_PLACE):
+        return min(_sensitivity(node.value, scope, path[1 + node.groups :]), Sensitivity.UNKNOWN)
+    if isinstance(node, Call) and (node.name == "sensitive" or node.name in KEEPS_SENSITIVITY_IN_PLACE):
         parts = [(argument, scope) for argument in node.children]
     elif isinstance(node, Conditional):
         parts = [(result, scope) for result in node.children[1:]]
@@ -114,11 +120,11 @@ def _member_mark(module: Module, node: Node, scope: _Scope, path: Path) -> Mark:
         parts = list(_arguments_for(node.address[-1], scope))
     else:
         parts = []
-    return max((_member_mark(inner.module, part, inner, path) for part, inner in parts), default=Mark.PLAIN)
+    return max((_of_members(inner.module, part, inner, path) for part, inner in parts), default=Sensitivity.PLAIN)
 
 
 def _parts(node: Node, path: Path) -> Iterator[tuple[Node, Path]]:
-    """The expressions whose marks the part at `path` takes, each with the part of it that counts."""
+    """The expressions whose sensitivity the part at `path` takes, each with the part of it that counts."""
     has_members = path[:1] != (_NO_MEMBER,)
     if isinstance(node, Object):
         path = _without_splat(path)
@@ -149,11 +155,14 @@ def _parts(node: Node, path: Path) -> Iterator[tuple[Node, Path]]:
 
 
 def _arguments(call: Call, path: Path) -> Iterator[tuple[Node, Path]]:
-    """Most functions put the marks from anywhere in their arguments on their whole result."""
+    """The arguments whose sensitivity a call's result takes.
+
+    Most functions give a wholly sensitive result if any part of an argument is sensitive.
+    """
     paths: Sequence[Path] = [()] * len(call.children)
     if call.name in ("issensitive", "can"):
         return
-    if call.name in KEEPS_MARKS_IN_PLACE:
+    if call.name in KEEPS_SENSITIVITY_IN_PLACE:
         paths = [path] * len(call.children)
     elif call.name in SHAPE_ONLY:
         paths = [(_NO_MEMBER,)]
@@ -187,39 +196,39 @@ def _picks(path: Path, name: str) -> bool:
     return not path or path[0] in (name, None)
 
 
-def _reference_marks(ref: Ref, scope: _Scope, path: Path) -> Iterator[Mark]:
+def _of_reference(ref: Ref, scope: _Scope, path: Path) -> Iterator[Sensitivity]:
     module, address, binder = scope.module, ref.address, ref.binder()
     if isinstance(binder, Loop) and binder.collection:
         is_value = binder.variables[-1].text == ref.root
-        yield _mark(binder.collection, scope, (None, *_before(ref.steps, path)) if is_value else (_NO_MEMBER,))
+        yield _sensitivity(binder.collection, scope, (None, *_before(ref.steps, path)) if is_value else (_NO_MEMBER,))
     elif binder or ref.root == "each":
         for_each = (binder if isinstance(binder, Block) else top_block(ref)).get("for_each")
         if for_each and ref.names[1:2] != ("key",):
-            yield _mark(for_each, scope, (None, *_before(ref.steps[1:], path)))
+            yield _sensitivity(for_each, scope, (None, *_before(ref.steps[1:], path)))
     elif len(address) < 2 or ref.root in ("path", "count", "terraform", "self"):
         return
     elif ref.root == "var":
-        yield from _variable_marks(address[1], scope, _before(ref.rest, path))
+        yield from _of_variable(address[1], scope, _before(ref.rest, path))
     elif ref.root == "local":
-        yield from (_mark(item.value, scope, _before(ref.rest, path)) for item in module.local(address[1]))
+        yield from (_sensitivity(item.value, scope, _before(ref.rest, path)) for item in module.local(address[1]))
     else:
         path = _before(ref.rest, path)
         if path[:1] == (_NO_MEMBER,):
             return
         path = _without_splat(path[1:] if starts_with_instance_key(ref, module) else path)
-        yield from _output_marks(address[1], scope, path) if ref.root == "module" else _block_marks(ref, scope, path)
+        yield from _of_outputs(address[1], scope, path) if ref.root == "module" else _of_block(ref, scope, path)
 
 
-def _variable_marks(name: str, scope: _Scope, path: Path) -> Iterator[Mark]:
+def _of_variable(name: str, scope: _Scope, path: Path) -> Iterator[Sensitivity]:
     if _says_sensitive(scope.module) and is_true(scope.module.argument(("var", name), "sensitive")):
-        yield Mark.SENSITIVE
+        yield Sensitivity.SENSITIVE
     for value, caller in _arguments_for(name, scope):
-        yield _mark(value, caller, up_to_declared_set(scope.module.argument(("var", name), "type"), path))
+        yield _sensitivity(value, caller, up_to_declared_set(scope.module.argument(("var", name), "type"), path))
 
 
 @remembered
 def _says_sensitive(module: Module) -> bool:
-    """Most modules do not, and their variable blocks then need not be read."""
+    """Whether a module has the word "sensitive". Most do not, so their variable blocks need not be read."""
     return module.mentions("sensitive")
 
 
@@ -231,7 +240,7 @@ def _arguments_for(variable: str, scope: _Scope) -> Iterator[tuple[Node, _Scope]
             yield value, _Scope(call.caller, entered_by[:-1], as_root)
 
 
-def _output_marks(name: str, scope: _Scope, path: Path) -> Iterator[Mark]:
+def _of_outputs(name: str, scope: _Scope, path: Path) -> Iterator[Sensitivity]:
     from codemod.analysis.downloaded import modules_called
 
     call = scope.module.call(name)
@@ -239,54 +248,56 @@ def _output_marks(name: str, scope: _Scope, path: Path) -> Iterator[Mark]:
         return
     children = [call.target] if call.target else modules_called(call)
     if not children:
-        yield Mark.UNKNOWN
+        yield Sensitivity.UNKNOWN
     for child in children:
         inner = _Scope(child, (*scope.entered_by, call), scope.as_root)
         for block in child.blocks("output"):
             if block.labels and _picks(path, block.labels[0]):
                 if is_true(child.argument(block.address, "sensitive")):
-                    yield Mark.SENSITIVE
+                    yield Sensitivity.SENSITIVE
                 if value := child.argument(block.address, "value"):
-                    yield _mark(value, inner, up_to_declared_set(child.argument(block.address, "type"), path[1:]))
+                    yield _sensitivity(
+                        value, inner, up_to_declared_set(child.argument(block.address, "type"), path[1:])
+                    )
 
 
-def _block_marks(ref: Ref, scope: _Scope, path: Path) -> Iterator[Mark]:
-    """Those of one instance of a resource or data source."""
+def _of_block(ref: Ref, scope: _Scope, path: Path) -> Iterator[Sensitivity]:
+    """The sensitivity of one instance of a resource or data source."""
     module, schema = scope.module, block_schema(ref.address)
     if ref.address[-2] == TEMPLATE_FILE and (_picks(path, "rendered") or _picks(path, "id")):
-        path = ()  # once it has migrated, its result takes the marks of its arguments
-    yield _schema_mark(schema, path)
+        path = ()  # once it has migrated, its result is sensitive if its arguments are
+    yield _of_schema(schema, path)
     for block in module.definitions(ref.address):
-        yield from _argument_marks(block, schema, scope, path)
+        yield from _of_arguments(block, schema, scope, path)
 
 
-def _schema_mark(schema: Schema | None, path: Path) -> Mark:
+def _of_schema(schema: Schema | None, path: Path) -> Sensitivity:
     if schema is None:
-        return Mark.UNKNOWN
+        return Sensitivity.UNKNOWN
     if schema.is_object:
         path = _without_splat(path)
     if not path or (path[0] is None and schema.is_object) or schema.is_set or schema.is_sensitive:
-        return Mark.SENSITIVE if schema.holds_sensitive else Mark.PLAIN
+        return Sensitivity.SENSITIVE if schema.holds_sensitive else Sensitivity.PLAIN
     if path[0] == _NO_MEMBER or not (schema.is_object or schema.is_collection):
-        return Mark.PLAIN
-    return _schema_mark(schema.member(path[0]), path[1:])
+        return Sensitivity.PLAIN
+    return _of_schema(schema.member(path[0]), path[1:])
 
 
-def _argument_marks(block: Block, schema: Schema | None, scope: _Scope, path: Path) -> Iterator[Mark]:
-    """An argument that was given a secret keeps the mark when it is read back."""
+def _of_arguments(block: Block, schema: Schema | None, scope: _Scope, path: Path) -> Iterator[Sensitivity]:
+    """The sensitivity of a block's arguments: one that was given a secret is sensitive when it is read back."""
     path = up_to_schema_set(schema, path)
     for item in block.children:
         name = argument_name(item)
         if not _picks(path, name) or (name in _META_ARGUMENTS and block.parent is None):
             continue
         if isinstance(item, Attribute):
-            yield _mark(item.value, scope, path[1:])
+            yield _sensitivity(item.value, scope, path[1:])
             continue
         inner, rest = schema and schema.member(name), path[1:]
         if inner and inner.is_collection and rest[:1] != (_NO_MEMBER,):
             inner, rest = inner.member(None), rest[1:]
         is_dynamic = item.type == "dynamic"
         if is_dynamic and (for_each := item.get("for_each")):
-            yield _mark(for_each, scope, (_NO_MEMBER,))
+            yield _sensitivity(for_each, scope, (_NO_MEMBER,))
         for body in item.blocks("content") if is_dynamic else [item]:
-            yield from _argument_marks(body, inner, scope, rest)
+            yield from _of_arguments(body, inner, scope, rest)

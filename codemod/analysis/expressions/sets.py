@@ -1,4 +1,4 @@
-"""A set cannot hold a sensitive element: the mark goes on the whole set. Finds the first set on the way to a part."""
+"""Finds the first set on the way to a part of a value. A sensitive element makes the whole set sensitive."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def up_to_declared_set(declaration: Node | None, path: Path) -> Path:
 
 
 def up_to_schema_set(schema: Schema | None, path: Path) -> Path:
-    """The same for a block. Any argument that has no schema may be a set."""
+    """The start of the path that leads to a set in a block. Any argument that has no schema may be a set."""
     if schema is None:
         return path[:1]
     if not path or schema.is_set:

@@ -50,7 +50,7 @@ _FIXED_FORM = {
 
 
 def type_of(node: Node, module: Module) -> str | None:
-    """ "string", "number" or "bool" where that is certain."""
+    """The type of an expression where that is certain: "string", "number" or "bool"."""
     return _common_type(origins(node, module))
 
 
@@ -120,7 +120,7 @@ def declared_type(declaration: Node | None, keys: Sequence[str | None]) -> str |
 
 @remembered_in_cycles(lambda *_: False)
 def is_list(node: Node, module: Module) -> bool:
-    """Whether it is surely a list or a tuple, and known whenever its length is. A set or a map has a length too."""
+    """Whether a value is surely a list or a tuple, and known whenever its length is. Sets and maps have lengths too."""
     node = unwrap(node)
     if isinstance(node, Call):
         return node.name in _GIVE_LISTS

@@ -118,7 +118,10 @@ class Validation(Evaluator):
             return UNKNOWN
 
     def scopes(self, attribute: Attribute) -> list[Scope]:
-        """Once for each time that it is evaluated. A dynamic block's content is skipped while there is none."""
+        """An attribute's scope for each time that it is evaluated.
+
+        A dynamic block's content is skipped while there is none.
+        """
         scopes: list[Scope] = [{}]
         for block in reversed(list(attribute.ancestors())):
             dynamic = block.parent
@@ -265,7 +268,7 @@ def _read(module: Module, function: str, written: str) -> Value:
     if not is_within(path, module.top):
         return OPAQUE
     if function == "fileexists":
-        return OPAQUE if os.path.exists(path) else False  # a file that is a switch may be deleted
+        return OPAQUE if os.path.exists(path) else False  # a file that enables a block may be deleted
     if not os.path.isfile(path):
         raise LookupError
     try:
@@ -297,5 +300,5 @@ def in_each_workspace(module: Module) -> Iterator[Validation]:
 
 
 def _as_var(value: Value) -> Value:
-    """The provider made a string of each number and bool."""
+    """A value as the provider passed it to a template: each number and bool as a string."""
     return value if value is None or isinstance(value, str | list | dict | Hidden) else to_text(value)

@@ -28,7 +28,7 @@ def sign_of_generation(file: Source) -> str | None:
 
 
 def is_made_from(file: Source, template: str) -> bool:
-    """Whether it has the template's name, and most of its lines stand in the template."""
+    """Whether a file has the template's name, and most of its lines stand in the template."""
     if generated_name(template) != os.path.basename(file.path):
         return False
     own, given = (

@@ -15,7 +15,7 @@ _MAY_READ = r"file|source|dir|path|context|chart|script|command"
 
 
 def calls_a_file_function(node: Node) -> bool:
-    """From the text alone, so it may overstate."""
+    """Whether an expression may call a file function, judged by its text alone."""
     return bool(re.search(_CALLS_FILE, node.text))
 
 

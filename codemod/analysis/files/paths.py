@@ -25,7 +25,10 @@ class Places(NamedTuple):
 
 @remembered
 def absolute_patterns(node: Node, module: Module) -> list[str]:
-    """A relative path is read from the folder that Terraform runs in: a root module."""
+    """The absolute paths that an expression may give.
+
+    A relative path is read from the folder that Terraform runs in: a root module.
+    """
     found = []
     for text in patterns(node, module):
         bases = [""] if os.path.isabs(text) or text.startswith(ANY) else [root.path for root in module.roots]
@@ -95,7 +98,10 @@ def namesakes(node: Node, module: Module) -> list[str]:
 
 
 def _inside_module(path: str, module: Module, exists: Callable[[str], bool]) -> list[str]:
-    """A library may name its own files from a root that is not here, as in "vendor/this/files"."""
+    """The file in the module that a path may mean.
+
+    A library may name its own files from a root that is not here, as in "vendor/this/files".
+    """
     if module.callers or module.is_surely_root:
         return []
     names = relative(path, module.path).split("/")

@@ -23,7 +23,7 @@ class Read(NamedTuple):
 
 @remembered_in_cycles(lambda *_: [])
 def reads_behind(node: Node, module: Module) -> list[Read]:
-    """Those in an expression, and in the locals, variables and outputs that it uses."""
+    """The reads in an expression, and in the locals, variables and outputs that it uses."""
     inner = node.walk() if _MAY_LOOK.search(node.source.text, node.start, node.end) else ()
     found = [Read(part, module, _path_of(part)) for part in inner if isinstance(part, Call | Ref) and _looks(part)]
     for ref in node.references:
@@ -58,6 +58,6 @@ def _looks(node: Call | Ref) -> bool:
 
 
 def _is_in_a_path(node: Node) -> bool:
-    """There, only the file that it leads to matters."""
+    """Whether a node is part of a file function's path, where only the file that it leads to matters."""
     calls = (call for call in node.ancestors() if isinstance(call, Call) and reads_a_file(call))
     return any(node.end <= call.children[0].end for call in calls)

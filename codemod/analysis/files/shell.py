@@ -145,7 +145,7 @@ def _written(program: str, arguments: list[str]) -> list[str]:
 
 
 def _only_describes(program: str, arguments: list[str]) -> bool:
-    """Whether it prints a program's version or place. A script of the repository may ignore its arguments."""
+    """Whether a command prints a program's version or place. A script of the repository may ignore its arguments."""
     if program == "command":
         return arguments[:1] in (["-v"], ["-V"])
     if re.search(rf"[/{ANY}]|\.(?:sh|py|ps1)$", program):

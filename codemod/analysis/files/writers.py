@@ -127,7 +127,10 @@ def named_writers(module: Module, files: list[str]) -> list[Block]:
 
 
 def _with_its_file_name(module: Module, block: Block, files: list[str]) -> list[str]:
-    """A local_file writes one file, so a filename that may only be a folder above the file is no evidence."""
+    """The files that a block could write, going by their names.
+
+    A local_file writes one file, so a filename that may only be a folder above the file is no evidence.
+    """
     if WRITTEN_PATH.get(block.labels[0]) != "filename" or block.mentions("local-exec"):
         return files
     written = [os.path.basename(path) for path in _written_paths(module, block)]
@@ -175,7 +178,10 @@ def _commands(module: Module, block: Block) -> Iterator[str]:
 
 
 def _may_be_same(read: str, written: str) -> bool:
-    """A written name that is wholly unknown is no evidence against a file that is here."""
+    """Whether a path that is read may be one that is written.
+
+    A written name that is wholly unknown is no evidence against a file that is here.
+    """
     if not os.path.basename(written).strip(ANY) and ANY not in read and os.path.exists(read):
         return may_cover(read, written)
     return may_cover(read, written) or may_cover(written, read)

@@ -71,7 +71,8 @@ class CallerRisk(NamedTuple):
     block: str
     code: str
     message: str
+    cause: str = ""  # older releases stored none
 
     @property
     def sentence(self) -> str:
-        return f"{self.code}, {self.block} of {self.library}: {self.message}"
+        return f"{self.cause or self.code}, {self.block} of {self.library}: {self.message}"

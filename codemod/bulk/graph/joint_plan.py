@@ -34,7 +34,6 @@ _PLACE = re.compile(rf"([\w.-]+) at (.+?{_FILE}):([0-9]+)|(\S+{_FILE})\b(?::([0-
 RISK_CODES = _REPLACED, _MAY_FAIL, _NEWLY_SENSITIVE = "T403", "T920", "T905"
 # How generated code takes text from a template or its folder: a name with no value, or the name of a file.
 _COPIED_NAME = re.compile(r'([\w-]+)"?\s*[=:]\s*null\b|"([^"$\n]+)"')
-_OUT_OF_SCOPE = "T103"
 _OF_OWN_CODE = ("T901", "T904")  # their messages quote nothing but the file that they are about
 
 
@@ -125,7 +124,9 @@ class JointPlan:
                 "migrate it by hand"
             )
             migrated = [use for use in migration.uses if use.status == "migrated"]
-            reasons = [Finding(_OUT_OF_SCOPE, "left", use.path, use.line, message, use.address) for use in migrated]
+            reasons = [
+                Finding("T103.other-repository", "left", use.path, use.line, message, use.address) for use in migrated
+            ]
             migration = withheld(migration, "manual")
         worded = {finding: self._reworded(finding) for finding in migration.findings}
         uses = [
@@ -147,10 +148,10 @@ class JointPlan:
             if finding.code == _NEWLY_SENSITIVE:
                 place = self._place(finding.address, finding.path, str(finding.line))
                 message = f"{place} must say sensitive = true, or its plan fails"
-                self._add_risk(CallerRisk(library, "the rendered text", finding.code, message))
+                self._add_risk(CallerRisk(library, "the rendered text", finding.code, message, finding.cause))
             elif finding.level != "note" and not finding.address:  # it may have stopped the whole group
                 message = f"code in another repository is in the way: {self._place(None, finding.path, None)}"
-                return Finding(finding.code, "left", self.top, 0, message)
+                return Finding(finding.cause, "left", self.top, 0, message)
             return finding
         if finding.code in _OF_OWN_CODE or finding in self._found_alone:
             return finding
@@ -158,13 +159,15 @@ class JointPlan:
         if finding.code == _REPLACED and places:
             message = f"{places[0]} may be replaced once this block is migrated"
         else:
-            title = REGISTRY.codes[finding.code].title
+            title = REGISTRY.causes[finding.cause].title
             message = f"{title[0].lower()}{title[1:]}, as another listed repository shows" + "".join(
                 f"; see {p}" for p in places
             )
         if finding.level == "left" or finding.code in (_REPLACED, _MAY_FAIL):
             self._add_risk(
-                CallerRisk(library, finding.address or relative(finding.path, self.top), finding.code, message)
+                CallerRisk(
+                    library, finding.address or relative(finding.path, self.top), finding.code, message, finding.cause
+                )
             )
         return finding._replace(message=message)
 

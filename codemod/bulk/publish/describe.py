@@ -40,7 +40,7 @@ def _section(heading: str, columns: Sequence[str], rows: Sequence[Sequence[str]]
 
 
 def _risk_section(risks: Sequence[CallerRisk]) -> list[str]:
-    rows = [[code(r.library), code(r.block), f"{r.code} {code(r.message)}"] for r in dict.fromkeys(risks)]
+    rows = [[code(r.library), code(r.block), f"{r.cause or r.code} {code(r.message)}"] for r in dict.fromkeys(risks)]
     return _section("Risks between repositories", ["Module from", "Block", "Risk"], rows, _RISK)
 
 
@@ -113,7 +113,7 @@ class Description:
         return [code(self._place(item)), code(item.address)]
 
     def _explained(self, findings: Sequence[Finding]) -> list[list[str]]:
-        return [[*self._where(f), f"{f.code} {code(f.message)}", REGISTRY.codes[f.code].next_step] for f in findings]
+        return [[*self._where(f), f"{f.cause} {code(f.message)}", REGISTRY.next_step(f)] for f in findings]
 
     def _outcome(self) -> str:
         summary, record, counts = self.summary, self.record, self.summary.counts
@@ -158,10 +158,10 @@ class Description:
 
         summary, top, at = self.summary, self.top, self._place
         changed = [f"{relative(u.path, top)}: {u.address} -> {u.becomes}" for u in summary.with_status("migrated")]
-        changed += [f"{relative(floor.path, top)}: {floor.message}" for floor in summary.floors_raised]
+        changed += [f"{relative(note.path, top)}: {note.message}" for note in summary.required_version_changes]
         changed += [f"{pin.path}: {pin.sentence}" for pin in distinct(self.record.raised)]
         changed += [f"{at(note)}: {note.address}: {note.message}" for note in self._remote_notes]
-        left = [f"{at(f)}: {f'{f.code} {f.address}'.strip()}: {f.message}" for f in summary.at_level("left")]
+        left = [f"{at(f)}: {f'{f.cause} {f.address}'.strip()}: {f.message}" for f in summary.at_level("left")]
         left += [f"{at(use)}: {use.address}: {use.status}" for use in summary.with_status("skipped", "ignored")]
         parts = [TITLE, textwrap.fill(self._outcome(), 72), *section("Changed:", changed), *section("Left:", left)]
         return "\n\n".join([*parts, textwrap.fill(" ".join(self._change().steps), 72)])
@@ -197,11 +197,11 @@ class Description:
             for use in summary.with_status("migrated")
         ]
         gone = [[code(relative(d.path, self.top)), code(d.what), "removed"] for d in summary.declarations if d.removed]
-        floors = [[code(self._place(floor)), code(floor.message)] for floor in summary.floors_raised]
+        constraints = [[code(self._place(note)), code(note.message)] for note in summary.required_version_changes]
         changes = _section("Changes", ["Where", "Was", "Now"], migrated + gone)
         remote = [[*self._where(note), code(note.message)] for note in self._remote_notes]
         changes += _section("Remote modules", ["Where", "Call", "Change"], remote)
-        return _section("Minimum versions raised", ["Where", "Change"], floors) + changes
+        return _section("Minimum versions raised", ["Where", "Change"], constraints) + changes
 
     def _proof(self) -> list[str]:
         summary, parts = self.summary, []
@@ -234,6 +234,6 @@ class Description:
             "`terraform init` still needs the provider if one of these does. `codemod status` fetches them and tells."
         )
         parts += _section("Remote modules not inspected", ["Where", "Source"], unread, intro)
-        shown = {*summary.floors_raised, *summary.open_points, *self._remote_notes}
+        shown = {*summary.required_version_changes, *summary.open_points, *self._remote_notes}
         notes = [note for note in summary.at_level("note") if note not in shown]
         return parts + _section("Notes", _NOTE_COLUMNS, self._explained(notes))

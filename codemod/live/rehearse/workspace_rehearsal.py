@@ -209,7 +209,7 @@ class WorkspaceRehearsal:
         holder = self._old.copy.code.holder(old_block) if self._old and old_block else None
         if self._old and not holder:  # another workspace's state has it
             return False
-        if holder and old_block and not holder.has_a_switch(in_module(old_block)):
+        if holder and old_block and not holder.is_optional(in_module(old_block)):
             return True
         if block[-2] == TEMPLATE_DIR and self._new.graph.definition((*calls_of(block), "local_file", block[-1])):
             own = ".".join(filter(None, [module, "local_file", block[-1]]))

@@ -123,7 +123,7 @@ class OwnCode:
 
     def _why_left(self, reason: Reason) -> str:
         finding = self._findings.get((reason.path, reason.line))
-        why = f"{finding.code}: {finding.message}" if finding else "it is ignored, excluded or generated"
+        why = f"{finding.cause}: {finding.message}" if finding else "it is ignored, excluded or generated"
         return f"`codemod apply` leaves it ({why})"
 
     def _read_tests(self, module: Module, code: RootCode) -> None:

@@ -130,9 +130,11 @@ class Overlays:
 
     def _note(self, folder: str, unread: Unread) -> None:
         path, line, what, is_damage = unread
-        finding = Finding("T930", "note", path, line, f"not read: {what}")
+        finding = Finding("T930.terragrunt-unread", "note", path, line, f"not read: {what}")
         if is_damage and self._mentions_provider(encode(damaged.searchable_text(path))):
-            finding = Finding("T002", "left", path, line, f"not read: {what}; it names the template provider")
+            finding = Finding(
+                "T002.terragrunt-unit", "left", path, line, f"not read: {what}; it names the template provider"
+            )
         self._findings[folder, finding] = None
 
     def _damaged_units(self) -> list[DamagedUnit]:
@@ -278,7 +280,9 @@ class Overlays:
             return
         if self._mentions_provider(encode(text)):
             message = "this generated code names the provider, and is not written where it can be edited"
-            self._findings[unit.folder, Finding("T230", "left", fixed.path, fixed.line, message)] = None
+            self._findings[unit.folder, Finding("T230.computed-contents", "left", fixed.path, fixed.line, message)] = (
+                None
+            )
         elif isinstance(contents, Unknown) and not _FILE_READ.search(contents.code) and contents.code[0] != '"':
             self._note(unit.folder, Unread.at(written, "the code that this generates"))
 
@@ -301,7 +305,7 @@ class Overlays:
                 if (found := GENERATE_BLOCK.search(data)) and self._mentions_provider(data[found.start() :]):
                     line = data.count(b"\n", 0, found.end()) + 1
                     message = "generated code names the provider, and no unit was found that uses this file"
-                    self._findings[os.path.dirname(path), Finding("T230", "left", path, line, message)] = None
+                    self._findings[os.path.dirname(path), Finding("T230.no-unit", "left", path, line, message)] = None
 
 
 def _may_be_code(tag: Tag) -> bool:

@@ -56,9 +56,11 @@ def _verdicts(row: Row) -> Iterator[Note]:
 
 def _findings(row: Row) -> Iterator[Note]:
     for finding in row.listed("findings"):
-        code = finding["code"]
-        title = REGISTRY.codes[code].title if code in REGISTRY.codes else ""  # a later release may have stored it
-        topic = Topic(code, "warn" if finding["level"] == "note" else "bad", title, finding["next_step"])
+        # An older release stored no cause, and a later one may have stored a cause that is unknown here.
+        name = finding.get("cause", finding["code"])
+        entry = REGISTRY.causes.get(name) or REGISTRY.codes.get(finding["code"])
+        title = entry.title if entry else ""
+        topic = Topic(name, "warn" if finding["level"] == "note" else "bad", title, finding["next_step"])
         yield _note(topic, finding, finding["message"])
 
 

@@ -16,6 +16,7 @@ from codemod.migration.plan import Plan
 from codemod.project.options import Options
 from support import Engine, write_tree
 from support.fuzz.cases import generate
+from support.planning import named
 
 BATCH = 250
 PROVIDER_1 = {"provider.tf": 'provider "template" {\n  version = "1.0.0"\n}\n'}
@@ -73,7 +74,7 @@ def migrate(cases, shared, options):
             changed |= {Path(c.path).relative_to(folder).as_posix(): (c.new or b"").decode() for c in migration.changes}
             problems = [finding for finding in migration.findings if finding.level != "note"]
             problems = [finding for finding in problems if finding.address or finding.code != "T902"]
-            left |= {Path(finding.path).stem: f"{finding.code} {finding.message}" for finding in problems}
+            left |= {Path(finding.path).stem: f"{named(finding)} {finding.message}" for finding in problems}
     assert set(left) <= set(cases), left
 
     def after(files):

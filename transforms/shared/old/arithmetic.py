@@ -9,7 +9,7 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call, Literal, Node, Operation, Ref
 from codemod.hcl.template import Template, unwrap
-from codemod.transforms.shared.old.calls import leave, surround
+from codemod.transforms.shared.old.calls import refuse_or_assume, surround
 from codemod.transforms.shared.text.shown_values import Term, ingredients, shown_numbers
 
 ROUNDING = ("floor", "ceil")
@@ -19,13 +19,13 @@ _LARGEST_EXACT_QUOTIENT = 2**64
 
 
 def rounding_edits(context: Context, fix: Fix, call: Call, what: str) -> list[Edit]:
-    """floor and ceil first rounded their argument to a float64, as pow still does."""
+    """The edits for floor and ceil, which first rounded their argument to a float64, as pow still does."""
     if call.expands or len(call.children) != 1:
-        leave(fix, call, what, "the provider first rounded to a float64", is_shown=False)
+        refuse_or_assume(fix, call, what, "the provider first rounded to a float64", is_shown=False)
         return []
     argument = call.children[0]
     if _exceeds(context, argument, _LARGEST_EXACT_FLOAT):
-        leave(fix, call, what, "the provider lost digits of so large a number", is_shown=True)
+        refuse_or_assume(fix, call, what, "the provider lost digits of so large a number", is_shown=True)
     return [] if _needs_no_float(context, unwrap(argument)) else surround(call, {argument: ("pow(", ", 1)")})
 
 
@@ -37,25 +37,25 @@ def _needs_no_float(context: Context, node: Node) -> bool:
         return is_whole and not _may_be_fraction(context, dividend)
     if isinstance(node, Call) and node.name in _LOW_PRECISION:
         return True
-    # A var may be a fraction elsewhere. That only matters once it is computed with.
+    # A var may be a fraction in an external caller. That only matters once it is computed with.
     return not operands(node) and not _may_be_fraction(context, node)
 
 
 def check_operation(context: Context, fix: Fix, node: Operation, what: str) -> None:
     if node.operator == "%":
         if any(_exceeds(context, operand, _LARGEST_EXACT_QUOTIENT) for operand in node.children):
-            leave(fix, node, what, "the provider lost digits of so large a number", is_shown=True)
+            refuse_or_assume(fix, node, what, "the provider lost digits of so large a number", is_shown=True)
         if any(_may_be_fraction(context, operand) for operand in node.children):
             is_shown = all(shown_numbers(Term(operand), context) for operand in node.children)
-            leave(fix, node, what, "the provider rounded the remainder of a fraction", is_shown=is_shown)
+            refuse_or_assume(fix, node, what, "the provider rounded the remainder of a fraction", is_shown=is_shown)
     elif node.operator in ("==", "!="):
         if any(_has_low_precision(side) and _may_be_fraction(context, side) for side in node.children):
-            leave(fix, node, what, "the provider compared fractions bit by bit", is_shown=False)
+            refuse_or_assume(fix, node, what, "the provider compared fractions bit by bit", is_shown=False)
     elif node.operator in ARITHMETIC and len(node.children) == 2 and _has_low_precision(node):
         is_rounded = any(isinstance(found.node, Call) and found.node.name in ROUNDING for found in _all(context, node))
         is_rounded_again = isinstance(node.parent, Call) and node.parent.name in ROUNDING
         if (is_rounded or node.operator == "*") and not is_rounded_again and _may_be_fraction(context, node):
-            leave(fix, node, what, "the provider kept another number of digits", is_shown=False)
+            refuse_or_assume(fix, node, what, "the provider kept another number of digits", is_shown=False)
 
 
 def _all(context: Context, node: Node) -> list[Term]:

@@ -28,9 +28,9 @@ def surround(call: Call, around: Mapping[Node, tuple[str, str]]) -> list[Edit]:
     ]
 
 
-def leave(fix: Fix, node: Node, what: str, difference: str, *, is_shown: bool) -> None:
-    """Refuses a difference that the repository shows. One that it only allows is left to the user's word."""
+def refuse_or_assume(fix: Fix, node: Node, what: str, difference: str, *, is_shown: bool) -> None:
+    """Refuses a difference that the repository shows. One that is only possible becomes an assumption."""
     subject = f"{' '.join(node.text.split())} in {what}"
     if is_shown:
-        raise Refusal("T303", f"{subject} would give another result: {difference}")
-    fix.assume("T303", f"{subject} gives the same result, although {difference}")
+        raise Refusal("T303.changed-function", f"{subject} would give another result: {difference}")
+    fix.assume("T303.changed-function", f"{subject} gives the same result, although {difference}")

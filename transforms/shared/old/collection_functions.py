@@ -12,7 +12,7 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Access, Call, Conditional, For, Literal, Loop, Node, Object, Operation, Parens, Ref, Tuple
 from codemod.hcl.template import Tag, Template, unwrap
-from codemod.transforms.shared.old.calls import leave, surround
+from codemod.transforms.shared.old.calls import refuse_or_assume, surround
 from codemod.transforms.shared.text.shown_values import Term, shown_numbers, shown_texts
 
 _MAKES_A_SET = ("toset", "setunion", "setintersection")
@@ -26,7 +26,10 @@ _TO_LIST = ("tolist(", ")")
 
 
 class _Type(NamedTuple):
-    """`kind` is a primitive's name, "primitive" for a mix of them, "list", "tuple", "empty" or "unknown"."""
+    """The type of an expression in a template.
+
+    `kind` is a primitive's name, "primitive" for a mix of them, "list", "tuple", "empty" or "unknown".
+    """
 
     kind: str
     element: _Type | None = None
@@ -50,7 +53,7 @@ def collection_edits(context: Context, fix: Fix, call: Call, what: str) -> list[
         return []
     if call.name in _MAKES_A_SET:
         if _consumer(call) not in _IGNORES_ORDER:
-            leave(fix, call, what, "the provider did not sort sets", is_shown=True)
+            refuse_or_assume(fix, call, what, "the provider did not sort sets", is_shown=True)
         return []
     if call.name == "merge":  # it gave an object, as today's does once one argument is an object
         has_object = any(isinstance(unwrap(argument), Object | For) for argument in call.children)
@@ -64,13 +67,13 @@ def collection_edits(context: Context, fix: Fix, call: Call, what: str) -> list[
     if call.name == "chunklist":
         if 0 in shown_numbers(Term(call.children[-1]), context):
             is_empty = _type(context, fix, call.children[0]).kind == "empty"
-            leave(fix, call, what, "the provider made one chunk of an empty list", is_shown=is_empty)
+            refuse_or_assume(fix, call, what, "the provider made one chunk of an empty list", is_shown=is_empty)
         return []
     if _consumer(call) in _TAKES_STRINGS:  # it failed on anything nested, and converts the rest
         return []
     if call.expands:
         is_shown = any(isinstance(node, Literal) for node in call.walk())
-        leave(fix, call, what, "the provider converted the elements to one type", is_shown=is_shown)
+        refuse_or_assume(fix, call, what, "the provider converted the elements to one type", is_shown=is_shown)
         return []
     types = {node: _type(context, fix, node) for node in call.children[: None if call.name == "coalescelist" else 1]}
     shows_type = call.name not in ("contains", "sethaselement") and not _hides_type(call)
@@ -88,7 +91,7 @@ def _check_default(context: Context, fix: Fix, call: Call, what: str) -> None:
         element, default = _map_element(context, fix, unwrap(call.children[0])), _type(context, fix, call.children[2])
         is_converted = default == element or (element.kind in ("string", "primitive") and default.is_primitive)
         if element.is_primitive and default != _UNKNOWN and not is_converted:
-            leave(fix, call, what, "Terraform checks the type of an unused default too", is_shown=False)
+            refuse_or_assume(fix, call, what, "Terraform checks the type of an unused default too", is_shown=False)
 
 
 def _map_element(context: Context, fix: Fix, node: Node) -> _Type:
@@ -104,10 +107,10 @@ def _map_element(context: Context, fix: Fix, node: Node) -> _Type:
 
 
 def _joint_conversion(fix: Fix, call: Call, what: str, *, is_nested: bool) -> list[Edit]:
-    """coalescelist converted the elements of all its lists to one type."""
+    """The edits for coalescelist, which converted the elements of all its lists to one type."""
     first, *_, last = call.children
     if is_nested or "," in call.source.text[last.end : call.end]:
-        leave(fix, call, what, "the provider converted the elements to one type", is_shown=False)
+        refuse_or_assume(fix, call, what, "the provider converted the elements to one type", is_shown=False)
         return []
     around = dict.fromkeys(call.children, _TO_LIST)
     return surround(call, around | {first: ("tolist([tolist(", ")"), last: ("tolist(", ")])...")})
@@ -121,7 +124,7 @@ def _flatten_edits(context: Context, fix: Fix, call: Call, what: str, *, shows_t
         inner = inner.element
     if given.kind != "empty" and not inner.is_primitive:
         is_shown = any(shown_texts(argument, context, fix)) or not argument.references
-        leave(fix, call, what, "the provider left tuples nested", is_shown=is_shown)
+        refuse_or_assume(fix, call, what, "the provider left tuples nested", is_shown=is_shown)
     around: dict[Node, tuple[str, str]] = {} if inner.kind != "primitive" else {argument: _TO_LIST}
     return surround(call, around | ({call: _TO_LIST} if shows_type else {}))
 

@@ -33,7 +33,9 @@ def function_edits(context: Context, fix: Fix, node: Node, dialect: Dialect, wha
     if node.name in ("list", "map") and not node.expands:
         return _literal_edits(node, what)
     if node.name in ("list", "map", "templatefile"):
-        raise Refusal("T303", f"{what} calls {node.name}() in a way that Terraform's templates cannot")
+        raise Refusal(
+            "T303.unsupported-function", f"{what} calls {node.name}() in a way that Terraform's templates do not allow"
+        )
     if node.name == "sethaselement":
         renamed = Edit(node.source, node.start, node.start + len(node.name), ("contains",))
         return [renamed, *collection_functions.collection_edits(context, fix, node, what)]
@@ -63,7 +65,7 @@ def _literal_edits(node: Call, what: str) -> list[Edit]:
     ]
     if node.name == "map":
         if len(arguments) % 2 or "\n" in node.text:
-            raise Refusal("T303", f"{what} calls map() in a form that is not converted")
+            raise Refusal("T303.unsupported-function", f"{what} calls map() in a form that codemod does not convert")
         for key, value in zip(arguments[::2], arguments[1::2], strict=True):
             is_plain = isinstance(unwrap(key), Template)
             edits += [] if is_plain else [Edit(source, key.start, key.start, ("(",))]

@@ -56,7 +56,7 @@ def unsure_in_hil(template: Template) -> Node | None:
 
 
 def _hil_kind(node: Node) -> str | None:
-    """ "string", "int", "bool" or "list", if provider 1.x gave the value that Terraform gives."""
+    """An expression's type ("string", "int", "bool" or "list"), if provider 1.x gave the value that Terraform gives."""
     if isinstance(node, Ref):
         return None if node.steps else "string"
     if isinstance(node, Literal):
@@ -113,18 +113,23 @@ def as_written(context: Context, fix: Fix, template: Template) -> Template:
             raise
         return template
     if is_0_11 is None and not needs_0_11:
-        fix.assume("T301", f"{ASSUME_0_12}: 0.11 reads the string at {context.place(template)} differently")
+        fix.assume(
+            "T301.terraform-version", f"{ASSUME_0_12}: 0.11 reads the string at {context.place(template)} differently"
+        )
         return template
     seen = {ref.start for ref in template.references}
     if hidden := next(
         (ref for ref in old.references if ref.start not in seen and ref.root not in ("var", "local")), None
     ):
-        raise Refusal("T301", f"only 0.11 reads {hidden.text} at {context.place(hidden)} as a reference")
+        raise Refusal(
+            "T301.hidden-reference",
+            f"only Terraform 0.11 reads {hidden.text} at {context.place(hidden)} as a reference",
+        )
     return old
 
 
 def is_bare_bool(origin: Origin) -> bool:
-    """0.11 read true as "1" outside `${...}`, and as "true" inside."""
+    """Whether a value is a bool outside `${...}`. 0.11 read true as "1" there, and as "true" inside."""
     node = origin.node
     is_bool = isinstance(node, Literal) and node.kind == "bool" and not origin.keys
     return is_bool and not any(isinstance(parent, Tag) for parent in node.ancestors())
@@ -149,8 +154,13 @@ def value_edits(context: Context, fix: Fix, node: Node, copier: Copier, *, is_sh
     if isinstance(node, Operation) and node.operator == "/":
         quotients = shown_numbers(Term(node, context.module), context) if context.language.is_0_11 else []
         if not re.search(_FRACTION, node.text) and any(q.denominator > 1 for q in quotients):
-            raise Refusal("T301", f"0.11 dropped the remainder of {node.text} at {context.place(node)}")
-        fix.assume("T301", f"{node.text} at {context.place(node)} needs no 0.11 arithmetic: 7 / 2 was 3")
+            raise Refusal(
+                "T301.integer-division", f"Terraform 0.11 dropped the remainder of {node.text} at {context.place(node)}"
+            )
+        fix.assume(
+            "T301.integer-division",
+            f"{node.text} at {context.place(node)} leaves no remainder: in Terraform 0.11, 7 / 2 was 3",
+        )
     is_lookup = isinstance(node, Call) and node.name in ("lookup", "element")
     edits = []
     for index, child in enumerate(node.children):
@@ -165,7 +175,7 @@ def value_edits(context: Context, fix: Fix, node: Node, copier: Copier, *, is_sh
 
 def _is_sure(context: Context, fix: Fix, node: Node, change: str) -> bool:
     if context.language.is_0_11 is None:
-        fix.assume("T301", f"{ASSUME_0_12}: 0.11 turned the value at {context.place(node)} {change}")
+        fix.assume("T301.terraform-version", f"{ASSUME_0_12}: 0.11 turned the value at {context.place(node)} {change}")
     return bool(context.language.is_0_11)
 
 
@@ -178,7 +188,10 @@ def _as_digit(context: Context, fix: Fix, node: Node, copier: Copier) -> Code | 
     # A computed bool was "true" in 0.11, and a declared type converts the literal before it can be told apart.
     is_mixed = any(type_of(o.node, o.module) == "bool" and not is_bare_bool(o) for o in found)
     if is_mixed or type_of(node, context.module) == "string":
-        fix.assume("T301", f'the template does not mind "true" for the "1" that 0.11 gave {context.place(node)}')
+        fix.assume(
+            "T301.bool-as-digit",
+            f'the template works with "true" at {context.place(node)}, where Terraform 0.11 gave "1"',
+        )
         return None
     name = copier.operand(node)
     if all(map(is_bare_bool, found)):

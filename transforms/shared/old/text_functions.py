@@ -11,7 +11,7 @@ from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call, Conditional, Loop, Node, Ref
 from codemod.hcl.template import constant, quote, unwrap
-from codemod.transforms.shared.old.calls import leave
+from codemod.transforms.shared.old.calls import refuse_or_assume
 from codemod.transforms.shared.text.shown_values import Term, ingredients, shown_numbers, shown_texts
 
 _BACKSPACE = r"[\x08\x0c]", "the provider spelled backspace and form feed as \\u0008 and \\u000c"
@@ -41,7 +41,7 @@ _DATE_TOKEN = r"''|'(?:[^']|'')*'|[^']+|'"
 def check_text(context: Context, fix: Fix, call: Call, what: str) -> None:
     for pattern, difference in _differences(context, call) if call.children else []:
         if any(re.search(pattern, text) for text in shown_texts(call, context, fix)):
-            leave(fix, call, what, difference, is_shown=True)
+            refuse_or_assume(fix, call, what, difference, is_shown=True)
 
 
 def _differences(context: Context, call: Call) -> list[tuple[str, str]]:
@@ -77,7 +77,9 @@ def substr_edits(context: Context, fix: Fix, node: Call, what: str) -> list[Edit
         lengths = shown_numbers(Term(choice), context)
         is_computed = any(isinstance(found.node, Call) for found in ingredients(Term(choice), context))
         if not lengths or 0 in lengths or is_computed:
-            leave(fix, node, what, "a length of 0 meant 'to the end'", is_shown=choice is length and 0 in lengths)
+            refuse_or_assume(
+                fix, node, what, "a length of 0 meant 'to the end'", is_shown=choice is length and 0 in lengths
+            )
     return []
 
 
@@ -93,13 +95,13 @@ def _length_choices(length: Node, text: Node) -> list[Node]:
 
 
 def date_format_edits(context: Context, fix: Fix, call: Call, what: str) -> list[Edit]:
-    """formatdate dropped a quoted text at the end of its format, such as the Z of "hh:mm'Z'"."""
+    """The edits for formatdate, which dropped a quoted text at the end of its format, such as the Z of "hh:mm'Z'"."""
     node = call.children[0]
     if (text := constant(node)) is not None:
         kept = _without_last_quote(text)
         return [] if kept == text else [Edit.replacing(node, quote(kept))]
     if any(_without_last_quote(text) != text for text in shown_texts(node, context, fix)):
-        leave(fix, call, what, "the provider dropped a quoted text at the end of the format", is_shown=True)
+        refuse_or_assume(fix, call, what, "the provider dropped a quoted text at the end of the format", is_shown=True)
     return []
 
 

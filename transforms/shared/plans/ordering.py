@@ -10,11 +10,11 @@ from collections.abc import Callable, Collection, Sequence
 
 from codemod.analysis.dependencies import graph
 from codemod.analysis.dependencies.certainty import SurelyDeferred
-from codemod.analysis.dependencies.graph import consumers, dependency_list, upstream
+from codemod.analysis.dependencies.graph import consuming_blocks, dependency_list, upstream
 from codemod.analysis.dependencies.unknowns import Reach, deferred_by_naming
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Link
-from codemod.engine.facts import Deferral, NeverDeferred, PossibleReader, Wait
+from codemod.engine.facts import Deferral, NeverDeferred, PossibleConsumer, Wait
 from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Address, Block, Ref
 from codemod.transforms.shared.copier import joined
@@ -43,20 +43,20 @@ def keep_order(context: Context, fix: Fix, dropped: list[Ref], unused: list[Ref]
     unseen = dropped + unused
     if target.block.type == "resource":
         fix.deferral = Deferral([], unseen, [])
-        return _hand_on(context, fix, dependencies, target.references, ())
+        return _pass_order_on(context, fix, dependencies, target.references, ())
 
     reach, deferring = Reach(module, target.address), graph.deferring([*stated, *target.inputs])
     if not (deferring or unseen) or not reach.may_matter:
-        return _hand_on(context, fix, dependencies, target.references, ())
+        return _pass_order_on(context, fix, dependencies, target.references, ())
     awaited = list(dict.fromkeys(dependency(context, ref) for ref in deferring))
     values = still_unknown.awaited_values(context, reach, deferring, unseen)
     fix.waits += [Wait(block, missing) for block in reach.first_deferred if (missing := _not_named(block, awaited))]
-    unsure = (block for scope, block in reach.unserved_readers if scope is module)
-    possible = (PossibleReader(block, missing[0]) for block in unsure if (missing := _not_named(block, awaited)))
+    unsure = (block for scope, block in reach.unordered_consumers if scope is module)
+    possible = (PossibleConsumer(block, missing[0]) for block in unsure if (missing := _not_named(block, awaited)))
     fix.deferral = Deferral(deferring, unseen, values, tuple(possible))
     dependencies = [address for address in dependencies if address not in values]
     deferred = reach.deferred if dependencies and set(dependencies) <= set(awaited) else []
-    anchor = _hand_on(context, fix, dependencies, target.references, deferred)
+    anchor = _pass_order_on(context, fix, dependencies, target.references, deferred)
 
     def unknown_and_anchored(value: Code) -> tuple[Code, str]:
         code, comment = anchor(still_unknown.until_known(context, fix, values, value))
@@ -74,12 +74,12 @@ def keep_order_of_argument(context: Context, fix: Fix, name: str, references: li
     others = (ref for ref in target.inputs if ref not in own and graph.may_wait_for_a_resource(module, ref))
     kept = {ref.address for ref in own if ref.root != "module"}
     lost = (ref for ref in (*dependency_list(target.get("depends_on")), *others) if ref.address not in kept)
-    return _hand_on(context, fix, [dependency(context, ref) for ref in lost], references, ())
+    return _pass_order_on(context, fix, [dependency(context, ref) for ref in lost], references, ())
 
 
-def _not_named(reader: Block, awaited: list[Address]) -> tuple[Address, ...]:
-    """Those that do not defer the reader already."""
-    named = {ref.address for ref in graph.deferring(reader.references)}
+def _not_named(consumer: Block, awaited: list[Address]) -> tuple[Address, ...]:
+    """The awaited addresses that do not defer the consumer already."""
+    named = {ref.address for ref in graph.deferring(consumer.references)}
     return tuple(address for address in awaited if address not in named)
 
 
@@ -95,20 +95,21 @@ def dependency(context: Context, ref: Ref) -> Address:
 
 
 def _refuse_cycle_through_call(context: Context, ref: Ref) -> None:
-    """A whole module call may in turn wait for the block."""
+    """Refuses a depends_on for a whole module call that in turn waits for the block."""
     module = context.module
     arguments = [inner for block in module.definitions(ref.address) for inner in block.references]
     if any(block is context.target.block for _, block in upstream(module, arguments)):
         raise Refusal(
-            "T102", f"{ref.text} at {context.place(ref)} only sets the order, and depends_on would make a cycle"
+            "T102.dependency-cycle",
+            f"{ref.text} at {context.place(ref)} only sets the order, and depends_on would make a cycle",
         )
 
 
-def hand_on(context: Context, fix: Fix, dependencies: list[Address], references: list[Ref]) -> Anchor:
-    """Keeps the readers of a resource after the `dependencies`, once they read a local instead."""
+def pass_order_on(context: Context, fix: Fix, dependencies: list[Address], references: list[Ref]) -> Anchor:
+    """Keeps the consumers of a resource after the `dependencies`, once they read a local instead."""
     deferred = deferred_by_naming(context.module, references)
     fix.waits += [Wait(block, tuple(dependencies)) for block in deferred]
-    return _hand_on(context, fix, dependencies, references, deferred)
+    return _pass_order_on(context, fix, dependencies, references, deferred)
 
 
 def make_wait(
@@ -135,12 +136,12 @@ def make_wait(
     return True
 
 
-def _hand_on(
+def _pass_order_on(
     context: Context, fix: Fix, dependencies: list[Address], references: list[Ref], deferred: Sequence[SurelyDeferred]
 ) -> Anchor:
     """Makes the consumers wait, or else the local itself. Returns what gives the local its final code and comment."""
     wanted = tuple(dict.fromkeys(dependencies))
-    blocks = consumers(context.module, references) if wanted else []
+    blocks = consuming_blocks(context.module, references) if wanted else []
     if not wanted or make_wait(context, fix, blocks, wanted, deferred):
         return unanchored
     links = joined(", ", ([Link(address)] for address in wanted))

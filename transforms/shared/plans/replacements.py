@@ -1,7 +1,7 @@
 """Finds the resources that a migration would replace, although every rendered byte stays the same.
 
-The first plan creates local_file resources, drops the old resources, and updates each resource that gets a sensitive
-mark. Terraform defers the data sources that wait for any of those, and what is made from them is then unknown.
+The first plan creates local_file resources, drops the old resources, and updates each resource whose argument becomes
+sensitive. Terraform defers the data sources that wait for any of those, and what is made from them is then unknown.
 """
 
 from collections.abc import Iterable, Iterator
@@ -34,11 +34,14 @@ class Consequences:
         self._updated: set[tuple[Module, Block]] = set()
         self._unknown: set[tuple[Module, Block, str]] = set()
 
-    def objections(self, victims: Iterator[Block], reason: str) -> Iterator[Objection]:
-        victim = next(victims, None)
+    def objections(self, candidates: Iterator[Block], reason: str) -> Iterator[Objection]:
+        replaced = next(candidates, None)
         yield from self._if_others_stay
-        if victim:
-            yield Objection(f"{self.context.describe(victim)} may be replaced {reason}", can_assume=True)
+        if replaced:
+            yield Objection(self._acceptable(replaced, f" {reason}"), can_assume=True)
+
+    def _acceptable(self, resource: Block, reason: str) -> str:
+        return f"a replacement is acceptable. {self.context.describe(resource)} may be replaced{reason}"
 
     def updated(self, module: Module, resource: Block) -> Iterator[Block]:
         if (module, resource) in self._updated:
@@ -48,10 +51,10 @@ class Consequences:
             yield from self._after_update(module, resource)
             return
         apart = Consequences(self.context)  # it is only updated if it stays
-        victim = next(apart._after_update(module, resource), None)
+        replaced = next(apart._after_update(module, resource), None)
         self._if_others_stay += apart._if_others_stay
-        if victim:
-            text = f"{self.context.describe(victim)} may be replaced: {name_of(resource)} stays, and is updated"
+        if replaced:
+            text = self._acceptable(replaced, f": {name_of(resource)} is not migrated, and is updated")
             self._if_others_stay.append(Objection(text, can_assume=True, if_stays=resource))
 
     def _after_update(self, module: Module, resource: Block) -> Iterator[Block]:
@@ -65,7 +68,7 @@ class Consequences:
             yield from self.deferred(scope, block)
 
     def deferred(self, module: Module, block: Block, depth: int = 0) -> Iterator[Block]:
-        """For a data source, or for a module call and so each data source in it."""
+        """What may be replaced if a data source is deferred, or a module call and so each data source in it."""
         if block.type == "module":
             call = module.call(block.labels[0])
             if not call or not (child := call.target):
@@ -75,16 +78,16 @@ class Consequences:
                     yield from self.deferred(child, inner, depth + 1)
         elif block.labels[0] == TEMPLATE_FILE:
             yield from self.unless_migrated(module, block)
-            for reader in Reach(module, block.address).deferred:  # they take over its dependencies
-                yield from self.deferred(module, reader)
+            for consumer in Reach(module, block.address).deferred:  # they take over its dependencies
+                yield from self.deferred(module, consumer)
         else:
             yield from self.unknown(Flow(secret=False).from_results(module, block))
 
     def unless_migrated(self, module: Module, block: Block) -> Iterator[Block]:
-        """A local is never deferred, but a template_file is if it stays."""
+        """Records what may be replaced if a deferred template_file is not migrated. A local is never deferred."""
         sinks = Flow(secret=False).from_results(module, block) if block.type == "data" else ()
-        if victim := next(self.unknown(sinks), None):
-            text = f"{self.context.describe(victim)} may be replaced: {name_of(block)} is deferred"
+        if replaced := next(self.unknown(sinks), None):
+            text = self._acceptable(replaced, f": {name_of(block)} is deferred")
             self._if_others_stay.append(Objection(text, can_assume=True, if_stays=block))
         return iter(())
 

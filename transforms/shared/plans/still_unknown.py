@@ -1,4 +1,4 @@
-"""Keeps a local unknown for as long as the block was, where no depends_on can make its readers wait.
+"""Keeps a local unknown for as long as the block was, where no depends_on can make its consumers wait.
 
 `can(x)` is unknown while any part of x is, and true otherwise. So it never waits when the old block did not.
 """
@@ -14,7 +14,7 @@ from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Address, Item, Ref
 from codemod.hcl.template import Tag, Template
 
-COMMENT = "can() keeps this unknown until its argument is applied, so that readers wait."
+COMMENT = "can() keeps this unknown until its argument is applied, so that consumers wait."
 _CAN = (0, 12, 20)
 
 
@@ -25,13 +25,13 @@ def awaited_values(context: Context, reach: Reach, deferring: list[Ref], unseen:
     references = [(ref, ref.names) for ref in unseen if ref not in deferring and _is_plain_var(ref)]
     if reach.leaves_repository:
         references += [(ref, ref.address) for ref in _known_too_early(context, deferring, unseen)]
-    elif not references or not (reach.readers or reach.file_calls):
+    elif not references or not (reach.consumers or reach.file_calls):
         return []
     return list(dict.fromkeys(value for ref, value in references if graph.waits_for_a_resource(context.module, ref)))
 
 
 def _known_too_early(context: Context, deferring: list[Ref], unseen: list[Ref]) -> list[Ref]:
-    """Those that deferred the block, and of which the result takes nothing that is computed."""
+    """The references that deferred the block, and of which the result takes nothing that is computed."""
     module = context.module
     shown = [ref for ref in deferring if ref not in unseen and not graph.is_listed(ref)]
     computed = {ref.address for ref in shown if graph.is_computed(ref, module)}

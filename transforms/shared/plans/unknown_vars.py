@@ -9,7 +9,7 @@ from codemod.analysis.module import Module
 from codemod.engine.context import Context
 from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Call, Node, Object
-from codemod.transforms.shared.references import Readers
+from codemod.transforms.shared.references import Consumers
 from codemod.transforms.shared.variables import Variables
 
 
@@ -37,9 +37,9 @@ def _unknown_entries(given: Node, module: Module) -> list[tuple[str | None, Node
     return found
 
 
-def is_needed_in_the_plan(context: Context, readers: Readers) -> bool:
-    """Whether a reader depends on the keys of `.vars`, or on one var, being known while another var is not."""
-    if any(reading.picks_a_var for reading in readers.readings):
+def is_needed_in_the_plan(context: Context, consumers: Consumers) -> bool:
+    """Whether a consumer depends on the keys of `.vars`, or on one var, being known while another var is not."""
+    if any(reading.picks_a_var for reading in consumers.readings):
         return True
     flow = Flow(secret=False)
     sinks = list(flow.from_attribute(context.module, context.target.address, "vars"))
@@ -48,6 +48,9 @@ def is_needed_in_the_plan(context: Context, readers: Readers) -> bool:
 
 
 def check_never_null(context: Context, fix: Fix, values: list[Node]) -> None:
-    """The provider dropped a null var during apply. A filter that did so would make the whole map unknown."""
+    """Assumes that these vars are never null.
+
+    The provider dropped a null var during apply. A filter that did so would make the whole map unknown.
+    """
     for value in values:
-        fix.assume("T102", f"the var at {context.place(value)} is never null: the plan needs the keys of vars")
+        fix.assume("T102.null-var", f"the var at {context.place(value)} is never null: the plan needs the keys of vars")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from codemod.analysis.expressions.local_switches import edits_that_switch_off
+from codemod.analysis.expressions.local_edits import edits_that_remove_instances
 from codemod.analysis.expressions.validation import OTHER_WORKSPACE, Validation, in_each_workspace
 from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.facts import ValidationFailure
@@ -14,10 +14,10 @@ _TAKE_ANY_VALUE = ("terraform_data", "null_resource", "null_data_source", TEMPLA
 _META_ARGUMENTS = ("count", "for_each", "depends_on")
 
 
-def failures_of_readers(
+def failures_of_consumers(
     target: Target, attributes: list[Attribute], unknown: Collection[Node] = ()
 ) -> list[ValidationFailure]:
-    """`unknown` has the expressions that will stay unknown in validation."""
+    """The attributes that would fail validation. `unknown` has the expressions that will stay unknown in validation."""
     found: dict[Attribute, ValidationFailure] = {}
     for plain in in_each_workspace(target.module):
         for failure in (*_today(target, attributes, plain, unknown), *_once_off(target, attributes, plain, unknown)):
@@ -49,8 +49,11 @@ def _today(
 def _once_off(
     target: Target, attributes: list[Attribute], plain: Validation, unknown: Collection[Node]
 ) -> Iterator[ValidationFailure]:
-    """A reader that keeps an instance then fails in the old code too."""
-    for edit in edits_that_switch_off(plain, target.address):
+    """The failures once an edit to a local leaves the block no instances.
+
+    A consumer that keeps an instance is left out: it fails in the old code too.
+    """
+    for edit in edits_that_remove_instances(plain, target.address):
         before, after = plain.after(edit, {target.address}), plain.after(edit, set(unknown))
         for attribute in attributes:
             instances = after.instances(top_block(attribute).address)
@@ -61,24 +64,24 @@ def _once_off(
                     yield failure._replace(edited_local=edit.name, is_flag=edit.is_flag and instances == [])
 
 
-def _may_be_idle(attribute: Attribute, validation: Validation, needs_hidden_switch: bool) -> bool:
+def _may_be_idle(attribute: Attribute, validation: Validation, has_unknown_count: bool) -> bool:
     """Whether the plan may never have evaluated it. Code that it did evaluate works with the block's value."""
     module, address = validation.module, top_block(attribute).address
-    if needs_hidden_switch:  # what turns the block off is not worked out, so it must be able to turn this off too
+    if has_unknown_count:  # the block's count is unknown, so this one's must be too, or be 0
         return validation.instances(address) in (OPAQUE, [])
     is_only_validated = validation.workspace.is_read and validation.workspace.name == "default"
-    return is_only_validated or module.may_be_switched_off or module.has_a_switch(address)
+    return is_only_validated or module.may_have_no_instances or module.is_optional(address)
 
 
 def _fails(attribute: Attribute, before: Validation, after: Validation, *, is_off: bool) -> bool | None:
-    """True if it surely fails, False if that cannot be told, and None if it passes."""
-    reader, old = top_block(attribute), list[tuple[Value, list[Node]]]()
+    """True if an attribute surely fails validation, False if that cannot be told, and None if it passes."""
+    consumer, old = top_block(attribute), list[tuple[Value, list[Node]]]()
     for scope in after.scopes(attribute):
         value, failures = after.attempt(attribute.value, scope)
-        is_idle = is_off and is_empty(value) and after.instances(reader.address) in (OPAQUE, [])
+        is_idle = is_off and is_empty(value) and after.instances(consumer.address) in (OPAQUE, [])
         if attribute.name == "count" and (value is None or (isinstance(value, int) and value < 0)):
             return True if before.value(attribute.value) is UNKNOWN else None
-        may_be_rejected = (is_idle or reader.type == "module") and value is not UNKNOWN
+        may_be_rejected = (is_idle or consumer.type == "module") and value is not UNKNOWN
         if not failures and not may_be_rejected:
             continue
         old = old or [before.attempt(attribute.value, old_scope) for old_scope in before.scopes(attribute)]
@@ -86,18 +89,18 @@ def _fails(attribute: Attribute, before: Validation, after: Validation, *, is_of
             return True
         if value is UNKNOWN or any(value == old_value for old_value, _ in old) or attribute.name in _META_ARGUMENTS:
             continue
-        call = after.module.call(reader.labels[0]) if reader.type == "module" else None
+        call = after.module.call(consumer.labels[0]) if consumer.type == "module" else None
         if call and call.target:
             variables = call.target.definitions(("var", attribute.name))
             if any(_rejects(block, value, Validation(call.target, after.workspace)) for block in variables):
                 return True
-        elif is_idle and reader.labels[0] not in _TAKE_ANY_VALUE:
+        elif is_idle and consumer.labels[0] not in _TAKE_ANY_VALUE:
             return False
     return None
 
 
 def _rejects(variable: Block, value: Value, validation: Validation) -> bool:
-    """A variable is unknown inside its module, but its own type and rules are checked against what it is given."""
+    """Whether a variable's type or validation rules reject a value. Inside its module the variable is unknown."""
     declared, nullable = (node.text if (node := variable.get(name)) else "" for name in ("type", "nullable"))
     if value is None and nullable == "false":
         return not variable.get("default")
@@ -110,18 +113,19 @@ def _rejects(variable: Block, value: Value, validation: Validation) -> bool:
 
 
 def _failure(attribute: Attribute, validation: Validation, *, is_certain: bool) -> ValidationFailure:
-    reader = top_block(attribute)
-    is_rendered = reader.labels[:1] == (TEMPLATE_FILE,) and attribute.name not in _META_ARGUMENTS
-    instances = validation.instances(reader.address) if is_rendered else [{}]
+    consumer = top_block(attribute)
+    is_rendered = consumer.labels[:1] == (TEMPLATE_FILE,) and attribute.name not in _META_ARGUMENTS
+    instances = validation.instances(consumer.address) if is_rendered else [{}]
     name = validation.workspace.name
     workspace = None if not validation.workspace.is_read else name if name == OTHER_WORKSPACE else f"the {name}"
     return ValidationFailure(attribute, workspace, is_certain, isinstance(instances, Hidden) or not instances)
 
 
 def may_know_instances(target: Target) -> bool:
-    """Whether validation can count the block's instances, today or once a local switches it off."""
+    """Whether validation can count the block's instances, today or once an edit to a local leaves it none."""
     return any(
-        validation.instances(target.address) is not UNKNOWN or any(edits_that_switch_off(validation, target.address))
+        validation.instances(target.address) is not UNKNOWN
+        or any(edits_that_remove_instances(validation, target.address))
         for validation in in_each_workspace(target.module)
     )
 
@@ -131,7 +135,7 @@ def fails_at_index_zero(target: Target) -> bool:
     for validation in in_each_workspace(target.module):
         if validation.instances(target.address) is OPAQUE:
             return True
-        for each in (validation, *map(validation.after, edits_that_switch_off(validation, target.address))):
+        for each in (validation, *map(validation.after, edits_that_remove_instances(validation, target.address))):
             for node in arguments:
                 if set(each.attempt(node, {"count": {"index": 0}})[1]) - set(each.attempt(node, {})[1]):
                     return True

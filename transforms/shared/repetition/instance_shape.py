@@ -30,7 +30,10 @@ def _is_iterated(node: Node) -> bool:
 
 
 def _meets_another_type(node: Node, target: Target) -> bool:
-    """Terraform needs one type for both results of a conditional, and for all elements of a list or map."""
+    """Whether Terraform must unify an instance's type with another.
+
+    Terraform needs one type for both results of a conditional, and for all elements of a list or map.
+    """
     parent = node.parent
     if isinstance(parent, Conditional):
         operands = parent.children[1:]

@@ -40,7 +40,9 @@ class Instances:
         self._own: list[Ref] = [ref for ref in self.target.inputs if ref.root in ("count", "each")]
         for ref in self._own:
             if ref.address not in ((KEY, VALUE) if self.for_each else (INDEX,)):
-                raise Refusal("T102", f"{ref.text} at {context.place(ref)} has no counterpart")
+                raise Refusal(
+                    "T102.unknown-attribute", f"{ref.text} at {context.place(ref)} is not available in this block"
+                )
         self.elements = counted_list(context, self._own)
         self.key = self.fresh("key", "k", "each_key")
         self.value = self.fresh(*self.elements.names(context) if self.elements else ("value", "v", "each_value"))
@@ -72,20 +74,20 @@ class Instances:
             return ""
         return f"[{self.index}]" if self.count else f"[{self.key}]" if self.for_each else ""
 
-    def unmarked(self, node: Node) -> Code | None:
-        """Terraform shows a count even if it is made from a secret. A `for` expression would pass the mark on."""
+    def nonsensitive(self, node: Node) -> Code | None:
+        """A sensitive count in nonsensitive(). It would otherwise make the whole `for` expression sensitive."""
         context = self.context
-        modules = [target.module for target in context.unit.targets if target.block is self.target.block]
+        modules = [target.module for target in context.group.targets if target.block is self.target.block]
         if not any(may_be_secret(node, module) for module in modules) or context.forbidden(versions.NONSENSITIVE):
             return None
         code = Copier().argument(node)
         is_lenient = self.target.kind == TEMPLATE_DIR and not context.forbidden(versions.REMOVED_BLOCK)
-        return call("nonsensitive", code if is_lenient else call("sensitive", code))  # before 1.7 it needs a mark
+        return call("nonsensitive", code if is_lenient else call("sensitive", code))  # before 1.7 a plain value fails
 
     def _indexes(self) -> Code:
         assert self.count
         self.fix.require(versions.RANGE, "range")
-        module, size = self.context.module, self.unmarked(self.count) or Copier().argument(self.count)
+        module, size = self.context.module, self.nonsensitive(self.count) or Copier().argument(self.count)
         if type_of(self.count, module) == "bool":  # 0.11 counted true as 1
             size = [*Copier().condition(self.count), " ? 1 : 0"]
         if any(int(text) > _RANGE_LIMIT for text in self._known_sizes()):
@@ -106,7 +108,7 @@ class Instances:
         return [*numbers, str(product)] if is_arithmetic else numbers
 
     def clause(self, body: Code) -> Code:
-        """`for ... in ... :`, with `_` for a variable that the body does not use."""
+        """The clause `for ... in ... :`, with `_` for a variable that the body does not use."""
         generated = " ".join(piece for piece in body if isinstance(piece, str))
 
         def named(variable: str) -> str:
@@ -142,7 +144,7 @@ class Locals:
 
     def name(self, role: str) -> str:
         context = self.instances.context
-        return context.unit.names.claim(context.target.address, ("local",), role)
+        return context.group.names.claim(context.target.address, ("local",), role)
 
     def defines(self, role: str) -> bool:
         return self.name(role) in self._lines

@@ -1,4 +1,4 @@
-"""Readers that want a single text from a list of at most one, such as `join("", block.*.rendered)`."""
+"""Consumers that want a single text from a list of at most one, such as `join("", block.*.rendered)`."""
 
 from __future__ import annotations
 

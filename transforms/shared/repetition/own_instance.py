@@ -1,4 +1,4 @@
-"""A reader with a count can pick a block's first instance with count.index, which validation does not know."""
+"""Lets a consumer with a count pick a block's first instance with count.index, which validation does not know."""
 
 from __future__ import annotations
 
@@ -17,34 +17,37 @@ _COMMENT = re.compile(r"#|/[/*]")
 def first_instance_expression(target: Target, reading: BlockReference) -> FirstInstance | None:
     """The expression around a reading that gives the block's first instance, if count.index can pick that too."""
     ref, selector, attribute = reading
-    reader, count = top_block(ref), target.get("count")
-    own = target.module.argument(reader.address, "count")
-    if not (count and own and selector) or not _may_use_count_index(target, reader, owner(ref)):
+    consumer, count = top_block(ref), target.get("count")
+    own = target.module.argument(consumer.address, "count")
+    if not (count and own and selector) or not _may_use_count_index(target, consumer, owner(ref)):
         return None
     if any(isinstance(node, Loop) and node.binds("count", ref) for node in ref.ancestors()):
         return None
-    is_same = own.text.split() == count.text.split() or has_same_count(target, reader.address)
-    is_single_reader = _is_zero_or_one(count if is_same else own)
-    if not is_single_reader and not _is_zero_or_one(count):
+    is_same = own.text.split() == count.text.split() or has_same_count(target, consumer.address)
+    is_single_consumer = _is_zero_or_one(count if is_same else own)
+    if not is_single_consumer and not _is_zero_or_one(count):
         return None
     if index := reading.instance_key:
         is_first = (index.key.text if index.key else index.name) == "0"
-        return FirstInstance(ref, wraps=not is_single_reader) if is_first else None
+        return FirstInstance(ref, wraps=not is_single_consumer) if is_first else None
     call = ref.parent
     if not isinstance(call, Call) or call.expands or ref.steps[-1] is not attribute or _COMMENT.search(call.text):
         return None
     is_first = call.name == "element" and call.children[-1].text == "0"
     is_joined = call.name == "join" and len(call.children) == 2 and constant(call.children[0]) is not None
-    is_only = is_same and (is_joined or is_call(call, "one"))  # these also work while the block is off
-    return FirstInstance(call, wraps=not is_single_reader) if is_first or is_only else None
+    is_only = is_same and (is_joined or is_call(call, "one"))  # these also work with `count = 0`
+    return FirstInstance(call, wraps=not is_single_consumer) if is_first or is_only else None
 
 
-def _may_use_count_index(target: Target, reader: Block, attribute: Attribute) -> bool:
-    """A template block loses its count.index, and a linked or JSON file is not this module's to reshape."""
-    is_own = len(target.module.workspace.modules_holding(reader.source)) == 1 and not reader.source.path.endswith(
+def _may_use_count_index(target: Target, consumer: Block, attribute: Attribute) -> bool:
+    """Whether an attribute can be rewritten to use count.index.
+
+    A template block loses its count.index, and a linked or JSON file is not this module's to reshape.
+    """
+    is_own = len(target.module.workspace.modules_holding(consumer.source)) == 1 and not consumer.source.path.endswith(
         ".json"
     )
-    is_kept = reader.labels[0] not in (TEMPLATE_FILE, TEMPLATE_DIR)
+    is_kept = consumer.labels[0] not in (TEMPLATE_FILE, TEMPLATE_DIR)
     return is_own and is_kept and attribute.name not in ("count", "depends_on")
 
 

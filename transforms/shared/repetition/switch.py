@@ -1,11 +1,11 @@
-"""A count of 1 or 0 becomes `condition ? text : ""`, if no reader can tell that from a list."""
+"""A count of 1 or 0 becomes `condition ? text : ""`, if no consumer can tell that from a list."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codemod.analysis.expressions.secrets import Mark, mark_of
+from codemod.analysis.expressions.secrets import Sensitivity, sensitivity_of
 from codemod.analysis.expressions.types import type_matters, type_of
 from codemod.analysis.expressions.values import is_null
 from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
@@ -16,8 +16,8 @@ from codemod.hcl.nodes import Call, Conditional, Node, Operation, Ref, top_block
 from codemod.hcl.spelling import spelling
 from codemod.hcl.template import Template, constant, unwrap
 from codemod.transforms.shared.copier import Copier
-from codemod.transforms.shared.plans import switched_off
-from codemod.transforms.shared.references import BlockReference, Readers
+from codemod.transforms.shared.plans import zero_count
+from codemod.transforms.shared.references import BlockReference, Consumers
 from codemod.transforms.shared.repetition.one_text import call_on, text_or_empty
 from codemod.transforms.shared.variables import is_impure
 
@@ -38,21 +38,26 @@ class Switch(NamedTuple):
         return [*Copier().condition(self.condition), " ? ", *results]
 
 
-def as_switch(context: Context, readers: Readers) -> Switch | None:
-    """Also tells `readers` which expressions become the plain local."""
+def as_switch(context: Context, consumers: Consumers) -> Switch | None:
+    """The block's count as a conditional, where that is exact.
+
+    Also tells `consumers` which expressions become the plain local.
+    """
     target, count = context.target, context.target.get("count")
     switch = count and _switch_in(unwrap(count))
-    if not count or not switch or len(context.unit.targets) > 1 or is_impure(count):
+    if not count or not switch or len(context.group.targets) > 1 or is_impure(count):
         return None
-    if readers.needs_objects or readers.by_count_index or readers.attributes != ["rendered"]:
+    if consumers.needs_objects or consumers.by_count_index or consumers.attributes != ["rendered"]:
         return None
-    found = {r.ref: _text_expression(target, switch, r) for r in readers.readings if not r.is_dependency}
+    found = {r.ref: _text_expression(target, switch, r) for r in consumers.readings if not r.is_dependency}
     expressions = {ref: expression for ref, expression in found.items() if expression}
-    # A conditional takes the marks of both its results, so a secret would mark the empty text too.
+    # A conditional is sensitive if either result is, so a secret would make the empty text sensitive too.
     inputs = (count, target.get("template"), target.get("vars"))
-    if len(expressions) < len(found) or any(mark_of(node, target.module) is not Mark.PLAIN for node in inputs):
+    if len(expressions) < len(found) or any(
+        sensitivity_of(node, target.module) is not Sensitivity.PLAIN for node in inputs
+    ):
         return None
-    readers.single_texts = expressions
+    consumers.single_texts = expressions
     return switch
 
 
@@ -77,16 +82,16 @@ def _text_expression(target: Target, switch: Switch, reading: BlockReference) ->
         return text_or_empty(ref)
     if index == "0" and (tried := call_on(expression, "try", 2)) and constant(tried.children[1]) == "":
         return tried
-    wanted, reader = _facts(switch.condition, switch.is_on_if), top_block(ref)
-    own = target.module.argument(reader.address, "count") if len(reader.address) > 1 else None
+    wanted, consumer = _facts(switch.condition, switch.is_on_if), top_block(ref)
+    own = target.module.argument(consumer.address, "count") if len(consumer.address) > 1 else None
     is_counted = own is not None and own not in ref.ancestors() and wanted <= _facts_of_instances(own)
     if index == "0" and wanted <= set(_guards(target, ref)):
         return expression
     # Another template block gives count.index a new name.
-    is_kept = reader.labels[:1] not in ((TEMPLATE_FILE,), (TEMPLATE_DIR,))
+    is_kept = consumer.labels[:1] not in ((TEMPLATE_FILE,), (TEMPLATE_DIR,))
     is_first = index == "0" or (index == "count.index" and is_kept and own is not None and _switch_in(unwrap(own)))
-    # Validation covers a reader that is off, whose provider may reject the empty text.
-    return expression if is_counted and is_first and switched_off.is_unknown_in_validation(target) else None
+    # Validation covers a consumer with `count = 0`, whose provider may reject the empty text.
+    return expression if is_counted and is_first and zero_count.is_unknown_in_validation(target) else None
 
 
 def _facts(condition: Node, value: bool) -> Facts:
@@ -113,7 +118,7 @@ def _facts_of_instances(count: Node) -> Facts:
 def _guards(target: Target, ref: Ref) -> Iterator[tuple[str, bool]]:
     """What holds where the conditionals around a reference choose it.
 
-    A result that is not chosen used to fail, and so gave the conditional neither its type nor its marks.
+    A result that is not chosen used to fail, and so gave the conditional neither its type nor its sensitivity.
     """
     child: Node = ref
     for node in ref.ancestors():
@@ -121,13 +126,13 @@ def _guards(target: Target, ref: Ref) -> Iterator[tuple[str, bool]]:
             condition, first, second = node.children
             other = second if child is first else first
             keeps_type = _is_text(other, target) or (is_null(other) and not type_matters(node, None))
-            if not keeps_type or mark_of(child, target.module) is not Mark.PLAIN:
+            if not keeps_type or sensitivity_of(child, target.module) is not Sensitivity.PLAIN:
                 return
             yield from _facts(condition, child is first)
         child = node
 
 
 def _is_text(node: Node, target: Target) -> bool:
-    """type_of passes over a null, which would take its type from the other result."""
+    """Whether an expression is a string and not null, which would take its type from the other result."""
     node = unwrap(node)
     return isinstance(node, Call | Ref | Template) and type_of(node, target.module) == "string"

@@ -26,24 +26,27 @@ _OPEN_END = r"[$%]+\s*\Z"
 _TAG_START = r"\s*[$%]*\{~?"
 
 
-class Understood(NamedTuple):
+class ProviderReading(NamedTuple):
     template: Template  # as the provider read it
     text_edits: list[Edit]
     function_edits: list[Edit]
 
 
-def understand(context: Context, fix: Fix, source: Source, what: str) -> Understood:
+def read_as_provider(context: Context, fix: Fix, source: Source, what: str) -> ProviderReading:
     """Reads a template as the provider did. Raises HclError if the provider could not have read it either."""
     workspace, dialect = context.module.workspace, context.language.dialect
     if dialect is None:
         dialect, is_unsure = _infer_dialect(workspace, source)
         if is_unsure:
-            fix.assume("T301", f"it last ran with template provider 2.x: provider 1.x reads {what} differently")
+            fix.assume(
+                "T301.provider-version",
+                f"it last ran with template provider 2.x: provider 1.x reads {what} differently",
+            )
     template, odd, computing = _read(workspace, source, dialect, what)
     if odd:
-        fix.assume("T301", f"{odd.text} in {what} gives the same result as it did with provider 1.x")
+        fix.assume("T301.old-expression", f"{odd.text} in {what} gives the same result as it did with provider 1.x")
     expression_edits = [edit for tag in computing for edit in _expression_edits(context, fix, tag, dialect, what)]
-    return Understood(template, _checked_text_edits(workspace, template, what), expression_edits)
+    return ProviderReading(template, _checked_text_edits(workspace, template, what), expression_edits)
 
 
 @remembered
@@ -58,12 +61,21 @@ def _read(workspace: Workspace, source: Source, dialect: Dialect, what: str) -> 
     stop = LONE_CARRIAGE_RETURN.search(source.text) if "\r" in source.text else None
     end = stop.start() if stop and dialect is not Dialect.HIL else len(source.text)
     if stop and dialect is Dialect.HIL and "$" in source.text[stop.start() :]:
-        raise Refusal("T303", f"{what} has a carriage return with no line feed, where Terraform stops reading tags")
+        raise Refusal(
+            "T303.carriage-return",
+            f"{what} has a carriage return with no line feed, where Terraform stops interpolating",
+        )
     if stop and source.text.endswith(("$", "%"), 0, end) and "{" in source.text[end:]:
-        raise Refusal("T303", f"{what} has a carriage return after a $ or %, where the provider went on reading tags")
+        raise Refusal(
+            "T303.carriage-return",
+            f"{what} has a carriage return after a $ or %, where the provider went on interpolating",
+        )
     template = _parsed(workspace, source, dialect, end)
     if dialect is Dialect.HIL and has_separate_accent(template):
-        raise Refusal("T301", f"{what} has a letter with a separate accent, which only provider 1.x kept apart")
+        raise Refusal(
+            "T301.combining-accent",
+            f"{what} has a letter with a combining accent, which Terraform joins and provider 1.x did not",
+        )
     computing = [tag for tag in template.tags if tag.expression and not _is_plain_reference(tag.expression)]
     return template, unsure_in_hil(template) if dialect is Dialect.HIL else None, computing
 
@@ -85,7 +97,7 @@ def _checked_text_edits(workspace: Workspace, template: Template, what: str) -> 
     except HclError:
         is_same = False
     if not is_same:
-        raise Refusal("T303", f"Terraform would read the $ and % signs in {what} differently")
+        raise Refusal("T303.old-syntax", f"Terraform would read the $ and % signs in {what} differently")
     return text_edits
 
 
@@ -134,6 +146,6 @@ def _expression_edits(context: Context, fix: Fix, tag: Tag, dialect: Dialect, wh
     edits = []
     for node in tag.children[0].walk():
         if isinstance(node, Template) and _MAY_DIFFER[Dialect.HCL_2019].search(node.text):
-            raise Refusal("T303", f"Terraform would read {node.text} in {what} differently")
+            raise Refusal("T303.old-syntax", f"Terraform would read {node.text} in {what} differently")
         edits += function_edits(context, fix, node, dialect, what)
     return edits

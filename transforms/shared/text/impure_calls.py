@@ -16,10 +16,13 @@ def check_impure_call(context: Context, fix: Fix, call: Call, what: str) -> None
         return
     subject = f"{call.name}() in {what}"
     if context.target.kind == TEMPLATE_DIR:
-        raise Refusal("T303", f"{subject} ran once, and local_file would run it in every apply")
+        raise Refusal("T303.impure-function", f"{subject} ran once, and local_file would run it in every apply")
     is_cut = call.name == "timestamp" and not isinstance(call.parent, Tag)  # a date stayed the same for long
     if is_cut or _is_needed_in_the_plan(context):
-        fix.assume("T303", f"the result may be unknown in every plan: the provider ran {subject} at once")
+        fix.assume(
+            "T303.impure-function",
+            f"the result may be unknown in every plan: the provider ran {subject} during the plan",
+        )
     if call.source.path:  # Terraform fails if templatefile gives two results for the same arguments in one run
         fix.needs_unique_vars = True
 

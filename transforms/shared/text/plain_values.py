@@ -22,8 +22,8 @@ from codemod.transforms.shared.text.layers import NotPlain
 _KEEPS_TEXT = ENCODES.union("element indent join jsonencode keys length lookup lower upper values yamlencode".split())
 
 
-def check_plain(context: Context, fix: Fix, node: Node, *, trusts: bool, stands_alone: bool = False) -> None:
-    """Raises NotPlain if a value may hold template syntax. With `trusts`, only syntax that is shown counts."""
+def check_plain(context: Context, fix: Fix, node: Node, *, may_assume: bool, stands_alone: bool = False) -> None:
+    """Raises NotPlain if a value may hold template syntax. With `may_assume`, only syntax that is shown counts."""
     is_known = not (
         context.is_module_neutral and any(ref.root in ("var", "local", "module") for ref in node.references)
     )
@@ -31,15 +31,17 @@ def check_plain(context: Context, fix: Fix, node: Node, *, trusts: bool, stands_
         return
     if stands_alone and not context.is_module_neutral and _renders_plain_text(node, context.module):
         return
-    if not trusts:
+    if not may_assume:
         raise NotPlain
     from codemod.transforms.shared.text.known_text import known_fragments
 
     name = " ".join(node.text.split())
     for text, place in known_fragments(context, fix, node, context.module, set()):
         if "${" in text or "%{" in text:
-            raise Refusal("T305", f"{name} holds template syntax, from {place}, which only templatestring reads")
-    fix.assume("T305", f"{name} never holds template syntax such as ${{...}}")
+            raise Refusal(
+                "T305.interpolated-text", f"{name} holds template syntax, from {place}, which only templatestring reads"
+            )
+    fix.assume("T305.interpolated-text", f"{name} never holds template syntax such as ${{...}}")
 
 
 def only_arranges_text(template: Template) -> bool:
@@ -61,7 +63,10 @@ def rendered_by(node: Node, module: Module) -> list[Template]:
 
 
 def _renders_plain_text(node: Node, module: Module) -> bool:
-    """No piece of the result ends in $ or %, so any piece may start with a brace."""
+    """Whether a call of templatefile surely gives no template syntax.
+
+    No piece of the result ends in $ or %, so any piece may start with a brace.
+    """
     templates = rendered_by(node, module)
     texts = (part.value for template in templates for part in template.walk() if isinstance(part, Text))
     is_plain = all(is_inert_text(text.lstrip("{")) for text in texts) and all(map(only_arranges_text, templates))

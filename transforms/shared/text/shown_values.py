@@ -66,14 +66,16 @@ def shown_numbers(term: Term, context: Context) -> list[Value]:
         return known[term]
 
     def result(term: Term, function: Callable[..., Value], *arguments: Value) -> list[Value]:
-        """Empty where Terraform reports an error."""
+        """A function's result in a list, which is empty where Terraform reports an error."""
         try:
             return [function(*arguments)]
         except REJECTED:
             return []
         except TooLarge as problem:
             place = context.place(term.node if term.module else context.target.block)
-            raise Refusal("T002", f"the template's arithmetic cannot be checked: {place}: {problem}") from None
+            raise Refusal(
+                "T002.too-complex", f"the template's arithmetic cannot be checked: {place}: {problem}"
+            ) from None
 
     def compute(term: Term) -> Iterator[Value]:
         node = term.node

@@ -57,7 +57,7 @@ def in_current_dialect(template: Template, copier: Copier) -> Code:
 
 
 def write_string(parts: Sequence[Part], like: Template | None = None) -> Code:
-    """In the style of `like` where that can say it exactly, and otherwise as a quoted string."""
+    """Code for a string: in the style of `like` where that can say it exactly, and otherwise quoted."""
     merged = _merge(_without_settled_directives(parts))
     plain = list(map(_without_strip_markers, merged))
     opening = HEREDOC_START.match(like.text) if like else None
@@ -80,12 +80,12 @@ def _without_strip_markers(part: Part) -> Part:
 
 
 def _as_text(tag: TagPart) -> str:
-    """To the text around it, a value that strips nothing is like any character but a blank, which is quicker read."""
+    """One character that stands for a tag which strips nothing, or "". Text is quicker to parse than a tag."""
     return "\u00b7" if tag.kind == "value" and not (tag.strips_before or tag.strips_after) else ""
 
 
 def _without_settled_directives(parts: Sequence[Part]) -> list[Part]:
-    """`%{ if true }` gives way to its text, unless that drops a reference or leaves a lone `${...}`."""
+    """Replaces `%{ if true }` by its text, unless that drops a reference or leaves a lone `${...}`."""
     for start, part in enumerate(parts):
         if isinstance(part, TagPart) and part.kind == "if" and (test := plain_text(part.code).split()) in _SETTLED:
             middle, end = _else_and_endif(parts, start)
@@ -130,8 +130,8 @@ def _spell(parts: list[Part], start: str, indent: str, end: str) -> tuple[Code, 
     stand_in = [start]
     for index, part in enumerate(parts):
         if isinstance(part, TagPart):
-            opening = ("${" if part.kind == "value" else "%{") + "~" * part.strips_before
-            closing = "~" * part.strips_after + "}"
+            opening = ("${" if part.kind == "value" else "%{") + ("~" if part.strips_before else "")
+            closing = "~}" if part.strips_after else "}"
             code += [opening, *part.code, closing]
             stand_in.append(_as_text(part) or opening + _STAND_INS.get(part.kind, part.kind) + closing)
             continue
@@ -139,7 +139,7 @@ def _spell(parts: list[Part], start: str, indent: str, end: str) -> tuple[Code, 
         before = "" if not isinstance(following, TagPart) else "${" if following.kind == "value" else "%{"
         text = escape(part.written, quoted=start == '"', before=before)
         if indent:
-            text = re.sub(_LINE_WITH_TEXT, indent, text if index else "\n" + text)[not index :]
+            text = re.sub(_LINE_WITH_TEXT, indent, text) if index else re.sub(_LINE_WITH_TEXT, indent, "\n" + text)[1:]
             text = text if following else text.removesuffix(indent)
         code.append(text)
         stand_in.append(text)

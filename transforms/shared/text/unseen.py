@@ -30,11 +30,17 @@ _EDITS_ITS_FIRST_ARGUMENT = ("chomp", "format", "replace", "trim", "trimprefix",
 
 
 def report_unseen(context: Context, fix: Fix, *, is_shown: bool) -> None:
-    """`is_shown`: text was read that is plainly the template's. Without vars, a wrong guess only fails the plan."""
-    if is_shown or not _has_vars(context) or any(map(_has_known_value, context.unit.targets)):
-        fix.note("T906", f"a template from elsewhere may hold {_FORMS}, which Terraform reads differently")
+    """Records a note or an assumption for a template that is passed in.
+
+    `is_shown`: text was read that is plainly the template's. Without vars, a wrong guess only fails the plan.
+    """
+    if is_shown or not _has_vars(context) or any(map(_has_known_value, context.group.targets)):
+        fix.note(
+            "T906.unknown-template",
+            f"a template that is passed in may hold {_FORMS}, which Terraform reads differently",
+        )
     else:
-        fix.assume("T906", f"the template, of which the repository has no text, never holds {_FORMS}")
+        fix.assume("T906.unknown-template", f"the template, which is not in the repository, never holds {_FORMS}")
 
 
 def _has_vars(context: Context) -> bool:
@@ -150,7 +156,10 @@ def _files_under(workspace: Workspace, folder: str) -> list[str]:
 
 
 def _would_render_differently(context: Context, path: str) -> bool:
-    """A file that needs a var which the block lacks is not its template."""
+    """Whether a file could be the block's template, and has syntax that Terraform reads differently.
+
+    A file that needs a var which the block lacks is not its template.
+    """
     try:
         if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_CANDIDATE:
             return False
@@ -166,7 +175,7 @@ def _would_render_differently(context: Context, path: str) -> bool:
 
 
 def _has_own_reader(module: Module, path: str) -> bool:
-    """Code that spells the file's name has its own use for it, and may edit it in this run."""
+    """Whether other code names the file. It then has its own use for the file, and may edit it in this run."""
     others = (other for other in module.workspace.modules.values() if not other.folder.errors)
     spelling = re.compile(rf'["/]{re.escape(os.path.basename(path))}"')
     return any(spelling.search(file.text) for other in others for file in other.files)

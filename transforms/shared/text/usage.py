@@ -11,7 +11,7 @@ from codemod.engine.fix import Fix, Refusal
 from codemod.hcl.nodes import Call, Conditional, For, Node, Operation, Ref, Source
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import Dialect, Tag, Template
-from codemod.transforms.shared.text.dialect import understand
+from codemod.transforms.shared.text.dialect import read_as_provider
 from codemod.transforms.shared.text.unseen import is_listing, likely_files, other_candidates, report_unseen
 
 
@@ -55,24 +55,27 @@ class Usage:
         for path in [*guessed, *other_candidates(context, expression, {*found.named, *found.matching, *guessed})]:
             self.add_possible_file(path)
         if not (found.named or found.matching) and context.language.dialect is Dialect.HIL:
-            fix.assume("T301", "the template, which cannot be read here, has no $$ or %{: provider 1.x differs there")
+            fix.assume(
+                "T301.provider-version",
+                "the template, which is not in the repository, has no $$ or %{: provider 1.x reads those differently",
+            )
         return False
 
     def add_file(self, path: str) -> None:
         context, fix, name = self.context, self.fix, self.context.show(path)
         source = self._read(path)
         try:
-            template, text_edits, function_edits = understand(context, fix, source, name)
+            template, text_edits, function_edits = read_as_provider(context, fix, source, name)
         except HclError as error:
-            raise Refusal("T304", f"{name}:{source.line(error.position)}: {error}") from None
+            raise Refusal("T304.syntax-error", f"{name}:{source.line(error.position)}: {error}") from None
         if text_edits or function_edits:
             fix.edited_templates.append(source.path)
             fix.edits += text_edits + function_edits
-            fix.note("T903", f"edited {name} so that Terraform reads it as the provider did")
+            fix.note("T903.edited-template", f"edited {name} so that Terraform reads it as the provider did")
         self.add(template)
 
     def add_possible_file(self, path: str, *, is_listed: bool = False) -> None:
-        """A file that only fits the known part of a path is never edited, and may be no template at all.
+        """Adds a file that only fits the known part of a path. It is never edited, and may be no template at all.
 
         `is_listed`: fileset gives its name, so it is one.
         """
@@ -82,7 +85,7 @@ class Usage:
         if not is_listed:
             self.fix.possible_templates.append(name)
         try:
-            template, text_edits, function_edits = understand(
+            template, text_edits, function_edits = read_as_provider(
                 self.context, self.fix, self.context.module.workspace.template(path), name
             )
         except HclError:
@@ -96,17 +99,21 @@ class Usage:
 
     def _assume_unused(self, name: str, is_listed: bool) -> None:
         if is_listed:
-            raise Refusal("T303", f"Terraform would read {name}, which fileset lists, differently")
-        self.fix.assume("T303", f"{name}, which Terraform would read differently, is never the template")
+            raise Refusal("T303.old-syntax", f"Terraform would read {name}, which fileset lists, differently")
+        self.fix.assume(
+            "T303.possible-template", f"{name}, which Terraform would read differently, is never the template"
+        )
 
     def _read(self, path: str) -> Source:
         try:
             source = self.context.module.workspace.template(path)
             source.text.encode()
         except OSError as error:
-            raise Refusal("T304", f"cannot read {self.context.show(path)}: {error.strerror}") from None
+            raise Refusal("T304.unreadable-file", f"cannot read {self.context.show(path)}: {error.strerror}") from None
         except UnicodeEncodeError:
-            raise Refusal("T304", f"{self.context.show(path)} is not UTF-8 text, which templatefile requires") from None
+            raise Refusal(
+                "T304.unreadable-file", f"{self.context.show(path)} is not UTF-8 text, which templatefile requires"
+            ) from None
         return source
 
     def may_use(self, name: str) -> bool:
@@ -123,7 +130,7 @@ class Usage:
 
     @property
     def may_give_non_string(self) -> bool:
-        """A template that is one `${...}` keeps that value's type."""
+        """Whether the result may be no string. A template that is one `${...}` keeps that value's type."""
         return not self.has_text and (self._has_typed_result or not self.complete)
 
     @property

@@ -14,8 +14,8 @@ from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
 from codemod.hcl.template import constant
 from codemod.project.files import is_within
-from codemod.project.pins import pin_files
-from codemod.project.pins.selection import MIN_REQUIRED, Selection, by_constraint
+from codemod.project.limits import pin_files
+from codemod.project.limits.selection import MIN_REQUIRED, Selection, by_constraint
 
 _EXAMPLE_FOLDERS = ("example", "examples")
 
@@ -50,7 +50,7 @@ class VersionLimit(NamedTuple):
         return not self.allows_between(minimum)
 
     def stands_in_the_way(self, minimum: Version) -> bool:
-        """A file that cannot be read counts against the minimum versions that go into required_version."""
+        """Whether the limit rules out a minimum version. An unreadable file rules out raising required_version."""
         if minimum < versions.REMOVED:
             return self.forbids(minimum)
         return self.source.is_unreadable or (self.forbids(minimum) and not self.follows_required_version)
@@ -117,7 +117,10 @@ def _of(module: Module, lineage: list[Module]) -> list[VersionLimit]:
 
 
 def _resolved(selection: Selection, root: Module) -> VersionLimit:
-    """min-required selects the first number in the root module's own required_version. It ignores child modules."""
+    """The limit that a selection sets for a root module.
+
+    min-required selects the first number in the root module's own required_version. It ignores child modules.
+    """
     settings = versions.required_versions(root) if selection.text == MIN_REQUIRED else []
     first = re.search(r"(!=\s*)?(\d+(?:\.\d+){1,2})", constant(settings[0].value) or "") if settings else None
     if not first or first[1]:
@@ -128,9 +131,9 @@ def _resolved(selection: Selection, root: Module) -> VersionLimit:
 def roots_on_min_required(module: Module, minimum: Version) -> list[Module]:
     """The root modules above this one for which min-required selects a release below the new minimum version."""
     roots = (root for root in module.roots if root is not module and not _is_example_of(module, root))
-    pins = ((root, _resolved(selection, root)) for root in roots for selection in versions.selections(root))
+    limits = ((root, _resolved(selection, root)) for root in roots for selection in versions.selections(root))
     return list(
-        dict.fromkeys(root for root, limit in pins if limit.follows_required_version and limit.forbids(minimum))
+        dict.fromkeys(root for root, limit in limits if limit.follows_required_version and limit.forbids(minimum))
     )
 
 

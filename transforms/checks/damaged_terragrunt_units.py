@@ -1,3 +1,5 @@
+"""A Terragrunt unit that cannot be parsed may use the block."""
+
 import os
 import re
 from collections.abc import Iterator
@@ -5,22 +7,12 @@ from typing import TYPE_CHECKING
 
 from codemod.analysis.compatibility import versions
 from codemod.analysis.files.paths import absolute_patterns
-from codemod.engine.codes import T002
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.project.files import is_within, relative
 from codemod.transforms.checks.late_files import paths_read
 
 if TYPE_CHECKING:
     from codemod.project.terragrunt.damaged import DamagedUnit
-
-CAUSE = T002.also(
-    "A Terragrunt unit that may use the block cannot be read",
-    "The unit has a syntax error, conflict markers or an include that cannot be found. Its text names the block, "
-    "an input that the template comes from or a version constraint, or its folder has its own copy of the template. "
-    "The rewrite cannot be checked against such a unit.",
-    '<<<<<<< HEAD\ngenerate "extra" {\n  contents = "output \\"boot\\" { value = data.template_file.boot.rendered }"',
-    "Repair the file. `terragrunt hcl validate` shows the same error.",
-)
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -32,7 +24,7 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     for unit in (unit for path in paths for unit in overlays.damaged.get(path, ())):
         for reason in _uses(rewrite, unit):
             path, line, what, _ = unit.cause
-            yield Objection(f"a Terragrunt unit {reason}, and was not read: {context.show(path)}:{line}: {what}")
+            yield Objection(f"a Terragrunt unit {reason}, and cannot be parsed: {context.show(path)}:{line}: {what}")
 
 
 def _uses(rewrite: Rewrite, unit: "DamagedUnit") -> Iterator[str]:
@@ -59,4 +51,4 @@ def _uses(rewrite: Rewrite, unit: "DamagedUnit") -> Iterator[str]:
                 yield f"has its own {name}"
 
 
-CHECK = Check(CAUSE, find)
+CHECK = Check("T002.terragrunt-unit", find)

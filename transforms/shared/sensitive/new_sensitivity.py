@@ -1,4 +1,4 @@
-"""The provider dropped the sensitive mark and a function keeps it. Finds where a block's result now takes one."""
+"""Finds where a block's result becomes sensitive. The provider's result never was, and a function's can be."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from codemod.analysis.compatibility import versions
 from codemod.analysis.dependencies.flow import Flow, Sink
-from codemod.analysis.expressions.secrets import TEMPLATE_INPUTS, Mark, mark_of
+from codemod.analysis.expressions.secrets import TEMPLATE_INPUTS, Sensitivity, sensitivity_of
 from codemod.analysis.expressions.values import is_true, origins
 from codemod.analysis.module import Module
 from codemod.archived import TEMPLATE_FILE
@@ -18,10 +18,10 @@ from codemod.lazy import cached_property
 from codemod.project.files import is_within
 from codemod.transforms.shared.plans.replacements import is_in_state
 
-_DYNAMIC_TAKES_A_MARK = (1, 10, 0)
+_DYNAMIC_TAKES_SENSITIVE = (1, 10, 0)
 
 
-class NewMarks:
+class NewSensitivity:
     """Where a block's result becomes sensitive. Few do, and only those are followed."""
 
     def __init__(self, context: Context, attributes: Sequence[str]) -> None:
@@ -29,20 +29,20 @@ class NewMarks:
         self.context = context
 
     @cached_property
-    def mark(self) -> Mark:
-        return max(mark_of(self.target.get(name), self.module) for name in TEMPLATE_INPUTS)
+    def sensitivity(self) -> Sensitivity:
+        return max(sensitivity_of(self.target.get(name), self.module) for name in TEMPLATE_INPUTS)
 
     @cached_property
     def sinks(self) -> list[Sink]:
-        """The arguments that would get the mark."""
+        """The arguments that would become sensitive."""
         with suppress(HclError):  # unreadable code behind the vars only matters if there are any
-            if self.mark is Mark.PLAIN:
+            if self.sensitivity is Sensitivity.PLAIN:
                 return []
         try:
             found = list(self._reached())
-            return found + [sink for output in found for sink in self._after_marking(output)]
+            return found + [sink for output in found for sink in self._once_declared_sensitive(output)]
         except HclError:
-            if self.mark is Mark.SENSITIVE:
+            if self.sensitivity is Sensitivity.SENSITIVE:
                 raise
             return []
 
@@ -50,7 +50,7 @@ class NewMarks:
     def in_state(self) -> list[Sink]:
         """The arguments of resources that surely become sensitive, and that the first plan therefore updates."""
         sinks = list(filter(is_in_state, self.sinks))
-        return sinks if sinks and self.mark is Mark.SENSITIVE else []
+        return sinks if sinks and self.sensitivity is Sensitivity.SENSITIVE else []
 
     @cached_property
     def root_outputs(self) -> list[Sink]:
@@ -58,19 +58,26 @@ class NewMarks:
         return list(filter(self._may_fail_as_root, self.sinks))
 
     @cached_property
-    def outputs_to_mark(self) -> list[Sink]:
-        """A needless mark only hides a root module's output, but it can break the callers of a library."""
+    def outputs_to_declare(self) -> list[Sink]:
+        """The outputs that gain `sensitive = true`.
+
+        A needless one only hides a root module's output, but it can break external callers.
+        """
         if not self.root_outputs:
             return []
-        is_sure = self.mark is Mark.SENSITIVE
+        is_sure = self.sensitivity is Sensitivity.SENSITIVE
         return [s for s in self.root_outputs if is_sure or (not s.module.callers and shows_it_is_root(s.module))]
 
     @cached_property
-    def stays_unmarked_for(self) -> Sink | None:
+    def partly_sensitive_output(self) -> Sink | None:
         """An output that a root module must declare sensitive, while external callers may need its other parts."""
         outputs = (sink for sink in self.root_outputs if not sink.whole and not shows_it_is_root(sink.module))
         output = next((sink for sink in outputs if not _is_list_of_results(sink)), None)
-        return output if output and self.target.kind == TEMPLATE_FILE and self.mark is Mark.SENSITIVE else None
+        return (
+            output
+            if output and self.target.kind == TEMPLATE_FILE and self.sensitivity is Sensitivity.SENSITIVE
+            else None
+        )
 
     @cached_property
     def rejecting(self) -> list[Sink]:
@@ -86,14 +93,14 @@ class NewMarks:
         if sink.attribute.name != "for_each" or not sink.whole or sink.block.type == "import":
             return sink.block.type == "import"
         is_dynamic = isinstance(holder, Block) and holder.type == "dynamic"
-        return holder is sink.block or (is_dynamic and not runs_at_least(self.context, _DYNAMIC_TAKES_A_MARK))
+        return holder is sink.block or (is_dynamic and not runs_at_least(self.context, _DYNAMIC_TAKES_SENSITIVE))
 
     def _reached(self) -> Iterator[Sink]:
         for name in self.attributes:
             yield from Flow(secret=True).from_attribute(self.module, self.target.address, name)
 
-    def _after_marking(self, sink: Sink) -> Iterator[Sink]:
-        """`sensitive = true` marks all of an output for the module's callers too."""
+    def _once_declared_sensitive(self, sink: Sink) -> Iterator[Sink]:
+        """The arguments in callers that become sensitive once a whole output has `sensitive = true`."""
         if not sink.whole and sink.block.type == "output" and sink.module.callers and self._may_fail_as_root(sink):
             yield from Flow(secret=True).from_output(sink.module, sink.block.labels[0])
 
@@ -103,11 +110,11 @@ class NewMarks:
             return False
         if not module.callers:
             return True
-        # Callers get the mark of a whole output anyway, so saying so takes no sign that it is run as a root.
+        # A wholly sensitive output is so for callers anyway, so declaring it needs no sign of a root module.
         may_be_run = sink.whole or shows_it_is_root(module) or module.test_files or _has_only_examples(module)
         if not may_be_run or module.workspace is not self.module.workspace:  # a downloaded module has its own
             return False
-        return mark_of(sink.attribute.value, module, as_root=True) is Mark.SENSITIVE
+        return sensitivity_of(sink.attribute.value, module, as_root=True) is Sensitivity.SENSITIVE
 
 
 def place_of(context: Context, sink: Sink) -> str:
@@ -138,7 +145,7 @@ def _is_plain_output(sink: Sink) -> bool:
 
 
 def _is_list_of_results(sink: Sink) -> bool:
-    """Such a list has no keys and no other parts that a caller could need."""
+    """Whether an output is a plain list of results, with no keys or other parts that a caller could need."""
     values = [origin.node for origin in origins(sink.attribute.value, sink.module)]
     return sink.path == (None,) and all(
         (isinstance(value, For) and value.key is None)

@@ -44,13 +44,13 @@ class Names:
 
 
 def _was_in_use(module: Module, address: Address) -> bool:
-    """Terraform rejects a resource at an address that a `moved` or `removed` block says is vacant."""
+    """Whether a `moved` or `removed` block names an address. Terraform rejects a new resource there."""
     blocks = (block for member in module.lineage for kind in ("moved", "removed") for block in member.blocks(kind))
     name = re.escape(".".join(address)) + r"(?![\w-])"
     return any(re.search(name, spelling(block)) for block in blocks)
 
 
-class Unit:
+class BlockGroup:
     """All blocks of one address among modules that share files: they migrate together or not at all."""
 
     def __init__(self, names: Names, prefix: Address) -> None:
@@ -62,9 +62,14 @@ class Unit:
         return (*self.prefix, self.names.claim(self.targets[0].address, self.prefix))
 
 
-def find_units(workspace: Workspace, modules: Iterable[Module], replacements: Mapping[str, Address]) -> list[Unit]:
-    """`replacements` has each block type that a rule takes, and how its new address starts."""
-    units: list[Unit] = []
+def find_block_groups(
+    workspace: Workspace, modules: Iterable[Module], replacements: Mapping[str, Address]
+) -> list[BlockGroup]:
+    """The template blocks of these modules, in groups.
+
+    `replacements` has each block type that a rule takes, and how its new address starts.
+    """
+    groups: list[BlockGroup] = []
     seen: set[Module] = set()
     for first in modules:
         if first in seen:
@@ -77,13 +82,13 @@ def find_units(workspace: Workspace, modules: Iterable[Module], replacements: Ma
                 if others and file.names_any(*replacements):
                     cluster += others
                     seen.update(others)
-        units += _cluster_units(cluster, replacements)
-    return units
+        groups += _groups_in_cluster(cluster, replacements)
+    return groups
 
 
-def _cluster_units(cluster: list[Module], replacements: Mapping[str, Address]) -> list[Unit]:
+def _groups_in_cluster(cluster: list[Module], replacements: Mapping[str, Address]) -> list[BlockGroup]:
     names = Names(cluster)
-    units: dict[Address, Unit] = {}
+    groups: dict[Address, BlockGroup] = {}
     for module in cluster:
         blocks: dict[Address, list[Block]] = {}
         for block in template_blocks(module, replacements):
@@ -91,8 +96,8 @@ def _cluster_units(cluster: list[Module], replacements: Mapping[str, Address]) -
         for address, same in blocks.items():
             bases = [block for block in same if not is_override(block)] or same[:1]
             overrides = [block for block in same if block not in bases]
-            unit = units.setdefault(address, Unit(names, replacements[address[-2]]))
-            unit.targets += [Target(module, base, overrides) for base in bases]
-    for unit in units.values():
-        names.claim(unit.targets[0].address, unit.prefix)  # before any helper, whichever blocks get migrated
-    return list(units.values())
+            group = groups.setdefault(address, BlockGroup(names, replacements[address[-2]]))
+            group.targets += [Target(module, base, overrides) for base in bases]
+    for group in groups.values():
+        names.claim(group.targets[0].address, group.prefix)  # before any helper, whichever blocks get migrated
+    return list(groups.values())

@@ -12,10 +12,10 @@ from codemod.hcl.nodes import Address, Node
 from codemod.hcl.template import constant
 
 _MOST_TRIED = 64  # values for one local
-_MOST_FOUND = 4  # of them, that switch the block off
+_MOST_FOUND = 4  # of them, that leave the block no instances
 
 
-def edits_that_switch_off(today: Validation, address: Address) -> Iterator[EditedLocal]:
+def edits_that_remove_instances(today: Validation, address: Address) -> Iterator[EditedLocal]:
     module = today.module
     size = module.argument(address, "count") or module.argument(address, "for_each")
     if size is None or today.instances(address) == []:

@@ -1,4 +1,4 @@
-"""Keeps code that is switched off valid. Validation covers it too, and knows a local where it did not know a block.
+"""Keeps blocks with `count = 0` valid. Validation covers them too, and knows a local where it did not know a block.
 
 Most blocks are settled here, without working out what validation knows.
 """
@@ -16,28 +16,28 @@ from codemod.engine.target import Target
 from codemod.hcl.nodes import Attribute, Block, Conditional, Node, Operation, Ref, owner, top_block
 from codemod.hcl.template import unwrap
 from codemod.project.files import TEST_SUFFIXES
-from codemod.transforms.shared.references import Readers
+from codemod.transforms.shared.references import Consumers
 
 # Only code that takes a value apart can fail on a block that has instances.
 _TAKES_APART = re.compile(r"[])\w]\[(?!\*|count\.|each\.)|\.\d|\.vars\b|decode|split|lookup|file\(|to(?:number|bool)")
 
 
-def keep_readers_valid(context: Context, fix: Fix, readers: Readers) -> None:
-    """Has each reader that would fail pick its instance with count.index, and records what still fails."""
+def keep_consumers_valid(context: Context, fix: Fix, consumers: Consumers) -> None:
+    """Makes each consumer that would fail pick its instance with count.index, and records what still fails."""
     target = context.target
     if not (attributes := _attributes_at_risk(target)):
         return
-    from codemod.transforms.shared.plans.validation_failures import failures_of_readers
+    from codemod.transforms.shared.plans.validation_failures import failures_of_consumers
     from codemod.transforms.shared.repetition.own_instance import first_instance_expression
 
-    failures = failures_of_readers(target, attributes)
+    failures = failures_of_consumers(target, attributes)
     failing = {failure.attribute for failure in failures}
-    for reading in readers.readings if failures else ():
+    for reading in consumers.readings if failures else ():
         if owner(reading.ref) in failing and (found := first_instance_expression(target, reading)):
-            readers.by_count_index[reading.ref] = found
-    if readers.by_count_index:
-        failures = failures_of_readers(
-            target, attributes, [found.expression for found in readers.by_count_index.values()]
+            consumers.by_count_index[reading.ref] = found
+    if consumers.by_count_index:
+        failures = failures_of_consumers(
+            target, attributes, [found.expression for found in consumers.by_count_index.values()]
         )
     fix.validation_failures += failures
 
@@ -62,7 +62,7 @@ def is_unknown_in_validation(target: Target) -> bool:
 
 
 def _attributes_at_risk(target: Target) -> list[Attribute]:
-    """Those that refer to the block, also through locals and iterators. No other value is known in validation."""
+    """The attributes that refer to the block, also through locals and iterators. Validation knows no other value."""
     module, switch = target.module, target.get("count") or target.get("for_each")
     if switch and _is_plainly_unknown(switch):
         return []
@@ -93,7 +93,7 @@ def _references_to(attribute: Attribute, module: Module) -> list[Ref]:
 
 
 def _is_plainly_unknown(node: Node) -> bool:
-    """As `var.enabled ? 1 : 0` is."""
+    """Whether validation plainly cannot know an expression, such as `var.enabled ? 1 : 0`."""
     node = unwrap(node)
     if isinstance(node, Conditional):
         return _is_plainly_unknown(node.children[0]) and node.children[1].text != node.children[2].text

@@ -1,18 +1,9 @@
+"""A version constraint rules out the Terraform release that the new code needs."""
+
 from collections.abc import Iterator
 
 from codemod.analysis.compatibility import versions
-from codemod.engine.kinds import Check, Explanation, Objection, Rewrite
-
-T201 = Explanation(
-    "T201",
-    "A version pin rules out the replacement",
-    "Upgrade to the version that is needed, or migrate the block by hand.",
-    "templatefile needs Terraform 0.12 and templatestring 1.9. The module, one that runs with it or a pin "
-    "file forbids that version.",
-    'terraform {\n  required_version = "~> 1.5.0"\n}',
-    "Upgrade Terraform and pass --terraform-version, which also rewrites required_version. Or move the "
-    "template into a file, so that templatefile can read it.",
-)
+from codemod.engine.kinds import Check, Objection, Rewrite
 
 
 def find(rewrite: Rewrite) -> Iterator[Objection]:
@@ -26,4 +17,4 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
             yield Objection(text)
 
 
-CHECK = Check(T201, find)
+CHECK = Check("T201.terraform-version", find)
