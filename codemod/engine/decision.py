@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Container
 from typing import Literal
 
@@ -85,6 +86,11 @@ def _unaccepted(rewrites: list[Rewrite]) -> list[Remark]:
     return [remark for remark in _assumptions(rewrites) if not rewrites[0].context.options.accepts(remark.cause)]
 
 
+def cause_of_parse_error(error: HclError) -> str:
+    """Tells code that is past a limit from a syntax error: it may be valid, so it needs other advice."""
+    return "T002.too-complex" if re.search(r"the limit\b|too large", str(error)) else "T002.syntax-error"
+
+
 def as_refusal(problem: Exception, target: Target | None) -> Refusal:
     def show(path: str) -> str:
         return target.module.show(path) if target else path
@@ -94,7 +100,9 @@ def as_refusal(problem: Exception, target: Target | None) -> Refusal:
         place = ""
         if isinstance(source, Source) and source.path:
             place = f"{show(source.path)}:{source.line(problem.position)}: "
-        return Refusal("T002.syntax-error", f"code that may affect this block cannot be parsed: {place}{problem}")
+        return Refusal(
+            cause_of_parse_error(problem), f"code that may affect this block cannot be parsed: {place}{problem}"
+        )
     if isinstance(problem, OSError):
         return Refusal("T002.unreadable-file", f"cannot read {show(str(problem.filename))}: {problem.strerror}")
     if isinstance(problem, RecursionError):

@@ -12,7 +12,7 @@ from codemod.engine.assemble import Assembly, assemble, out_of_scope
 from codemod.engine.block_groups import BlockGroup, find_block_groups
 from codemod.engine.changes import Changes
 from codemod.engine.context import Context
-from codemod.engine.decision import PROBLEMS, Decision, apply_objection, as_refusal
+from codemod.engine.decision import PROBLEMS, Decision, apply_objection, as_refusal, cause_of_parse_error
 from codemod.engine.edits import Edit
 from codemod.engine.fix import Fix, Refusal
 from codemod.engine.kinds import Rewrite
@@ -170,7 +170,7 @@ def _agree(rewrites: list[Rewrite]) -> bool:
 def _group_failure(problem: Exception, folder: Folder) -> Finding:
     source = problem.source if isinstance(problem, HclError) else None
     if isinstance(problem, HclError) and isinstance(source, Source) and source.path:
-        return Finding("T002.syntax-error", "left", source.path, source.line(problem.position), str(problem))
+        return Finding(cause_of_parse_error(problem), "left", source.path, source.line(problem.position), str(problem))
     refusal = as_refusal(problem, None)
     return Finding(refusal.cause, "left", folder.path, 0, str(refusal))
 
@@ -186,7 +186,7 @@ def _rendered_files(module: Module) -> dict[str, Node]:
 def _damage(module: Module) -> list[Finding]:
     return [
         Finding(
-            "T002.syntax-error",
+            cause_of_parse_error(error),
             "left",
             file.path,
             file.line(error.position),

@@ -55,7 +55,7 @@ def test_a_block_left_has_its_place_code_reason_and_next_step_and_comes_first(tm
     assert re.search(r"a/main.tf:1: T101 template_file.token: .*provisioner\n +Next: (.*)", done.stdout)[1] == (
         REGISTRY.causes["T101.unsupported-argument"].next_step
     )
-    assert "Left: 1 with --unsafe-fixes, 1 by hand." in done.stdout
+    assert "Left: 1 with --assume, 1 by hand." in done.stdout
     assert "codemod explain T101" in done.stdout
 
 

@@ -26,7 +26,7 @@ def test_each_use_is_listed_with_how_it_migrates_and_nothing_is_written(tmp_path
     assert (done.returncode, done.stderr, read_tree(tmp_path)) == (1, "", before)
     sections = [part.split("\n", 1) for part in done.stdout.split("\n\n")]
     assert [(title, re.findall(r"(?m)^ +(\S+\.tf:\d+)", body)) for title, body in sections] == [
-        ("4 blocks of hashicorp/template in 4 modules: 2 migratable by default, 1 with --unsafe-fixes, 1 by hand.", []),
+        ("4 blocks of hashicorp/template in 4 modules: 2 migratable by default, 1 with --assume, 1 by hand.", []),
         ("To migrate by hand: 1 block", ["a/main.tf:1"]),
         ("Needs --assume: 1 block", ["b/main.tf:7"]),
         ("Minimum versions that would rise (required_version)", ["floor/main.tf:2"]),
@@ -179,6 +179,7 @@ SARIF_CLASSES = {
     "physicalLocation": sarif_om.PhysicalLocation,
     "artifactLocation": sarif_om.ArtifactLocation,
     "region": sarif_om.Region,
+    "properties": dict,  # a property bag takes any name
 } | dict.fromkeys(["shortDescription", "fullDescription", "help"], sarif_om.MultiformatMessageString)
 
 
@@ -186,7 +187,7 @@ def as_sarif(value, kind):
     """sarif-om's classes are generated from the 2.1.0 schema, and reject an unknown or missing property."""
     if isinstance(value, list):
         return [as_sarif(item, kind) for item in value]
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or kind is dict:
         return value
     names = {field.metadata["schema_property_name"]: field.name for field in attrs.fields(kind)}
     return kind(**{names[key]: as_sarif(item, SARIF_CLASSES.get(key)) for key, item in value.items()})
@@ -218,8 +219,10 @@ def test_review_formats_give_paths_from_the_top_of_the_repository(tmp_path):
 def test_a_name_cannot_break_out_of_a_github_annotation(tmp_path):
     write_tree(tmp_path, {"a,b:100%\n::add-mask::x/main.tf": BY_HAND, "z/main.tf": block("a"), "z/greeting.tpl": ""})
     first, second, outcome, _ = codemod(tmp_path, "check", "--format", "github").stdout.splitlines()
-    assert first.startswith(r"::error file=a%2Cb%3A100%25\n%3A%3Aadd-mask%3A%3Ax/main.tf,line=1,title=T101 ")
-    assert second.startswith("::error file=z/main.tf,line=1,title=T100 ")
+    assert first.startswith(
+        r"::error file=a%2Cb%3A100%25\n%3A%3Aadd-mask%3A%3Ax/main.tf,line=1,title=T101.unsupported-argument "
+    )
+    assert second.startswith("::error file=z/main.tf,line=1,title=T100.template-block ")
     assert outcome.startswith("2 blocks")
 
 

@@ -55,7 +55,7 @@ def test_terragrunt_locals_that_double(first, step, tmp_path):
             "live/terragrunt.hcl": locals_ + "terraform {\n  source = jsonencode(local.a60)\n}\n",
         },
     )
-    assert "app/terragrunt.hcl:" in found["app/main.tf", "T002.terragrunt-unit"]
+    assert "app/terragrunt.hcl:" in found["app/main.tf", "T002.too-complex"]
     assert "limit" in found["live/terragrunt.hcl", "T930"] or "too large" in found["live/terragrunt.hcl", "T930"]
 
 
@@ -98,7 +98,10 @@ def test_a_yaml_file_that_cannot_be_decoded_is_named(text, cause, tmp_path):
             "live/terragrunt.hcl": 'terraform {\n  source = yamldecode(file("../env.yaml")).source\n}\n',
         },
     )
-    assert "env.yaml:1: yamldecode" in found["app/main.tf", "T002.terragrunt-unit"]
+    assert (
+        "env.yaml:1: yamldecode"
+        in found["app/main.tf", "T002.too-complex" if "limit" in found["env.yaml", "T930"] else "T002.syntax-error"]
+    )
     assert cause in found["env.yaml", "T930"]
 
 

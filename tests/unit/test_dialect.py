@@ -127,9 +127,12 @@ def test_a_function_that_provider_1_lacks_tells_the_provider():
     assert "$$HOME" in outcome(from_file("$$HOME ${urlencode(a)}", '{\n a = "x"\n}'), {})
 
 
-@pytest.mark.parametrize("example", [from_file("$$HOME"), from_file("${a}.", "= { a = true }")])
-def test_code_that_any_version_takes_needs_an_assumption(example):
-    assert outcome(example, {}).startswith("T301.terraform-version safe only if it last ran")
+@pytest.mark.parametrize(
+    ("example", "cause"),
+    [(from_file("$$HOME"), "T301.provider-version"), (from_file("${a}.", "= { a = true }"), "T301.terraform-version")],
+)
+def test_code_that_any_version_takes_needs_an_assumption(example, cause):
+    assert outcome(example, {}).startswith(f"{cause} safe only if it last ran")
     assert "templatefile(" in outcome(example, {}, unsafe_fixes=True)
 
 

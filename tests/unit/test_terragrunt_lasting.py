@@ -99,7 +99,7 @@ provider "registry.terraform.io/hashicorp/template" {
 )
 def test_a_damaged_file_that_lists_the_provider_is_left_to_do(name, text, cause, tmp_path):
     [finding] = Planned(tmp_path, {"main.tf": "", name: text}).findings
-    assert (finding.cause, finding.level, finding.path) == ("T002.terragrunt-unit", "left", str(tmp_path / name))
+    assert (finding.cause, finding.level, finding.path) == ("T002.syntax-error", "left", str(tmp_path / name))
     assert cause in finding.message
 
 

@@ -40,12 +40,11 @@ T001 = Code(
 T002 = Code(
     Cause(
         "T002.syntax-error",
-        title="Terraform code cannot be parsed",
-        next_step="Repair the code at that line, then run again. `terraform fmt` shows the same error.",
-        what="Reports a syntax error, conflict markers, an encoding other than UTF-8, or a file past a limit of "
-        "size or nesting.",
+        title="A file has a syntax error",
+        next_step="Repair the code at that line, then run again.",
+        what="Reports a syntax error, conflict markers, or an encoding other than UTF-8.",
         why="The code holds a template block, or could hide a reference to one. Errors in other code stop nothing.",
-        advice="Save a UTF-16 file as UTF-8, and split a file that is too large.",
+        advice="For a .tf file, `terraform fmt` shows the same error. Save a UTF-16 file as UTF-8.",
         example="""
             value = trimspace(data.template_file.boot.rendered
         """,
@@ -70,11 +69,10 @@ T002 = Code(
     ),
     Cause(
         "T002.too-complex",
-        title="An expression is too complex to check",
-        next_step="Simplify the expression, or migrate the block by hand.",
-        what="Leaves a block that depends on an expression which refers to itself, is nested deeper than 200 "
-        "levels, or computes a number past the limit that the message names.",
-        why="The rewrite cannot be checked without evaluating that expression.",
+        title="A file or an expression is too large or too complex to check",
+        next_step="Split the file or simplify the expression, or migrate the block by hand.",
+        what="Reports code that refers to itself, or is past the limit of size or nesting that the message names.",
+        why="The code holds a template block or may affect one, so the rewrite cannot be checked without it.",
         example="""
             locals {
               name = "${local.name}-web"

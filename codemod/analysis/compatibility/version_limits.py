@@ -14,8 +14,8 @@ from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
 from codemod.hcl.template import constant
 from codemod.project.files import is_within
-from codemod.project.limits import pin_files
-from codemod.project.limits.selection import MIN_REQUIRED, Selection, by_constraint
+from codemod.project.pins import pin_files
+from codemod.project.pins.selection import MIN_REQUIRED, Selection, by_constraint
 
 _EXAMPLE_FOLDERS = ("example", "examples")
 
