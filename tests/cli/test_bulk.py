@@ -41,11 +41,18 @@ def test_every_outcome_in_one_run_and_only_failures_are_retried(site):
     message = site.git(partial, "log", "-1", "--format=%an%n%B", BRANCH)
     assert message.startswith("Tester\nMove off the archived")
     assert "Changed:\n- main.tf: data.template_file.boot -> local.boot" in message
-    assert "Left:\n- stuck/main.tf:1: T101 template_file.token" in message
+    assert "Left:\n- stuck/main.tf:1: T101.unsupported-argument template_file.token" in message
     pulls = site.hub["pulls"]
     assert [(p["base"], p["head"], p["draft"]) for p in pulls] == [("main", BRANCH, True), ("trunk", BRANCH, True)]
     assert pulls[1]["body"] == (site.work / site.rows[2]["markdown"]).read_text()
-    for part in ("## Changes", "## Blocks left", "T101", "`--verify` was not run", "## Steps", "codemod state"):
+    for part in (
+        "## Changes",
+        "## Blocks left",
+        "T101.unsupported-argument",
+        "`--verify` was not run",
+        "## Steps",
+        "codemod state",
+    ):
         assert part in pulls[1]["body"]
 
     hook.unlink()
@@ -55,7 +62,10 @@ def test_every_outcome_in_one_run_and_only_failures_are_retried(site):
     site.bulk("--open-prs", expect=1)  # a block is still left
     assert site.statuses == ["opened", "nothing to do", "opened", "opened", "opened"]
     assert len(site.hub["pulls"]) == 4
-    assert "stuck/main.tf:1: T101: template_file.token" in site.bulk("--verbose", "--exit-zero").stdout
+    assert (
+        "stuck/main.tf:1: T101.unsupported-argument: template_file.token"
+        in site.bulk("--verbose", "--exit-zero").stdout
+    )
     assert json.loads(site.bulk("--open-prs", "--exit-zero", "--format", "json").stdout) == site.report
     assert len(site.hub["pulls"]) == 4
 

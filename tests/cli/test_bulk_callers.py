@@ -70,8 +70,8 @@ def test_a_callers_secret_leaves_the_block_and_both_are_told(site):
     risk = f"terraform_data.server at my app/main.tf:5 in {live} may be replaced"
     assert risk in site.markdown(0) and risk in site.markdown(1)
     assert [[risk["cause"] for risk in row["caller_risks"]] for row in site.rows] == [
-        ["T403.deferred-read"],
-        ["T403.deferred-read"],
+        ["T403.sensitive-update"],
+        ["T403.sensitive-update"],
     ]
     assert "DECOY" not in written(site) and ".scratch" not in written(site)
 

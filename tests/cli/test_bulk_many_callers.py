@@ -36,4 +36,8 @@ def test_one_plan_of_several_releases_hides_no_risk(tmp_path):
     site.list(*libraries, *(site.remote(f"live{n}", caller(*pair)) for n, pair in enumerate(pairs)))
     site.bulk("--dry-run", expect=1)
     risks = [[(risk["library"], risk["cause"]) for risk in row["caller_risks"]] for row in site.rows[2:]]
-    assert risks == [[], [(str(libraries[1]), "T920"), (str(libraries[1]), "T905")], []]
+    assert risks == [
+        [],
+        [(str(libraries[1]), "T920.external-caller"), (str(libraries[1]), "T905.sensitive-output")],
+        [],
+    ]

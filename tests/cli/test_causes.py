@@ -8,6 +8,8 @@ import hcl2
 import pytest
 
 from codemod.report.explanations import as_markdown
+from codemod.report.page.notes import notes_of
+from codemod.report.risks import Row
 from codemod.transforms import REGISTRY
 from support import ROOT, codemod, write_tree
 
@@ -167,3 +169,17 @@ def test_text_sarif_and_annotations_show_the_cause(tmp_path):
     results = [result for result in json.loads(sarif)["runs"][0]["results"] if result["ruleId"] == "T403"]
     assert [result["properties"]["cause"] for result in results] == ["T403.new-id", "T403.deferred-read"]
     assert "line=5,title=T403.new-id The id" in github
+
+
+@pytest.mark.parametrize(
+    ("stored", "label", "title"),
+    [
+        ({"cause": "T403.new-id"}, "T403.new-id", REGISTRY.causes["T403.new-id"].title),
+        ({}, "T403", "A resource could be replaced"),
+        ({"cause": "T403.from-a-later-release"}, "T403.from-a-later-release", "A resource could be replaced"),
+    ],
+)
+def test_the_review_page_shows_the_cause_or_else_the_code(stored, label, title):
+    finding = {"code": "T403", "level": "left", "path": "main.tf", "line": 1, "address": None, "message": "why"}
+    [note] = notes_of(Row("app", "planned", {"findings": [finding | stored | {"next_step": "Do this."}]}))
+    assert (note.topic.label, note.topic.title) == (label, title)

@@ -14,7 +14,7 @@ from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Address, Item, Ref
 from codemod.hcl.template import Tag, Template
 
-COMMENT = "can() keeps this unknown until its argument is applied, so that consumers wait."
+COMMENT = "can() keeps this unknown until its argument is applied, so that readers wait."
 _CAN = (0, 12, 20)
 
 
