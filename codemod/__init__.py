@@ -1,3 +1,3 @@
 """Moves Terraform code off the archived hashicorp/template provider."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
