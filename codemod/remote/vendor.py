@@ -36,6 +36,12 @@ class _Origin(NamedTuple):
     version: str
     commit: str
 
+    @classmethod
+    def of(cls, source: str, version: str, commit: str) -> _Origin:
+        """The same for each spelling of one release."""
+        target = ModuleSource.of(source)
+        return cls(target.package, re.sub("^(?:refs/)?tags/", "", version), "" if target.is_registry else commit)
+
 
 def to_copy(modules: Sequence[RemoteModule]) -> list[RemoteModule]:
     """Of the modules under one call, all in each package that uses the provider or leads to one that does."""
@@ -94,8 +100,7 @@ class Copies:
         if module.top not in self._commits:
             is_clone = os.path.exists(os.path.join(module.top, ".git"))
             self._commits[module.top] = (is_clone and Git(module.top).answer("rev-parse", "HEAD")) or ""
-        source = ModuleSource.of(module.source)
-        return _Origin(source.package, module.version, "" if source.is_registry else self._commits[module.top])
+        return _Origin.of(module.source, module.version, self._commits[module.top])
 
     def _record(self, module: RemoteModule) -> bytes:
         source = re.sub(r"(?<![:/])//[^?]*", "", module.source)  # without its folder: the copy may serve others
@@ -104,7 +109,7 @@ class Copies:
 
     def _folder_for(self, modules: Sequence[RemoteModule], home: Home) -> str:
         origin = self._origin(modules[0])
-        version = origin.version.removeprefix("refs/tags/") or origin.commit
+        version = origin.version or origin.commit
         version = version[:12] if re.fullmatch("[0-9a-f]{40,}", version) else version
         label = f"{ModuleSource.of(modules[0].source).name}-{version}"
         label = re.sub(r"[^\w.-]+", "-", label, flags=re.ASCII).strip("-.")[:100]
@@ -151,9 +156,7 @@ def _has_code(folder: str) -> bool:
 def _recorded(folder: str) -> _Origin | None:
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         record = json.loads(decode(read_bytes(os.path.join(folder, ORIGIN_FILE))).lstrip("\ufeff"))
-        source = ModuleSource.of(record["source"])
-        commit = "" if source.is_registry else record.get("commit", "")
-        return _Origin(source.package, record.get("version", ""), commit)
+        return _Origin.of(record["source"], record.get("version", ""), record.get("commit", ""))
     return None
 
 

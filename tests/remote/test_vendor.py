@@ -193,7 +193,9 @@ def test_a_later_call_shares_the_copy_which_is_never_overwritten(env, tmp_path):
     top = repository(tmp_path, {"one/main.tf": call(f"{source}//a?ref=v1")})
     run(top, env, "apply", "--vendor")
     (top / "vendored/lib-v1/a/boot.tpl").write_text("edited\n")
-    write_tree(top, {"two/main.tf": call(f"{source}//a?ref=v1"), "three/main.tf": call(f"{source}//b?ref=v1")})
+    write_tree(
+        top, {"two/main.tf": call(f"{source}//a?ref=refs/tags/v1"), "three/main.tf": call(f"{source}//b?ref=v1")}
+    )
     run(top, env, "apply", "--vendor", "two")
     run(top, env, "apply", "--vendor")
     assert (top / "two/main.tf").read_text() == call("../vendored/lib-v1/a")

@@ -63,6 +63,8 @@ def migrate(stack, locations, writes):
     assert [(one["state"], one["verdict"]) for one in found] == [(location, "proved") for location in locations]
     stack.codemod("apply")
     stack.commit()
+    rows = report(stack, "status", status=1)["stacks"]
+    assert [(row["state"], row["reasons"][0]["kind"]) for row in rows] == [(one, "state") for one in locations]
     assert states(report(stack, "state", status=1)) == locations
     assert writes() == before
     cleaned = report(stack, "state", "--apply", "--all-stacks")

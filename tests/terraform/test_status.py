@@ -270,3 +270,19 @@ def test_a_nested_configuration_declares_and_excludes_stacks(stack):
     stack.write(under("team/injected", BOOT) | under("team/sketch", BOOT | {"terraform.tfvars": ""}))
     stack.write({"team/.codemod.toml": config})
     assert [row["stack"] for row in status_of(stack, status=1)["stacks"]] == ["team/injected"]
+
+
+def test_terragrunt_decides_what_only_it_can_evaluate(stack, tmp_path):
+    source = library(tmp_path / "library", RELEASES)
+    unit = f"""\
+terraform {{
+  source = "{source}//.?ref=${{run_cmd("--terragrunt-quiet", "cat", "release.txt")}}"
+}}
+"""
+    stack.write({"live/terragrunt.hcl": unit, "live/release.txt": "v1.0.0"})
+    stack.commit()
+    report = status_of(stack, status=1)
+    assert [reason["what"] for reason in report["stacks"][0]["reasons"]] == ["data.template_file.boot"]
+    assert report["next_steps"][0].endswith("by hand: live/terragrunt.hcl:1")
+    stack.write({"live/release.txt": "v1.2.0"})
+    assert status_of(stack, status=1)["stacks"][0]["verdict"] == "no state"

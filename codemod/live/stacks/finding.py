@@ -48,10 +48,8 @@ def find_stacks(
     options = options or saved_options(os.path.realpath(paths[0]))
     roots = finder.roots_below(paths, options) if recursive else set(map(root_at, paths))
     if not roots:
-        raise RunError(
-            f"no root module and no Terragrunt unit in {', '.join(paths)}. Name one in a [[stack]] table, or run "
-            "`codemod check` for modules that have no state"
-        )
+        advice = "Name one in a [[stack]] table, or run `codemod check` for modules that have no state"
+        raise RunError(f"no root module and no Terragrunt unit in {', '.join(paths)}\n{advice}")
     found = [stack for root in sorted(roots) for stack in finder.with_settings(root, given)]
     return selected(found, given.names) if given.names else found
 

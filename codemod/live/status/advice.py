@@ -57,15 +57,19 @@ class Advice:
         if flags and names:
             yield Step("", "If a remote module needs them to log in, export these from the stack's `env`:", names)
         changes_values = any(one.kind in ("code", "module") and one.remedy in _BY_APPLY for one in self._reasons)
-        if changes_values and any(row.has_state for row in self._rows):
+        can_compare = any(row.of_kind("state") for row in self._rows)  # with the text that state has
+        if changes_values and can_compare:
             yield Step(self._on_stacks("rehearse", *flags), "proves the change against real state, and writes nothing.")
         command = self._given.next_command("apply", None, *flags, *self._folders())
-        yield Step(command, "edits the code. Commit and merge that.")
+        review = "Review the plan, then commit" if changes_values and not can_compare else "Commit"
+        yield Step(command, f"edits the code. {review} and merge that.")
 
     def _by_hand(self) -> Iterator[Step]:
         """A declaration or a lock file entry stays for as long as anything else needs the provider."""
         left = [reason for reason in self._reasons if reason.remedy == "by hand"]
-        if self._has_blocks_left or (left and self._remedies == {"by hand"}):
+        if calls := list(dict.fromkeys(reason.place for reason in left if reason.kind == "module")):
+            yield Step("", "`codemod apply` cannot follow these. Take the provider out of them by hand:", calls)
+        if self._has_blocks_left or (left and not calls and self._remedies == {"by hand"}):
             command = self._given.next_command("check", None, *self._folders())
             yield Step(command, "says what `codemod apply` leaves, and how to change that by hand.")
 

@@ -6,13 +6,15 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from codemod.live.stacks.connection import CANNOT_RUN, connect, error_text
+from codemod.live.stacks.code import StackCode, fetched_code
+from codemod.live.stacks.connection import CANNOT_RUN, Connection, connect, error_text
 from codemod.live.stacks.side_by_side import side_by_side
-from codemod.live.stacks.stack import Stack
+from codemod.live.stacks.stack import Root, Stack
 from codemod.live.status.own_code import OwnCode
-from codemod.live.status.reasons import Kind, Reason, Remedy, StackStatus
+from codemod.live.status.reasons import Reason, Remedy, StackStatus, Unread
 from codemod.programs.terraform import TerraformError
-from codemod.project.files import TEST_SUFFIXES, is_within
+from codemod.programs.terragrunt import Invocation
+from codemod.project.files import TEST_SUFFIXES, UNIT_FILE, is_within
 from codemod.remote.calls import NotRead
 from codemod.remote.downloads import Downloads
 from codemod.remote.tree import RemoteModule, call_tree, modules_under
@@ -34,24 +36,22 @@ class _Inspection:
         self._upstream = cache(lambda engine, env: Upstream(Downloads(scratch, engine or None, dict(env))))
 
     def rows(self, stack: Stack) -> list[StackStatus]:
-        states = list(self._states(stack))
-        if not states:
-            return []
-        code, (in_modules, unread_modules) = self._own[stack.root], self._remote(states[0].stack)
-        return [
-            row._replace(
-                reasons=[*code.reasons, *in_modules, *row.reasons], unread=[*code.unread, *unread_modules, *row.unread]
-            )
-            for row in states
-        ]
-
-    def _states(self, stack: Stack) -> Iterator[StackStatus]:
         try:
             connection = connect(stack, self._scratch)
         except CANNOT_RUN as error:
-            yield StackStatus(stack, "", [], [("state", error_text(error, self._scratch))])
-            return
-        stack = connection.stack._replace(engine=connection.call.engine.name)
+            connection, states = None, [StackStatus(stack, "", [], [("state", error_text(error, self._scratch))])]
+        else:
+            stack = connection.stack._replace(engine=connection.call.engine.name)
+            states = self._states(stack, connection)
+        if not states:
+            return []
+        own, (in_modules, unread_modules) = self._own[stack.root], self._remote(stack)
+        reasons, unread = own.reasons + in_modules, own.unread + unread_modules
+        if connection and (stack.root.is_unit or (unread and connection.call.engine.is_tofu)):
+            reasons, unread = self._with_evaluated_code(stack, connection.call, reasons, unread)
+        return [row._replace(reasons=[*reasons, *row.reasons], unread=[*unread, *row.unread]) for row in states]
+
+    def _states(self, stack: Stack, connection: Connection) -> list[StackStatus]:
         rows = []
         for name in connection.workspaces:
             row = StackStatus(stack, name, [], [], connection.location(name))
@@ -66,10 +66,28 @@ class _Inspection:
             why = f"its workspaces cannot be listed: {error_text(connection.listing_error, self._scratch)}"
             rows = [row._replace(unread=row.unread or [("state", why)]) for row in rows]
         in_use = [row for row in rows if row.has_state or row.unread]
-        for row in in_use or ([] if stack.other_than else rows[:1]):
-            yield row._replace(may_have_written=connection.may_have_written)
+        shown = in_use or ([] if stack.other_than else rows[:1])
+        return [row._replace(may_have_written=connection.may_have_written) for row in shown]
 
-    def _remote(self, stack: Stack) -> tuple[list[Reason], list[tuple[Kind, str]]]:
+    def _with_evaluated_code(
+        self, stack: Stack, call: Invocation, reasons: list[Reason], unread: list[Unread]
+    ) -> tuple[list[Reason], list[Unread]]:
+        """Only Terragrunt or OpenTofu can evaluate some sources and generated files, so their result decides."""
+        try:
+            code = fetched_code(call, self._scratch, self._upstream(stack.engine, stack.env).downloads)
+            found = list(_evaluated_reasons(code, stack.root))
+            if code.unread:
+                return reasons, unread or [("module", error_text(why, self._scratch)) for why in code.unread]
+        except CANNOT_RUN as error:
+            return reasons, unread or [("code", error_text(error, self._scratch))]
+        is_explained = any(reason.kind != "lock" for reason in reasons)
+        if found and is_explained:
+            return reasons, unread
+        if unread:  # `apply` cannot tell either that the module is free
+            reasons = [one._replace(remedy="delete") if _waits_for_modules(one) else one for one in reasons]
+        return reasons + found, [(kind, why) for kind, why in unread if kind == "lock"]
+
+    def _remote(self, stack: Stack) -> tuple[list[Reason], list[Unread]]:
         root, upstream = stack.root, self._upstream(stack.engine, stack.env)
         test_calls = self._own[root].test_calls
         try:
@@ -81,7 +99,7 @@ class _Inspection:
         reasons = [
             self._reason(module, upstream, installed[module.own_call]) for module in tree if module.needs_provider
         ]
-        unread: list[tuple[Kind, str]] = [
+        unread: list[Unread] = [
             ("module", f"{module.address} ({module.source}): {error_text(module.problem, self._scratch)}")
             for module in tree
             if module.needs_provider is None
@@ -96,10 +114,25 @@ class _Inspection:
         is_left_by_init = not is_within(module.folder, os.path.realpath(self._scratch))
         remedy: Remedy = "vendor"
         if call.path.endswith(TEST_SUFFIXES):
-            remedy, detail = "by hand", f"a test runs it, so change that by hand: {detail}"
+            remedy, detail = "by hand", f"a test runs it, and {detail}"
         elif upgrade.can_be_raised and call.target.pin:
             remedy = "raise-pins"
         elif is_left_by_init and upstream.needs(call).is_free:
             remedy, detail = "download", "only the copy that `init` downloaded here uses it, and a new one would not"
         place = call.path, call.line, call.caller
         return Reason("module", module.address, remedy, *place, module.source, module.version, upgrade.release, detail)
+
+
+def _waits_for_modules(reason: Reason) -> bool:
+    return reason.kind != "module" and reason.remedy == "raise-pins"
+
+
+def _evaluated_reasons(code: StackCode, root: Root) -> Iterator[Reason]:
+    """`apply` does not see these. They have no place in the repository but the unit or root module."""
+    path = os.path.join(root.path, UNIT_FILE) if root.is_unit else root.path
+    for place, what in code.mentions():
+        detail = f"it is at {os.path.basename(place)} of the code that Terragrunt downloads or generates"
+        yield Reason("module", what, "by hand", path, 1, detail=detail)
+    for user in code.downloaded_users():
+        detail = "its source is computed"
+        yield Reason("module", user.address, "by hand", path, 1, "", user.source, user.version, detail=detail)

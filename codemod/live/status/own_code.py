@@ -15,7 +15,7 @@ from codemod.hcl.nodes import Block, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.live.stacks.stack import Root
-from codemod.live.status.reasons import Kind, Reason
+from codemod.live.status.reasons import Kind, Reason, Unread
 from codemod.migration.config import saved_options
 from codemod.migration.survey import Survey
 from codemod.project.files import LOCK_FILE, is_within, local_source, real_path, relative
@@ -31,7 +31,7 @@ _DECLARATIONS = {"provider block": 'provider "template"', "requirement": "requir
 @dataclass
 class RootCode:
     reasons: list[Reason] = field(default_factory=list)
-    unread: list[tuple[Kind, str]] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
     test_calls: list[Call] = field(default_factory=list)  # `init` also installs the modules that tests run
 
 

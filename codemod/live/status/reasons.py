@@ -9,6 +9,7 @@ from codemod.live.stacks.stack import Stack
 from codemod.project.files import relative
 
 Kind = Literal["code", "module", "lock", "state"]
+Unread = tuple[Kind, str]  # what could not be read, and why
 Remedy = Literal["apply", "raise-pins", "vendor", "download", "delete", "by hand", "state"]
 
 
@@ -37,7 +38,7 @@ class StackStatus(NamedTuple):
     stack: Stack
     workspace: str
     reasons: Sequence[Reason]
-    unread: Sequence[tuple[Kind, str]]  # what could not be read, and why
+    unread: Sequence[Unread]
     location: str = ""  # of its state
     has_state: bool = False
     may_have_written: str = ""
