@@ -8,6 +8,7 @@ import shlex
 import pytest
 
 from codemod.remote.cli_config import token_variable
+from support.http_backend import http_backend
 from support.live import BOOT, SECRET, Stack, checksums, under
 from support.registry import HOST, Registry, library
 
@@ -286,3 +287,16 @@ terraform {{
     assert report["next_steps"][0].endswith("by hand: live/terragrunt.hcl:1")
     stack.write({"live/release.txt": "v1.2.0"})
     assert status_of(stack, status=1)["stacks"][0]["verdict"] == "no state"
+
+
+def test_another_root_modules_clean_state_is_no_evidence(stack):
+    backend = {"backend.tf": 'terraform {\n  backend "http" {}\n}\n'}
+    other = {"main.tf": 'resource "terraform_data" "database" {}\n'}
+    with http_backend() as server:
+        stack.env["TF_HTTP_ADDRESS"] = server.url
+        stack.write(under("db", other | backend) | under("copy", MIGRATED | backend))
+        stack.up(under("web", MIGRATED | backend), folder="web")
+        status_of(stack, "web", status=0)
+        for paths, doubt in [(["db"], "this code lacks 1 of its 1"), (["copy", "web"], "web reaches it too")]:
+            row = status_of(stack, *paths, status=2)["stacks"][0]
+            assert row["verdict"] == "not fully read" and doubt in row["unread"][0]["error"]

@@ -26,7 +26,7 @@ from codemod.live.stacks.state_file import Entry, PulledState
 from codemod.live.state.backup import save_backup
 from codemod.live.state.default_branch import DefaultBranches
 from codemod.live.state.lock_wait import LockWait
-from codemod.live.state.ownership import Claim, Neighbours, settle_shared_states
+from codemod.live.state.ownership import Claim, Neighbours, rivals
 from codemod.live.state.request import Request
 from codemod.live.state.results import StackResult, WorkspaceResult
 from codemod.programs.git import GitError
@@ -54,7 +54,11 @@ class StateCleanup:
     def run(self) -> None:
         cleanups = self._cleanups
         side_by_side("Reading state", lambda stack: cleanups[stack].read(), list(cleanups), None, may_cut_off=True)
-        settle_shared_states([claim for cleanup in cleanups.values() for claim in cleanup.claims])
+        claims = [pair for cleanup in cleanups.values() for pair in cleanup.claims]
+        lost = rivals(claim for _, claim in claims)
+        for workspace, claim in claims:
+            if claim in lost:
+                workspace.disown(lost[claim])
         if self.request.apply:
             waiting = [stack for stack, cleanup in cleanups.items() if cleanup.removals]
             side_by_side("Cleaning state", lambda stack: cleanups[stack].write(), waiting, None, may_cut_off=False)
@@ -122,10 +126,10 @@ class _StackCleanup:
         is_chosen = self._request.writes_to(self._stack, is_selected_workspace=is_selected)
         workspace = WorkspaceResult(name, connection.location(name), state.exists, is_selected, is_chosen)
         if state.exists:
-            claim = Claim.of(self._root, self._code, state)
+            claim = Claim.of(self._root, self._code, workspace.location, state)
             gone = self._decide(workspace, state, claim)
             if claim.doubt and not (self._request.force and self._run.has_one_root):
-                workspace.disown(claim.doubt)
+                workspace.disown(f"{claim.doubt}. If they are right, run this root module alone with --force")
             elif gone:
                 self._prepare_removal(workspace, state, claim)
             self.claims.append((workspace, claim))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -26,15 +26,16 @@ class Claim(NamedTuple):
     """How well one root module's code accounts for a state's managed resources and outputs."""
 
     root: Root
+    location: str
     lineage: str
     known: int
-    unknown: list[str]  # the addresses that the code lacks
+    unknown: tuple[str, ...]  # the addresses that the code lacks
 
     @classmethod
-    def of(cls, root: Root, code: StackCode, state: PulledState) -> Claim:
+    def of(cls, root: Root, code: StackCode, location: str, state: PulledState) -> Claim:
         recorded = [address for address in state.others if address[-3:-2] != ("data",)]
         unknown = sorted(".".join(address) for address in recorded if not code.may_declare(address))
-        return cls(root, state.lineage, len(recorded) - len(unknown), unknown)
+        return cls(root, location, state.lineage, len(recorded) - len(unknown), tuple(unknown))
 
     @property
     def doubt(self) -> str:
@@ -43,8 +44,7 @@ class Claim(NamedTuple):
             return ""
         return (
             f"this code lacks {len(self.unknown):,} of its {self.known + len(self.unknown):,} resources and outputs, "
-            f"such as {self.unknown[0]}. Check the backend's settings. If they are right, run this root module alone "
-            "with --force"
+            f"such as {self.unknown[0]}. Check the backend's settings"
         )
 
     @property
@@ -52,18 +52,23 @@ class Claim(NamedTuple):
         return next((address for address in self.unknown if not address.startswith("output.")), "")
 
 
-def settle_shared_states(claims: Sequence[tuple[WorkspaceResult, Claim]]) -> None:
-    """Of the root modules that reached one state, only one that fits it better than all others keeps it."""
-    by_state: dict[tuple[str, str], list[tuple[WorkspaceResult, Claim]]] = {}
-    for workspace, claim in claims:
-        by_state.setdefault((workspace.location, claim.lineage), []).append((workspace, claim))
+def rivals(claims: Iterable[Claim]) -> dict[Claim, str]:
+    """Of the root modules that reached one state, only one that fits it better than all others keeps it.
+
+    Gives the other claims, each with the reason.
+    """
+    by_state: dict[tuple[str, str], list[Claim]] = {}
+    for claim in claims:
+        by_state.setdefault((claim.location, claim.lineage), []).append(claim)
+    lost = {}
     for sharing in by_state.values():
-        fits = {claim.root: len(claim.unknown) for _, claim in sharing}
-        first, *others = sorted(fits, key=fits.__getitem__)
-        for workspace, claim in sharing if others else ():
-            if claim.root != first or fits[first] == fits[others[0]]:
-                rival = others[0] if claim.root == first else first
-                workspace.disown(f"{rival.name} reaches it too. Give each root module its own backend settings")
+        misfits = {claim.root: len(claim.unknown) for claim in sharing}
+        best, *others = sorted(misfits, key=misfits.__getitem__)
+        for claim in sharing if others else ():
+            if claim.root != best or misfits[best] == misfits[others[0]]:
+                rival = others[0] if claim.root == best else best
+                lost[claim] = f"{rival.name} reaches it too. Give each root module its own backend settings"
+    return lost
 
 
 class Neighbours:

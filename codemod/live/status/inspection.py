@@ -10,6 +10,7 @@ from codemod.live.stacks.code import StackCode, fetched_code
 from codemod.live.stacks.connection import CANNOT_RUN, Connection, connect, error_text
 from codemod.live.stacks.side_by_side import side_by_side
 from codemod.live.stacks.stack import Root, Stack
+from codemod.live.state.ownership import Claim, rivals
 from codemod.live.status.own_code import OwnCode
 from codemod.live.status.reasons import Reason, Remedy, StackStatus, Unread
 from codemod.programs.terraform import TerraformError
@@ -24,7 +25,16 @@ from codemod.remote.upstream import Upstream
 def inspect(stacks: Sequence[Stack], scratch: str) -> list[StackStatus]:
     """A row for each workspace in use. Only `scratch` is written to."""
     inspection = _Inspection(stacks, scratch)
-    return [row for rows in side_by_side("Reading", inspection.rows, stacks, None, may_cut_off=True) for row in rows]
+    rows = [row for own in side_by_side("Reading", inspection.rows, stacks, None, may_cut_off=True) for row in own]
+    lost = rivals(row.claim for row in rows if row.claim)
+    return [_doubted(row, lost.get(row.claim, row.claim.doubt)) if row.claim else row for row in rows]
+
+
+def _doubted(row: StackStatus, doubt: str) -> StackStatus:
+    """Another root module's state says nothing about this one's."""
+    if not doubt:
+        return row
+    return row._replace(unread=[*row.unread, ("state", f"{row.location} may belong to other code: {doubt}")])
 
 
 class _Inspection:
@@ -52,7 +62,7 @@ class _Inspection:
         return [row._replace(reasons=[*reasons, *row.reasons], unread=[*unread, *row.unread]) for row in states]
 
     def _states(self, stack: Stack, connection: Connection) -> list[StackStatus]:
-        rows = []
+        rows, code = [], StackCode(connection.call.folder)
         for name in connection.workspaces:
             row = StackStatus(stack, name, [], [], connection.location(name))
             try:
@@ -61,7 +71,8 @@ class _Inspection:
                 rows.append(row._replace(unread=[("state", error_text(error, self._scratch))]))
             else:
                 reasons = [Reason("state", entry.address, "state") for entry in state.entries]
-                rows.append(row._replace(reasons=reasons, has_state=state.exists))
+                claim = Claim.of(stack.root, code, row.location, state) if state.exists else None
+                rows.append(row._replace(reasons=reasons, has_state=state.exists, claim=claim))
         if connection.listing_error:
             why = f"its workspaces cannot be listed: {error_text(connection.listing_error, self._scratch)}"
             rows = [row._replace(unread=row.unread or [("state", why)]) for row in rows]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from codemod.live.stacks.stack import Stack
+from codemod.live.state.ownership import Claim
 from codemod.project.files import relative
 
 Kind = Literal["code", "module", "lock", "state"]
@@ -42,6 +43,7 @@ class StackStatus(NamedTuple):
     location: str = ""  # of its state
     has_state: bool = False
     may_have_written: str = ""
+    claim: Claim | None = None  # how well the code fits the state
 
     @property
     def name(self) -> str:

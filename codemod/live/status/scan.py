@@ -37,7 +37,8 @@ class Store:
     """A bucket, a container or a directory. Each cloud's own library finds the credentials."""
 
     def __init__(self, url: str) -> None:
-        self.name = without_credentials(url) if not url.startswith("abfs") else url  # there, a container precedes @
+        # In an abfs address it is a container, not a user, that precedes the @.
+        self.name = url.partition("?")[0] if url.startswith("abfs") else without_credentials(url)
         scheme = url.partition("://")[0] if "://" in url else "file"
         if scheme not in _EXTRAS:
             raise RunError(f"{self.name}: --scan takes s3://, gs://, az://, file:// or a directory")
