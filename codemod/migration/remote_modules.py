@@ -32,7 +32,11 @@ def migrations(survey: Survey, source: Callable[[Plan], Iterable[Migration]], ch
     """All that the edits bear on comes last, as one Migration, so that it is saved together."""
     options = survey.plans[0].options
     with private_folder() as scratch:
-        upstream = _upstream(options.download_folder or scratch, options.engine)
+        if options.download_folder:
+            upstream = _shared_upstream(options.download_folder, options.engine)
+        else:
+            near = [folder for plan in survey.plans for folder in plan.scope.repository.folders]
+            upstream = _upstream(scratch, options.engine, near)
         decisions, copy = _decided(survey, upstream, scratch, {})
         with also_reading(upstream.downloads.scratch, *copy.tops):
             staged = _survey_of(copy, survey) if copy.edits else survey
@@ -84,10 +88,14 @@ def _would_be_replaced(planned: Sequence[Migration], decisions: Decisions, surve
     return found
 
 
+def _upstream(folder: str, engine: str | None, near: Sequence[str]) -> Upstream:
+    return Upstream(Downloads(os.path.realpath(tempfile.mkdtemp(prefix="modules-", dir=folder)), engine, near=near))
+
+
 @cache
-def _upstream(folder: str, engine: str | None) -> Upstream:
-    """One for each process of a bulk run, so that its repositories share the downloads."""
-    return Upstream(Downloads(os.path.realpath(tempfile.mkdtemp(prefix="modules-", dir=folder)), engine))
+def _shared_upstream(folder: str, engine: str | None) -> Upstream:
+    """One for each process of a bulk run. Its repositories share the downloads, and none chooses the engine."""
+    return _upstream(folder, engine, near=())
 
 
 def _survey_of(copy: PrivateCopy, survey: Survey) -> Survey:

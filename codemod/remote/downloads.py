@@ -8,19 +8,24 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from glob import escape, glob
 from typing import NamedTuple
 
+from codemod.lazy import cached_property
 from codemod.programs.terraform import Terraform
+from codemod.project.files import up_from
 from codemod.project.module_source import ModuleSource
 from codemod.project.redact import without_credentials
 from codemod.remote.calls import Call, NotRead
 from codemod.remote.cli_config import token_variable
 
 _UNSET = ("TF_CLI_ARGS", "TF_CLI_ARGS_get", "TF_WORKSPACE", "TF_LOG")
+_VERSION_FILES = (".terraform-version", ".opentofu-version", ".tool-versions", "mise.toml", ".mise.toml")
 _LONGEST_REASON = 400
 
 
@@ -39,13 +44,17 @@ class Downloads:
     """Each package is downloaded once, whichever thread asks. `scratch` must outlive the use of its folders."""
 
     def __init__(
-        self, scratch: str, engine: Terraform | str | None = None, env: Mapping[str, str] | None = None
+        self,
+        scratch: str,
+        engine: Terraform | str | None = None,
+        env: Mapping[str, str] | None = None,
+        near: Sequence[str] = (),
     ) -> None:
         """An engine that is given by name, or not at all, is looked for only once something must be downloaded.
 
-        `env` is a stack's own, which may hold the login.
+        `env` is a stack's own, which may hold the login. `near` are folders whose version files may be used.
         """
-        self.scratch, self._engine, self.env = scratch, engine, env or {}
+        self.scratch, self._engine, self.env, self._near = scratch, engine, env or {}, near
         self._packages: dict[object, Package | str] = {}
         self._locks: dict[object, threading.Lock] = {}
 
@@ -74,9 +83,24 @@ class Downloads:
         is_private = call.source.startswith("tfr:") and call.target.registry_host
         return {**os.environ, **self.env}.get("TG_TF_REGISTRY_TOKEN", "") if is_private else ""
 
+    @cached_property
+    def _version_files(self) -> tuple[str, ...]:
+        """The engine may be a version manager's script, which runs only below a file that names a release."""
+        for files in filter(None, dict.fromkeys(map(_nearest_version_files, self._near))):
+            if not self.engine.run(self._new_folder(files), "version", env=self.env).returncode:
+                return files
+        return ()
+
+    def _new_folder(self, version_files: Sequence[str]) -> str:
+        folder = tempfile.mkdtemp(prefix="module-", dir=self.scratch)
+        for path in version_files:
+            with suppress(OSError):
+                shutil.copy(path, folder)
+        return folder
+
     def _get(self, call: Call, target: ModuleSource) -> Package | str:
         """The package, or why there is none."""
-        root = tempfile.mkdtemp(prefix="module-", dir=self.scratch)
+        root = self._new_folder(self._version_files)
         arguments = {"source": call.source}
         if target.is_registry:  # which also translates Terragrunt's tfr://
             arguments = {"source": f"{target.address}//{target.folder}".removesuffix("//.")}
@@ -103,6 +127,11 @@ class Downloads:
         release = re.search(r"(?m)^Downloading \S+ (\S+) for package\.\.\.$", done.stdout)
         version = release[1] if release and target.is_registry else ""
         return Package(os.path.realpath(top), os.path.realpath(start), version)
+
+
+def _nearest_version_files(folder: str) -> tuple[str, ...]:
+    candidates = ((os.path.join(above, name) for above in up_from(folder)) for name in _VERSION_FILES)
+    return tuple(filter(None, (next(filter(os.path.isfile, paths), None) for paths in candidates)))
 
 
 def _reason(errors: str, source: str) -> str:

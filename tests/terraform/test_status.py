@@ -300,3 +300,23 @@ def test_another_root_modules_clean_state_is_no_evidence(stack):
         for paths, doubt in [(["db"], "this code lacks 1 of its 1"), (["copy", "web"], "web reaches it too")]:
             row = status_of(stack, *paths, status=2)["stacks"][0]
             assert row["verdict"] == "not fully read" and doubt in row["unread"][0]["error"]
+
+
+def test_an_engine_that_runs_only_below_a_version_file_fetches_modules(stack, tmp_path):
+    shim = tmp_path / "shims/terraform"
+    shim.parent.mkdir()
+    shim.write_text(f"""\
+#!/bin/sh
+folder=$PWD
+until [ -f "$folder/.tool-versions" ]; do
+  [ -n "$folder" ] || {{ echo "No version is set for command terraform" >&2; exit 126; }}
+  folder=${{folder%/*}}
+done
+exec {stack.engine.binary} "$@"
+""")
+    shim.chmod(0o755)
+    source = library(tmp_path / "library", RELEASES)
+    stack.up(under("web", call(f"{source}?ref=v1.0.0") | {".tool-versions": "terraform 1.15.5\n"}), folder="web")
+    stack.git("clean", "-qfdx", "web/.terraform")
+    stack.env["PATH"] = f"{shim.parent}:{stack.env['PATH']}"
+    follow(stack, json.loads(stack.codemod("status", "--format", "json", status=1)))

@@ -178,7 +178,8 @@ def fetched_code(call: Invocation, scratch: str, downloads: Downloads | None = N
     if not code.lacks_downloads:
         return code
     try:
-        modules = call_tree(call.folder, downloads or Downloads(scratch, call.engine, call.env), Repository())
+        downloads = downloads or Downloads(scratch, call.engine, call.env, [call.real_folder])
+        modules = call_tree(call.folder, downloads, Repository())
     except NotRead:
         return code  # `unread` says what is wrong with it
     if call.engine.is_tofu and any(module.chain[-1].is_computed for module in modules):

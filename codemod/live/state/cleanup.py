@@ -113,7 +113,7 @@ class _StackCleanup:
 
     def _code_in(self, folder: str) -> StackCode:
         call, scratch = self._connection.call._replace(folder=folder), self._run.scratch
-        own = Downloads(scratch, call.engine, dict(self._stack.env))
+        own = Downloads(scratch, call.engine, dict(self._stack.env), [self._root.path])
         return fetched_code(call, scratch, self._run.downloads.setdefault((call.engine.path, self._stack.env), own))
 
     def _read_workspace(self, name: str) -> None:

@@ -43,22 +43,24 @@ class _Inspection:
         roots = list(dict.fromkeys(stack.root for stack in stacks))
         code = OwnCode(roots)
         self._repository, self._own = code.repository, {root: code.read(root) for root in roots}
-        self._upstream = cache(lambda engine, env: Upstream(Downloads(scratch, engine or None, dict(env))))
+        near = [root.path for root in roots]
+        self._upstream = cache(lambda engine, env: Upstream(Downloads(scratch, engine or None, dict(env), near)))
 
     def rows(self, stack: Stack) -> list[StackStatus]:
+        call = None
         try:
             connection = connect(stack, self._scratch)
         except CANNOT_RUN as error:
-            connection, states = None, [StackStatus(stack, "", [], [("state", error_text(error, self._scratch))])]
+            states = [StackStatus(stack, "", [], [("state", error_text(error, self._scratch))])]
         else:
-            stack = connection.stack._replace(engine=connection.call.engine.name)
+            stack, call = connection.stack._replace(engine=connection.call.engine.name), connection.call
             states = self._states(stack, connection)
         if not states:
             return []
         own, (in_modules, unread_modules) = self._own[stack.root], self._remote(stack)
         reasons, unread = own.reasons + in_modules, own.unread + unread_modules
-        if connection and (stack.root.is_unit or (unread and connection.call.engine.is_tofu)):
-            reasons, unread = self._with_evaluated_code(stack, connection.call, reasons, unread)
+        if call and (stack.root.is_unit or (unread and call.engine.is_tofu)):
+            reasons, unread = self._with_evaluated_code(stack, call, reasons, unread)
         return [row._replace(reasons=[*reasons, *row.reasons], unread=[*unread, *row.unread]) for row in states]
 
     def _states(self, stack: Stack, connection: Connection) -> list[StackStatus]:
