@@ -29,6 +29,14 @@ GROWTH: dict[str, tuple[int, Callable[[Path, int], Path]]] = {
     "lines in one file": (20_000, lambda folder, size: trees.module(folder, other_blocks=size // 11)),
     "files in a template_dir": (1000, trees.template_dir),
 }
+# What a real module has beside its code. Each of these files can make codemod import more.
+USUAL_FILES = {
+    ".gitignore": "**/.terraform/*\n*.tfstate\n*.tfstate.*\ncrash.log\n*.tfvars\noverride.tf\n*_override.tf\n",
+    ".terraform.lock.hcl": 'provider "registry.terraform.io/hashicorp/template" {\n  version = "2.2.0"\n}\n',
+    ".terraform-version": "1.5.7\n",
+    "README.md": "# Servers\n",
+    "vpc.tf": 'module "vpc" {\n  source = "terraform-aws-modules/vpc/aws"\n}\n',
+}
 
 
 def warm_costs(jobs: list[tuple[list[str], Path]], runs: int) -> list[Cost]:
@@ -69,6 +77,8 @@ def main() -> None:
         large = arguments.folder or trees.modules(scratch / "large", 2000, one_user_in=7)
         compare("the given folder" if arguments.folder else "2,000 generated modules", large, arguments.runs)
         compare("one small module", trees.module(scratch / "small"), arguments.runs * 5)
+        usual = trees.write(trees.module(scratch / "usual"), USUAL_FILES)
+        compare("the same with usual files", usual, arguments.runs * 5)
         grow(scratch, arguments.runs)
 
 

@@ -16,7 +16,7 @@ from codemod.results import RunError
 
 _MAX_BYTES = 64 * 1024 * 1024
 _MOST_LINES = 400_000
-_NOT_LITERAL = r"\[.*\]|[*?/\\!\s]"
+_NOT_LITERAL = r"\[.*\]|[*?\\!\s]"
 _TRAILING_SPACES = r"(\\.)| +$"
 _CLASSES = {"alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "digit": "0-9", "lower": "a-z", "upper": "A-Z",
             "xdigit": "0-9a-fA-F", "blank": " \t", "space": " \t"}  # fmt: skip
@@ -50,8 +50,9 @@ def _compile(glob: str) -> re.Pattern[str] | None:
 
 
 def _ending(literal: str, line: str) -> str:
-    """What a matching path ends with: the literal, with a slash in front if it is a whole name."""
-    return "/" + literal if f"/{line.removeprefix('!').removesuffix('/')}".endswith("/" + literal) else literal
+    """What a matching path ends with: the literal's last name, with a slash in front if that is a whole name."""
+    name = literal.rpartition("/")[2]
+    return "/" + name if f"/{line.removeprefix('!').removesuffix('/')}".endswith("/" + name) else name
 
 
 def _read(path: str) -> str:
@@ -85,7 +86,7 @@ class Patterns:
         relative = _bytewise(relative.lower() if self.ignore_case else relative)
         from_slash = "/" + relative
         for literal, ending, line in self.latest_first:
-            if literal in relative and from_slash.endswith(ending) and (is_folder or line[-1] != "/"):
+            if literal in from_slash and from_slash.endswith(ending) and (is_folder or line[-1] != "/"):
                 regex = _compile(line.removeprefix("!").removesuffix("/"))
                 if regex and regex.search(relative + _END):
                     return line[0] != "!"
