@@ -72,8 +72,12 @@ def _other_reads(rewrite: Rewrite) -> list[Read]:
 @remembered
 def _modules_that_write(module: Module) -> list[Module]:
     """The modules that write files, among those that one apply may cover together with this one."""
-    members = dict.fromkeys(member for root in module.roots for member in root.tree if not member.folder.errors)
-    return list(filter(possible_writers, members))
+    return list(dict.fromkeys(member for root in module.roots for member in _writing_under(root)))
+
+
+@remembered
+def _writing_under(module: Module) -> list[Module]:
+    return [member for member in module.tree if not member.folder.errors and possible_writers(member)]
 
 
 def _named_files(read: Read) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from codemod.analysis import providers, uninspected
+from codemod.analysis import providers
 from codemod.analysis.downloaded import Downloaded, downloads_of
 from codemod.analysis.files.generated import sign_of_generation
 from codemod.analysis.module import Module
@@ -111,6 +111,8 @@ class Cleanup:
         root = self.before.modules[module.path]
         if any(member.folder.mentions_provider and any(providers.uses(member)) for member in root.tree):
             return None
+        from codemod.analysis import uninspected
+
         calls = [call.address for call in uninspected.under(root)]
         return f"{calls[0]} and {len(calls) - 1} more" if len(calls) > 1 else next(iter(calls), None)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from codemod.analysis.expressions.values import ANY, patterns
 from codemod.analysis.files.paths import absolute_patterns, may_cover, normalize
-from codemod.analysis.files.shell import written_by
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
 from codemod.archived import TEMPLATE_DIR
@@ -74,7 +73,7 @@ def _written_paths(module: Module, block: Block) -> list[str]:
 def may_write(module: Module, block: Block, wanted: list[str]) -> bool:
     """Whether a provisioner of the block could write one of the paths, although it does not name it."""
     for command in _commands(module, block):
-        written = written_by(command)
+        written = _written_by(command)
         if written is None:
             return True
         if any(_may_be_among(word, path, module) for word in written for path in wanted):
@@ -111,7 +110,7 @@ def _commands_write(commands: list[str], names: set[str], wanted: list[str], mod
 def _written_by_provisioners(module: Module, block: Block) -> tuple[list[str], set[str]]:
     """The part of each command that may name what it writes, and the last names of the paths that surely do."""
     commands = list(_commands(module, block))
-    words = (word for command in commands for word in written_by(command) or ())
+    words = (word for command in commands for word in _written_by(command) or ())
     return list(map(_may_be_written, commands)), {os.path.basename(word.rstrip("/")) for word in words}
 
 
@@ -200,6 +199,12 @@ def _names(command: str, path: str, module: Module) -> bool:
     )
 
 
+def _written_by(command: str) -> list[str] | None:
+    from codemod.analysis.files.shell import written_by  # most modules run no command
+
+    return written_by(command)
+
+
 def _may_be_written(command: str) -> str:
-    words = written_by(command)
+    words = _written_by(command)
     return command if words is None else " ".join(words)

@@ -21,12 +21,14 @@ def function_edits(context: Context, fix: Fix, node: Node, dialect: Dialect, wha
     if not isinstance(node, Call | Operation):
         return []
     # Most templates compute nothing.
-    from codemod.transforms.shared.old import arithmetic, collection_functions, text_functions
+    from codemod.transforms.shared.old import arithmetic
 
     if isinstance(node, Operation) and dialect is Dialect.HCL_2019:
         arithmetic.check_operation(context, fix, node, what)
     if not isinstance(node, Call):
         return []
+    from codemod.transforms.shared.old import collection_functions, text_functions
+
     check_impure_call(context, fix, node, what)
     if reads_a_file(node):
         fix.file_reads.append(FileRead(node, what))
