@@ -181,7 +181,7 @@ def test_a_pull_request_tells_open_points_and_old_syntax_from_blocks_left():
     point = Finding(
         "T906.unknown-template", "note", "/r/main.tf", 1, "a caller may pass another template", "data.template_file.a"
     )
-    old_syntax = Finding("T902.old-syntax", "left", "/r/main.tf", 9, "a quoted type")
+    old_syntax = Finding("T902.remaining-syntax", "left", "/r/main.tf", 9, "a quoted type")
     use = Use("/r", "/r/main.tf", 1, point.address, "migrated", "", "local.a", open=(point,))
     summary = Summary([Migration([], [], [use], [], [point, old_syntax])], written=True)
     text = Description(summary, "/r", Record()).pull_request()

@@ -172,14 +172,20 @@ def test_text_sarif_and_annotations_show_the_cause(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("stored", "label", "title"),
+    ("stored", "cause", "title"),
     [
         ({"cause": "T403.new-id"}, "T403.new-id", REGISTRY.causes["T403.new-id"].title),
-        ({}, "T403", "A resource could be replaced"),
+        ({}, "", "A resource could be replaced"),
         ({"cause": "T403.from-a-later-release"}, "T403.from-a-later-release", "A resource could be replaced"),
     ],
 )
-def test_the_review_page_shows_the_cause_or_else_the_code(stored, label, title):
+def test_the_review_page_shows_the_cause_or_else_the_code(stored, cause, title):
     finding = {"code": "T403", "level": "left", "path": "main.tf", "line": 1, "address": None, "message": "why"}
     [note] = notes_of(Row("app", "planned", {"findings": [finding | stored | {"next_step": "Do this."}]}))
-    assert (note.topic.label, note.topic.title) == (label, title)
+    assert (note.topic.label, note.topic.cause, note.topic.title) == ("T403", cause, title)
+
+
+def test_the_review_page_of_a_dry_run_names_each_cause(tmp_path):
+    codemod(write_tree(tmp_path, TWO_CAUSES), "apply", "--dry-run", "--html", "page.html")
+    shown = re.findall(f"</strong> <code>({CAUSE})</code>", (tmp_path / "page.html").read_text())
+    assert sorted(shown) == ["T403.deferred-read", "T403.new-id"]

@@ -35,7 +35,7 @@ def test_the_blocks_stay_until_a_version_is_stated(code, tmp_path):
     planned = Planned(tmp_path, OLD | {"other.tf": code}, unsafe_fixes=True)
     assert (planned.left, planned.new) == (["T902.old-syntax"], {})
     stated = Planned(tmp_path, {}, terraform_version="1.15")
-    assert stated.left == ["T902.old-syntax"]
+    assert stated.left == ["T902.remaining-syntax"]
     assert "templatefile(" in stated.new["main.tf"]
 
 

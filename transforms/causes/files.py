@@ -176,7 +176,7 @@ T402 = Code(
 T404 = Code(
     Cause(
         "T404.removed-block",
-        title="The removed block needs a newer Terraform than is allowed",
+        title="Without a `removed` block, destroying the template_dir would delete the new files",
         next_step="Upgrade to Terraform 1.7 or OpenTofu 1.10, and pass that as --terraform-version.",
         what="Leaves a template_dir if a version constraint rules out the removed block.",
         why="Destroying a template_dir deletes its destination while the new files are being written. A removed "

@@ -122,7 +122,7 @@ T231 = Code(
             contents = format("output \"boot\" { value = %s }", "data.template_file.boot.rendered")
         """,
         instead=r"""
-            contents = "output \"boot\" { value = data.template_file.boot.rendered }"
+            contents = "output \"boot\" { value = local.boot }"
         """,
     ),
     Cause(
@@ -239,7 +239,7 @@ T913 = Code(
     Cause(
         "T913.generated-docs",
         title="Generated docs list a removed block or provider",
-        next_step="Generate the docs again, as the message says.",
+        next_step="Generate those docs again after the migration.",
         what="Notes a table or list, such as terraform-docs writes, that names a migrated block or the provider.",
         why="codemod only rewrites Terraform code and its templates.",
         example="""

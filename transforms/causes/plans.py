@@ -6,12 +6,13 @@ T403 = Code(
     Cause(
         "T403.deferred-read",
         title="The first plan defers a data source, which could replace a resource",
-        next_step="Narrow the depends_on, or first apply what the data source waits for with -target.",
+        next_step="Narrow the depends_on or the reference that makes the data source wait, then run again.",
         what="Leaves a template resource if a data source waits for it, itself or through its module's depends_on, "
         "and a resource takes that data source's result. One with a precondition or postcondition waits for "
         "all of its indirect dependencies too.",
         why="The first plan creates the new files and drops the old resource, so the data source is read only "
         "during apply. An unknown argument counts as a replacement, unless it is known to be updated in place.",
+        advice="Or accept the assumption, and first apply only what the data source waits for with -target.",
         example="""
             module "app" {
               source     = "./app" # has a data source
@@ -89,13 +90,14 @@ T403 = Code(
     ),
     Cause(
         "T403.sensitive-update",
-        title="An argument becomes sensitive, which could replace a resource",
-        next_step="Comment out replace_triggered_by for the first apply, or first apply the updated resource with "
-        "-target.",
+        title="An argument becomes sensitive, and that update could replace another resource",
+        next_step="Remove what reacts to that update (replace_triggered_by or a depends_on) until after the first "
+        "apply.",
         what="Leaves a block with a sensitive var if its result goes into a resource that replace_triggered_by or a "
         "data source depends on.",
         why="The first plan updates each resource whose argument becomes sensitive. That sets off "
         "replace_triggered_by, and defers the data sources that wait for the resource.",
+        advice="Or accept the assumption, and first apply only the updated resource with -target.",
         example="""
             lifecycle {
               replace_triggered_by = [terraform_data.boot] # its input is a template with a sensitive var

@@ -127,7 +127,7 @@ T203 = Code(
     ),
     Cause(
         "T203.provider-passed",
-        title="The provider is passed to a remote module",
+        title="A remote module may still need this declaration of the provider",
         next_step="Run `codemod apply --raise-pins --vendor`: it downloads the module, and removes this declaration "
         "once it can.",
         what="Keeps a declaration that serves a remote module, through a providers argument or a Terragrunt unit, "
@@ -236,7 +236,7 @@ T209 = Code(
 T901 = Code(
     Cause(
         "T901.required-version",
-        title="required_version changed",
+        title="The required Terraform version changes",
         next_step="Make sure that everyone who runs this module, CI included, has such a version.",
         what="Notes each required_version that codemod adds or changes.",
         why="The new code needs Terraform 1.7 or OpenTofu 1.10 for a removed block, or 1.9 for templatestring. Or "
@@ -255,8 +255,7 @@ T902 = Code(
         next_step="Upgrade that syntax and run `terraform validate`. To migrate the blocks first, pass "
         "--terraform-version.",
         what="Leaves the blocks of a module if it, or one that runs with it, has syntax that the new code's "
-        "Terraform version rejects. With --terraform-version they migrate, and the run exits 1 and names the "
-        "syntax.",
+        "Terraform version rejects.",
         why="The result would run on no version. Maps written as blocks end with 0.12; quoted types, list() and "
         "map() end with 0.15.",
         advice="`terraform 0.12upgrade` only reads 0.11 syntax: run it before codemod, or upgrade by hand.",
@@ -269,6 +268,20 @@ T902 = Code(
             tags = {
               Name = "web"
             }
+        """,
+    ),
+    Cause(
+        "T902.remaining-syntax",
+        title="The blocks migrate, but other old syntax must still be upgraded",
+        next_step="Upgrade that syntax and the rest of its file, until `terraform validate` passes.",
+        what="With --terraform-version, reports the first piece of syntax in each file that this version rejects.",
+        why="codemod only rewrites what belongs to the template provider. Until the rest is upgraded, the module "
+        "runs on no version.",
+        example="""
+            names = list("a", "b")
+        """,
+        instead="""
+            names = tolist(["a", "b"])
         """,
     ),
     Cause(

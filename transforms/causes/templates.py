@@ -6,7 +6,8 @@ T301 = Code(
     Cause(
         "T301.provider-version",
         title="Versions 1.x and 2.x of the provider may read the template differently",
-        next_step="Add a version constraint for the template provider that `terraform version` shows, then run again.",
+        next_step="Set the template provider's version to the one that runs today, which `terraform version` "
+        "shows. Then run again.",
         what="Leaves a block if the code does not say which version of the provider runs and its template has $$ or "
         "%{, or if version 1.x runs and the template is not in the repository.",
         why="Version 1.x reads every $$ as $ and has no %{ directives. Version 2.x reads them as Terraform does.",
@@ -83,7 +84,7 @@ T301 = Code(
         """,
         instead="""
             template = "cost $${price}"
-            vars     = { price = "${aws_ssm_parameter.price.value}" }
+            vars     = { price = "${format("$%s", aws_ssm_parameter.price.value)}" }
         """,
     ),
     Cause(

@@ -12,7 +12,8 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
     result = rewrite.fix.sensitive_result
     is_updated = result is not None and bool(result.in_state)
     if (target.block.type == "resource" or is_updated) and any(map(may_be_a_library, target.module.roots)):
-        yield Objection("an external caller that has this module in a depends_on may see a replacement", is_note=True)
+        text = "the first plan changes this module, so an external caller's data sources that depend on it are deferred"
+        yield Objection(text, is_note=True)
         if target.kind == TEMPLATE_DIR:
             text = "an external caller may lose a file if a resource with create_before_destroy depends on the files"
             yield Objection(text, is_note=True, cause="T922.create-before-destroy")

@@ -43,8 +43,9 @@ def find_untracked(rewrite: Rewrite) -> Iterator[Objection]:
     others = (read for read in _other_reads(rewrite) if not _is_tracked(read))
     templates = (read for read in _reads_of(context, "template") if not read.path or _is_ignored(read))
     if rewrite.fix.has_replacement and (read := next(others, None) or next(templates, None)):
-        what = "that file must be" if read.path else "it must be"
-        text = f"apply evaluates {' '.join(read.node.text.split())} again, so {what} the same as in the plan"
+        text = (
+            f"apply evaluates {' '.join(read.node.text.split())} again, so it must give the same result as in the plan"
+        )
         yield Objection(text, is_note=True)
 
 

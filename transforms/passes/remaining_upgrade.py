@@ -17,7 +17,7 @@ def report_remaining_work(batch: Batch, changes: Changes) -> None:
         file = piece.node.source
         if file.path not in found:
             found[file.path] = Finding(
-                "T902.old-syntax", "left", file.path, file.line(piece.node.start), rejection(piece)
+                "T902.remaining-syntax", "left", file.path, file.line(piece.node.start), rejection(piece)
             )
     changes.findings += found.values()
 

@@ -10,9 +10,7 @@ from codemod.engine.kinds import Batch, Pass
 from codemod.hcl.nodes import Address
 from codemod.results import Finding
 
-_NOW_SENSITIVE = (
-    "it gains `sensitive = true`, since its value may now be sensitive, which the provider's result never was"
-)
+_NOW_SENSITIVE = "it gains `sensitive = true`, since its template has a var that is, or may be, sensitive"
 _TO_AVOID = (
     ". A remote module that is not downloaded may be the only reason: to avoid this, run `terraform get` in the root "
     "module before you migrate"

@@ -124,7 +124,7 @@ def _add_setting(batch: Batch, module: Module, need: _Need, view: set[str], chan
         changes.add_settings(file, f"required_version = {text}")
         path = file.path
     changes.findings.append(
-        Finding("T901.required-version", "note", path, 1, f"required_version becomes {text}, from none")
+        Finding("T901.required-version", "note", path, 1, f"required_version becomes {text}, and was not set")
     )
     return path
 

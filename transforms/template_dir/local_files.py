@@ -98,7 +98,10 @@ def _removed(context: Context, fix: Fix) -> Code:
     if reason := context.forbidden(versions.REMOVED_BLOCK):
         engine, minimum = versions.minimum_for(context.module, versions.REMOVED_BLOCK)
         problem = f"`removed` needs {engine} {versions.show(minimum)}, but {reason}"
-        fix.assume("T404.removed-block", f"{address} is removed from state before the next apply: {problem}")
+        fix.assume(
+            "T404.removed-block",
+            f"{address} is removed from state (`codemod state --apply`) before the next apply: {problem}",
+        )
         return []
     fix.require(versions.REMOVED_BLOCK, "removed")
     return [f"\n\nremoved {{\nfrom = {address}\n\nlifecycle {{\ndestroy = false\n}}\n}}"]

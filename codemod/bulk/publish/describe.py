@@ -200,7 +200,9 @@ class Description:
         constraints = [[code(self._place(note)), code(note.message)] for note in summary.required_version_changes]
         changes = _section("Changes", ["Where", "Was", "Now"], migrated + gone)
         remote = [[*self._where(note), code(note.message)] for note in self._remote_notes]
-        changes += _section("Remote modules", ["Where", "Call", "Change"], remote)
+        unproved = "A later release can change a plan, and none was checked here. Only `codemod rehearse` proves it."
+        intro = unproved if summary.calls("raised") else ""
+        changes += _section("Remote modules", ["Where", "Call", "Change"], remote, intro)
         return _section("Minimum versions raised", ["Where", "Change"], constraints) + changes
 
     def _proof(self) -> list[str]:

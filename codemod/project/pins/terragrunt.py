@@ -21,5 +21,5 @@ def of_unit(unit: TerragruntUnit) -> Iterator[Selection]:
         if isinstance(text := constraint.value, str):
             yield by_constraint(constraint.path, constraint.line, text)
         else:
-            problem = "only a run shows the value of terraform_version_constraint"
+            problem = "terraform_version_constraint is only known when Terragrunt runs"
             yield Selection(constraint.path, constraint.line, "", problem=problem)

@@ -51,7 +51,7 @@ class _Job:
         version, file = scalar(inputs.get(key)), scalar(inputs.get(f"{key}_file"))
         for text, line in self._values(file or version, step):
             if "${{" in text:
-                yield Selection(self.path, line, text, engine, problem=f"only a run shows the value of {text}")
+                yield Selection(self.path, line, text, engine, problem=f"{text} is only known at run time")
             elif file:
                 yield from in_named_file(os.path.normpath(os.path.join(self.top, text)), engine)
             else:

@@ -16,6 +16,7 @@ class Topic(NamedTuple):
     tone: str
     title: str
     next_step: str = ""
+    cause: str = ""  # its name, for a finding
 
 
 class Note(NamedTuple):
@@ -57,10 +58,10 @@ def _verdicts(row: Row) -> Iterator[Note]:
 def _findings(row: Row) -> Iterator[Note]:
     for finding in row.listed("findings"):
         # An older release stored no cause, and a later one may have stored a cause that is unknown here.
-        name = finding.get("cause", finding["code"])
-        entry = REGISTRY.causes.get(name) or REGISTRY.codes.get(finding["code"])
+        code, cause = finding["code"], finding.get("cause", "")
+        entry = REGISTRY.causes.get(cause) or REGISTRY.codes.get(code)
         title = entry.title if entry else ""
-        topic = Topic(name, "warn" if finding["level"] == "note" else "bad", title, finding["next_step"])
+        topic = Topic(code, "warn" if finding["level"] == "note" else "bad", title, finding["next_step"], cause)
         yield _note(topic, finding, finding["message"])
 
 

@@ -108,7 +108,9 @@ class RepositoryView:
             addresses = filter(None, [block["address"], block["replacement"]])
             found.append(at(" → ".join(addresses), block["path"], block["line"]))
         found += [Searchable(path, "", target) for path, target in files.items()]
-        found += [at(f"{note.topic.label} {note.text}", note.path, note.line) for note in self._notes]
+        found += [
+            at(f"{note.topic.cause or note.topic.label} {note.text}", note.path, note.line) for note in self._notes
+        ]
         return list(dict.fromkeys(found))
 
     @property

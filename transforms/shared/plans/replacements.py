@@ -41,7 +41,9 @@ class Consequences:
             yield Objection(self._acceptable(replaced, f" {reason}"), can_assume=True)
 
     def _acceptable(self, resource: Block, reason: str) -> str:
-        return f"a replacement is acceptable. {self.context.describe(resource)} may be replaced{reason}"
+        name = self.context.describe(resource)
+        subject = f"A resource in {name}" if resource.type == "module" else name
+        return f"a replacement is acceptable. {subject} may be replaced{reason}"
 
     def updated(self, module: Module, resource: Block) -> Iterator[Block]:
         if (module, resource) in self._updated:
