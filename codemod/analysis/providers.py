@@ -122,6 +122,10 @@ def lock_entries(module: Module, provider: str) -> list[Block]:
     return [block for file in files for block in file.blocks if "".join(block.labels).endswith("/" + provider)]
 
 
+def archived_lock_entries(module: Module) -> list[Block]:
+    return [entry for entry in lock_entries(module, PROVIDER_NAME) if entry.labels[0].endswith(f"/{PROVIDER_SOURCE}")]
+
+
 @remembered
 def constraint(module: Module, provider: str) -> Constraint:
     """What this module alone asks of a provider's version."""

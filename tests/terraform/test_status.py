@@ -320,3 +320,17 @@ exec {stack.engine.binary} "$@"
     stack.git("clean", "-qfdx", "web/.terraform")
     stack.env["PATH"] = f"{shim.parent}:{stack.env['PATH']}"
     follow(stack, json.loads(stack.codemod("status", "--format", "json", status=1)))
+
+
+def test_opentofu_evaluates_a_source_and_a_lock_entry_is_not_forgotten(tofu, tmp_path):
+    stack, source = Stack(tofu, tmp_path), library(tmp_path / "library", RELEASES)
+    files = {"ref.tf": 'variable "ref" {}\n', "terraform.tfvars": 'ref = "v1.0.0"\n'}
+    stack.up(call(f"{source}?ref=${{var.ref}}") | files)
+    assert status_of(stack, status=1)["next_steps"][0].endswith("by hand: nodes.tf:2")
+    stack.git("clean", "-qfdx", ".terraform")
+    assert status_of(stack, status=1)["next_steps"][0].endswith("by hand: nodes.tf:1")
+    stack.write({"terraform.tfvars": 'ref = "v1.2.0"\n'})
+    output = stack.live("state", "--apply")
+    assert f"{LOCK}:4: lock file entry" in output and "no longer needs" not in output
+    (stack.top / LOCK).unlink()
+    status_of(stack, status=0)

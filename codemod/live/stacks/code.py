@@ -197,6 +197,11 @@ def fetched_code(call: Invocation, scratch: str, downloads: Downloads | None = N
     return StackCode(call.folder, fetched, {key: module.problem for key, module in by_key.items()})
 
 
+def lock_mentions(folder: str) -> list[tuple[str, str]]:
+    """As `StackCode.mentions`, for the lock file of a root module or unit."""
+    return [(_position(entry), "lock file entry") for entry in providers.archived_lock_entries(module_at(folder))]
+
+
 def in_module(block: Address) -> Address:
     """A block's address without the calls that lead to it."""
     while block[0] == "module":

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from codemod.hcl.file import encode
 from codemod.lazy import cached_property
 from codemod.live.stacks.backend import CommandFailed, merged, removal
-from codemod.live.stacks.code import StackCode, fetched_code, in_module
+from codemod.live.stacks.code import StackCode, fetched_code, in_module, lock_mentions
 from codemod.live.stacks.connection import CANNOT_RUN, Connection, connect, error_text
 from codemod.live.stacks.engines import EngineChoice, UnsafeEngine, check_hcp_workspace
 from codemod.live.stacks.invocation import invocation
@@ -104,7 +104,8 @@ class _StackCleanup:
         if connection.listing_error:
             raise TerraformError(f"other workspaces may need the provider: {connection.listing_error}")
         if result.has_state:
-            result.downloads, result.mentions = self._code.downloaded_users(), self._code.mentions()
+            result.downloads = self._code.downloaded_users()
+            result.mentions = self._code.mentions() + lock_mentions(self._root.path)
             result.has_blocks, result.unread = self._code.has_archived_blocks, self._code.unread
 
     @cached_property

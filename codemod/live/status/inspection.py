@@ -21,6 +21,8 @@ from codemod.remote.downloads import Downloads
 from codemod.remote.tree import RemoteModule, call_tree, modules_under
 from codemod.remote.upstream import Upstream
 
+_COMPUTED = "its source is an expression that `codemod apply` cannot evaluate"
+
 
 def inspect(stacks: Sequence[Stack], scratch: str) -> list[StackStatus]:
     """A row for each workspace in use. Only `scratch` is written to."""
@@ -126,7 +128,9 @@ class _Inspection:
         detail = f"of {call.public_source}, which calls it, {upgrade.sentence}" if is_nested else upgrade.sentence
         is_left_by_init = not is_within(module.folder, os.path.realpath(self._scratch))
         remedy: Remedy = "vendor"
-        if call.path.endswith(TEST_SUFFIXES):
+        if call.is_computed:
+            remedy, detail = "by hand", _COMPUTED
+        elif call.path.endswith(TEST_SUFFIXES):
             remedy, detail = "by hand", f"a test runs it, and {detail}"
         elif upgrade.can_be_raised and call.target.pin:
             remedy = "raise-pins"
@@ -141,11 +145,13 @@ def _waits_for_modules(reason: Reason) -> bool:
 
 
 def _evaluated_reasons(code: StackCode, root: Root) -> Iterator[Reason]:
-    """`apply` does not see these. They have no place in the repository but the unit or root module."""
-    path = os.path.join(root.path, UNIT_FILE) if root.is_unit else root.path
-    for place, what in code.mentions():
+    """What `apply` does not see. Each is shown at the call that leads to it, or else at the top of its unit."""
+    in_unit = Reason("module", "", "by hand", os.path.join(root.path, UNIT_FILE), 1)
+    for place, what in code.mentions() if root.is_unit else ():
         detail = f"it is at {os.path.basename(place)} of the code that Terragrunt downloads or generates"
-        yield Reason("module", what, "by hand", path, 1, detail=detail)
+        yield in_unit._replace(what=what, detail=detail)
     for user in code.downloaded_users():
-        detail = "its source is computed"
-        yield Reason("module", user.address, "by hand", path, 1, "", user.source, user.version, detail=detail)
+        reason = in_unit._replace(what=user.address, source=user.source, version=user.version, detail=_COMPUTED)
+        for call in [] if root.is_unit else code.module(code.root).blocks("module", user.key.partition(".")[0]):
+            reason = reason._replace(path=call.source.path, line=call.source.line(call.start))
+        yield reason

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from codemod.analysis import providers
 from codemod.analysis.module import Module
 from codemod.analysis.workspace import lone_module, read_module
-from codemod.archived import PROVIDER_NAME, PROVIDER_SOURCE, TEMPLATE_TYPES
+from codemod.archived import PROVIDER_NAME, TEMPLATE_TYPES
 from codemod.hcl.nodes import Block, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
@@ -142,9 +142,8 @@ class OwnCode:
         module = read_module(self.repository, folder, TEMPLATE_TYPES)
         if not module.lock_files or any(file.damage for file in module.lock_files):
             code.unread.append(("lock", f"{relative(path, '.')} cannot be read as a lock file"))
-        for entry in providers.lock_entries(module, PROVIDER_NAME):
-            if entry.labels[0].endswith(f"/{PROVIDER_SOURCE}"):
-                code.reasons.append(self._with_remedy(_at(entry, "lock", entry.labels[0], module)))
+        for entry in providers.archived_lock_entries(module):
+            code.reasons.append(self._with_remedy(_at(entry, "lock", entry.labels[0], module)))
 
 
 def _at(node: Node, kind: Kind, what: str, module: Module) -> Reason:

@@ -37,7 +37,7 @@ class Ledger:
     def _totals(self) -> str:
         read, others = len(self._needing) + self._clean, self._store.other_objects
         found = f"{len(self._needing):,} of {plural(read, 'state')} that were read need {PROVIDER_SOURCE}."
-        parts = [found if read else "No state was read. Check the address."]
+        parts = [found if read or self._unread else "No state was found. Check the address."]
         if self._unread:
             parts.append(f"{len(self._unread):,} more could not be read.")
         if others:
