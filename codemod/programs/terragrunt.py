@@ -52,12 +52,13 @@ class Invocation(NamedTuple):
     init_arguments: list[str]
     plan_arguments: list[str]
     real_folder: str = ""  # where the user's own run has the engine work. A fresh clone may lack it
+    may_have_written: str = ""  # what reading the outputs of a unit's dependencies may have created
 
 
 class PreparedUnit(NamedTuple):
     call: Invocation
     downloads: str  # the folder into which the source was fetched
-    usual_downloads: str  # the one that the user's settings name
+    download_dir: str  # the one that the user's settings name, if they do
 
 
 def prepare_unit(
@@ -66,13 +67,14 @@ def prepare_unit(
     private: str,
     env: Mapping[str, str],
     *,
-    copy: str,
+    top: str,
     prefix: str,
+    outputs_module: str,
     before_fetching: Callable[[str], object] = lambda _: None,
 ) -> PreparedUnit:
     """Has Terragrunt fetch the source and write its generated files. `private` is a folder for our own files.
 
-    `unit` is in `copy`, a copy of the repository. Without `prefix`, a path in the copy is the real one.
+    `unit` is in a copy of the repository. `engine_shim.Settings` describes `top`, `prefix` and `outputs_module`.
     `before_fetching` is given the unit's `source`.
     """
     if os.name == "nt":
@@ -80,7 +82,8 @@ def prepare_unit(
     if not os.path.isdir(unit):
         raise TerraformError("this unit of a stack does not exist yet: run `terragrunt stack generate`")
     users = {**os.environ, **env}
-    terragrunt = _Terragrunt(unit, env, private, copy, prefix)
+    downloads = tempfile.mkdtemp(prefix=f"{_CACHE_FOLDER}-", dir=unit)
+    terragrunt = _Terragrunt(unit, env, engine_shim.Settings(private, prefix, top, downloads, outputs_module, ""))
     chosen = engine_name or next(filter(None, map(users.get, _ENGINE)), None)
     if chosen:
         terragrunt.use(Terraform(chosen))
@@ -96,25 +99,24 @@ def prepare_unit(
         folder, added, init = terragrunt.record("init")
     else:
         folder, added, _ = terragrunt.record("workspace", "show")
-    usual = next(filter(None, map(users.get, _DOWNLOAD_DIR)), config.get("download_dir")) or _CACHE_FOLDER
-    call = Invocation(engine, folder, added | init_env | plan_env, init, plan)
-    return PreparedUnit(call, terragrunt.downloads, os.path.join(unit, usual))
+    usual = next(filter(None, map(users.get, _DOWNLOAD_DIR)), config.get("download_dir")) or ""
+    written = engine_shim.load(os.path.join(private, engine_shim.MAY_HAVE_WRITTEN)) or ""
+    call = Invocation(engine, folder, added | init_env | plan_env, init, plan, may_have_written=written)
+    return PreparedUnit(call, downloads, usual)
 
 
 class _Terragrunt:
-    def __init__(self, unit: str, env: Mapping[str, str], private: str, copy: str, prefix: str) -> None:
+    def __init__(self, unit: str, env: Mapping[str, str], shim: engine_shim.Settings) -> None:
         if not (program := shutil.which("terragrunt")):
             raise TerraformError("this is a Terragrunt unit, and terragrunt is not on PATH")
-        self._program, self._unit, self._private = program, unit, private
-        self._shim = [sys.executable, "-I", "-S", engine_shim.__file__, private, copy, prefix]
-        self._shims = tempfile.mkdtemp(dir=private)
-        self.downloads = tempfile.mkdtemp(prefix=f"{_CACHE_FOLDER}-", dir=unit)
+        self._program, self._unit, self._private, self._shim = program, unit, shim.private, shim
+        self._shims = tempfile.mkdtemp(dir=shim.private)
         users = {**os.environ, **env}
         self._env: dict[str, str | None] = {
             **env,
             **{f"{family}_{name}": None for family in ("TG", "TERRAGRUNT") for name in _UNSET},
             **{name: None for name in users if name.startswith(("TF_LOG", "TF_CLI_ARGS"))},
-            **dict.fromkeys(_DOWNLOAD_DIR, self.downloads),
+            **dict.fromkeys(_DOWNLOAD_DIR, shim.downloads),
             **_SETTINGS,
             "TF_CLI_ARGS_init": shlex.join(chosen_options("init", ["backend-config"], users)),
             # Before 0.85 a dependency's terraform_binary wins over TG_TF_PATH, and is looked up on PATH.
@@ -130,7 +132,8 @@ class _Terragrunt:
     def _write_shim(self, engine: Terraform) -> str:
         path = os.path.join(self._shims, os.path.basename(engine.name))
         with open(path, "w", encoding="utf-8", errors="surrogateescape") as file:
-            shim = shlex.join([*self._shim, engine.path])
+            settings = self._shim._replace(engine=engine.path)
+            shim = shlex.join([sys.executable, "-I", "-S", engine_shim.__file__, *settings])
             file.write(f'#!/bin/sh\ncase "$1" in init|output|workspace) exec {shim} "$@";; esac\n')
             file.write(f'exec {shlex.quote(engine.path)} "$@"\n')
         os.chmod(path, 0o700)
@@ -151,11 +154,8 @@ class _Terragrunt:
     def record(self, *command: str) -> tuple[str, dict[str, str], list[str]]:
         """The folder, the added environment variables and the arguments with which it runs an engine's command."""
         self._run(*([] if self._has_old_commands else ["run", "--"]), *command, engine_shim.MARK)
-        try:
-            with open(os.path.join(self._private, engine_shim.RECORD), encoding="utf-8") as file:
-                call = json.load(file)
-        except FileNotFoundError:
-            raise TerraformError("Terragrunt excludes this unit") from None
+        if not (call := engine_shim.load(os.path.join(self._private, engine_shim.RECORD))):
+            raise TerraformError("Terragrunt excludes this unit")
         if call["null_inputs"]:
             with open(os.path.join(call["folder"], engine_shim.NULL_INPUTS), "w", encoding="utf-8") as file:
                 file.write(call["null_inputs"])

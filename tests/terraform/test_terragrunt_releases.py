@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.cloud import mock_cloud
+from support.hcp import mock_hcp
 from support.live import BOOT, IGNORED, Stack, checksums, under
 from support.registry import library
 from support.toolchain import install
@@ -76,6 +77,22 @@ generate "backend" {
   EOT
 }
 """
+READS_BASE = """\
+dependency "base" {
+  config_path  = "../base"
+  mock_outputs = { boot = "mock" }
+}
+inputs = { origin = "", base = dependency.base.outputs.boot }
+"""
+ON_HCP = """\
+terraform {
+  cloud {
+    hostname     = "localhost"
+    organization = "acme"
+    workspaces { name = "base" }
+  }
+}
+"""
 OUTPUT = {"output.tf": 'output "boot" { value = sha256(data.template_file.boot.rendered) }\n'}
 
 
@@ -128,11 +145,8 @@ def test_from_a_fresh_clone_to_a_clean_state(stack):
 
 def test_units_without_a_source_or_a_remote_state_block(stack):
     """The first generates its backend, and the second keeps its state where Terragrunt runs the engine."""
-    reader = (
-        'dependency "base" { config_path = "../base" }\ninputs = { origin = "", base = dependency.base.outputs.boot }\n'
-    )
     stack.write(under("base", BOOT | OUTPUT | {"terragrunt.hcl": GENERATES_ITS_BACKEND}))
-    stack.write({".gitignore": IGNORED + "backend.tf\n", "app/terragrunt.hcl": reader, "app/main.tf": APP_MODULE})
+    stack.write({".gitignore": IGNORED + "backend.tf\n", "app/terragrunt.hcl": READS_BASE, "app/main.tf": APP_MODULE})
     apply(stack, "base", "app")
     (stack.top / "base/backend.tf").unlink(missing_ok=True)
     assert [(one["root"], one["verdict"]) for one in stack.rehearse()] == [("app", "proved"), ("base", "proved")]
@@ -142,6 +156,27 @@ def test_units_without_a_source_or_a_remote_state_block(stack):
     states = [*stack.top.glob("base/own.tfstate"), *stack.top.glob("app/**/terraform.tfstate")]
     assert [path.read_text().count("hashicorp/template") for path in states] == [0, 0]
     assert not (stack.top / "base/backend.tf").exists()
+
+
+@pytest.mark.parametrize("unit", ["", 'terraform { source = "../modules//base" }\n'], ids=["own code", "source"])
+def test_a_dependency_without_a_backend_gives_its_outputs(stack, unit):
+    stack.write(under("modules/base" if unit else "base", BOOT | OUTPUT) | {"base/terragrunt.hcl": unit})
+    stack.write({".gitignore": IGNORED, "app/terragrunt.hcl": READS_BASE, "app/main.tf": APP_MODULE})
+    apply(stack, "base", "app")
+    before = checksums(stack.top)
+    assert [(one["root"], one["verdict"]) for one in stack.rehearse("app")] == [("app", "proved")]
+    assert checksums(stack.top) == before
+
+
+def test_the_workspace_of_a_dependency_is_not_created(stack):
+    stack.write(under("base", OUTPUT | BOOT | {"terragrunt.hcl": ""}))
+    stack.write({".gitignore": IGNORED, "app/terragrunt.hcl": READS_BASE, "app/main.tf": APP_MODULE})
+    apply(stack, "app")  # with the mock
+    stack.write({"base/backend.tf": ON_HCP})
+    with mock_hcp() as hcp:
+        stack.cli_config = hcp.cli_config
+        assert [one["verdict"] for one in stack.rehearse("app")] == ["proved"]
+        assert hcp.writes == []
 
 
 def test_a_missing_bucket_is_not_created(stack):

@@ -14,10 +14,11 @@ from codemod.live.copies.private_tree import PrivateTree, names_in
 from codemod.live.stacks.stack import LOCAL_STATE, Stack
 from codemod.programs.cancelling import private_folder_around
 from codemod.programs.terraform import TerraformError
-from codemod.programs.terragrunt import Invocation, PreparedUnit, prepare_unit
-from codemod.project.files import is_within, read_bytes, relative
+from codemod.programs.terragrunt import Invocation, prepare_unit
+from codemod.project.files import TERRAGRUNT_CACHE, UNIT_FILE, is_within, read_bytes, relative
 
 _MOST_ATTEMPTS = 5
+_OUTPUTS_MODULE = "codemod.live.stacks.dependency_outputs"
 _shared: dict[tuple[object, ...], PrivateTree] = {}
 _copying = threading.Lock()
 
@@ -29,9 +30,10 @@ def prepare(stack: Stack, folder: str, private: str, tree: PrivateTree | None = 
     nor in `tree` is taken to be private already, as an export from git is.
     """
     root, top = stack.root.path, stack.root.top
-    ask = partial(prepare_unit, engine_name=stack.engine or None, private=private, env=dict(stack.env))
+    engine, env = stack.engine or None, dict(stack.env)
+    ask = partial(prepare_unit, engine_name=engine, private=private, env=env, outputs_module=_OUTPUTS_MODULE)
     if folder != root and not tree:
-        return ask(folder, copy=private_folder_around(private), prefix="").call._replace(real_folder=root)
+        return ask(folder, top=private_folder_around(private), prefix="").call._replace(real_folder=root)
     tree = tree or _shared_copy(stack, private)
 
     def provide(paths: list[str]) -> bool:
@@ -48,14 +50,17 @@ def prepare(stack: Stack, folder: str, private: str, tree: PrivateTree | None = 
     provide(named_paths(root, top) + beside_the_unit)  # Terragrunt lays those over the module
     for attempts_left in reversed(range(_MOST_ATTEMPTS)):
         try:
-            unit = ask(tree.at(root), copy=tree.prefix, prefix=tree.prefix, before_fetching=provide_source)
+            unit = ask(tree.at(root), top=top, prefix=tree.prefix, before_fetching=provide_source)
             break
         except TerraformError as error:
             if not (attempts_left and provide(paths_in_error(str(error), tree.prefix, root, top))):
                 raise
     _use_real_backend(unit.call.folder, tree)
     arguments = [_with_real_backend(argument, unit.call.folder, tree) for argument in unit.call.init_arguments]
-    return unit.call._replace(init_arguments=arguments, real_folder=_real_folder(unit, root, tree))
+    real_folder = real_working_folder(
+        unit.call.folder, unit.downloads, root, unit.download_dir.removeprefix(tree.prefix)
+    )
+    return unit.call._replace(init_arguments=arguments, real_folder=real_folder)
 
 
 def _shared_copy(stack: Stack, private: str) -> PrivateTree:
@@ -84,16 +89,32 @@ def _with_real_backend(argument: str, folder: str, tree: PrivateTree) -> str:
     return argument.replace(tree.prefix, "")
 
 
-def _real_folder(unit: PreparedUnit, root: str, tree: PrivateTree) -> str:
-    """Terragrunt works in DOWNLOADS/HASH-OF-THE-UNIT'S-PATH/HASH-OF-THE-SOURCE/SUBFOLDER, or in the unit's folder."""
-    if not is_within(unit.call.folder, unit.downloads):
-        return root
-    _, of_source, *inner = relative(unit.call.folder, unit.downloads).split("/")
-    of_unit = base64.urlsafe_b64encode(hashlib.sha1(os.fsencode(root)).digest()).decode().rstrip("=")
-    cache = os.path.join(tree.real(unit.usual_downloads), of_unit)
+def real_working_folder(folder: str, downloads: str, unit: str, download_dir: str = "") -> str:
+    """Where the user's own Terragrunt runs the engine for a unit, given the `folder` in which ours does.
+
+    That is DOWNLOADS/HASH-OF-THE-UNIT'S-PATH/HASH-OF-THE-SOURCE/SUBFOLDER, or the unit's folder.
+    """
+    if not is_within(folder, downloads) or "/" not in (inside := relative(folder, downloads)):
+        return unit
+    _, of_source, *inner = inside.split("/")
+    cache = os.path.normpath(os.path.join(unit, download_dir or TERRAGRUNT_CACHE, _path_hash(unit)))
     usual = os.path.join(cache, of_source, *inner)
     if os.path.isdir(usual):  # a local source has another hash in the copy
         return usual
     if found := glob(os.path.join(escape(cache), "*", *map(escape, inner))):
         return max(found, key=os.path.getmtime)
-    return usual if set(LOCAL_STATE).isdisjoint(names_in(root)) else root
+    return usual if set(LOCAL_STATE).isdisjoint(names_in(unit)) else unit
+
+
+def unit_of(folder: str, downloads: str, top: str) -> str:
+    """The unit under `top` for which Terragrunt runs the engine in `folder`. Only the hash of its path tells."""
+    if is_within(folder, downloads) and "/" in (inside := relative(folder, downloads)):
+        for parent, folders, files in os.walk(top):
+            folders[:] = (name for name in folders if name != ".git" and not name.startswith(TERRAGRUNT_CACHE))
+            if UNIT_FILE in files and _path_hash(parent) == inside.partition("/")[0]:
+                return parent
+    return folder
+
+
+def _path_hash(path: str) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha1(os.fsencode(path)).digest()).decode().rstrip("=")

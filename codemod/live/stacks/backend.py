@@ -1,4 +1,4 @@
-"""The engine's commands on a backend: `init`, `workspace` and `state`."""
+"""The engine's commands on a backend: `init`, `workspace`, `state` and `output`."""
 
 from __future__ import annotations
 
@@ -69,12 +69,12 @@ class Backend:
             raise self._failure("init", done)
 
     def selected_workspace(self) -> str:
-        return self._run(None, "workspace", "show").strip().rpartition("\n")[2]
+        return self._run(None, "workspace show").strip().rpartition("\n")[2]
 
     def workspaces(self) -> list[str] | None:
         """None for a backend that has no workspaces, such as http."""
         try:
-            listing = self._run(None, "workspace", "list")
+            listing = self._run(None, "workspace list")
         except CommandFailed as error:
             if error.says("workspaces not supported"):
                 return None
@@ -83,7 +83,7 @@ class Backend:
 
     def pull(self, workspace: str) -> PulledState:
         with tempfile.TemporaryFile() as file:
-            self._run(workspace, "state", "pull", stdout=file)
+            self._run(workspace, "state pull", stdout=file)
             try:
                 state = read_state(file)
             except ValueError:
@@ -93,18 +93,21 @@ class Backend:
             raise TerraformError(f"the state has format {state.format}: pass --engine with version 0.12 or later")
         return state
 
+    def output(self, workspace: str, arguments: Sequence[str]) -> str:
+        return self._run(workspace, "output", *arguments)
+
     def change(self, workspace: str, command: Sequence[str], *options: str) -> None:
         # The engine's own backup would be a world-readable copy of state inside the repository.
         action, *arguments = command
         self._run(
-            workspace, "state", action, "-lock=true", f"-backup={os.devnull}", *options, *arguments, writes_state=True
+            workspace, f"state {action}", "-lock=true", f"-backup={os.devnull}", *options, *arguments, writes_state=True
         )
 
-    def _run(self, workspace: str | None, command: str, action: str, *arguments: str, **how: Any) -> str:
+    def _run(self, workspace: str | None, command: str, *arguments: str, **how: Any) -> str:
         env = self.env | ({"TF_WORKSPACE": workspace} if workspace else {})
-        done = self.engine.run(self.folder, command, action, "-no-color", *arguments, env=env, **how)
+        done = self.engine.run(self.folder, *command.split(), "-no-color", *arguments, env=env, **how)
         if done.returncode:
-            raise self._failure(f"{command} {action}", done)
+            raise self._failure(command, done)
         return done.stdout
 
     def _failure(self, command: str, done: subprocess.CompletedProcess[str]) -> CommandFailed:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from typing import IO, NamedTuple
@@ -91,7 +91,7 @@ class Connection:
     def may_have_written(self) -> str:
         """What reading may have created, with a backend that cannot be kept from it. Ask after pulling."""
         if not self._may_create:
-            return ""
+            return self.call.may_have_written
         return f"The {self.settings.kind} backend creates a missing state when it is read, and may have done so here."
 
     def through(self, engine: Terraform) -> Connection:
@@ -112,6 +112,14 @@ class Connection:
         if state.exists and (workspace == "default" or len(self._existing) == 1):
             self._may_create = False  # it was there before
         return state
+
+    def outputs(self, arguments: Sequence[str]) -> str:
+        """What the engine's `output` command prints in the selected workspace."""
+        if self.selected not in self._existing:
+            return "{}\n"
+        if self._may_create:
+            self.pull(self.selected)  # tells whether the state was there
+        return self.backend.output(self.selected, arguments)
 
     def first_used_state(self) -> PulledState | None:
         for name in self.workspaces:
