@@ -108,7 +108,9 @@ def test_findings_and_verdicts_stand_at_their_block(show, fleet):
     floor = opened(page, "floor")
     assert floor.locator(".note:has(.good) ~ div [data-old]").first.inner_text() == 'data "template_file" "given" {'
     assert "required_version" in floor.locator(".note:has-text('T901') + div").first.inner_text()
-    expect(opened(page, "stuck")).to_contain_text("stuck/main.tf:1 template_file.token the replacement has no")
+    expect(opened(page, "stuck")).to_contain_text(
+        "stuck/main.tf:1 template_file.token the replacement does not support"
+    )
 
 
 def test_a_repeated_change_is_folded_and_opens_to_its_own_lines(show, fleet):

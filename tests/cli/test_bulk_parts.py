@@ -144,7 +144,11 @@ def test_a_repositorys_text_stays_text_and_long_summaries_fit_a_pull_request():
     uses = [Use("/r", path, line, f"data.template_file.n{line}", "migrated", "", "local.n") for line in range(3000)]
     findings = [
         Finding(code, level, path, line, "@team <b> closes #1 at https://me:s3cr3t@example.com")
-        for code, level in [("T101", "left"), ("T901", "note"), ("T903", "note")]
+        for code, level in [
+            ("T101.unsupported-argument", "left"),
+            ("T901.required-version", "note"),
+            ("T903.edited-template", "note"),
+        ]
         for line in range(1000)
     ]
     verdicts = tuple(Verdict("/r", path, use.line, use.address, "not checked", "why") for use in uses)

@@ -1,5 +1,6 @@
 """`codemod rehearse` says "proved" only with evidence, and "different" only of a wrong migration."""
 
+import copy
 import json
 import shlex
 
@@ -55,6 +56,7 @@ def count_plans(stack):
         {program.name: f'#!/bin/sh\n[ "$1" = plan ] && echo "$@" >>{log}\nexec {stack.engine.binary} "$@"\n'},
     )
     program.chmod(0o755)
+    stack.engine = copy.copy(stack.engine)  # other tests share it
     stack.engine.binary = str(program)
     return log
 

@@ -114,11 +114,11 @@ MUTANTS = {
         "reader-that-is-off",
     ),
     "escapes are copied": (
-        changed(TEMPLATE + "text.dialect.understand", lambda read, *a: read(*a)._replace(text_edits=[])),
+        changed(TEMPLATE + "text.dialect.read_as_provider", lambda read, *a: read(*a)._replace(text_edits=[])),
         "old-template-dialect",
     ),
     "old functions are kept": (
-        changed(TEMPLATE + "text.dialect.understand", lambda read, *a: read(*a)._replace(function_edits=[])),
+        changed(TEMPLATE + "text.dialect.read_as_provider", lambda read, *a: read(*a)._replace(function_edits=[])),
         "old-template-dialect",
     ),
     "a cast becomes JSON": (miswritten(r"\btostring\(", "jsonencode("), "vars-shapes"),

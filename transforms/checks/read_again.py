@@ -16,6 +16,7 @@ from codemod.engine.context import Context
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import constant, unwrap
+from codemod.project.files import real_path
 from codemod.project.git_index import tracked_mode
 
 
@@ -103,13 +104,14 @@ def _comes_after(module: Module, writer: Block, target: Block) -> bool:
 
 def _is_tracked(read: Read) -> bool:
     paths = absolute_patterns(read.path, read.module) if read.path else []
-    return bool(paths) and all(ANY not in path and tracked_mode(path) for path in paths)
+    return bool(paths) and all(ANY not in path and tracked_mode(real_path(path)) for path in paths)
 
 
 def _is_ignored(read: Read) -> bool:
     paths = absolute_patterns(read.path, read.module) if read.path else []
+    files = (real_path(path) for path in paths if ANY not in path)
     is_ignored = read.module.workspace.repository.is_ignored
-    return any(ANY not in path and is_ignored(path) and os.path.exists(path) for path in paths)
+    return any(is_ignored(file) and os.path.exists(file) and not tracked_mode(file) for file in files)
 
 
 REWRITTEN_CHECK = Check("T401.changed-after-plan", find_rewritten, (TEMPLATE_FILE,))
