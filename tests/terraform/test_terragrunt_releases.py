@@ -1,9 +1,16 @@
 """Each generation of Terragrunt, from a fresh clone, on a machine without the template provider."""
 
 import json
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from codemod.live.stacks.connection import Connection, connect
+from codemod.live.stacks.finding import stacks_of
+from codemod.live.stacks.invocation import invocation
+from codemod.live.stacks.roots import root_at
+from codemod.programs.cancelling import private_folder
 from support.cloud import mock_cloud
 from support.hcp import mock_hcp
 from support.live import BOOT, IGNORED, Stack, checksums, under
@@ -156,6 +163,19 @@ def test_units_without_a_source_or_a_remote_state_block(stack):
     states = [*stack.top.glob("base/own.tfstate"), *stack.top.glob("app/**/terraform.tfstate")]
     assert [path.read_text().count("hashicorp/template") for path in states] == [0, 0]
     assert not (stack.top / "base/backend.tf").exists()
+
+
+def test_a_unit_keeps_its_backend_while_another_thread_asks_for_its_outputs(stack, monkeypatch):
+    stack.write(under("base", BOOT | OUTPUT | {"terragrunt.hcl": GENERATES_ITS_BACKEND}))
+    stack.write({".gitignore": IGNORED + "backend.tf\n", "app/terragrunt.hcl": READS_BASE, "app/main.tf": APP_MODULE})
+    apply(stack, "base")
+    for name, value in stack.environment().items():
+        monkeypatch.setenv(name, value)
+    [base], [app] = (stacks_of(root_at(str(stack.top / name))) for name in ("base", "app"))
+    with private_folder() as scratch, ThreadPoolExecutor(1) as other_thread:
+        call = invocation(base, base.root.path, tempfile.mkdtemp(dir=scratch))
+        other_thread.submit(connect, app, scratch).result()
+        assert Connection(base, call, scratch).settings.text("path") == str(stack.top / "base/own.tfstate")
 
 
 @pytest.mark.parametrize("unit", ["", 'terraform { source = "../modules//base" }\n'], ids=["own code", "source"])

@@ -19,12 +19,11 @@ from codemod.project.files import TERRAGRUNT_CACHE, UNIT_FILE, is_within, read_b
 
 _MOST_ATTEMPTS = 5
 _OUTPUTS_MODULE = "codemod.live.stacks.dependency_outputs"
-_shared: dict[tuple[object, ...], PrivateTree] = {}
-_copying = threading.Lock()
+_copies: dict[tuple[object, ...], PrivateTree] = {}
 
 
 def prepare(stack: Stack, folder: str, private: str, tree: PrivateTree | None = None) -> Invocation:
-    """How Terragrunt runs the engine in `tree`, or else in a copy of the checkout that the run's units share.
+    """How Terragrunt runs the engine in `tree`, or else in a copy of the checkout that this thread's units share.
 
     The backend's settings have real paths, and the rest those of the copy. A `folder` that is neither the unit's own
     nor in `tree` is taken to be private already, as an export from git is.
@@ -34,26 +33,22 @@ def prepare(stack: Stack, folder: str, private: str, tree: PrivateTree | None = 
     ask = partial(prepare_unit, engine_name=engine, private=private, env=env, outputs_module=_OUTPUTS_MODULE)
     if folder != root and not tree:
         return ask(folder, top=private_folder_around(private), prefix="").call._replace(real_folder=root)
-    tree = tree or _shared_copy(stack, private)
-
-    def provide(paths: list[str]) -> bool:
-        with _copying:
-            return tree.provide(paths)
+    tree = tree or _copy_of_this_thread(stack, private)
 
     def provide_source(source: str) -> None:
         folder = os.path.normpath(os.path.join(root, source.removeprefix(tree.prefix)))
         if os.path.isdir(folder):
-            provide(named_paths(folder, top))
+            tree.provide(named_paths(folder, top))
 
     tree.seal()
     beside_the_unit = [os.path.join(root, name) for name in names_in(root) if not name.startswith(".")]
-    provide(named_paths(root, top) + beside_the_unit)  # Terragrunt lays those over the module
+    tree.provide(named_paths(root, top) + beside_the_unit)  # Terragrunt lays those over the module
     for attempts_left in reversed(range(_MOST_ATTEMPTS)):
         try:
             unit = ask(tree.at(root), top=top, prefix=tree.prefix, before_fetching=provide_source)
             break
         except TerraformError as error:
-            if not (attempts_left and provide(paths_in_error(str(error), tree.prefix, root, top))):
+            if not (attempts_left and tree.provide(paths_in_error(str(error), tree.prefix, root, top))):
                 raise
     _use_real_backend(unit.call.folder, tree)
     arguments = [_with_real_backend(argument, unit.call.folder, tree) for argument in unit.call.init_arguments]
@@ -63,14 +58,16 @@ def prepare(stack: Stack, folder: str, private: str, tree: PrivateTree | None = 
     return unit.call._replace(init_arguments=arguments, real_folder=real_folder)
 
 
-def _shared_copy(stack: Stack, private: str) -> PrivateTree:
-    """Two stacks of one unit differ in their variables or engine, and would generate other files in one folder."""
+def _copy_of_this_thread(stack: Stack, private: str) -> PrivateTree:
+    """Terragrunt generates files in the folder of a dependency too, whose own stack another thread may be reading.
+
+    Two stacks of one unit differ in their variables or engine, and would generate other files in one folder.
+    """
     scratch = private_folder_around(private)
-    with _copying:
-        if (key := (scratch, stack.root.top, stack.env, stack.engine)) not in _shared:
-            _shared[key] = PrivateTree(scratch)
-            _shared[key].copy(stack.root.top)
-        return _shared[key]
+    if (key := (threading.get_ident(), scratch, stack.root.top, stack.env, stack.engine)) not in _copies:
+        _copies[key] = PrivateTree(scratch)
+        _copies[key].copy(stack.root.top)
+    return _copies[key]
 
 
 def _use_real_backend(folder: str, tree: PrivateTree) -> None:
@@ -78,8 +75,7 @@ def _use_real_backend(folder: str, tree: PrivateTree) -> None:
     prefix = os.fsencode(tree.prefix)
     for path in (os.path.join(folder, name) for name in names_in(folder) if name.endswith((".tf", ".tofu", ".json"))):
         if os.path.isfile(path) and prefix in (code := read_bytes(path)) and b"backend" in code:
-            with _copying:
-                tree.write(path, code.replace(prefix, b""))
+            tree.write(path, code.replace(prefix, b""))
 
 
 def _with_real_backend(argument: str, folder: str, tree: PrivateTree) -> str:
