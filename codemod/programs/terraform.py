@@ -66,6 +66,12 @@ def _unwrapped(path: str) -> str:
     return shutil.which(f"{name}-bin", path=folder) or path
 
 
+def quiet_environment(env: Mapping[str, str]) -> dict[str, str | None]:
+    """`env`, and unset: all that would log state, or add an option such as -state or -migrate-state to our commands."""
+    standing = (name for name in [*os.environ, *env] if name.startswith(("TF_LOG", "TF_CLI_ARGS")))
+    return {**env, **dict.fromkeys(standing)}
+
+
 def chosen_options(command: str, names: Sequence[str], env: Mapping[str, str], given: Sequence[str] = ()) -> list[str]:
     """Of the user's standing arguments for a command and the given ones, those with these names, as -name=value."""
     try:

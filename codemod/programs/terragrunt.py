@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from codemod.programs import engine_shim
-from codemod.programs.terraform import Terraform, TerraformError, chosen_options, run_program
+from codemod.programs.terraform import Terraform, TerraformError, chosen_options, quiet_environment, run_program
 
 # Each of these would create a bucket, run other units, write a file, or leave settings that end with Terragrunt.
 _UNSET = (
@@ -113,9 +113,8 @@ class _Terragrunt:
         self._shims = tempfile.mkdtemp(dir=shim.private)
         users = {**os.environ, **env}
         self._env: dict[str, str | None] = {
-            **env,
+            **quiet_environment(env),
             **{f"{family}_{name}": None for family in ("TG", "TERRAGRUNT") for name in _UNSET},
-            **{name: None for name in users if name.startswith(("TF_LOG", "TF_CLI_ARGS"))},
             **dict.fromkeys(_DOWNLOAD_DIR, shim.downloads),
             **_SETTINGS,
             "TF_CLI_ARGS_init": shlex.join(chosen_options("init", ["backend-config"], users)),

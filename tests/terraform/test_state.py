@@ -215,9 +215,23 @@ def test_a_lock_entry_is_no_obstacle(terraform, stack, state):
     terraform.apply(stack, template=False)
 
 
-def test_a_removal_that_did_not_happen_is_an_error(terraform, stack, state):
+def test_a_removal_that_did_not_happen_is_an_error(terraform, stack, state, tmp_path):
     write_tree(stack, {"terraform.tfstate": state_of(entry("data.template_file.t", None))})
-    assert "still lists" in state(terraform, "--apply", status=2, env={"TF_CLI_ARGS_state_rm": "-dry-run"})
+    idle = tmp_path / "idle/terraform"
+    write_tree(idle.parent, {idle.name: f'#!/bin/sh\n[ "$2" = rm ] || exec {terraform.binary} "$@"\n'})
+    idle.chmod(0o755)
+    assert "still lists" in state(terraform, "--apply", "--engine", str(idle), status=2)
+
+
+def test_standing_arguments_lead_to_no_other_state_and_nothing_is_logged(terraform, stack, state, tmp_path):
+    old, other, log = state_of(entry("data.template_file.t", None)), tmp_path / "other.tfstate", tmp_path / "log"
+    table = f'[[stack]]\nname = "web"\nroot = "."\nenv = {{ TF_LOG = "trace", TF_LOG_PATH = "{log}" }}\n'
+    write_tree(stack, {"terraform.tfstate": old, ".codemod.toml": table})
+    other.write_text(old)
+    state(terraform, "--apply", "--stack", "web", status=0, env={"TF_CLI_ARGS_state_rm": f"-state={other}"})
+    assert "template_file" not in (stack / "terraform.tfstate").read_text()
+    assert other.read_text() == old
+    assert not log.exists()
 
 
 def test_bad_input_is_named(terraform, stack, state):

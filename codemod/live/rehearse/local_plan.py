@@ -30,7 +30,6 @@ from codemod.live.copies.shown_plan import read_shown_plan
 from codemod.live.copies.state_copy import masked, write_without_template
 from codemod.live.plan.model import PlanFile
 from codemod.live.rehearse import stand_ins
-from codemod.live.stacks.backend import quiet_environment
 from codemod.live.stacks.code import StackCode
 from codemod.live.stacks.connection import has_encryption
 from codemod.live.stacks.invocation import plan_options, variable_options
@@ -38,7 +37,7 @@ from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import DATA_FOLDER, LOCAL_STATE, Stack
 from codemod.live.stacks.state_file import NO_STATE, PulledState
 from codemod.programs.cancelling import remove
-from codemod.programs.terraform import TerraformError
+from codemod.programs.terraform import TerraformError, quiet_environment
 from codemod.programs.terragrunt import Invocation
 from codemod.project.files import LOCK_FILE, is_within, read_bytes
 from codemod.project.redact import without_credentials
@@ -246,7 +245,7 @@ class LocalPlanner:
         self, command: str, workspace: str, *arguments: str, env: Mapping[str, str] | None = None, **streams: Any
     ) -> subprocess.CompletedProcess[str]:
         own = {"TF_DATA_DIR": self._data_setting, "TF_WORKSPACE": workspace}
-        merged = {**self._tuning, **(env or {}), **self.call.env, **quiet_environment(), **own}
+        merged = {**self._tuning, **(env or {}), **quiet_environment(self.call.env), **own}
         flags = [] if command == "state" else ["-no-color"]
         return self.call.engine.run(self.folder, command, *flags, *arguments, env=merged, **streams)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from codemod.live.stacks.backend_settings import saved_by_init
 from codemod.live.stacks.state_file import Entry, PulledState, read_state
-from codemod.programs.terraform import Terraform, TerraformError
+from codemod.programs.terraform import Terraform, TerraformError, chosen_options, quiet_environment
 from codemod.project.redact import without_credentials
 
 _BUILT_IN_PROVIDER = "terraform.io/builtin/terraform"
@@ -29,14 +29,6 @@ class CommandFailed(TerraformError):
         return re.search(pattern, " ".join(str(self).split()))
 
 
-def quiet_environment() -> dict[str, str | None]:
-    """Unsets what would log state, or add options such as -migrate-state and -target to our commands."""
-    commands = ("", "_init", "_get", "_plan", "_show")
-    return dict.fromkeys(
-        [f"TF_CLI_ARGS{command}" for command in commands] + [name for name in os.environ if name.startswith("TF_LOG")]
-    )
-
-
 def removal(entries: Sequence[Entry]) -> list[Command]:
     """`state rm` cannot remove an entry without instances. Under the built-in provider it needs no download."""
     commands: list[Command] = [("rm", entry.address) for entry in entries if entry.instances]
@@ -47,10 +39,9 @@ def removal(entries: Sequence[Entry]) -> list[Command]:
 class Backend:
     """`secrets` are the backend's own, which no message may quote."""
 
-    def __init__(
-        self, engine: Terraform, folder: str, env: Mapping[str, str | None], secrets: Sequence[str] = ()
-    ) -> None:
-        self.engine, self.folder, self.env, self._secrets = engine, folder, quiet_environment() | dict(env), secrets
+    def __init__(self, engine: Terraform, folder: str, env: Mapping[str, str], secrets: Sequence[str] = ()) -> None:
+        self.engine, self.folder, self.env, self._secrets = engine, folder, quiet_environment(env), secrets
+        self.lock_timeout = chosen_options("state_rm", ["lock-timeout"], {**os.environ, **env})  # the user's own
 
     def initialise(self, arguments: Sequence[str], data_folder: str, workspace: str | None = None) -> None:
         """Sets the backend up. `init` then goes on to the providers that state names, and is given none.
@@ -99,9 +90,8 @@ class Backend:
     def change(self, workspace: str, command: Sequence[str], *options: str) -> None:
         # The engine's own backup would be a world-readable copy of state inside the repository.
         action, *arguments = command
-        self._run(
-            workspace, f"state {action}", "-lock=true", f"-backup={os.devnull}", *options, *arguments, writes_state=True
-        )
+        options = "-lock=true", *self.lock_timeout, f"-backup={os.devnull}", *options
+        self._run(workspace, f"state {action}", *options, *arguments, writes_state=True)
 
     def _run(self, workspace: str | None, command: str, *arguments: str, **how: Any) -> str:
         env = self.env | ({"TF_WORKSPACE": workspace} if workspace else {})

@@ -39,11 +39,11 @@ class BackendFolder:
         self.is_made = self._tree.link_folder(self._real, [*code, *fresh, DATA_FOLDER, *LOCAL_STATE])
         self.path = self._tree.own_folder(self._real)
         self.data = os.path.join(self.path, DATA_FOLDER)
-        env: dict[str, str | None] = {**call.env, "TF_DATA_DIR": self.data, "TF_WORKSPACE": None}
+        self._module, self.backend = module, Backend(call.engine, self.path, call.env, _secrets(settings))
+        self.backend.env |= {"TF_DATA_DIR": self.data, "TF_WORKSPACE": None}
         self._kept: list[Node] = list(settings_blocks(module, "backend", "cloud", "encryption"))
         if any(block.references for block in self._kept):
-            env["TF_CLI_ARGS"] = shlex.join(variable_options(call))
-        self._module, self.backend = module, Backend(call.engine, self.path, env, _secrets(settings))
+            self.backend.env["TF_CLI_ARGS"] = shlex.join(variable_options(call))
         if self.is_made:
             os.mkdir(self.data)
             for name in fresh:

@@ -16,12 +16,12 @@ from codemod.hcl.nodes import Address, Block, Node
 from codemod.hcl.scan import HclError
 from codemod.hcl.template import constant
 from codemod.live.copies.private_tree import shown_path
-from codemod.live.stacks.backend import quiet_environment
 from codemod.live.stacks.invocation import variable_options
 from codemod.live.stacks.roots import Unreadable as Unreadable
 from codemod.live.stacks.roots import module_at
 from codemod.live.stacks.stack import data_folder
 from codemod.live.stacks.state_file import without_keys
+from codemod.programs.terraform import quiet_environment
 from codemod.programs.terragrunt import Invocation
 from codemod.project.files import is_within, local_source, real_path
 from codemod.project.repository import Repository
@@ -185,7 +185,7 @@ def fetched_code(call: Invocation, scratch: str, downloads: Downloads | None = N
     if call.engine.is_tofu and any(module.chain[-1].is_computed for module in modules):
         folder = tempfile.mkdtemp(dir=scratch)
         private = data_folder(folder)
-        env = quiet_environment() | call.env | {"TF_DATA_DIR": private if is_within(private, folder) else folder}
+        env = quiet_environment(call.env) | {"TF_DATA_DIR": private if is_within(private, folder) else folder}
         call.engine.run(call.folder, "get", "-no-color", *variable_options(call), env=env)  # only it can evaluate them
         return StackCode(call.folder, downloaded_modules(code.root, folder))
     by_key = {".".join(one.name for one in module.chain): module for module in modules}

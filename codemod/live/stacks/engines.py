@@ -22,7 +22,7 @@ from codemod.live.stacks.backend_settings import settings_blocks
 from codemod.live.stacks.stack import Stack
 from codemod.live.stacks.state_file import OPENTOFU, TERRAFORM, PulledState
 from codemod.programs.git import Git
-from codemod.programs.terraform import Terraform, TerraformError
+from codemod.programs.terraform import Terraform, TerraformError, quiet_environment
 from codemod.project.files import LOCK_FILE, relative
 from codemod.project.pins import PinFiles
 from codemod.project.pins.selection import Selection
@@ -280,7 +280,7 @@ def _other_releases(search_path: str) -> list[str]:
 
 @cache
 def _version(program: str, folder: str) -> Version | None:
-    quiet = dict.fromkeys(["TF_CLI_ARGS", "TF_CLI_ARGS_version", "TF_LOG", "TF_LOG_PATH", "TF_WORKSPACE"])
+    quiet = quiet_environment({}) | {"TF_WORKSPACE": None}
     with suppress(TerraformError):
         # With no data folder, old releases do not start the providers to ask for their versions.
         done = Terraform(program).run(folder, "version", env=quiet | {"TF_DATA_DIR": os.devnull})

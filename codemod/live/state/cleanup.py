@@ -208,7 +208,8 @@ class _StackCleanup:
 
     def _remove(self, job: _Removal) -> None:
         workspace, connection, addresses, _ = job
-        self._run.lock_wait.until_free(partial(self._back_up_and_remove, job), connection.call.env)
+        has_own_limit = bool(connection.backend.lock_timeout)
+        self._run.lock_wait.until_free(partial(self._back_up_and_remove, job), has_own_limit=has_own_limit)
         after = connection.pull(workspace.name)
         if not after.exists:
             raise TerraformError(f"{workspace.location} is empty after the removal. Restore it: {workspace.restore}")

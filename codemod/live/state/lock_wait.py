@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from codemod.live.stacks.backend import CommandFailed
 
@@ -19,10 +18,8 @@ class LockWait:
     def __init__(self) -> None:
         self._deadline: float | None = None
 
-    def until_free(self, write: Callable[[], None], env: Mapping[str, str]) -> None:
+    def until_free(self, write: Callable[[], None], *, has_own_limit: bool) -> None:
         """A -lock-timeout of the user's own takes the place of ours."""
-        standing = (value for name, value in {**os.environ, **env}.items() if name.startswith("TF_CLI_ARGS_state"))
-        has_own_limit = any("-lock-timeout" in value for value in standing)
         while True:
             try:
                 return write()
