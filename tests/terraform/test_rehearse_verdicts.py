@@ -390,3 +390,78 @@ resource "terraform_data" "behind" {
     stack.up(under("web", BOOT) | {"main.tf": main})
     assert stack.rehearse()[0]["verdict"] == "proved"
     assert stack.rehearse("--exclude", "web", status=1)[0]["verdict"] == "blocks left"
+
+
+PROXY = """\
+data "template_file" "proxy" {
+  template = "http://127.0.0.1:1"
+}
+provider "tls" {
+  proxy { url = local.url }
+}
+locals { url = data.template_file.proxy.rendered }
+resource "tls_private_key" "key" { algorithm = "ED25519" }
+"""
+PROVISIONED = """\
+data "template_file" "script" {
+  template = "true"
+}
+resource "terraform_data" "server" {
+  triggers_replace = data.template_file.script.rendered
+  provisioner "local-exec" { command = data.template_file.script.rendered }
+}
+"""
+
+
+def test_a_provider_that_no_longer_reads_the_text_is_different(stack):
+    stack.up({"main.tf": PROXY})
+    stack.codemod("apply")
+    assert stack.rehearse()[0]["verdict"] == "proved"
+    stack.edit("main.tf", "= local.proxy", '= "http://127.0.0.1:2"')
+    stack.commit()
+    assert details(stack.rehearse(status=1)[0]) == {
+        "data.template_file.proxy": "different: provider.tls.proxy[0].url differs at line 1, column 18"
+    }
+
+
+def test_a_provisioner_that_is_gone_is_not_proved(stack):
+    stack.up({"main.tf": PROVISIONED})
+    new = 'locals { script = "true" }\nresource "terraform_data" "server" {\n  triggers_replace = local.script\n}\n'
+    stack.write({"main.tf": new})
+    stack.commit()
+    assert "is new or gone" in details(stack.rehearse(status=1)[0])["data.template_file.script"]
+
+
+def test_a_number_in_place_of_a_text_is_not_proved_where_a_plan_hides_its_use(stack):
+    block = 'data "template_file" "port" { template = "80" }\n'
+    server = """\
+resource "terraform_data" "server" {
+  input = jsonencode(data.template_file.port.rendered)
+  lifecycle { ignore_changes = [input] }
+}
+"""
+    stack.up({"main.tf": block + server})
+    stack.write(
+        {"main.tf": "locals { port = 80 }\n" + server.replace("data.template_file.port.rendered", "local.port")}
+    )
+    assert "is no string" in details(stack.rehearse(status=1)[0])["data.template_file.port"]
+    stack.edit("main.tf", "= 80", '= "80"')
+    assert stack.rehearse()[0]["verdict"] == "proved"
+
+
+@pytest.mark.parametrize(("file", "old", "new"), [("env/values", "1", "2"), ("env/motd.txt", "hello", "goodbye")])
+def test_an_edit_that_arrives_through_a_standing_var_file_is_not_already_pending(stack, file, old, new):
+    other = """\
+variable "size" {}
+variable "motd" {}
+resource "terraform_data" "other" {
+  input = [var.size, file(var.motd)]
+}
+"""
+    stack.env["TF_CLI_ARGS_plan"] = "-var-file=env/values"
+    files = {"other.tf": other, "env/values": 'size = 1\nmotd = "env/motd.txt"\n', "env/motd.txt": "hello"}
+    stack.up(BOOT | files, "-var-file=env/values")
+    stack.codemod("apply")
+    stack.edit(file, old, new)
+    stack.commit()
+    assert addresses(stack.rehearse(status=1)[0], "caused") == ["terraform_data.other"]

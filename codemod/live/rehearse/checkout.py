@@ -77,6 +77,11 @@ class Checkout:
         found = Counter(tuple(address.split(".")[-2:]) for address in self._blocks_to_migrate)
         return found + self._commits.removed_since(self._last_commit) if self._last_commit else found
 
+    @property
+    def edits_what_a_plan_hides(self) -> bool:
+        """In a provisioner or a provider block, of which the new code may show no trace."""
+        return bool(self._last_commit) and self._commits.hides_edits_since(self._last_commit)
+
     def revisions(self) -> Iterator[str]:
         """Those that may be the old code, newest first."""
         if self.base:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from codemod.analysis import providers
@@ -56,8 +56,9 @@ class OldCode:
     def edited(self) -> Reach:
         """All that an edit of the migration can reach."""
         old, new = self.copy.planner, self._new.planner
-        files = self.edits.in_files(old.tree.at(old.stack.root.top), new.tree.at(new.stack.root.top))
-        others = [*files, *self.edits.in_provider_versions(), *edited_variables(old, new)]
+        tops = old.tree.at(old.stack.root.top), new.tree.at(new.stack.root.top)
+        variables = edited_variables(old, new, partial(self.edits.names_edited_file, tops))
+        others = [*self.edits.in_files(tops), *self.edits.in_provider_versions(), *variables]
         return Reach(self._new.code, [*self.edits.in_code, *others])
 
     @cached_property
@@ -159,6 +160,12 @@ class StackMigration:
         by_old_code = self.old.consumers(block) if self.old else ()
         return {*self._by_state.get(block, ()), *self.reach_of(block), *by_old_code}
 
+    @property
+    def has_lost_a_consumer(self) -> bool:
+        """State lists one that the new code does not reach. It read the text where a plan may show no change."""
+        pairs = ((block, one) for block in self.successors for one in self._by_state.get(block, ()))
+        return any(one not in self.reach_of(block) for block, one in pairs)
+
     def all_consumers(self) -> dict[Address, list[Address]]:
         """Each with the blocks that it consumes."""
         found: dict[Address, list[Address]] = {}
@@ -169,8 +176,9 @@ class StackMigration:
 
     def hiding_consumers(self) -> dict[Address, list[Address]]:
         """Those with an argument whose change a plan would not show."""
-        code, consumers = self.new.code, self.all_consumers()
-        return {one: blocks for one, blocks in consumers.items() if hidden.hides_arguments(one, code)}
+        codes = [self.new.code, *([self.old.copy.code] if self.old else [])]
+        consumers = self.all_consumers().items()
+        return {one: blocks for one, blocks in consumers if any(hidden.hides_arguments(one, code) for code in codes)}
 
     @cached_property
     def variable_users(self) -> Reach:

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 from codemod.archived import TEMPLATE_TYPES
 from codemod.live.copies.private_tree import PrivateTree
@@ -22,6 +23,8 @@ _TYPE = "|".join(TEMPLATE_TYPES)
 _HEADER = re.compile(rf'(?m)^([-+]?)\s*(?:data|resource)\s+"?({_TYPE})"?\s+"?([\w-]+)')
 _REWRITE = re.compile(r"(?m)^\+.*(?:templatefile|templatestring|cloudinit_config)")
 _LOST_REFERENCE = re.compile(rf"(?m)^-.*\b(?:{_TYPE})\.")
+# A block that is gone, or a line inside a provider block: git heads a hunk with the block's first line.
+_HIDDEN_EDIT = re.compile(r'(?m)^-\s*(?:provisioner|connection)\b|^@@.*@@ provider\s+(?!"?template\b)\S.*\n-[ \t]')
 _LINK = 0o120000
 
 
@@ -30,6 +33,7 @@ class Commits:
 
     def __init__(self, top: str, folders: Sequence[str], *, has_downloads: bool) -> None:
         self._top, self._folders = top, folders
+        self._diff = cache(self._read_diff)
         self._pattern = f"-G{_TYPE}" + ("|source|version|ref=" if has_downloads else "")
 
     def candidates(self) -> Iterator[str]:
@@ -64,11 +68,14 @@ class Commits:
         gone, added = (Counter(header[1:] for header in headers if header[0] == sign) for sign in "-+")
         return gone - added
 
+    def hides_edits_since(self, commit: str) -> bool:
+        return bool(_HIDDEN_EDIT.search(self._diff(commit)))
+
     def is_one_of(self, commit: str, *revisions: str) -> bool:
         found = (History(self._top).answer("rev-parse", "--verify", "--quiet", name) for name in revisions)
         return bool(commit) and commit in found
 
-    def _diff(self, *commits: str) -> str:
+    def _read_diff(self, *commits: str) -> str:
         command = ("diff-tree", "-r") if commits[1:] else ("diff-index",)
         return History(self._top).run(*command, "-U0", "--submodule=diff", *commits, "--", *self._paths())
 

@@ -137,6 +137,8 @@ class _StackRehearsal:
         holders = {block: module for block in successors if (module := code.holder(block))}
         if any(map(code.is_downloaded, holders.values())) or migration.hiding_consumers():
             return True
+        if migration.has_lost_a_consumer or self._checkout.edits_what_a_plan_hides:
+            return True
         in_state = Counter(name for _, name in {(module, block[-2:]) for block, module in holders.items()})
         lacking = self._checkout.removed_blocks - in_state
         if self._root.is_unit:  # those of every other unit's module were counted too

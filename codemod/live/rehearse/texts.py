@@ -52,6 +52,12 @@ def is_empty(successor: Planned) -> bool:
     return successor.unknown is not True and successor.value in ("", [], {}, None) and not successor.keys
 
 
+def is_no_string(successor: Planned) -> bool:
+    """A number or a bool reads as the text in most places, but not in `jsonencode` or a comparison."""
+    instances = [successor.at(key) for key in successor.keys] or [successor]
+    return "rendered" not in successor.keys and any(isinstance(one.value, int | Decimal) for one in instances)
+
+
 def by_successor(entry: Entry, new: Planned) -> Proof | None:
     """None if the value has not the shape of the block's text."""
     if new.unknown is True:

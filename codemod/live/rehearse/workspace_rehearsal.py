@@ -222,6 +222,8 @@ class WorkspaceRehearsal:
         """For each block: how a consumer changes, or may change, without the plan showing it."""
         migration, old = self._migration, self._old
         for consumer, blocks in migration.hiding_consumers().items():
+            why = f"its local is no string, and the plan would not show what {'.'.join(consumer)} makes of that"
+            yield from ((block, "not checked", why) for block in blocks if self._has_another_type(block))
             why = f"the plan would not show a change in {'.'.join(consumer)}, and git does not have the old code"
             migrated = (block for block in blocks if block in migration.successors)
             unknown = (block for block in migrated if not old or block not in old.blocks)
@@ -231,6 +233,10 @@ class WorkspaceRehearsal:
                 yield from ((block, result, detail) for block in edit.blocks)
         for entry in self._folder_entries if old else ():
             yield from ((entry.block, "not checked", why) for why in self._early_readers(entry))
+
+    def _has_another_type(self, block: Address) -> bool:
+        entries = (entry for entry in self._entries.values() if entry.block == block)
+        return any(texts.is_no_string(one) for entry in entries for one in self._successor_values(block, entry.module))
 
     def _compare_hidden(self, edit: HiddenEdit) -> Iterator[tuple[texts.Result, str]]:
         name = ".".join([*edit.calls, edit.label])

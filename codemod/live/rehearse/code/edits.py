@@ -82,8 +82,8 @@ class Edits:
                     found += after.get(label) or [Place(calls, place.node) for place in before[label]]
         return found
 
-    def in_files(self, old_top: str, new_top: str) -> Iterator[Place]:
-        """The places that name a file or folder which differs. The tops are those of the two copies."""
+    def in_files(self, tops: tuple[str, str]) -> Iterator[Place]:
+        """The places that name a file or folder which differs. `tops` are those of the old and the new copy."""
         for calls, new in self._new_modules.items():
             if calls not in self._old_modules:
                 continue
@@ -93,10 +93,18 @@ class Edits:
                 text = place.node.text if isinstance(place.node, Attribute) else ""
                 for start, name in _paths_in(text):
                     folders = (old.path, new.path) if start == "module" else (self._old.root, self._new.root)
-                    then, now = (os.path.normpath(os.path.join(folder, name)) for folder in folders)
-                    is_copied = is_within(then, old_top) and is_within(now, new_top)
-                    if (has_moved and start == "module") or (is_copied and self._differ(then, now)):
+                    if (has_moved and start == "module") or self._is_edited(tops, folders, name):
                         yield place
+
+    def names_edited_file(self, tops: tuple[str, str], text: str) -> bool:
+        """Whether the values of variables do. Code may take such a path from the folder of any module."""
+        kept = self._old_modules.keys() & self._new_modules.keys()
+        pairs = {(self._old_modules[calls][0].path, self._new_modules[calls].path) for calls in kept}
+        return any(self._is_edited(tops, folders, name) for _, name in _paths_in(text) for folders in pairs if name)
+
+    def _is_edited(self, tops: tuple[str, str], folders: tuple[str, str], name: str) -> bool:
+        then, now = (os.path.normpath(os.path.join(folder, name)) for folder in folders)
+        return is_within(then, tops[0]) and is_within(now, tops[1]) and self._differ(then, now)
 
     def _differ(self, old: str, new: str) -> bool:
         if (old, new) not in self._compared_paths:
