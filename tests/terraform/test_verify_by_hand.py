@@ -56,6 +56,18 @@ VALUES = {
     "index-for-element": ("element(var.zones, 2)", "var.zones[2]", "different"),
     "out-of-reach": ("substr(md5(var.text), 0, 63)", "md5(var.text)", "not checked: only the old code calls substr()"),
     "unused-default": ('lookup(var.tags, "team", "x")', "var.tags.team", "not checked: only the old code calls lookup"),
+    "other-order": ("substr(urlencode(var.text), 0, 200)", "urlencode(substr(var.text, 0, 200))", "different"),
+    "dropped-condition": (
+        'length(var.text) > 300 ? "long" : var.text',
+        "var.text",
+        "not checked: only the old code has",
+    ),
+    "other-condition": (
+        'can(regex("^db[0-9]+$", var.text)) ? "a" : "b"',
+        'can(regex("^dc[0-9]+$", var.text)) ? "a" : "b"',
+        "not checked: only the old code has",
+    ),
+    "turned-condition": ('length(var.zones) > 0 ? "a" : "b"', 'length(var.zones) < 1 ? "b" : "a"', "same"),
     "kept-urlencode": ("urlencode(var.text)", "urlencode(var.text)", "same"),
     "first-element": ("element(var.zones, 0)", "var.zones[0]", "same"),
     "element-spelled-out": ("element(var.zones, var.size)", "var.zones[var.size % length(var.zones)]", "same"),

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from codemod.hcl.nodes import Call, Node, Operation
+from codemod.hcl.nodes import Call, Conditional, Node, Operation
 from codemod.hcl.template import constant
 from codemod.verify.matching.counterparts import spelling
 from codemod.verify.rendering.excerpt import Formula
@@ -34,26 +34,30 @@ _GIVES_BACK: dict[str, int | None] = {
 }
 _FEWEST_TO_CHOOSE_FROM = {"lookup": 3, "coalesce": 2, "coalescelist": 2, "merge": 2, "try": 2}
 # Where the new code adds one of these, it only gives a value where it would otherwise fail.
-_ONLY_PREVENT_FAILURE = ("element", "lookup", "try", "merge")
+_ONLY_PREVENT_FAILURE = ("element", "lookup", "try", "merge", "?")
 _CHANGE_TEXT = "basename format indent jsonencode lower regex replace title upper urlencode yamlencode".split()
 _CHANGE_NUMBERS = "abs ceil floor max min %".split()
 
 
 class Applied(NamedTuple):
-    """A call, or a `%` operation."""
+    """A call, a `%` operation, or a conditional whose condition has a call."""
 
-    node: Call | Operation
+    node: Call | Operation | Conditional
     formula: Formula  # that holds it, or that renders the template which does
     is_in_template: bool = False
     template_vars: Node | None = None
 
     @property
     def name(self) -> str:
+        if isinstance(self.node, Conditional):
+            return "?"
         return self.node.name.removeprefix("core::") if isinstance(self.node, Call) else self.node.operator
 
     @property
     def arguments_given_back(self) -> Sequence[int]:
         """The positions of the arguments that the result may well equal."""
+        if isinstance(self.node, Conditional):
+            return 1, 2
         count = len(self.node.children)
         is_expanded = isinstance(self.node, Call) and self.node.expands
         if self.name not in _GIVES_BACK or is_expanded or count < _FEWEST_TO_CHOOSE_FROM.get(self.name, 0):
@@ -63,9 +67,11 @@ class Applied(NamedTuple):
         return [index for index in range(count) if _GIVES_BACK[self.name] in (None, index)]
 
 
-def calls_in(expression: Node) -> Iterator[Call | Operation]:
+def calls_in(expression: Node) -> Iterator[Call | Operation | Conditional]:
     for node in expression.walk():
         if isinstance(node, Call) or (isinstance(node, Operation) and node.operator == "%"):
+            yield node
+        if isinstance(node, Conditional) and any(calls_in(node.children[0])):
             yield node
 
 
@@ -86,7 +92,15 @@ def one_sided_calls(old: Sequence[Applied], new: Sequence[Applied]) -> tuple[lis
 
 
 def _signature(call: Applied) -> Hashable:
+    if isinstance(call.node, Conditional):
+        condition = list(call.node.children[0].walk())
+        return repr([node.name if isinstance(node, Call) else literal(node) for node in condition if _is_fixed(node)])
     return call.name, repr([literal(argument) for argument in call.node.children[1:]])
+
+
+def _is_fixed(node: Node) -> bool:
+    """A reference is spelled otherwise once its block is migrated."""
+    return isinstance(node, Call) or bool(literal(node))
 
 
 def _unmatched(
@@ -109,7 +123,7 @@ def telling_values(call: Applied) -> Iterator[tuple[Node, Path, Hint]]:
         yield from ((text, (), hint) for text in texts for hint in (_AWKWARD_TEXT, _ALL_CHARACTERS))
     if name == "substr" or (name == "format" and "%." in (constant(subject) or "")):
         length = min(sum(numbers) + _LONG_TEXT, _LONGEST_TEXT)
-        long_text = Hint("equals", ("a long text " * length)[:length])
+        long_text = Hint("equals", ("a long text, " * length)[:length])
         yield from ((text, (), long_text) for text in texts)
     if name == "trim" and (cut := constant(arguments[-1])):
         yield subject, (), Hint("equals", f"{cut}text{cut}")

@@ -65,6 +65,8 @@ def untested_calls(
 def _reason(call: Applied, side: str) -> str:
     if call.name == "element":
         return "only the old code calls element(), and on no sample does its index wrap around"
+    if call.name == "?":
+        return "only the old code has one of its conditions, and no sample takes each branch"
     what = "takes a remainder with %" if call.name == "%" else f"calls {call.name}()"
     return f"only the {side} code {what}, and no sample shows what that changes"
 
@@ -90,7 +92,8 @@ def _is_harmless(call: Applied, excerpt: Excerpt) -> bool:
         return True
     if call.name == "replace" and _escapes_a_template(call.node, excerpt.module):
         return True
-    return not any(_varies(node, call, excerpt) for node in call.node.walk() if isinstance(node, Ref))
+    subject = call.node.children[0] if call.name == "?" else call.node
+    return not any(_varies(node, call, excerpt) for node in subject.walk() if isinstance(node, Ref))
 
 
 def _escapes_a_template(replace: Node, module: ModuleCopy) -> bool:
