@@ -345,7 +345,8 @@ def test_a_raised_pin_is_proved_by_the_plan_and_a_vendored_module_by_its_text(st
     stack.git("clean", "-qfdx", ".terraform")
     for option in ("--raise-pins", "--vendor"):
         [found] = stack.rehearse(option)
-        assert (found["verdict"], found["proved"], found["next_command"]) == ("proved", 1, f"codemod apply {option}")
+        assert (found["verdict"], found["proved"]) == ("proved", 1)
+        assert found["next_command"] == f"codemod apply {option} --engine {stack.engine.binary}"
     release("v1.1.0", {"other.tf": other.replace("1", "2")})
     [found] = stack.rehearse("--raise-pins", status=1)
     assert (found["due_anyway"], addresses(found, "caused")) == ([], ["module.m.terraform_data.other"])
