@@ -57,6 +57,7 @@ TOO_OLD = [
     {"mise/config.toml": MISE_1_5, ".mise/config.toml": MISE_1_9},
     {".mise.local.toml": MISE_1_5, "mise.toml": MISE_1_9},
     {"mise.prod.toml": MISE_1_5, "mise.toml": MISE_1_9},
+    {"mise.toml": MISE_1_9 + '[tasks.plan]\ntools.terraform = "1.5.7"\n'},
     {"mise.toml": MISE_1_5, "live/mise.dev.toml": MISE_1_9},
     {"mise.toml": MISE_1_5, "mise.local.toml": MISE_1_9, ".gitignore": "mise.local.toml\n"},
     {"mise.lock": '[[tools.terraform]]\nversion = "1.5.7"\n', "mise.toml": '[tools]\nterraform = "1"\n'},

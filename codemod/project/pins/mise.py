@@ -19,11 +19,15 @@ def selections(folder: str, is_ignored: Callable[[str], bool]) -> Iterator[Selec
     """For each engine: what the deciding file selects, then what holds only on some machines or under MISE_ENV."""
     local, plain = list(_files(folder, ".local.toml")), list(_files(folder, ".toml"))
     decided: dict[str, Selection] = {}
+    of_tasks: list[Selection] = []
     shared = [path for path in dict.fromkeys(local + plain) if not is_ignored(path)]
     for path in shared:
         for selection in _read(path):
-            decided.setdefault(selection.engine, selection)
-    yield from decided.values()
+            if selection.is_conditional:
+                of_tasks.append(selection)
+            else:
+                decided.setdefault(selection.engine, selection)
+    yield from (*decided.values(), *of_tasks)
     for path in dict.fromkeys([*plain, *_files(folder, ".*.toml"), *_files(folder, ".lock")]):
         if path not in shared:
             yield from (selection._replace(is_conditional=True) for selection in _read(path))
@@ -42,7 +46,15 @@ def _read(path: str) -> list[Selection]:
 
 
 def _tools(path: str, text: str) -> Iterator[Selection]:
-    tools = load_toml(text).get("tools", {})
+    settings = load_toml(text)
+    yield from _selected(path, text, settings.get("tools", {}))
+    tasks = settings.get("tasks")
+    for name, task in tasks.items() if isinstance(tasks, dict) else ():
+        for selection in _selected(path, text, task.get("tools", {})) if isinstance(task, dict) else ():
+            yield selection._replace(line=toml_line(f"tasks.{name}", text), is_conditional=True)
+
+
+def _selected(path: str, text: str, tools: object) -> Iterator[Selection]:
     if not isinstance(tools, dict):
         raise ValueError("tools is not a table")
     requests = {engine: tool for tool in reversed(tools) if (engine := engine_of(tool))}
