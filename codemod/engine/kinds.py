@@ -33,6 +33,7 @@ class Cause(NamedTuple):
     can_assume: bool = False  # --assume takes it
     once_assumed: str = "Check the result with `codemod rehearse`."  # the next step after --assume
     stays_open: bool = False  # as a block's note, it says what only a real plan can settle
+    if_untrue: str = ""  # the next step if the assumption does not hold, where that is not `next_step`
 
 
 class Code:

@@ -66,7 +66,8 @@ class Registry:
             return cause.next_step
         if finding.level == "note":
             return cause.once_assumed
-        return f"If that holds, pass --assume {cause.name}. If not, {cause.next_step[0].lower()}{cause.next_step[1:]}"
+        step = cause.if_untrue or cause.next_step
+        return f"If that holds, pass --assume {cause.name}. If not, {step[0].lower()}{step[1:]}"
 
     @cached_property
     def replacements(self) -> dict[str, tuple[str, ...]]:

@@ -370,6 +370,7 @@ T906 = Code(
         title="The template is only known when Terraform runs",
         next_step="Search the templates that are passed in for that syntax, and check the result with `codemod "
         "rehearse`.",
+        if_untrue="Migrate the block by hand, together with the templates that hold that syntax.",
         what="Reports a block whose template, or its path, comes from a caller or a data source. If the repository "
         "shows text for it, that is checked and the block migrates. If it shows none and the block has vars, "
         "the block is left.",
