@@ -33,6 +33,10 @@ def left(root, code, template, **options):
         ("host @{name}", 'trimspace(replace(var.text, "@", "$"))', []),
         ("host NAME", 'replace(var.text, "/NAME/", terraform.workspace)', []),
         ("cost @@@{name}", 'replace(var.text, "@", "$")', ["T303.old-syntax"]),
+        ("host @name@", 'replace(var.text, "/@([a-z]+)@/", "$${1}")', []),
+        ("cost %@{name}", 'replace(var.text, "/[@#]/", "$")', ["T303.old-syntax"]),
+        ("cost %@{name}", 'replace(var.text, lookup({ old = "@" }, "old"), "$")', ["T303.old-syntax"]),
+        ("$${name}", 'format("50%%%s", var.text)', ["T303.old-syntax"]),
         ("", 'replace(var.text, "@", "$")', ["T906"]),
     ],
 )
@@ -40,11 +44,33 @@ def test_a_default_behind_replace(default, template, codes, tmp_path):
     assert left(tmp_path, f'variable "text" {{\n  default = "{default}"\n}}\n', template) == codes
 
 
+def test_each_replace_multiplies_the_texts_only_up_to_a_limit(tmp_path):
+    steps = "".join(f'  t{n + 1} = replace(local.t{n}, "@", var.on ? "{n}@" : "@{n}")\n' for n in range(30))
+    code = 'variable "on" {}\nlocals {\n  t0 = "@ $${name}"\n' + steps + "}\n"
+    assert left(tmp_path, code, "local.t30") == []
+
+
 @pytest.mark.parametrize(
     ("content", "codes"), [("host $${name}", []), ("plain", []), ("cost $$$${name}", ["T303.old-syntax"])]
 )
 def test_the_parts_of_a_cloudinit_block(content, codes, tmp_path):
     assert left(tmp_path, PARTS % content, "data.template_cloudinit_config.parts.rendered") == codes
+
+
+@pytest.mark.parametrize("attribute", ["rendered", "part[0].content"])
+@pytest.mark.parametrize(("content", "codes"), [("host $${name}", []), ("cost $$$${name}", ["T303.old-syntax"])])
+def test_a_dynamic_part(attribute, content, codes, tmp_path):
+    parts = """
+data "cloudinit_config" "parts" {
+  base64_encode = %s
+  dynamic "part" {
+    for_each = [{ text = "%s" }]
+    content { content = part.value.text }
+  }
+}
+"""
+    code = parts % ("false" if attribute == "rendered" else "true", content)
+    assert left(tmp_path, code, f"data.cloudinit_config.parts.{attribute}") == codes
 
 
 CALLER = """\
@@ -74,6 +100,10 @@ LISTINGS = [
   template = file(each.value)""",
     """for_each = { for name in fileset(var.base, var.globs[0]) : name => true }
   template = file(format("%s/%s", var.base, each.key))""",
+    """for_each = setunion([for glob in var.globs : fileset(var.base, glob)]...)
+  template = file("${var.base}/${each.key}")""",
+    """for_each = { for d in flatten([for g in var.globs : [for f in fileset(var.base, g) : { f = f }]]) : d.f => d }
+  template = file("${var.base}/${each.value.f}")""",
     """count    = 1
   template = file("${var.base}/${sort(setunion(fileset(var.base, var.globs[0]), []))[count.index]}")""",
 ]
@@ -95,7 +125,9 @@ UNQUOTING = r"""replace(file("${path.module}/flow.json"), "\"$${name}\"", "$${na
     ("text", "codes"),
     [
         ('{"a": "${name}", "b": ["${name}"]}', []),
-        ('{"a": "${name}", "b": "x${name}"}', ["T201"]),
+        ('{"a": "${name}", "b": "x${name}"}', []),
+        ('{"a": "${name}", "b": "x${ name }"}', ["T201"]),
+        ('{"a": "${name}", "b": ${other}${name}${other}}', ["T201"]),
         ('{"a": "${name}", "b": ${length(name)}}', ["T201"]),
         ('{"a": "${name}", "b": "$${name}"}', ["T201"]),
         ('{"a": "${name}", "b": "${ name }"}', ["T201"]),

@@ -70,7 +70,8 @@ def render(renderer: Renderer) -> Code | None:
     if not files.complete or variables.node is None or len({step.name for step in steps}) < len(steps):
         return None
     try:
-        if not all(_commutes(renderer, context.module.workspace.template(name), steps) for name in files.named):
+        sources = list(map(context.module.workspace.template, files.named))
+        if not all(_commutes(renderer, source, steps) for source in sources):
             return None
     except (HclError, Refusal):
         return None
@@ -78,11 +79,10 @@ def render(renderer: Renderer) -> Code | None:
     shown = [text for value in values for text, _ in known_fragments(context, fix, value, context.module, set())]
     if any(step.placeholder in text for step in steps for text in shown):
         return None
+    searched = [(text, step.name) for step in steps for text in _searched(step, sources)]
     if not all(holds_plain_text(value, context.module) for value in values):
-        fix.note(
-            "T937.replace-order",
-            f"the bytes differ if a var's value holds {' or '.join(step.quoted for step in steps)}",
-        )
+        texts = " or ".join(text for text, _ in searched)
+        fix.note("T937.replace-order", f"the bytes differ if a var's value holds {texts}")
 
     usage = Usage(context, fix)
     usage.add_files(path)
@@ -93,13 +93,19 @@ def render(renderer: Renderer) -> Code | None:
     copier = renderer.copier.also(path_root.anchor_read_paths(context, [path]))
     plain_path = sensitive_calls.plain_path(context, fix, [path], copier.argument(path))
     code = call("templatefile", plain_path, call("merge", given, ["{ " + placeholders + " }"]))
-    for step in steps:
-        code = call("replace", code, [quote(step.quoted)], [*given, f".{step.name}"])
+    for text, name in searched:
+        code = call("replace", code, [quote(text)], [*given, f".{name}"])
     return renderer.rebuild(renderer.template, lambda _: code).value(renderer.template)
 
 
+def _searched(step: _Unquoting, sources: list[Source]) -> list[str]:
+    """The quoted placeholder, and then the bare one if a file has that too."""
+    is_also_bare = any(step.placeholder in source.text.replace(step.quoted, "") for source in sources)
+    return [step.quoted, step.placeholder] if is_also_bare else [step.quoted]
+
+
 def _commutes(renderer: Renderer, source: Source, steps: list[_Unquoting]) -> bool:
-    """Whether each use of the vars is a quoted placeholder that is always rendered, and nothing else looks like one."""
+    """Whether each use of the vars is a placeholder that is always rendered, and nothing else looks like one."""
     context, fix, what = renderer.context, renderer.fix, renderer.context.show(source.path)
     template, *edits = read_as_provider(context, fix, source, what)
     text, parts = source.text, meaning(template)
@@ -110,10 +116,11 @@ def _commutes(renderer: Renderer, source: Source, steps: list[_Unquoting]) -> bo
         if not _is_only_shown(template, step.name, len(tags)) or any(step.placeholder in part for part in parts[::2]):
             return False
         for index in tags:
-            if not (parts[index - 1].endswith(step.before) and parts[index + 1].startswith(step.after)):
-                return False
-            parts[index - 1] = parts[index - 1].removesuffix(step.before)
-            parts[index + 1] = parts[index + 1].removeprefix(step.after)
+            before, after = parts[index - 1], parts[index + 1]
+            if before.endswith(step.before) and after.startswith(step.after):
+                parts[index - 1], parts[index + 1] = before.removesuffix(step.before), after.removeprefix(step.after)
+            elif (before[-1:] in step.before and after[:1] in step.after) or text.count(step.placeholder) != len(tags):
+                return False  # the values beside it may supply the quotes, or it is spelled in another way
         text = text.replace(step.quoted, step.placeholder)
     return meaning(read_as_provider(context, fix, Source(text), what).template) == parts
 

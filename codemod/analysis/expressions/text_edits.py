@@ -1,29 +1,22 @@
-"""Calls that edit a text in a way that their other, constant arguments decide, such as `replace(text, "a", "b")`."""
+"""Calls that edit a text in a way that their other arguments decide, such as `replace(text, "a", "b")`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from codemod.hcl.nodes import Call, Node
 from codemod.hcl.scan import HclError
-from codemod.hcl.template import constant
 
 
-def text_edit(node: Node) -> Callable[[str], str] | None:
-    """What the call makes of its first argument. None for any other expression."""
-    if not isinstance(node, Call) or node.name != "replace" or len(node.children) != 3 or node.expands:
-        return None
+def is_replace(node: Node) -> bool:
+    return isinstance(node, Call) and node.name == "replace" and len(node.children) == 3 and not node.expands
+
+
+def replaced(call: Node, text: str, old: str, new: str) -> str | None:
+    """What the call makes of these arguments, if that can be worked out."""
+    from codemod.analysis.expressions.regular_expressions import replace_matches
     from codemod.hcl.evaluation.functions import is_regular_expression, replace  # few runs need them
     from codemod.hcl.evaluation.values import TooLarge
 
-    old, new = map(constant, node.children[1:])
-    if not old or new is None or is_regular_expression(old):
-        return None
-
-    def edit(text: str) -> str:
-        try:
-            return replace(text, old, new)
-        except TooLarge as problem:
-            raise HclError.at(node, str(problem)) from None
-
-    return edit
+    try:
+        return replace_matches(text, old[1:-1], new) if is_regular_expression(old) else replace(text, old, new)
+    except TooLarge as problem:
+        raise HclError.at(call, str(problem)) from None

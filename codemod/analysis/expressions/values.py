@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import chain, product
 from math import prod
 from typing import NamedTuple
 
 from codemod.analysis.expressions.functions import FIRST_OF, SAME_VALUE
-from codemod.analysis.expressions.text_edits import text_edit
+from codemod.analysis.expressions.text_edits import is_replace, replaced
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered_in_cycles
 from codemod.hcl.nodes import (
     Access,
     Address,
+    Block,
     Call,
     Conditional,
     For,
@@ -83,6 +84,8 @@ def _reference_origins(ref: Ref, module: Module, inputs: bool) -> list[Origin]:
     binder, address = ref.binder(), ref.address
     if isinstance(binder, Loop) and binder.collection and binder.variables[-1].text == ref.root:
         return _follow(select(origins(binder.collection, module, inputs=inputs), None, inputs), ref.steps, inputs)
+    if isinstance(binder, Block) and ref.names[1:2] == ("value",) and (iterated := binder.get("for_each")):
+        return _follow(select(origins(iterated, module, inputs=inputs), None, inputs), ref.steps[1:], inputs)
     if binder or len(address) < 2:
         return []
     if ref.root == "local":
@@ -91,6 +94,8 @@ def _reference_origins(ref: Ref, module: Module, inputs: bool) -> list[Origin]:
         )
     if address == ("each", "value") and (for_each := top_block(ref).get("for_each")):
         return _follow(select(origins(for_each, module, inputs=inputs), None, inputs), ref.rest, inputs)
+    if ref.root == "self" and (argument := top_block(ref).get(address[1])):
+        return _follow(origins(argument, module, inputs=inputs), ref.steps[1:], inputs)
     if ref.root == "module" and len(ref.names) > 2 and (call := module.call(address[1])) and call.target:
         value = call.target.argument(("output", ref.names[2]), "value")
         return _follow(origins(value, call.target, inputs=inputs), ref.rest[1:], inputs) if value else []
@@ -130,9 +135,32 @@ def select(collections: list[Origin], key: str | None, inputs: bool) -> list[Ori
             found += origins(node.value, module, inputs=inputs)
         elif isinstance(node, Call) and node.name in ("merge", "concat") and not node.expands:
             waiting += reversed(_all_origins(node.children, module, inputs))
+        elif is_call(node, "flatten") and (members := _flattened(node, module, inputs)) and _are_objects(members):
+            found += members
         elif not is_null(node):
             found.append(Origin(node, module, (key,)))
     return found
+
+
+@remembered_in_cycles(lambda call, module, _: [Origin(call, module, (None,))])
+def _flattened(call: Node, module: Module, inputs: bool) -> list[Origin]:
+    """The origins of what a call of flatten gives. One that is not understood may be a list itself."""
+    found, waiting, seen = [], list(origins(call.children[0], module, inputs=inputs)), set()
+    while waiting:
+        if (origin := waiting.pop()) in seen:
+            continue
+        seen.add(origin)
+        node = origin.node
+        is_list = isinstance(node, Tuple) or (isinstance(node, For) and not node.key)
+        if (is_list or (isinstance(node, Call) and node.name in _GIVES_A_LIST)) and not origin.keys:
+            waiting += select([origin], None, inputs)
+        else:
+            found.append(origin)
+    return found
+
+
+def _are_objects(found: list[Origin]) -> bool:
+    return all(isinstance(node, Object) and not keys for node, _, keys in found)
 
 
 def starts_with_instance_key(ref: Ref, module: Module) -> bool:
@@ -206,10 +234,11 @@ def _patterns(origin: Origin) -> list[str]:
     if node.name in ("dirname", "basename"):
         part = os.path.dirname if node.name == "dirname" else os.path.basename
         return [ANY if ANY in text else part(text) for text in patterns(first, module)]
-    if edit := text_edit(node):
+    if is_replace(node):
         # The path of a module is absolute here and relative in Terraform.
         texts = patterns(first, module)
-        return [ANY if ANY in text or module.top in text else edit(text) for text in texts]
+        known = [text for text in texts if ANY not in text and module.top not in text]
+        return [*chain(*edited(node, module, known)), *([ANY] if known != texts else [])]
     fixed = constant(first)
     if node.name == "format" and fixed is not None:
         between = re.split(_PLAIN_VERB, fixed)
@@ -219,6 +248,21 @@ def _patterns(origin: Origin) -> list[str]:
         items = others[0].children
         return _interleave(["", *[fixed] * (len(items) - 1), ""], items, module)
     return [ANY]
+
+
+def edited(call: Node, module: Module, texts: list[str]) -> list[list[str]]:
+    """What a call of replace may make of each text. ANY stands for a result that cannot be worked out."""
+    olds, news = (patterns(node, module) for node in call.children[1:])
+    pairs = len(olds) * len(news)
+    if not pairs or (pairs > 1 and pairs * len(texts) > _MOST_PATTERNS):
+        return [[ANY] for _ in texts]
+
+    def result(text: str, old: str, new: str) -> str:
+        is_known = old and ANY not in old + new and module.top not in old + new
+        found = replaced(call, text, old, new) if is_known else None
+        return ANY if found is None else found
+
+    return [list(dict.fromkeys(result(text, *pair) for pair in product(olds, news))) for text in texts]
 
 
 def key_patterns(collection: Origin) -> list[str]:
@@ -241,8 +285,12 @@ def _member_patterns(collections: list[Origin]) -> list[str]:
 @remembered_in_cycles(lambda *_: [ANY])
 def _computed_members(node: Node, module: Module) -> list[str]:
     """The texts in the list or set that a function gives."""
-    if not isinstance(node, Call) or not node.children or node.expands:
+    if not isinstance(node, Call) or not node.children:
         return [ANY]
+    if node.expands:
+        *listed, last = (origins(argument, module, inputs=True) for argument in node.children)
+        collections = [*chain(*listed), *select(last, None, inputs=True)]
+        return _member_patterns(collections) if node.name in ("concat", "setunion") else [ANY]
     if node.name == "fileset" and len(node.children) == 2:
         return list(dict.fromkeys(name for glob in patterns(node.children[1], module) for name in _listed(glob)))
     if node.name == "setunion":
@@ -251,19 +299,7 @@ def _computed_members(node: Node, module: Module) -> list[str]:
         return _member_patterns(origins(node.children[0], module, inputs=True))
     if node.name != "flatten":
         return [ANY]
-    found, waiting, seen = [], list(origins(node.children[0], module, inputs=True)), set()
-    while waiting:
-        if (origin := waiting.pop()) in seen:
-            continue
-        seen.add(origin)
-        is_list = isinstance(origin.node, Tuple | For) or (
-            isinstance(origin.node, Call) and origin.node.name in _GIVES_A_LIST
-        )
-        if is_list and not origin.keys:
-            waiting += select([origin], None, inputs=True)
-        else:
-            found += _patterns(origin)
-    return found
+    return [text for origin in _flattened(node, module, True) for text in _patterns(origin)]
 
 
 def _listed(glob: str) -> list[str]:

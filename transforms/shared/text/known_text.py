@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
-from codemod.analysis.expressions.text_edits import text_edit
-from codemod.analysis.expressions.values import origins
+from codemod.analysis.expressions.text_edits import is_replace
+from codemod.analysis.expressions.values import ANY, edited, origins
 from codemod.analysis.files.paths import places
 from codemod.analysis.module import Module
 from codemod.archived import TEMPLATE_FILE
@@ -15,11 +16,12 @@ from codemod.engine.fix import Fix
 from codemod.hcl.nodes import Access, Call, For, Node, Object, Ref, Source, Tuple
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
-from codemod.hcl.template import Dialect, Template, Text
+from codemod.hcl.template import Dialect, Template, Text, constant
 from codemod.transforms.shared.text.layers import HOLE
 from codemod.transforms.shared.text.unseen import assembled_from, optional_types
 
 _STAND_IN = "\U000f0000"
+_VERB = r"%[^a-zA-Z%]*[a-zA-Z%]"
 STRING_AT = "the string at "
 
 
@@ -34,10 +36,13 @@ def known_fragments(
         if origin in seen:
             continue
         seen.add(origin)
-        if edit := text_edit(origin):
-            pieces = known_fragments(context, fix, origin.children[0], scope, seen)
-            yield from ((edit(text), what) for text, what in pieces)
+        if is_replace(origin):
+            yield from _after_replace(context, fix, origin, scope, seen)
             continue
+        if isinstance(origin, Call) and origin.name == "format" and "%%" in (text := _format_of(origin)):
+            seen.add(origin.children[0])
+            pieces = re.sub(_VERB, lambda verb: "%" if verb[0] == "%%" else ANY, text).split(ANY)
+            yield from ((piece, STRING_AT + context.place(origin)) for piece in pieces)
         if isinstance(origin, Template):
             yield _with_stand_ins(origin), STRING_AT + context.place(origin)
         if name := _file_read_by(origin, scope):
@@ -56,6 +61,22 @@ def known_fragments(
                 yield from known_fragments(context, fix, argument, scope, seen)
         for child in _ingredients(origin):
             yield from known_fragments(context, fix, child, scope, seen)
+
+
+def _after_replace(
+    context: Context, fix: Fix, call: Node, module: Module, seen: set[Node]
+) -> Iterator[tuple[str, str]]:
+    """Where a result cannot be worked out, the text as it was and the replacement stand for it."""
+    pieces = list(known_fragments(context, fix, call.children[0], module, seen))
+    results = edited(call, module, [text for text, _ in pieces])
+    for (old, what), texts in zip(pieces, results, strict=True):
+        yield from ((text, what) for text in dict.fromkeys(old if new == ANY else new for new in texts))
+    if not results or any(ANY in texts for texts in results):
+        yield from known_fragments(context, fix, call.children[2], module, seen)
+
+
+def _format_of(call: Call) -> str:
+    return (constant(call.children[0]) or "") if call.children else ""
 
 
 def _file_read_by(node: Node, module: Module) -> Node | None:

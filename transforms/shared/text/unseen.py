@@ -79,7 +79,8 @@ def assembled_from(node: Node, module: Module) -> list[Node]:
     if not isinstance(node, Ref) or len(node.address) < 2 or node.address[-2] not in _ASSEMBLERS or node.binder():
         return []
     encodes = module.argument(node.address, "base64_encode")
-    if "cloudinit" in node.address[-2] and (encodes is None or is_true(encodes)):
+    is_encoded = (encodes is None or is_true(encodes)) and module.attributes_read(node)[:1] != ["part"]
+    if "cloudinit" in node.address[-2] and is_encoded:
         return []
     return [item.value for block in module.definitions(node.address) for item in block.all_attributes()]
 
