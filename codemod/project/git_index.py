@@ -23,6 +23,10 @@ def tracked_mode(path: str) -> int | None:
     return stat.S_IMODE(mode) if stat.S_ISREG(mode) else None
 
 
+def is_in_work_tree(path: str) -> bool:
+    return _work_tree(_real_folder(os.path.dirname(path))) is not None
+
+
 def is_link(path: str) -> bool:
     """Whether it is a link here, or one in the repository."""
     return os.path.islink(path) or stat.S_ISLNK(_index_mode(path))

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from codemod.engine import placement
-from support import write_tree
+from support import codemod, write_tree
 from support.planning import Planned
 
 BOOT = """
@@ -148,6 +148,11 @@ resource "terraform_data" "server" {
         ("{ bastion = { enabled = true } }", "{ bastion = { enabled = false } }", "local.switch.bastion.enabled"),
         ('"prod"', '"dev"', 'local.switch != "dev"'),
         ("[1]", "[]", "length(local.switch) > 0"),
+        ("3", "7", "local.switch < 5"),
+        ("[{ enabled = true }]", "[{ enabled = false }]", "local.switch[0].enabled"),
+        ('"key"', "null", "local.switch != null"),
+        ('"true"', '"false"', "local.switch"),
+        ("{ a = true, b = true }", "{ a = false, b = false }", "local.switch.a || local.switch.b"),
     ],
 )
 def test_the_plan_works_once_a_local_switches_the_block_off(on, off, condition, terraform, tmp_path):
@@ -168,6 +173,7 @@ def test_the_plan_works_once_a_local_switches_the_block_off(on, off, condition, 
             ["T105.local-flag"],
             [],
         ),
+        ("true ? 1 : 0", "count = local.switch", "count = local.switch", "[0]", [], []),
         ("3", "count = local.switch", "count = local.switch", "[0]", [], ["T962"]),
         ("true", "count = local.switch ? 1 : 0", "", "[0]", [], []),  # the old code would fail too
     ],
@@ -192,6 +198,10 @@ SCRIPTS = {
     "new.sh": "date > token\n",
     "all.sh": "sh ./new.sh\n",
     "show.sh": "cat token\n",
+    "renew": "out=token\ndate > $out\n",
+    "bin/all.sh": '. "$(dirname "$0")/part.sh"\n',
+    "bin/part.sh": "date > token\n",
+    "command.txt": "date > ${out}\n",
     "Makefile": "a:\n\t./new.sh\n",
 }
 
@@ -203,12 +213,62 @@ SCRIPTS = {
         ("sh ${path.module}/new.sh", ["T401.changed-after-plan"]),
         ("sh all.sh", ["T401.changed-after-plan"]),
         ("make", ["T401.changed-after-plan"]),
+        ("sh renew", ["T401.changed-after-plan"]),
+        ("sh bin/all.sh", ["T401.changed-after-plan"]),
+        ('${templatefile("command.txt", { out = "token" })}', ["T401.changed-after-plan"]),
+        ('${templatefile("command.txt", { out = "other" })}', []),
         ("sh show.sh", []),
         ("date > other", []),
     ],
 )
 def test_a_block_stays_if_apply_rewrites_what_its_vars_read(command, left, tmp_path):
     assert Planned(tmp_path, SCRIPTS | {"main.tf": TOKEN % command, "token": "a"}).left == left
+
+
+@pytest.mark.parametrize(("name", "left"), [("token", ["T401.changed-after-plan"]), ("other", [])])
+@pytest.mark.parametrize(
+    "provisioner",
+    [
+        'command = "date > $out"\n environment = { out = local.out }',
+        "command = data.template_file.command.rendered",
+        'command = "date > ${self.input}"',
+    ],
+)
+def test_a_command_may_get_the_name_from_other_arguments(provisioner, name, left, tmp_path):
+    command = """
+locals { out = "%s" }
+data "template_file" "command" {
+  template = file("command.txt")
+  vars     = { out = local.out }
+}
+"""
+    main = TOKEN.replace('command = "%s"', f"\n{provisioner}\n") + command % name
+    main = main.replace('"vm" {', '"vm" {\n  input = local.out')
+    assert Planned(tmp_path, SCRIPTS | {"main.tf": main, "token": "a"}).left == left
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "left"),
+    [
+        ("resource", '"a"', ["T401.changed-after-plan"]),
+        ("data", "terraform_data.vm.id", ["T401.changed-after-plan"]),
+        ("data", '"a"', []),
+    ],
+)
+def test_an_archive_is_written_during_apply_unless_the_plan_reads_it(kind, content, left, tmp_path):
+    archive = """
+%s "archive_file" "code" {
+  output_path    = "token"
+  source_content = %s
+}
+"""
+    assert Planned(tmp_path, {"main.tf": TOKEN % "true" + archive % (kind, content), "token": "a"}).left == left
+
+
+@pytest.mark.parametrize(("command", "left"), [("touch keys/new", ["T401.changed-after-plan"]), ("touch new", [])])
+def test_a_command_may_add_to_what_fileset_lists(command, left, tmp_path):
+    main = TOKEN.replace('file("${path.module}/token")', 'length(fileset(path.module, "keys/*"))') % command
+    assert Planned(tmp_path, {"main.tf": main, "keys/old": "a"}).left == left
 
 
 @pytest.mark.parametrize(
@@ -265,6 +325,12 @@ output "boot" { value = data.template_file.boot.rendered }
     subprocess.run(["git", "add", "."], cwd=tmp_path, check=True)
     planned = Planned(tmp_path, {".git/HEAD": (tmp_path / ".git/HEAD").read_text()})
     assert (planned.left, "T963" in planned.notes) == ([], is_open)
+
+
+@pytest.mark.parametrize(("files", "is_open"), [({"token": "a"}, False), ({}, True)])
+def test_outside_git_only_a_missing_file_is_open(files, is_open, tmp_path):
+    write_tree(tmp_path, files | {"main.tf": TOKEN % "true"})
+    assert ("T963" in codemod(tmp_path, "apply").stdout) is is_open
 
 
 @pytest.mark.parametrize("variables", ['{ password = "a" }', 'tomap({ password = "a" })'])

@@ -51,6 +51,22 @@ def after_command(root, command, folder=""):
         ("cp boot.tpl.example notes.txt ${path.module}", "migrated"),
         ("aws eks update-kubeconfig --name ${var.name}", "migrated"),
         ("until kubectl get nodes; do sleep 5; done", "migrated"),
+        ("kubectl version --client -o json; docker info", "migrated"),
+        ("for tool in git tar; do $tool --version; done", "migrated"),
+        ("/usr/bin/git --version | awk '{print $3}'", "migrated"),
+        ("bash -c 'git rev-parse HEAD > revision'", "migrated"),
+        ("case $(uname) in Linux) echo a;; *) exit 1;; esac", "migrated"),
+        ("log=build.log; date > $log", "migrated"),
+        ("rsync -a src/ out/ && dd if=boot.tpl of=copy", "migrated"),
+        ("out=boot.tpl; date > $out", "manual"),
+        ("for name in a boot.tpl; do date > $name; done", "manual"),
+        ("sh -c 'date > boot.tpl'", "manual"),
+        ("dd if=new of=boot.tpl", "manual"),
+        ("log=build.log; read log; date > $log", "unsafe"),
+        ("for tool in true ./prepare.sh; do $tool --version; done", "unsafe"),
+        ("case $(uname) in Linux) ./prepare.sh;; esac", "unsafe"),
+        ("awk '{print > $1}' list", "unsafe"),
+        ("git checkout main", "unsafe"),
         ("sed -i 's/a/b/g' boot.tpl", "manual"),
         ("cp examples/boot.tpl .", "manual"),
         ("echo $(uname > boot.tpl)", "manual"),
@@ -114,3 +130,29 @@ def test_the_text_of_a_policy_document_is_read(tmp_path, text, left):
 @pytest.mark.parametrize("command", ["cp -r /srv/conf ${path.module}", "mv new conf/", "scp -r root@host:/conf out"])
 def test_a_command_that_replaces_a_folder_writes_the_files_at_any_depth(tmp_path, command):
     assert after_command(tmp_path, command, folder="conf/web/") == "manual"
+
+
+def test_an_archive_is_not_taken_for_a_template_with_an_unknown_name(tmp_path):
+    main = """
+variable "name" { default = "boot.tpl" }
+resource "archive_file" "code" { output_path = "${path.module}/code.zip" }
+data "template_file" "boot" {
+  template = file("${path.module}/${var.name}")
+  vars     = { hash = archive_file.code.output_md5 }
+}
+output "boot" { value = data.template_file.boot.rendered }
+"""
+    assert Planned(tmp_path, {"main.tf": main, "boot.tpl": "hash=${hash}"}).left == []
+
+
+def test_a_sum_stays_a_string_where_no_schema_shows_the_arguments_type(tmp_path):
+    main = """
+data "template_file" "flag" {
+  template = file("flag.tpl")
+  vars     = { n = 0 }
+}
+resource "digitalocean_droplet" "web" { backups = data.template_file.flag.rendered }
+"""
+    assert (
+        "flag = tostring(templatefile(" in Planned(tmp_path, {"main.tf": main, "flag.tpl": "${n + 1}"}).new["main.tf"]
+    )

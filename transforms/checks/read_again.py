@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from codemod.analysis.dependencies.graph import dependency_list, is_computed, upstream, waits_for_a_resource
 from codemod.analysis.expressions.values import ANY
-from codemod.analysis.files.paths import absolute_patterns
+from codemod.analysis.files.paths import absolute_patterns, normalize
 from codemod.analysis.files.reads import Read, reads_behind
 from codemod.analysis.files.writers import named_writers, possible_writers
 from codemod.analysis.module import Module
@@ -16,8 +16,8 @@ from codemod.engine.context import Context
 from codemod.engine.kinds import Check, Objection, Rewrite
 from codemod.hcl.nodes import Block, Call, Node, Ref
 from codemod.hcl.template import constant, unwrap
-from codemod.project.files import real_path
-from codemod.project.git_index import tracked_mode
+from codemod.project.files import is_within, real_path
+from codemod.project.git_index import is_in_work_tree, tracked_mode
 
 
 def find_rewritten(rewrite: Rewrite) -> Iterator[Objection]:
@@ -86,8 +86,11 @@ def _named_files(read: Read) -> list[str]:
     """The files of which the repository shows the name, or for fileset the folder."""
     paths = absolute_patterns(read.path, read.module) if read.path else []
     if isinstance(read.node, Call) and read.node.name == "fileset":
-        ending = re.split(r"[]*?}/]", constant(read.node.children[-1]) or "")[-1]
-        return [os.path.join(path, ANY + ending) for path in paths if ANY not in path]
+        glob = constant(read.node.children[-1]) or ""
+        inner, ending = os.path.dirname(re.split(r"[*?[{]", glob)[0]), re.split(r"[]*?}/]", glob)[-1]
+        folders = [normalize(os.path.join(path, inner)) for path in paths if ANY not in path]
+        whole = [] if ending else [folder for folder in folders if not is_within(read.module.path, folder)]
+        return [os.path.join(folder, ANY + ending) for folder in folders] + whole
     return [path for path in paths if ANY not in os.path.basename(path) and not os.path.isdir(path)]
 
 
@@ -104,7 +107,15 @@ def _comes_after(module: Module, writer: Block, target: Block) -> bool:
 
 def _is_tracked(read: Read) -> bool:
     paths = absolute_patterns(read.path, read.module) if read.path else []
-    return bool(paths) and all(ANY not in path and tracked_mode(real_path(path)) for path in paths)
+    return bool(paths) and all(ANY not in path and _comes_with_the_code(real_path(path), read.module) for path in paths)
+
+
+def _comes_with_the_code(path: str, module: Module) -> bool:
+    """Outside a git checkout, that is each file that is here and not ignored."""
+    if is_in_work_tree(path):
+        return bool(tracked_mode(path))
+    is_here = is_within(path, module.top) and os.path.isfile(path)
+    return is_here and not module.workspace.repository.is_ignored(path)
 
 
 def _is_ignored(read: Read) -> bool:

@@ -10,12 +10,13 @@ from codemod.analysis.dependencies.graph import waits_for_a_resource
 from codemod.analysis.expressions.read_as_text import is_read_as_text
 from codemod.analysis.expressions.types import is_inert, type_matters
 from codemod.analysis.expressions.values import is_call
+from codemod.analysis.schema import block_schema
 from codemod.archived import TEMPLATE_FILE
 from codemod.engine.context import Context
 from codemod.engine.edits import Code, Edit
 from codemod.engine.fix import Fix
 from codemod.engine.kinds import Rule
-from codemod.hcl.nodes import Conditional, Node, Ref, owner
+from codemod.hcl.nodes import Conditional, Node, Ref, owner, top_block
 from codemod.hcl.template import unwrap
 from codemod.transforms.shared import path_root
 from codemod.transforms.shared.copier import Copier, call
@@ -110,6 +111,12 @@ def _removal(context: Context, rewritten: Fix) -> Fix | None:
     return removal(context, rewritten)
 
 
+def _has_no_schema(reading: BlockReference) -> bool:
+    """Whether the consumer's argument may be a bool, which takes "1" but not 1."""
+    block = top_block(reading.ref)
+    return block.type in ("resource", "data") and block_schema(block.address) is None
+
+
 class Renderer:
     def __init__(self, context: Context, fix: Fix, found: Locals, consumers: Consumers) -> None:
         self.context, self.fix, self.locals, self.consumers = context, fix, found, consumers
@@ -154,7 +161,8 @@ class Renderer:
     def as_string(self, code: Code, usage: Usage) -> Code:
         readings = [reading for reading in self.consumers.readings if not reading.is_dependency]
         is_neutral = self.context.is_module_neutral
-        if usage.may_give_non_string and (is_neutral or not all(map(self._takes_any_type, readings))):
+        is_needed = is_neutral or (usage.computes_non_string and any(map(_has_no_schema, readings)))
+        if usage.may_give_non_string and (is_needed or not all(map(self._takes_any_type, readings))):
             return call("tostring", code)
         is_seen = is_neutral or any(owner(r.ref).name == "for_each" or type_matters(r.ref, None) for r in readings)
         return call("tostring", code) if is_seen and self._needs_a_type_in_the_plan() else code

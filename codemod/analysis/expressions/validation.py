@@ -35,6 +35,7 @@ from codemod.hcl.evaluation.values import (
 from codemod.hcl.nodes import Address, Attribute, Block, Call, Conditional, Literal, Node, Ref, Source
 from codemod.hcl.parser import parse_template
 from codemod.hcl.scan import HclError
+from codemod.hcl.spelling import spelling
 from codemod.hcl.template import Dialect, Template
 from codemod.project.files import is_within, real_path
 
@@ -62,6 +63,7 @@ class EditedLocal(NamedTuple):
     name: str
     value: Value
     is_flag: bool  # it only turns true into false, or false into true
+    condition: Node | None = None  # if set, the value is not the local's, but that of this condition, which reads it
 
 
 class Validation(Evaluator):
@@ -81,7 +83,8 @@ class Validation(Evaluator):
         super().__init__(Budget(_MOST_STEPS))
         self.module, self.workspace, self._unknown, self._off = module, workspace, unknown, off
         self._failures: list[Node] = []
-        self._values: dict[Address, Value] = {("local", edit.name): edit.value} if edit else {}
+        self._turned = edit if edit and edit.condition else None
+        self._values: dict[Address, Value] = {("local", edit.name): edit.value} if edit and not self._turned else {}
         self._depth = 0
 
     def after(self, edit: EditedLocal, unknown: Collection[Node | Address] = ()) -> Validation:
@@ -164,6 +167,9 @@ class Validation(Evaluator):
     def evaluate(self, node: Node, scope: Scope) -> Value:
         if node in self._unknown:
             return UNKNOWN
+        if self._turned and (condition := self._turned.condition) and type(node) is type(condition):
+            if spelling(node) == spelling(condition):
+                return self._turned.value
         value = super().evaluate(node, scope)
         if isinstance(value, str) and isinstance(node, Literal | Template) and _WORKSPACE_NAME.fullmatch(value):
             self.workspace.words[value] = None

@@ -6,32 +6,37 @@ import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import dropwhile, pairwise
+from itertools import dropwhile, islice, pairwise, product
 
 from codemod.analysis.expressions.values import ANY
 
 _LONGEST_COMMAND = 20_000
 _LONGEST_PATH = 4096
+_MOST_EXPANSIONS = 64
 _WORD = r"""(?>"(?>[^"\\]|\\.)*+"|'[^']*+'|\\.|[^\s;|&<>()"'\\])++"""
 _TOKEN = rf"(?s)#[^\n]*|(?P<redirect>\d?(?:&?>[>|&]?|<+))|(?P<separator>[;|&\n()])|(?P<word>{_WORD})|(?P<stray>\S)"
 _HEREDOC = r"""(?ms)<<-?[ \t]*["']?(\w+)["']?([^\n]*\n)(.*?)^[ \t]*\1$"""
 _SUBSTITUTION = r"\$\(([^()]*)\)|`([^`]*)`"
-_EXPANDED = r"\$\{[^}]*\}|\$\w+|[$*?]|\[[^]]*\]|\{[^}]*\}"
+_VARIABLE = r"\$(?:(\w+)|\{(\w+)\})"
+_SYSTEM_FOLDER = r"\A(?:/usr(?:/local)?)?/s?bin/"
+_EXPANDED = r"\$\{[^}]*\}|\$\w+|[$*?]|\[[^]]*\]|\{[^}\s>|(]*\}"
 _REMOTE_PATH = rf"(?:[^/:]*@[^/:]*|[^/:{ANY}]{{2,}}):"
 
 # These only introduce the command that follows them.
 _PREFIXES = frozenset("! { } do done elif else env exec fi if nohup sudo then time until while".split())
 _WRITES_NOTHING = frozenset(
-    """: [ [[ basename break cat cd cmp continue cut date df diff dig dirname du echo exit export false for grep hash
-    head host hostname id jq ls md5sum nc nslookup ping popd printenv printf ps pushd pwd read seq set sha1sum
-    sha256sum sleep stat tail test tr true type umask uname unset uptime wait wc which whoami""".split()
+    """: [ [[ basename break case cat cd cmp continue cut date df diff dig dirname du echo esac exit export false for
+    grep hash head host hostname id jq ls md5sum nc nslookup ping popd printenv printf ps pushd pwd read realpath seq
+    set sha1sum sha256sum sleep stat tail test tr true type umask uname unset uptime wait wc which whoami""".split()
 )
 # Of local files that a module may read, these write none but those in their arguments.
 _WRITES_ITS_ARGUMENTS = frozenset("chmod chown gunzip gzip mkdir mv rm rmdir tee touch truncate".split())
 # These write only where one of the options says, apart from their own settings in the home folder.
 _OUTPUT_OPTIONS = {
+    "awk": (),
     "base64": ("-o",),
     "curl": ("-o", "--output", "-D", "--dump-header", "-c", "--cookie-jar"),
+    "dd": ("of",),
     "envsubst": (),
     "openssl": ("-out", "-keyout"),
     "sort": ("-o", "--output"),
@@ -45,6 +50,9 @@ _OUTPUT_OPTIONS = {
     "aws sts": (),
     "az account": (),
     "az aks get-credentials": ("-f", "--file"),
+    "docker info": (),
+    "docker ps": (),
+    **dict.fromkeys([f"git {verb}" for verb in "describe diff log rev-parse show status".split()], ("--output",)),
     "gcloud container clusters get-credentials": (),
     "helm repo": (),
     "helm upgrade": (),
@@ -57,6 +65,7 @@ _HAS_A_VERSION_COMMAND = frozenset(
     tofu vault""".split()
 )
 _CHOOSES_ITS_OWN_NAMES = {  # with these options
+    "awk": rf"(?s){ANY}|-[fi].*|.*(?:[>|]|system).*",
     "curl": r"-[a-zA-Z]*[OJK].*|--(?:remote-name.*|config|trace.*|stderr|etag-save|libcurl)",
     "wget": r"-[a-zA-Z]*[rmiP].*|--(?:recursive|mirror|input-file|directory-prefix).*",
     "ssh": r".*(?i:localcommand|proxycommand).*",
@@ -74,14 +83,61 @@ def written_by(command: str) -> list[str] | None:
         return None
     found, folder = [], ""
     try:
-        for words, redirected in _simple_commands(command):
+        for words, redirected in _expanded_commands(command):
             program, *arguments = _without_prefixes(words) or [":"]
+            program = re.sub(_SYSTEM_FOLDER, "", program)
             if program in ("cd", "pushd"):
                 folder = os.path.join(folder, arguments[-1] if arguments else ANY)[-_LONGEST_PATH:]
             found += [os.path.join(folder, path) for path in redirected + _written(program, arguments)]
     except _MayWriteAnything:
         return None
     return found
+
+
+def _expanded_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Each simple command, once for each value that the text before it gives its variables."""
+    values: dict[str, list[str]] = {}
+    waiting = list(_simple_commands(command))[::-1]
+    while waiting:
+        words, redirected = waiting.pop()
+        program, *arguments = _without_prefixes(words) or [":"]
+        is_inline = len(arguments) == 2 and re.match(r"""-[eux]*c ["']""", " ".join(arguments))
+        if is_inline and program.split("/")[-1] in ("bash", "sh"):
+            waiting += [([], redirected), *list(_simple_commands(arguments[1][1:-1]))[::-1]]
+            continue
+        used = dict.fromkeys("".join(name) for name in re.findall(_VARIABLE, " ".join(words + redirected)))
+        names = [name for name in used if name in values]
+        choices = list(islice(product(*(values[name] for name in names)), _MOST_EXPANSIONS + 1))
+        for choice in choices if len(choices) <= _MOST_EXPANSIONS else [()]:
+            known = dict(zip(names, choice, strict=False))
+            expanded = [part for word in words for part in _expanded(word, known)]
+            for name, value in _assigned(expanded):
+                if value not in values.setdefault(name, []):
+                    values[name].append(value if len(value) <= _LONGEST_PATH else ANY)
+            yield expanded, [part for word in redirected for part in _expanded(word, known)]
+
+
+def _expanded(word: str, known: dict[str, str]) -> list[str]:
+    """What the shell makes of a word. It splits the value of a variable that stands in no quotes."""
+    if word in ("[", "[["):
+        return [word]
+    text = re.sub(_VARIABLE, lambda found: known.get(found[1] or found[2], ANY), word)
+    if len(text) > _LONGEST_COMMAND:
+        raise _MayWriteAnything
+    text = re.sub(_EXPANDED, ANY, re.sub(r"""["']""", "", text))
+    return text.split() if re.fullmatch(_VARIABLE, word) else [text]
+
+
+def _assigned(words: list[str]) -> Iterator[tuple[str, str]]:
+    """The variables that a command sets, each with a value."""
+    rest = _without_prefixes(words)
+    for word in words if rest[:1] == ["export"] else words[: len(words) - len(rest)]:
+        if found := re.fullmatch(r"(?s)(\w+)=(.*)", word):
+            yield found[1], found[2]
+    if rest[:1] == ["for"]:
+        yield from ((name, value) for name in rest[1:2] for value in rest[3:] or [ANY])
+    elif rest[:1] == ["read"]:
+        yield from ((name, ANY) for name in rest[1:])
 
 
 def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
@@ -99,22 +155,19 @@ def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
         raise _MayWriteAnything
     words: list[str] = []
     redirected: list[str] = []
-    redirect = ""
+    redirect, depth = "", 0
     for token in re.finditer(_TOKEN, "\n".join([re.sub(_HEREDOC, r"\2", command), *inner, ""])):
         if token["stray"]:
             raise _MayWriteAnything
         if token["separator"]:
-            yield words, redirected
-            words, redirected = [], []
+            depth += {"(": 1, ")": -1}.get(token["separator"], 0)
+            yield words if depth >= 0 else [], redirected  # a lone parenthesis ends a pattern of `case`
+            words, redirected, depth = [], [], max(depth, 0)
         elif token["word"] and not redirect:
-            words.append(_unquoted(token["word"]))
+            words.append(token["word"])
         elif token["word"] and ">" in redirect:
-            redirected.append(_unquoted(token["word"]))
+            redirected.append(token["word"])
         redirect = token["redirect"] or ""
-
-
-def _unquoted(word: str) -> str:
-    return re.sub(_EXPANDED, ANY, re.sub(r"""["']""", "", word)) if word not in ("[", "[[") else word
 
 
 def _without_prefixes(words: list[str]) -> list[str]:
@@ -131,7 +184,7 @@ def _written(program: str, arguments: list[str]) -> list[str]:
     operands = [argument for argument in arguments if not argument.startswith("-")]
     if program in _WRITES_ITS_ARGUMENTS:
         return operands + [path.removesuffix(".gz") for path in operands]
-    if program in ("cp", "install", "ln", "scp"):
+    if program in ("cp", "install", "ln", "scp") or (program == "rsync" and not _has_option(arguments, r"--.*|-\w*e")):
         return _copied(operands, arguments)
     if [program, *operands[:2]] == ["aws", "s3", "cp"]:
         return _copied(operands[2:], arguments)
@@ -152,8 +205,7 @@ def _only_describes(program: str, arguments: list[str]) -> bool:
         return False
     if arguments in (["--version"], ["-version"], ["-v"], ["-V"]):
         return True
-    is_subcommand = arguments[:1] == ["version"] and all(argument.startswith("-") for argument in arguments[1:])
-    return is_subcommand and program in _HAS_A_VERSION_COMMAND
+    return arguments[:1] == ["version"] and program in _HAS_A_VERSION_COMMAND
 
 
 def _copied(operands: list[str], arguments: list[str]) -> list[str]:
@@ -192,7 +244,7 @@ def _named_by_options(words: list[str]) -> list[str]:
     for word, following in pairwise([*words[1:], ""]):
         for option in options:
             # Short options may be joined, as in -sSo file or -qO-.
-            spelling = rf"-[a-zA-Z]*?{option[1]}(.*)" if len(option) == 2 else rf"{option}(?:=(.*))?"
+            spelling = rf"-[a-zA-Z]*?{option[1]}(.*)" if re.fullmatch("-.", option) else rf"{option}(?:=(.*))?"
             if match := re.fullmatch(spelling, word):
                 found.append(match[1] or following)
     if program == "wget" and not found:

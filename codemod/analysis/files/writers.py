@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Iterator
 
-from codemod.analysis.expressions.values import ANY, patterns
+from codemod.analysis.dependencies.graph import waits_for_a_resource
+from codemod.analysis.expressions.values import ANY, origins, patterns
 from codemod.analysis.files.paths import absolute_patterns, may_cover, normalize
+from codemod.analysis.files.reads import reads_behind
 from codemod.analysis.module import Module
 from codemod.analysis.remember import remembered
-from codemod.archived import TEMPLATE_DIR
-from codemod.hcl.nodes import Block
+from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
+from codemod.hcl.nodes import Block, Call, Node, Object, Ref
 from codemod.hcl.template import Template
 from codemod.project.confinement import may_read
 from codemod.project.files import is_within, read_bytes, up_from
@@ -17,8 +19,10 @@ from codemod.project.files import is_within, read_bytes, up_from
 _HOW_TO_RUN = ("command", "interpreter", "working_dir")
 _WORD = r"[\w./-]+"
 _SCRIPT = r"\.(?:sh|bash|py|ps1|rb|js|pl|bat|cmd|tpl|tftpl)\Z|/[\w-]+\Z|\AMakefile\Z"
+_INTERPRETED = rf"\b(?:bash|sh|source|python3?)[ \t]+[\"']?({_WORD})"
 _LONGEST_SCRIPT = 1 << 16  # of a longer one, only the start is read
 WRITTEN_PATH = {
+    "archive_file": "output_path",
     "local_file": "filename",
     "local_sensitive_file": "filename",
     TEMPLATE_DIR: "destination_dir",
@@ -28,6 +32,8 @@ WRITTEN_PATH = {
 @remembered
 def possible_writers(module: Module) -> list[Block]:
     found = [block for kind in WRITTEN_PATH for block in module.blocks("resource", kind)]
+    for block in module.blocks("data", "archive_file"):  # one that is not deferred writes during the plan
+        found += [block] if any(waits_for_a_resource(module, ref) for ref in block.references) else []
     for file in module.files_with("local-exec"):
         found += [block for block in file.blocks if block.mentions("local-exec") and block.blocks("provisioner")]
     return found
@@ -93,6 +99,8 @@ def _may_be_among(written: str, path: str, module: Module) -> bool:
 
 
 def writes(module: Module, block: Block, wanted: list[str]) -> bool:
+    if block.labels[:1] == ("archive_file",):  # a path with an unknown end is no evidence of an archive
+        wanted = [path for path in wanted if not path.endswith(ANY)]
     if any(_may_be_same(mine, theirs) for theirs in _written_paths(module, block) for mine in wanted):
         return True
     return _commands_write(*_written_by_provisioners(module, block), wanted, module)
@@ -130,7 +138,7 @@ def _with_its_file_name(module: Module, block: Block, files: list[str]) -> list[
 
     A local_file writes one file, so a filename that may only be a folder above the file is no evidence.
     """
-    if WRITTEN_PATH.get(block.labels[0]) != "filename" or block.mentions("local-exec"):
+    if WRITTEN_PATH.get(block.labels[0]) not in ("filename", "output_path") or block.mentions("local-exec"):
         return files
     written = [os.path.basename(path) for path in _written_paths(module, block)]
 
@@ -146,20 +154,55 @@ def _scripts_run(module: Module) -> list[tuple[Block, str]]:
     found = []
     for block in (block for block in possible_writers(module) if block.mentions("local-exec")):
         arguments = (provisioner.get(name) for provisioner in block.blocks("provisioner") for name in _HOW_TO_RUN)
-        parts = [part for value in filter(None, arguments) for part in value.walk() if isinstance(part, Template)]
+        values = list(filter(None, arguments))
+        parts = [part for value in values for part in value.walk() if isinstance(part, Template)]
         folders = [module.path, *(root.path for root in module.roots)]
         folders += [path for part in parts for path in absolute_patterns(part, module) if _is_folder(path)]
         texts = [*_commands(module, block), *(text for part in parts for text in patterns(part, module))]
+        rendered = [text for value in values for text in _rendered_commands(value, module)]
+        found += [(block, text) for text in rendered]
+        texts += rendered
         seen: set[str] = set()
         for text in texts:
             words = ("Makefile" if word == "make" else word for word in re.findall(_WORD, text))
-            names = [word for word in words if re.search(_SCRIPT, word)]
+            names = [word for word in words if re.search(_SCRIPT, word)] + re.findall(_INTERPRETED, text)
+            names += [name.lstrip("/") for name in names]  # as in "$(dirname "$0")/lib.sh"
             for path in sorted({normalize(os.path.join(folder, name)) for name in names for folder in folders} - seen):
                 seen.add(path)
-                if is_within(path, module.top) and may_read(path) and os.path.isfile(path):
-                    texts.append(read_bytes(path)[:_LONGEST_SCRIPT].decode(errors="replace"))
-                    found.append((block, texts[-1]))
+                if script := _script(path, module):
+                    texts.append(script)
+                    found.append((block, script))
+                    folders += {os.path.dirname(path)}.difference(folders)
     return found
+
+
+def _script(path: str, module: Module) -> str:
+    is_here = ANY not in path and is_within(path, module.top) and may_read(path) and os.path.isfile(path)
+    return read_bytes(path)[:_LONGEST_SCRIPT].decode(errors="replace") if is_here else ""
+
+
+def _rendered_commands(command: Node, module: Module) -> Iterator[str]:
+    """The files and templates that a command is made of. The shell reads `${name}` as a template does."""
+    sources: list[tuple[Node, Node | None, Module]] = [(command, None, module)]
+    for node, scope, _ in (origin for ref in command.references for origin in origins(ref, module)):
+        if isinstance(node, Ref) and node.address[-2:-1] == (TEMPLATE_FILE,):
+            if template := scope.argument(node.address, "template"):
+                given = scope.argument(node.address, "vars")
+                sources.append((template, given, scope))
+                yield from (_assignments(given, scope) + text for text in patterns(template, scope))
+    for value, given, scope in sources:
+        for call, holder, path in reads_behind(value, scope):
+            if path and isinstance(call, Call) and call.name in ("file", "templatefile"):
+                start = _assignments(call.children[1], holder) if call.children[1:] else _assignments(given, scope)
+                yield from (start + _script(name, holder) for name in absolute_patterns(path, holder))
+
+
+def _assignments(given: Node | None, module: Module) -> str:
+    """A map of variables as lines of a script, one for each value that an entry may have."""
+    maps = origins(given, module) if given else []
+    items = ((item, scope) for node, scope, _ in maps if isinstance(node, Object) for item in node.items if item.name)
+    values = ((item.name, text.replace("'", "")) for item, scope in items for text in patterns(item.value, scope))
+    return "".join(f"{name}='{text}'\n" for name, text in values if re.fullmatch(r"\w+", name or ""))
 
 
 def _is_folder(pattern: str) -> bool:
@@ -173,7 +216,8 @@ def _commands(module: Module, block: Block) -> Iterator[str]:
             if provisioner.labels == ("local-exec",) and command and not (when and "destroy" in when.text):
                 folder = provisioner.get("working_dir")
                 moves = [f"cd '{path}'\n" for path in patterns(folder, module)] if folder else []
-                yield from (move + text for move in moves or [""] for text in patterns(command, module))
+                start = _assignments(provisioner.get("environment"), module)
+                yield from (start + move + text for move in moves or [""] for text in patterns(command, module))
 
 
 def _may_be_same(read: str, written: str) -> bool:

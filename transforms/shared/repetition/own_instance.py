@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from codemod.analysis.expressions.values import is_call
+from codemod.analysis.expressions.values import is_call, origins
 from codemod.archived import TEMPLATE_DIR, TEMPLATE_FILE
 from codemod.engine.target import Target
-from codemod.hcl.nodes import Attribute, Block, Call, Conditional, Loop, Node, owner, top_block
+from codemod.hcl.nodes import Attribute, Block, Call, Loop, Node, Ref, owner, top_block
 from codemod.hcl.template import constant, unwrap
 from codemod.transforms.shared.references import BlockReference, FirstInstance, has_same_count
 
@@ -24,8 +24,8 @@ def first_instance_expression(target: Target, reading: BlockReference) -> FirstI
     if any(isinstance(node, Loop) and node.binds("count", ref) for node in ref.ancestors()):
         return None
     is_same = own.text.split() == count.text.split() or has_same_count(target, consumer.address)
-    is_single_consumer = _is_zero_or_one(count if is_same else own)
-    if not is_single_consumer and not _is_zero_or_one(count):
+    is_single_consumer = _is_zero_or_one(count if is_same else own, target)
+    if not is_single_consumer and not _is_zero_or_one(count, target):
         return None
     if index := reading.instance_key:
         is_first = (index.key.text if index.key else index.name) == "0"
@@ -51,6 +51,8 @@ def _may_use_count_index(target: Target, consumer: Block, attribute: Attribute) 
     return is_own and is_kept and attribute.name not in ("count", "depends_on")
 
 
-def _is_zero_or_one(count: Node) -> bool:
-    count = unwrap(count)
-    return all(map(_is_zero_or_one, count.children[1:])) if isinstance(count, Conditional) else count.text in ("0", "1")
+def _is_zero_or_one(count: Node, target: Target) -> bool:
+    """A local that is a bare 1 may become 2, but one that chooses between 0 and 1 is a switch."""
+    found = origins(count, target.module)
+    numbers = {origin.node.text for origin in found}
+    return numbers <= {"0", "1"} and (len(numbers) == 2 or not isinstance(unwrap(count), Ref))

@@ -134,6 +134,11 @@ class Usage:
         return not self.has_text and (self._has_typed_result or not self.complete)
 
     @property
+    def computes_non_string(self) -> bool:
+        """Whether a template that was read gives something that may be no string, such as a sum."""
+        return not self.has_text and self._has_typed_result
+
+    @property
     def needs_vars(self) -> bool:
         """Whether the provider failed without any vars, whichever template it got."""
         needs = [not all(map(is_in_branch, template.distinct_references)) for template in self._templates]
