@@ -17,6 +17,8 @@ from codemod.project.redact import without_credentials
 _SETTINGS = ("core.logAllRefUpdates=false",)
 _CLONE = ("-c", "core.fsync=none", "clone", "--quiet", "--template=")
 _PATHS_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+# A patch has the line ends of a checkout, which .gitattributes can make differ from those of a commit.
+_CHECK_REVERSED = ("--cached", "--check", "--reverse", "--whitespace=nowarn", "--ignore-whitespace")
 _STAND_IN_AUTHOR = ("-c", "user.name=codemod", "-c", "user.email=codemod@localhost")
 
 
@@ -162,7 +164,7 @@ class Git:
             index = os.path.join(scratch, "index")
             self("read-tree", commit, GIT_INDEX_FILE=index)
             try:
-                self("apply", "--cached", "--check", "--reverse", "--whitespace=nowarn", patch, GIT_INDEX_FILE=index)
+                self("apply", *_CHECK_REVERSED, patch, GIT_INDEX_FILE=index)
             except RepositoryFailure:
                 return False
         return True

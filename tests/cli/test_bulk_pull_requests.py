@@ -78,6 +78,14 @@ def test_a_branch_without_a_pull_request_is_merged_once_the_default_branch_has_i
     assert site.hub["pulls"] == []
 
 
+def test_a_squash_is_seen_where_a_checkout_has_other_line_ends_than_a_commit(site):
+    site.list((remote := site.remote("app", SIMPLE | {".gitattributes": "*.tf text eol=crlf\n"})).as_uri())
+    site.bulk("--push")
+    squash(site, remote)
+    site.bulk("--push")
+    assert site.statuses == ["merged"]
+
+
 def test_each_run_reads_the_state_until_the_merge(site):
     site.list(site.remote("app", SIMPLE))
     site.bulk("--open-prs", "--no-draft")

@@ -32,6 +32,14 @@ def test_never_the_default_branch(site, remote):
     assert site.branches(remote) == {"next": before["main"]}
 
 
+@pytest.mark.parametrize("name", ["v1.0.0", "refs/heads/main"])
+def test_never_a_branch_that_a_callers_ref_could_mean(site, remote, name):
+    site.git(remote, "tag", "v1.0.0")
+    before = site.branches(remote)
+    assert "a caller's ref could get the branch" in site.bulk("--push", "--branch", name, expect=1).stdout
+    assert site.branches(remote) == before
+
+
 @pytest.mark.parametrize("is_ahead", [True, False])
 def test_someone_elses_branch_is_left_alone(site, remote, is_ahead):
     if is_ahead:

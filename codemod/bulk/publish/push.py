@@ -26,7 +26,10 @@ def remote_url(entry: Listed) -> str:
 
 def push(entry: Listed, clone: str, record: Record) -> None:
     git, target = _remote(entry, clone), f"refs/heads/{record.branch}"
-    listing = git("ls-remote", "--symref", "origin", "HEAD", target)
+    namesakes = f"refs/tags/{record.branch}", *([record.branch] if record.branch.startswith("refs/") else [])
+    listing = git("ls-remote", "--symref", "origin", "HEAD", target, *namesakes)
+    if taken := next((ref for ref in namesakes if f"\t{ref}\n" in f"{listing}\n"), None):
+        raise RepositoryFailure(f"it has {taken}, so a caller's ref could get the branch; pass another --branch")
     default = re.search(r"^ref: refs/heads/(.*)\tHEAD$", listing, re.MULTILINE)
     if not default:
         raise RepositoryFailure("the remote does not say which branch is its default, so nothing was pushed")
