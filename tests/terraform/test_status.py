@@ -334,3 +334,25 @@ def test_opentofu_evaluates_a_source_and_a_lock_entry_is_not_forgotten(tofu, tmp
     assert f"{LOCK}:4: lock file entry" in output and "no longer needs" not in output
     (stack.top / LOCK).unlink()
     status_of(stack, status=0)
+
+
+def test_a_call_that_vendor_would_leave_is_not_sent_there(stack, tmp_path):
+    stored = {"path.tf": 'resource "terraform_data" "key" {\n  input = "${path.module}/key"\n}\n'}
+    stack.up(call(library(tmp_path / "library", {"v1.0.0": BOOT | stored}) + "?ref=v1.0.0"))
+    report = status_of(stack, status=1)
+    [reason] = (reason for reason in report["stacks"][0]["reasons"] if reason["kind"] == "module")
+    assert "path.module reaches input of terraform_data.key" in reason["detail"] and "--assume T209" in reason["detail"]
+    assert [command.split()[1] for command in report["next_commands"]] == ["status"]
+
+
+def test_a_download_that_was_mended_by_hand_does_not_hide_what_a_fresh_clone_needs(stack, tmp_path):
+    stack.up(call(library(tmp_path / "library", RELEASES) + "?ref=v1.0.0"))
+    stack.tf("state", "rm", "module.nodes.data.template_file.boot")
+    (stack.top / LOCK).unlink()
+    stack.commit()
+    stack.write({".terraform/modules/nodes/main.tf": MIGRATED["main.tf"]})
+    report = status_of(stack, status=1)
+    assert kinds(report["stacks"][0]) == {"module"}
+    follow(stack, report)
+    stack.git("clean", "-qfdx", ".terraform")
+    assert_init_works(stack)

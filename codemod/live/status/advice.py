@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from codemod.live.status.reasons import Reason, StackStatus
 from codemod.project.files import is_within, relative
 
 _BY_APPLY = ("apply", "raise-pins", "vendor")
+_BLOCK = r"(?:\.data)?\.[^.]+\.[^.]+$"  # what follows the module in an address
 
 
 class Step(NamedTuple):
@@ -68,7 +70,7 @@ class Advice:
         """A declaration or a lock file entry stays for as long as anything else needs the provider."""
         left = [reason for reason in self._reasons if reason.remedy == "by hand"]
         if calls := list(dict.fromkeys(reason.place for reason in left if reason.kind == "module")):
-            yield Step("", "`codemod apply` cannot follow these. Take the provider out of them by hand:", calls)
+            yield Step("", "`codemod apply` leaves these calls. Take the provider out of them by hand:", calls)
         if self._has_blocks_left or (left and not calls and self._remedies == {"by hand"}):
             command = self._given.next_command("check", None, *self._folders())
             yield Step(command, "says what `codemod apply` leaves, and how to change that by hand.")
@@ -120,7 +122,9 @@ def _is_block(reason: Reason) -> bool:
 def _has_address_to_remove(row: StackStatus) -> bool:
     """An address stays in state for as long as its block stays in the code."""
     left = tuple(f".{reason.what}" for reason in row.of_kind("code") if reason.remedy == "by hand")
-    return any(not f".{reason.what}".endswith(left) for reason in row.of_kind("state"))
+    calls = {reason.what for reason in row.of_kind("module") if reason.remedy == "by hand"}
+    addresses = (re.sub(r'\[(?:\d+|"(?:\\.|[^"\\])*")\]', "", reason.what) for reason in row.of_kind("state"))
+    return any(not (f".{one}".endswith(left) or re.sub(_BLOCK, "", one) in calls) for one in addresses)
 
 
 def _as_argument(path: str) -> str:

@@ -13,6 +13,7 @@ from codemod.live.stacks.stack import Root, Stack
 from codemod.live.state.ownership import Claim, rivals
 from codemod.live.status.own_code import OwnCode
 from codemod.live.status.reasons import Reason, Remedy, StackStatus, Unread
+from codemod.live.status.remote_trial import RemoteTrial
 from codemod.programs.terraform import TerraformError
 from codemod.programs.terragrunt import Invocation
 from codemod.project.files import TEST_SUFFIXES, UNIT_FILE, is_within
@@ -45,6 +46,7 @@ class _Inspection:
         roots = list(dict.fromkeys(stack.root for stack in stacks))
         code = OwnCode(roots)
         self._repository, self._own = code.repository, {root: code.read(root) for root in roots}
+        self._trial = RemoteTrial(code.survey)
         near = [root.path for root in roots]
         self._upstream = cache(lambda engine, env: Upstream(Downloads(scratch, engine or None, dict(env), near)))
 
@@ -107,6 +109,7 @@ class _Inspection:
         test_calls = self._own[root].test_calls
         try:
             tree = call_tree(root.path, upstream.downloads, self._repository if root.is_unit else None)
+            tree += self._in_a_fresh_clone(tree, upstream)
             tree += (module for call in test_calls for module in modules_under(call, upstream.downloads, {}))
         except (NotRead, TerraformError) as problem:
             return [], [("module", f"{root.name}: {error_text(problem, self._scratch)}")]
@@ -121,12 +124,26 @@ class _Inspection:
         ]
         return reasons, unread
 
+    def _is_left_by_init(self, module: RemoteModule) -> bool:
+        return bool(module.folder) and not is_within(module.folder, os.path.realpath(self._scratch))
+
+    def _in_a_fresh_clone(self, tree: Sequence[RemoteModule], upstream: Upstream) -> list[RemoteModule]:
+        """The users that `init`'s downloads hide: someone has edited those, or a branch has moved since."""
+        known = {module.own_call for module in tree if module.needs_provider}
+        firsts = (module for module in tree if module.chain[-1] is module.own_call and module.own_call not in known)
+        return [
+            fresh._replace(chain=module.chain[:-1] + fresh.chain)
+            for module in firsts
+            if self._is_left_by_init(module)
+            for fresh in modules_under(module.own_call, upstream.downloads, {})
+            if fresh.needs_provider
+        ]
+
     def _reason(self, module: RemoteModule, upstream: Upstream, installed: str) -> Reason:
         call = module.own_call
         upgrade = upstream.upgrade(call, installed=installed)
         is_nested = call.public_source != module.source
         detail = f"of {call.public_source}, which calls it, {upgrade.sentence}" if is_nested else upgrade.sentence
-        is_left_by_init = not is_within(module.folder, os.path.realpath(self._scratch))
         remedy: Remedy = "vendor"
         if call.is_computed:
             remedy, detail = "by hand", _COMPUTED
@@ -134,8 +151,11 @@ class _Inspection:
             remedy, detail = "by hand", f"a test runs it, and {detail}"
         elif upgrade.can_be_raised and call.target.pin:
             remedy = "raise-pins"
-        elif is_left_by_init and upstream.needs(call).is_free:
+        elif self._is_left_by_init(module) and upstream.needs(call).is_free:
             remedy, detail = "download", "only the copy that `init` downloaded here uses it, and a new one would not"
+        if remedy in ("raise-pins", "vendor"):
+            remedy, why = self._trial.remedy(call, upstream, may_raise=remedy == "raise-pins")
+            detail = why if upgrade.sentence in why else "; ".join(filter(None, [detail, why]))
         place = call.path, call.line, call.caller
         return Reason("module", module.address, remedy, *place, module.source, module.version, upgrade.release, detail)
 

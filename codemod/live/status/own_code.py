@@ -43,7 +43,8 @@ class OwnCode:
         self.repository = Repository(tops, TEMPLATE_TYPES)
         self._units = {unit.site.folder: unit for unit in self.repository.units}
         self._modules: dict[str, Module] = {}
-        migrations = Survey(tops, lambda targets: saved_options(targets[0])).plan_all(lambda _: None)
+        self.survey = Survey(tops, lambda targets: saved_options(targets[0]))
+        migrations = self.survey.plan_all(lambda _: None)
         self._migrated = {use.key for one in migrations for use in one.uses if use.status == "migrated"}
         self._editable = {(found.path, found.line): found for one in migrations for found in one.declarations}
         self._findings: dict[tuple[str, int], Finding] = {}
