@@ -11,11 +11,11 @@ from codemod.project.files import LOCK_FILE, UNIT_FILE, common_folder, is_within
 from codemod.project.terragrunt.values import choices_of
 from codemod.remote.calls import NotRead
 from codemod.remote.lock_entries import needed_entries
-from codemod.remote.module_path import changed_by_copying
 from codemod.remote.pins import Move, redirected, rewritten
 from codemod.remote.sites import CallKey, Site, fetched
 from codemod.remote.upstream import Upstream
-from codemod.remote.vendor import Copies, Home, copy_of, local_path, to_copy
+from codemod.remote.vendor.copies import Copies, Home, copy_of, local_path, to_copy
+from codemod.remote.vendor.module_path import changed_by_copying
 from codemod.results import FileChange, Finding, RemoteOutcome
 
 PATH_CHANGES = "T209.module-path"
@@ -171,7 +171,7 @@ def _check_copy_is_the_same(site: Site) -> None:
         modules = [module for module in to_copy(site.modules) if module.needs_provider is not None]
         if change := changed_by_copying(site.caller, site.modules, modules):
             raise _WouldChange(f"a copy has another path, and {change}")
-    except (OSError, HclError, RecursionError):
+    except (OSError, HclError, RecursionError, ValueError):
         raise _WouldChange("a copy has another path, and code that may read path.module does not parse") from None
 
 

@@ -152,7 +152,8 @@ resource "aws_lambda_function" "f" {
             'resource "terraform_data" "k" {\n  input = module.app.key\n}\n',
             "input of terraform_data.k",
         ),
-        ('locals {\n  all = fileset(path.module, "**")\n}\n', "", "reads all of its own folder"),
+        ('locals {\n  all = fileset(path.module, "**")\n}\n', "", "lists its own files, and main.tf would"),
+        ('locals {\n  all = fileset("${path.module}/", "**/*.{json,yml}")\n}\n', "", "vendored-from.json would"),
         ("", 'locals {\n  key = file(".terraform/modules/app/key")\n}\n', "reads its download"),
     ],
 )
@@ -324,3 +325,58 @@ def test_for_a_unit_only_an_absolute_path_changes(env, tmp_path, path, status):
     source = library(tmp_path / "lib", {"v1": BOOT | {"place.tf": stored}})
     top = repository(tmp_path, {"dev/terragrunt.hcl": f'terraform {{\n  source = "{source}//.?ref=v1"\n}}\n'})
     assert ("input of terraform_data.place" in run(top, env, "apply", "--vendor", status=status)) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("expression", "read"),
+    [
+        ('file("${path.module}/${var.env}/a.txt")', ["a/test/a.txt"]),
+        ('file("${path.module}/${var.env}.tfvars")', ["a/dev.tfvars"]),
+        ('fileset(path.module, "*/a.{txt,md}")', ["a/test/a.txt"]),
+        ('fileset("${local.here}/skeleton", "**")', ["a/skeleton/app/main.tf"]),
+        ('file(join("/", [path.module, "..", "shared", "motd"]))', ["shared/motd"]),
+        ('file(format("%s/%s/motd", dirname(abspath(local.here)), var.env))', ["shared/motd"]),
+        ('"sh ${path.module}/../bin/run.sh --fast"', ["bin/run.sh", "lib/common.sh"]),
+        ("[path.module]", ["a/dev.tfvars", "a/examples/b.txt", "a/test/a.txt"]),
+        ('file("${local.here}/boot.tpl")', []),
+        ('file("${path.module}/${var.script}")', []),
+    ],
+)
+def test_a_copy_has_each_file_that_a_built_path_may_name(env, tmp_path, expression, read):
+    more = 'variable "env" {}\n\nlocals {\n  here = path.module\n}\n'
+    more += '\nvariable "script" {\n  default = "boot.tpl"\n}\n'
+    more += f'\noutput "text" {{\n  value = {expression}\n}}\n'
+    module = {f"a/{name}": text for name, text in (BOOT | {"more.tf": more}).items()}
+    others = ["a/test/a.txt", "a/dev.tfvars", "a/examples/b.txt", "a/skeleton/app/main.tf", "a/.tool-versions"]
+    files = dict.fromkeys([*others, "shared/motd", "lib/common.sh"], "# text\n")
+    files["bin/run.sh"] = '. "$(dirname "$0")/../lib/common.sh"\n'
+    source = library(tmp_path / "lib", {"v1": module | files})
+    top = repository(tmp_path, {"main.tf": call(f"{source}//a?ref=v1", more='  env    = "test"\n')})
+    run(top, env, "apply", "--vendor")
+    assert vendored(top) == sorted(f"lib-v1/{name}" for name in [*module, *read, "vendored-from.json"])
+
+
+def test_a_modules_own_gitignore_loses_no_file(env, tmp_path):
+    library(tmp_path / "lib", {"v0": BOOT | {"certs/ca.pem": "x"}})
+    listing = {"more.tf": 'locals {\n  certs = fileset("${path.module}/certs", "*")\n}\n'}
+    source = library(tmp_path / "lib", {"v1": {"certs/.gitignore": "*.pem\n"}, "v2": listing})
+    top = repository(tmp_path, {"a/main.tf": call(f"{source}?ref=v1"), "b/main.tf": call(f"{source}?ref=v2")})
+    assert "its certs/.gitignore keeps certs/ca.pem out of git" in run(top, env, "apply", "--vendor", status=1)
+    assert "lib-v1/certs/ca.pem" in vendored(top)
+    assert git(top, "ls-files", "--others", "--ignored", "--exclude-standard") == ""
+
+
+@pytest.mark.parametrize(
+    ("attributes", "autocrlf", "here"),
+    [("* text eol=crlf\n", "false", b"\n"), ("", "true", b"\r\n"), ("* text eol=crlf\n", "true", b"\n")],
+)
+def test_another_checkout_gets_the_line_ends_that_a_download_had_there(env, tmp_path, attributes, autocrlf, here):
+    source = library(tmp_path / "lib", {"v1": BOOT})
+    top = repository(tmp_path, {"main.tf": call(f"{source}?ref=v1"), ".gitattributes": attributes})
+    config = write_tree(tmp_path, {"gitconfig": f"[core]\nautocrlf = {autocrlf}\n"}) / "gitconfig"
+    run(top, env | {"GIT_CONFIG_GLOBAL": str(config)}, "apply", "--vendor")
+    assert (top / "vendored/lib-v1/boot.tpl").read_bytes() == b"port=${port}" + here
+    git(top, "-c", f"core.autocrlf={autocrlf}", "add", "--all")
+    git(top, "commit", "--message=Copy")
+    git(tmp_path, "clone", top, "other")
+    assert (tmp_path / "other/vendored/lib-v1/boot.tpl").read_bytes() == b"port=${port}\n"
