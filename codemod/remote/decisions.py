@@ -6,8 +6,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from glob import escape, glob
 
+from codemod.hcl.file import decode
 from codemod.hcl.scan import HclError
-from codemod.project.files import LOCK_FILE, UNIT_FILE, common_folder, is_within, read_bytes, relative
+from codemod.project.confinement import may_read
+from codemod.project.files import LOCK_FILE, UNIT_FILE, common_folder, is_within, read_bytes, relative, up_from
 from codemod.project.terragrunt.values import choices_of
 from codemod.remote.calls import NotRead
 from codemod.remote.lock_entries import needed_entries
@@ -16,6 +18,7 @@ from codemod.remote.sites import CallKey, Site, fetched
 from codemod.remote.upstream import Upstream
 from codemod.remote.vendor.copies import Copies, Home, copy_of, local_path, to_copy
 from codemod.remote.vendor.module_path import changed_by_copying
+from codemod.remote.vendor.package_files import Caller
 from codemod.results import FileChange, Finding, RemoteOutcome
 
 PATH_CHANGES = "T209.module-path"
@@ -123,7 +126,9 @@ class Decisions:
             raise _Left("modules in different places share its call, so no one path suits them all")
         try:
             copied = to_copy(first.modules)
-            places = self._copies.add(copied, self._home(sites), "\n".join(block.text for block in blocks))
+            code = [block.text for block in blocks] or _code_of_units(sites)
+            caller = Caller("\n".join(code), "" if first.caller else copied[0].folder)
+            places = self._copies.add(copied, self._home(sites), caller)
         except NotRead as problem:
             raise _Left(f"it cannot be copied: {problem}") from None
         folder = copy_of(copied[0], places)
@@ -173,6 +178,17 @@ def _check_copy_is_the_same(site: Site) -> None:
             raise _WouldChange(f"a copy has another path, and {change}")
     except (OSError, HclError, RecursionError, ValueError):
         raise _WouldChange("a copy has another path, and code that may read path.module does not parse") from None
+
+
+def _code_of_units(sites: Sequence[Site]) -> list[str]:
+    """With the files that they lay over the module, and those that they may include."""
+    paths = {site.call.path for site in sites}
+    for site, unit in ((site, site.unit) for site in sites if site.unit):
+        above = (folder for folder in up_from(unit.folder) if is_within(folder, _top_of(site)))
+        patterns = [os.path.join(escape(folder), "*.hcl") for folder in above]
+        patterns.append(os.path.join(escape(unit.folder), "*.tf*"))
+        paths.update(unit.site.read, (path for pattern in patterns for path in glob(pattern) if ".tfstate" not in path))
+    return [decode(read_bytes(path)) for path in sorted(paths) if os.path.isfile(path) and may_read(path)]
 
 
 def _limits(site: Site) -> Iterator[str]:

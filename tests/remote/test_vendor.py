@@ -154,6 +154,7 @@ resource "aws_lambda_function" "f" {
         ),
         ('locals {\n  all = fileset(path.module, "**")\n}\n', "", "lists its own files, and main.tf would"),
         ('locals {\n  all = fileset("${path.module}/", "**/*.{json,yml}")\n}\n', "", "vendored-from.json would"),
+        ("", 'locals {\n  all = fileset(path.root, "**/*.tpl")\n}\n', "the modules that it downloads"),
         ("", 'locals {\n  key = file(".terraform/modules/app/key")\n}\n', "reads its download"),
     ],
 )
@@ -380,3 +381,38 @@ def test_another_checkout_gets_the_line_ends_that_a_download_had_there(env, tmp_
     git(top, "commit", "--message=Copy")
     git(tmp_path, "clone", top, "other")
     assert (tmp_path / "other/vendored/lib-v1/boot.tpl").read_bytes() == b"port=${port}\n"
+
+
+def test_a_units_module_keeps_what_it_reads_as_a_root_module(env, tmp_path):
+    read = {"terraform.tfvars": "port = 81\n", "docs/motd": "Hello\n", "examples/a.txt": "a\n"}
+    source = library(tmp_path / "lib", {"v1": BOOT | read | {"test/boot_test.go": "package test\n"}})
+    files = {
+        "root.hcl": 'inputs = { motd = "docs/motd" }\n',
+        "app/terragrunt.hcl": 'include {\n  path = "../root.hcl"\n}\n'
+        f'terraform {{\n  source = "{source}//.?ref=v1"\n}}\n',
+        "app/more.tf": 'locals {\n  text = file("${path.module}/examples/a.txt")\n}\n',
+    }
+    top = repository(tmp_path, files)
+    run(top, env, "apply", "--vendor")
+    assert vendored(top) == sorted(f"lib-v1/{name}" for name in [*BOOT, *read, "vendored-from.json"])
+
+
+def test_a_mode_that_git_does_not_keep_stops_the_copy_of_what_is_archived(env, registry, tmp_path):
+    code = 'data "archive_file" "zip" {\n  source_dir = "${path.module}/src"\n}\n'
+    package = write_tree(tmp_path / "package", BOOT | {"zip.tf": code, "src/a.py": "pass\n"})
+    (package / "src/a.py").chmod(0o600)
+    registry.publish("acme/ci/aws", "1.0.0", {})
+    [address] = registry.archives
+    registry.archives[address] = Path(shutil.make_archive(tmp_path / "package", "gztar", package)).read_bytes()
+    top = repository(tmp_path, {"main.tf": call("acme/ci/aws")})
+    assert "may read the mode of src/a.py" in run(top, env, "apply", "--vendor", status=1)
+    assert vendored(top) == []
+
+
+@pytest.mark.parametrize(("glob", "status"), [("*", 1), ("*.py", 0)])
+def test_a_listing_that_would_see_terragrunts_manifest_stops_the_copy(env, tmp_path, glob, status):
+    code = f'locals {{\n  names = fileset("${{path.module}}/src", "{glob}")\n}}\n'
+    source = library(tmp_path / "lib", {"v1": BOOT | {"more.tf": code, "src/a.py": "pass\n"}})
+    top = repository(tmp_path, {"app/terragrunt.hcl": f'terraform {{\n  source = "{source}//.?ref=v1"\n}}\n'})
+    report = run(top, env, "apply", "--vendor", status=status)
+    assert ("src/.terragrunt-source-manifest would differ" in report) == (not vendored(top)) == bool(status)
