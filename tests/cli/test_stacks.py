@@ -1,5 +1,6 @@
 """codemod stacks, and which stacks the options select. No engine runs."""
 
+import json
 import tomllib
 
 import pytest
@@ -322,3 +323,17 @@ def test_one_address_in_two_accounts_is_two_states(top):
     other_account = {"web/dev.tfbackend": PROD + 'assume_role = { role_arn = "arn:aws:iam::1:role/dev" }'}
     write_tree(top, TWO_ENVIRONMENTS | other_account | INITIALISED_FOR_PROD)
     assert [stack.follows_init for stack in find_stacks(["."], StackSettings())] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting", "variable"), [("http", "address", "TF_HTTP_ADDRESS"), ("s3", "profile", "AWS_PROFILE")]
+)
+def test_a_stack_that_a_variable_addresses_does_not_follow_an_init_for_another(top, kind, setting, variable):
+    def found_after_init(config):
+        write_tree(top, {"web/.terraform/terraform.tfstate": json.dumps({"backend": {"type": kind, "config": config}})})
+        return [(stack.name, stack.follows_init) for stack in find_stacks(["."], StackSettings())]
+
+    table = f'[[stack]]\nname = "dev"\nroot = "web"\nenv = {{ {variable} = "dev" }}\n'
+    write_tree(top, {"web/main.tf": f'terraform {{\n  backend "{kind}" {{}}\n}}\n', ".codemod.toml": table})
+    assert found_after_init({setting: "prod"}) == [("web", True), ("dev", False)]
+    assert found_after_init({setting: "dev"}) == found_after_init({setting: None}) == [("dev", True)]

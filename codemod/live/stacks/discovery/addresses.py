@@ -24,7 +24,19 @@ def values_of(backend_config: Sequence[str], root: Root) -> dict[str, object]:
 
 
 def settings_of(stack: Stack, block: BackendSettings) -> BackendSettings:
-    return block.with_values(values_of(stack.backend_config, stack.root))
+    return _with_env(block.with_values(values_of(stack.backend_config, stack.root)), stack)
+
+
+def _with_env(settings: BackendSettings, stack: Stack) -> BackendSettings:
+    """A setting wins over a variable, even if it is only what the last `init` saved."""
+    env = dict(stack.env)
+    if settings.kind == "s3" and "AWS_PROFILE" in env:
+        settings = settings._replace(values={"profile": env["AWS_PROFILE"], **settings.values})
+    return settings.with_environment(env)
+
+
+def _names_its_state(stack: Stack, block: BackendSettings) -> bool:
+    return bool(stack.backend_config) or address_of(_with_env(block, stack)) != address_of(block)
 
 
 def address_of(settings: BackendSettings) -> dict[str, object]:
@@ -39,20 +51,22 @@ def _data_folder(stack: Stack) -> str:
 
 def _was_initialised(stack: Stack, block: BackendSettings) -> bool:
     """Whether the user's last `init` was given this stack's settings. It may have been given more."""
-    if not stack.backend_config or not (saved := saved_by_init(_data_folder(stack))):
+    if not _names_its_state(stack, block) or not (saved := saved_by_init(_data_folder(stack))):
         return False
-    own = address_of(settings_of(stack, block))
-    return own == address_of(saved) or (own != address_of(block) and own.items() <= address_of(saved).items())
+    own, reached = address_of(settings_of(stack, block)), address_of(_with_env(saved, stack))
+    return own == reached or (own != address_of(block) and own.items() <= reached.items())
 
 
 def as_last_initialised(stacks: Sequence[Stack], block: BackendSettings) -> Iterator[Stack]:
     """Marks the stack that the engine reaches now. Its saved settings may hold more, such as credentials."""
     reached = block.with_values(values_of(standing_arguments(), stacks[0].root))
     initialised = [stack for stack in stacks if _was_initialised(stack, block)]
+    is_taken = any(stack.backend_config for stack in initialised)
     for stack in stacks:
         folder = _data_folder(stack)
-        follows_init = stack in initialised or not (stack.backend_config or initialised)
-        is_in_block = not saved_by_init(folder) and address_of(settings_of(stack, block)) == address_of(reached)
+        follows_init = stack in initialised or not (_names_its_state(stack, block) or is_taken)
+        is_same_address = address_of(settings_of(stack, block)) == address_of(_with_env(reached, stack))
+        is_in_block = is_same_address and not saved_by_init(folder)
         has_same_env = all(os.environ.get(name) == value for name, value in stack.env if "TF_VAR_" not in name)
         is_default = (follows_init or is_in_block) and has_same_env
         yield stack._replace(data_folder=folder, follows_init=follows_init, is_default=is_default)
@@ -60,12 +74,14 @@ def as_last_initialised(stacks: Sequence[Stack], block: BackendSettings) -> Iter
 
 def has_plain_stack(root: Root, block: BackendSettings, stacks: Sequence[Stack]) -> bool:
     """Whether the root module reaches one more state when it is given none of these stacks' settings."""
-    if not all(stack.backend_config for stack in stacks):
+    if not all(_names_its_state(stack, block) for stack in stacks):
         return False
     if not stacks:
         return True
     if saved_by_init(data_folder(root.path)) and not any(_was_initialised(stack, block) for stack in stacks):
         return True
+    if not all(stack.backend_config for stack in stacks):
+        return False
     addresses = [address_of(settings_of(stack, block)) for stack in stacks]
     standing = values_of(standing_arguments(), root)
     if block._replace(values=standing).names_one_state():
