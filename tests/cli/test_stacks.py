@@ -337,3 +337,11 @@ def test_a_stack_that_a_variable_addresses_does_not_follow_an_init_for_another(t
     write_tree(top, {"web/main.tf": f'terraform {{\n  backend "{kind}" {{}}\n}}\n', ".codemod.toml": table})
     assert found_after_init({setting: "prod"}) == [("web", True), ("dev", False)]
     assert found_after_init({setting: "dev"}) == found_after_init({setting: None}) == [("dev", True)]
+
+
+def test_two_stacks_do_not_both_take_the_state_of_the_last_init(top):
+    tables = [f'[[stack]]\nname = "{name}"\nroot = "web"\nvar-file = ["{name}.tfvars"]\n' for name in ("dev", "prod")]
+    write_tree(top, {"web/main.tf": PARTIAL, ".codemod.toml": tables[1]} | INITIALISED_FOR_PROD)
+    assert [stack.follows_init for stack in find_stacks(["."], StackSettings())] == [True]
+    write_tree(top, {".codemod.toml": "".join(tables)})
+    assert [stack.follows_init for stack in find_stacks(["."], StackSettings())] == [False, False]

@@ -340,3 +340,13 @@ def test_a_resource_is_not_forgotten_before_the_merge(terraform, tmp_path):
     assert "remove  template_file.t" in stack.live("state", "--force", status=1)
     stack.git("push", "-q", "origin", "main")
     stack.live("state", "--apply")
+
+
+def test_apply_alone_leaves_a_declared_workspace_that_is_not_selected(terraform, stack, state):
+    old = state_of(entry("data.template_file.t", None))
+    tables = "".join(f'[[stack]]\nname = "{name}"\nroot = "."\nworkspace = "{name}"\n' for name in ("dev", "prod"))
+    states = {f"terraform.tfstate.d/{name}/terraform.tfstate": old for name in ("dev", "prod")}
+    write_tree(stack, states | {".codemod.toml": tables, ".terraform/environment": "dev"})
+    assert "--stack prod\n" in state(terraform, "--apply", status=1)
+    assert ["template_file" in (stack / name).read_text() for name in states] == [False, True]
+    state(terraform, "--apply", "--stack", "prod", status=0)

@@ -71,7 +71,7 @@ class _StackRehearsal:
         connection = connect(self._stack, self._scratch, self._new.call)
         self._stack, self._new.call = connection.stack, connection.call  # state may have decided the engine
         for outcome in list(self._outcomes(connection)):
-            location = connection.location(outcome.workspace or connection.selected)
+            location = connection.location(outcome.workspace or self._stack.workspace or connection.selected)
             yield outcome._replace(location=location, may_have_written=connection.may_have_written)
 
     def _outcomes(self, connection: Connection) -> Iterator[Outcome]:

@@ -75,14 +75,14 @@ class Connection:
             raise Unreadable(problem)
         self._saved = data_folder(call.real_folder) if stack.root.is_unit else stack.data_folder
         self.engines = EngineChoice(stack, self._module)
-        self.selected = stack.workspace or self._env.get("TF_WORKSPACE") or _selected(self._saved)
+        self.selected = self._env.get("TF_WORKSPACE") or _selected(self._saved)  # by the user, whatever the stack names
         self.listing_error = ""  # access to one workspace need not include the right to list them
         self._init_arguments = [argument for argument in call.init_arguments if argument.startswith("-backend-config")]
         self._backend: Backend | None = None
         self._may_create = False
         self._read_ahead: dict[str, PulledState] = {}
         self._existing = self._open()
-        if len(self._existing) == 1 and not stack.workspace and self.settings.kind in HCP_KINDS:
+        if len(self._existing) == 1 and self.settings.kind in HCP_KINDS:
             self.selected = self._existing[0]  # as `init` does
         self.stack = stack._replace(has_workspaces=self._existing not in ([], ["default"]))
         self.workspaces = self._wanted()
@@ -212,7 +212,7 @@ class Connection:
         folder.write_backend()
         name = settings.nested("workspaces").get("name") if settings.kind in HCP_KINDS else None
         if name and not self._hcp_workspace_exists(name):
-            self.selected = self.stack.workspace or (name if settings.kind == "cloud" else "default")
+            self.selected = name if settings.kind == "cloud" else "default"
             return []
         if name and settings.kind == "cloud":
             self.backend.env["TF_WORKSPACE"] = None if name == COMPUTED else name
@@ -250,7 +250,7 @@ class Connection:
             if may_need_init and error.says(_NEEDS_INIT):
                 raise
             self.listing_error = str(error)
-            return [self.selected]
+            return [self.stack.workspace or self.selected]
         return ["default"] if listed is None else listed
 
     def _pg_arguments(self) -> list[str]:

@@ -97,7 +97,7 @@ class StackSettings(NamedTuple):
         path = [] if folder == "." else [f"./{folder}" if folder.startswith("-") else folder]
         title = stack.title(workspace)
         is_narrowed = stack.is_only or (self.backend_config and not self.names)
-        if title == stack.name and is_narrowed and (stack.is_default or not is_writing):
+        if title == stack.name and is_narrowed and ((stack.is_default and not stack.workspace) or not is_writing):
             return path
         return ["--stack", title, *path]
 

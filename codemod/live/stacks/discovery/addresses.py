@@ -57,6 +57,15 @@ def _was_initialised(stack: Stack, block: BackendSettings) -> bool:
     return own == reached or (own != address_of(block) and own.items() <= reached.items())
 
 
+def _has_a_twin(stack: Stack, stacks: Sequence[Stack], block: BackendSettings) -> bool:
+    """Whether another leaves its state to the same `init`, which was then run for only one of them."""
+    saved = saved_by_init(folder := _data_folder(stack))
+    if stack.other_than or not saved or address_of(saved) == address_of(block):
+        return False
+    others = (other for other in stacks if other != stack and other.workspace == stack.workspace)
+    return any(_data_folder(other) == folder and not _names_its_state(other, block) for other in others)
+
+
 def as_last_initialised(stacks: Sequence[Stack], block: BackendSettings) -> Iterator[Stack]:
     """Marks the stack that the engine reaches now. Its saved settings may hold more, such as credentials."""
     reached = block.with_values(values_of(standing_arguments(), stacks[0].root))
@@ -64,7 +73,8 @@ def as_last_initialised(stacks: Sequence[Stack], block: BackendSettings) -> Iter
     is_taken = any(stack.backend_config for stack in initialised)
     for stack in stacks:
         folder = _data_folder(stack)
-        follows_init = stack in initialised or not (_names_its_state(stack, block) or is_taken)
+        may_be_elsewhere = _names_its_state(stack, block) or is_taken or _has_a_twin(stack, stacks, block)
+        follows_init = stack in initialised or not may_be_elsewhere
         is_same_address = address_of(settings_of(stack, block)) == address_of(_with_env(reached, stack))
         is_in_block = is_same_address and not saved_by_init(folder)
         has_same_env = all(os.environ.get(name) == value for name, value in stack.env if "TF_VAR_" not in name)
