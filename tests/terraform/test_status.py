@@ -356,3 +356,18 @@ def test_a_download_that_was_mended_by_hand_does_not_hide_what_a_fresh_clone_nee
     follow(stack, report)
     stack.git("clean", "-qfdx", ".terraform")
     assert_init_works(stack)
+
+
+def test_a_call_whose_template_dir_would_not_migrate_is_not_sent_to_vendor(stack, tmp_path):
+    code = """\
+resource "template_dir" "conf" {
+  source_dir      = "${path.module}/conf"
+  destination_dir = "${path.root}/out"
+}
+"""
+    source = library(tmp_path / "library", {"v1.0.0": {"main.tf": code, "conf/a.conf": "a\n"}})
+    stack.up(call(f"{source}?ref=v1.0.0") | {".terraform-version": "1.5.7\n"})
+    report = status_of(stack, status=1)
+    [reason] = (reason for reason in report["stacks"][0]["reasons"] if reason["kind"] == "module")
+    assert "would replace template_dir.conf" in reason["detail"]
+    assert [command.split()[1] for command in report["next_commands"]] == ["status"]
