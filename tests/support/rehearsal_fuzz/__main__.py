@@ -11,7 +11,7 @@ from pathlib import Path
 from support import ROOT
 
 from .case import batches, make_case
-from .judge import Judge
+from .judge import DID_NOT_RUN, Judge
 
 
 def parse_arguments():
@@ -71,7 +71,7 @@ def main():
             is_accused = case.is_right and case.verdict == "different"
             if case.is_falsely_proved:
                 print(f"FALSE PROOF {describe(case)}", flush=True)
-            elif is_accused or (case.is_provable and case.verdict != "proved") or case.verdict == "crash":
+            elif is_accused or (case.is_provable and case.verdict != "proved") or case.verdict in DID_NOT_RUN:
                 print(describe(case), flush=True)
         print(f"{len(cases)} stacks judged", file=sys.stderr, flush=True)
     summarise(cases)

@@ -24,6 +24,7 @@ from .case import COMMITTED, STATE_RM, UNWRITTEN, VARIABLES, first_files
 # A rehearsal plans once. What only later changes or state itself would show is the life-cycle fuzzer's business.
 LATER_FAULTS = ("leaks", "loses a dependency")
 IGNORING = re.compile(r'(?m)^resource "terraform_data" "(\w+)" \{\n(?:  .*\n)*?.*ignore_changes')
+DID_NOT_RUN = ("could not run", "crash")
 GIT = ("git", "-c", "user.name=fuzzer", "-c", "user.email=fuzzer@example.invalid")
 
 
@@ -123,10 +124,10 @@ class Judge:
         [record] = [record for record in records if record["root"] == "."]
         if self.keep:
             shutil.copytree(repository, self.keep / str(cases[0].seed), dirs_exist_ok=True)
-        if record["verdict"] in ("could not run", "crash") and len(cases) > 1:
+        if record["verdict"] in DID_NOT_RUN and len(cases) > 1:
             self._rehearse(cases[::2], applied, state)
             self._rehearse(cases[1::2], applied, state)
-        elif applied.is_root or record["verdict"] in ("could not run", "crash", "nothing to do"):
+        elif applied.is_root or record["verdict"] in (*DID_NOT_RUN, "nothing to do"):
             cases[0].said = [record.get("error") or done.stderr, *_findings(record)]
             for case in cases:
                 case.verdict = record["verdict"]
