@@ -67,20 +67,20 @@ def block_schema(address: Address) -> Schema | None:
 
 @cache
 def _look_up(kind: Address) -> Schema | None:
-    shape = _table(kind[-1].partition("_")[0]).get(".".join(kind).encode(errors="replace"))
-    if shape is None:
+    table, name = _table(kind[-1].partition("_")[0]), f"\n{'.'.join(kind)} ".encode(errors="replace")
+    if (start := table.find(name)) < 0:
         return None
     import json
 
-    return Schema(json.loads(shape))
+    return Schema(json.loads(table[start + len(name) : table.index(b"\n", start + 1)]))
 
 
 @cache
-def _table(provider: str) -> dict[bytes, bytes]:
+def _table(provider: str) -> bytes:
+    """Each line lies between two line breaks. A run asks for few of them, so they are not split."""
     if f"{provider}.gz" not in os.listdir(_TABLES):
-        return {}
+        return b""
     import gzip
 
     with open(os.path.join(_TABLES, f"{provider}.gz"), "rb") as file:
-        lines = (line.partition(b" ") for line in gzip.decompress(file.read()).split(b"\n"))
-    return {name: shape for name, _, shape in lines}
+        return b"\n%s\n" % gzip.decompress(file.read())

@@ -120,8 +120,8 @@ def _comes_with_the_code(path: str, module: Module) -> bool:
 
 def _is_ignored(read: Read) -> bool:
     paths = absolute_patterns(read.path, read.module) if read.path else []
-    files = (real_path(path) for path in paths if ANY not in path)
     is_ignored = read.module.workspace.repository.is_ignored
+    files = (real_path(path) for path in paths if ANY not in path and is_ignored(path))  # it may lie behind a link
     return any(is_ignored(file) and os.path.exists(file) and not tracked_mode(file) for file in files)
 
 
