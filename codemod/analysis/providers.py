@@ -61,6 +61,24 @@ def archived_uses(module: Module) -> list[tuple[Node, str]]:
     return list(uses(module)) if needs_archived(module) else []
 
 
+def misspelt_uses(module: Module) -> Iterator[tuple[Node, str]]:
+    """What else makes `init` fetch the provider: a type that it lacks, or its source in capitals under another name.
+
+    No rule migrates these, and the quick look at a folder passes over them.
+    """
+    entries = {entry.name: entry for block in requirement_blocks(module) for entry in block.attributes.values()}
+    known = {node for node, _ in archived_uses(module)}
+    for entry in entries.values():
+        if source_of(entry) == PROVIDER_SOURCE and entry not in known:
+            yield entry, f"required_providers entry {entry.name}"
+    blocks = (block for kind in ("resource", "data", "ephemeral") for block in module.blocks(kind))
+    for block in (block for block in blocks if block.labels and block.mentions(PROVIDER_NAME) and block not in known):
+        chosen = block.get("provider")
+        name = name_and_alias(chosen)[0] if chosen else block.labels[0].partition("_")[0]
+        if name == PROVIDER_NAME and name not in entries:
+            yield block, ".".join(block.address)
+
+
 def unreadable_uses(module: Module) -> Iterator[tuple[HclFile, HclError]]:
     """The errors in code that may hold a block or a declaration of the template provider."""
     for file in module.files_with("template"):

@@ -169,6 +169,29 @@ def test_a_block_that_apply_leaves_is_not_sent_to_apply(stack):
     assert [command.split()[1] for command in commands] == ["check", "status"]
 
 
+MISSPELT = {
+    "data.template_files.boot": 'data "template_files" "boot" {}',
+    "data.http.page": 'data "http" "page" { provider = template }',
+    "required_providers entry tpl": """\
+terraform {
+  required_providers {
+    tpl = { source = "HashiCorp/Template" }
+  }
+}
+""",
+}
+
+
+@pytest.mark.parametrize("what", MISSPELT)
+def test_a_misspelt_use_needs_the_provider_too(stack, what):
+    stack.up(MIGRATED)
+    stack.write({"other.tf": MISSPELT[what]})
+    [reason] = status_of(stack, status=1)["stacks"][0]["reasons"]
+    assert (reason["what"], reason["detail"]) == (what, "check its spelling")
+    with pytest.raises(AssertionError, match="hashicorp/template"):
+        stack.tf("init", providers="without-template")
+
+
 def test_a_fork_is_not_the_archived_provider(stack):
     stack.up(MIGRATED)
     stack.write({"fork.tf": FORK + 'data "template_file" "other" {}\n'})

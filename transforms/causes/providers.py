@@ -215,10 +215,10 @@ T209 = Code(
         title="Copying a remote module could change a resource",
         next_step="Move to a release without the provider. Or check the change with `codemod rehearse --vendor "
         "--assume T209.module-path`.",
-        what="With --vendor, leaves a module call if a resource in the module stores a path that starts at "
-        "path.module.",
+        what="With --vendor, leaves a module call if a resource could tell the copy from the download: it stores a "
+        "path that starts at path.module, lists files that differ, or reads a mode that git does not keep.",
         why="path.module is under .terraform/modules in a download, and in the repository in a copy. A file there "
-        "has the same text, but a resource that stores the path is updated or replaced.",
+        "has the same text, but a resource that stores its path, its mode or a listing is updated or replaced.",
         example="""
             resource "local_file" "kubeconfig" {
               filename = "${path.module}/kubeconfig"

@@ -107,6 +107,8 @@ class OwnCode:
                 yield reason
             else:
                 yield reason._replace(remedy="by hand", detail=self._why_left(reason))
+        for node, what in providers.misspelt_uses(module):
+            yield _at(node, "code", what, module)._replace(remedy="by hand", detail="check its spelling")
 
     def _with_remedy(self, declaration: Reason) -> Reason:
         """Of a provider block, a requirement or a lock file entry."""
