@@ -31,8 +31,9 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 from codemod.live.plan.model import MAX_PLAN_BYTES  # noqa: E402
-from support import Engine, cloud  # noqa: E402
+from support import Engine  # noqa: E402
 from support.live import BOOT, IGNORED, Stack, under  # noqa: E402
+from support.servers import cloud  # noqa: E402
 
 CODEMOD = (sys.executable, "-m", "codemod")
 SMALL = BOOT | {

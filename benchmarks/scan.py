@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from measuring import measure, prepare
 
-from support.cloud import BUCKET, Cloud, mock_cloud
+from support.servers.cloud import BUCKET, Cloud, mock_cloud
 from support.toolchain import install
 
 

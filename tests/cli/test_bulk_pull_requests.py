@@ -6,7 +6,7 @@ import pytest
 
 from codemod.bulk.forges.address import Address
 from support.bulk import BRANCH, SIMPLE, TWO_MODULES, Site
-from support.forges import Mock
+from support.servers.forges import Mock
 
 OPEN = """#!/bin/sh
 test -f main.tf || test -f a/main.tf || exit 9

@@ -9,8 +9,8 @@ import fsspec
 import pytest
 
 from support import codemod, write_tree
-from support.cloud import BUCKET, mock_cloud
 from support.servers import free_port, listening
+from support.servers.cloud import BUCKET, mock_cloud
 from support.toolchain import install
 
 SECRET = "hunter2"

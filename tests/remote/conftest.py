@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.registry import Registry
+from support.servers.registry import Registry
 
 
 @pytest.fixture

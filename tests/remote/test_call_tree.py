@@ -9,7 +9,7 @@ from codemod.analysis.downloaded import downloaded_modules
 from codemod.remote.downloads import Downloads
 from codemod.remote.tree import call_tree
 from support import read_tree, write_tree
-from support.registry import library
+from support.servers.registry import library
 
 USER = """\
 variable "name" {}

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support import codemod, read_tree, write_tree
-from support.registry import library
+from support.servers.registry import library
 
 USER = {"main.tf": 'data "template_file" "boot" {\n  template = "x"\n}\n'}
 FREE = {"main.tf": 'locals {\n  boot = "x"\n}\n'}

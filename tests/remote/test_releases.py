@@ -9,7 +9,7 @@ from codemod.remote.cli_config import CliConfig
 from codemod.remote.downloads import Downloads
 from codemod.remote.upstream import Upstream
 from support import write_tree
-from support.registry import HOST, git, library
+from support.servers.registry import HOST, git, library
 
 USER = {"main.tf": 'data "template_file" "boot" {\n  template = "x"\n}\n'}
 FREE = {"main.tf": 'locals {\n  boot = "x"\n}\n'}

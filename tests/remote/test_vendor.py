@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import codemod, read_tree, write_tree
-from support.registry import git, library
+from support.servers.registry import git, library
 
 BOOT = {
     "main.tf": """\

@@ -7,7 +7,7 @@ import pytest
 
 from support import toolchain as programs
 from support.bulk import BRANCH, SIMPLE, Site, eventually
-from support.forges import GitHubMock, GitLabMock, Mock, certificate, running_gitea
+from support.servers.forges import GitHubMock, GitLabMock, Mock, certificate, running_gitea
 
 CALL = """module "lib" {
   source = "git::%s?ref=v1.0.0"

@@ -1,7 +1,7 @@
 """The whole way with the real AWS provider and an S3 backend, both against a mock on this machine."""
 
-from support.cloud import INSTANCE, mock_cloud
 from support.live import Stack
+from support.servers.cloud import INSTANCE, mock_cloud
 from support.toolchain import install
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from support import ENVIRONMENT, Engine, write_tree
 from support.live import BOOT, IGNORED, SECRET, Stack, checksums, under
-from support.registry import library
+from support.servers.registry import library
 
 ARCHIVE = """\
 variable "outputs" {}

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from support.cloud import BUCKET, mock_cloud
-from support.hcp import Workspace, mock_hcp
 from support.live import BOOT, Stack, under
-from support.postgres import PASSWORD, postgres
+from support.servers.cloud import BUCKET, mock_cloud
+from support.servers.hcp import Workspace, mock_hcp
+from support.servers.postgres import PASSWORD, postgres
 from support.toolchain import install
 
 WEB = {

@@ -12,8 +12,8 @@ import pytest
 from codemod.live.stacks.backend import merged
 from codemod.live.stacks.code import StackCode
 from support import ENVIRONMENT, codemod, read_tree, write_tree
-from support.http_backend import http_backend
 from support.live import BOOT, Stack, checksums, under
+from support.servers.http_backend import http_backend
 
 SECRET = "hunter2"
 DATA = 'data "template_file" "t" {\n  template = "x"\n}\n'

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from support import ENVIRONMENT, Engine, write_tree
-from support.cloud import BUCKET, mock_cloud
-from support.http_backend import http_backend
 from support.live import BOOT, Stack, under
+from support.servers.cloud import BUCKET, mock_cloud
+from support.servers.http_backend import http_backend
 from support.toolchain import install
 
 OLD = """\

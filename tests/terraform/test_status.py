@@ -8,9 +8,9 @@ import shlex
 import pytest
 
 from codemod.remote.cli_config import token_variable
-from support.http_backend import http_backend
 from support.live import BOOT, SECRET, Stack, checksums, under
-from support.registry import HOST, Registry, library
+from support.servers.http_backend import http_backend
+from support.servers.registry import HOST, Registry, library
 
 CAUSES = ("code", "module", "lock", "state")
 LOCK = ".terraform.lock.hcl"

@@ -11,10 +11,10 @@ from codemod.live.stacks.finding import stacks_of
 from codemod.live.stacks.invocation import invocation
 from codemod.live.stacks.roots import root_at
 from codemod.programs.cancelling import private_folder
-from support.cloud import mock_cloud
-from support.hcp import mock_hcp
 from support.live import BOOT, IGNORED, Stack, checksums, under
-from support.registry import library
+from support.servers.cloud import mock_cloud
+from support.servers.hcp import mock_hcp
+from support.servers.registry import library
 from support.toolchain import install
 
 ROOT = """\

@@ -2,11 +2,12 @@
 
 import os
 import re
-import socket
 import subprocess
 import time
 import urllib.request
 from contextlib import contextmanager
+
+from support.servers import free_port
 
 BUCKET = "states"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -59,8 +60,7 @@ provider "aws" {{
 
 @contextmanager
 def mock_cloud(toolchain, folder):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     cloud, command = Cloud(port, folder / "moto.log"), toolchain / "cloud/bin/moto_server"
     with (
         (folder / "moto.log").open("w") as log,

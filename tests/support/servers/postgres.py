@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -11,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
+
+from support.servers import free_port
 
 PASSWORD = "hunter2"
 _NOBODY = 65534
@@ -30,8 +31,7 @@ class Postgres:
 
 @contextmanager
 def postgres(toolchain, folder):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     programs, log = toolchain / "postgres/bin", folder / "postgres.log"
     with tempfile.TemporaryDirectory() as home, log.open("w") as output:
         data, how = Path(home, "data"), {"cwd": home, "stdout": output, "stderr": output}

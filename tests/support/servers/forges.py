@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 import ssl
 import subprocess
 import threading
@@ -14,6 +13,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from support import write_tree
 from support.bulk import eventually
+from support.servers import free_port
 
 GITEA_SETTINGS = """
 RUN_MODE = prod
@@ -77,8 +77,7 @@ class Gitea:
 
 @contextmanager
 def running_gitea(programs, folder):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     write_tree(folder, {"custom/conf/app.ini": GITEA_SETTINGS.format(port=port)})
     env = {"HOME": str(folder), "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     command = [programs / "gitea", "--work-path", folder]
