@@ -201,6 +201,24 @@ def test_two_root_modules_that_reach_one_state(stack, server):
     assert [root["verdict"] for root in roots] == ["work left", "clean"]
 
 
+@pytest.mark.parametrize("way", ["host name", "link"])
+def test_one_state_under_two_names(stack, server, way):
+    path = stack.outside / "shared/terraform.tfstate"
+    (stack.outside / "link").symlink_to("shared")
+    own, other = {
+        "host name": [
+            f'"http" {{ address = "{url}" }}' for url in (server.url, server.url.replace("127.0.0.1", "localhost"))
+        ],
+        "link": [f'"local" {{ path = "{file}" }}' for file in (path, stack.outside / "link" / path.name)],
+    }[way]
+    stack.up(under("b", AS_RESOURCE | {"backend.tf": f"terraform {{\n  backend {own}\n}}\n"}), folder="b")
+    stack.write(under("a", AS_RESOURCE | {"backend.tf": f"terraform {{\n  backend {other}\n}}\n"}))
+    stack.codemod("apply", "a")
+    assert "b reaches it too" in stack.codemod("state", "--apply", "--all-stacks", "--force", status=1)
+    assert "b reaches this state too, and has its block" in stack.codemod("state", "--apply", "a", status=1)
+    assert b"template_file" in (server.state or path.read_bytes())
+
+
 def test_a_pending_deletion_does_not_make_a_state_foreign(stack):
     more = """\
 resource "terraform_data" "gone" {}

@@ -128,6 +128,13 @@ class BackendSettings(NamedTuple):
         return f"{self.kind} {'/'.join(filter(None, map(text, self.address_keys)))}{suffix}"
 
 
+def identity(location: str) -> str:
+    """What all spellings of a location share: a file may have links, a server several names, and a bucket profiles."""
+    if os.path.isfile(location):
+        return os.path.realpath(location)
+    return re.sub(r"^(?:https?://|pg )[^/:,]*(?=[/:])| \(profile .*\)$", "", location)
+
+
 def _database(connection: str) -> str:
     """The server and database of a PostgreSQL connection string, in either of its forms."""
     if "://" in connection:

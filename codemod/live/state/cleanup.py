@@ -16,6 +16,7 @@ from typing import NamedTuple
 from codemod.hcl.file import encode
 from codemod.lazy import cached_property
 from codemod.live.stacks.backend import CommandFailed, merged, removal
+from codemod.live.stacks.backend_settings import identity
 from codemod.live.stacks.code import StackCode, fetched_code, in_module, lock_mentions
 from codemod.live.stacks.connection import CANNOT_RUN, Connection, connect, error_text
 from codemod.live.stacks.engines import EngineChoice, UnsafeEngine, check_hcp_workspace
@@ -85,7 +86,7 @@ class _StackCleanup:
     def write(self) -> None:
         for one in self.removals:
             if one.workspace.is_chosen and not one.workspace.other_owner:
-                with self._run.writing.setdefault(one.workspace.location, threading.Lock()):
+                with self._run.writing.setdefault(identity(one.workspace.location), threading.Lock()):
                     self._reporting_errors(partial(self._remove, one))
 
     def _reporting_errors(self, work: Callable[[], None]) -> None:

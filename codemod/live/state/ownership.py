@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from codemod.live.stacks.backend_settings import identity
 from codemod.live.stacks.code import StackCode
 from codemod.live.stacks.connection import CANNOT_RUN
 from codemod.live.stacks.finding import StackFinder
@@ -26,7 +27,7 @@ class Claim(NamedTuple):
     """How well one root module's code accounts for a state's managed resources and outputs."""
 
     root: Root
-    location: str
+    identity: str  # of its location
     lineage: str
     known: int
     unknown: tuple[str, ...]  # the addresses that the code lacks
@@ -35,7 +36,7 @@ class Claim(NamedTuple):
     def of(cls, root: Root, code: StackCode, location: str, state: PulledState) -> Claim:
         recorded = [address for address in state.others if address[-3:-2] != ("data",)]
         unknown = sorted(".".join(address) for address in recorded if not code.may_declare(address))
-        return cls(root, location, state.lineage, len(recorded) - len(unknown), tuple(unknown))
+        return cls(root, identity(location), state.lineage, len(recorded) - len(unknown), tuple(unknown))
 
     @property
     def doubt(self) -> str:
@@ -59,7 +60,7 @@ def rivals(claims: Iterable[Claim]) -> dict[Claim, str]:
     """
     by_state: dict[tuple[str, str], list[Claim]] = {}
     for claim in claims:
-        by_state.setdefault((claim.location, claim.lineage), []).append(claim)
+        by_state.setdefault((claim.identity, claim.lineage), []).append(claim)
     lost = {}
     for sharing in by_state.values():
         misfits = {claim.root: len(claim.unknown) for claim in sharing}
@@ -84,8 +85,8 @@ class Neighbours:
             if (key := (root.top, workspace.name)) not in self._by_location:
                 self._by_location[key] = {}
                 for location, other in self._locations(*key):
-                    self._by_location[key].setdefault(location, []).append(other)
-        others = (other for other in self._by_location[key].get(workspace.location, []) if other != root)
+                    self._by_location[key].setdefault(identity(location), []).append(other)
+        others = (other for other in self._by_location[key].get(identity(workspace.location), []) if other != root)
         return next((other for other in others if StackCode(other.path).reason_to_keep(address)), None)
 
     def _locations(self, top: str, workspace: str) -> Iterator[tuple[str, Root]]:
