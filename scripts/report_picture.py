@@ -32,16 +32,19 @@ FLEET = {
     "app": (None, ["platform", "workers"]),
 }
 OPENED = "bastion"
+SERVER = "https://git.example.com"
 
 
 def publish(site: Site) -> None:
     urls: dict[str, str] = {}
+    # The page shows each address, so git maps a neutral one to the folder.
+    site.git(site.root, "config", "--global", f"url.{(site.root / 'remotes').as_uri()}.insteadOf", SERVER)
     for name, (example, used) in FLEET.items():
         files = read_tree(ROOT / "golden" / example / "input") if example else {}
         calls = [f'module "{other}" {{\n  source = "git::{urls[other]}?ref=v1.0.0"\n}}\n' for other in used]
         remote = site.remote(name, files | ({"modules.tf": "\n".join(calls)} if calls else {}))
         site.git(remote, "tag", "v1.0.0", "main")
-        urls[name] = remote.as_uri()
+        urls[name] = f"{SERVER}/{remote.name}"
     site.list(*urls.values())
 
 
