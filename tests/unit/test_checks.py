@@ -62,6 +62,16 @@ def test_a_template_resource_in_a_library_migrates_with_its_callers_open(tmp_pat
     assert ("T922.depends-on" in planned.notes) == is_open
 
 
+@pytest.mark.parametrize(
+    "mode, caller, is_open",
+    [("resource", "", True), ("resource", CALL, True), ("resource", CALL + BACKEND, False), ("data", "", False)],
+)
+def test_a_cloudinit_resource_in_a_library_leaves_open_whether_a_call_defers_it(tmp_path, mode, caller, is_open):
+    block = f'{mode} "template_cloudinit_config" "a" {{\n  part {{\n    content = "a"\n  }}\n}}\n'
+    planned = Planned(tmp_path, {"main.tf": caller} | under("library", {"main.tf": block}))
+    assert (planned.left, "T922.cloudinit-depends-on" in planned.notes) == ([], is_open)
+
+
 WATCHED = """
 variable "password" {
   sensitive = %s

@@ -270,6 +270,29 @@ T922 = Code(
         stays_open=True,
     ),
     Cause(
+        "T922.cloudinit-depends-on",
+        title="depends_on in an external caller's module block may replace a resource that uses the cloud-init result",
+        next_step="If other repositories call this module, search those module blocks for depends_on before you "
+        "release it.",
+        what="Notes a template_cloudinit_config resource in a module with no backend that other repositories may call.",
+        why="The resource becomes a data source. depends_on on the module block defers it whenever something that it "
+        "lists changes, and what is made from the result may be replaced. The first plan need not show this.",
+        advice="Within one repository, codemod checks this as T403.",
+        example="""
+            module "node" { # in the caller
+              source     = "git::https://example.com/node.git"
+              depends_on = [aws_vpc.main]
+            }
+        """,
+        instead="""
+            module "node" {
+              source = "git::https://example.com/node.git"
+              vpc_id = aws_vpc.main.id
+            }
+        """,
+        stays_open=True,
+    ),
+    Cause(
         "T922.create-before-destroy",
         title="An external caller with create_before_destroy may lose a file",
         next_step="If other repositories call this module, search them for create_before_destroy before you release "

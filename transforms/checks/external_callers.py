@@ -1,9 +1,9 @@
-"""Notes what the first plan may do to a module's external callers."""
+"""Notes what the migration may do to a module's external callers."""
 
 from collections.abc import Iterator
 
 from codemod.analysis.dependencies.graph import may_be_a_library
-from codemod.archived import TEMPLATE_DIR
+from codemod.archived import TEMPLATE_CLOUDINIT, TEMPLATE_DIR
 from codemod.engine.kinds import Check, Objection, Rewrite
 
 
@@ -17,6 +17,9 @@ def find(rewrite: Rewrite) -> Iterator[Objection]:
         if target.kind == TEMPLATE_DIR:
             text = "an external caller may lose a file if a resource with create_before_destroy depends on the files"
             yield Objection(text, is_note=True, cause="T922.create-before-destroy")
+        if target.kind == TEMPLATE_CLOUDINIT and target.block.type == "resource":
+            text = "it is now a data source, which depends_on on an external caller's module block defers in any plan"
+            yield Objection(text, is_note=True, cause="T922.cloudinit-depends-on")
 
 
 CHECK = Check("T922.depends-on", find)

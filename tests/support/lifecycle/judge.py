@@ -16,6 +16,7 @@ from .workspace import Outcome, Terraform, Workspace
 
 MIGRATION, FROM_NOTHING, FIRST_APPLY, LATER_CHANGE = "migration", "plan from nothing", "first apply", "later change"
 MAY_BE_SENSITIVE, EXTERNAL_CALLER, EMPTIED_LOCAL = "T920", "T922", "T962"
+DEFERRED_BY_CALL = "T922.cloudinit-depends-on"
 
 
 @dataclass
@@ -45,7 +46,11 @@ class Verdict:
             return False
         if kind.startswith("fails") and "sensitive values" in detail.lower():
             return MAY_BE_SENSITIVE in self.migration.notes
-        caller = "".join(block.code() for block in self.stack.blocks if not block.folder.startswith(self.stack.library))
+        outside = [block.code() for block in self.stack.blocks if not block.folder.startswith(self.stack.library)]
+        call_waits = any(code.startswith("module ") and "depends_on" in code for code in outside)
+        if call_waits and (step, kind) == (LATER_CHANGE, "replaces") and ".data.cloudinit_config." in detail:
+            return DEFERRED_BY_CALL in self.migration.notes
+        caller = "".join(outside)
         waits = re.search(r"depends_on = \[[^]]*module\.", caller) and "nothing new" not in detail
         is_deferred = waits and (step, kind) == (FIRST_APPLY, "replaces")
         is_inherited = "create_before_destroy" in caller and kind in ("fails (Cycle)", "loses a file")

@@ -13,7 +13,7 @@ class Migration(NamedTuple):
     blocks: int = 0
     migrated: int = 0
     left_for: tuple = ()  # the codes that the report gives for blocks it left
-    notes: frozenset = frozenset()  # the codes of all that the report says about this stack
+    notes: frozenset = frozenset()  # the codes and causes of all that the report says about this stack
     crash: str = ""
 
 
@@ -40,7 +40,8 @@ def _migration(report, name, before, home):
     blocks = [block for block in report["blocks"] if block["path"].startswith(f"{name}/")]
     left = {(block["path"], block["address"]) for block in blocks if block["status"] != "migrated"}
     codes = {finding["code"] for finding in report["findings"] if (finding["path"], finding["address"]) in left}
-    notes = frozenset(item["code"] for item in report["findings"] if (item["path"] or "").startswith(f"{name}/"))
+    findings = [item for item in report["findings"] if (item["path"] or "").startswith(f"{name}/")]
+    notes = frozenset(item[key] for item in findings for key in ("code", "cause"))
     after = {path: content.decode() for path, content in read_tree(home).items()}
     written = {path: after.get(path, "") for path in before | after if after.get(path) != before.get(path)}
     return Migration(written, len(blocks), len(blocks) - len(left), tuple(sorted(codes)), notes)
