@@ -84,3 +84,38 @@ def test_shrinking_keeps_only_what_the_difference_needs(scripted_judge):
     smaller = shrink(scripted_judge, verdict).stack
     assert [block.name for block in smaller.blocks] == ["password", "result"]
     assert smaller.changes == ()
+
+
+def directory_stack(variables, lifecycle):
+    directory = block(
+        'resource "template_dir" "conf"',
+        'source_dir = "${path.module}/conf"',
+        'destination_dir = "${path.root}/out"',
+        variables,
+        lifecycle,
+    )
+    blocks = (
+        block('variable "size"', 'default = "small"'),
+        block('variable "port"', "default = 80"),
+        block('resource "terraform_data" "db"', "input = var.size"),
+        block('data "template_file" "boot"', 'template = "text"', "depends_on = [terraform_data.db]"),
+        directory._replace(files={"conf/a.conf": "${port}\n"}),
+    )
+    return Stack(0, blocks, (Change("set", "size", "big"), Change("set", "port", 443)))
+
+
+def test_files_are_lost_unless_the_old_code_lost_them_one_change_sooner(scripted_judge):
+    deferred = "vars = { port = var.port, boot = data.template_file.boot.rendered }"
+    deletes_its_files = "lifecycle { create_before_destroy = true }"
+    verdicts = scripted_judge(
+        [
+            directory_stack(deferred + ' # becomes vars = { port = var.port, boot = "text" }', deletes_its_files),
+            directory_stack(deferred + ' # becomes vars = { port = var.port, boot = "other" }', deletes_its_files),
+            directory_stack(deferred, f"lifecycle {{}} # becomes {deletes_its_files}"),
+        ]
+    )
+    assert [(verdict.changes_compared, verdict.difference and verdict.difference[:2]) for verdict in verdicts] == [
+        (2, None),
+        (0, (FIRST_APPLY, "loses a file")),
+        (1, (LATER_CHANGE, "loses a file")),
+    ]

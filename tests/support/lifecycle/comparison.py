@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from .stack import KEY_FILE_TEXT
@@ -34,6 +35,17 @@ def compare(step, old, new):
 def destroyed(outcome):
     actions = outcome.actions.items()
     return {address for address, action in actions if action in ("replace", "delete") and KEPT.search(address)}
+
+
+def without_files_lost_sooner(old, new):
+    """A template_dir that is left, with create_before_destroy, deletes its files whenever it is replaced.
+
+    If a later change creates it in the old code and replaces it in the new, the old code lost them one change sooner.
+    """
+    replaced = (address for address, action in new.actions.items() if action == "replace")
+    if any("template_dir." in address and old.actions.get(address) == "create" for address in replaced):
+        return replace(old, files={path: content for path, content in old.files.items() if path in new.files})
+    return old
 
 
 def missed_change(step, old_before, old, new_before, new):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from .comparison import Difference, compare, destroyed, missed_change
+from .comparison import Difference, compare, destroyed, missed_change, without_files_lost_sooner
 from .migration import Migration, migrate
 from .stack import Stack
 from .workspace import Outcome, Terraform, Workspace
@@ -128,7 +128,8 @@ def _change(verdicts, old, new, old_before, new_before):
         new_after = new.run("apply", [name for name in names if not old_after[name].error])
         for name, outcome in new_after.items():
             verdicts[name].changes_compared += 1
-            verdicts[name].difference = compare(LATER_CHANGE, old_after[name], outcome) or missed_change(
+            expected = without_files_lost_sooner(old_after[name], outcome)
+            verdicts[name].difference = compare(LATER_CHANGE, expected, outcome) or missed_change(
                 LATER_CHANGE, old_before[name], old_after[name], new_before[name], outcome
             )
         old_before, new_before = old_after, new_after
